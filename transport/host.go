@@ -1,0 +1,130 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// maxBacklog is how many connections may wait for Accept before Dial waits too.
+const maxBacklog = 1024
+
+var errUnplugged = errors.New("the host was unplugged")
+
+// host is one life of a named host, from Network.Host to Network.Unplug.
+// The network's mutex guards hosts and listeners.
+type host struct {
+	network *Network
+	name    string
+}
+
+func (h *host) unplugged() bool { return h.network.hosts[h.name] != h }
+
+func (h *host) Listen(addr string) (net.Listener, error) {
+	n := h.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case h.unplugged():
+		return nil, address(addr).failure("listen", errUnplugged)
+	case n.listeners[addr] != nil:
+		return nil, address(addr).failure("listen", syscall.EADDRINUSE)
+	}
+	l := &listener{host: h, addr: address(addr)}
+	n.listeners[addr] = l
+	return l, nil
+}
+
+func (h *host) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	n := h.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var answered time.Time // when the round trip ends; zero if none is under way
+	for {
+		l := n.listeners[addr]
+		switch {
+		case ctx.Err() != nil:
+			return nil, address(addr).failure("dial", ctx.Err())
+		case h.unplugged():
+			return nil, address(addr).failure("dial", errUnplugged)
+		case l == nil:
+			return nil, address(addr).failure("dial", syscall.ECONNREFUSED)
+		}
+		out, back := n.route(h.name, l.host.name), n.route(l.host.name, h.name)
+		if out.blocked || back.blocked || len(l.backlog) == maxBacklog {
+			answered = time.Time{}
+		} else if answered.IsZero() {
+			answered = time.Now().Add(out.delay + back.delay)
+		}
+		if passed(answered) {
+			near, far := newPipe(h, l, out, back)
+			n.conns[near], n.conns[far] = struct{}{}, struct{}{}
+			l.backlog = append(l.backlog, far)
+			n.changed.broadcast()
+			return near, nil
+		}
+		n.changed.wait(&n.mu, answered, ctx.Done())
+	}
+}
+
+type listener struct {
+	host    *host
+	addr    address
+	backlog []*conn
+}
+
+func (l *listener) closed() bool { return l.host.network.listeners[string(l.addr)] != l }
+
+func (l *listener) Addr() net.Addr { return l.addr }
+
+func (l *listener) Accept() (net.Conn, error) {
+	n := l.host.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for len(l.backlog) == 0 {
+		if l.closed() {
+			return nil, l.addr.failure("accept", net.ErrClosed)
+		}
+		n.changed.wait(&n.mu, time.Time{}, nil)
+	}
+	c := l.backlog[0]
+	l.backlog = slices.Delete(l.backlog, 0, 1)
+	n.changed.broadcast()
+	return c, nil
+}
+
+func (l *listener) Close() error {
+	n := l.host.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if l.closed() {
+		return l.addr.failure("close", net.ErrClosed)
+	}
+	l.shut()
+	return nil
+}
+
+// shut frees the address and resets the connections that nobody accepted.
+func (l *listener) shut() {
+	n := l.host.network
+	delete(n.listeners, string(l.addr))
+	for _, c := range l.backlog {
+		c.reset()
+	}
+	l.backlog = nil
+	n.changed.broadcast()
+}
+
+// address is a listener's address, or the name of a dialling host.
+type address string
+
+func (address) Network() string  { return "memory" }
+func (a address) String() string { return string(a) }
+
+// failure has the type of the errors that sockets give, so Timeout works.
+func (a address) failure(op string, cause error) error {
+	return &net.OpError{Op: op, Net: a.Network(), Addr: a, Err: cause}
+}

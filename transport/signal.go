@@ -1,0 +1,53 @@
+package transport
+
+import (
+	"sync"
+	"time"
+)
+
+// signal is a condition variable whose wait can also end with time or with a
+// context. The waiter makes the channel and the timer, so they belong to its
+// synctest bubble. Both methods need the mutex of the condition held.
+type signal struct {
+	woken chan struct{} // nil if nobody has waited since the last broadcast
+}
+
+func (s *signal) broadcast() {
+	if s.woken != nil {
+		close(s.woken)
+		s.woken = nil
+	}
+}
+
+// wait lets go of mu until a broadcast, the given time, or cancellation.
+func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
+	if s.woken == nil {
+		s.woken = make(chan struct{})
+	}
+	woken := s.woken
+	mu.Unlock()
+	defer mu.Lock()
+
+	var timeout <-chan time.Time
+	if !until.IsZero() {
+		timer := time.NewTimer(time.Until(until))
+		defer timer.Stop()
+		timeout = timer.C
+	}
+	select {
+	case <-woken:
+	case <-timeout:
+	case <-cancel:
+	}
+}
+
+// In wait, passed and earliest, the zero time means never.
+
+func passed(t time.Time) bool { return !t.IsZero() && time.Until(t) <= 0 }
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,132 @@
+package transport
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"syscall"
+)
+
+// ErrUnprotected is wrapped by the error that the zero [TCP] gives for an
+// address other than loopback.
+var ErrUnprotected = errors.New("unprotected TCP is for loopback only: set Secret or TLS in transport.TCP, " +
+	"or Insecure if everyone who can reach the port may read and change all data")
+
+// TCP is the [Transport] over real sockets. Addresses are host:port. A name is
+// resolved at every call, and if that fails the error wraps a [*net.DNSError].
+//
+// Whoever gets through a peer port can read and change everything, so the zero
+// value serves loopback only. To go further, set exactly one field.
+type TCP struct {
+	// Secret gives mutual TLS 1.3 among all who know it. White space around it
+	// is ignored, and at least 16 bytes must remain. Make it random, as with
+	// "openssl rand -hex 16": anyone who can connect learns enough to test
+	// guesses offline, at the cost of about a millisecond of CPU each.
+	Secret string
+
+	// TLS configures both ends. A listener must have a certificate for the host
+	// that was dialled, or for ServerName if that is set. A dialler must have a
+	// certificate too, whatever ClientAuth says.
+	//
+	// Any client certificate from ClientCAs makes its holder a peer, so the
+	// system's authorities are never trusted. RootCAs or ClientCAs must be set,
+	// and one serves for both. InsecureSkipVerify is refused.
+	TLS *tls.Config
+
+	// Insecure allows any address, with no encryption and no authentication.
+	Insecure bool
+}
+
+// Listen implements [Transport].
+func (t TCP) Listen(addr string) (net.Listener, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	config, err := t.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	binder := net.ListenConfig{Control: t.permit}
+	l, err := binder.Listen(context.Background(), "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("transport: address %q: %w", addr, err)
+	}
+	if config == nil {
+		return l, nil
+	}
+	return tlsListener{l, config}, nil
+}
+
+// Dial implements [Transport]. It checks the listener's certificate. If the
+// listener refuses ours, the first Read says so.
+func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	dialer := net.Dialer{Control: t.permit}
+	socket, err := dialer.DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("transport: address %q: %w", addr, err)
+	}
+	// Only now, so that polling a dead peer derives no keys.
+	c, err := t.secure(ctx, socket, addr)
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("transport: TLS handshake with %q: %w", addr, err)
+	}
+	return c, nil
+}
+
+// check finds the mistakes in the fields, cheaply.
+func (t TCP) check() error {
+	switch {
+	case t.Secret != "" && t.TLS != nil, t.Insecure && t.protected():
+		return errors.New("transport: set only one of Secret, TLS and Insecure")
+	case t.Secret != "":
+		return checkSecret(t.Secret)
+	case t.TLS != nil:
+		return checkTLS(t.TLS)
+	}
+	return nil
+}
+
+func (t TCP) protected() bool { return t.Secret != "" || t.TLS != nil }
+
+// permit sees each resolved address just before it is bound or connected to,
+// so a name cannot resolve to one thing for the check and another for use.
+func (t TCP) permit(_, resolved string, _ syscall.RawConn) error {
+	if t.Insecure || t.protected() {
+		return nil
+	}
+	if addr, err := netip.ParseAddrPort(resolved); err != nil || !addr.Addr().IsLoopback() {
+		return ErrUnprotected
+	}
+	return nil
+}
+
+// tlsConfig returns a new configuration for either end, or nil for plain TCP.
+func (t TCP) tlsConfig() (*tls.Config, error) {
+	switch {
+	case t.Secret != "":
+		return secretConfig(t.Secret)
+	case t.TLS != nil:
+		return mutualConfig(t.TLS), nil
+	}
+	return nil, nil
+}
+
+// secure runs the dialler's side of the handshake, if there is one.
+func (t TCP) secure(ctx context.Context, socket net.Conn, addr string) (net.Conn, error) {
+	config, err := t.tlsConfig()
+	if config == nil {
+		return socket, err
+	}
+	if config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(addr) // it has just been dialled
+	}
+	c := tls.Client(socket, config)
+	return tlsConn{c}, c.HandshakeContext(ctx)
+}

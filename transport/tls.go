@@ -1,0 +1,61 @@
+package transport
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"net"
+)
+
+// checkTLS refuses a configuration that would let strangers in, or nobody.
+func checkTLS(c *tls.Config) error {
+	switch {
+	case c.InsecureSkipVerify:
+		return errors.New("transport: TLS.InsecureSkipVerify would let anyone pose as a peer: " +
+			"set ServerName if the certificates do not name their hosts")
+	case c.RootCAs == nil && c.ClientCAs == nil:
+		return errors.New("transport: TLS needs RootCAs or ClientCAs to hold the authority that signs the peers' certificates")
+	case len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetClientCertificate == nil && c.GetConfigForClient == nil:
+		return errors.New("transport: TLS has no certificate: set Certificates")
+	}
+	return nil
+}
+
+// mutualConfig copies a configuration that passed checkTLS, and makes each end
+// verify the other.
+func mutualConfig(user *tls.Config) *tls.Config {
+	c := user.Clone()
+	c.ClientAuth = tls.RequireAndVerifyClientCert
+	c.RootCAs = cmp.Or(user.RootCAs, user.ClientCAs)
+	c.ClientCAs = cmp.Or(user.ClientCAs, user.RootCAs)
+	if choose := user.GetConfigForClient; choose != nil {
+		// What this returns replaces c, so it is held to the same rules.
+		c.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			chosen, err := choose(hello)
+			if err != nil || chosen == nil {
+				return nil, err
+			}
+			return mutualConfig(chosen), checkTLS(chosen)
+		}
+	}
+	return c
+}
+
+type tlsListener struct {
+	net.Listener
+	config *tls.Config
+}
+
+func (l tlsListener) Accept() (net.Conn, error) {
+	socket, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return tlsConn{tls.Server(socket, l.config)}, nil
+}
+
+type tlsConn struct{ *tls.Conn }
+
+// Close leaves out TLS's closing alert, which waits five seconds for a peer
+// that has stopped reading. The peer still reads to the end and gets io.EOF.
+func (c tlsConn) Close() error { return c.NetConn().Close() }
