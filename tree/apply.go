@@ -1,0 +1,191 @@
+package tree
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zooid/zooid/acl"
+)
+
+// Apply performs one operation. If it fails, the tree is as it was.
+func (t *DataTree) Apply(txn *Txn, op *Op) (result Result, err error) {
+	t.changes = recycle(t.changes)
+	err = t.apply(txn, op, &result)
+	return result, err
+}
+
+// apply fills in result on success. Each operation makes all its checks before
+// its first edit, and in ZooKeeper's order: clients see which fails first.
+func (t *DataTree) apply(txn *Txn, op *Op, result *Result) error {
+	switch op.Kind {
+	case Create:
+		return t.create(txn, op, result)
+	case Delete:
+		return t.delete(txn, op, result)
+	case SetData:
+		return t.setData(txn, op, result)
+	case SetACL:
+		return t.setACL(txn, op, result)
+	case Check:
+		return t.check(txn, op, result)
+	case Reap:
+		return t.reap(txn, op, result)
+	default:
+		return fmt.Errorf("%w: unknown operation %d", ErrBadArguments, op.Kind)
+	}
+}
+
+func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
+	if err := op.Mode.validate(op.TTL); err != nil {
+		return err
+	}
+	if err := screenPath(op.Path); err != nil {
+		return err
+	}
+	list, err := op.ACL.FixUp(txn.Caller)
+	if err != nil {
+		return err
+	}
+	parent, p, err := t.access(txn.Caller, parentOf(op.Path), acl.Create)
+	if err != nil {
+		return err
+	}
+	history := t.extraOf(p).childHistory
+	path := op.Path
+	if op.Mode.sequential() {
+		path = op.Path + string(appendSequence(make([]byte, 0, 16), history.created))
+	}
+	if err := ValidatePath(path); err != nil {
+		return err
+	}
+	if t.find(path) != none {
+		return ErrNodeExists
+	}
+	if p.lifetime == untilSessionEnds {
+		return ErrNoChildrenForEphemerals
+	}
+	// This is where ZooKeeper checks a quota.
+
+	n := node{
+		czxid: txn.Zxid, mzxid: txn.Zxid, ctime: txn.Time, mtime: txn.Time,
+		acl: t.retainACL(list), lifetime: op.Mode.lifetime(),
+	}
+	n.setContent(path, op.Data)
+	x := n.impliedExtra()
+	x.term = op.TTL
+	if n.lifetime == untilSessionEnds {
+		x.term = txn.Session
+	}
+	at := t.insert(parent, none, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
+	t.remember(Create, at, parent, history)
+	t.report(Created, at).fill(result)
+	t.report(ChildrenChanged, parent)
+	return nil
+}
+
+func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
+	if err := screenPath(op.Path); err != nil {
+		return err
+	}
+	if slices.Contains(builtinPaths[:], op.Path) {
+		return fmt.Errorf("%w: a built-in znode cannot be deleted", ErrBadArguments)
+	}
+	parent, _, err := t.access(txn.Caller, parentOf(op.Path), acl.Delete)
+	if err != nil {
+		return err
+	}
+	at := t.find(op.Path)
+	if at == none {
+		return ErrNoNode
+	}
+	n := t.nodes.get(at)
+	if !op.matches(n.version) {
+		return ErrBadVersion
+	}
+	if t.extraOf(n).numChildren > 0 {
+		return ErrNotEmpty
+	}
+	result.Path = n.path()
+	t.deleteLeaf(txn, parent, at)
+	return nil
+}
+
+func (t *DataTree) deleteLeaf(txn *Txn, parent, at id) {
+	history := t.extraOf(t.nodes.get(parent)).childHistory
+	t.remember(Delete, at, parent, history)
+	t.report(Deleted, at)
+	t.remove(parent, at, childHistory{pzxid: txn.Zxid, created: history.created})
+	t.report(ChildrenChanged, parent)
+}
+
+func (t *DataTree) setData(txn *Txn, op *Op, result *Result) error {
+	if err := ValidatePath(op.Path); err != nil {
+		return err
+	}
+	at, n, err := t.access(txn.Caller, op.Path, acl.Write)
+	if err != nil {
+		return err
+	}
+	// This is where ZooKeeper checks a quota.
+	if !op.matches(n.version) {
+		return ErrBadVersion
+	}
+
+	t.remember(SetData, at, none, childHistory{})
+	n = t.beginEdit(at)
+	n.setContent(n.path(), op.Data)
+	n.mzxid, n.mtime, n.version = txn.Zxid, txn.Time, nextVersion(n.version)
+	t.endEdit(at, n)
+	t.report(DataChanged, at).fill(result)
+	return nil
+}
+
+func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
+	if err := ValidatePath(op.Path); err != nil {
+		return err
+	}
+	list, err := op.ACL.FixUp(txn.Caller)
+	if err != nil {
+		return err
+	}
+	at, n, err := t.access(txn.Caller, op.Path, acl.Admin)
+	if err != nil {
+		return err
+	}
+	aversion := t.extraOf(n).aversion
+	if !op.matches(aversion) {
+		return ErrBadVersion
+	}
+
+	t.remember(SetACL, at, none, childHistory{})
+	n = t.beginEdit(at)
+	t.replaceACL(n, list, nextVersion(aversion))
+	t.endEdit(at, n)
+	*result = Result{n.path(), t.stat(n)}
+	return nil
+}
+
+func (t *DataTree) check(txn *Txn, op *Op, result *Result) error {
+	if err := ValidatePath(op.Path); err != nil {
+		return err
+	}
+	_, n, err := t.access(txn.Caller, op.Path, acl.Read)
+	if err != nil {
+		return err
+	}
+	if !op.matches(n.version) {
+		return ErrBadVersion
+	}
+	*result = Result{n.path(), t.stat(n)}
+	return nil
+}
+
+func (op *Op) matches(version int32) bool { return op.Version == AnyVersion || op.Version == version }
+
+// nextVersion skips AnyVersion, which would make a conditional write unconditional.
+func nextVersion(version int32) int32 {
+	if version+1 == AnyVersion {
+		return 0
+	}
+	return version + 1
+}

@@ -1,0 +1,180 @@
+package tree
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/acl"
+)
+
+// filled returns a tree with count znodes under /bench, each with a path of 16
+// bytes and 100 bytes of data, and their paths.
+func filled(tb testing.TB, count int, mode Mode) (*DataTree, []string) {
+	tb.Helper()
+	paths := make([]string, count)
+	for i := range paths {
+		paths[i] = fmt.Sprintf("/bench/%09d", i)
+	}
+	return withPaths(tb, paths, mode), paths
+}
+
+func withPaths(tb testing.TB, paths []string, mode Mode) *DataTree {
+	tb.Helper()
+	tree := New()
+	txn := Txn{Session: 1}
+	op := Op{Kind: Create, Path: "/bench", Data: make([]byte, 100), ACL: acl.Open()}
+	mustApply(tb, tree, &txn, &op)
+	op.Mode = mode
+	if mode == TTL {
+		op.TTL = 1000
+	}
+	for _, op.Path = range paths {
+		txn.Time++
+		mustApply(tb, tree, &txn, &op)
+	}
+	return tree
+}
+
+// mustApply calls testify only on failure, since it is too slow for a hot loop.
+func mustApply(tb testing.TB, tree *DataTree, txn *Txn, op *Op) {
+	txn.Zxid++
+	if _, err := tree.Apply(txn, op); err != nil {
+		require.NoError(tb, err)
+	}
+}
+
+func snapshotOf(tb require.TestingT, v *View) []byte {
+	var b bytes.Buffer
+	n, err := v.WriteTo(&b)
+	require.NoError(tb, err)
+	require.EqualValues(tb, b.Len(), n)
+	return b.Bytes()
+}
+
+// overSizes runs f with paths in random order.
+func overSizes(b *testing.B, f func(*testing.B, *DataTree, []string)) {
+	for _, count := range []int{10_000, 200_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			tree, paths := filled(b, count, Persistent)
+			rand.Shuffle(count, func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+			b.ReportAllocs()
+			f(b, tree, paths)
+		})
+	}
+}
+
+func BenchmarkSetData(b *testing.B) {
+	overSizes(b, func(b *testing.B, tree *DataTree, paths []string) {
+		txn, op := Txn{}, Op{Kind: SetData, Data: make([]byte, 100), Version: AnyVersion}
+		for i := 0; b.Loop(); i++ {
+			op.Path = paths[i%len(paths)]
+			mustApply(b, tree, &txn, &op)
+		}
+	})
+}
+
+func BenchmarkGet(b *testing.B) {
+	overSizes(b, func(b *testing.B, tree *DataTree, paths []string) {
+		for i := 0; b.Loop(); i++ {
+			if _, _, err := tree.Get(nil, paths[i%len(paths)]); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func BenchmarkCreateAndDelete(b *testing.B) {
+	for _, siblings := range []int{100, 1_000_000} {
+		b.Run(fmt.Sprint(siblings), func(b *testing.B) {
+			tree, _ := filled(b, siblings, Persistent)
+			txn := Txn{}
+			create := Op{Kind: Create, Path: "/bench/new", Data: make([]byte, 100), ACL: acl.Open()}
+			remove := Op{Kind: Delete, Path: "/bench/new"}
+			b.ReportAllocs()
+			for b.Loop() {
+				mustApply(b, tree, &txn, &create)
+				mustApply(b, tree, &txn, &remove)
+			}
+		})
+	}
+}
+
+func BenchmarkMultiOfTen(b *testing.B) {
+	tree, paths := filled(b, 10, Persistent)
+	var ops []Op
+	for _, path := range paths {
+		ops = append(ops, Op{Kind: SetData, Path: path, Data: make([]byte, 100), Version: AnyVersion})
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := tree.Multi(&Txn{}, ops); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkDeleteMillionEphemerals(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		tree, _ := filled(b, 1_000_000, Ephemeral)
+		b.StartTimer()
+		tree.DeleteEphemerals(&Txn{Session: 1})
+	}
+}
+
+func BenchmarkReapableTenOf200000(b *testing.B) {
+	tree, _ := filled(b, 200_000, TTL)
+	require.Len(b, tree.Reapable(1011, 1000), 10)
+	for b.Loop() {
+		tree.Reapable(1011, 1000)
+	}
+}
+
+func BenchmarkHeapPerZnode(b *testing.B) {
+	_, paths := filled(b, 200_000, Persistent)
+	liveHeap := func() float64 {
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before := liveHeap()
+		tree := withPaths(b, paths, Persistent)
+		b.ReportMetric((liveHeap()-before)/float64(tree.Len()), "B/znode")
+	}
+	runtime.KeepAlive(paths)
+}
+
+func BenchmarkNew(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		New()
+	}
+}
+
+func BenchmarkSnapshot(b *testing.B) {
+	for _, count := range []int{5, 200_000} {
+		tree, _ := filled(b, count, Persistent)
+		snapshot := snapshotOf(b, tree.Freeze())
+		run := func(name string, f func() error) {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					if err := f(); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+		run("Freeze", func() error { tree.Freeze(); return nil })
+		run("WriteTo", func() error { _, err := tree.Freeze().WriteTo(io.Discard); return err })
+		run("Load", func() error { _, err := Load(bytes.NewReader(snapshot)); return err })
+	}
+}

@@ -1,0 +1,114 @@
+package tree
+
+import (
+	"iter"
+	"strings"
+)
+
+// A node is what every znode needs. It is 80 bytes, and a page of them just
+// fits one of the allocator's size classes: a word more would cost 12 bytes.
+type node struct {
+	// content is the path and then the data, in one allocation.
+	content string
+	pathLen uint32
+	sum     uint32 // checksum(content)
+
+	czxid, mzxid int64
+	ctime, mtime int64
+	version      int32
+
+	acl   id
+	extra id // none until the znode needs one
+	// Siblings are linked in order of creation. The last has no next, and is
+	// the prev of the first.
+	next, prev id
+
+	lifetime lifetime
+	notNull  bool
+}
+
+// An extra is the rest of a znode. Most znodes are persistent leaves with their
+// first ACL, for which all of this is implied, and so store none.
+type extra struct {
+	childHistory
+	term        int64 // the owner of an ephemeral, or the TTL of a TTL znode
+	aversion    int32
+	numChildren int32
+	firstChild  id
+}
+
+// A childHistory is what a znode remembers of children, past ones included.
+type childHistory struct {
+	pzxid   int64
+	created int32 // wraps around, as in ZooKeeper
+}
+
+func (n *node) path() string { return n.content[:n.pathLen] }
+
+func (n *node) data() Data { return Data{n.content[n.pathLen:], n.notNull} }
+
+// setContent always copies, as concatenation would not if data were empty.
+func (n *node) setContent(path string, data []byte) {
+	var content strings.Builder
+	content.Grow(len(path) + len(data))
+	content.WriteString(path)
+	content.Write(data)
+	n.content, n.pathLen, n.notNull = content.String(), uint32(len(path)), data != nil
+	n.sum = checksum(n.content)
+}
+
+func (n *node) impliedExtra() extra { return extra{childHistory: childHistory{pzxid: n.czxid}} }
+
+func (s *store) extraOf(n *node) extra {
+	if n.extra == none {
+		return n.impliedExtra()
+	}
+	return *s.extras.get(n.extra)
+}
+
+// editExtra takes a node that came from edit.
+func (s *store) editExtra(n *node) *extra {
+	if n.extra == none {
+		x := n.impliedExtra()
+		n.extra = s.extras.add(&x)
+	}
+	return s.extras.edit(n.extra)
+}
+
+func (s *store) stat(n *node) Stat {
+	x := s.extraOf(n)
+	stat := Stat{
+		Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: x.pzxid,
+		Ctime: n.ctime, Mtime: n.mtime,
+		Version:     n.version,
+		Cversion:    2*x.created - x.numChildren,
+		Aversion:    x.aversion,
+		DataLength:  int32(n.data().Len()),
+		NumChildren: x.numChildren,
+	}
+	if n.lifetime == untilSessionEnds {
+		stat.EphemeralOwner = x.term
+	}
+	return stat
+}
+
+// subtree yields top and its descendants: parents first, siblings in order.
+func (s *store) subtree(top *node) iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		var resume []id // the next sibling of each ancestor that has one
+		for n := top; yield(n); {
+			if n != top && n.next != none {
+				resume = append(resume, n.next)
+			}
+			at := s.extraOf(n).firstChild
+			if at == none {
+				last := len(resume) - 1
+				if last < 0 {
+					return
+				}
+				at, resume = resume[last], resume[:last]
+			}
+			n = s.nodes.get(at)
+		}
+	}
+}

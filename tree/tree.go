@@ -1,0 +1,100 @@
+// Package tree holds znodes and applies ZooKeeper's operations to them.
+//
+// A [DataTree] is deterministic: trees given the same transactions give the
+// same results, changes, [DataTree.Digest] and snapshot bytes, whether or not
+// they were restored from a snapshot on the way. Checks run in the order of
+// ZooKeeper 3.9, a refused write changes nothing, and no operation can panic.
+//
+// The tree has no goroutine, lock or clock. It knows no watchers and no
+// sessions beyond their ids, and it limits no sizes: do that before a write is
+// replicated. It copies whatever it keeps. The paths and [Data] that it hands
+// out share a znode's storage, so clone a path that will be kept for long, or
+// it keeps that znode's data in memory too.
+package tree
+
+import "github.com/zooid/zooid/acl"
+
+// A DataTree is a hierarchy of znodes. Get one from [New] or [Load].
+//
+// Apply, Multi, DeleteEphemerals and Freeze need exclusive access. The other
+// methods only read, and may run concurrently with each other.
+type DataTree struct {
+	store
+
+	// These are derived from the store, and so are no part of a snapshot.
+	index      pathIndex
+	aclIDs     map[string]id // by encoded list
+	ephemerals map[int64]map[id]struct{}
+	reapQueue  reapQueue
+
+	changes    []Change
+	journal    []undo
+	journaling bool
+	aclScratch []byte
+}
+
+// store is the state proper: what a frozen view holds.
+type store struct {
+	nodes  table[node]
+	extras table[extra]
+	acls   table[sharedACL]
+	digest uint64
+}
+
+// rootID holds because the root is the first znode of every tree.
+const rootID id = 1
+
+const configPath = "/zookeeper/config"
+
+// builtinPaths are in every tree and cannot be deleted. Parents come first.
+var builtinPaths = [...]string{"/", "/zookeeper", configPath, "/zookeeper/quota"}
+
+// New returns the tree of a fresh ZooKeeper server: "/", "/zookeeper",
+// "/zookeeper/config" and "/zookeeper/quota".
+func New() *DataTree {
+	t := newEmpty()
+	for _, path := range builtinPaths {
+		var n node
+		var x extra
+		list := acl.Open()
+		if path == configPath {
+			list, x.aversion = acl.ReadOnly(), -1
+		}
+		n.setContent(path, []byte{})
+		n.acl = t.retainACL(list)
+		t.insert(t.find(parentOf(path)), none, &n, x, childHistory{})
+	}
+	return t
+}
+
+func newEmpty() *DataTree {
+	return &DataTree{
+		index:      newPathIndex(),
+		aclIDs:     map[string]id{},
+		ephemerals: map[int64]map[id]struct{}{},
+	}
+}
+
+// Len returns the number of znodes, the four built-in ones included.
+func (t *DataTree) Len() int { return t.nodes.live }
+
+// find takes path literally, except that "" is the root.
+func (t *DataTree) find(path string) id {
+	if path == "" {
+		path = "/"
+	}
+	return t.index.find(path, &t.nodes)
+}
+
+// access finds a znode on which c has one of the permissions in want.
+func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
+	at := t.find(path)
+	if at == none {
+		return none, nil, ErrNoNode
+	}
+	n := t.nodes.get(at)
+	if !t.aclOf(n).Allows(c, want) {
+		return none, nil, ErrNoAuth
+	}
+	return at, n, nil
+}
