@@ -1,0 +1,156 @@
+package txnlog
+
+import "fmt"
+
+// maxIdleBuffer bounds the memory that one huge batch leaves behind.
+const maxIdleBuffer = 16 << 20
+
+// Append adds records to the log, all or none, with one write and one sync;
+// only starting a new segment takes more. Each record must follow the one
+// before it (see [Zxid.Follows]).
+//
+// committed is a hint that comes back in [Recovered]. It counts only up to the
+// last record, and is stored even if records is empty.
+func (l *Log) Append(records []Record, committed Zxid) error {
+	if err := l.failure(); err != nil {
+		return err
+	}
+	previous := l.meta.Tail.Last
+	if len(records) == 0 {
+		return l.saveCommitted(min(committed, previous))
+	}
+	if i := firstGap(previous, records); i >= 0 {
+		if i > 0 {
+			previous = records[i-1].Zxid
+		}
+		return fmt.Errorf("txnlog: record %v does not follow %v", records[i].Zxid, previous)
+	}
+	last := records[len(records)-1].Zxid
+	committed = max(l.meta.Committed, min(committed, last))
+	b := encodeBatch(l.buffer, previous, committed, records)
+	if len(b) > maxBatchSize {
+		return fmt.Errorf("txnlog: a batch of %d bytes is over the limit of %d", len(b), maxBatchSize)
+	}
+	if cap(b) <= maxIdleBuffer {
+		l.buffer = b
+	}
+	if err := l.writeBatch(b, records[0].Zxid); err != nil {
+		return l.fail(err)
+	}
+	start := position{l.meta.Tail.End, previous}
+	l.meta.Tail.End += int64(len(b))
+	l.meta.Tail.Last, l.meta.Committed = last, committed
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tail().note(start)
+	if records[0].Zxid.Epoch() != last.Epoch() {
+		for i := range records {
+			l.ends.add(records[i].Zxid)
+		}
+	}
+	l.ends.add(last)
+	l.publishTail()
+	return nil
+}
+
+func (l *Log) saveCommitted(committed Zxid) error {
+	if committed <= l.meta.Committed {
+		return nil
+	}
+	l.meta.Committed = committed
+	return l.fail(l.saveMeta())
+}
+
+// tail returns the newest segment, or nil. The caller holds mu.
+func (l *Log) tail() *segment {
+	if len(l.segments) == 0 {
+		return nil
+	}
+	return l.segments[len(l.segments)-1]
+}
+
+// publishTail shows the other lanes where the log ends. The caller holds mu.
+func (l *Log) publishTail() {
+	if tail := l.tail(); tail != nil {
+		tail.extent = l.meta.Tail
+	}
+	l.last = l.meta.Tail.Last
+	l.space.ample = l.meta.TailPrepared && l.meta.Tail.End < l.meta.TailSize/2
+}
+
+func (l *Log) writeBatch(b batch, first Zxid) error {
+	size := int64(len(b))
+	fits := l.meta.Tail.End+size <= l.meta.TailSize
+	if !fits || !l.meta.TailPrepared {
+		if spare := l.takeSpare(); spare != "" || !fits {
+			if err := l.startSegment(spare, first, size); err != nil {
+				return err
+			}
+		}
+	}
+	b.sign(l.meta.Tail)
+	if _, err := l.tailFile.WriteAt(b, l.meta.Tail.End); err != nil {
+		return err
+	}
+	return l.tailFile.Sync()
+}
+
+// startSegment makes a new tail with room for a batch of the given size, out
+// of the spare if there is one. Until meta names it, it holds no batch and
+// recovery discards it.
+func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
+	previous := l.meta.Tail
+	s := &segment{extent: extent{
+		Number: l.meta.Segments + 1,
+		Salt:   l.rand() | 1, // unlike empty space
+		First:  first,
+		After:  previous.Last,
+		Last:   previous.Last,
+		End:    firstBatch(),
+	}}
+	s.path, s.size = l.path(s.name()), max(l.segmentSize, s.End+batchSize)
+	if err := l.createTailFile(s, spare); err != nil {
+		return err
+	}
+	if err := syncHeader(l.tailFile, &segmentHeader{Salt: s.Salt, Previous: previous}); err != nil {
+		return err
+	}
+	if err := l.sync(); err != nil {
+		return err
+	}
+	l.meta.Segments, l.meta.Tail = s.Number, s.extent
+	l.meta.TailState, l.meta.TailSize, l.meta.TailPrepared = tailOpen, s.size, spare != ""
+	if err := l.saveMeta(); err != nil {
+		return err
+	}
+	// The old tail is trimmed while it is still last, and so safe from Purge.
+	if err := l.trimTail(); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.segments = append(l.segments, s)
+	l.space.refused = false
+	l.publishTail()
+	return nil
+}
+
+func (l *Log) createTailFile(s *segment, spare string) error {
+	if err := l.closeTail(); err != nil {
+		return err
+	}
+	open := l.fs.Create
+	if spare != "" {
+		if err := l.fs.Rename(spare, s.path); err != nil {
+			return err
+		}
+		open = l.fs.Open
+	}
+	f, err := open(s.path)
+	if err != nil {
+		return err
+	}
+	l.tailFile = f
+	return f.Truncate(s.size)
+}

@@ -1,0 +1,114 @@
+package txnlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+)
+
+// The low bits of a record's tag. The rest is the length of its data.
+const (
+	tagControl = 1 << iota
+	tagZxid    // the zxid is not the previous one plus 1
+	tagTime    // the time is not the previous one
+	tagBits    = iota
+)
+
+var errMalformed = errors.New("txnlog: malformed records")
+
+// AppendRecords appends the encoding of records to dst. Their zxids need not
+// be in order, or set.
+//
+// The encoding is a count and then, for each record, a tag, the differences in
+// zxid and time if the tag calls for them, and the data. Numbers are varints.
+// No records encode as no bytes.
+func AppendRecords(dst []byte, records []Record) []byte {
+	if len(records) == 0 {
+		return dst
+	}
+	size := 3 * binary.MaxVarintLen64
+	for i := range records {
+		size += len(records[i].Data) + 4
+	}
+	dst = binary.AppendUvarint(slices.Grow(dst, size), uint64(len(records)))
+	var zxid Zxid
+	var time int64
+	for i := range records {
+		r := &records[i]
+		tag := uint64(len(r.Data)) << tagBits
+		if r.Control {
+			tag |= tagControl
+		}
+		if r.Zxid != zxid+1 {
+			tag |= tagZxid
+		}
+		if r.Time != time {
+			tag |= tagTime
+		}
+		dst = binary.AppendUvarint(dst, tag)
+		if tag&tagZxid != 0 {
+			dst = binary.AppendVarint(dst, int64(r.Zxid-zxid))
+		}
+		if tag&tagTime != 0 {
+			dst = binary.AppendVarint(dst, r.Time-time)
+		}
+		dst = append(dst, r.Data...)
+		zxid, time = r.Zxid, r.Time
+	}
+	return dst
+}
+
+// ParseRecords appends to dst the records that one call of [AppendRecords]
+// encoded as src. Their Data aliases src, or is nil if it is empty. If src is
+// malformed it returns dst and an error.
+func ParseRecords(dst []Record, src []byte) ([]Record, error) {
+	if len(src) == 0 {
+		return dst, nil
+	}
+	count, n := binary.Uvarint(src)
+	if n <= 0 || count > uint64(len(src)-n) {
+		return dst, errMalformed
+	}
+	src = src[n:]
+	out := dst
+	if total := len(dst) + int(count); total > cap(dst) {
+		out = append(make([]Record, 0, max(total, 2*len(dst))), dst...)
+	}
+	var zxid Zxid
+	var time int64
+	for range count {
+		tag, n := binary.Uvarint(src)
+		if n <= 0 {
+			return dst, errMalformed
+		}
+		src = src[n:]
+		step, elapsed := int64(1), int64(0)
+		if tag&tagZxid != 0 {
+			if step, n = binary.Varint(src); n <= 0 {
+				return dst, errMalformed
+			}
+			src = src[n:]
+		}
+		if tag&tagTime != 0 {
+			if elapsed, n = binary.Varint(src); n <= 0 {
+				return dst, errMalformed
+			}
+			src = src[n:]
+		}
+		size := tag >> tagBits
+		if size > uint64(len(src)) {
+			return dst, errMalformed
+		}
+		var data []byte
+		if size > 0 {
+			data, src = src[:size:size], src[size:]
+		}
+		zxid += Zxid(step)
+		time += elapsed
+		out = append(out, Record{Zxid: zxid, Time: time, Control: tag&tagControl != 0, Data: data})
+	}
+	if len(src) > 0 {
+		return dst, errMalformed
+	}
+	return out, nil
+}

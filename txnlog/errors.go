@@ -1,0 +1,45 @@
+package txnlog
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrPurged means that the records or the snapshot asked for are gone.
+	ErrPurged = errors.New("txnlog: purged")
+	// ErrLocked means that another Log has the directory open.
+	ErrLocked = errors.New("directory is in use")
+
+	errClosed   = errors.New("txnlog: log is closed")
+	errFinished = errors.New("txnlog: snapshot is already finished")
+)
+
+// A DamageError says that data which had been durable is wrong or missing.
+type DamageError struct {
+	File   string // the path, directory included
+	Offset int64
+	Reason string
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("txnlog: %q is damaged at offset %d: %s", e.File, e.Offset, e.Reason)
+}
+
+func damaged(path string, offset int64, format string, args ...any) *DamageError {
+	return &DamageError{File: path, Offset: offset, Reason: fmt.Sprintf(format, args...)}
+}
+
+// asDamage returns the DamageError in err, or nil.
+func asDamage(err error) *DamageError {
+	damage, _ := errors.AsType[*DamageError](err)
+	return damage
+}
+
+// wrap names this package in an error from the file system.
+func wrap(err error) error {
+	if err == nil || asDamage(err) != nil {
+		return err
+	}
+	return fmt.Errorf("txnlog: %w", err)
+}

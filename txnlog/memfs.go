@@ -1,0 +1,210 @@
+package txnlog
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// A MemFS is an [FS] in memory that knows what has been synced, and so can
+// show what a power cut would leave.
+type MemFS struct {
+	mu    sync.Mutex
+	dirs  map[string]bool
+	locks map[string]bool
+	files map[string]*inode
+	// Invariant: applying moves to durable, in order, gives files.
+	durable map[string]*inode
+	moves   []move
+}
+
+// A move is an unsynced create (from is empty), remove (to is empty) or rename.
+type move struct {
+	file     *inode
+	from, to string
+}
+
+func (m move) touches(dir string) bool {
+	return m.from != "" && filepath.Dir(m.from) == dir || m.to != "" && filepath.Dir(m.to) == dir
+}
+
+// apply does not rely on from, since the move that led there may be lost.
+func (m move) apply(files map[string]*inode) {
+	maps.DeleteFunc(files, func(_ string, file *inode) bool { return file == m.file })
+	if m.to != "" {
+		files[m.to] = m.file
+	}
+}
+
+// NewMemFS returns an empty file system.
+func NewMemFS() *MemFS {
+	return &MemFS{
+		dirs:    map[string]bool{},
+		locks:   map[string]bool{},
+		files:   map[string]*inode{},
+		durable: map[string]*inode{},
+	}
+}
+
+// AfterCrash returns an independent copy that holds what a power cut now would
+// leave, with no locks held. If r is nil, all that is unsynced is lost.
+// Otherwise r alone decides, for each unsynced change, whether it survives,
+// vanishes or, if it is a write, is torn by sector.
+func (m *MemFS) AfterCrash(r *rand.Rand) *MemFS {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	files := maps.Clone(m.durable)
+	for _, mv := range m.moves {
+		if r != nil && r.IntN(2) == 0 {
+			mv.apply(files)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		files[path] = files[path].afterCrash(r)
+	}
+	return &MemFS{dirs: maps.Clone(m.dirs), locks: map[string]bool{}, files: files, durable: maps.Clone(files)}
+}
+
+func notExist(op, path string) error {
+	return &fs.PathError{Op: op, Path: path, Err: fs.ErrNotExist}
+}
+
+// MkdirAll implements [FS].
+func (m *MemFS) MkdirAll(dir string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for dir = filepath.Clean(dir); !m.dirs[dir]; dir = filepath.Dir(dir) {
+		m.dirs[dir] = true
+	}
+	return nil
+}
+
+// Lock implements [FS].
+func (m *MemFS) Lock(path string) (io.Closer, error) {
+	path = filepath.Clean(path)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.locks[path] {
+		return nil, &fs.PathError{Op: "lock", Path: path, Err: ErrLocked}
+	}
+	m.locks[path] = true
+	return &memLock{fs: m, path: path}, nil
+}
+
+type memLock struct {
+	fs   *MemFS
+	path string // empty once released
+}
+
+func (l *memLock) Close() error {
+	l.fs.mu.Lock()
+	defer l.fs.mu.Unlock()
+	delete(l.fs.locks, l.path)
+	l.path = ""
+	return nil
+}
+
+// List implements [FS].
+func (m *MemFS) List(dir string) ([]string, error) {
+	dir = filepath.Clean(dir)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.dirs[dir] {
+		return nil, notExist("list", dir)
+	}
+	var names []string
+	for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(m.files)), maps.Keys(m.dirs)) {
+		if path != dir && filepath.Dir(path) == dir {
+			names = append(names, filepath.Base(path))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// Create implements [FS].
+func (m *MemFS) Create(path string) (File, error) {
+	path = filepath.Clean(path)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.dirs[filepath.Dir(path)] {
+		return nil, notExist("create", path)
+	}
+	file := m.files[path]
+	if file != nil {
+		file.truncate(0)
+	} else {
+		file = &inode{}
+		m.files[path] = file
+		m.moves = append(m.moves, move{file: file, to: path})
+	}
+	return &memFile{mu: &m.mu, inode: file}, nil
+}
+
+// Open implements [FS].
+func (m *MemFS) Open(path string) (File, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	file := m.files[filepath.Clean(path)]
+	if file == nil {
+		return nil, notExist("open", path)
+	}
+	return &memFile{mu: &m.mu, inode: file}, nil
+}
+
+// Rename implements [FS].
+func (m *MemFS) Rename(from, to string) error {
+	return m.move("rename", filepath.Clean(from), filepath.Clean(to))
+}
+
+// Remove implements [FS].
+func (m *MemFS) Remove(path string) error { return m.move("remove", filepath.Clean(path), "") }
+
+func (m *MemFS) move(op, from, to string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	mv := move{file: m.files[from], from: from, to: to}
+	if mv.file == nil {
+		return notExist(op, from)
+	}
+	if to != "" && !m.dirs[filepath.Dir(to)] {
+		return notExist(op, to)
+	}
+	mv.apply(m.files)
+	m.moves = append(m.moves, mv)
+	return nil
+}
+
+// SyncDir implements [FS].
+func (m *MemFS) SyncDir(dir string) error {
+	dir = filepath.Clean(dir)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.dirs[dir] {
+		return notExist("sync", dir)
+	}
+	m.settle(dir, len(m.moves))
+	m.moves = slices.DeleteFunc(m.moves, func(mv move) bool { return mv.file == nil })
+	return nil
+}
+
+// settle makes durable, and blanks, those of the first n moves that touch dir.
+// A rename between directories takes along what came before it in both.
+func (m *MemFS) settle(dir string, n int) {
+	for i, mv := range m.moves[:n] {
+		if !mv.touches(dir) {
+			continue
+		}
+		for _, path := range []string{mv.from, mv.to} {
+			if path != "" && filepath.Dir(path) != dir {
+				m.settle(filepath.Dir(path), i)
+			}
+		}
+		mv.apply(m.durable)
+		m.moves[i] = move{}
+	}
+}

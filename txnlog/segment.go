@@ -1,0 +1,102 @@
+package txnlog
+
+import "sort"
+
+// indexInterval is the least distance between two entries of an index.
+const indexInterval = 8 << 10
+
+// An extent identifies a segment and says how much of it counts.
+type extent struct {
+	Number uint64 // from 1; 0 stands for the start of the history
+	Salt   uint64
+	First  Zxid // names the file
+	// The segment holds the records in (After, Last], in batches up to the
+	// offset End. After a truncation, the last batch may run on past Last.
+	After, Last Zxid
+	End         int64
+}
+
+func (e extent) name() fileName { return fileName{segmentFile, e.First, e.Number} }
+
+type segmentHeader struct {
+	Salt     uint64
+	Previous extent
+}
+
+func (*segmentHeader) magic() string { return "ZLOG" }
+
+// firstBatch returns the offset at which a segment's batches begin.
+func firstBatch() int64 { return headerSize(&segmentHeader{}) }
+
+// A sharedFile is one that readers may be using.
+type sharedFile struct {
+	path string
+	size int64 // of a segment; 0 for a snapshot, which is never recycled
+	// readers counts its users. While there are any, it keeps its name and is
+	// not overwritten.
+	readers int
+}
+
+type segment struct {
+	sharedFile
+	extent
+	index []position // ascending; empty below the log's base
+}
+
+// A position is where a batch begins, and the zxid before it.
+type position struct {
+	offset int64
+	after  Zxid
+}
+
+// note tells the index of a batch beyond those it knows.
+func (s *segment) note(p position) {
+	if n := len(s.index); n == 0 || p.offset-s.index[n-1].offset >= indexInterval {
+		s.index = append(s.index, p)
+	}
+}
+
+// cursor returns one, still without a file, over a stretch of batches that
+// encloses the segment's records in (after, upto].
+func (s *segment) cursor(after, upto Zxid) cursor {
+	c := cursor{path: s.path, segment: s.extent, position: position{firstBatch(), s.After}, limit: s.End}
+	if i := s.indexedBefore(after + 1); i > 0 {
+		c.position = s.index[i-1]
+	}
+	if i := s.indexedBefore(upto); i < len(s.index) {
+		c.limit = s.index[i].offset
+	}
+	return c
+}
+
+// indexedBefore counts the index's entries that lie before the record z.
+func (s *segment) indexedBefore(z Zxid) int {
+	return sort.Search(len(s.index), func(i int) bool { return s.index[i].after >= z })
+}
+
+// epochEnds is the last zxid of each epoch in a stretch of history, ascending.
+// Counters have no holes, so it tells which records the stretch holds.
+type epochEnds []Zxid
+
+func (e *epochEnds) add(z Zxid) {
+	if n := len(*e); n > 0 && (*e)[n-1].Epoch() == z.Epoch() {
+		(*e)[n-1] = z
+	} else {
+		*e = append(*e, z)
+	}
+}
+
+// from returns the place of the first end at or after z.
+func (e epochEnds) from(z Zxid) int {
+	return sort.Search(len(e), func(i int) bool { return e[i] >= z })
+}
+
+// holds reports whether z is the log's base or a record after it.
+func (l *Log) holds(z Zxid) bool {
+	if z <= l.base {
+		return z == l.base
+	}
+	i := l.ends.from(z)
+	return i < len(l.ends) && l.ends[i].Epoch() == z.Epoch() && z.Counter() > 0
+}
+

@@ -1,0 +1,212 @@
+package txnlog
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+)
+
+const (
+	chunkPrefixSize = 4
+	maxChunkSize    = 256 << 10
+	// snapshotSyncInterval bounds the unsynced data that a sync of the log may
+	// have to wait behind.
+	snapshotSyncInterval = 4 << 20
+)
+
+type snapshotHeader struct{ Zxid Zxid }
+
+func (*snapshotHeader) magic() string { return "ZSNP" }
+
+type snapshot struct {
+	sharedFile
+	zxid   Zxid
+	health health
+}
+
+type health uint8
+
+const (
+	unverified health = iota // older than the one that Open needed
+	good
+	bad
+)
+
+// newestSnapshot returns its zxid, or 0. The caller holds mu.
+func (l *Log) newestSnapshot() Zxid {
+	if len(l.snapshots) == 0 {
+		return 0
+	}
+	return l.snapshots[len(l.snapshots)-1].zxid
+}
+
+// A SnapshotWriter streams a snapshot to disk. It has no effect until Commit or
+// Install. Either of those, or Abort, finishes it, whatever they return.
+type SnapshotWriter struct {
+	log  *Log
+	zxid Zxid
+	path string // empty once the file is kept or removed
+	file File   // nil once closed
+
+	chunk          []byte // room for the length, and the data so far
+	checksum       uint32
+	offset, synced int64
+}
+
+// CreateSnapshot starts a snapshot of the state at z. Several may be under way.
+func (l *Log) CreateSnapshot(z Zxid) (*SnapshotWriter, error) {
+	if err := l.failure(); err != nil {
+		return nil, err
+	}
+	path := l.scratchPath(incompleteFile)
+	f, err := l.fs.Create(path)
+	if err != nil {
+		return nil, l.fail(err)
+	}
+	h := &snapshotHeader{Zxid: z}
+	w := &SnapshotWriter{log: l, zxid: z, path: path, file: f, chunk: make([]byte, chunkPrefixSize), offset: headerSize(h)}
+	if err := writeHeader(f, h); err != nil {
+		w.Abort()
+		return nil, l.fail(err)
+	}
+	return w, nil
+}
+
+func (w *SnapshotWriter) usable() error {
+	if w.file == nil {
+		return cmp.Or(w.log.failure(), errFinished)
+	}
+	return w.log.failure()
+}
+
+// Write implements [io.Writer].
+func (w *SnapshotWriter) Write(p []byte) (int, error) {
+	if err := w.usable(); err != nil {
+		return 0, err
+	}
+	for rest := p; len(rest) > 0; {
+		room := chunkPrefixSize + maxChunkSize - len(w.chunk)
+		n := min(len(rest), room)
+		w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]
+		if n == room {
+			if err := w.writeChunk(); err != nil {
+				return len(p) - len(rest), w.log.fail(err)
+			}
+		}
+	}
+	return len(p), nil
+}
+
+func (w *SnapshotWriter) writeChunk() error {
+	binary.LittleEndian.PutUint32(w.chunk, uint32(len(w.chunk)-chunkPrefixSize))
+	w.checksum = checksum(w.checksum, w.chunk)
+	w.chunk = binary.LittleEndian.AppendUint32(w.chunk, w.checksum)
+	n, err := w.file.WriteAt(w.chunk, w.offset)
+	w.chunk, w.offset = w.chunk[:chunkPrefixSize], w.offset+int64(n)
+	if err != nil || w.offset-w.synced < snapshotSyncInterval {
+		return err
+	}
+	w.synced = w.offset
+	return w.file.Sync()
+}
+
+// Commit keeps the snapshot, which must be of a record that the log holds
+// durably and will never truncate. One at or below the newest snapshot is
+// discarded without an error.
+func (w *SnapshotWriter) Commit() error {
+	defer w.Abort()
+	if err := w.usable(); err != nil {
+		return err
+	}
+	l := w.log
+	l.mu.Lock()
+	outdated, held := w.zxid <= l.newestSnapshot(), l.holds(w.zxid)
+	l.mu.Unlock()
+	if outdated {
+		return nil
+	}
+	if !held {
+		return fmt.Errorf("txnlog: cannot keep a snapshot at %v, which the log does not hold", w.zxid)
+	}
+	s, err := w.keep(l.meta.Installs)
+	if err != nil {
+		return l.fail(err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.snapshots = append(l.snapshots, s)
+	return nil
+}
+
+// Install atomically replaces the log and all snapshots with this one, whose
+// zxid must be above the log's last. The next Append follows that zxid. The log
+// lane must be idle meanwhile.
+func (w *SnapshotWriter) Install() error {
+	defer w.Abort()
+	if err := w.usable(); err != nil {
+		return err
+	}
+	l := w.log
+	if last := l.meta.Tail.Last; w.zxid <= last {
+		return fmt.Errorf("txnlog: cannot install a snapshot at %v over a log that reaches %v", w.zxid, last)
+	}
+	s, err := w.keep(l.meta.Installs + 1)
+	if err != nil {
+		return l.fail(err)
+	}
+	l.meta.Installs++
+	l.meta.seal(extent{Last: w.zxid})
+	if err := l.saveMeta(); err != nil {
+		return l.fail(err)
+	}
+
+	l.mu.Lock()
+	l.retireSegments(0, len(l.segments))
+	for _, old := range l.snapshots {
+		l.retired = append(l.retired, &old.sharedFile)
+	}
+	l.snapshots, l.base, l.ends = []*snapshot{s}, w.zxid, nil
+	l.rewrites++
+	l.publishTail()
+	l.mu.Unlock()
+	return l.fail(l.tidyAfterSeal())
+}
+
+// keep ends the file, and makes it durable under its proper name.
+func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
+	if len(w.chunk) > chunkPrefixSize {
+		if err := w.writeChunk(); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.writeChunk(); err != nil { // the empty one
+		return nil, err
+	}
+	f := w.file
+	w.file = nil
+	if err := closeAfter(f, f.Sync()); err != nil {
+		return nil, err
+	}
+	s := &snapshot{zxid: w.zxid, health: good}
+	s.path = w.log.path(fileName{snapshotFile, w.zxid, installs})
+	if err := w.log.fs.Rename(w.path, s.path); err != nil {
+		return nil, err
+	}
+	w.path = ""
+	return s, w.log.sync()
+}
+
+// Abort discards the snapshot, unless it is already finished.
+func (w *SnapshotWriter) Abort() {
+	w.log.mu.Lock()
+	closed := w.log.closed // the directory may be someone else's by now
+	w.log.mu.Unlock()
+	// Errors do not matter: the next Open removes what is left.
+	if w.file != nil {
+		_ = w.file.Close()
+	}
+	if w.path != "" && !closed {
+		_ = w.log.fs.Remove(w.path)
+	}
+	w.file, w.path, w.chunk = nil, "", nil
+}
