@@ -1,0 +1,258 @@
+// Command dragonboat measures one dragonboat shard with a map state machine.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lni/dragonboat/v4"
+	"github.com/lni/dragonboat/v4/client"
+	"github.com/lni/dragonboat/v4/config"
+	"github.com/lni/dragonboat/v4/logger"
+	"github.com/lni/dragonboat/v4/plugin/tan"
+	"github.com/lni/dragonboat/v4/raftio"
+	"github.com/lni/dragonboat/v4/raftpb"
+	sm "github.com/lni/dragonboat/v4/statemachine"
+
+	"github.com/zooid/zooid/internal/bench/harness"
+	"github.com/zooid/zooid/internal/bench/mapsm"
+)
+
+const (
+	shard   = 1
+	timeout = 20 * time.Second
+)
+
+var (
+	store  = flag.String("store", "tan", "log store: tan (see steadyTan), tan-stock or pebble")
+	tanBuf = flag.Uint64("tan-buffer", 4, "MiB for each of the 16 write buffers that Tan makes per node")
+	tick   = flag.Uint64("tick", 10, "RTTMillisecond; must divide 100")
+)
+
+func main() {
+	logger.SetLoggerFactory(func(string) logger.ILogger { return quiet{} })
+	harness.Main(harness.Store{Name: "dragonboat", Start: start, Caveats: map[string]string{harness.Local: mapsm.Caveat}})
+}
+
+type node struct {
+	host    *dragonboat.NodeHost
+	user    dragonboat.INodeUser
+	session *client.Session
+	state   *mapsm.Map
+	dead    bool
+}
+
+type ensemble struct {
+	nodes []node
+	lead  atomic.Int32 // the leader's index plus one, or 0 if it must be looked up
+}
+
+func start(nodes []harness.Node) (harness.Ensemble, error) {
+	members := map[uint64]dragonboat.Target{}
+	for i, n := range nodes {
+		members[uint64(i+1)] = n.Addr
+	}
+	e := &ensemble{nodes: make([]node, len(nodes))}
+	return e, harness.Parallel(len(nodes), func(i int) (err error) {
+		c := config.NodeHostConfig{NodeHostDir: nodes[i].Dir, RaftAddress: nodes[i].Addr, RTTMillisecond: *tick}
+		// One shard can use only one worker of each kind.
+		c.Expert.Engine = config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 1, CloseShards: 1}
+		c.Expert.LogDB = config.GetDefaultLogDBConfig()
+		c.Expert.LogDB.Shards = 1
+		switch *store {
+		case "tan", "tan-stock":
+			c.Expert.LogDBFactory = tan.Factory
+			if *store == "tan" {
+				c.Expert.LogDBFactory = steadyTanFactory{tan.Factory}
+			}
+			c.Expert.LogDB.KVWriteBufferSize = *tanBuf << 20
+		case "pebble":
+		default:
+			return fmt.Errorf("unknown store %q", *store)
+		}
+		n := &e.nodes[i]
+		n.state = mapsm.New()
+		if n.host, err = dragonboat.NewNodeHost(c); err != nil {
+			return err
+		}
+		// Dragonboat has no default timings. These are etcd's: a heartbeat
+		// every 100 ms and an election after 1 s. Snapshots are off.
+		err = n.host.StartConcurrentReplica(members, false,
+			func(_, _ uint64) sm.IConcurrentStateMachine { return machine{n.state} },
+			config.Config{ShardID: shard, ReplicaID: uint64(i + 1), CheckQuorum: true, HeartbeatRTT: 100 / *tick, ElectionRTT: 1000 / *tick})
+		if err != nil {
+			return err
+		}
+		n.session = n.host.GetNoOPSession(shard)
+		n.user, err = n.host.GetNodeUser(shard)
+		return err
+	})
+}
+
+func (e *ensemble) leader() (int, error) {
+	if l := e.lead.Load(); l != 0 {
+		return int(l - 1), nil
+	}
+	for i := range e.nodes {
+		if n := &e.nodes[i]; !n.dead {
+			if id, _, ok, _ := n.host.GetLeaderID(shard); ok && id == uint64(i+1) {
+				e.lead.Store(int32(id))
+				return i, nil
+			}
+		}
+	}
+	return 0, harness.ErrNoLeader
+}
+
+type pending dragonboat.RequestState
+
+func (p *pending) Wait() error {
+	rs := (*dragonboat.RequestState)(p)
+	if r := <-rs.AppliedC(); !r.Completed() {
+		return fmt.Errorf("not completed (timeout %t, dropped %t)", r.Timeout(), r.Dropped())
+	}
+	rs.Release()
+	return nil
+}
+
+// Propose copies its command, so the buffer can be reused.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (e *ensemble) PutAsync(key string, value []byte) (harness.Pending, error) {
+	i, err := e.leader()
+	if err != nil {
+		return nil, err
+	}
+	n := &e.nodes[i]
+	buf := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
+	*buf = mapsm.Append((*buf)[:0], key, value)
+	for {
+		rs, err := n.user.Propose(n.session, *buf, timeout)
+		if err == nil || !errors.Is(err, dragonboat.ErrSystemBusy) {
+			return (*pending)(rs), err
+		}
+		time.Sleep(50 * time.Microsecond) // the proposal queue is full
+	}
+}
+
+func (e *ensemble) Put(key string, value []byte) error {
+	p, err := e.PutAsync(key, value)
+	if err == nil {
+		err = p.Wait()
+	}
+	if err != nil {
+		e.lead.Store(0)
+	}
+	return err
+}
+
+// Get reads the map directly, which is cheaper than StaleRead.
+func (e *ensemble) Get(i int, key string) ([]byte, error) { return e.nodes[i].state.Get(key), nil }
+
+func (e *ensemble) LinearGet(key string) ([]byte, error) {
+	i, err := e.leader()
+	if err != nil {
+		return nil, err
+	}
+	rs, err := e.nodes[i].user.ReadIndex(timeout)
+	if err == nil {
+		err = (*pending)(rs).Wait()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.nodes[i].state.Get(key), nil
+}
+
+func (e *ensemble) KillLeader() (int, error) {
+	e.lead.Store(0)
+	i, err := e.leader()
+	if err == nil {
+		e.nodes[i].dead = true
+		e.lead.Store(0)
+		e.nodes[i].host.Close()
+	}
+	return i, err
+}
+
+func (e *ensemble) Close() error {
+	return harness.Parallel(len(e.nodes), func(i int) error {
+		if !e.nodes[i].dead {
+			e.nodes[i].host.Close()
+		}
+		return nil
+	})
+}
+
+// steadyTan spares Tan a needless fsync. An update whose Raft state has not
+// changed carries an empty one; Tan remembers that, takes the next advance of
+// the commit index for a new term, and syncs it. Repeating the last state avoids
+// this. Entries, terms and votes are synced as before.
+type steadyTan struct {
+	raftio.ILogDB
+	last    raftpb.State // one shard, so one state and one calling goroutine
+	updates []raftpb.Update
+}
+
+func (t *steadyTan) SaveRaftState(updates []raftpb.Update, worker uint64) error {
+	t.updates = append(t.updates[:0], updates...)
+	defer clear(t.updates)
+	for i := range t.updates {
+		if u := &t.updates[i]; raftpb.IsEmptyState(u.State) {
+			u.State = t.last
+		} else {
+			t.last = u.State
+		}
+	}
+	return t.ILogDB.SaveRaftState(t.updates, worker)
+}
+
+type steadyTanFactory struct{ config.LogDBFactory }
+
+func (f steadyTanFactory) Create(c config.NodeHostConfig, cb config.LogDBCallback, dirs, wals []string) (raftio.ILogDB, error) {
+	db, err := f.LogDBFactory.Create(c, cb, dirs, wals)
+	if err != nil {
+		return nil, err
+	}
+	return &steadyTan{ILogDB: db}, nil
+}
+
+// machine is the concurrent kind because that one is updated in batches.
+type machine struct{ state *mapsm.Map }
+
+func (m machine) Update(entries []sm.Entry) ([]sm.Entry, error) {
+	m.state.Lock()
+	for i := range entries {
+		m.state.Apply(bytes.Clone(entries[i].Cmd)) // the API forbids keeping Cmd
+	}
+	m.state.Unlock()
+	return entries, nil
+}
+
+func (m machine) Lookup(key any) (any, error)   { return m.state.Get(key.(string)), nil }
+func (m machine) PrepareSnapshot() (any, error) { return m.state.Snapshot(), nil }
+func (m machine) Close() error                  { return nil }
+
+func (m machine) SaveSnapshot(s any, w io.Writer, _ sm.ISnapshotFileCollection, _ <-chan struct{}) error {
+	return s.(mapsm.Snapshot).Save(w)
+}
+
+func (m machine) RecoverFromSnapshot(r io.Reader, _ []sm.SnapshotFile, _ <-chan struct{}) error {
+	return m.state.Restore(r)
+}
+
+type quiet struct{}
+
+func (quiet) SetLevel(logger.LogLevel)  {}
+func (quiet) Debugf(string, ...any)     {}
+func (quiet) Infof(string, ...any)      {}
+func (quiet) Warningf(string, ...any)   {}
+func (quiet) Errorf(string, ...any)     {}
+func (quiet) Panicf(f string, a ...any) { panic(fmt.Sprintf(f, a...)) }

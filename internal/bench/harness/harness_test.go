@@ -1,0 +1,110 @@
+package harness
+
+import (
+	"bytes"
+	"flag"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// fake is three maps, where each call takes a millisecond and an election 50.
+type fake struct {
+	lossy    bool // the last replica ignores overwrites of one key
+	mu       sync.Mutex
+	replicas [3]map[string][]byte
+	elected  time.Time
+}
+
+func (f *fake) Put(key string, value []byte) error {
+	if time.Now().Before(f.elected) {
+		return ErrNoLeader
+	}
+	time.Sleep(time.Millisecond)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, m := range f.replicas {
+		if lost := f.lossy && i == 2 && strings.HasSuffix(key, "007") && m[key] != nil; !lost {
+			m[key] = bytes.Clone(value)
+		}
+	}
+	return nil
+}
+
+func (f *fake) Get(node int, key string) ([]byte, error) {
+	time.Sleep(time.Millisecond)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.replicas[node][key], nil
+}
+
+func (f *fake) KillLeader() (int, error) {
+	f.elected = time.Now().Add(50 * time.Millisecond)
+	return 0, nil
+}
+
+func (f *fake) LinearGet(key string) ([]byte, error)               { return f.Get(0, key) }
+func (f *fake) PutAsync(key string, value []byte) (Pending, error) { return f, f.Put(key, value) }
+func (f *fake) Wait() error                                        { return nil }
+func (f *fake) Close() error                                       { return nil }
+
+// runFake runs the harness on fake time, and returns the figures by case.
+func runFake(t *testing.T, lossy bool, args string) (figures map[Case]float64, err error) {
+	fs := flag.NewFlagSet("test", flag.ContinueOnError)
+	options := Flags(fs)
+	if err := fs.Parse(strings.Fields("-sizes 10 -callers 8 -readers 4 -window 16 -keys 100 -ballast 0 -time 1s " + args)); err != nil {
+		return nil, err
+	}
+	options.Dir = t.TempDir()
+	figures = map[Case]float64{}
+	b := &bench{Options: options}
+	b.store.Start = func([]Node) (Ensemble, error) {
+		return &fake{lossy: lossy, replicas: [3]map[string][]byte{{}, {}, {}}}, nil
+	}
+	b.output = func(r Result) error {
+		figures[r.Case] = r.Figure
+		return nil
+	}
+	synctest.Test(t, func(*testing.T) { err = b.run() })
+	return figures, err
+}
+
+func TestFiguresMatchAStoreOfKnownSpeed(t *testing.T) {
+	figures, err := runFake(t, false, "-workloads write,async,linear,local,elect")
+	require.NoError(t, err)
+	for c, want := range map[Case]float64{
+		{Write, 10, 8}:          8000,
+		{Pipelined, 10, 16}:     1000,
+		{Linear, smallValue, 4}: 4000,
+		{Local, smallValue, 1}:  1000,
+		{Workload: ColdStart}:   1,
+		{Workload: Failover}:    51,
+	} {
+		assert.InEpsilon(t, want, figures[c], 0.01, "%v", c)
+	}
+}
+
+func TestAStoreThatLosesAWriteGetsNoFigure(t *testing.T) {
+	for _, workload := range []string{Write, Pipelined} {
+		figures, err := runFake(t, true, "-workloads "+workload)
+		assert.ErrorContains(t, err, "replica 2 lacks")
+		assert.Empty(t, figures)
+	}
+}
+
+func TestBadOptionsAreNamed(t *testing.T) {
+	for args, want := range map[string]string{
+		"-workloads wirte": `unknown workload "wirte"`,
+		"-trials 0":        "must be positive",
+		"-nodes 1":         "elect needs -nodes",
+		"-window 101":      "-keys must be at least",
+	} {
+		_, err := runFake(t, false, args)
+		assert.ErrorContains(t, err, want)
+	}
+}

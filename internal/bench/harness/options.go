@@ -1,0 +1,123 @@
+package harness
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The workloads. Elect gives two results, ColdStart and Failover.
+const (
+	Write     = "write"
+	Pipelined = "async"
+	Linear    = "linear"
+	Local     = "local"
+	Elect     = "elect"
+	Heap      = "heap"
+
+	ColdStart = "coldstart"
+	Failover  = "failover"
+)
+
+const (
+	smallValue = 100 // bytes, in the workloads that do not vary the size
+	portRange  = 100
+)
+
+// Options are the settings that every store gets alike.
+type Options struct {
+	Workloads               Names
+	Sizes, Callers, Readers Counts
+	Window, Keys, HeapKeys  int
+	Nodes, Trials           int
+	Time, Warm, Patience    time.Duration
+	Dir                     string
+	Port, BallastMiB        int
+}
+
+func workloads() Names { return Names{Write, Pipelined, Linear, Local, Elect, Heap} }
+
+// Flags defines a flag for each option, and returns where the values go.
+func Flags(fs *flag.FlagSet) *Options {
+	o := &Options{Workloads: workloads(), Sizes: Counts{100, 1024, 16384}, Callers: Counts{1, 64, 1024}, Readers: Counts{1, 64}}
+	fs.Var(&o.Workloads, "workloads", "`list` of workloads; elect is a cold start and then a failover")
+	fs.Var(&o.Sizes, "sizes", "`list` of value sizes in bytes, for write and async")
+	fs.Var(&o.Callers, "callers", "`list` of numbers of blocking callers, for write")
+	fs.Var(&o.Readers, "readers", "`list` of numbers of callers, for linear; local uses 1 and GOMAXPROCS")
+	fs.IntVar(&o.Window, "window", 4096, "writes in flight, for async")
+	fs.IntVar(&o.Keys, "keys", 10000, "keys for the write and read workloads")
+	fs.IntVar(&o.HeapKeys, "heapkeys", 200000, "keys for heap")
+	fs.IntVar(&o.Nodes, "nodes", 3, "replicas")
+	fs.IntVar(&o.Trials, "trials", 3, "fresh ensembles for elect")
+	fs.DurationVar(&o.Time, "time", 3*time.Second, "measured time per row")
+	fs.DurationVar(&o.Warm, "warm", 300*time.Millisecond, "warm-up per row")
+	fs.DurationVar(&o.Patience, "patience", 30*time.Second, "bound on one write's retries, and on the wait for replicas to catch up")
+	fs.StringVar(&o.Dir, "dir", "", "parent of the data directories, on a real disk (default: the temporary directory)")
+	fs.IntVar(&o.Port, "port", 21200, fmt.Sprintf("first of the %d loopback ports to use", portRange))
+	fs.IntVar(&o.BallastMiB, "ballast", 256, "MiB of untouched heap, so that a small live heap does not mean constant collection")
+	return o
+}
+
+// Wants reports whether a workload was chosen.
+func (o *Options) Wants(workload string) bool { return slices.Contains(o.Workloads, workload) }
+
+// Check finds the settings that cannot work.
+func (o *Options) Check() error {
+	for _, name := range o.Workloads {
+		if !slices.Contains(workloads(), name) {
+			return fmt.Errorf("unknown workload %q: choose from %v", name, workloads())
+		}
+	}
+	switch {
+	case min(o.Window, o.Keys, o.HeapKeys, o.Nodes, o.Trials) < 1 || o.Time <= 0:
+		return errors.New("-window, -keys, -heapkeys, -nodes, -trials and -time must be positive")
+	case o.BallastMiB < 0:
+		return errors.New("-ballast must not be negative")
+	case o.Nodes > portRange:
+		return fmt.Errorf("-nodes must be at most %d", portRange)
+	case o.Wants(Elect) && o.Nodes < 3:
+		return errors.New("elect needs -nodes of at least 3")
+	case o.Wants(Write) && slices.Max(o.Callers) > o.Keys, o.Wants(Pipelined) && o.Window > o.Keys:
+		return errors.New("-keys must be at least -callers and -window, as a key has one writer at a time")
+	}
+	return nil
+}
+
+// Names is a flag that holds words, separated by commas.
+type Names []string
+
+func (n Names) String() string { return strings.Join(n, ",") }
+
+// Set implements [flag.Value].
+func (n *Names) Set(list string) error {
+	*n = strings.Split(list, ",")
+	return nil
+}
+
+// Counts is a flag that holds positive numbers, separated by commas.
+type Counts []int
+
+func (c Counts) String() string {
+	var words Names
+	for _, n := range c {
+		words = append(words, strconv.Itoa(n))
+	}
+	return words.String()
+}
+
+// Set implements [flag.Value].
+func (c *Counts) Set(list string) error {
+	*c = nil
+	for word := range strings.SplitSeq(list, ",") {
+		n, err := strconv.Atoi(word)
+		if err != nil || n < 1 {
+			return fmt.Errorf("%q is not a positive number", word)
+		}
+		*c = append(*c, n)
+	}
+	return nil
+}

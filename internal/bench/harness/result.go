@@ -1,0 +1,60 @@
+package harness
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Case names one measurement. Results for the same case can be compared.
+type Case struct {
+	Workload   string `json:"workload"`
+	ValueBytes int    `json:"value_bytes,omitzero"`
+	InFlight   int    `json:"in_flight,omitzero"` // callers, or the window of async
+}
+
+// Unit says what a figure counts.
+type Unit string
+
+// The units. More is better for OpsPerSecond, and less for the others.
+const (
+	OpsPerSecond Unit = "ops/s"
+	Milliseconds Unit = "ms"
+	BytesPerKey  Unit = "B/key"
+)
+
+// Result is one line of an adapter's output.
+type Result struct {
+	Store string `json:"store"`
+	Case
+	Figure float64 `json:"figure"`
+	Unit   Unit    `json:"unit"`
+	Nodes  int     `json:"nodes"`
+	Procs  int     `json:"procs"`
+
+	Caveat  string `json:"caveat,omitzero"`  // why the figure is not like the other stores'
+	Coarse  bool   `json:"coarse,omitzero"`  // fewer than ten windows' worth of operations finished
+	Retries int64  `json:"retries,omitzero"` // writes that failed, as in an election
+
+	Ops            int     `json:"ops,omitzero"`
+	P50Micros      float64 `json:"p50_us,omitzero"`
+	P99Micros      float64 `json:"p99_us,omitzero"`
+	CPUMicrosPerOp float64 `json:"cpu_us_per_op,omitzero"`
+	AllocsPerOp    float64 `json:"allocs_per_op,omitzero"`
+	VerifyMillis   float64 `json:"verify_ms,omitzero"` // long if followers were left behind
+
+	TrialMillis []float64 `json:"trials_ms,omitzero"`
+	KillMillis  []float64 `json:"kill_call_ms,omitzero"` // the part of each trial spent in KillLeader
+
+	OffHeapBytesPerKey int64 `json:"offheap_bytes_per_key,omitzero"` // included in Figure
+}
+
+// Median needs at least one figure.
+func Median(figures []float64) float64 {
+	sorted := slices.Sorted(slices.Values(figures))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func micros(d time.Duration) float64 { return round(d.Seconds() * 1e6) }
+func millis(d time.Duration) float64 { return round(d.Seconds() * 1e3) }
+func round(x float64) float64        { return math.Round(x*1000) / 1000 }

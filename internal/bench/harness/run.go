@@ -1,0 +1,110 @@
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/pprof"
+	"strconv"
+	"time"
+)
+
+// Main parses the flags, runs the chosen workloads and prints each [Result] as
+// a line of JSON. Any failure, a lost write included, exits with status 1.
+func Main(store Store) {
+	options := Flags(flag.CommandLine)
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
+	flag.Parse()
+	out := json.NewEncoder(os.Stdout)
+	b := &bench{Options: options, store: store, output: func(r Result) error { return out.Encode(r) }}
+	if err := profiled(*profile, b.run); err != nil {
+		log.Fatalf("%s: %v", store.Name, err)
+	}
+}
+
+func profiled(file string, f func() error) error {
+	if file == "" {
+		return f()
+	}
+	profile, err := os.Create(file)
+	if err != nil {
+		return err
+	}
+	defer profile.Close()
+	if err := pprof.StartCPUProfile(profile); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return f()
+}
+
+type bench struct {
+	*Options
+	store     Store
+	output    func(Result) error
+	portsUsed int
+}
+
+func (b *bench) run() error {
+	if err := b.Check(); err != nil {
+		return err
+	}
+	ballast := make([]byte, b.BallastMiB<<20)
+	defer runtime.KeepAlive(ballast)
+
+	// Heap goes first, so that no closed ensemble is freed during it.
+	for _, part := range []func() error{b.heap, b.writes, b.reads, b.elect} {
+		if err := part(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withEnsemble runs f on a fresh ensemble, telling it when the start began.
+func (b *bench) withEnsemble(f func(e Ensemble, began time.Time) error) (err error) {
+	dir, err := os.MkdirTemp(b.Dir, "bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	nodes := make([]Node, b.Nodes)
+	for i := range nodes {
+		nodes[i] = Node{filepath.Join(dir, strconv.Itoa(i)), fmt.Sprintf("127.0.0.1:%d", b.Port+b.portsUsed%portRange)}
+		b.portsUsed++
+		if err := os.Mkdir(nodes[i].Dir, 0o700); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	e, err := b.store.Start(nodes)
+	if err != nil {
+		return err
+	}
+	if err := f(e, began); err != nil {
+		return err // the process is about to exit, and Close might hang
+	}
+	return e.Close()
+}
+
+// withKeys runs f on a fresh ensemble whose replicas all hold every key.
+func (b *bench) withKeys(maxSize int, f func(Ensemble, *dataset) error) error {
+	d := newDataset(b.Options, b.Keys, maxSize)
+	return b.withEnsemble(func(e Ensemble, _ time.Time) error {
+		if err := d.load(e); err != nil {
+			return err
+		}
+		return f(e, d)
+	})
+}
+
+func (b *bench) emit(c Case, r Result) error {
+	r.Store, r.Case, r.Caveat = b.store.Name, c, b.store.Caveats[c.Workload]
+	r.Nodes, r.Procs = b.Nodes, runtime.GOMAXPROCS(0)
+	return b.output(r)
+}
