@@ -1,0 +1,214 @@
+// Package core is the ZAB protocol as one state machine with no goroutine,
+// clock, disk or randomness.
+//
+// A driver tells the [Core] what happened (Tick, Receive, Propose, ...) and asks
+// it for work (NextJob, NextFetch, NextChunk, NextDelivery, TakeMessages),
+// reporting back when each piece is done. Work is pulled, so whatever has piled
+// up while a worker was busy forms its next batch.
+//
+// Most rules are written as conditions on the present state and are checked
+// again after every input, in settle. The phases have a file each: election,
+// discovery, sync and broadcast.
+package core
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/zooid/zooid/txnlog"
+)
+
+// TickInterval is how often the driver calls [Core.Tick]. The core counts
+// delivered ticks, so a node that wakes from a pause blames nobody.
+const TickInterval = 50 * time.Millisecond
+
+type (
+	// Zxid is [txnlog.Zxid].
+	Zxid = txnlog.Zxid
+	// Record is [txnlog.Record].
+	Record = txnlog.Record
+)
+
+// Config describes one node.
+type Config struct {
+	ID int
+	// Founders are the voters of a new ensemble, in ascending order. Once a
+	// membership is stored, it decides instead. A node that is not listed
+	// observes.
+	Founders []int
+	// Cluster is the id that this node gives an ensemble that it founds.
+	Cluster uint64
+	Limits  Limits
+}
+
+// Limits bound what the core holds and hands out.
+type Limits struct {
+	Counter     uint32 // the last counter of an epoch
+	BatchBytes  int    // one message or one delivery, give or take a record
+	WindowBytes int    // sent to one learner and not acknowledged; one disk write
+	CacheBytes  int    // durable records kept in memory for those who lag
+}
+
+// DefaultLimits returns the limits of the product. Tests shrink them to reach
+// rare paths.
+func DefaultLimits() Limits {
+	return Limits{Counter: math.MaxUint32 - 1, BatchBytes: 256 << 10, WindowBytes: 8 << 20, CacheBytes: 32 << 20}
+}
+
+// Core is one node's protocol state. It is not safe for concurrent use.
+type Core struct {
+	Config
+	disk        uint64
+	quarantined bool
+	epochs      txnlog.Epochs // as on disk: changed only when a job completes
+	history     history
+	peers       []*peer // the linked ones, by ascending id
+	ticks       uint64
+
+	// At most one of lead and follow is set. With neither the node is looking.
+	lead   *leadership
+	follow *following
+	ballot ballot
+	joins  uint64
+
+	storage  storage
+	incoming incomingSnapshot
+	released []int // peers whose snapshot readers the driver must close
+	delivery delivery
+	audit    audit
+
+	announced Stance
+	lastSync  SyncMode
+	err       error
+}
+
+// New returns the core of a node that has recovered its log. The driver has
+// restored the newest snapshot, whose membership and digest are given.
+func New(cfg Config, stored txnlog.Recovered, members Membership, digest uint64) (*Core, error) {
+	c := &Core{Config: cfg, disk: stored.DiskID, quarantined: stored.Quarantined, epochs: stored.Epochs}
+	if err := c.history.recover(stored, members); err != nil {
+		return nil, err
+	}
+	c.audit.record(Mark{stored.Snapshot, digest})
+	c.settle()
+	return c, nil
+}
+
+// Tick advances the core's clock and queues heartbeats. It returns the peers
+// whose links have been silent for so long that the driver should close them.
+func (c *Core) Tick() (dead []int) {
+	c.ticks++
+	for _, p := range c.peers {
+		if p.tick(c.ticks) {
+			dead = append(dead, p.id)
+		}
+	}
+	c.settle()
+	c.sendStatus()
+	return dead
+}
+
+// Receive handles a message from a linked peer. now is the wall clock in
+// milliseconds. After an error the driver must close the link.
+func (c *Core) Receive(from int, m Message, now int64) error {
+	p := c.peer(from)
+	if p == nil || c.err != nil {
+		return nil
+	}
+	p.hear()
+	defer c.settle()
+	switch body := m.Body.(type) {
+	case *Status:
+		return c.onStatus(p, body)
+	case *FollowerInfo:
+		c.onFollowerInfo(p, m.Join, body)
+	default:
+		// Anything else belongs to one join, and is stale once that has ended.
+		if f := c.follow; f != nil && f.leader == p && f.join == m.Join && m.Body.Kind().fromLeader() {
+			f.heardAt = c.ticks
+			c.fromLeader(m)
+		} else if l := p.learner; l != nil && l.join == m.Join {
+			c.fromLearner(l, m, now)
+		}
+	}
+	return nil
+}
+
+func (c *Core) fromLeader(m Message) {
+	switch body := m.Body.(type) {
+	case *LeaderInfo:
+		c.onLeaderInfo(body)
+	case *Snap:
+		c.onSnap(body)
+	case *NewLeader:
+		c.onNewLeader(body)
+	case *Proposal:
+		c.onProposal(body, m.Records)
+	case *UpToDate:
+		c.onUpToDate(body)
+	case *Answer:
+		c.delivery.addAnswer(*body)
+	case *Dismiss:
+		c.stopFollowing("dismissed by the leader")
+	}
+}
+
+func (c *Core) fromLearner(l *learner, m Message, now int64) {
+	switch body := m.Body.(type) {
+	case *AckEpoch:
+		c.onAckEpoch(l, body)
+	case *AckSnap:
+		c.onAckSnap(l, body)
+	case *Ack:
+		c.onAck(l, body)
+	case *Forward:
+		for i := range m.Records {
+			c.propose(m.Records[i].Data, now)
+		}
+	case *Question:
+		c.enquire(l, *body)
+	}
+}
+
+// settle applies every rule whose condition now holds.
+func (c *Core) settle() {
+	if c.err != nil {
+		return
+	}
+	if c.lead != nil {
+		c.steerLeadership()
+	} else if c.follow != nil {
+		c.steerFollowing()
+	}
+	if c.lead == nil && c.follow == nil {
+		c.elect()
+	}
+	c.evict()
+	if c.stance() != c.announced {
+		c.sendStatus()
+	}
+}
+
+// halt stops the core for good, after a fault that it must not paper over.
+func (c *Core) halt(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+	c.leave(err.Error())
+}
+
+// leave gives up whatever role the node has.
+func (c *Core) leave(reason string) {
+	if c.lead != nil {
+		c.stopLeading(reason)
+	} else if c.follow != nil {
+		c.stopFollowing(reason)
+	}
+}
+
+// Err returns the fault that halted the core, if any. The driver must then stop
+// the node and keep its files.
+func (c *Core) Err() error { return c.err }
+
+func (c *Core) observer() bool { return !slices.Contains(c.Founders, c.ID) }

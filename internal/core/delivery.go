@@ -1,0 +1,104 @@
+package core
+
+import (
+	"slices"
+	"sort"
+)
+
+// A Link is an unbroken spell in which a node serves under one leader. The zero
+// Link means that there is none.
+type Link struct {
+	ID     uint64
+	Leader int
+}
+
+// A Delivery is what the application is to be told next, in the order of the
+// fields. The driver reports progress with Applied and Respond.
+type Delivery struct {
+	Notices []Notice
+	// Relink means that the link is now Link.
+	Relink bool
+	Link   Link
+
+	Enquiries []Enquiry
+	Answers   []Answer
+
+	// Restore, if not zero, is the snapshot to replace the state with.
+	Restore Zxid
+	// Records are to be applied. If there are none and After < Upto, the driver
+	// reads some of (After, Upto] from the log.
+	Records     []Record
+	After, Upto Zxid
+}
+
+type delivery struct {
+	link, told Link
+	links      uint64
+	notices    []Notice
+	enquiries  []Enquiry
+	answers    []Answer // by ascending After
+}
+
+func (c *Core) linked(id uint64) bool { return id != 0 && id == c.delivery.link.ID }
+
+func (c *Core) openLink(leader int) {
+	c.delivery.links++
+	c.setLink(Link{c.delivery.links, leader})
+}
+
+func (c *Core) setLink(l Link) {
+	c.delivery.link, c.delivery.enquiries, c.delivery.answers = l, nil, nil
+}
+
+// applicable is how far the state may be taken. What a client can see must
+// outlive a crash of this node too.
+func (c *Core) applicable() Zxid {
+	if c.incoming.installing {
+		return c.history.applied
+	}
+	return min(c.history.committed, c.history.durable)
+}
+
+// answersUpTo returns how many of the waiting answers are due at z.
+func (d *delivery) answersUpTo(z Zxid) int {
+	return sort.Search(len(d.answers), func(i int) bool { return d.answers[i].After > z })
+}
+
+func (d *delivery) addAnswer(a Answer) {
+	d.answers = slices.Insert(d.answers, d.answersUpTo(a.After), a)
+}
+
+// HasDelivery reports whether NextDelivery has work.
+func (c *Core) HasDelivery() bool {
+	d := &c.delivery
+	return c.history.applied < c.applicable() || d.link != d.told || len(d.notices) > 0 ||
+		len(d.enquiries) > 0 || d.answersUpTo(c.history.applied) > 0
+}
+
+// NextDelivery hands out what is due. The driver finishes one delivery before it
+// takes the next.
+func (c *Core) NextDelivery() Delivery {
+	d, h := &c.delivery, &c.history
+	next := Delivery{Notices: d.notices, Relink: d.link != d.told, Link: d.link, Enquiries: d.enquiries}
+	d.notices, d.told, d.enquiries = nil, d.link, nil
+	due := d.answersUpTo(h.applied)
+	next.Answers, d.answers = d.answers[:due:due], d.answers[due:]
+	switch upto := c.applicable(); {
+	case h.applied >= upto:
+	case h.applied < h.snapshot:
+		next.Restore = h.snapshot
+	case h.applied < h.cacheBase:
+		next.After, next.Upto = h.applied, min(upto, h.cacheBase)
+	default:
+		next.Records, _ = h.cached(h.applied, upto, c.Limits.BatchBytes)
+	}
+	return next
+}
+
+// Applied reports that the state is now that at z, with the given digest. The
+// driver reports at least every zxid for which [IsCheckpoint] holds.
+func (c *Core) Applied(z Zxid, digest uint64) {
+	c.history.applied = z
+	c.audit.record(Mark{z, digest})
+	c.settle()
+}

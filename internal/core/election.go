@@ -1,0 +1,155 @@
+package core
+
+import "cmp"
+
+// The election is only a hint: safety comes from discovery. A vote is part of a
+// node's stance, which its peers know for as long as they hear it and no
+// longer, so no vote goes stale and there are no rounds. A node votes only for
+// a candidate that it hears itself, and stands only if it hears a quorum, so a
+// partial partition cannot make it wait for a leader that it cannot reach.
+
+// Role is what a node is doing.
+type Role uint8
+
+// The roles.
+const (
+	Looking Role = iota
+	Following
+	Leading
+)
+
+// Position ranks histories.
+type Position struct {
+	// Epoch is that of the last leader whose history the node took over in full.
+	Epoch uint32
+	Last  Zxid
+}
+
+func (p Position) compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.Epoch, q.Epoch), cmp.Compare(p.Last, q.Last))
+}
+
+// Stance is what a node tells its peers about itself.
+type Stance struct {
+	Disk     uint64
+	Cluster  uint64
+	Founding string // see foundingList
+	Accepted uint32
+	Role     Role
+	// Vote is the node's leader, or the one that it would have.
+	Vote int
+	// Position is given while the node is Free or a prospective leader.
+	Position Position
+	// Free means looking, with everything of the old role on disk.
+	Free        bool
+	Candidate   bool
+	Established bool
+}
+
+// patienceForVotes is how many ticks a winner waits for reachable voters that
+// have not noticed the election yet.
+const patienceForVotes = 2
+
+type ballot struct {
+	vote         int
+	candidate    bool
+	wonAt        uint64 // the tick after the one in which a quorum first agreed
+	abstainUntil uint64
+}
+
+func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }
+
+func (c *Core) stance() Stance {
+	s := Stance{Disk: c.disk, Cluster: c.history.membership().Cluster, Founding: c.foundingList(), Accepted: c.epochs.Accepted}
+	switch {
+	case c.follow != nil:
+		s.Role, s.Vote = Following, c.follow.leader.id
+	case c.lead != nil:
+		s.Role, s.Vote, s.Established = Leading, c.ID, c.lead.established
+		if !s.Established {
+			s.Position = c.position()
+		}
+	case c.drained():
+		s.Free, s.Position, s.Vote, s.Candidate = true, c.position(), c.ballot.vote, c.ballot.candidate
+	}
+	return s
+}
+
+func (c *Core) elect() {
+	b := &c.ballot
+	b.vote, b.candidate = 0, false
+	if !c.drained() || c.err != nil {
+		return
+	}
+	if p := c.leaderToJoin(); p != nil {
+		c.startFollowing(p)
+		return
+	}
+	if c.observer() {
+		return
+	}
+	b.candidate = c.ticks >= b.abstainUntil && c.electorate().counts(c.self()) &&
+		c.peerQuorum(func(p *peer) bool { return p.Free && p.Position.compare(c.position()) <= 0 })
+	b.vote = c.bestCandidate()
+	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Free && p.Vote == c.ID }) {
+		b.wonAt = 0
+		return
+	}
+	if b.wonAt == 0 {
+		b.wonAt = c.ticks + 1
+	}
+	if c.everyoneHasSpoken() || c.ticks >= b.wonAt+patienceForVotes {
+		c.startLeading()
+	}
+}
+
+// leaderToJoin prefers the established leader of the latest epoch, so that a
+// newcomer never unseats a working leader.
+func (c *Core) leaderToJoin() (leader *peer) {
+	for _, p := range c.peers {
+		switch {
+		case !p.reachable() || p.Role != Leading:
+		case p.Established:
+			if leader == nil || !leader.Established || p.Accepted > leader.Accepted {
+				leader = p
+			}
+		case leader == nil && !c.observer() && p.Position.compare(c.position()) >= 0:
+			leader = p
+		}
+	}
+	return leader
+}
+
+// bestCandidate returns the greatest by epoch, zxid and id among the candidates
+// that are not behind this node, or 0.
+func (c *Core) bestCandidate() (id int) {
+	best := c.position()
+	if c.ballot.candidate {
+		id = c.ID
+	}
+	for _, p := range c.peers {
+		if p.reachable() && p.Candidate && cmp.Or(p.Position.compare(best), cmp.Compare(p.id, id)) > 0 {
+			id, best = p.id, p.Position
+		}
+	}
+	return id
+}
+
+func (c *Core) everyoneHasSpoken() bool {
+	voters := c.electorate()
+	for _, p := range c.peers {
+		if p.reachable() && !p.Free && voters.counts(p.member()) {
+			return false
+		}
+	}
+	return true
+}
+
+// peerQuorum reports whether this node and the reachable peers for whom is
+// holds form a quorum.
+func (c *Core) peerQuorum(is func(*peer) bool) bool {
+	return c.electorate().quorum(func(m Member) bool {
+		p := c.peer(m.ID)
+		return m == c.self() || p != nil && p.reachable() && p.member() == m && is(p)
+	})
+}

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/zooid/zooid/txnlog"
+)
+
+// history is the core's picture of its log: the shape of all of it, and the
+// newest records themselves.
+type history struct {
+	// Invariant: base <= snapshot <= committed <= last. The records after base
+	// can be read, from the cache or the disk.
+	base, snapshot, committed, last Zxid
+	// Invariant: applied <= durable <= queued <= last, except that applied lags
+	// behind base while an installed snapshot waits to be restored. Only durable
+	// is ever acknowledged: otherwise a power cut could erase a write that a
+	// client saw succeed.
+	applied, durable, queued Zxid
+
+	// closed holds the last zxid of each finished epoch after base. Counters
+	// have no holes, so this names every record.
+	closed []Zxid
+
+	// cache holds the records after cacheBase. Workers read slices of it without
+	// the lock, so an element is never overwritten.
+	// Invariant: cacheBase <= durable.
+	cache      []Record
+	cacheBase  Zxid
+	cacheBytes int
+
+	// memberships holds the one in force at snapshot and all later ones. The
+	// last decides every quorum from the moment that it is logged.
+	memberships []Membership
+}
+
+// recordOverhead makes small records count against byte limits too.
+const recordOverhead = 64
+
+func weight(data []byte) int { return len(data) + recordOverhead }
+
+func (h *history) recover(stored txnlog.Recovered, members Membership) error {
+	h.reset(stored.Snapshot, members)
+	h.base, h.applied, h.committed = stored.Base, stored.Snapshot, stored.Committed
+	if n := len(stored.Ends); n > 0 {
+		h.closed, h.last = slices.Clone(stored.Ends[:n-1]), stored.Ends[n-1]
+	}
+	h.durable, h.queued, h.cacheBase = h.last, h.last, h.last
+	for _, r := range stored.Controls {
+		if err := h.addMembership(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reset makes a snapshot the whole history.
+func (h *history) reset(z Zxid, members Membership) {
+	*h = history{
+		base: z, snapshot: z, committed: z, last: z, durable: z, queued: z, cacheBase: z,
+		applied: h.applied, memberships: []Membership{members},
+	}
+}
+
+func (h *history) append(r Record) {
+	if r.Zxid.Epoch() != h.last.Epoch() && h.last > h.base {
+		h.closed = append(h.closed, h.last)
+	}
+	h.last = r.Zxid
+	h.cache = append(h.cache, r)
+	h.cacheBytes += weight(r.Data)
+}
+
+// floor returns the greatest zxid of the history that is at most z, which must
+// not be below base.
+func (h *history) floor(z Zxid) Zxid {
+	before := h.base
+	for _, end := range append(slices.Clip(h.closed), h.last) {
+		if end >= z {
+			if end.Epoch() == z.Epoch() {
+				return z
+			}
+			break
+		}
+		before = end
+	}
+	return before
+}
+
+// truncate drops the records after z. Nothing may be on its way to the disk.
+func (h *history) truncate(z Zxid) {
+	h.last, h.durable, h.queued = z, z, z
+	h.cache, h.cacheBase, h.cacheBytes = nil, z, 0
+	h.closed = slices.DeleteFunc(h.closed, func(end Zxid) bool { return end >= z })
+	h.memberships = slices.DeleteFunc(h.memberships, func(m Membership) bool { return m.Zxid > z })
+}
+
+// compact notes a new snapshot, and that the log now starts after base.
+func (h *history) compact(snapshot, base Zxid) {
+	h.snapshot, h.base = max(h.snapshot, snapshot), max(h.base, base)
+	h.closed = slices.DeleteFunc(h.closed, func(end Zxid) bool { return end <= h.base })
+	for len(h.memberships) > 1 && h.memberships[1].Zxid <= h.snapshot {
+		h.memberships = h.memberships[1:]
+	}
+}
+
+// cached returns the first records of (after, upto], about limit bytes of them,
+// and their weight. after must not be below cacheBase.
+func (h *history) cached(after, upto Zxid, limit int) (records []Record, bytes int) {
+	from := sort.Search(len(h.cache), func(i int) bool { return h.cache[i].Zxid > after })
+	to := from
+	for to < len(h.cache) && h.cache[to].Zxid <= upto && bytes < limit {
+		bytes += weight(h.cache[to].Data)
+		to++
+	}
+	return h.cache[from:to:to], bytes
+}
+
+// evict forgets the records up to unwanted, and more while over the limit.
+func (h *history) evict(unwanted Zxid, limit int) {
+	for len(h.cache) > 0 {
+		r := &h.cache[0]
+		if r.Zxid > h.durable || r.Zxid > unwanted && h.cacheBytes <= limit {
+			return
+		}
+		h.cacheBase, h.cacheBytes, h.cache = r.Zxid, h.cacheBytes-weight(r.Data), h.cache[1:]
+	}
+	h.cache = nil // or the array would keep every record alive
+}
+
+func (c *Core) evict() {
+	unwanted := c.history.applied
+	for l := range c.learners {
+		if l.phase >= syncing {
+			unwanted = min(unwanted, l.sent)
+		}
+	}
+	c.history.evict(unwanted, c.Limits.CacheBytes)
+}
+
+func lastOf(records []Record) Zxid { return records[len(records)-1].Zxid }

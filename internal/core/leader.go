@@ -1,0 +1,183 @@
+package core
+
+import "fmt"
+
+// Deadlines of a leader, in ticks.
+const (
+	handOverPatience = 10 // for the followers to catch up before it goes anyway
+	abstention       = 20 // before it stands again after handing over
+)
+
+// leadership is the state of one attempt to lead.
+type leadership struct {
+	epoch    uint32 // 0 until a quorum has introduced itself
+	founding *Membership
+
+	discovered  bool // a quorum has promised, and none of it is ahead
+	established bool // a quorum holds the initial history
+	// serveAt is the end of the initial history. The leader applies it before it
+	// takes a proposal.
+	serveAt Zxid
+
+	retiring   string // why it takes no more proposals
+	retiringAt uint64
+
+	barrier barrier
+}
+
+// phase is how far a join has got. Leader and learner each keep their own.
+type phase uint8
+
+const (
+	introduced   phase = iota // FollowerInfo
+	invited                   // LeaderInfo
+	promised                  // AckEpoch
+	transferring              // Snap
+	syncing                   // NewLeader
+	synced                    // the Ack of NewLeader
+	serving                   // UpToDate
+)
+
+// A learner is the leader's view of one follower or observer.
+type learner struct {
+	peer     *peer
+	who      Member
+	join     uint64
+	phase    phase
+	accepted uint32
+	position Position
+	transfer transfer
+	cursor
+}
+
+func (l *learner) send(body Body) { l.peer.send(l.join, body) }
+
+func (c *Core) learners(yield func(*learner) bool) {
+	for _, p := range c.peers {
+		if p.learner != nil && !yield(p.learner) {
+			return
+		}
+	}
+}
+
+// agreed returns the greatest value that a quorum has reached, given the
+// leader's own and that of each learner from the given phase on.
+func (c *Core) agreed(own int64, from phase, reached func(*learner) int64) int64 {
+	return c.electorate().agreed(func(m Member) int64 {
+		if m == c.self() {
+			return own
+		}
+		if p := c.peer(m.ID); p != nil && p.learner != nil && p.learner.who == m && p.learner.phase >= from {
+			return reached(p.learner)
+		}
+		return 0
+	})
+}
+
+// quorumIn reports whether a quorum, the leader included, has reached a phase.
+func (c *Core) quorumIn(p phase) bool {
+	return c.agreed(1, p, func(*learner) int64 { return 1 }) > 0
+}
+
+func (c *Core) startLeading() {
+	c.lead = &leadership{founding: c.founding()}
+	c.ballot = ballot{}
+	c.steerLeadership()
+}
+
+func (c *Core) steerLeadership() {
+	for l := range c.learners {
+		if !l.peer.reachable() {
+			c.dismiss(l)
+		}
+	}
+	if reason := c.reasonToStepDown(); reason != "" {
+		c.stopLeading(reason)
+		return
+	}
+	if !c.steerDiscovery() {
+		return
+	}
+	c.steerSync()
+	if c.lead.established {
+		c.steerCommit()
+		c.steerMembership()
+		c.steerBarrier()
+	}
+	if c.lead.retiring != "" && (c.followersHaveAll() || c.ticks > c.lead.retiringAt+handOverPatience) {
+		c.stopLeading(c.lead.retiring)
+	}
+}
+
+func (c *Core) reasonToStepDown() string {
+	switch {
+	case !c.peerQuorum(func(p *peer) bool { return p.Vote == c.ID }):
+		return "lost its quorum"
+	case c.diskBusyFor(stalledDisk), c.diskBusyFor(slowDisk) && c.othersAreAhead():
+		return "its disk has stalled"
+	}
+	return ""
+}
+
+// othersAreAhead reports whether a quorum has stored what the leader has not.
+func (c *Core) othersAreAhead() bool {
+	return Zxid(c.agreed(0, synced, func(l *learner) int64 { return int64(l.acked) })) > c.history.durable
+}
+
+func (c *Core) followersHaveAll() bool {
+	for l := range c.learners {
+		if l.phase == serving && l.acked < c.history.last && c.electorate().counts(l.who) {
+			return false
+		}
+	}
+	return c.history.committed == c.history.last
+}
+
+// Resign makes a leader finish what it has proposed, step down and let the
+// others elect one of themselves. Any other node ignores it.
+func (c *Core) Resign() {
+	if c.lead != nil {
+		c.retire("handed over")
+		c.ballot.abstainUntil = c.ticks + handOverPatience + abstention
+		c.settle()
+	}
+}
+
+func (c *Core) retire(reason string) {
+	if c.lead.retiring == "" {
+		c.lead.retiring, c.lead.retiringAt = reason, c.ticks
+	}
+}
+
+// nextZxid returns the zxid for a new record, unless the leader is retiring.
+// Before the counter could carry into the epoch, it retires for a new epoch.
+func (c *Core) nextZxid() (z Zxid, ok bool) {
+	if c.lead.retiring != "" {
+		return 0, false
+	}
+	z = max(c.history.last, Zxid(c.lead.epoch)<<32) + 1
+	if z.Counter() == c.Limits.Counter {
+		c.retire(fmt.Sprintf("epoch %d has used up its counter", c.lead.epoch))
+		c.notify(RollingOver, c.ID, "")
+	}
+	return z, true
+}
+
+func (c *Core) dismiss(l *learner) {
+	l.send(&Dismiss{})
+	if l.phase == transferring {
+		c.released = append(c.released, l.peer.id)
+	}
+	l.peer.learner = nil
+}
+
+func (c *Core) stopLeading(reason string) {
+	for l := range c.learners {
+		c.dismiss(l)
+	}
+	if c.lead.established {
+		c.notify(StoppedLeading, c.ID, reason)
+	}
+	c.lead = nil
+	c.setLink(Link{})
+}

@@ -1,0 +1,175 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Failure detection, in ticks.
+const (
+	basePatience   = 6   // of silence before a peer is suspected
+	maxRoundTrip   = 20  // counted twice on top of that
+	falseAlarmCost = 2   // added for each suspect that speaks again
+	maxLeniency    = 24  // the most that false alarms add
+	leniencyDecay  = 200 // without one, for a tick of that to go
+	hangUpAfter    = 20  // more silence before a suspect's link is closed
+)
+
+// A peer is the other end of a link.
+type peer struct {
+	id     int
+	Stance // as last heard
+	spoken bool
+	marks  [2]Mark
+	echo   uint64
+
+	silence, roundTrip, leniency int
+	suspected                    bool
+
+	outbox  []Message
+	learner *learner // set while the peer follows this node
+}
+
+func (p *peer) member() Member  { return Member{p.id, p.Disk} }
+func (p *peer) reachable() bool { return p.spoken && !p.suspected }
+
+func (p *peer) hear() {
+	if p.suspected {
+		p.leniency = min(p.leniency+falseAlarmCost, maxLeniency)
+	}
+	p.silence, p.suspected = 0, false
+}
+
+// tick reports whether the link should be closed.
+func (p *peer) tick(now uint64) bool {
+	if p.leniency > 0 && now%leniencyDecay == 0 {
+		p.leniency--
+	}
+	p.silence++
+	patience := basePatience + 2*p.roundTrip + p.leniency
+	p.suspected = p.silence > patience
+	return p.silence > patience+hangUpAfter
+}
+
+// measure moves the round trip one tick towards a sample, so that one late
+// heartbeat does little.
+func (p *peer) measure(age uint64) {
+	// An echo waits up to a tick for the peer's next heartbeat.
+	switch sample := int(min(age, maxRoundTrip+1)) - 1; {
+	case sample > p.roundTrip:
+		p.roundTrip++
+	case sample < p.roundTrip && p.roundTrip > 0:
+		p.roundTrip--
+	}
+}
+
+func (p *peer) send(join uint64, body Body) {
+	p.outbox = append(p.outbox, Message{Join: join, Body: body})
+}
+
+// newest returns the message at the end of the outbox, which may still be
+// amended, or an empty one.
+func (p *peer) newest() *Message {
+	if len(p.outbox) == 0 {
+		return &Message{}
+	}
+	return &p.outbox[len(p.outbox)-1]
+}
+
+func (c *Core) peer(id int) *peer {
+	for _, p := range c.peers {
+		if p.id == id {
+			return p
+		}
+	}
+	return nil
+}
+
+// Connected starts a new link to a peer, ending any earlier one.
+func (c *Core) Connected(id int) {
+	c.Disconnected(id)
+	p := &peer{id: id}
+	c.peers = append(c.peers, p)
+	slices.SortFunc(c.peers, func(a, b *peer) int { return a.id - b.id })
+	c.sendStatusTo(p)
+}
+
+// Disconnected ends the link to a peer.
+func (c *Core) Disconnected(id int) {
+	p := c.peer(id)
+	if p == nil {
+		return
+	}
+	if p.learner != nil {
+		c.dismiss(p.learner)
+	}
+	if c.follow != nil && c.follow.leader == p {
+		c.stopFollowing("the connection to the leader ended")
+	}
+	c.peers = slices.DeleteFunc(c.peers, func(q *peer) bool { return q == p })
+	c.settle()
+}
+
+// Heard notes that bytes have come from a peer, so that a large message on a
+// slow link is not taken for silence.
+func (c *Core) Heard(id int) {
+	if p := c.peer(id); p != nil {
+		p.hear()
+	}
+}
+
+func (c *Core) onStatus(p *peer, s *Status) error {
+	if ours, theirs := c.history.membership().Cluster, s.Stance.Cluster; ours != 0 && theirs != 0 && ours != theirs {
+		p.spoken = false
+		return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x", p.id, theirs, ours)
+	}
+	p.Stance, p.marks, p.echo, p.spoken = s.Stance, s.Marks, s.Tick, true
+	if s.Echo != 0 && s.Echo <= c.ticks {
+		p.measure(c.ticks - s.Echo)
+	}
+	if p.learner != nil && (p.Role != Following || p.Vote != c.ID) {
+		c.dismiss(p.learner)
+	}
+	c.compareDigests()
+	return nil
+}
+
+func (c *Core) sendStatus() {
+	c.announced = c.stance()
+	for _, p := range c.peers {
+		c.sendStatusTo(p)
+	}
+}
+
+func (c *Core) sendStatusTo(p *peer) {
+	s := &Status{Stance: c.announced, Marks: c.audit.marks, Tick: c.ticks, Echo: p.echo}
+	if waiting, ok := p.newest().Body.(*Status); ok {
+		*waiting = *s
+		return
+	}
+	p.send(0, s)
+}
+
+// HasMessages reports whether TakeMessages would return any.
+func (c *Core) HasMessages(id int) bool {
+	p := c.peer(id)
+	return p != nil && (len(p.outbox) > 0 || c.proposalDue(p.learner) || c.ackDue(p))
+}
+
+// TakeMessages appends to dst what is to be sent to a peer, in order.
+func (c *Core) TakeMessages(dst []Message, id int) []Message {
+	p := c.peer(id)
+	if p == nil {
+		return dst
+	}
+	if c.proposalDue(p.learner) {
+		c.sendProposal(p.learner)
+	}
+	if c.ackDue(p) {
+		c.sendAck()
+	}
+	dst = append(dst, p.outbox...)
+	clear(p.outbox)
+	p.outbox = p.outbox[:0]
+	return dst
+}

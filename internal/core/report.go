@@ -1,0 +1,76 @@
+package core
+
+// Event is the kind of a [Notice], worded for a log.
+type Event string
+
+// The events.
+const (
+	StartedLeading   Event = "leading"
+	StoppedLeading   Event = "stopped leading"
+	StartedFollowing Event = "following"
+	StoppedFollowing Event = "stopped following"
+	Admitting        Event = "admitting a voter's new disk"
+	RollingOver      Event = "starting a new epoch before the counter overflows"
+	Disputed         Event = "the digest of the state differs from a peer's"
+)
+
+// A Notice tells of something that an operator would want to know.
+type Notice struct {
+	Event  Event
+	Node   int // whom it is about
+	Epoch  uint32
+	Detail string
+}
+
+func (c *Core) notify(e Event, node int, detail string) {
+	c.delivery.notices = append(c.delivery.notices, Notice{e, node, c.epochs.Current, detail})
+}
+
+// A Report describes a node at one moment.
+type Report struct {
+	Link                     Link
+	Epoch                    uint32
+	Last, Committed, Applied Zxid
+	LastSync                 SyncMode
+	Membership               Membership
+	// Counted is false for an observer, and for a voter whose disk has not been
+	// admitted.
+	Counted bool
+	// Quarantined is whether the node has ever set damaged data aside.
+	Quarantined bool
+	// Missing lists the voters that this node does not hear.
+	Missing []int
+	// Uncounted lists the voters that it hears, but whose word does not count.
+	Uncounted []int
+	// Quorum is whether this node and those that it hears could commit, and
+	// Replaceable whether they could without it.
+	Quorum, Replaceable bool
+}
+
+// Report describes the node.
+func (c *Core) Report() Report {
+	h := &c.history
+	voters := h.membership()
+	heard := func(m Member) bool {
+		p := c.peer(m.ID)
+		return p != nil && p.reachable() && p.member() == m
+	}
+	r := Report{
+		Link: c.delivery.told, Epoch: c.epochs.Current, Last: h.last, Committed: h.committed, Applied: h.applied,
+		LastSync: c.lastSync, Membership: *voters, Counted: voters.counts(c.self()), Quarantined: c.quarantined,
+		Quorum: c.peerQuorum(func(*peer) bool { return true }), Replaceable: voters.quorum(heard),
+	}
+	if r.Link != c.delivery.link {
+		r.Link = Link{}
+	}
+	for _, id := range c.Founders {
+		switch p := c.peer(id); {
+		case id == c.ID:
+		case p == nil || !p.reachable():
+			r.Missing = append(r.Missing, id)
+		case voters.Zxid != 0 && !voters.counts(p.member()), voters.Zxid == 0 && p.Founding != c.foundingList():
+			r.Uncounted = append(r.Uncounted, id)
+		}
+	}
+	return r
+}

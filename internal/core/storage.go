@@ -1,0 +1,121 @@
+package core
+
+import (
+	"math"
+
+	"github.com/zooid/zooid/txnlog"
+)
+
+// How many ticks one job may take.
+const (
+	slowDisk    = 40  // before a leader gives way to followers that are ahead
+	stalledDisk = 200 // before any node gives up its role
+)
+
+// JobKind is a kind of [Job].
+type JobKind uint8
+
+// The kinds of job.
+const (
+	Append JobKind = iota
+	Truncate
+	SaveEpochs
+)
+
+// A Job is a change to the log. Jobs run one at a time and in order, so a
+// completion can only mean the job that is out.
+type Job struct {
+	Kind    JobKind
+	Records []Record
+	// Zxid is the commit point for an Append, and the last record that a
+	// Truncate keeps.
+	Zxid   Zxid
+	Epochs txnlog.Epochs
+}
+
+type storage struct {
+	queue     []Job // ahead of the records after history.queued
+	busy      bool
+	busySince uint64
+}
+
+// drained reports whether memory and disk tell the same story, as they must
+// before a node speaks of its history.
+func (c *Core) drained() bool {
+	return !c.storage.busy && !c.HasJob() && !c.incoming.busy && len(c.incoming.queue) == 0
+}
+
+func (c *Core) diskBusyFor(ticks uint64) bool {
+	return c.storage.busy && c.ticks > c.storage.busySince+ticks
+}
+
+func (c *Core) appendJob() Job {
+	h := &c.history
+	records, _ := h.cached(h.queued, h.last, c.Limits.WindowBytes)
+	h.queued = lastOf(records)
+	return Job{Kind: Append, Records: records, Zxid: min(h.committed, h.queued)}
+}
+
+// saveEpochs queues the epochs behind every record received so far.
+func (c *Core) saveEpochs(e txnlog.Epochs) {
+	for c.history.queued < c.history.last {
+		c.storage.queue = append(c.storage.queue, c.appendJob())
+	}
+	c.storage.queue = append(c.storage.queue, Job{Kind: SaveEpochs, Epochs: e})
+}
+
+func (c *Core) truncate(last Zxid) {
+	c.history.truncate(last)
+	c.storage.queue = append(c.storage.queue, Job{Kind: Truncate, Zxid: last})
+}
+
+// HasJob reports whether NextJob has work.
+func (c *Core) HasJob() bool {
+	return !c.storage.busy && (len(c.storage.queue) > 0 || c.history.queued < c.history.last)
+}
+
+// NextJob hands out the next change to make durable.
+func (c *Core) NextJob() Job {
+	s := &c.storage
+	s.busy, s.busySince = true, c.ticks
+	if len(s.queue) == 0 {
+		return c.appendJob()
+	}
+	job := s.queue[0]
+	s.queue[0] = Job{}
+	s.queue = s.queue[1:]
+	return job
+}
+
+// JobDone reports that the job from NextJob is durable.
+func (c *Core) JobDone(job Job) {
+	c.storage.busy = false
+	switch job.Kind {
+	case Append:
+		c.history.durable = lastOf(job.Records)
+	case SaveEpochs:
+		c.epochs = job.Epochs
+	}
+	c.settle()
+}
+
+// Pin returns the zxid after which a purge must keep the log, for the sake of
+// learners that are joining. One that falls behind later gets a snapshot.
+func (c *Core) Pin() Zxid {
+	pin := Zxid(math.MaxInt64)
+	for l := range c.learners {
+		switch l.phase {
+		case transferring:
+			pin = min(pin, l.transfer.zxid)
+		case syncing:
+			pin = min(pin, l.sent)
+		}
+	}
+	return pin
+}
+
+// Compacted reports a new local snapshot, and where the purged log now begins.
+func (c *Core) Compacted(snapshot, base Zxid) { c.history.compact(snapshot, base) }
+
+// MembershipAt returns the membership to store in a snapshot at z.
+func (c *Core) MembershipAt(z Zxid) Membership { return c.history.membershipAt(z) }

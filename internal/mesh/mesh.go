@@ -1,0 +1,200 @@
+// Package mesh keeps one connection between a replica and each of its peers, and
+// carries their messages.
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/transport"
+)
+
+const (
+	// A peer that starts dials us, so backing off delays nobody's return.
+	minRedial, maxRedial = 10 * time.Millisecond, 250 * time.Millisecond
+	dialTimeout          = 2 * time.Second
+	// complaintInterval spaces the log lines about any one peer.
+	complaintInterval = 30 * time.Second
+	// maxHandshakes bounds the connections that have not said who they are.
+	maxHandshakes = 64
+)
+
+// Config describes one node's part of the mesh.
+type Config struct {
+	ID         int
+	Peers      map[int]string
+	ListenAddr string // empty means that the node only dials
+	Transport  transport.Transport
+	Logger     *slog.Logger
+}
+
+// A Mesh is the connections of one replica.
+type Mesh struct {
+	cfg     Config
+	replica *replica.Replica
+	ctx     context.Context
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	conns    map[int]*connection
+	troubles map[int]trouble // under 0 for strangers
+}
+
+type trouble struct {
+	err      error
+	loggedAt time.Time
+}
+
+// Start listens and begins to dial.
+func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
+	m := &Mesh{cfg: cfg, replica: r, conns: map[int]*connection{}, troubles: map[int]trouble{}}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	if cfg.ListenAddr != "" {
+		listener, err := m.listen()
+		if err != nil {
+			m.cancel()
+			return nil, err
+		}
+		m.workers.Go(func() { m.accept(listener) })
+	}
+	for id, addr := range cfg.Peers {
+		if id != cfg.ID {
+			m.workers.Go(func() { m.keepDialling(id, addr) })
+		}
+	}
+	return m, nil
+}
+
+// Close ends every connection and waits for the mesh's goroutines.
+func (m *Mesh) Close() {
+	m.cancel()
+	m.workers.Wait()
+}
+
+// Trouble returns what last went wrong with a peer, or nil.
+func (m *Mesh) Trouble(peer int) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.troubles[peer].err
+}
+
+// listen returns neither a listener nor an error while the node's own name does
+// not resolve, as a pod's may not at first.
+func (m *Mesh) listen() (net.Listener, error) {
+	listener, err := m.cfg.Transport.Listen(m.cfg.ListenAddr)
+	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved {
+		m.complain(m.cfg.ID, "cannot listen for peers yet", err)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listening for peers: %w", err)
+	}
+	return listener, nil
+}
+
+func (m *Mesh) accept(listener net.Listener) {
+	for listener == nil {
+		if !m.sleep(maxRedial) {
+			return
+		}
+		var err error
+		if listener, err = m.listen(); err != nil {
+			m.replica.Stop(err)
+			return
+		}
+	}
+	closed := make(chan struct{})
+	context.AfterFunc(m.ctx, func() {
+		defer close(closed)
+		_ = listener.Close() // nothing is left to do about it
+	})
+	defer func() { <-closed }()
+	handshakes := make(chan struct{}, maxHandshakes)
+	for m.ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			m.complain(0, "cannot accept a peer connection", err)
+			m.sleep(maxRedial)
+			continue
+		}
+		handshakes <- struct{}{}
+		m.workers.Go(func() {
+			c, err := m.open(conn, 0)
+			<-handshakes
+			if err != nil {
+				m.complain(0, "refused a peer connection", fmt.Errorf("from %v: %w", conn.RemoteAddr(), err))
+				return
+			}
+			m.serve(c)
+		})
+	}
+}
+
+func (m *Mesh) keepDialling(peer int, addr string) {
+	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
+		began := time.Now()
+		if c := m.connectionTo(peer); c != nil {
+			<-c.ended
+		} else if c, err := m.dial(peer, addr); err != nil {
+			m.complain(peer, "cannot reach a peer", err)
+		} else {
+			m.serve(c)
+		}
+		if time.Since(began) > maxRedial {
+			pause = minRedial
+		}
+		if !m.sleep(pause) {
+			return
+		}
+	}
+}
+
+func (m *Mesh) dial(peer int, addr string) (*connection, error) {
+	ctx, cancel := context.WithTimeout(m.ctx, dialTimeout)
+	defer cancel()
+	conn, err := m.cfg.Transport.Dial(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	return m.open(conn, peer)
+}
+
+func (m *Mesh) connectionTo(peer int) *connection {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.conns[peer]
+}
+
+// sleep reports whether the mesh is still open.
+func (m *Mesh) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-m.ctx.Done():
+		return false
+	}
+}
+
+func (m *Mesh) complain(peer int, what string, err error) {
+	if m.ctx.Err() != nil {
+		return
+	}
+	m.mu.Lock()
+	t := m.troubles[peer]
+	due := time.Since(t.loggedAt) >= complaintInterval
+	if t.err = err; due {
+		t.loggedAt = time.Now()
+	}
+	m.troubles[peer] = t
+	m.mu.Unlock()
+	if due {
+		m.cfg.Logger.Warn(what, "peer", peer, "error", err)
+	}
+}

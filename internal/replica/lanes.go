@@ -1,0 +1,168 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A Lane is a series of tasks that run one at a time. Lanes never wait for each
+// other, and heartbeats wait for none.
+type Lane int
+
+// The lanes.
+const (
+	LogLane   Lane = iota // changes the log
+	ApplyLane             // makes every call to the state machine
+	FetchLane             // reads the disk for learners that are behind
+	StoreLane             // writes snapshots, purges and prepares space
+	LaneCount
+)
+
+// A Task does its slow part without the lock, and returns how to finish.
+type Task func() Finish
+
+// A Finish tells the core what a task did. An error ends the replica.
+type Finish func() error
+
+func failed(err error) Finish { return func() error { return err } }
+
+func nothingToReport() error { return nil }
+
+func (r *Replica) hasTask(lane Lane) bool {
+	switch lane {
+	case LogLane:
+		return r.core.HasJob()
+	case ApplyLane:
+		return r.core.HasDelivery()
+	case FetchLane:
+		return r.core.HasFetch()
+	default:
+		return r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
+	}
+}
+
+func (r *Replica) nextTask(lane Lane) Task {
+	switch lane {
+	case LogLane:
+		return r.logTask(r.core.NextJob())
+	case ApplyLane:
+		return r.applyTask(r.core.NextDelivery())
+	case FetchLane:
+		return r.fetchTask(r.core.NextFetch())
+	default:
+		return r.storeTask()
+	}
+}
+
+// Run does the tasks of a lane until the replica stops.
+func (r *Replica) Run(lane Lane) {
+	r.mu.Lock()
+	defer r.unlock()
+	for r.err == nil {
+		if !r.hasTask(lane) {
+			r.lanes[lane].sleep()
+			continue
+		}
+		task := r.nextTask(lane)
+		r.mu.Unlock()
+		finish := task()
+		r.mu.Lock()
+		r.finish(finish)
+	}
+}
+
+// Take returns the next task of a lane, or nil. With Finish, it stands in for
+// Run where there is only one goroutine.
+func (r *Replica) Take(lane Lane) Task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil || !r.hasTask(lane) {
+		return nil
+	}
+	return r.nextTask(lane)
+}
+
+// Finish completes a task from Take.
+func (r *Replica) Finish(finish Finish) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.finish(finish)
+}
+
+func (r *Replica) finish(finish Finish) {
+	if err := finish(); err != nil {
+		r.stop(err)
+	}
+	r.wakeWorkers()
+}
+
+func (r *Replica) logTask(job core.Job) Task {
+	return func() Finish {
+		var err error
+		switch job.Kind {
+		case core.Append:
+			err = r.log.Append(job.Records, job.Zxid)
+		case core.Truncate:
+			err = r.log.Truncate(job.Zxid)
+		case core.SaveEpochs:
+			err = r.log.SetEpochs(job.Epochs)
+		}
+		if err != nil {
+			return failed(fmt.Errorf("writing the log: %w", err))
+		}
+		return func() error {
+			r.core.JobDone(job)
+			return nil
+		}
+	}
+}
+
+func (r *Replica) fetchTask(f core.Fetch) Task {
+	return func() Finish {
+		finish, err := r.fetch(f)
+		if err == nil {
+			return finish
+		}
+		return func() error {
+			if waiting := r.core.FetchFailed(f); !waiting || errors.Is(err, txnlog.ErrPurged) {
+				return nil
+			}
+			return fmt.Errorf("reading for node %d: %w", f.Peer, err)
+		}
+	}
+}
+
+func (r *Replica) fetch(f core.Fetch) (Finish, error) {
+	switch f.Kind {
+	case core.ReadRecords:
+		records, err := r.log.Read(f.After, f.Upto, r.cfg.Core.Limits.BatchBytes)
+		return func() error {
+			r.core.FetchedRecords(f, records)
+			return nil
+		}, err
+	case core.CloseSnapshot:
+		r.closeOutgoing(f.Peer)
+		return nothingToReport, nil
+	default:
+		return r.fetchChunk(f)
+	}
+}
+
+func (r *Replica) storeTask() Task {
+	if r.core.HasChunk() {
+		return r.chunkTask(r.core.NextChunk())
+	}
+	if r.snapshot != nil {
+		return r.snapshotTask(r.snapshot)
+	}
+	return func() Finish {
+		// Without prepared space the log is slower, and no less right.
+		if _, err := r.log.Prepare(); err != nil {
+			r.cfg.Logger.Warn("cannot prepare space for the log", "error", err)
+		}
+		return nothingToReport
+	}
+}

@@ -1,0 +1,157 @@
+package replica
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/pack"
+	"github.com/zooid/zooid/txnlog"
+)
+
+const (
+	// A snapshot is due once the log has grown by logPerSnapshot times the size
+	// of the last one, and by at least minLogVolume. That bounds both the share
+	// of the disk's work that goes to snapshots and the replay at a restart.
+	logPerSnapshot = 4
+	minLogVolume   = 64 << 20
+	// snapshotsKept leaves one to fall back on.
+	snapshotsKept = 2
+)
+
+// A snapshot holds a two-byte length, a snapshotHeader of that length, and then
+// whatever the state machine wrote.
+type snapshotHeader struct {
+	Membership core.Membership
+	Digest     uint64
+}
+
+type localSnapshot struct {
+	zxid   txnlog.Zxid
+	header snapshotHeader
+	state  io.WriterTo
+}
+
+// volume measures the log since the last snapshot.
+type volume struct {
+	records, bytes int64
+	snapshotBytes  atomic.Int64 // also set from the store lane
+}
+
+func (v *volume) add(size int) {
+	const framing = 32 // about what a record costs beyond its data
+	v.records++
+	v.bytes += int64(size) + framing
+}
+
+func (v *volume) restart() { v.records, v.bytes = 0, 0 }
+
+func (v *volume) callsForSnapshot(every int) bool {
+	if every > 0 {
+		return v.records >= int64(every)
+	}
+	return v.bytes >= max(minLogVolume, logPerSnapshot*v.snapshotBytes.Load())
+}
+
+func (r *Replica) snapshotTask(s *localSnapshot) Task {
+	return func() Finish {
+		if err := r.save(s); err != nil {
+			return failed(fmt.Errorf("writing snapshot %v: %w", s.zxid, err))
+		}
+		// The core hears of the snapshot before older ones go, so that it does
+		// not offer one of those to a learner.
+		r.mu.Lock()
+		r.core.Compacted(s.zxid, 0)
+		pin := r.core.Pin()
+		r.mu.Unlock()
+		base, err := r.log.Purge(snapshotsKept, pin)
+		if err != nil {
+			return failed(fmt.Errorf("purging the log: %w", err))
+		}
+		return func() error {
+			r.core.Compacted(s.zxid, base)
+			r.snapshot = nil
+			return nil
+		}
+	}
+}
+
+func (r *Replica) save(s *localSnapshot) error {
+	w, err := r.log.CreateSnapshot(s.zxid)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	header := new(pack.Codec).Append(make([]byte, 2), &s.header)
+	binary.BigEndian.PutUint16(header, uint16(len(header)-2))
+	if _, err := w.Write(header); err != nil {
+		return err
+	}
+	size, err := s.state.WriteTo(stoppableWriter{w, &r.stopping})
+	if err != nil {
+		return err
+	}
+	r.volume.snapshotBytes.Store(size)
+	return w.Commit()
+}
+
+func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("restoring snapshot %v: %w", z, err)
+		}
+	}()
+	file, err := r.log.OpenSnapshot(z)
+	if err != nil {
+		return header, err
+	}
+	defer file.Close()
+	var length uint16
+	if err := binary.Read(file, binary.BigEndian, &length); err != nil {
+		return header, err
+	}
+	encoded := make([]byte, length)
+	if _, err := io.ReadFull(file, encoded); err != nil {
+		return header, err
+	}
+	if err := new(pack.Codec).Decode(encoded, &header); err != nil {
+		return header, err
+	}
+	if err := r.cfg.Machine.Restore(stoppableReader{file, &r.stopping}); err != nil {
+		return header, err
+	}
+	if digest := r.cfg.Machine.Digest(); digest != header.Digest {
+		return header, fmt.Errorf("the state's digest is %016x, and was %016x when it was saved", digest, header.Digest)
+	}
+	r.volume.restart()
+	r.volume.snapshotBytes.Store(file.Size())
+	return header, nil
+}
+
+// These keep a large snapshot from holding up Close.
+type (
+	stoppableWriter struct {
+		io.Writer
+		stopping *atomic.Bool
+	}
+	stoppableReader struct {
+		io.Reader
+		stopping *atomic.Bool
+	}
+)
+
+func (w stoppableWriter) Write(p []byte) (int, error) {
+	if w.stopping.Load() {
+		return 0, ErrStopped
+	}
+	return w.Writer.Write(p)
+}
+
+func (r stoppableReader) Read(p []byte) (int, error) {
+	if r.stopping.Load() {
+		return 0, ErrStopped
+	}
+	return r.Reader.Read(p)
+}

@@ -1,0 +1,72 @@
+package replica
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/zooid/zooid/internal/core"
+)
+
+func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
+	if f.Kind == core.OpenSnapshot {
+		file, err := r.log.OpenSnapshot(f.Upto)
+		if err != nil {
+			return nil, err
+		}
+		r.outgoing[f.Peer] = file
+	}
+	file := r.outgoing[f.Peer]
+	data := make([]byte, min(int64(r.cfg.Core.Limits.BatchBytes), file.Size()+1))
+	n, err := io.ReadFull(file, data)
+	last := err == io.EOF || err == io.ErrUnexpectedEOF //nolint:errorlint // a wrapped one is damage, not the end
+	if last {
+		err = nil
+	}
+	return func() error {
+		r.core.FetchedChunk(f, data[:n], last)
+		return nil
+	}, err
+}
+
+func (r *Replica) closeOutgoing(peer int) {
+	if file := r.outgoing[peer]; file != nil {
+		_ = file.Close() // it was only read
+		delete(r.outgoing, peer)
+	}
+}
+
+func (r *Replica) chunkTask(chunk core.Chunk) Task {
+	return func() Finish {
+		if err := r.storeChunk(chunk); err != nil {
+			return failed(fmt.Errorf("storing the leader's snapshot %v: %w", chunk.Zxid, err))
+		}
+		return func() error {
+			r.core.ChunkDone(chunk)
+			return nil
+		}
+	}
+}
+
+func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
+	if chunk.Abort {
+		r.abortIncoming()
+		return nil
+	}
+	if chunk.First {
+		if r.incoming, err = r.log.CreateSnapshot(chunk.Zxid); err != nil {
+			return err
+		}
+	}
+	if _, err := r.incoming.Write(chunk.Data); err != nil || !chunk.Last {
+		return err
+	}
+	defer r.abortIncoming()
+	return r.incoming.Install()
+}
+
+func (r *Replica) abortIncoming() {
+	if r.incoming != nil {
+		r.incoming.Abort()
+		r.incoming = nil
+	}
+}

@@ -1,0 +1,189 @@
+package zab
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/mesh"
+	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/txnlog"
+)
+
+var (
+	// ErrStopped is returned by a Replicator that has been closed.
+	ErrStopped = replica.ErrStopped
+	// ErrOutcomeUnknown means that a record may have been, or may yet be, applied.
+	ErrOutcomeUnknown = errors.New("the outcome is unknown")
+)
+
+// handOverTimeout bounds how long Close waits for a successor.
+const handOverTimeout = time.Second
+
+// A Replicator is one node of an ensemble. It is safe for concurrent use.
+type Replicator struct {
+	cfg      Config
+	replica  *replica.Replica
+	mesh     *mesh.Mesh
+	done     chan struct{}
+	closeErr error // set before done is closed
+}
+
+// Start recovers the node's directory, restores machine from its newest snapshot
+// and joins the ensemble. It does not wait for a quorum. machine must be empty.
+func Start(cfg Config, machine StateMachine) (*Replicator, error) {
+	cfg, err := cfg.complete()
+	if err != nil {
+		return nil, fmt.Errorf("bad configuration: %w", err)
+	}
+	r := &Replicator{cfg: cfg, done: make(chan struct{})}
+	r.replica, err = replica.Open(replica.Config{
+		Core: core.Config{ID: cfg.ID, Founders: cfg.voters(), Cluster: rand.Uint64() | 1, Limits: core.DefaultLimits()},
+		Dir:  cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
+		Machine: machine, Answer: cfg.Answer, Logger: cfg.Logger,
+		Now: func() int64 { return time.Now().UnixMilli() },
+		OnLink: func(l *replica.Link) {
+			if cfg.OnLink != nil {
+				cfg.OnLink((*Link)(l))
+			}
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.mesh, err = mesh.Start(mesh.Config{
+		ID: cfg.ID, Peers: cfg.Peers, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport, Logger: cfg.Logger,
+	}, r.replica)
+	if err != nil {
+		return nil, errors.Join(err, r.replica.Close())
+	}
+	go r.run()
+	return r, nil
+}
+
+func (r *Replicator) run() {
+	defer close(r.done)
+	var lanes sync.WaitGroup
+	for lane := range replica.LaneCount {
+		lanes.Go(func() { r.replica.Run(lane) })
+	}
+	r.tickUntilStopped()
+	r.mesh.Close()
+	lanes.Wait()
+	r.closeErr = r.replica.Close()
+	if err := r.replica.Err(); !errors.Is(err, ErrStopped) {
+		r.cfg.Logger.Error("stopped by a fault", "error", err)
+	}
+}
+
+func (r *Replicator) tickUntilStopped() {
+	ticker := time.NewTicker(core.TickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			r.replica.Tick()
+		case <-r.replica.Stopped():
+			return
+		}
+	}
+}
+
+// Link waits until the node has a leader and has caught up with it. If ctx ends
+// first, the error says what the node is waiting for.
+func (r *Replicator) Link(ctx context.Context) (*Link, error) {
+	return r.awaitLink(ctx, func(*Link) bool { return true })
+}
+
+func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool) (*Link, error) {
+	for {
+		if err := r.replica.Err(); err != nil {
+			return nil, err
+		}
+		link, changed := r.replica.Link()
+		if link != nil && acceptable((*Link)(link)) {
+			return (*Link)(link), nil
+		}
+		select {
+		case <-changed:
+		case <-r.replica.Stopped():
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%s: %w", r.obstacle(), ctx.Err())
+		}
+	}
+}
+
+// Commit proposes a copy of data and returns once this node has applied it. After
+// an error that is not [ErrOutcomeUnknown], nothing was proposed.
+func (r *Replicator) Commit(ctx context.Context, data []byte) error {
+	for ctx.Err() == nil {
+		link, err := r.Link(ctx)
+		if err != nil {
+			return err
+		}
+		switch err := link.Propose(bytes.Clone(data)); {
+		case errors.Is(err, ErrLinkEnded):
+			_ = link.await(ctx, func(func()) error { return nil }) // the loop reports an ended ctx
+		case err != nil:
+			return err
+		default:
+			if err := link.await(ctx, link.inner().Flush); err != nil {
+				return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+			}
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+// Sync returns once this node has applied every record that was committed before
+// the call. A read of the state machine after it is linearizable.
+func (r *Replicator) Sync(ctx context.Context) error {
+	for {
+		link, err := r.Link(ctx)
+		if err != nil {
+			return err
+		}
+		if err := link.await(ctx, link.Barrier); !errors.Is(err, ErrLinkEnded) {
+			return err
+		}
+	}
+}
+
+// HandOver makes a leader finish what it has proposed and step down, and waits
+// for its successor. On any other node it does nothing.
+func (r *Replicator) HandOver(ctx context.Context) error {
+	report := r.replica.Report()
+	if report.Link.Leader != r.cfg.ID {
+		return nil
+	}
+	if !report.Replaceable {
+		return errors.New("cannot hand over: the other voters in reach are not a majority")
+	}
+	r.replica.Resign()
+	_, err := r.awaitLink(ctx, func(l *Link) bool { return !l.Leading() })
+	return err
+}
+
+// Close hands leadership over if another node can take it, and stops the node. It
+// leaves no goroutine, and may be called more than once.
+func (r *Replicator) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
+	defer cancel()
+	_ = r.HandOver(ctx) // without it the others hold an ordinary election
+	r.replica.Stop(ErrStopped)
+	<-r.done
+	return r.closeErr
+}
+
+// Done is closed when the node has stopped, by Close or by a fault such as a
+// failed fsync.
+func (r *Replicator) Done() <-chan struct{} { return r.done }
+
+// Err returns nil while the node runs, and then [ErrStopped] or the fault.
+func (r *Replicator) Err() error { return r.replica.Err() }
