@@ -2,6 +2,7 @@ package zab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/mesh"
+	"github.com/zooid/zooid/internal/probe"
 	"github.com/zooid/zooid/internal/replica"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -30,6 +32,7 @@ type Replicator struct {
 	cfg      Config
 	replica  *replica.Replica
 	mesh     *mesh.Mesh
+	probe    *probe.Probe
 	done     chan struct{}
 	closeErr error // set before done is closed
 }
@@ -41,9 +44,10 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	r := &Replicator{cfg: cfg, done: make(chan struct{})}
+	r := &Replicator{cfg: cfg, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
+	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
 	r.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: cfg.ID, Founders: cfg.voters(), Cluster: rand.Uint64() | 1, Limits: core.DefaultLimits()},
+		Core: core.Config{ID: cfg.ID, Founders: cfg.voters(), Cluster: rand.Uint64() | 1, Limits: limits},
 		Dir:  cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
 		Machine: machine, Answer: cfg.Answer, Logger: cfg.Logger,
 		Now: func() int64 { return time.Now().UnixMilli() },
@@ -62,6 +66,7 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.replica.Close())
 	}
+	r.probe.Kill = func() { r.replica.Stop(ErrStopped) }
 	go r.run()
 	return r, nil
 }
@@ -87,6 +92,7 @@ func (r *Replicator) tickUntilStopped() {
 	for {
 		select {
 		case <-ticker.C:
+			r.probe.Hold()
 			r.replica.Tick()
 		case <-r.replica.Stopped():
 			return

@@ -104,6 +104,13 @@ func (h *history) addMembership(r Record) error {
 
 func (c *Core) self() Member { return Member{c.ID, c.disk} }
 
+// admitted reports whether this node's word is enough in its seat, whatever becomes
+// of the records that have not committed.
+func (c *Core) admitted() bool {
+	m := c.history.membershipAt(c.history.committed)
+	return slices.Contains(m.Voters, c.self()) && (m.Outgoing == nil || slices.Contains(m.Outgoing, c.self()))
+}
+
 // electorate returns the membership that this node counts a quorum by.
 func (c *Core) electorate() *Membership {
 	if m := c.history.membership(); m.Zxid != 0 {

@@ -57,7 +57,7 @@ func (c *Core) Report() Report {
 	}
 	r := Report{
 		Link: c.delivery.told, Epoch: c.epochs.Current, Last: h.last, Committed: h.committed, Applied: h.applied,
-		LastSync: c.lastSync, Membership: *voters, Counted: voters.counts(c.self()), Quarantined: c.quarantined,
+		LastSync: c.lastSync, Membership: *voters, Counted: c.admitted(), Quarantined: c.quarantined,
 		Quorum: c.peerQuorum(func(*peer) bool { return true }), Replaceable: voters.quorum(heard),
 	}
 	if r.Link != c.delivery.link {

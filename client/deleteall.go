@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/zooid/zooid/tree"
+)
+
+// deleteWindow is how many deletes DeleteAll keeps in flight at each depth.
+const deleteWindow = 4096
+
+// DeleteAll removes a node and everything below it. A missing node is no error.
+// It is not atomic: after an error, part of the subtree may be gone.
+func (c *Client) DeleteAll(ctx context.Context, path string) error {
+	return c.deleteAll(ctx, []string{path})
+}
+
+// deleteAll tries each node before it looks below, so a leaf costs one request, and
+// a node that may not be deleted keeps its children.
+func (c *Client) deleteAll(ctx context.Context, paths []string) error {
+	for paths := range slices.Chunk(paths, deleteWindow) {
+		for len(paths) > 0 {
+			var err error
+			if paths, err = c.deleteLeaves(ctx, paths); err != nil {
+				return err
+			}
+			children, err := c.childrenOf(ctx, paths)
+			if err != nil {
+				return err
+			}
+			if err := c.deleteAll(ctx, children); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// deleteLeaves returns the paths that have children.
+func (c *Client) deleteLeaves(ctx context.Context, paths []string) (parents []string, err error) {
+	deletes := make([]*Pending[struct{}], len(paths))
+	for i, path := range paths {
+		deletes[i] = c.DeleteAsync(ctx, path, tree.AnyVersion)
+	}
+	for i, pending := range deletes {
+		switch _, err := pending.Wait(ctx); {
+		case errors.Is(err, ErrNotEmpty):
+			parents = append(parents, paths[i])
+		case err != nil && !errors.Is(err, ErrNoNode):
+			return nil, err
+		}
+	}
+	return parents, nil
+}
+
+func (c *Client) childrenOf(ctx context.Context, parents []string) (paths []string, err error) {
+	for _, parent := range parents {
+		names, _, err := c.Children(ctx, parent)
+		if err != nil && !errors.Is(err, ErrNoNode) {
+			return nil, err
+		}
+		for _, name := range names {
+			paths = append(paths, parent+"/"+name)
+		}
+	}
+	return paths, nil
+}

@@ -1,0 +1,95 @@
+package client
+
+import (
+	"fmt"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/tree"
+)
+
+// Refusals. The request has changed nothing. Test for these with [errors.Is].
+var (
+	ErrNoNode                  = tree.ErrNoNode
+	ErrNodeExists              = tree.ErrNodeExists
+	ErrBadVersion              = tree.ErrBadVersion
+	ErrNotEmpty                = tree.ErrNotEmpty
+	ErrNoAuth                  = tree.ErrNoAuth
+	ErrNoChildrenForEphemerals = tree.ErrNoChildrenForEphemerals
+	ErrInvalidACL              = tree.ErrInvalidACL
+	ErrBadArguments            = tree.ErrBadArguments
+	ErrBadPath                 = tree.ErrBadPath
+	// ErrTooLarge means a value over [MaxDataSize], or a request over [MaxRequestSize].
+	ErrTooLarge = backend.ErrTooLarge
+)
+
+// Errors of the session.
+var (
+	// ErrSuspended means that a read failed rather than risk a stale answer. It may
+	// be made again once the session has resumed.
+	ErrSuspended = backend.ErrSuspended
+	// ErrConnectionLost means that a read could not be served in its turn. It may
+	// be made again at once.
+	ErrConnectionLost = backend.ErrConnectionLost
+	// ErrSessionExpired, ErrAuthFailed and ErrClosed are final for the client.
+	ErrSessionExpired = backend.ErrSessionExpired
+	ErrAuthFailed     = acl.ErrAuthFailed
+	ErrClosed         = backend.ErrClosed
+	// ErrOutcomeUnknown means that a write may have been, or may yet be, applied.
+	// It comes wrapped together with the reason. After any other error, a write has
+	// not been applied and never will be.
+	ErrOutcomeUnknown = backend.ErrOutcomeUnknown
+)
+
+// The limits on a request, in bytes.
+const (
+	MaxDataSize    = backend.MaxDataSize
+	MaxRequestSize = backend.MaxRequestSize
+)
+
+// An Error says which call failed.
+type Error struct {
+	Op   string // such as "create"
+	Path string // empty for a multi
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if e.Path == "" {
+		return fmt.Sprintf("%s: %v", e.Op, e.Err)
+	}
+	return fmt.Sprintf("%s %.256q: %v", e.Op, e.Path, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+func failure(req *backend.Request, err error) error {
+	e := &Error{Op: "create", Path: req.Op.Path, Err: err}
+	switch req.Opcode {
+	case proto.OpDelete:
+		e.Op = "delete"
+	case proto.OpExists:
+		e.Op = "exists"
+	case proto.OpGetData:
+		e.Op = "get"
+	case proto.OpSetData:
+		e.Op = "set"
+	case proto.OpGetACL:
+		e.Op = "get ACL"
+	case proto.OpSetACL:
+		e.Op = "set ACL"
+	case proto.OpGetChildren2:
+		e.Op = "list"
+	case proto.OpAddWatch:
+		e.Op = "watch"
+	case proto.OpMulti:
+		e.Op = "multi"
+	case proto.OpSync:
+		e.Op, e.Path = "sync", ""
+	case proto.OpAuth:
+		e.Op, e.Path = "add auth", ""
+	}
+	return e
+}

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/zooid/zooid/internal/backend"
+)
+
+// A Pending is a call that has taken its place in the session's order. The
+// functions that return one wait only if the session or its node has too much in
+// flight, and their context bounds only that wait.
+type Pending[T any] struct {
+	call   backend.Call
+	result func(*backend.Call) (T, error)
+}
+
+// Wait returns the call's result. If ctx ends first, the call goes on and Wait may
+// be called again; for a write the error then wraps [ErrOutcomeUnknown].
+func (p *Pending[T]) Wait(ctx context.Context) (T, error) { return finish(ctx, &p.call, p.result) }
+
+// start submits a request, unless refusal says what is wrong with it.
+func start[T any](ctx context.Context, c *Client, req *backend.Request, refusal error, result func(*backend.Call) (T, error)) *Pending[T] {
+	p := &Pending[T]{result: result}
+	c.submit(ctx, &p.call, req, refusal)
+	return p
+}
+
+// do is start and Wait, with a call that it can use again.
+func do[T any](ctx context.Context, c *Client, req *backend.Request, refusal error, result func(*backend.Call) (T, error)) (T, error) {
+	call := c.calls.Get().(*backend.Call)
+	c.submit(ctx, call, req, refusal)
+	value, err := finish(ctx, call, result)
+	if err == nil {
+		*call = backend.Call{}
+		c.calls.Put(call)
+	}
+	return value, err
+}
+
+func (c *Client) submit(ctx context.Context, call *backend.Call, req *backend.Request, refusal error) {
+	call.Request = *req
+	if refusal == nil {
+		refusal = ctx.Err()
+	}
+	if refusal != nil {
+		call.Fail(refusal)
+		return
+	}
+	c.conn.Submit(ctx, call)
+}
+
+func finish[T any](ctx context.Context, call *backend.Call, result func(*backend.Call) (T, error)) (value T, err error) {
+	switch {
+	case call.Wait(ctx):
+		value, err = result(call)
+	case call.Opcode.IsWrite():
+		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, ctx.Err())
+	default:
+		err = ctx.Err()
+	}
+	if err != nil {
+		var zero T
+		return zero, failure(&call.Request, err)
+	}
+	return value, nil
+}
+
+func noResult(c *backend.Call) (struct{}, error) { return struct{}{}, c.Err }

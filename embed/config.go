@@ -1,0 +1,77 @@
+package embed
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/transport"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// Config describes one node. The zero value of each field is its default.
+type Config struct {
+	// ID is this node's, from 1 to 255. It is optional without Peers.
+	ID int
+	// Peers holds the voters' addresses by id, the same on every node. Empty means
+	// a standalone node.
+	Peers map[int]string
+	// Observer makes this a node that is not in Peers: it serves clients like the
+	// others, and counts in no quorum.
+	Observer bool
+	// ListenAddr is where to listen for peers, if not at Peers[ID].
+	ListenAddr string
+	// Transport connects the nodes. Nil means transport.TCP{}, which serves
+	// loopback only: give it a Secret for other addresses.
+	Transport transport.Transport
+
+	// Dir holds the node's data. It is required unless FS is set.
+	Dir string
+	// FS holds Dir. Use txnlog.NewMemFS() for a node without a disk.
+	FS txnlog.FS
+	// SnapshotEvery is the number of writes between snapshots. Zero goes by the
+	// volume of the log relative to the size of the tree.
+	SnapshotEvery int
+
+	// MinSessionTimeout and MaxSessionTimeout bound what this node grants. The
+	// defaults are 1 second and 10 minutes.
+	MinSessionTimeout, MaxSessionTimeout time.Duration
+	// SuperDigest names a digest identity that passes every ACL, for the clients of
+	// this node. It is the ID of acl.DigestIdentity("user:password").
+	SuperDigest string
+
+	// Logger gets a line for each change of role and each fault. Nil means
+	// slog.Default().
+	Logger *slog.Logger
+}
+
+const (
+	defaultMinSessionTimeout = time.Second
+	defaultMaxSessionTimeout = 10 * time.Minute
+	// Below this, renewals cannot keep ahead of the node's own ticks.
+	leastSessionTimeout = 400 * time.Millisecond
+)
+
+// check covers what package zab does not.
+func (c *Config) check() (session.Limits, error) {
+	limits := session.Limits{
+		Min: cmp.Or(c.MinSessionTimeout, defaultMinSessionTimeout),
+		Max: cmp.Or(c.MaxSessionTimeout, defaultMaxSessionTimeout),
+	}
+	_, hash, _ := strings.Cut(c.SuperDigest, ":")
+	const sha1Size = 20
+	switch sum, _ := base64.StdEncoding.DecodeString(hash); {
+	case limits.Min < leastSessionTimeout:
+		return limits, fmt.Errorf("MinSessionTimeout is %v, and must be at least %v", limits.Min, leastSessionTimeout)
+	case limits.Min > limits.Max:
+		return limits, fmt.Errorf("MinSessionTimeout %v is above MaxSessionTimeout %v", limits.Min, limits.Max)
+	case c.SuperDigest != "" && len(sum) != sha1Size:
+		return limits, errors.New(`SuperDigest must be "user:hash", as in acl.DigestIdentity("user:password").ID`)
+	}
+	return limits, nil
+}

@@ -1,0 +1,143 @@
+// Package embed runs a zooid node inside your program.
+//
+// Each replica of a service calls [Start] with the same Peers, and [Node.Connect]
+// for a client. The nodes keep one tree of znodes. A write that has returned is on
+// the disks of a majority, and the ensemble works while a majority is up.
+//
+// A node never exits or panics on a fault such as a failed fsync: it stops, and
+// says so through [Node.Done] and [Node.Err].
+package embed
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/pipeline"
+	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/zab"
+)
+
+// ErrStopped is the [Node.Err] of a node that has been closed.
+var ErrStopped = zab.ErrStopped
+
+// A Node is one member of an ensemble. It is safe for concurrent use.
+type Node struct {
+	replicator *zab.Replicator
+	pipeline   *pipeline.Pipeline
+	probe      *probe.Probe
+	done       chan struct{}
+}
+
+// Start recovers the node's directory and joins the ensemble. It does not wait for
+// a quorum: see [Node.Ready]. The first start of an ensemble needs every voter.
+func Start(cfg Config) (*Node, error) {
+	timeouts, err := cfg.check()
+	if err != nil {
+		return nil, fmt.Errorf("bad configuration: %w", err)
+	}
+	began := time.Now()
+	p := pipeline.New(pipeline.Config{
+		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts, SuperDigest: cfg.SuperDigest,
+		Elapsed: func() time.Duration { return time.Since(began) },
+		Now:     func() int64 { return time.Now().UnixMilli() },
+		Random:  func(b []byte) { rand.Read(b) },
+	})
+	r, err := zab.Start(zab.Config{
+		ID: cfg.ID, Peers: cfg.Peers, Observer: cfg.Observer, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport,
+		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
+		Answer: p.Answer,
+		OnLink: func(link *zab.Link) {
+			if link == nil {
+				p.SetLink(nil) // not a nil pointer in an interface
+			} else {
+				p.SetLink(link)
+			}
+		},
+	}, p)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{replicator: r, pipeline: p, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
+	n.probe.Expire = p.Expire
+	go n.run()
+	return n, nil
+}
+
+func (n *Node) run() {
+	defer close(n.done)
+	var sweeper sync.WaitGroup
+	sweeper.Go(func() { n.onEachTick(n.pipeline.Sweep) })
+	n.onEachTick(n.pipeline.Tick)
+	n.pipeline.Stop(n.replicator.Err())
+	sweeper.Wait()
+}
+
+func (n *Node) onEachTick(f func()) {
+	ticker := time.NewTicker(pipeline.TickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			n.probe.Hold()
+			f()
+		case <-n.replicator.Done():
+			return
+		}
+	}
+}
+
+// Ready waits until the node has a leader and has caught up with it. If ctx ends
+// first, the error names the peers that are missing.
+func (n *Node) Ready(ctx context.Context) error {
+	_, err := n.replicator.Link(ctx)
+	return err
+}
+
+// Connect waits until the node is ready and opens a session on it. The client's
+// calls are checked against ACLs like any other's; it has no ip identity.
+func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Client, error) {
+	if err := n.Ready(ctx); err != nil {
+		return nil, err
+	}
+	return client.New(ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
+		s, err := n.pipeline.Attach(pipeline.Hello{Timeout: timeout, Listener: l})
+		return localConn{s, n}, err
+	}, opts...)
+}
+
+// Status describes a node as it sees itself.
+type Status struct {
+	zab.Status
+	// Znodes and Sessions count those of the ensemble, and Watches those of this node.
+	Znodes, Sessions, Watches int
+}
+
+// Status describes the node. It needs no quorum.
+func (n *Node) Status() Status {
+	counts := n.pipeline.Counts()
+	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
+}
+
+// Done is closed when the node has stopped, by Close or by a fault. Its clients
+// are closed by then.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+// Err returns nil while the node runs, and then [ErrStopped] or the fault.
+func (n *Node) Err() error { return n.replicator.Err() }
+
+// Close ends the sessions of the node's clients, their contexts first, hands
+// leadership over if another node can take it, and stops the node. Without a quorum
+// it still returns within seconds, and the sessions expire instead. It leaves no
+// goroutine, and may be called more than once.
+func (n *Node) Close() error {
+	_ = n.closeSessions(n.pipeline.Drain(ErrStopped)...) // they expire instead
+	err := n.replicator.Close()
+	<-n.done
+	return err
+}

@@ -1,0 +1,114 @@
+// Package jute reads and writes ZooKeeper's encoding: big-endian numbers, and
+// strings and lists behind a 32-bit length that is -1 for null.
+package jute
+
+import (
+	"encoding/binary"
+	"errors"
+	"unsafe"
+)
+
+// ErrMalformed means that the input ends early or holds an impossible length.
+var ErrMalformed = errors.New("malformed Jute")
+
+// AppendInt appends a 32-bit number.
+func AppendInt(dst []byte, n int32) []byte { return binary.BigEndian.AppendUint32(dst, uint32(n)) }
+
+// AppendLong appends a 64-bit number.
+func AppendLong(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint64(dst, uint64(n)) }
+
+// AppendBool appends one byte.
+func AppendBool(dst []byte, b bool) []byte {
+	if b {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+// AppendString appends a string that is not null.
+func AppendString(dst []byte, s string) []byte { return append(AppendInt(dst, int32(len(s))), s...) }
+
+// AppendBuffer appends bytes, with nil as null.
+func AppendBuffer(dst, b []byte) []byte {
+	if b == nil {
+		return AppendInt(dst, -1)
+	}
+	return append(AppendInt(dst, int32(len(b))), b...)
+}
+
+// A Reader takes values off a byte slice. Strings and buffers share the slice's
+// memory, so it must not change while they are in use. After the first error
+// every value is zero.
+type Reader struct {
+	rest   []byte
+	failed bool
+}
+
+// NewReader returns a reader of b.
+func NewReader(b []byte) Reader { return Reader{rest: b} }
+
+// Err returns [ErrMalformed] if a read has failed.
+func (r *Reader) Err() error {
+	if r.failed {
+		return ErrMalformed
+	}
+	return nil
+}
+
+func (r *Reader) take(n int) []byte {
+	if n < 0 || n > len(r.rest) {
+		r.rest, r.failed = nil, true
+		return nil
+	}
+	b := r.rest[:n:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+// Int reads a 32-bit number.
+func (r *Reader) Int() int32 {
+	if b := r.take(4); b != nil {
+		return int32(binary.BigEndian.Uint32(b))
+	}
+	return 0
+}
+
+// Long reads a 64-bit number.
+func (r *Reader) Long() int64 {
+	if b := r.take(8); b != nil {
+		return int64(binary.BigEndian.Uint64(b))
+	}
+	return 0
+}
+
+// Bool reads one byte.
+func (r *Reader) Bool() bool {
+	b := r.take(1)
+	return b != nil && b[0] != 0
+}
+
+// Buffer reads bytes, with null as nil.
+func (r *Reader) Buffer() []byte {
+	n := r.Int()
+	if n == -1 {
+		return nil
+	}
+	return r.take(int(n))
+}
+
+// Text reads a string, with null as "".
+func (r *Reader) Text() string {
+	b := r.Buffer()
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}
+
+// Count reads the length of a list whose items take at least itemSize bytes each,
+// with null as 0. It fails if they cannot all be there.
+func (r *Reader) Count(itemSize int) int {
+	n := int(r.Int())
+	if n < -1 || n > len(r.rest)/itemSize {
+		r.take(-1)
+		return 0
+	}
+	return max(n, 0)
+}

@@ -1,0 +1,162 @@
+package pipeline
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// Apply implements zab.StateMachine. It fails only on a record that a later
+// release has made.
+func (p *Pipeline) Apply(batch []txnlog.Record) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r, out := &p.record, &p.outcome
+	for i := range batch {
+		if err := r.Decode(batch[i].Data); err != nil {
+			return fmt.Errorf("this release cannot read record %v: %w", batch[i].Zxid, err)
+		}
+		s := p.attached[r.Token]
+		if s != nil && s.parked.Load() > 0 && p.machine.Sessions.IsNext(r.Token, r.Sequence) {
+			s.mu.Lock()
+			s.runParked(true)
+			s.mu.Unlock()
+		}
+		if p.machine.Apply(&batch[i], r, out); !out.Skipped {
+			p.publish(s, r, out)
+		}
+	}
+	// The scratch space would keep the last batch's memory alive.
+	p.record, p.outcome, p.event = proto.Record{}, state.Outcome{}, backend.Event{}
+	return nil
+}
+
+// publish tells the local sessions of an outcome. s is the record's own, if it is
+// attached here.
+func (p *Pipeline) publish(s *Session, r *proto.Record, out *state.Outcome) {
+	switch r.Opcode {
+	case proto.OpCreateSession, proto.OpResumeSession:
+		if previous := p.attached[r.Attach.Previous]; previous != nil && out.Err == nil {
+			previous.end(lost(session.ErrMoved, true))
+		}
+		if s != nil && out.Err != nil {
+			s.end(lost(out.Err, true))
+		} else if s != nil {
+			s.refresh()
+		}
+	case proto.OpExpireSession:
+		// Its contexts end before anybody here can take over its locks.
+		if s != nil {
+			s.end(lost(session.ErrExpired, true))
+		}
+		p.fire(out.Changes)
+	case proto.OpDeleteContainer:
+		p.duties.reaped()
+		p.fire(out.Changes)
+	default:
+		p.fire(out.Changes)
+		if s != nil {
+			s.finishWrite(r.Opcode, out)
+		}
+	}
+}
+
+// refresh takes the attachment over from the state.
+func (s *Session) refresh() {
+	if stored, ok := s.p.machine.Sessions.Find(s.token); ok {
+		s.begin(stored)
+	}
+}
+
+// finishWrite answers the write at the head of the queue, and runs the reads that
+// waited for it.
+func (s *Session) finishWrite(op proto.Opcode, out *state.Outcome) {
+	if op == proto.OpAuth {
+		s.refresh()
+	}
+	s.mu.Lock()
+	c := s.queue.head().call
+	c.Path, c.Stat, c.Results = out.Result.Path, out.Result.Stat, out.Results
+	s.pop(out.Err)
+	s.runParked(false)
+	s.mu.Unlock()
+	if op == proto.OpCloseSession {
+		s.end(closedWith(backend.ErrClosed))
+	}
+}
+
+// Snapshot implements zab.StateMachine.
+func (p *Pipeline) Snapshot() io.WriterTo {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.machine.Freeze()
+}
+
+// Digest implements zab.StateMachine. Only the caller's goroutine changes what it
+// reads, so it needs no lock.
+func (p *Pipeline) Digest() uint64 { return p.machine.Digest() }
+
+// Restore implements zab.StateMachine. Reads go on while the new state loads.
+func (p *Pipeline) Restore(r io.Reader) error {
+	machine, err := state.Load(r)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	since := p.machine.Zxid
+	p.machine = machine
+	for _, s := range p.roster.all() {
+		s.catchUp(since)
+	}
+	return nil
+}
+
+// catchUp settles what the records inside a snapshot did to the session.
+func (s *Session) catchUp(since int64) {
+	stored, present := s.p.machine.Sessions.Find(s.token)
+	if !present {
+		s.mu.Lock()
+		id, began := s.id, s.attach == nil
+		s.mu.Unlock()
+		if _, elsewhere := s.p.machine.Sessions.Get(id); began && elsewhere {
+			s.end(lost(session.ErrMoved, false))
+		} else if began {
+			s.end(lost(session.ErrExpired, false))
+		}
+		return
+	}
+	s.caller = stored.Caller
+	s.catchUpWatches(since)
+	s.skipApplied(stored.Sequence)
+	s.begin(stored)
+}
+
+// skipApplied answers the writes up to a sequence number, whose results are lost,
+// and the reads before them, whose moment has passed.
+func (s *Session) skipApplied(sequence uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	skipped := 0
+	for i := range s.queue.len() {
+		if e := s.queue.at(i); e.record != nil && e.sequence <= sequence {
+			skipped = i + 1
+		}
+	}
+	for range skipped {
+		switch e := s.queue.head(); {
+		case e.call.Opcode == proto.OpSync, e.call.Opcode == proto.OpAuth:
+			s.pop(nil)
+		case e.record != nil:
+			s.pop(fmt.Errorf("%w: the node caught up by a snapshot, which skipped the result", backend.ErrOutcomeUnknown))
+		default:
+			s.pop(fmt.Errorf("%w: the node caught up by a snapshot, past the session's later writes", backend.ErrConnectionLost))
+		}
+	}
+	s.runParked(false)
+}

@@ -1,0 +1,231 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+)
+
+// callOverhead is about what a waiting call holds beside its request's bytes.
+const callOverhead = 512
+
+// Submit implements [backend.Conn].
+func (s *Session) Submit(ctx context.Context, c *backend.Call) {
+	if c.Opcode.IsWrite() {
+		record, err := s.encode(&c.Request)
+		if err == nil {
+			s.submitWrite(ctx, c, record)
+			return
+		}
+		// A refusal takes no number, and is answered in its turn like a read.
+		c.Err = err
+	}
+	for !s.readNow(c) && !s.park(ctx, c) { //nolint:revive // one of them succeeds unless the queue drains in between
+	}
+}
+
+func (s *Session) encode(req *backend.Request) (record []byte, err error) {
+	if err := req.CheckSize(); err != nil {
+		return nil, err
+	}
+	r := proto.Record{Opcode: req.Opcode, Token: s.token, Op: req.Op, Ops: req.Ops}
+	if req.Opcode == proto.OpAuth {
+		// The log gets the identities, and never the credential.
+		if r.Identities, err = acl.Authenticate(req.Op.Path, req.Op.Data, s.p.cfg.SuperDigest); err != nil {
+			return nil, err
+		}
+	}
+	return r.Encode(), nil
+}
+
+// admit waits for room, the only wait on a request's way. If there is none in
+// time, it fails the call.
+func (s *Session) admit(ctx context.Context, e *entry, size int) bool {
+	e.cost = min(int64(size)+callOverhead, sessionBudget)
+	err := s.budget.Acquire(ctx, e.cost)
+	if err == nil {
+		if err = s.p.budget.Acquire(ctx, e.cost); err != nil {
+			s.budget.Release(e.cost)
+		}
+	}
+	if err != nil {
+		e.call.Fail(err)
+	}
+	return err == nil
+}
+
+func (s *Session) release(e *entry) {
+	s.p.budget.Release(e.cost)
+	s.budget.Release(e.cost)
+}
+
+func (s *Session) submitWrite(ctx context.Context, c *backend.Call, record []byte) {
+	e := entry{call: c, record: record}
+	if !s.admit(ctx, &e, len(record)) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refusal != nil {
+		s.release(&e)
+		c.Fail(s.refusal)
+		return
+	}
+	s.pushWrite(e)
+}
+
+func (s *Session) pushWrite(e entry) {
+	s.numbered++
+	e.sequence = s.numbered
+	s.queue.push(e)
+	s.queued.Add(1)
+	s.send(&e)
+}
+
+// send holds a write back while the session is not vouched for, so that a caller
+// who sees it succeed finds the session live.
+func (s *Session) send(e *entry) {
+	if s.link == nil || !s.state.Live() {
+		return
+	}
+	if e.sequence > s.sent {
+		proto.Number(e.record, e.sequence, s.id)
+		s.sent = e.sequence
+	}
+	_ = s.link.Propose(e.record)
+}
+
+// sendAll sends every write that has not been seen applied. Apply skips those
+// that got through before.
+func (s *Session) sendAll() {
+	for i := range s.queue.len() {
+		if e := s.queue.at(i); e.record != nil {
+			s.send(e)
+		}
+	}
+}
+
+func (s *Session) setLink(link Link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.link = link
+	s.sendUnnumbered()
+	s.sendAll()
+}
+
+func (s *Session) sendUnnumbered() {
+	for _, record := range [][]byte{s.attach, s.expiry} {
+		if s.link != nil && record != nil {
+			_ = s.link.Propose(record)
+		}
+	}
+}
+
+func needsBarrier(c *backend.Call) bool { return c.Linearizable || c.Opcode == proto.OpSync }
+
+// readNow runs a read on the caller's goroutine, unless it has to wait.
+func (s *Session) readNow(c *backend.Call) bool {
+	if needsBarrier(c) {
+		return false
+	}
+	if c.Watcher != nil {
+		s.p.mu.Lock()
+		defer s.p.mu.Unlock()
+	} else {
+		s.p.mu.RLock()
+		defer s.p.mu.RUnlock()
+	}
+	if s.queued.Load() > 0 {
+		return false
+	}
+	if !s.read(c) {
+		s.mu.Lock()
+		c.Err = s.whyNotVouched()
+		s.mu.Unlock()
+	}
+	c.Complete()
+	return true
+}
+
+// park queues a read, unless it need not wait after all.
+func (s *Session) park(ctx context.Context, c *backend.Call) bool {
+	s.mu.Lock()
+	err := s.readRefusal(c)
+	s.mu.Unlock()
+	if err != nil { // without waiting for room that only a resume would make
+		c.Fail(err)
+		return true
+	}
+	e := entry{call: c}
+	if !s.admit(ctx, &e, len(c.Op.Path)) {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch err := s.readRefusal(c); {
+	case err != nil:
+		s.release(&e)
+		c.Fail(err)
+		return true
+	case needsBarrier(c):
+		e.barrier = s.p.requestBarrier(s)
+	case s.queue.len() == 0:
+		s.release(&e)
+		return false
+	}
+	s.queue.push(e)
+	s.queued.Add(1)
+	s.parked.Add(1)
+	return true
+}
+
+func (s *Session) readRefusal(c *backend.Call) error {
+	switch {
+	case c.Err != nil && s.state == backend.Suspended:
+		return c.Err
+	case s.refusal != nil, s.state == backend.Suspended && c.Opcode != proto.OpSync:
+		return s.whyNotVouched()
+	}
+	return nil
+}
+
+func (s *Session) whyNotVouched() error {
+	if s.refusal != nil {
+		return s.refusal
+	}
+	return backend.ErrSuspended
+}
+
+// pop completes the head of the queue, with err unless it has an error already.
+func (s *Session) pop(err error) {
+	e := s.queue.pop()
+	s.queued.Add(-1)
+	if e.record == nil {
+		s.parked.Add(-1)
+	}
+	s.release(&e)
+	if e.call.Err == nil {
+		e.call.Err = err
+	}
+	e.call.Complete()
+}
+
+// runParked runs the reads at the head of the queue whose barriers have passed.
+// With ahead it runs them all, because the write behind them is about to be
+// applied: that was proposed after they arrived, so it is their barrier. The
+// caller holds Pipeline.mu and s.mu.
+func (s *Session) runParked(ahead bool) {
+	for s.queue.len() > 0 {
+		e := s.queue.head()
+		if e.record != nil || !ahead && (!s.state.Live() || e.barrier > s.p.barriers.passed) {
+			return
+		}
+		if s.read(e.call) {
+			s.pop(nil)
+		} else {
+			s.pop(s.whyNotVouched())
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package proto
+
+import (
+	"fmt"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/jute"
+	"github.com/zooid/zooid/tree"
+)
+
+// OpcodeOf returns the opcode that carries an operation on the tree.
+func OpcodeOf(op *tree.Op) Opcode {
+	switch op.Kind {
+	case tree.Delete:
+		return OpDelete
+	case tree.SetData:
+		return OpSetData
+	case tree.SetACL:
+		return OpSetACL
+	case tree.Check:
+		return OpCheck
+	case tree.Reap:
+		return OpDeleteContainer
+	}
+	switch op.Mode {
+	case tree.Container:
+		return OpCreateContainer
+	case tree.TTL, tree.TTLSequential:
+		return OpCreateTTL
+	default:
+		return OpCreate2
+	}
+}
+
+// SizeOf returns an upper bound on the encoded size of op, inside a multi or not.
+func SizeOf(op *tree.Op) int {
+	const opOverhead, entryOverhead = 33, 12
+	size := opOverhead + len(op.Path) + len(op.Data)
+	for _, e := range op.ACL {
+		size += entryOverhead + len(e.Scheme) + len(e.ID)
+	}
+	return size
+}
+
+func appendOp(dst []byte, op *tree.Op) []byte {
+	dst = jute.AppendString(dst, op.Path)
+	switch code := OpcodeOf(op); code {
+	case OpDeleteContainer:
+		return dst
+	case OpDelete, OpCheck:
+		return jute.AppendInt(dst, op.Version)
+	case OpSetData:
+		return jute.AppendInt(jute.AppendBuffer(dst, op.Data), op.Version)
+	case OpSetACL:
+		return jute.AppendInt(appendACL(dst, op.ACL), op.Version)
+	default:
+		dst = jute.AppendInt(appendACL(jute.AppendBuffer(dst, op.Data), op.ACL), int32(op.Mode))
+		if code == OpCreateTTL {
+			dst = jute.AppendLong(dst, op.TTL)
+		}
+		return dst
+	}
+}
+
+func readOp(r *jute.Reader, code Opcode, op *tree.Op) error {
+	*op = tree.Op{Path: r.Text()}
+	switch code {
+	case OpDeleteContainer:
+		op.Kind = tree.Reap
+	case OpDelete:
+		op.Kind, op.Version = tree.Delete, r.Int()
+	case OpCheck:
+		op.Kind, op.Version = tree.Check, r.Int()
+	case OpSetData:
+		op.Kind, op.Data, op.Version = tree.SetData, r.Buffer(), r.Int()
+	case OpSetACL:
+		op.Kind, op.ACL, op.Version = tree.SetACL, readACL(r), r.Int()
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
+		op.Kind, op.Data, op.ACL, op.Mode = tree.Create, r.Buffer(), readACL(r), tree.Mode(r.Int())
+		if code == OpCreateTTL {
+			op.TTL = r.Long()
+		}
+	default:
+		return fmt.Errorf("unknown opcode %d", code)
+	}
+	return r.Err()
+}
+
+func appendMultiHeader(dst []byte, code Opcode, done bool) []byte {
+	return jute.AppendInt(jute.AppendBool(jute.AppendInt(dst, int32(code)), done), -1)
+}
+
+func appendMulti(dst []byte, ops []tree.Op) []byte {
+	for i := range ops {
+		dst = appendOp(appendMultiHeader(dst, OpcodeOf(&ops[i]), false), &ops[i])
+	}
+	return appendMultiHeader(dst, -1, true)
+}
+
+func readMulti(r *jute.Reader) (ops []tree.Op, err error) {
+	for {
+		code, done, _ := Opcode(r.Int()), r.Bool(), r.Int()
+		if done || r.Err() != nil {
+			return ops, r.Err()
+		}
+		ops = append(ops, tree.Op{})
+		if err := readOp(r, code, &ops[len(ops)-1]); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func appendACL(dst []byte, list acl.List) []byte {
+	dst = jute.AppendInt(dst, int32(len(list)))
+	for _, e := range list {
+		dst = jute.AppendString(jute.AppendString(jute.AppendInt(dst, int32(e.Perms)), e.Scheme), e.ID)
+	}
+	return dst
+}
+
+func readACL(r *jute.Reader) acl.List {
+	list := make(acl.List, r.Count(12))
+	for i := range list {
+		list[i] = acl.Entry{Perms: acl.Perms(r.Int()), Scheme: r.Text(), ID: r.Text()}
+	}
+	return list
+}

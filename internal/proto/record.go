@@ -1,0 +1,109 @@
+package proto
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/jute"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/tree"
+)
+
+// A Record is one entry of zooid's log: sequence, session and token as longs, the
+// opcode as an int, and the request's body.
+type Record struct {
+	// Sequence numbers the writes of one attachment from 1. It is 0 in the records
+	// that begin an attachment and in those that the leader makes.
+	Sequence uint64
+	Session  int64
+	Token    uint64
+	Opcode   Opcode
+
+	Op         tree.Op        // a single operation
+	Ops        []tree.Op      // OpMulti
+	Identities []acl.Identity // OpAuth, and those that an attachment starts with
+	Attach     Attach         // OpCreateSession, OpResumeSession
+}
+
+// Attach is the body of a record that begins an attachment.
+type Attach struct {
+	Server   uint8
+	Previous uint64 // the token that a resume replaces
+	Timeout  time.Duration
+	Password session.PasswordHash
+}
+
+const headerSize = 28
+
+// Encode returns the record's bytes, which share nothing with it.
+func (r *Record) Encode() []byte {
+	size := headerSize + SizeOf(&r.Op)
+	for i := range r.Ops {
+		size += SizeOf(&r.Ops[i])
+	}
+	b := make([]byte, 0, size)
+	b = jute.AppendLong(jute.AppendLong(jute.AppendLong(b, int64(r.Sequence)), r.Session), int64(r.Token))
+	b = jute.AppendInt(b, int32(r.Opcode))
+	switch r.Opcode {
+	case OpCloseSession, OpExpireSession:
+		return b
+	case OpCreateSession, OpResumeSession:
+		a := &r.Attach
+		b = jute.AppendLong(jute.AppendInt(b, int32(a.Server)), int64(a.Previous))
+		b = jute.AppendBuffer(jute.AppendLong(b, a.Timeout.Milliseconds()), a.Password[:])
+		return appendIdentities(b, r.Identities)
+	case OpAuth:
+		return appendIdentities(b, r.Identities)
+	case OpMulti:
+		return appendMulti(b, r.Ops)
+	default:
+		return appendOp(b, &r.Op)
+	}
+}
+
+// Number fills in the sequence and session of an encoded record, so that the
+// encoding can be done before the lock that orders writes is taken.
+func Number(record []byte, sequence uint64, session int64) {
+	binary.BigEndian.PutUint64(record, sequence)
+	binary.BigEndian.PutUint64(record[8:], uint64(session))
+}
+
+// Decode fills r from b. The operations share b's memory.
+func (r *Record) Decode(b []byte) (err error) {
+	in := jute.NewReader(b)
+	r.Sequence, r.Session, r.Token, r.Opcode = uint64(in.Long()), in.Long(), uint64(in.Long()), Opcode(in.Int())
+	r.Ops, r.Identities = nil, nil
+	switch r.Opcode {
+	case OpCloseSession, OpExpireSession:
+	case OpCreateSession, OpResumeSession:
+		r.Attach = Attach{Server: uint8(in.Int()), Previous: uint64(in.Long()), Timeout: time.Duration(in.Long()) * time.Millisecond}
+		copy(r.Attach.Password[:], in.Buffer())
+		r.Identities = readIdentities(&in)
+	case OpAuth:
+		r.Identities = readIdentities(&in)
+	case OpMulti:
+		r.Ops, err = readMulti(&in)
+		return err
+	default:
+		return readOp(&in, r.Opcode, &r.Op)
+	}
+	return in.Err()
+}
+
+func appendIdentities(dst []byte, identities []acl.Identity) []byte {
+	dst = jute.AppendInt(dst, int32(len(identities)))
+	for _, who := range identities {
+		dst = jute.AppendString(jute.AppendString(dst, who.Scheme), who.ID)
+	}
+	return dst
+}
+
+// readIdentities copies them, since a session keeps them.
+func readIdentities(r *jute.Reader) (identities []acl.Identity) {
+	for range r.Count(8) {
+		identities = append(identities, acl.Identity{Scheme: strings.Clone(r.Text()), ID: strings.Clone(r.Text())})
+	}
+	return identities
+}

@@ -1,0 +1,65 @@
+package state
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/tree"
+)
+
+// rulesVersion names what records do. It is part of the state: a release that
+// changes an outcome must keep the old rule until a record raises the version,
+// and a release that meets a later version stops rather than diverge.
+const rulesVersion = 1
+
+// A snapshot is a header, the sessions and the tree.
+type header struct {
+	Rules uint32
+	Zxid  int64
+}
+
+type view struct {
+	header   header
+	sessions *session.View
+	tree     *tree.View
+}
+
+// Freeze returns the state as it is now, to be written while records are applied.
+func (m *Machine) Freeze() io.WriterTo {
+	return &view{header{rulesVersion, m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
+}
+
+func (v *view) WriteTo(w io.Writer) (total int64, err error) {
+	if err := binary.Write(w, binary.BigEndian, v.header); err != nil {
+		return 0, err
+	}
+	total = int64(binary.Size(v.header))
+	for _, part := range []io.WriterTo{v.sessions, v.tree} {
+		n, err := part.WriteTo(w)
+		if total += n; err != nil {
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+// Load reads what Freeze wrote.
+func Load(r io.Reader) (m *Machine, err error) {
+	var h header
+	if err := binary.Read(r, binary.BigEndian, &h); err != nil {
+		return nil, err
+	}
+	if h.Rules != rulesVersion {
+		return nil, fmt.Errorf("the state follows version %d of the rules, and this release knows only %d", h.Rules, rulesVersion)
+	}
+	m = &Machine{Zxid: h.Zxid}
+	if m.Sessions, err = session.Load(r); err != nil {
+		return nil, err
+	}
+	if m.Tree, err = tree.Load(r); err != nil {
+		return nil, err
+	}
+	return m, nil
+}

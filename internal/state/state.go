@@ -1,0 +1,90 @@
+// Package state is zooid's replicated state machine: the tree, the sessions, and
+// what each record does to them. Nothing local to a node may reach an outcome.
+package state
+
+import (
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A Machine is one replica's state.
+type Machine struct {
+	Tree     *tree.DataTree
+	Sessions *session.Tracker
+	// Zxid is that of the last record applied.
+	Zxid int64
+}
+
+// New returns the state of a new ensemble.
+func New() *Machine { return &Machine{Tree: tree.New(), Sessions: session.NewTracker()} }
+
+// An Outcome is what a record did.
+type Outcome struct {
+	// Skipped means that the record was a duplicate, followed a lost one, or came
+	// after the end of its attachment. It has no result.
+	Skipped bool
+	Err     error
+	Result  tree.Result
+	Results []tree.Result
+	// Changes is valid until the next record.
+	Changes []tree.Change
+}
+
+// Apply runs a decoded record. A refusal is an outcome like any other.
+func (m *Machine) Apply(entry *txnlog.Record, r *proto.Record, out *Outcome) {
+	*out = Outcome{}
+	m.Zxid = int64(entry.Zxid)
+	txn := tree.Txn{Zxid: m.Zxid, Time: entry.Time, Session: r.Session}
+	switch r.Opcode {
+	case proto.OpCreateSession:
+		m.Sessions.Open(r.Attach.Server, entry.Time, attachmentOf(r))
+	case proto.OpResumeSession:
+		out.Err = m.Sessions.Resume(r.Session, r.Attach.Previous, attachmentOf(r))
+	case proto.OpExpireSession:
+		m.endSession(&txn, r.Token, out)
+	case proto.OpDeleteContainer:
+		m.change(&txn, &r.Op, out)
+	default:
+		var isNext bool
+		if txn.Caller, isNext = m.Sessions.Accept(r.Token, r.Sequence); isNext {
+			m.write(&txn, r, out)
+		} else {
+			out.Skipped = true
+		}
+	}
+}
+
+func (m *Machine) write(txn *tree.Txn, r *proto.Record, out *Outcome) {
+	switch r.Opcode {
+	case proto.OpAuth:
+		m.Sessions.Authenticate(r.Token, r.Identities)
+	case proto.OpCloseSession:
+		m.endSession(txn, r.Token, out)
+	case proto.OpMulti:
+		out.Results, out.Err = m.Tree.Multi(txn, r.Ops)
+		out.Changes = m.Tree.Changes()
+	default:
+		m.change(txn, &r.Op, out)
+	}
+}
+
+func (m *Machine) change(txn *tree.Txn, op *tree.Op, out *Outcome) {
+	out.Result, out.Err = m.Tree.Apply(txn, op)
+	out.Changes = m.Tree.Changes()
+}
+
+func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
+	if out.Skipped = !m.Sessions.Close(token); !out.Skipped {
+		m.Tree.DeleteEphemerals(txn)
+		out.Changes = m.Tree.Changes()
+	}
+}
+
+func attachmentOf(r *proto.Record) session.Attachment {
+	return session.Attachment{Token: r.Token, Timeout: r.Attach.Timeout, Password: r.Attach.Password, Caller: r.Identities}
+}
+
+// Digest returns a hash of the whole state.
+func (m *Machine) Digest() uint64 { return m.Tree.Digest() + m.Sessions.Digest() }

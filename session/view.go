@@ -1,0 +1,91 @@
+package session
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/zooid/zooid/internal/pack"
+)
+
+const formatVersion = 1
+
+// A View is the table at one moment. It may be used while the tracker changes.
+type View struct{ table table }
+
+// A table is stored as an eight-byte length and that much msgpack.
+type table struct {
+	Version  int
+	Serials  []serial
+	Sessions []Session
+}
+
+type serial struct {
+	Server uint8
+	Last   int64
+}
+
+// Freeze returns a view of the table.
+func (t *Tracker) Freeze() *View {
+	v := &View{table{Version: formatVersion, Sessions: make([]Session, 0, len(t.byID))}}
+	for _, server := range slices.Sorted(maps.Keys(t.serials)) {
+		v.table.Serials = append(v.table.Serials, serial{server, t.serials[server]})
+	}
+	for _, r := range t.byID {
+		v.table.Sessions = append(v.table.Sessions, r.Session)
+	}
+	return v
+}
+
+// WriteTo writes the view in the form that [Load] reads.
+func (v *View) WriteTo(w io.Writer) (int64, error) {
+	sorted := v.table
+	sorted.Sessions = slices.SortedFunc(slices.Values(sorted.Sessions), func(a, b Session) int { return cmp.Compare(a.ID, b.ID) })
+	encoded := new(pack.Codec).Append(make([]byte, 8), &sorted)
+	binary.BigEndian.PutUint64(encoded, uint64(len(encoded)-8))
+	n, err := w.Write(encoded)
+	return int64(n), err
+}
+
+// Load reads what a [View] wrote, and nothing after it.
+func Load(r io.Reader) (*Tracker, error) {
+	stored, err := readTable(r)
+	if err != nil {
+		return nil, fmt.Errorf("reading the sessions: %w", err)
+	}
+	t := NewTracker()
+	for _, s := range stored.Serials {
+		t.serials[s.Server] = s.Last
+	}
+	for _, s := range stored.Sessions {
+		if t.byID[s.ID] != nil || t.byToken[s.Token] != nil {
+			return nil, fmt.Errorf("reading the sessions: session %#x is there twice", uint64(s.ID))
+		}
+		t.insert(s)
+	}
+	return t, nil
+}
+
+func readTable(r io.Reader) (stored table, err error) {
+	var length int64
+	if err := binary.Read(r, binary.BigEndian, &length); err != nil {
+		return stored, err
+	}
+	encoded, err := io.ReadAll(io.LimitReader(r, length))
+	if err != nil {
+		return stored, err
+	}
+	if int64(len(encoded)) != length {
+		return stored, io.ErrUnexpectedEOF
+	}
+	if err := new(pack.Codec).Decode(encoded, &stored); err != nil {
+		return stored, err
+	}
+	if stored.Version != formatVersion {
+		return stored, fmt.Errorf("format %d is not known to this release, which reads %d", stored.Version, formatVersion)
+	}
+	return stored, nil
+}
