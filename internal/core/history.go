@@ -19,6 +19,9 @@ type history struct {
 	// client saw succeed.
 	applied, durable, queued Zxid
 
+	// priorSnapshot is the one before snapshot, if this node took both.
+	priorSnapshot Zxid
+
 	// closed holds the last zxid of each finished epoch after base. Counters
 	// have no holes, so this names every record.
 	closed []Zxid
@@ -98,7 +101,10 @@ func (h *history) truncate(z Zxid) {
 
 // compact notes a new snapshot, and that the log now starts after base.
 func (h *history) compact(snapshot, base Zxid) {
-	h.snapshot, h.base = max(h.snapshot, snapshot), max(h.base, base)
+	if snapshot > h.snapshot {
+		h.priorSnapshot, h.snapshot = h.snapshot, snapshot
+	}
+	h.base = max(h.base, base)
 	h.closed = slices.DeleteFunc(h.closed, func(end Zxid) bool { return end <= h.base })
 	for len(h.memberships) > 1 && h.memberships[1].Zxid <= h.snapshot {
 		h.memberships = h.memberships[1:]

@@ -101,6 +101,8 @@ func (c *Core) steerLeadership() {
 	c.steerSync()
 	if c.lead.established {
 		c.steerCommit()
+	}
+	if c.delivery.link.ID != 0 {
 		c.steerMembership()
 		c.steerBarrier()
 	}

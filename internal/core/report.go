@@ -26,13 +26,36 @@ func (c *Core) notify(e Event, node int, detail string) {
 	c.delivery.notices = append(c.delivery.notices, Notice{e, node, c.epochs.Current, detail})
 }
 
-// A Report describes a node at one moment.
-type Report struct {
-	Link                     Link
+// Progress is how far a node has got.
+type Progress struct {
 	Epoch                    uint32
 	Last, Committed, Applied Zxid
-	LastSync                 SyncMode
-	Membership               Membership
+	// Leads is the epoch in which the node has got past discovery and still leads.
+	Leads uint32
+	// Join is its present attempt to follow, in the epoch Follows.
+	Join    uint64
+	Follows uint32
+}
+
+// Progress returns how far the node has got.
+func (c *Core) Progress() Progress {
+	h := &c.history
+	p := Progress{Epoch: c.epochs.Current, Last: h.last, Committed: h.committed, Applied: h.applied}
+	if c.lead != nil && c.lead.discovered {
+		p.Leads = c.lead.epoch
+	}
+	if c.follow != nil {
+		p.Join, p.Follows = c.follow.join, c.follow.epoch
+	}
+	return p
+}
+
+// A Report describes a node at one moment.
+type Report struct {
+	Progress
+	Link       Link
+	LastSync   SyncMode
+	Membership Membership
 	// Counted is false for an observer, and for a voter whose disk has not been
 	// admitted.
 	Counted bool
@@ -49,14 +72,13 @@ type Report struct {
 
 // Report describes the node.
 func (c *Core) Report() Report {
-	h := &c.history
-	voters := h.membership()
+	voters := c.history.membership()
 	heard := func(m Member) bool {
 		p := c.peer(m.ID)
 		return p != nil && p.reachable() && p.member() == m
 	}
 	r := Report{
-		Link: c.delivery.told, Epoch: c.epochs.Current, Last: h.last, Committed: h.committed, Applied: h.applied,
+		Progress: c.Progress(), Link: c.delivery.told,
 		LastSync: c.lastSync, Membership: *voters, Counted: c.admitted(), Quarantined: c.quarantined,
 		Quorum: c.peerQuorum(func(*peer) bool { return true }), Replaceable: voters.quorum(heard),
 	}

@@ -18,7 +18,7 @@ const (
 	Diff               // it lacked some records, or none
 	TruncDiff          // it had records that never committed, and lacked others
 	Trunc              // it only had records that never committed
-	Snapshot           // it lacked records that the leader no longer has
+	Snapshot           // it lacked too many records, or some that the leader no longer has
 )
 
 func (m SyncMode) String() string {
@@ -62,16 +62,17 @@ func (c *Core) steerSync() {
 
 func (c *Core) startSync(l *learner) {
 	h, theirs := &c.history, l.position.Last
-	if theirs < h.base {
+	// A whole interval between snapshots is more to send than the state itself.
+	if theirs < max(h.base, h.priorSnapshot) {
 		c.startTransfer(l)
 		return
 	}
 	// Records of an epoch exist only once it was established, and every later
 	// leader holds its initial history. So the learner holds common too.
-	switch common := h.floor(theirs); {
-	case common == theirs:
+	switch common := h.floor(theirs); common {
+	case theirs:
 		c.sendNewLeader(l, Diff, common)
-	case common == h.last:
+	case h.last:
 		c.sendNewLeader(l, Trunc, common)
 	default:
 		c.sendNewLeader(l, TruncDiff, common)

@@ -1,7 +1,7 @@
 package core
 
-// A learner whose log ends before the leader's begins gets the leader's newest
-// snapshot, in chunks, and then the records after it.
+// A learner that is far behind gets the leader's newest snapshot, in chunks, and
+// then the records after it.
 
 // chunksInFlight bounds what a learner holds of a snapshot in memory.
 const chunksInFlight = 8

@@ -59,7 +59,7 @@ func (m *Mesh) adopt(c *connection) *replica.Port {
 		return nil
 	}
 	m.conns[c.peer] = c
-	m.troubles[c.peer] = trouble{loggedAt: m.troubles[c.peer].loggedAt}
+	delete(m.troubles, c.peer)
 	return m.replica.Connect(c.peer, c.hangUp)
 }
 

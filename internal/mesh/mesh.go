@@ -44,17 +44,13 @@ type Mesh struct {
 
 	mu       sync.Mutex
 	conns    map[int]*connection
-	troubles map[int]trouble // under 0 for strangers
-}
-
-type trouble struct {
-	err      error
-	loggedAt time.Time
+	troubles map[int]error // under 0 for strangers
+	loggedAt map[int]time.Time
 }
 
 // Start listens and begins to dial.
 func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
-	m := &Mesh{cfg: cfg, replica: r, conns: map[int]*connection{}, troubles: map[int]trouble{}}
+	m := &Mesh{cfg: cfg, replica: r, conns: map[int]*connection{}, troubles: map[int]error{}, loggedAt: map[int]time.Time{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	if cfg.ListenAddr != "" {
 		listener, err := m.listen()
@@ -82,7 +78,7 @@ func (m *Mesh) Close() {
 func (m *Mesh) Trouble(peer int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.troubles[peer].err
+	return m.troubles[peer]
 }
 
 // listen returns neither a listener nor an error while the node's own name does
@@ -119,7 +115,9 @@ func (m *Mesh) accept(listener net.Listener) {
 	handshakes := make(chan struct{}, maxHandshakes)
 	for m.ctx.Err() == nil {
 		conn, err := listener.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
 			m.complain(0, "cannot accept a peer connection", err)
 			m.sleep(maxRedial)
 			continue
@@ -142,10 +140,11 @@ func (m *Mesh) keepDialling(peer int, addr string) {
 		began := time.Now()
 		if c := m.connectionTo(peer); c != nil {
 			<-c.ended
-		} else if c, err := m.dial(peer, addr); err != nil {
-			m.complain(peer, "cannot reach a peer", err)
-		} else {
+		} else if c, err := m.dial(peer, addr); err == nil {
 			m.serve(c)
+		} else if m.note(peer, err); pause == maxRedial || time.Since(began) > maxRedial {
+			// The first few refusals are only a peer that is still starting.
+			m.complain(peer, "cannot reach a peer", err)
 		}
 		if time.Since(began) > maxRedial {
 			pause = minRedial
@@ -182,17 +181,19 @@ func (m *Mesh) sleep(d time.Duration) bool {
 	}
 }
 
-func (m *Mesh) complain(peer int, what string, err error) {
-	if m.ctx.Err() != nil {
-		return
-	}
+func (m *Mesh) note(peer int, err error) {
 	m.mu.Lock()
-	t := m.troubles[peer]
-	due := time.Since(t.loggedAt) >= complaintInterval
-	if t.err = err; due {
-		t.loggedAt = time.Now()
+	defer m.mu.Unlock()
+	m.troubles[peer] = err
+}
+
+func (m *Mesh) complain(peer int, what string, err error) {
+	m.note(peer, err)
+	m.mu.Lock()
+	due := m.ctx.Err() == nil && time.Since(m.loggedAt[peer]) >= complaintInterval
+	if due {
+		m.loggedAt[peer] = time.Now()
 	}
-	m.troubles[peer] = t
 	m.mu.Unlock()
 	if due {
 		m.cfg.Logger.Warn(what, "peer", peer, "error", err)

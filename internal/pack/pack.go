@@ -7,10 +7,11 @@ package pack
 import "github.com/hashicorp/go-msgpack/v2/codec"
 
 // handle is never changed, and safe for concurrent use.
-var handle = &codec.MsgpackHandle{
-	WriteExt:    true,
-	BasicHandle: codec.BasicHandle{EncodeOptions: codec.EncodeOptions{StructToArray: true}},
-}
+var handle = func() *codec.MsgpackHandle {
+	h := &codec.MsgpackHandle{WriteExt: true}
+	h.StructToArray = true
+	return h
+}()
 
 // A Codec encodes and decodes values. The zero value is ready for use by one
 // goroutine, and reusing it saves allocations.

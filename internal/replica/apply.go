@@ -11,7 +11,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-func (r *Replica) applyTask(d core.Delivery) Task {
+func (r *Replica) applyTask(d core.Delivery) func() Finish {
 	var callbacks []func([]byte)
 	for _, a := range d.Answers {
 		callbacks = append(callbacks, r.link.takeCallback(a.ID))

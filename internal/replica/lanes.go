@@ -21,8 +21,15 @@ const (
 	LaneCount
 )
 
-// A Task does its slow part without the lock, and returns how to finish.
-type Task func() Finish
+// A Task is one piece of a lane's work.
+type Task struct {
+	// Run does the slow part, without the lock, and returns how to finish.
+	Run func() Finish
+
+	// These tell the simulator what the task is about to make durable.
+	Job                 *core.Job
+	Installs, Snapshots txnlog.Zxid
+}
 
 // A Finish tells the core what a task did. An error ends the replica.
 type Finish func() error
@@ -47,11 +54,12 @@ func (r *Replica) hasTask(lane Lane) bool {
 func (r *Replica) nextTask(lane Lane) Task {
 	switch lane {
 	case LogLane:
-		return r.logTask(r.core.NextJob())
+		job := r.core.NextJob()
+		return Task{Run: r.logTask(&job), Job: &job}
 	case ApplyLane:
-		return r.applyTask(r.core.NextDelivery())
+		return Task{Run: r.applyTask(r.core.NextDelivery())}
 	case FetchLane:
-		return r.fetchTask(r.core.NextFetch())
+		return Task{Run: r.fetchTask(r.core.NextFetch())}
 	default:
 		return r.storeTask()
 	}
@@ -68,21 +76,21 @@ func (r *Replica) Run(lane Lane) {
 		}
 		task := r.nextTask(lane)
 		r.mu.Unlock()
-		finish := task()
+		finish := task.Run()
 		r.mu.Lock()
 		r.finish(finish)
 	}
 }
 
-// Take returns the next task of a lane, or nil. With Finish, it stands in for
-// Run where there is only one goroutine.
-func (r *Replica) Take(lane Lane) Task {
+// Take returns the next task of a lane, if there is one. With Finish, it stands in
+// for Run where there is only one goroutine.
+func (r *Replica) Take(lane Lane) (task Task, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.err != nil || !r.hasTask(lane) {
-		return nil
+		return task, false
 	}
-	return r.nextTask(lane)
+	return r.nextTask(lane), true
 }
 
 // Finish completes a task from Take.
@@ -99,7 +107,7 @@ func (r *Replica) finish(finish Finish) {
 	r.wakeWorkers()
 }
 
-func (r *Replica) logTask(job core.Job) Task {
+func (r *Replica) logTask(job *core.Job) func() Finish {
 	return func() Finish {
 		var err error
 		switch job.Kind {
@@ -114,13 +122,13 @@ func (r *Replica) logTask(job core.Job) Task {
 			return failed(fmt.Errorf("writing the log: %w", err))
 		}
 		return func() error {
-			r.core.JobDone(job)
+			r.core.JobDone(*job)
 			return nil
 		}
 	}
 }
 
-func (r *Replica) fetchTask(f core.Fetch) Task {
+func (r *Replica) fetchTask(f core.Fetch) func() Finish {
 	return func() Finish {
 		finish, err := r.fetch(f)
 		if err == nil {
@@ -153,16 +161,23 @@ func (r *Replica) fetch(f core.Fetch) (Finish, error) {
 
 func (r *Replica) storeTask() Task {
 	if r.core.HasChunk() {
-		return r.chunkTask(r.core.NextChunk())
+		chunk := r.core.NextChunk()
+		task := Task{Run: r.chunkTask(chunk)}
+		if chunk.Last {
+			task.Installs = chunk.Zxid
+		}
+		return task
 	}
 	if r.snapshot != nil {
-		return r.snapshotTask(r.snapshot)
+		return Task{Run: r.snapshotTask(r.snapshot), Snapshots: r.snapshot.zxid}
 	}
-	return func() Finish {
-		// Without prepared space the log is slower, and no less right.
-		if _, err := r.log.Prepare(); err != nil {
-			r.cfg.Logger.Warn("cannot prepare space for the log", "error", err)
-		}
-		return nothingToReport
+	return Task{Run: r.prepare}
+}
+
+func (r *Replica) prepare() Finish {
+	// Without prepared space the log is slower, and no less right.
+	if _, err := r.log.Prepare(); err != nil {
+		r.cfg.Logger.Warn("cannot prepare space for the log", "error", err)
 	}
+	return nothingToReport
 }

@@ -216,3 +216,10 @@ func (r *Replica) Report() core.Report {
 	}
 	return report
 }
+
+// Progress is the cheap part of a report.
+func (r *Replica) Progress() core.Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.core.Progress()
+}

@@ -55,7 +55,7 @@ func (v *volume) callsForSnapshot(every int) bool {
 	return v.bytes >= max(minLogVolume, logPerSnapshot*v.snapshotBytes.Load())
 }
 
-func (r *Replica) snapshotTask(s *localSnapshot) Task {
+func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 	return func() Finish {
 		if err := r.save(s); err != nil {
 			return failed(fmt.Errorf("writing snapshot %v: %w", s.zxid, err))

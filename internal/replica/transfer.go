@@ -18,7 +18,7 @@ func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 	file := r.outgoing[f.Peer]
 	data := make([]byte, min(int64(r.cfg.Core.Limits.BatchBytes), file.Size()+1))
 	n, err := io.ReadFull(file, data)
-	last := err == io.EOF || err == io.ErrUnexpectedEOF //nolint:errorlint // a wrapped one is damage, not the end
+	last := err == io.EOF || err == io.ErrUnexpectedEOF // a wrapped one would be damage
 	if last {
 		err = nil
 	}
@@ -35,7 +35,7 @@ func (r *Replica) closeOutgoing(peer int) {
 	}
 }
 
-func (r *Replica) chunkTask(chunk core.Chunk) Task {
+func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	return func() Finish {
 		if err := r.storeChunk(chunk); err != nil {
 			return failed(fmt.Errorf("storing the leader's snapshot %v: %w", chunk.Zxid, err))

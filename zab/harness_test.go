@@ -1,0 +1,265 @@
+package zab_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/transport"
+	"github.com/zooid/zooid/txnlog"
+	"github.com/zooid/zooid/zab"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A journal is a state machine that remembers every record.
+type journal struct {
+	mu      sync.Mutex
+	entries []string
+	digest  uint64
+}
+
+func (j *journal) add(entry string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	h := fnv.New64()
+	fmt.Fprint(h, j.digest, entry)
+	j.entries, j.digest = append(j.entries, entry), h.Sum64()
+}
+
+func (j *journal) Apply(batch []txnlog.Record) error {
+	for _, r := range batch {
+		j.add(string(r.Data))
+	}
+	return nil
+}
+
+func (j *journal) all() []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.entries)
+}
+
+func (j *journal) Snapshot() io.WriterTo {
+	encoded, _ := json.Marshal(j.all())
+	return strings.NewReader(string(encoded))
+}
+
+func (j *journal) Restore(r io.Reader) error {
+	var entries []string
+	if err := json.NewDecoder(r).Decode(&entries); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	j.entries, j.digest = nil, 0
+	j.mu.Unlock()
+	for _, entry := range entries {
+		j.add(entry)
+	}
+	return nil
+}
+
+func (j *journal) Digest() uint64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.digest
+}
+
+type diskHook func(op faultfs.Op, path string) error
+
+type node struct {
+	*zab.Replicator
+	*journal
+	id    int
+	disk  *txnlog.MemFS
+	probe *probe.Probe
+	hook  atomic.Pointer[diskHook]
+}
+
+func (n *node) onDisk(hook diskHook) { n.hook.Store(&hook) }
+
+// An ensemble runs on fake time. Its ids start at 1, and observers follow voters.
+type ensemble struct {
+	*testing.T
+	network       *transport.Network
+	peers         map[int]string
+	nodes         map[int]*node
+	limits        core.Limits
+	snapshotEvery int
+}
+
+func newEnsemble(t *testing.T, voters int) *ensemble {
+	e := &ensemble{T: t, network: transport.NewNetwork(), peers: map[int]string{}, nodes: map[int]*node{}, limits: core.DefaultLimits()}
+	for id := 1; id <= voters; id++ {
+		e.peers[id] = host(id)
+	}
+	t.Cleanup(func() {
+		for _, n := range e.nodes {
+			e.crash(n)
+		}
+	})
+	return e
+}
+
+// scenario runs a story on an ensemble that is up and has a leader.
+func scenario(t *testing.T, voters int, story func(e *ensemble), setup ...func(e *ensemble)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble(t, voters)
+		for _, f := range setup {
+			f(e)
+		}
+		for id := range e.peers {
+			e.start(id)
+		}
+		e.settle()
+		story(e)
+	})
+}
+
+func snapshotEvery(n int) func(*ensemble) { return func(e *ensemble) { e.snapshotEvery = n } }
+
+func host(id int) string { return fmt.Sprint("node", id) }
+
+func (e *ensemble) tryStart(id int) (*node, error) {
+	n := &node{id: id, journal: &journal{}, disk: txnlog.NewMemFS()}
+	if old := e.nodes[id]; old != nil {
+		n.disk = old.disk
+	}
+	n.probe = &probe.Probe{Transport: e.network.Host(host(id)), Limits: e.limits}
+	fs := faultfs.Wrap(n.disk, func(op faultfs.Op, path string) error {
+		if hook := n.hook.Load(); hook != nil {
+			if err := (*hook)(op, path); err != nil {
+				return err
+			}
+		}
+		return n.probe.Disk()
+	})
+	var err error
+	n.Replicator, err = zab.Start(zab.Config{
+		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
+		Answer: func(question []byte) []byte { return fmt.Appendf(nil, "%s, says %d", question, id) },
+		Logger: slog.New(slog.NewTextHandler(e.Output(), nil)),
+	}, n.journal)
+	if err == nil {
+		e.nodes[id] = n
+	}
+	return n, err
+}
+
+func (e *ensemble) start(id int) *node {
+	e.Helper()
+	n, err := e.tryStart(id)
+	require.NoError(e, err)
+	return n
+}
+
+func (e *ensemble) crash(nodes ...*node) {
+	for _, n := range nodes {
+		n.probe.Pause()
+	}
+	for _, n := range nodes {
+		e.network.Unplug(host(n.id))
+		n.probe.Kill()
+		n.probe.CutPower()
+		<-n.Done()
+		n.disk = n.disk.AfterCrash(nil)
+	}
+}
+
+func (e *ensemble) wipe(n *node) {
+	e.crash(n)
+	n.disk = txnlog.NewMemFS()
+}
+
+func (e *ensemble) isolate(nodes ...*node) {
+	var names []string
+	for _, n := range nodes {
+		names = append(names, host(n.id))
+	}
+	e.network.Isolate(names...)
+}
+
+// settle lets enough time pass for any election and catch-up.
+func (e *ensemble) settle() {
+	time.Sleep(5 * time.Second)
+	synctest.Wait()
+}
+
+func (e *ensemble) inRole(role zab.Role) (nodes []*node) {
+	for id := 1; id <= 9; id++ {
+		if n := e.nodes[id]; n != nil && n.Status().Role == role {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (e *ensemble) leader() *node {
+	e.Helper()
+	leaders := e.inRole(zab.Leading)
+	require.Len(e, leaders, 1)
+	return leaders[0]
+}
+
+func (e *ensemble) followers() []*node { return e.inRole(zab.Following) }
+
+func (e *ensemble) within(d time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(e.Context(), d)
+	e.Cleanup(cancel)
+	return ctx
+}
+
+func (e *ensemble) commit(n *node, entries ...string) {
+	e.Helper()
+	for _, entry := range entries {
+		require.NoError(e, n.Commit(e.within(time.Minute), []byte(entry)))
+	}
+	synctest.Wait()
+}
+
+// propose gets entries as far as they can go at once, without waiting for a commit.
+func (e *ensemble) propose(n *node, entries ...string) {
+	e.Helper()
+	link, err := n.Link(e.within(time.Second))
+	require.NoError(e, err)
+	for _, entry := range entries {
+		require.NoError(e, link.Propose([]byte(entry)))
+	}
+	synctest.Wait()
+}
+
+// wantEverywhere checks every node that is running.
+func (e *ensemble) wantEverywhere(entries ...string) {
+	e.Helper()
+	e.settle()
+	for _, n := range e.nodes {
+		if n.Err() == nil {
+			require.Equal(e, entries, n.all(), "node %d", n.id)
+		}
+	}
+}
+
+func numbered(n int) []string {
+	entries := make([]string, n)
+	for i := range entries {
+		entries[i] = fmt.Sprint("entry ", i)
+	}
+	return entries
+}
