@@ -1,5 +1,7 @@
 // Quickstart runs three nodes in one process, writes and watches, stops the leader,
 // and shows that nothing was lost.
+//
+//	go run ./examples/quickstart
 package main
 
 import (
@@ -54,10 +56,12 @@ func run(out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	defer writer.Close()
 	reader, err := nodes[second].Connect(ctx)
 	if err != nil {
 		return err
 	}
+	defer reader.Close()
 	if err := writeAndWatch(ctx, out, writer, reader); err != nil {
 		return err
 	}

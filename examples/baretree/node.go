@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"time"
+
+	"github.com/zooid/zooid/zab"
+)
+
+const sweepInterval = 50 * time.Millisecond
+
+// A node is a replica of the state. While it leads, it also renews and expires sessions.
+type node struct {
+	*zab.Replicator
+	state   *state
+	started time.Time
+	link    *zab.Link // guarded by state.mu
+}
+
+func startNode(cfg zab.Config) (n *node, err error) {
+	n = &node{state: newState(), started: time.Now()}
+	cfg.OnLink, cfg.Answer = n.onLink, n.answerRenewal
+	if n.Replicator, err = zab.Start(cfg, n.state); err != nil {
+		return nil, err
+	}
+	go func() {
+		for {
+			select {
+			case <-time.After(sweepInterval):
+				n.sweep()
+			case <-n.Done():
+				return
+			}
+		}
+	}()
+	return n, nil
+}
+
+func (n *node) onLink(link *zab.Link) {
+	n.state.mu.Lock()
+	defer n.state.mu.Unlock()
+	if n.link = link; link != nil && link.Leading() {
+		n.state.sessions.Lead()
+	} else {
+		n.state.sessions.Follow()
+	}
+}
+
+// answerRenewal takes a session's token, and gives it back if the session is renewed.
+func (n *node) answerRenewal(token []byte) []byte {
+	n.state.mu.Lock()
+	defer n.state.mu.Unlock()
+	if len(token) == 8 && n.state.sessions.Renew(binary.BigEndian.Uint64(token), time.Since(n.started)) {
+		return token
+	}
+	return nil
+}
+
+// sweep proposes the end of the sessions whose time is up, which a follower never has.
+func (n *node) sweep() {
+	n.state.mu.Lock()
+	defer n.state.mu.Unlock()
+	for _, s := range n.state.sessions.Expire(time.Since(n.started)) {
+		// This must go through the link that decided it, and never be sent again: a
+		// later leader may have renewed the session.
+		_ = n.link.Propose(record{Kind: "expire", Token: s.Token}.encode())
+	}
+}
+
+func (r record) encode() []byte {
+	data, _ := json.Marshal(r) // strings and integers cannot fail
+	return data
+}

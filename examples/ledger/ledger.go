@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"hash/crc32"
+	"io"
+	"maps"
+	"sync"
+
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A transfer is one record of the log.
+type transfer struct {
+	// Teller and Number tell a record that was sent again from a new one.
+	Teller string
+	Number uint64
+
+	From, To string
+	Amount   int64
+}
+
+// A receipt is the outcome of a transfer.
+type receipt struct {
+	Number  uint64
+	Refused bool
+}
+
+// books is the replicated state.
+type books struct {
+	Balances map[string]int64
+	// Receipts holds each teller's latest. A snapshot without them would let a
+	// restored node pay a transfer twice.
+	Receipts map[string]receipt
+}
+
+// A ledger is a zab.StateMachine of bank accounts.
+type ledger struct {
+	mu    sync.Mutex // zab makes one call at a time, but readers run beside it
+	books books
+}
+
+// newLedger returns the state before the first record, which is the same on every node.
+func newLedger() *ledger {
+	return &ledger{books: books{map[string]int64{"alice": 100}, map[string]receipt{}}}
+}
+
+// Apply fails only on a record that it cannot read, since an error stops the node.
+// A refusal is an outcome like any other.
+func (l *ledger) Apply(batch []txnlog.Record) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range batch {
+		var t transfer
+		if err := json.Unmarshal(record.Data, &t); err != nil {
+			return err
+		}
+		l.books.enter(t)
+	}
+	return nil
+}
+
+func (b *books) enter(t transfer) {
+	if t.Number <= b.Receipts[t.Teller].Number {
+		return
+	}
+	refused := t.Amount <= 0 || t.Amount > b.Balances[t.From]
+	if !refused {
+		b.Balances[t.From] -= t.Amount
+		b.Balances[t.To] += t.Amount
+	}
+	b.Receipts[t.Teller] = receipt{t.Number, refused}
+}
+
+// Snapshot and Digest encode the whole state, which suits a small one. A large one
+// wants a copy-on-write view and a running hash, as package tree has.
+func (l *ledger) Snapshot() io.WriterTo { return bytes.NewReader(l.encode()) }
+
+func (l *ledger) Digest() uint64 { return uint64(crc32.ChecksumIEEE(l.encode())) }
+
+// encode gives equal bytes for equal states, because JSON sorts a map's keys.
+func (l *ledger) encode() []byte {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	data, _ := json.Marshal(l.books) // strings and integers cannot fail
+	return data
+}
+
+func (l *ledger) Restore(r io.Reader) error {
+	var restored books
+	if err := json.NewDecoder(r).Decode(&restored); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.books = restored
+	return nil
+}
+
+func (l *ledger) balances() map[string]int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.books.Balances)
+}
+
+func (l *ledger) latestReceipt(teller string) receipt {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.books.Receipts[teller]
+}

@@ -1,0 +1,102 @@
+// Ledger uses package zab alone, to replicate bank accounts instead of a tree. It
+// loses the leader in the middle of a transfer, and the money moves exactly once.
+//
+//	go run ./examples/ledger
+//
+// The state machine is in ledger.go, and the calls that write and read it are in
+// branch.go.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/zooid/zooid/transport"
+	"github.com/zooid/zooid/txnlog"
+	"github.com/zooid/zooid/zab"
+)
+
+func main() {
+	if err := run(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// configure describes three nodes in memory, each on a host named as its address.
+func configure(network *transport.Network) map[int]zab.Config {
+	peers, configs := map[int]string{1: "a", 2: "b", 3: "c"}, map[int]zab.Config{}
+	for id, host := range peers {
+		configs[id] = zab.Config{
+			ID: id, Peers: peers, Transport: network.Host(host), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler),
+			SnapshotEvery: 10, // so that even this short run restores one
+		}
+	}
+	return configs
+}
+
+func run(out io.Writer) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+
+	network := transport.NewNetwork()
+	configs, branches := configure(network), map[int]*branch{}
+	for id, cfg := range configs {
+		b, err := openBranch(cfg)
+		if err != nil {
+			return err
+		}
+		defer b.Close()
+		branches[id] = b
+	}
+	if err := branches[1].Sync(ctx); err != nil {
+		return err
+	}
+	leader := branches[1].Status().Leader
+	teller := branches[leader%3+1].newTeller()
+
+	for range 25 {
+		if err := teller.pay(ctx, "alice", "bob", 2); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(out, "alice had 100, and paid bob 2, 25 times")
+	refusal := teller.pay(ctx, "bob", "carol", 60)
+	if !errors.Is(refusal, errRefused) {
+		return errors.Join(errors.New("an overdraft was not refused"), refusal)
+	}
+	fmt.Fprintln(out, "bob cannot pay carol 60:", refusal)
+
+	network.Isolate(configs[leader].Peers[leader])
+	if err := teller.pay(ctx, "bob", "carol", 20); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "bob paid carol 20 as the leader was lost (records sent again: %d)\n", teller.resent)
+
+	// The old leader starts again, from its snapshot and its log, and catches up.
+	if err := branches[leader].Close(); err != nil {
+		return err
+	}
+	network.Heal()
+	restarted, err := openBranch(configs[leader])
+	if err != nil {
+		return err
+	}
+	defer restarted.Close()
+	branches[leader] = restarted
+	fmt.Fprintln(out, "the old leader has restarted")
+
+	for id := 1; id <= len(branches); id++ {
+		balances, err := branches[id].balances(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "node %d holds %v\n", id, balances)
+	}
+	return nil
+}

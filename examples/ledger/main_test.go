@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/transport"
+	"github.com/zooid/zooid/txnlog"
+	"github.com/zooid/zooid/zab"
+)
+
+func TestEveryNodeEndsWithTheSameBalances(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		require.NoError(t, run(&out))
+		assert.Equal(t, `alice had 100, and paid bob 2, 25 times
+bob cannot pay carol 60: the amount must be positive and within the balance
+bob paid carol 20 as the leader was lost (records sent again: 1)
+the old leader has restarted
+node 1 holds map[alice:50 bob:30 carol:20]
+node 2 holds map[alice:50 bob:30 carol:20]
+node 3 holds map[alice:50 bob:30 carol:20]
+`, out.String())
+	})
+}
+
+// A bank is three branches, seen from one that follows.
+type bank struct {
+	network                  *transport.Network
+	leader, follower         *branch
+	leaderHost, followerHost string
+}
+
+func openBank(t *testing.T) bank {
+	network := transport.NewNetwork()
+	configs, branches := configure(network), map[int]*branch{}
+	for id, cfg := range configs {
+		b, err := openBranch(cfg)
+		require.NoError(t, err)
+		t.Cleanup(func() { b.Close() })
+		branches[id] = b
+	}
+	for _, b := range branches {
+		require.NoError(t, b.Sync(t.Context()))
+	}
+	leader, hosts := branches[1].Status().Leader, configs[1].Peers
+	follower := leader%3 + 1
+	return bank{network, branches[leader], branches[follower], hosts[leader], hosts[follower]}
+}
+
+func TestTransferRunsOnceWhenItsReplyIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := openBank(t)
+		teller, paid := b.follower.newTeller(), make(chan error, 1)
+		want := map[string]int64{"alice": 90, "bob": 10}
+
+		b.network.Block(b.leaderHost, b.followerHost)
+		go func() { paid <- teller.pay(t.Context(), "alice", "bob", 10) }()
+		synctest.Wait()
+		require.Equal(t, want, b.leader.ledger.balances(), "committed, but the teller cannot know")
+		b.network.Isolate(b.leaderHost)
+
+		require.NoError(t, <-paid)
+		assert.Equal(t, 1, teller.resent)
+		balances, err := b.follower.balances(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, balances)
+	})
+}
+
+func TestOutcomeStaysUnknownWhenNoLeaderCanBeAsked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := openBank(t)
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+
+		b.network.Isolate(b.followerHost)
+		err := b.follower.newTeller().pay(ctx, "alice", "bob", 10)
+		assert.ErrorIs(t, err, zab.ErrOutcomeUnknown)
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestRestoredLedgerSkipsWhatItsSnapshotHolds(t *testing.T) {
+	record, err := json.Marshal(transfer{"teller", 1, "alice", "bob", 10})
+	require.NoError(t, err)
+	batch := []txnlog.Record{{Data: record}}
+	original, restored := newLedger(), newLedger()
+	require.NoError(t, original.Apply(batch))
+	require.NotEqual(t, original.Digest(), restored.Digest())
+
+	var snapshot bytes.Buffer
+	_, err = original.Snapshot().WriteTo(&snapshot)
+	require.NoError(t, err)
+	require.NoError(t, restored.Restore(&snapshot))
+	require.NoError(t, restored.Apply(batch))
+
+	assert.Equal(t, map[string]int64{"alice": 90, "bob": 10}, restored.balances())
+	assert.Equal(t, original.Digest(), restored.Digest())
+}
