@@ -110,7 +110,9 @@ func entryError(index int, e Entry, flaw string) error {
 	name := e.Scheme
 	switch e.Scheme {
 	case World, IP, X509, SASL:
-		name += ":" + e.ID
+		if e.ID != "" {
+			name += ":" + e.ID
+		}
 	case Digest:
 		if user, _, ok := strings.Cut(e.ID, ":"); ok {
 			name += ":" + user

@@ -1,6 +1,9 @@
 package tree
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Ephemerals returns the paths of the znodes that a session owns, sorted.
 func (t *DataTree) Ephemerals(session int64) []string {
@@ -13,15 +16,32 @@ func (t *DataTree) Ephemerals(session int64) []string {
 	return paths
 }
 
-// DeleteEphemerals deletes the znodes that txn.Session owns, in order of path
-// and whatever their ACLs, and returns how many there were.
+// DeleteEphemerals deletes the znodes that txn.Session owns, whatever their
+// ACLs, and returns how many there were. It goes by Czxid and then by path.
 func (t *DataTree) DeleteEphemerals(txn *Txn) int {
-	paths := t.Ephemerals(txn.Session)
-	t.changes = slices.Grow(recycle(t.changes), 2*len(paths))
-	for _, path := range paths {
-		t.deleteLeaf(txn, t.find(parentOf(path)), t.find(path))
+	// Sorting by number, with a copy of it at hand, spares a cache miss a step.
+	type victim struct {
+		czxid int64
+		node  id
 	}
-	return len(paths)
+	owned := t.ephemerals[txn.Session]
+	victims := make([]victim, 0, len(owned))
+	for at := range owned {
+		victims = append(victims, victim{t.nodes.get(at).czxid, at})
+	}
+	slices.SortFunc(victims, func(a, b victim) int {
+		if a.czxid != b.czxid {
+			return cmp.Compare(a.czxid, b.czxid)
+		}
+		return cmp.Compare(t.nodes.get(a.node).path(), t.nodes.get(b.node).path())
+	})
+
+	delete(t.ephemerals, txn.Session)
+	t.changes = slices.Grow(recycle(t.changes), 2*len(victims))
+	for _, v := range victims {
+		t.deleteLeaf(txn, t.find(parentOf(t.nodes.get(v.node).path())), v.node)
+	}
+	return len(victims)
 }
 
 func (t *DataTree) addEphemeral(session int64, at id) {

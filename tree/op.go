@@ -6,7 +6,7 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// AnyVersion, as [Op.Version], matches every version. No other number does.
+// AnyVersion is the one [Op.Version] that matches every version.
 const AnyVersion int32 = -1
 
 // An OpKind says what an [Op] does, and so which of its fields count.

@@ -1,0 +1,5 @@
+//go:build !race
+
+package tree
+
+const manyChildren = 1_000_000

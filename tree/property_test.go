@@ -1,0 +1,257 @@
+package tree
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/zooid/zooid/acl"
+)
+
+func TestTreeAgreesWithAPlainMap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &machine{tree: New(), twin: New(), model: newModel()}
+		t.Repeat(map[string]func(*rapid.T){
+			"apply":       m.apply,
+			"multi":       m.multi,
+			"doomedMulti": m.doomedMulti,
+			"burst":       m.burst,
+			"closeOrReap": m.closeOrReap,
+			"freeze":      m.freeze,
+			"read":        m.read,
+			"":            m.check,
+		})
+		for _, f := range m.frozen {
+			require.Equal(t, f.snapshot, snapshotOf(t, f.view), "a view changed")
+		}
+	})
+}
+
+type machine struct {
+	tree *DataTree
+	// twin sees only the writes that succeed, and is never frozen midway or reloaded.
+	twin      *DataTree
+	model     model
+	zxid, now int64
+	frozen    []frozenView
+}
+
+type frozenView struct {
+	view     *View
+	snapshot []byte
+}
+
+var (
+	anyCaller = rapid.SampledFrom([]acl.Caller{super, super, alice, alice, nil, {{Scheme: acl.IP, ID: "10.1.2.3"}}})
+	anyACL    = rapid.SampledFrom([]acl.List{
+		acl.Open(), acl.Open(), acl.Open(), acl.CreatorAll(), acl.ReadOnly(), nil,
+		slices.Concat(acl.CreatorAll(), acl.ReadOnly(), acl.ReadOnly()),
+		{{Scheme: acl.IP, ID: "10.0.0.0/8", Perms: acl.Admin | acl.Create}},
+	})
+	anyData    = rapid.SampledFrom([][]byte{nil, {}, []byte("x"), []byte("/y"), bytes.Repeat([]byte("z"), 1000)})
+	anySession = rapid.SampledFrom([]int64{1, 2, -3})
+)
+
+func (m *machine) txn(t *rapid.T) *Txn {
+	m.zxid++
+	m.now += rapid.Int64Range(-1, 5).Draw(t, "elapsed")
+	return &Txn{m.zxid, m.now, anySession.Draw(t, "session"), anyCaller.Draw(t, "caller")}
+}
+
+// drawPath favours the paths outside /zookeeper.
+func drawPath(t *rapid.T, m model) string {
+	paths := slices.Sorted(maps.Keys(m))
+	return rapid.SampledFrom(append(paths[1:], "/", "/missing", "relative")).Draw(t, "path")
+}
+
+func drawOp(t *rapid.T, m model) Op {
+	op := Op{
+		Kind:    rapid.SampledFrom([]OpKind{Create, Delete, Create, SetData, SetACL, Create, Reap, Check}).Draw(t, "kind"),
+		Path:    drawPath(t, m),
+		Data:    anyData.Draw(t, "data"),
+		ACL:     anyACL.Draw(t, "acl"),
+		Version: rapid.SampledFrom([]int32{-1, -1, 0, 1, -2}).Draw(t, "version"),
+	}
+	if op.Kind == Create {
+		op.Path = rapid.SampledFrom([]string{"", op.Path, op.Path}).Draw(t, "parent") +
+			rapid.SampledFrom([]string{"/a", "/b", "/c", "/", "/."}).Draw(t, "name")
+		op.Mode = rapid.SampledFrom([]Mode{4, 5, 0, 1, 2, 3, 6, 7}).Draw(t, "mode")
+		if op.Mode >= TTL {
+			op.TTL = rapid.Int64Range(0, 20).Draw(t, "ttl")
+		}
+	}
+	return op
+}
+
+// drawGoodOps returns operations that succeed in a row, as random ones seldom do.
+func (m *machine) drawGoodOps(t *rapid.T, txn *Txn) (ops []Op) {
+	after := maps.Clone(m.model)
+	for range rapid.IntRange(4, 16).Draw(t, "tries") {
+		op := drawOp(t, after)
+		if _, _, err := after.apply(txn, op); err == nil {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+func (m *machine) apply(t *rapid.T) {
+	txn, op := m.txn(t), drawOp(t, m.model)
+	result, err := m.tree.Apply(txn, &op)
+	if err != nil {
+		require.Zero(t, result)
+		m.compare(t, txn, []Op{op}, nil, &MultiError{0, err})
+		return
+	}
+	m.compare(t, txn, []Op{op}, []Result{result}, nil)
+}
+
+func (m *machine) multi(t *rapid.T) {
+	txn := m.txn(t)
+	m.run(t, txn, m.drawGoodOps(t, txn))
+}
+
+func (m *machine) doomedMulti(t *rapid.T) {
+	txn := m.txn(t)
+	m.run(t, txn, append(m.drawGoodOps(t, txn), drawOp(t, m.model), Op{Kind: Check, Path: "/missing"}))
+}
+
+// burst takes a small tree past its first page, and sometimes takes that back.
+func (m *machine) burst(t *rapid.T) {
+	if len(m.model) > pageLen || rapid.IntRange(0, 7).Draw(t, "burst") != 3 {
+		t.Skip("kept rare, since large models are slow")
+	}
+	op := Op{Kind: Create, Path: "/n", ACL: acl.Open(), Mode: EphemeralSequential}
+	m.run(t, m.txn(t), append(slices.Repeat([]Op{op}, pageLen), drawOp(t, m.model)))
+}
+
+func (m *machine) run(t *rapid.T, txn *Txn, ops []Op) {
+	results, err := m.tree.Multi(txn, ops)
+	m.compare(t, txn, ops, results, err)
+}
+
+func (m *machine) compare(t *rapid.T, txn *Txn, ops []Op, results []Result, err error) {
+	after, wantResults, wantChanges, wantErr := m.model.multi(txn, ops)
+	m.model = after
+	require.Equal(t, wantResults, results)
+	sameItems(t, wantChanges, m.tree.Changes())
+	if wantErr != nil {
+		require.ErrorIs(t, err, wantErr.Err)
+		failure, _ := errors.AsType[*MultiError](err)
+		require.Equal(t, wantErr.Index, failure.Index)
+		return
+	}
+	require.NoError(t, err)
+	_, err = m.twin.Multi(txn, ops)
+	require.NoError(t, err)
+}
+
+func (m *machine) closeOrReap(t *rapid.T) {
+	txn := m.txn(t)
+	if rapid.Bool().Draw(t, "reap") {
+		var ops []Op
+		for _, path := range m.tree.Reapable(txn.Time, 2) {
+			require.True(t, m.model[path].due(txn.Time))
+			ops = append(ops, Op{Kind: Reap, Path: path})
+		}
+		require.Len(t, ops, min(2, len(m.due())))
+		m.run(t, txn, ops)
+		return
+	}
+	paths := m.model.ephemerals(txn.Session)
+	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(m.model[a].stat.Czxid, m.model[b].stat.Czxid) })
+	var want []Change
+	for _, path := range paths {
+		want = append(want, m.model.remove(txn, path)...)
+	}
+	require.Equal(t, len(paths), m.tree.DeleteEphemerals(txn))
+	sameItems(t, want, m.tree.Changes())
+	m.twin.DeleteEphemerals(txn)
+}
+
+func (m *machine) due() []string {
+	return m.model.paths(func(n modelNode) bool { return n.due(m.now) })
+}
+
+func (m *machine) freeze(t *rapid.T) {
+	snapshot := snapshotOf(t, &View{m.twin.store})
+	m.frozen = append(m.frozen, frozenView{m.tree.Freeze(), snapshot})
+	if rapid.Bool().Draw(t, "reload") {
+		var err error
+		m.tree, err = Load(bytes.NewReader(snapshot))
+		require.NoError(t, err)
+	}
+}
+
+func (m *machine) read(t *rapid.T) {
+	c, path := anyCaller.Draw(t, "caller"), drawPath(t, m.model)
+	if _, ok := m.model[path]; ok {
+		sameItems(t, m.model.walk(c, path), slices.Collect(m.tree.Walk(c, path)))
+	} else {
+		require.Empty(t, slices.Collect(m.tree.Walk(c, path)))
+	}
+
+	want, wantErr := m.model.access(c, path, acl.Read)
+	data, stat, err := m.tree.Get(c, path)
+	require.Equal(t, []any{want.data, want.stat, wantErr}, []any{data, stat, err})
+	stat, err = m.tree.Exists(c, path)
+	require.Equal(t, []any{want.stat, wantErr}, []any{stat, err})
+	names, stat, err := m.tree.Children(c, path)
+	require.Equal(t, []any{want.stat, wantErr}, []any{stat, err})
+	sameItems(t, want.children, names)
+	count, err := m.tree.CountDescendants(c, path)
+	require.Equal(t, wantErr, err)
+	if err == nil {
+		require.Equal(t, len(m.model.walk(super, path))-1, count)
+	}
+
+	want, wantErr = m.model.access(c, path, acl.Read|acl.Admin)
+	if !want.acl.Allows(c, acl.Admin) {
+		want.acl = want.acl.Masked()
+	}
+	list, stat, err := m.tree.ACL(c, path)
+	require.Equal(t, []any{want.acl, want.stat, wantErr}, []any{list, stat, err})
+}
+
+func (m *machine) check(t *rapid.T) {
+	require.Equal(t, len(m.model), m.tree.Len())
+	require.Equal(t, m.twin.Digest(), m.tree.Digest())
+	sameItems(t, m.model.walk(super, "/"), slices.Collect(m.tree.Walk(super, "/")))
+	sameItems(t, m.due(), m.tree.Reapable(m.now, len(m.model)))
+	for _, session := range []int64{1, 2, -3} {
+		sameItems(t, m.model.ephemerals(session), m.tree.Ephemerals(session))
+	}
+	requireNoLeaks(t, m.tree)
+}
+
+// requireNoLeaks checks that the side tables hold what the znodes need and no more.
+func requireNoLeaks(t require.TestingT, tree *DataTree) {
+	users, owners := map[id]uint32{}, map[int64]bool{}
+	extras := 0
+	for n := range tree.subtree(tree.nodes.get(rootID)) {
+		users[n.acl]++
+		if n.extra != none {
+			extras++
+		}
+		if n.lifetime == untilSessionEnds {
+			owners[tree.extraOf(n).term] = true
+		}
+	}
+	for at, count := range users {
+		require.Equal(t, count, tree.acls.get(at).users)
+	}
+	require.Equal(t,
+		[]int{len(users), len(users), extras, len(owners), tree.Len()},
+		[]int{tree.acls.live, len(tree.aclIDs), tree.extras.live, len(tree.ephemerals), tree.index.used})
+}
+
+// sameItems is require.Equal, with nil and empty alike.
+func sameItems[T any](t require.TestingT, want, got []T) {
+	require.Equal(t, append([]T(nil), want...), append([]T(nil), got...))
+}

@@ -1,0 +1,6 @@
+//go:build race
+
+package tree
+
+// The race detector slows the tree tenfold, and finds nothing in one goroutine.
+const manyChildren = 50_000
