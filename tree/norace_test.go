@@ -2,4 +2,4 @@
 
 package tree
 
-const manyChildren = 1_000_000
+const manyChildren, modelRounds = 1_000_000, 20

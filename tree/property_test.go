@@ -15,22 +15,27 @@ import (
 )
 
 func TestTreeAgreesWithAPlainMap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{tree: New(), twin: New(), model: newModel()}
-		t.Repeat(map[string]func(*rapid.T){
-			"apply":       m.apply,
-			"multi":       m.multi,
-			"doomedMulti": m.doomedMulti,
-			"burst":       m.burst,
-			"closeOrReap": m.closeOrReap,
-			"freeze":      m.freeze,
-			"read":        m.read,
-			"":            m.check,
-		})
-		for _, f := range m.frozen {
-			require.Equal(t, f.snapshot, snapshotOf(t, f.view), "a view changed")
-		}
+	// One round of rapid's hundred histories misses the rarer interleavings.
+	for range modelRounds {
+		rapid.Check(t, runHistory)
+	}
+}
+
+func runHistory(t *rapid.T) {
+	m := &machine{tree: New(), twin: New(), model: newModel()}
+	t.Repeat(map[string]func(*rapid.T){
+		"apply":       m.apply,
+		"multi":       m.multi,
+		"doomedMulti": m.doomedMulti,
+		"burst":       m.burst,
+		"closeOrReap": m.closeOrReap,
+		"freeze":      m.freeze,
+		"read":        m.read,
+		"":            m.check,
 	})
+	for _, f := range m.frozen {
+		require.Equal(t, f.snapshot, snapshotOf(t, f.view), "a view changed")
+	}
 }
 
 type machine struct {

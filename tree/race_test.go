@@ -3,4 +3,4 @@
 package tree
 
 // The race detector slows the tree tenfold, and finds nothing in one goroutine.
-const manyChildren = 50_000
+const manyChildren, modelRounds = 50_000, 1
