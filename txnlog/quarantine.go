@@ -78,8 +78,12 @@ func (d directory) finishQuarantine(rand func() uint64) error {
 	if err != nil {
 		return err
 	}
+	moved, err := d.fs.List(aside)
+	if err != nil {
+		return err
+	}
 	for _, name := range names {
-		if isHistory(name) || name == metaName && hasHistory(names) {
+		if isHistory(name) || name == metaName && !slices.Contains(moved, metaName) {
 			err = d.fs.Rename(d.join(name), filepath.Join(aside, name))
 		} else if _, ours := parseName(name); ours {
 			err = d.fs.Remove(d.join(name))

@@ -5,9 +5,13 @@ import (
 	"sort"
 )
 
-// recordOverhead is what a record counts for in Read beside its data, so that
-// empty records do not come without limit.
-const recordOverhead = 4
+const (
+	// recordOverhead is what a record counts for in Read beside its data, so
+	// that empty records do not come without limit.
+	recordOverhead = 4
+	// maxGuess bounds the records that Read makes room for before it sees them.
+	maxGuess = 16 << 10
+)
 
 // Read returns the first durable records in (after, upto]: as many as fit in
 // about maxBytes, and at least one unless after >= upto. The caller owns them.
@@ -92,9 +96,15 @@ func (l *Log) rewrittenSince(rewrites uint64) bool {
 func (r *reading) collect(c *cursor) error {
 	for !r.done() && r.after < c.segment.Last {
 		c.readAhead = max(r.budget, 0) + indexInterval
+		start := c.offset
 		records, err := c.next()
 		if err != nil {
 			return err
+		}
+		if r.records == nil {
+			// Guess that the batches read ahead are like this one.
+			batches := 1 + int64(len(c.unread))/(c.offset-start)
+			r.records = make([]Record, 0, min(batches*int64(len(records)), 1+r.budget/recordOverhead, maxGuess))
 		}
 		for i := range records {
 			record := &records[i]

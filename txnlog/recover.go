@@ -194,4 +194,3 @@ func (r *recovery) chooseSnapshot() error {
 	installed := fileName{snapshotFile, origin, r.meta.Installs}
 	return damaged(r.path(installed), 0, "the file is missing, and the log starts after it")
 }
-

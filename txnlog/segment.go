@@ -99,4 +99,3 @@ func (l *Log) holds(z Zxid) bool {
 	i := l.ends.from(z)
 	return i < len(l.ends) && l.ends[i].Epoch() == z.Epoch() && z.Counter() > 0
 }
-

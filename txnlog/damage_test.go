@@ -1,0 +1,282 @@
+package txnlog_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// onEachStop runs test on 20 records in four segments, after each way to stop.
+func onEachStop(t *testing.T, test func(*testing.T, *fixture)) {
+	f := inMemory(t)
+	f.add(run(1, 1, 20))
+	t.Run("crashed", func(t *testing.T) { test(t, unopened(t, f.mem.AfterCrash(nil))) })
+	require.NoError(t, f.Close())
+	t.Run("closed", func(t *testing.T) { test(t, unopened(t, f.mem)) })
+}
+
+func TestLostFilesAreDamageAndNotAShorterHistory(t *testing.T) {
+	// Each case returns the file that must be blamed.
+	for name, spoil := range map[string]func(f *fixture, segments []string) string{
+		"newest segment": func(f *fixture, s []string) string { f.remove(s[3]); return s[3] },
+		"middle segment": func(f *fixture, s []string) string { f.remove(s[1]); return s[1] },
+		"oldest segment": func(f *fixture, s []string) string { f.remove(s[0]); return s[0] },
+		"all segments":   func(f *fixture, s []string) string { f.remove(s...); return s[3] },
+		"empty middle":   func(f *fixture, s []string) string { f.store(s[2], nil); return s[2] },
+		"short middle":   func(f *fixture, s []string) string { f.store(s[2], f.load(s[2])[:500]); return s[2] },
+		"swapped":        func(f *fixture, s []string) string { f.store(s[2], f.load(s[1])); return s[2] },
+		"meta":           func(f *fixture, _ []string) string { m := f.files("meta")[0]; f.remove(m); return m },
+		"empty meta":     func(f *fixture, _ []string) string { m := f.files("meta")[0]; f.store(m, nil); return m },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachStop(t, func(t *testing.T, f *fixture) {
+				blamed := spoil(f, f.files("log"))
+				require.Equal(t, blamed, f.damage().File)
+			})
+		})
+	}
+}
+
+func TestANewestSegmentShortenedToAnyLengthIsDamage(t *testing.T) {
+	onEachStop(t, func(t *testing.T, f *fixture) {
+		newest := f.files("log")[3]
+		for size := f.size(newest) - 1; size >= 0; size-- {
+			f.edit(newest, func(file txnlog.File) error { return file.Truncate(size) })
+			_, err := txnlog.Open(f.dir, f.options)
+			require.ErrorAs(t, err, new(*txnlog.DamageError))
+		}
+	})
+}
+
+func TestAnOutdatedMetaIsDamage(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 3))
+	meta := f.files("meta")[0]
+	old := f.load(meta)
+	f.add(run(1, 4, 9))
+	f = f.crashed()
+	f.store(meta, old)
+	require.Equal(t, meta, f.damage().File)
+}
+
+func TestABadBatchIsDamageIfAnotherFollowsHoweverFarOff(t *testing.T) {
+	// Some of these put the next header across the edge of what is read at once.
+	for size := 256<<10 - 80; size < 256<<10; size += 16 {
+		f := unopened(t, txnlog.NewMemFS())
+		f.options.SegmentSize = 1 << 19
+		f.open().add([]txnlog.Record{{Zxid: 1, Data: make([]byte, size)}, {Zxid: 2}})
+		f = f.crashed()
+		f.flip(f.files("log")[0], 70)
+		require.EqualValues(t, 68, f.damage().Offset)
+	}
+}
+
+func TestATornTailIsCutOffOnce(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 3))
+	require.False(t, f.crashed().open().Recovered().TornTail)
+	f = f.crashed()
+	segment := f.files("log")[0]
+	f.flip(segment, bytes.Index(f.load(segment), run(1, 3, 3)[0].Data))
+
+	require.True(t, f.open().Recovered().TornTail)
+	f.add(run(2, 1, 1))
+	f = f.crashed().open()
+	require.False(t, f.Recovered().TornTail)
+	require.Equal(t, slices.Concat(run(1, 1, 2), run(2, 1, 1)), f.read(0, noPin))
+}
+
+func TestASnapshotVouchesForTheLastBatch(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 1))
+	f.snapshot(zxid(1, 1))
+	f = f.crashed()
+	f.flip(f.files("log")[0], 150)
+	require.Contains(t, f.damage().Reason, "lacks this snapshot's record")
+}
+
+func TestRecoveryFallsBackFromABadSnapshotWhileTheLogAllows(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 20))
+	f.snapshot(zxid(1, 8))
+	f.snapshot(zxid(1, 16))
+	snapshots := f.files("snapshot")
+
+	purged := f.crashed().open()
+	purged.purge(2, noPin)
+	purged.flip(snapshots[1], 30)
+	require.Equal(t, zxid(1, 8), purged.reopen().Snapshot)
+	require.Equal(t, snapshots[1], purged.Recovered().BadSnapshots[0].File)
+	require.NoError(t, purged.Close())
+	purged.flip(snapshots[0], 30)
+	require.Equal(t, snapshots[0], purged.damage().File)
+	purged.remove(snapshots[0])
+	require.Contains(t, purged.damage().Reason, "no snapshot covers the records up to 1.6")
+
+	f.flip(snapshots[0], 30)
+	f.flip(snapshots[1], 30)
+	require.Zero(t, f.reopen().Snapshot)
+	require.Equal(t, run(1, 1, 20), f.read(0, noPin))
+}
+
+func TestRecoveryNeverFallsBackPastAnInstall(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 9))
+	f.snapshot(zxid(1, 5))
+	old := f.contents()
+	f.install(zxid(2, 3))
+	installed := f.files("snapshot")[0]
+	require.NoError(t, f.Close())
+	for path, data := range old { // as if their removal had been lost
+		if filepath.Base(path) != "meta" {
+			f.store(path, data)
+		}
+	}
+
+	f.flip(installed, 30)
+	require.Equal(t, installed, f.damage().File)
+	f.remove(installed)
+	require.Equal(t, installed, f.damage().File)
+}
+
+func TestOpenDoesNotScanSegmentsBeforeTheSnapshot(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 20))
+	f.snapshot(zxid(1, 12))
+	f.flip(f.files("log")[1], 200)
+	f.remove(f.files("log")[0])
+	require.Equal(t, zxid(1, 12), f.reopen().Base)
+}
+
+func TestANewerFormatIsNotDamage(t *testing.T) {
+	for _, kind := range []string{"meta", "log", "snapshot"} {
+		f := inMemory(t)
+		f.add(run(1, 1, 1))
+		f.snapshot(zxid(1, 1))
+		require.NoError(t, f.Close())
+		path := f.files(kind)[0]
+		data := f.load(path)
+		data[4]++
+		end := 8 + binary.LittleEndian.Uint16(data[6:])
+		binary.LittleEndian.PutUint32(data[end:], crc32.Checksum(data[:end], crc32.MakeTable(crc32.Castagnoli)))
+		f.store(path, data)
+
+		_, err := txnlog.Open(f.dir, f.options)
+		require.ErrorContains(t, err, "format version 2")
+		require.NotErrorAs(t, err, new(*txnlog.DamageError))
+	}
+}
+
+func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
+	f := unopened(t, txnlog.NewMemFS())
+	f.options.SegmentSize = 256
+	records := slices.Concat(run(1, 1, 9), run(2, 1, 3))
+	for i := range records {
+		records[i].Data = records[i].Data[:8]
+	}
+	f.open().add(records[:7])
+	require.NoError(t, f.Append(slices.Concat(records[7:9], []txnlog.Record{{Zxid: zxid(1, 10)}}), 0))
+	f.snapshot(zxid(1, 2))
+	f.snapshot(zxid(1, 5))
+	require.NoError(t, f.Truncate(zxid(1, 9)))
+	epochs := txnlog.Epochs{Accepted: 3, Current: 2}
+	require.NoError(t, f.SetEpochs(epochs))
+	f.add(records[9:11])
+	tail := f.files("log")[len(f.files("log"))-1]
+	endOfData := func() int { return len(bytes.TrimRight(f.load(tail), "\x00")) }
+	lastBatchFrom := endOfData()
+	f.add(records[11:])
+	lastBatchTo := endOfData()
+
+	crashed := f.crashed()
+	require.NoError(t, f.Close())
+	for _, stopped := range []*fixture{crashed, f} {
+		for path, data := range stopped.contents() {
+			for offset := range data {
+				g := stopped.crashed()
+				g.flip(path, offset)
+				l, err := txnlog.Open(g.dir, txnlog.Options{FS: g.mem})
+				if errors.As(err, new(*txnlog.DamageError)) {
+					continue
+				}
+				require.NoError(t, err, "%s at %d", path, offset)
+				found, want := l.Recovered(), records
+				if stopped == crashed && path == tail && lastBatchFrom <= offset && offset < lastBatchTo {
+					require.True(t, found.TornTail)
+					want = records[:11]
+				}
+				g.Log = l
+				require.Equal(t, want[found.Base.Counter():], g.read(found.Base, noPin), "%s at %d", path, offset)
+				require.Equal(t, epochs, found.Epochs)
+				require.Equal(t, f.Recovered().DiskID, found.DiskID)
+				snapshot, err := readSnapshot(l, found.Snapshot)
+				require.NoError(t, err)
+				require.Equal(t, state(found.Snapshot), snapshot)
+			}
+		}
+	}
+}
+
+func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
+	onEachFS(t, func(t *testing.T, f *fixture) {
+		aside := &fixture{t: t, dir: filepath.Join(f.dir, "quarantine"), options: f.options}
+		for epoch := uint32(1); epoch <= 2; epoch++ {
+			id := f.Recovered().DiskID
+			f.add(run(epoch, 1, 9))
+			require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: epoch}))
+			require.NoError(t, f.Close())
+			files := len(f.files(""))
+			require.NoError(t, txnlog.Quarantine(f.dir, f.options))
+			require.NoError(t, txnlog.Quarantine(f.dir, f.options))
+
+			found := f.open().Recovered()
+			require.NotEqual(t, id, found.DiskID)
+			require.Equal(t, txnlog.Recovered{DiskID: found.DiskID, Quarantined: true}, found)
+			require.Equal(t, found, f.reopen())
+			require.Len(t, aside.files(""), files)
+			require.Equal(t, run(epoch, 1, 9), aside.open().read(0, noPin))
+			require.NoError(t, aside.Close())
+		}
+	})
+}
+
+func TestACrashDuringQuarantineLeavesAllOrNothing(t *testing.T) {
+	f := inMemory(t)
+	f.add(run(1, 1, 14))
+	f.snapshot(zxid(1, 2))
+	f.prepare()
+	old := f.reopen()
+	require.NoError(t, f.Close())
+
+	r := seeded(1)
+	var check func(mem *txnlog.MemFS, depth int)
+	check = func(mem *txnlog.MemFS, depth int) {
+		g := unopened(t, mem)
+		if depth > 0 {
+			g.before = func(faultfs.Op, string) error { check(mem.AfterCrash(r), depth-1); return nil }
+		}
+		found := g.open().Recovered()
+		if found.DiskID == old.DiskID {
+			require.Equal(t, old, found)
+		} else {
+			require.Equal(t, txnlog.Recovered{DiskID: found.DiskID, Quarantined: true}, found)
+		}
+	}
+	f.before = func(faultfs.Op, string) error {
+		for range 4 {
+			check(f.mem.AfterCrash(r), 1)
+		}
+		return nil
+	}
+	require.NoError(t, txnlog.Quarantine(f.dir, f.options))
+	require.True(t, f.crashed().open().Recovered().Quarantined)
+}
