@@ -90,6 +90,7 @@ func TestATornTailIsCutOffOnce(t *testing.T) {
 
 	require.True(t, f.open().Recovered().TornTail)
 	f.add(run(2, 1, 1))
+	require.Len(t, f.files("log"), 2, "nothing is written over the torn batch's remains")
 	f = f.crashed().open()
 	require.False(t, f.Recovered().TornTail)
 	require.Equal(t, slices.Concat(run(1, 1, 2), run(2, 1, 1)), f.read(0, noPin))

@@ -160,3 +160,15 @@ func TestAReadOfRecordsTruncatedMeanwhileIsNotDamage(t *testing.T) {
 		require.ErrorIs(t, err, txnlog.ErrPurged)
 	})
 }
+
+func TestPurgeSparesTheSegmentThatATruncationIsMakingTheTail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := inMemory(t)
+		f.add(run(1, 1, 20))
+		f.snapshot(zxid(1, 12)) // the end of the second segment
+		resume := f.stall(faultfs.Sync, "meta", func() { assert.NoError(t, f.Truncate(zxid(1, 12))) })
+		require.Equal(t, zxid(1, 6), f.purge(1, noPin))
+		resume()
+		require.Equal(t, zxid(1, 12), lastOf(f.reopen()))
+	})
+}
