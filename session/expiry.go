@@ -77,7 +77,7 @@ func (e *expiry) attach(id int64) {
 }
 
 func (e *expiry) schedule(id int64, deadline time.Duration) {
-	deadline = (deadline/bucketWidth + 1) * bucketWidth
+	deadline = deadline.Truncate(bucketWidth) + bucketWidth
 	if present, ok := e.bucketOf[id]; ok && present >= deadline {
 		return
 	}

@@ -21,6 +21,8 @@ type Registry[W comparable] struct {
 }
 
 type watched[W comparable] struct {
+	// path is the one given to Add. An event's may share memory with a large value.
+	path      string
 	entries   []entry[W]
 	recursive int
 }
@@ -52,7 +54,7 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 		r.watchers[id] = w
 	}
 	if at == nil {
-		at = &watched[W]{}
+		at = &watched[W]{path: path}
 		r.paths[path] = at
 	}
 	place, ok := w.places[path]
@@ -60,11 +62,11 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 		place, w.places[path] = len(at.entries), len(at.entries)
 		at.entries = append(at.entries, entry[W]{watcher: w})
 	}
-	r.set(path, at, place, at.entries[place].modes|modes)
+	r.set(at, place, at.entries[place].modes|modes)
 }
 
 // set changes an entry's modes. Without any, the last entry takes its place.
-func (r *Registry[W]) set(path string, at *watched[W], place int, modes Mode) {
+func (r *Registry[W]) set(at *watched[W], place int, modes Mode) {
 	e := &at.entries[place]
 	r.total += count(modes) - count(e.modes)
 	recursive := count(modes&Recursive) - count(e.modes&Recursive)
@@ -74,13 +76,13 @@ func (r *Registry[W]) set(path string, at *watched[W], place int, modes Mode) {
 	}
 	gone, last := e.watcher, len(at.entries)-1
 	*e = at.entries[last]
-	e.places[path] = place
+	e.places[at.path] = place
 	at.entries = slices.Delete(at.entries, last, last+1)
-	if delete(gone.places, path); len(gone.places) == 0 {
+	if delete(gone.places, at.path); len(gone.places) == 0 {
 		delete(r.watchers, gone.id)
 	}
 	if last == 0 {
-		delete(r.paths, path)
+		delete(r.paths, at.path)
 	}
 }
 
@@ -103,7 +105,7 @@ func (r *Registry[W]) Remove(id W, path string, modes Mode) bool {
 	if had&modes == 0 {
 		return false
 	}
-	r.set(path, r.paths[path], r.watchers[id].places[path], had&^modes)
+	r.set(r.paths[path], r.watchers[id].places[path], had&^modes)
 	return true
 }
 
@@ -111,7 +113,7 @@ func (r *Registry[W]) Remove(id W, path string, modes Mode) bool {
 func (r *Registry[W]) RemoveAll(id W) {
 	if w := r.watchers[id]; w != nil {
 		for path, place := range w.places {
-			r.set(path, r.paths[path], place, 0)
+			r.set(r.paths[path], place, 0)
 		}
 	}
 }
@@ -150,18 +152,18 @@ func (r *Registry[W]) Trigger(t EventType, path string, mayRead func(W) bool) []
 	r.fired = r.fired[:0]
 	r.triggers++
 	if at := r.paths[path]; at != nil {
-		r.fire(path, at, t.fires(), mayRead)
+		r.fire(at, t.fires(), mayRead)
 	}
 	for r.recursive > 0 && t != ChildrenChanged && len(path) > 1 {
 		path = path[:max(strings.LastIndexByte(path, '/'), 1)]
 		if at := r.paths[path]; at != nil && at.recursive > 0 {
-			r.fire(path, at, Recursive, mayRead)
+			r.fire(at, Recursive, mayRead)
 		}
 	}
 	return r.fired
 }
 
-func (r *Registry[W]) fire(path string, at *watched[W], modes Mode, mayRead func(W) bool) {
+func (r *Registry[W]) fire(at *watched[W], modes Mode, mayRead func(W) bool) {
 	// Backwards, since removing an entry moves the last one.
 	for place, e := range slices.Backward(at.entries) {
 		if e.modes&modes == 0 {
@@ -172,7 +174,7 @@ func (r *Registry[W]) fire(path string, at *watched[W], modes Mode, mayRead func
 		}
 		e.trigger = r.triggers
 		if used := e.modes & modes & OneShot; used != 0 {
-			r.set(path, at, place, e.modes&^used)
+			r.set(at, place, e.modes&^used)
 		}
 	}
 }

@@ -42,9 +42,11 @@ func SizeOf(op *tree.Op) int {
 	return size
 }
 
-func appendOp(dst []byte, op *tree.Op) []byte {
+// appendOp goes by the opcode alone, as readOp does: a record that cannot be read
+// would stop every node.
+func appendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	dst = jute.AppendString(dst, op.Path)
-	switch code := OpcodeOf(op); code {
+	switch code {
 	case OpDeleteContainer:
 		return dst
 	case OpDelete, OpCheck:
@@ -92,7 +94,8 @@ func appendMultiHeader(dst []byte, code Opcode, done bool) []byte {
 
 func appendMulti(dst []byte, ops []tree.Op) []byte {
 	for i := range ops {
-		dst = appendOp(appendMultiHeader(dst, OpcodeOf(&ops[i]), false), &ops[i])
+		code := OpcodeOf(&ops[i])
+		dst = appendOp(appendMultiHeader(dst, code, false), code, &ops[i])
 	}
 	return appendMultiHeader(dst, -1, true)
 }

@@ -59,7 +59,7 @@ func (r *Record) Encode() []byte {
 	case OpMulti:
 		return appendMulti(b, r.Ops)
 	default:
-		return appendOp(b, &r.Op)
+		return appendOp(b, r.Opcode, &r.Op)
 	}
 }
 

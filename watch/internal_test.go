@@ -1,0 +1,37 @@
+package watch
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestWatchesThatAreGoneLeaveNothingBehind(t *testing.T) {
+	for name, drop := range map[string]func(r *Registry[int], id int){
+		"RemoveAll": (*Registry[int]).RemoveAll,
+		"Remove while listing": func(r *Registry[int], id int) {
+			for path, mode := range r.Watches(id) {
+				r.Remove(id, path, mode)
+			}
+		},
+		"Trigger": func(r *Registry[int], id int) {
+			r.Remove(id, "/a", Persistent|Recursive)
+			r.Trigger(Deleted, "/a", func(int) bool { return true })
+			r.Trigger(Created, "/b", func(int) bool { return false })
+		},
+	} {
+		var r Registry[int]
+		for id := range 3 {
+			r.Add(id, "/a", Any)
+			r.Add(id, "/b", Exists)
+			r.Add(id, "/c", 0)
+		}
+		for id := range 3 {
+			drop(&r, id)
+		}
+		require.Empty(t, r.paths, name)
+		require.Empty(t, r.watchers, name)
+		require.Zero(t, r.total, name)
+		require.Zero(t, r.recursive, name)
+	}
+}
