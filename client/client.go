@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zooid/zooid/internal/backend"
@@ -55,6 +56,8 @@ type Client struct {
 	conn    backend.Conn
 	watcher *defaultWatcher
 	calls   sync.Pool // of *backend.Call, for calls that wait
+	// over holds the cause of a final state, which every later call fails with.
+	over atomic.Pointer[error]
 
 	mu        sync.Mutex
 	state     State

@@ -64,7 +64,7 @@ func CreateOp(path string, data []byte, opts ...CreateOption) Op {
 		case ttlOption:
 			flags, o.op.TTL = flags|timed, time.Duration(opt).Milliseconds()
 		default:
-			o.err = fmt.Errorf("%w: an option is nil", ErrBadArguments)
+			o.err = errUnknownOption
 			return o
 		}
 	}

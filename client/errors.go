@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/zooid/zooid/acl"
@@ -42,6 +43,8 @@ var (
 	ErrOutcomeUnknown = backend.ErrOutcomeUnknown
 )
 
+var errUnknownOption = fmt.Errorf("%w: an option is nil or unknown", ErrBadArguments)
+
 // The limits on a request, in bytes.
 const (
 	MaxDataSize    = backend.MaxDataSize
@@ -56,6 +59,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if multi, ok := errors.AsType[*tree.MultiError](e.Err); ok {
+		return multi.Error() // which names the call itself
+	}
 	if e.Path == "" {
 		return fmt.Sprintf("%s: %v", e.Op, e.Err)
 	}

@@ -66,10 +66,14 @@ func (o *OneShot) Done() <-chan struct{} {
 func (o *OneShot) Wait(ctx context.Context) (Event, error) {
 	select {
 	case <-o.Done():
-		return o.event, o.err
 	case <-ctx.Done():
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.fired {
 		return Event{}, ctx.Err()
 	}
+	return o.event, o.err
 }
 
 // Stop frees the watches that have not fired. Without it they stay until they fire

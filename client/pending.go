@@ -40,6 +40,9 @@ func do[T any](ctx context.Context, c *Client, req *backend.Request, refusal err
 
 func (c *Client) submit(ctx context.Context, call *backend.Call, req *backend.Request, refusal error) {
 	call.Request = *req
+	if over := c.over.Load(); refusal == nil && over != nil {
+		refusal = *over
+	}
 	if refusal == nil {
 		refusal = ctx.Err()
 	}

@@ -70,7 +70,7 @@ func (c *Client) readRequest(req *backend.Request, op proto.Opcode, path string,
 		case once != nil:
 			watcher = once.on(c.conn)
 		default:
-			return fmt.Errorf("%w: an option is nil or unknown", ErrBadArguments)
+			return errUnknownOption
 		}
 		if req.Watcher != nil || op == proto.OpGetACL {
 			return fmt.Errorf("%w: a read sets one watch at most, and a read of an ACL none", ErrBadArguments)

@@ -66,6 +66,9 @@ func (c *Client) setState(s backend.State, cause error) {
 	if c.state.Final() {
 		return
 	}
+	if s.Final() {
+		c.over.Store(new(cause))
+	}
 	if c.endLive != nil {
 		c.endLive(cause)
 	}

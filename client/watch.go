@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/zooid/zooid/internal/backend"
@@ -31,24 +30,31 @@ const (
 //
 // Nothing is lost in silence. If the session is suspended it yields [Stale]. After
 // that, after the node has caught up by a snapshot, or if the loop falls 16 MiB
-// behind, it yields Current again, with Gap set.
+// behind, it yields Current again, with Gap set. ACLs are the exception: as in
+// ZooKeeper, a change to a node that the session may not read at that moment is
+// left out, and gaining or losing the permission is no event.
 //
 // An error is the last thing that it yields: ctx or the session has ended, or the
 // path is bad or may not be read.
 func (c *Client) Watch(ctx context.Context, path string, opts ...WatchOption) iter.Seq2[Event, error] {
 	req := backend.Request{Opcode: proto.OpAddWatch, Mode: watch.Persistent, Op: tree.Op{Path: path}}
-	if slices.Contains(opts, Recursive) {
-		req.Mode = watch.Recursive
+	refusal := tree.ValidatePath(path)
+	for _, opt := range opts {
+		if opt == Recursive {
+			req.Mode = watch.Recursive
+		} else {
+			refusal = errUnknownOption
+		}
 	}
 	return func(yield func(Event, error) bool) {
+		if refusal != nil {
+			yield(Event{}, failure(&req, refusal))
+			return
+		}
 		s := &stream{client: c, request: req, inbox: newMailbox[notice](), broken: true}
 		s.request.Watcher = s
 		defer c.conn.Unwatch(s)
 		defer c.observe(s)()
-		if err := tree.ValidatePath(path); err != nil {
-			yield(Event{}, failure(&req, err))
-			return
-		}
 		for {
 			if e, err := s.next(ctx); !yield(e, err) || err != nil {
 				return

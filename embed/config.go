@@ -2,10 +2,12 @@ package embed
 
 import (
 	"cmp"
+	"crypto/sha1"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"time"
 
@@ -55,6 +57,8 @@ const (
 	defaultMaxSessionTimeout = 10 * time.Minute
 	// Below this, renewals cannot keep ahead of the node's own ticks.
 	leastSessionTimeout = 400 * time.Millisecond
+	// ZooKeeper's protocol can state no more.
+	greatestSessionTimeout = math.MaxInt32 * time.Millisecond
 )
 
 // check covers what package zab does not.
@@ -63,15 +67,23 @@ func (c *Config) check() (session.Limits, error) {
 		Min: cmp.Or(c.MinSessionTimeout, defaultMinSessionTimeout),
 		Max: cmp.Or(c.MaxSessionTimeout, defaultMaxSessionTimeout),
 	}
-	_, hash, _ := strings.Cut(c.SuperDigest, ":")
-	const sha1Size = 20
-	switch sum, _ := base64.StdEncoding.DecodeString(hash); {
+	switch {
 	case limits.Min < leastSessionTimeout:
 		return limits, fmt.Errorf("MinSessionTimeout is %v, and must be at least %v", limits.Min, leastSessionTimeout)
+	case limits.Max > greatestSessionTimeout:
+		return limits, fmt.Errorf("MaxSessionTimeout is %v, and must be at most %v", limits.Max, greatestSessionTimeout)
 	case limits.Min > limits.Max:
 		return limits, fmt.Errorf("MinSessionTimeout %v is above MaxSessionTimeout %v", limits.Min, limits.Max)
-	case c.SuperDigest != "" && len(sum) != sha1Size:
+	case c.SuperDigest != "" && !isDigestID(c.SuperDigest):
 		return limits, errors.New(`SuperDigest must be "user:hash", as in acl.DigestIdentity("user:password").ID`)
 	}
 	return limits, nil
+}
+
+// isDigestID encodes the hash again, since decoding forgives a stray newline that
+// would keep the id from ever matching.
+func isDigestID(id string) bool {
+	_, hash, _ := strings.Cut(id, ":")
+	sum, _ := base64.StdEncoding.DecodeString(hash)
+	return len(sum) == sha1.Size && base64.StdEncoding.EncodeToString(sum) == hash
 }

@@ -20,7 +20,7 @@ type localConn struct {
 
 func (c localConn) Close() error {
 	if err := c.node.closeSessions(c.Session); err != nil {
-		return fmt.Errorf("closing the session, which will expire instead: %w", err)
+		return fmt.Errorf("no quorum confirmed the end of the session, which will expire instead: %w", err)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/pipeline"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -113,12 +114,15 @@ func (c *Cluster) Pause(id int) {
 	m.paused = true
 }
 
-// Resume undoes Pause.
+// Resume undoes Pause, and gives the node one tick to notice how long it was away.
 func (c *Cluster) Resume(id int) {
 	c.t.Helper()
 	m := c.running(id)
-	m.probe.Resume()
-	m.paused = false
+	if m.paused {
+		m.probe.Resume()
+		m.paused = false
+		time.Sleep(pipeline.TickInterval)
+	}
 }
 
 // Expire ends a client's session as its timeout would, without the wait: it is

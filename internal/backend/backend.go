@@ -26,8 +26,9 @@ type Dialer func(timeout time.Duration, l Listener) (Conn, error)
 
 // A Conn is one session. It is safe for concurrent use.
 type Conn interface {
-	// Submit completes every call, sooner or later, in the order of submission. It
-	// waits only for room, and that is all that ctx bounds. When it returns, it has
+	// Submit completes every call, sooner or later, in the order of submission; only
+	// one that fails for want of room or of a live session may overtake. It waits
+	// only for room, and that is all that ctx bounds. When it returns, it has
 	// finished with the request's slices.
 	Submit(ctx context.Context, c *Call)
 	// Unwatch drops all of a watcher's watches.

@@ -58,9 +58,8 @@ func (s *Session) suspendIfLapsing(now time.Duration) {
 	}
 	s.vouchedUntil.Store(0)
 	s.setState(backend.Suspended, backend.ErrSuspended)
-	// Reads fail. Writes and syncs wait for the session to resume.
 	for range s.queue.len() {
-		if e := s.queue.head(); e.record != nil || e.call.Opcode == proto.OpSync {
+		if waitsForResume(s.queue.head().call) {
 			s.queue.push(s.queue.pop())
 		} else {
 			s.pop(backend.ErrSuspended)

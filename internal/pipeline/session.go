@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -51,6 +53,8 @@ type Session struct {
 	refusal           error
 	closing           *backend.Call
 	attachAt, renewAt time.Duration
+	// unadmitted holds the calls that wait for room.
+	unadmitted map[*backend.Call]context.CancelCauseFunc
 }
 
 // Hello is what a client says to begin an attachment.
@@ -69,7 +73,7 @@ func (p *Pipeline) Attach(h Hello) (*Session, error) {
 	random := make([]byte, 8+passwordSize)
 	p.cfg.Random(random)
 	s := &Session{
-		p: p, id: h.ID, token: binary.BigEndian.Uint64(random) | 1, password: h.Password, timeout: p.cfg.Timeouts.Negotiate(h.Timeout),
+		p: p, id: h.ID, token: binary.BigEndian.Uint64(random) | 1, password: bytes.Clone(h.Password), timeout: p.cfg.Timeouts.Negotiate(h.Timeout),
 		listener: h.Listener, budget: semaphore.NewWeighted(sessionBudget), attachAt: p.cfg.Elapsed(),
 	}
 	s.lookAt.Store(math.MaxInt64)
@@ -123,6 +127,7 @@ func (s *Session) setState(state backend.State, cause error) {
 	if s.closing == nil {
 		s.listener(state, cause)
 	}
+	s.turnAwayRefused()
 }
 
 // BeginClose tells the listener that the session is closed, refuses further calls
@@ -141,6 +146,7 @@ func (s *Session) BeginClose() *backend.Call {
 	}
 	s.refusal = backend.ErrClosed
 	s.listener(backend.Closed, backend.ErrClosed)
+	s.turnAwayRefused()
 	r := proto.Record{Opcode: proto.OpCloseSession, Token: s.token}
 	s.pushWrite(entry{call: s.closing, record: r.Encode()})
 	return s.closing

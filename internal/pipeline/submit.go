@@ -8,9 +8,6 @@ import (
 	"github.com/zooid/zooid/internal/proto"
 )
 
-// callOverhead is about what a waiting call holds beside its request's bytes.
-const callOverhead = 512
-
 // Submit implements [backend.Conn].
 func (s *Session) Submit(ctx context.Context, c *backend.Call) {
 	if c.Opcode.IsWrite() {
@@ -22,7 +19,8 @@ func (s *Session) Submit(ctx context.Context, c *backend.Call) {
 		// A refusal takes no number, and is answered in its turn like a read.
 		c.Err = err
 	}
-	for !s.readNow(c) && !s.park(ctx, c) { //nolint:revive // one of them succeeds unless the queue drains in between
+	for !s.readNow(c) && !s.park(ctx, c) {
+		// The queue drained in between.
 	}
 }
 
@@ -38,27 +36,6 @@ func (s *Session) encode(req *backend.Request) (record []byte, err error) {
 		}
 	}
 	return r.Encode(), nil
-}
-
-// admit waits for room, the only wait on a request's way. If there is none in
-// time, it fails the call.
-func (s *Session) admit(ctx context.Context, e *entry, size int) bool {
-	e.cost = min(int64(size)+callOverhead, sessionBudget)
-	err := s.budget.Acquire(ctx, e.cost)
-	if err == nil {
-		if err = s.p.budget.Acquire(ctx, e.cost); err != nil {
-			s.budget.Release(e.cost)
-		}
-	}
-	if err != nil {
-		e.call.Fail(err)
-	}
-	return err == nil
-}
-
-func (s *Session) release(e *entry) {
-	s.p.budget.Release(e.cost)
-	s.budget.Release(e.cost)
 }
 
 func (s *Session) submitWrite(ctx context.Context, c *backend.Call, record []byte) {
@@ -151,20 +128,13 @@ func (s *Session) readNow(c *backend.Call) bool {
 
 // park queues a read, unless it need not wait after all.
 func (s *Session) park(ctx context.Context, c *backend.Call) bool {
-	s.mu.Lock()
-	err := s.readRefusal(c)
-	s.mu.Unlock()
-	if err != nil { // without waiting for room that only a resume would make
-		c.Fail(err)
-		return true
-	}
 	e := entry{call: c}
 	if !s.admit(ctx, &e, len(c.Op.Path)) {
 		return true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch err := s.readRefusal(c); {
+	switch err := s.refusalOf(c); {
 	case err != nil:
 		s.release(&e)
 		c.Fail(err)
@@ -179,16 +149,6 @@ func (s *Session) park(ctx context.Context, c *backend.Call) bool {
 	s.queued.Add(1)
 	s.parked.Add(1)
 	return true
-}
-
-func (s *Session) readRefusal(c *backend.Call) error {
-	switch {
-	case c.Err != nil && s.state == backend.Suspended:
-		return c.Err
-	case s.refusal != nil, s.state == backend.Suspended && c.Opcode != proto.OpSync:
-		return s.whyNotVouched()
-	}
-	return nil
 }
 
 func (s *Session) whyNotVouched() error {

@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+)
+
+// callOverhead is about what a waiting call holds beside its request's bytes.
+const callOverhead = 512
+
+// admit waits for room, the only wait on a request's way. If there is none in
+// time, it fails the call.
+func (s *Session) admit(ctx context.Context, e *entry, size int) bool {
+	e.cost = min(int64(size)+callOverhead, sessionBudget)
+	if s.budget.TryAcquire(e.cost) {
+		if s.p.budget.TryAcquire(e.cost) {
+			return true
+		}
+		s.budget.Release(e.cost)
+	}
+	err := s.awaitRoom(ctx, e.call, e.cost)
+	if err != nil {
+		e.call.Fail(err)
+	}
+	return err == nil
+}
+
+// awaitRoom gives up as soon as the session would refuse the call: without a
+// quorum, no room may ever come.
+func (s *Session) awaitRoom(ctx context.Context, c *backend.Call, cost int64) error {
+	wait, turnAway := context.WithCancelCause(ctx)
+	defer turnAway(nil)
+	s.mu.Lock()
+	if err := s.refusalOf(c); err != nil {
+		s.mu.Unlock()
+		return err
+	}
+	if s.unadmitted == nil {
+		s.unadmitted = map[*backend.Call]context.CancelCauseFunc{}
+	}
+	s.unadmitted[c] = turnAway
+	s.mu.Unlock()
+
+	err := s.budget.Acquire(wait, cost)
+	if err == nil {
+		if err = s.p.budget.Acquire(wait, cost); err != nil {
+			s.budget.Release(cost)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.unadmitted, c)
+	if err != nil {
+		return cmp.Or(ctx.Err(), context.Cause(wait))
+	}
+	return nil
+}
+
+// turnAwayRefused follows each change of what the session refuses.
+func (s *Session) turnAwayRefused() {
+	for c, turnAway := range s.unadmitted {
+		if err := s.refusalOf(c); err != nil {
+			turnAway(err)
+		}
+	}
+}
+
+// refusalOf returns why a call may not join the queue, or nil.
+func (s *Session) refusalOf(c *backend.Call) error {
+	if s.refusal != nil || s.state == backend.Suspended && !waitsForResume(c) {
+		return cmp.Or(c.Err, s.whyNotVouched())
+	}
+	return nil
+}
+
+// waitsForResume reports whether a call lives through a suspension. Reads fail.
+func waitsForResume(c *backend.Call) bool {
+	return c.Err == nil && (c.Opcode.IsWrite() || c.Opcode == proto.OpSync)
+}
+
+func (s *Session) release(e *entry) {
+	s.p.budget.Release(e.cost)
+	s.budget.Release(e.cost)
+}
