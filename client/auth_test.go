@@ -1,0 +1,79 @@
+package client_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/client"
+)
+
+func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
+	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+		owner := connect(as("ann:right"))
+		create(t, owner, "/a", "secret", client.WithACL(acl.CreatorAll()))
+		create(t, owner, "/a/b", "")
+
+		for _, c := range []*client.Client{connect(), connect(as("ann:wrong")), connect(as("root:wrong"))} {
+			for i, err := range []error{
+				errOfRead(c.Get(ctx, "/a")), errOfRead(c.Exists(ctx, "/a")), errOfRead(c.Children(ctx, "/a")), errOfRead(c.ACL(ctx, "/a")),
+				errOf(c.Set(ctx, "/a", nil, 0)), errOf(c.SetACL(ctx, "/a", acl.Open(), 0)),
+				errOf(c.Create(ctx, "/a/c", nil)), c.Delete(ctx, "/a/b", 0), errOf(c.Multi(ctx, client.CheckOp("/a", 0))),
+			} {
+				require.ErrorIs(t, err, client.ErrNoAuth, "call %d", i)
+			}
+			follow(t, c.Watch(ctx, "/a")).wantEnd(client.ErrNoAuth)
+		}
+		for _, c := range []*client.Client{owner, connect(as("bob:b"), as("ann:right")), connect(as(superCredential))} {
+			set(t, c, "/a", get(t, c, "/a"))
+		}
+	})
+}
+
+func TestIdentityCountsFromItsTurn(t *testing.T) {
+	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+		c := connect()
+		create(t, connect(as("ann:a")), "/a", "secret", client.WithACL(acl.CreatorAll()))
+		early, earlyRead := c.SetAsync(ctx, "/a", nil, 0), c.GetAsync(ctx, "/a")
+
+		require.NoError(t, c.AddAuth(ctx, acl.Digest, []byte("ann:a")))
+		require.ErrorIs(t, errOf(early.Wait(ctx)), client.ErrNoAuth)
+		require.ErrorIs(t, errOf(earlyRead.Wait(ctx)), client.ErrNoAuth)
+		require.Equal(t, "secret", get(t, c, "/a"))
+	})
+}
+
+func TestDigestsAreMaskedWithoutTheAdminPermission(t *testing.T) {
+	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+		owner := connect(as("ann:a"))
+		create(t, owner, "/a", "")
+		list := append(acl.CreatorAll(), acl.ReadOnly()...)
+		require.ErrorIs(t, errOf(owner.SetACL(ctx, "/a", list, 1)), client.ErrBadVersion)
+		require.NoError(t, errOf(owner.SetACL(ctx, "/a", list, 0)))
+
+		for c, id := range map[*client.Client]string{owner: acl.DigestIdentity("ann:a").ID, connect(): "ann:x"} {
+			got, stat, err := c.ACL(ctx, "/a")
+			require.NoError(t, err)
+			require.Equal(t, acl.List{{Scheme: acl.Digest, ID: id, Perms: acl.All}, acl.ReadOnly()[0]}, got)
+			require.EqualValues(t, 1, stat.Aversion)
+		}
+	})
+}
+
+func TestUnknownSchemeIsTheEndOfTheClient(t *testing.T) {
+	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+		c := connect()
+		live := c.Context()
+		err := c.AddAuth(ctx, "ann:password", []byte("ann:password"))
+		require.ErrorIs(t, err, client.ErrAuthFailed)
+		require.NotContains(t, err.Error(), "password")
+
+		require.Equal(t, client.AuthFailed, c.State())
+		require.ErrorIs(t, context.Cause(live), client.ErrAuthFailed)
+		require.ErrorIs(t, errOfRead(c.Get(ctx, "/")), client.ErrAuthFailed)
+		require.NoError(t, c.Close())
+		require.Equal(t, client.AuthFailed, c.State())
+	})
+}

@@ -1,0 +1,226 @@
+package embed_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/probe"
+)
+
+func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
+	for name, fault := range map[string]struct {
+		strike         func(cluster *embedtest.Cluster, leader int)
+		leaderSurvives bool
+	}{
+		"crash":     {strike: (*embedtest.Cluster).Restart},
+		"hand-over": {strike: func(c *embedtest.Cluster, id int) { c.Stop(id); c.Restart(id) }},
+		"isolation": {func(c *embedtest.Cluster, id int) { c.Isolate(id) }, true},
+		"deafness":  {func(c *embedtest.Cluster, id int) { c.Block(id%3+1, id); c.Block((id+1)%3+1, id) }, true},
+		"pause":     {(*embedtest.Cluster).Pause, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+				leader, follower, _ := roles(cluster)
+				epoch := cluster.Node(leader).Status().Epoch
+				writers := []int{follower, 4}
+				if fault.leaderSurvives {
+					writers = append(writers, leader)
+				}
+				var tallies []*tally
+				for _, id := range writers {
+					tallies = append(tallies, newTally(t, ctx, cluster.Connect(id)))
+				}
+				// With the delay, the fault finds writes at every stage of their way.
+				cluster.Delay(5 * time.Millisecond)
+				write := func() {
+					for range 20 {
+						for _, y := range tallies {
+							y.add(ctx, 1)
+						}
+					}
+				}
+
+				write()
+				fault.strike(cluster, leader)
+				write()
+				require.Greater(t, cluster.Node(cluster.Leader()).Status().Epoch, epoch)
+				write()
+				cluster.Heal()
+				cluster.Resume(leader)
+				write()
+
+				reader := cluster.Connect(leader)
+				for _, y := range tallies {
+					y.verify(t, ctx, reader)
+					require.Equal(t, client.Connected, y.client.State(), "no caller sees an election")
+				}
+			}, embedtest.WithObservers(1))
+		})
+	}
+}
+
+func TestWriteWhoseReplyIsLostRunsOnce(t *testing.T) {
+	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+		leader, follower, _ := roles(cluster)
+		y, witness := newTally(t, ctx, cluster.Connect(follower)), cluster.Connect(leader)
+		cluster.Block(leader, follower)
+		y.add(ctx, 3)
+		require.True(t, present(t, ctx, witness, y.parent+"/0000000002"))
+
+		cluster.Crash(leader)
+		y.verify(t, ctx, y.client)
+	})
+}
+
+func TestLeaderThatWasCutOffServesNoStaleLinearizableRead(t *testing.T) {
+	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+		leader, follower, _ := roles(cluster)
+		deposed, writer := cluster.Connect(leader), cluster.Connect(follower)
+		cluster.Isolate(leader)
+		cluster.Pause(leader)
+		mustCreate(t, ctx, writer, "/new")
+
+		read := deposed.ExistsAsync(ctx, "/new", client.Linearizable)
+		cluster.Resume(leader)
+		time.Sleep(time.Second)
+		cluster.Heal()
+		got, err := read.Wait(ctx)
+		require.NoError(t, err)
+		require.True(t, got.Exists)
+	})
+}
+
+var snapshotOften = embedtest.WithConfig(func(cfg *embed.Config) { cfg.SnapshotEvery = 5 })
+
+func TestDataSurvivesACrashOfAllNodes(t *testing.T) {
+	for name, opts := range map[string][]embedtest.Option{"log": nil, "snapshot and log": {snapshotOften}} {
+		t.Run(name, func(t *testing.T) {
+			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+				y := newTally(t, ctx, cluster.Connect(1))
+				mustCreate(t, ctx, y.client, "/ephemeral", client.Ephemeral)
+				y.add(ctx, 21)
+				for id := 1; id <= 3; id++ {
+					cluster.Crash(id)
+				}
+				time.Sleep(time.Minute)
+				cluster.Restart(1)
+				cluster.Restart(3)
+
+				c := cluster.Connect(1)
+				require.Greater(t, c.SessionID(), y.client.SessionID())
+				y.verify(t, ctx, c)
+				time.Sleep(timeout - time.Second)
+				require.True(t, present(t, ctx, c, "/ephemeral"), "its session gets a full timeout")
+				time.Sleep(2 * time.Second)
+				require.False(t, present(t, ctx, c, "/ephemeral"))
+			}, opts...)
+		})
+	}
+}
+
+// catchUpBySnapshot makes the others leave behind a node that is cut off, and then
+// lets it back.
+func catchUpBySnapshot(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, id int, writer *client.Client) {
+	cluster.Isolate(id)
+	time.Sleep(time.Second)
+	newTally(t, ctx, writer).add(ctx, 20)
+	cluster.Heal()
+	cluster.Settle()
+	require.Equal(t, "SNAP", cluster.Node(id).Status().LastSync)
+}
+
+func TestResultsThatASnapshotSkipsAreUnknownAndLaterWritesStillRun(t *testing.T) {
+	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+		leader, follower, _ := roles(cluster)
+		c, writer := cluster.Connect(follower), cluster.Connect(leader)
+		cluster.Block(leader, follower)
+		first, between, second := c.CreateAsync(ctx, "/first", nil), c.GetAsync(ctx, "/first"), c.CreateAsync(ctx, "/second", nil)
+		behind := c.GetAsync(ctx, "/second")
+		time.Sleep(time.Second)
+		cluster.Isolate(follower)
+		unsent := c.CreateAsync(ctx, "/third", nil)
+
+		catchUpBySnapshot(t, ctx, cluster, follower, writer)
+		require.ErrorIs(t, failureOf(ctx, first), client.ErrOutcomeUnknown)
+		require.ErrorIs(t, failureOf(ctx, between), client.ErrConnectionLost)
+		require.ErrorIs(t, failureOf(ctx, second), client.ErrOutcomeUnknown)
+		require.NoError(t, failureOf(ctx, behind))
+		require.NoError(t, failureOf(ctx, unsent))
+	}, snapshotOften)
+}
+
+func TestOneShotsCatchUpAfterASnapshot(t *testing.T) {
+	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+		leader, follower, _ := roles(cluster)
+		c, writer := cluster.Connect(follower), cluster.Connect(leader)
+		var created, set, deleted, listed, untouched client.OneShot
+		for path, once := range map[string]*client.OneShot{"/set": &set, "/deleted": &deleted, "/untouched": &untouched} {
+			mustCreate(t, ctx, c, path)
+			present(t, ctx, c, path, once)
+		}
+		present(t, ctx, c, "/created", &created)
+		require.NoError(t, failureOf(ctx, c.ChildrenAsync(ctx, "/", &listed)))
+
+		cluster.Isolate(follower)
+		time.Sleep(time.Second)
+		writer.MultiAsync(ctx, client.CreateOp("/created", nil), client.SetOp("/set", nil, 0), client.DeleteOp("/deleted", 0))
+		catchUpBySnapshot(t, ctx, cluster, follower, writer)
+		require.Equal(t, 1, cluster.Node(follower).Status().Watches)
+		writer.DeleteAsync(ctx, "/untouched", 0)
+
+		for once, want := range map[*client.OneShot]client.EventType{
+			&created: client.NodeCreated, &set: client.NodeDataChanged, &deleted: client.NodeDeleted,
+			&listed: client.NodeChildrenChanged, &untouched: client.NodeDeleted,
+		} {
+			event, err := once.Wait(ctx)
+			require.NoError(t, err)
+			require.Equal(t, want, event.Type)
+		}
+	}, snapshotOften)
+}
+
+func TestExpiryInsideASnapshotReachesTheClient(t *testing.T) {
+	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+		leader, follower, _ := roles(cluster)
+		c := cluster.Connect(follower)
+		cluster.Isolate(follower)
+		sent := c.CreateAsync(ctx, "/sent", nil)
+		time.Sleep(2 * timeout)
+		held := c.CreateAsync(ctx, "/held", nil)
+
+		catchUpBySnapshot(t, ctx, cluster, follower, cluster.Connect(leader))
+		require.Equal(t, client.Expired, c.State())
+		require.ErrorIs(t, failureOf(ctx, sent), client.ErrOutcomeUnknown)
+		require.ErrorIs(t, failureOf(ctx, held), client.ErrSessionExpired)
+		require.NotErrorIs(t, failureOf(ctx, held), client.ErrOutcomeUnknown)
+	}, snapshotOften)
+}
+
+func TestSessionsAndWritesLiveThroughRollovers(t *testing.T) {
+	limits := core.DefaultLimits()
+	limits.Counter = 16
+	shortEpochs := embedtest.WithConfig(func(cfg *embed.Config) { cfg.Transport.(*probe.Probe).Limits = limits })
+	for _, voters := range []int{1, 3} {
+		onCluster(t, voters, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
+			cluster.Delay(time.Millisecond)
+			for id := 1; id <= voters; id++ {
+				epoch := cluster.Node(id).Status().Epoch
+				y := newTally(t, ctx, cluster.Connect(id))
+				mustCreate(t, ctx, y.client, y.parent+"-alive", client.Ephemeral)
+
+				y.add(ctx, 80)
+				y.verify(t, ctx, y.client)
+				require.GreaterOrEqual(t, cluster.Node(id).Status().Epoch, epoch+4)
+				require.True(t, present(t, ctx, y.client, y.parent+"-alive"))
+				require.Equal(t, client.Connected, y.client.State())
+			}
+		}, shortEpochs)
+	}
+}

@@ -1,0 +1,73 @@
+package pipeline_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// fill submits writes until not even a read has room.
+func (a *attachment) fill(t *testing.T) {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for size := backend.MaxDataSize; size > 0; size /= 2 {
+		for req := create("/a", size); !a.submit(ended, req).Done(); {
+		}
+	}
+	for !a.submit(ended, get("/")).Done() {
+	}
+}
+
+// waiting submits a request that must wait for room.
+func (a *attachment) waiting(t *testing.T, ctx context.Context, req backend.Request) <-chan *backend.Call {
+	admitted := make(chan *backend.Call, 1)
+	go func() { admitted <- a.submit(ctx, req) }()
+	synctest.Wait()
+	require.Empty(t, admitted)
+	return admitted
+}
+
+func TestFullSessionWaitsForRoomAndHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := newEnsemble(t), t.Context()
+		full, other := e.open(), e.open()
+		full.fill(t)
+		require.False(t, other.submit(ctx, create("/other", 0)).Done())
+
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		require.Equal(t, context.DeadlineExceeded, full.submit(brief, create("/never", 0)).Err)
+
+		admitted := full.waiting(t, ctx, create("/patient", 0))
+		log := e.proposed
+		e.proposed = nil
+		require.NoError(t, e.nodes[0].Apply([]txnlog.Record{{Zxid: e.zxid + 1, Data: log[0]}}))
+		require.False(t, (<-admitted).Done())
+		require.Len(t, e.proposed, 1)
+	})
+}
+
+func TestCallThatWaitsForRoomFailsAsSoonAsItsSessionWouldRefuseIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := newEnsemble(t), t.Context()
+		a := e.open()
+		a.fill(t)
+		read, write := a.waiting(t, ctx, get("/")), a.waiting(t, ctx, create("/b", 0))
+
+		e.pass(timeout * 2 / 3)
+		require.Equal(t, backend.ErrSuspended, (<-read).Err)
+		require.Equal(t, backend.ErrSuspended, a.submit(ctx, get("/")).Err)
+		synctest.Wait()
+		require.Empty(t, write)
+
+		a.BeginClose()
+		require.Equal(t, backend.ErrClosed, (<-write).Err)
+		require.Equal(t, backend.ErrClosed, a.submit(ctx, create("/c", 0)).Err)
+	})
+}
