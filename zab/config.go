@@ -18,8 +18,9 @@ import (
 // and the functions in [Config] and those given to a [Link], are called one at a
 // time. They may use a Link, and must not wait for the Replicator.
 type StateMachine interface {
-	// Apply runs committed records, which it must not change. What it does may
-	// depend only on them and on the state. An error stops the node.
+	// Apply runs committed records. What it does may depend only on them and on
+	// the state. It must not change their data, and should copy what it keeps,
+	// since that shares memory with the whole batch. An error stops the node.
 	Apply(batch []txnlog.Record) error
 	// Snapshot returns the state as it is now. It should be quick: the result is
 	// written on another goroutine while Apply goes on.

@@ -2,6 +2,7 @@ package zab_test
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -61,11 +62,12 @@ func TestReturningNodeDoesNotUnseatTheLeader(t *testing.T) {
 func TestFollowerCutOffFromTheLeaderAloneCausesNoElection(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader, cut := e.leader(), e.followers()[0]
+		epoch := leader.Status().Epoch
 		e.network.Block(host(leader.id), host(cut.id))
 		e.settle()
 
 		e.commit(leader, "a")
-		require.Equal(e, uint32(1), leader.Status().Epoch)
+		require.Equal(e, epoch, leader.Status().Epoch)
 		require.Equal(e, zab.Looking, cut.Status().Role)
 	})
 }
@@ -106,6 +108,7 @@ func TestSilentLeaderIsReplacedWithinHalfASecond(t *testing.T) {
 
 func TestEnsembleThatWakesFromAPauseBlamesNobody(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
+		epoch := e.leader().Status().Epoch
 		for _, n := range e.nodes {
 			n.probe.Pause()
 		}
@@ -114,7 +117,7 @@ func TestEnsembleThatWakesFromAPauseBlamesNobody(t *testing.T) {
 			n.probe.Resume()
 		}
 		e.settle()
-		require.Equal(e, uint32(1), e.leader().Status().Epoch)
+		require.Equal(e, epoch, e.leader().Status().Epoch)
 	})
 }
 
@@ -155,6 +158,7 @@ func TestCloseLeavesASuccessorInPlace(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old, began := e.leader(), time.Now()
 		require.NoError(e, old.Close())
+		synctest.Wait()
 		require.NotEqual(e, old.id, e.leader().id)
 		require.Zero(e, time.Since(began))
 		require.NoError(e, old.Close())

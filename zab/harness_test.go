@@ -94,6 +94,24 @@ type node struct {
 
 func (n *node) onDisk(hook diskHook) { n.hook.Store(&hook) }
 
+// stall holds up a node's syncs of files whose names contain part, until release
+// says how they end.
+func (e *ensemble) stall(n *node, part string) (release func(error)) {
+	ctx, cancel := context.WithCancel(e.Context())
+	var outcome error
+	n.onDisk(func(op faultfs.Op, path string) error {
+		if op != faultfs.Sync || !strings.Contains(path, part) {
+			return nil
+		}
+		<-ctx.Done()
+		return outcome
+	})
+	return func(err error) {
+		outcome = err
+		cancel()
+	}
+}
+
 // An ensemble runs on fake time. Its ids start at 1, and observers follow voters.
 type ensemble struct {
 	*testing.T
@@ -137,7 +155,7 @@ func snapshotEvery(n int) func(*ensemble) { return func(e *ensemble) { e.snapsho
 
 func host(id int) string { return fmt.Sprint("node", id) }
 
-func (e *ensemble) tryStart(id int) (*node, error) {
+func (e *ensemble) tryStart(id int, hooks ...diskHook) (*node, error) {
 	n := &node{id: id, journal: &journal{}, disk: txnlog.NewMemFS()}
 	if old := e.nodes[id]; old != nil {
 		n.disk = old.disk
@@ -151,6 +169,9 @@ func (e *ensemble) tryStart(id int) (*node, error) {
 		}
 		return n.probe.Disk()
 	})
+	for _, hook := range hooks {
+		n.onDisk(hook)
+	}
 	var err error
 	n.Replicator, err = zab.Start(zab.Config{
 		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
@@ -163,9 +184,9 @@ func (e *ensemble) tryStart(id int) (*node, error) {
 	return n, err
 }
 
-func (e *ensemble) start(id int) *node {
+func (e *ensemble) start(id int, hooks ...diskHook) *node {
 	e.Helper()
-	n, err := e.tryStart(id)
+	n, err := e.tryStart(id, hooks...)
 	require.NoError(e, err)
 	return n
 }
@@ -230,8 +251,8 @@ func (e *ensemble) commit(n *node, entries ...string) {
 	e.Helper()
 	for _, entry := range entries {
 		require.NoError(e, n.Commit(e.within(time.Minute), []byte(entry)))
+		synctest.Wait()
 	}
-	synctest.Wait()
 }
 
 // propose gets entries as far as they can go at once, without waiting for a commit.

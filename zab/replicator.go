@@ -38,7 +38,8 @@ type Replicator struct {
 }
 
 // Start recovers the node's directory, restores machine from its newest snapshot
-// and joins the ensemble. It does not wait for a quorum. machine must be empty.
+// and joins the ensemble. It does not wait for a quorum. machine must be in
+// its initial state.
 func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	cfg, err := cfg.complete()
 	if err != nil {
@@ -125,7 +126,8 @@ func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool)
 }
 
 // Commit proposes a copy of data and returns once this node has applied it. After
-// an error that is not [ErrOutcomeUnknown], nothing was proposed.
+// an error that is not [ErrOutcomeUnknown], this call has proposed nothing; that
+// says nothing of an earlier call with the same data.
 func (r *Replicator) Commit(ctx context.Context, data []byte) error {
 	for ctx.Err() == nil {
 		link, err := r.Link(ctx)

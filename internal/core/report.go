@@ -53,6 +53,8 @@ func (c *Core) Progress() Progress {
 // A Report describes a node at one moment.
 type Report struct {
 	Progress
+	Disk       uint64
+	Accepted   uint32
 	Link       Link
 	LastSync   SyncMode
 	Membership Membership
@@ -78,7 +80,7 @@ func (c *Core) Report() Report {
 		return p != nil && p.reachable() && p.member() == m
 	}
 	r := Report{
-		Progress: c.Progress(), Link: c.delivery.told,
+		Progress: c.Progress(), Disk: c.disk, Accepted: c.epochs.Accepted, Link: c.delivery.told,
 		LastSync: c.lastSync, Membership: *voters, Counted: c.admitted(), Quarantined: c.quarantined,
 		Quorum: c.peerQuorum(func(*peer) bool { return true }), Replaceable: voters.quorum(heard),
 	}

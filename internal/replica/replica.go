@@ -108,6 +108,9 @@ func (r *Replica) recover() (err error) {
 	if stored.TornTail {
 		r.cfg.Logger.Info("cut an unfinished write off the log")
 	}
+	for _, damage := range stored.BadSnapshots {
+		r.cfg.Logger.Warn("dropped a damaged snapshot, and will replay the log instead", "damage", damage)
+	}
 	var header snapshotHeader
 	if stored.Snapshot != 0 {
 		if header, err = r.restore(stored.Snapshot); err != nil {
