@@ -1,0 +1,198 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zooid/zooid/internal/core"
+)
+
+type fault int
+
+const (
+	kill fault = iota
+	powerCut
+	powerCutInWrite
+	blackout
+	failedSync
+	fullDisk
+	diskStall
+	bitFlip
+	wipe
+	isolation
+	split
+	oneWay
+	partial
+	brokenLink
+	pause
+	clockJump
+	resignation
+	move
+	faultKinds
+)
+
+func (f fault) String() string {
+	return [faultKinds]string{
+		"kill", "power cut", "power cut amid a write", "blackout", "failed sync", "full disk", "disk stall", "bit flip", "wipe",
+		"isolation", "split", "one-way cut", "partial partition", "broken link", "pause", "clock jump", "resignation", "session move",
+	}[f]
+}
+
+func (w *world) injectFaults() {
+	w.after(w.between(0, 2*w.plan.faultEvery), nil, func() {
+		if w.calm {
+			return
+		}
+		if w.chance(0.2) {
+			pick(w, w.nodes...).disk.audit()
+		}
+		if f, n := pick(w, w.plan.faults...), w.victim(); n.process != nil {
+			w.tracef(n, "FAULT %v", f)
+			if w.inject(f, n) {
+				w.result.Faults++
+			}
+		}
+		w.injectFaults()
+	})
+}
+
+// victim is the leader half of the time.
+func (w *world) victim() *node {
+	for _, n := range w.nodes {
+		if n.process != nil && n.process.seen.Leads != 0 && w.chance(0.4) {
+			return n
+		}
+	}
+	return pick(w, w.nodes...)
+}
+
+// inject reports whether the fault was possible.
+func (w *world) inject(f fault, n *node) bool {
+	p := n.process
+	switch f {
+	case kill:
+		n.stop(pick(w, killed, killed, closed))
+	case powerCut:
+		n.stop(poweroff)
+	case powerCutInWrite:
+		n.disk.failSoon(errPowerCut)
+	case blackout:
+		for _, n := range w.nodes {
+			n.stop(poweroff)
+		}
+	case failedSync:
+		n.disk.failSoon(errSync)
+	case fullDisk:
+		n.disk.failSoon(errDiskFull)
+	case diskStall:
+		n.disk.stalledUntil = w.now + pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second)
+	case bitFlip, wipe:
+		return w.loseData(f, n)
+	case isolation, split, oneWay, partial:
+		return w.partition(f, n)
+	case brokenLink:
+		return pick(w, p.ends...).sever()
+	case pause:
+		p.pausedUntil = max(p.pausedUntil, w.now+w.between(0, 3*time.Second))
+		p.lateUntil = p.pausedUntil + core.TickInterval
+	case clockJump:
+		n.clockSkew = w.between(-time.Hour, time.Hour)
+	case resignation:
+		w.after(0, p, p.replica.Resign)
+	default:
+		return pick(w, w.clients...).move()
+	}
+	return true
+}
+
+func (e *end) sever() bool {
+	if e != nil {
+		e.cut()
+		e.far.cut()
+	}
+	return e != nil
+}
+
+func (w *world) partition(f fault, center *node) bool {
+	if len(w.nodes) == 1 {
+		return false
+	}
+	side := []*node{center}
+	for _, n := range w.nodes {
+		if f == split && w.chance(0.4) {
+			side = append(side, n)
+		}
+	}
+	deaf := w.chance(0.5)
+	for _, a := range w.nodes {
+		for _, b := range w.nodes {
+			switch crosses := slices.Contains(side, a) != slices.Contains(side, b); {
+			case f == partial:
+				if a.id < b.id && w.chance(0.4) {
+					w.network.block(a, b)
+					w.network.block(b, a)
+				}
+			case crosses && (f != oneWay || (b == center) == deaf):
+				w.network.block(a, b)
+			}
+		}
+	}
+	w.after(w.between(0, 3*time.Second), nil, w.network.heal)
+	return true
+}
+
+// loseData keeps to what the product promises to survive: less than half of the
+// voters without their data at a time.
+func (w *world) loseData(f fault, n *node) bool {
+	members := w.truth.membership
+	lost := 0
+	for _, other := range w.nodes[:w.plan.voters] {
+		self := core.Member{ID: other.id, Disk: other.disk.id}
+		admitted := slices.Contains(members.Voters, self) && (members.Outgoing == nil || slices.Contains(members.Outgoing, self))
+		if members.Zxid == 0 {
+			admitted = len(other.disk.former) == 0
+		}
+		if other == n || other.disk.tainted || !admitted {
+			lost++
+		}
+	}
+	// A node with damaged data never founds an ensemble, so rot waits for one.
+	if n.id <= w.plan.voters && lost > (w.plan.voters-1)/2 || f == bitFlip && members.Zxid == 0 {
+		return false
+	}
+	switch {
+	case f == wipe:
+		n.stop(poweroff)
+		n.disk.wipe()
+	case n.disk.armed == nil && n.disk.failure == nil && w.chance(0.7):
+		n.stop(closed)
+		n.disk.flipBit(true)
+	default:
+		n.disk.flipBit(false)
+	}
+	return true
+}
+
+func (w *world) ambushed() bool {
+	strikes := !w.calm && w.chance(w.plan.ambush)
+	if strikes {
+		w.result.Faults++
+	}
+	return strikes
+}
+
+// ambush may strike right after a message of discovery or synchronisation.
+func (p *process) ambush(e *end) {
+	if !p.ambushed() {
+		return
+	}
+	p.tracef(p.node, "FAULT during recovery")
+	switch far := e.far.process; p.rand.IntN(4) {
+	case 0:
+		e.sever()
+	case 1:
+		p.after(p.around(p.plan.diskTime), far, func() { far.stop(poweroff) })
+	default:
+		p.disk.failSoon(errPowerCut)
+	}
+}

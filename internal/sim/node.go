@@ -1,0 +1,213 @@
+package sim
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/pipeline"
+	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A node is a machine. It outlives its processes and its disks.
+type node struct {
+	*world
+	id        int
+	disk      *disk
+	process   *process      // nil while down
+	clockSkew time.Duration // of the wall clock
+}
+
+// A process is one run of a node.
+type process struct {
+	*node
+	replica  *replica.Replica
+	pipeline *pipeline.Pipeline
+	ended    bool
+
+	pausedUntil time.Duration
+	// lateUntil is when the first tick after a pause has surely come.
+	lateUntil time.Duration
+	busy      [replica.LaneCount]bool
+	ends      []*end // by peer id - 1
+	seen      core.Progress
+}
+
+func newNode(w *world, id int) *node {
+	n := &node{world: w, id: id}
+	n.disk = newDisk(n)
+	return n
+}
+
+func (n *node) wallClock() int64 {
+	const epoch = 1_800_000_000_000
+	return epoch + (n.now + n.clockSkew).Milliseconds()
+}
+
+// open starts the product on a file system.
+func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
+	p := &process{node: n, ends: make([]*end, len(n.nodes))}
+	p.pipeline = pipeline.New(pipeline.Config{
+		Server: uint8(n.id), Timeouts: session.Limits{Min: 400 * time.Millisecond, Max: time.Minute},
+		Elapsed: func() time.Duration { return n.now }, Now: n.wallClock,
+		Random: func(b []byte) {
+			for i := range b {
+				b[i] = byte(n.rand.Uint32())
+			}
+		},
+	})
+	founders := make([]int, n.plan.voters)
+	for i := range founders {
+		founders[i] = i + 1
+	}
+	var err error
+	p.replica, err = replica.Open(replica.Config{
+		Core: core.Config{ID: n.id, Founders: founders, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
+		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, Rand: n.rand.Uint64},
+		Machine: &watchedMachine{Pipeline: p.pipeline, node: n}, SnapshotEvery: n.plan.snapshotEvery,
+		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
+		OnLink: func(link *replica.Link) {
+			if link == nil {
+				p.pipeline.SetLink(nil)
+			} else {
+				p.pipeline.SetLink(link)
+			}
+		},
+	})
+	return p, err
+}
+
+func (n *node) start() {
+	if n.process != nil {
+		return
+	}
+	n.tracef(n, "starts")
+	if n.ambushed() {
+		n.disk.failSoon(errPowerCut)
+	}
+	p, err := n.open(n.disk.fs(), slog.New(logReader{n}))
+	if n.disk.failure != nil {
+		if err == nil {
+			n.process = p
+		}
+		n.diskFailed()
+		return
+	}
+	if err != nil {
+		n.failf(9, "node %d cannot start unaided: %v", n.id, err)
+	}
+	n.process = p
+	n.disk.recovered(p.replica.Report())
+	n.after(n.between(0, core.TickInterval), p, p.tick)
+	n.after(0, p, func() {})
+	n.network.dialSoon(n)
+}
+
+func (p *process) tick() {
+	p.replica.Tick()
+	p.pipeline.Tick()
+	p.pipeline.Sweep()
+	p.after(core.TickInterval, p, p.tick)
+}
+
+// afterStep checks what a step has done, and sets off the work that it has made.
+func (p *process) afterStep() {
+	if p.ended {
+		return
+	}
+	if p.disk.failure != nil && (errors.Is(p.disk.failure, errPowerCut) || p.replica.Err() != nil) {
+		p.diskFailed()
+		return
+	}
+	if err := p.replica.Err(); err != nil {
+		if _, damage := errors.AsType[*txnlog.DamageError](err); !damage || !p.disk.tainted {
+			p.failf(12, "node %d has stopped: %v", p.id, err)
+		}
+		p.stop(killed)
+		return
+	}
+	p.truth.checkProgress(p)
+	for lane := range replica.LaneCount {
+		if !p.busy[lane] {
+			p.startTask(lane)
+		}
+	}
+	for _, e := range p.ends {
+		if e != nil {
+			e.sendSoon()
+		}
+	}
+	for _, c := range p.clients {
+		c.collect(p)
+	}
+}
+
+// startTask makes three steps of a task, so that anything can come between its
+// start, its effect and the news of it.
+func (p *process) startTask(lane replica.Lane) {
+	task, ok := p.replica.Take(lane)
+	if !ok {
+		return
+	}
+	p.busy[lane] = true
+	takes := p.around(p.plan.diskTime)
+	switch lane {
+	case replica.ApplyLane:
+		takes = p.around(p.plan.cpuTime)
+	case replica.FetchLane:
+		p.reach(fedFromDisk)
+	default:
+		takes = max(takes, p.disk.stalledUntil-p.now)
+	}
+	p.after(takes, p, func() {
+		finish := p.disk.run(task)
+		p.after(p.around(p.plan.cpuTime), p, func() {
+			p.busy[lane] = false
+			p.replica.Finish(finish)
+			if task.Job != nil && p.disk.failure != nil && p.disk.failedIn == task.Job && p.replica.Err() == nil {
+				p.failf(8, "node %d goes on after its log has failed", p.id)
+			}
+		})
+	})
+}
+
+// An exit is a way for a process to end.
+type exit int
+
+const (
+	closed   exit = iota // it closes its files
+	killed               // what it wrote stays in the page cache
+	poweroff             // what it did not sync may be lost, torn or reordered
+)
+
+func (n *node) diskFailed() {
+	if errors.Is(n.disk.failure, errPowerCut) {
+		n.stop(poweroff)
+		return
+	}
+	n.reach(diskFault)
+	n.stop(pick(n.world, killed, poweroff))
+}
+
+// stop ends the node's process, if it has one, and schedules the next.
+func (n *node) stop(how exit) {
+	n.tracef(n, "stops: %s", [...]string{"closed", "killed", "power off"}[how])
+	if p := n.process; p != nil {
+		if how != closed {
+			n.disk.failure = errPowerCut
+		}
+		p.replica.Stop(replica.ErrStopped)
+		p.pipeline.Stop(replica.ErrStopped)
+		_ = p.replica.Close() // it fails if the disk does
+		for _, c := range n.clients {
+			c.collect(p)
+		}
+		p.ended, n.process = true, nil
+		n.network.lose(p, how != poweroff || n.chance(0.5))
+	}
+	n.disk.reset(how == poweroff)
+	n.after(pick(n.world, time.Millisecond, 50*time.Millisecond, n.between(0, 2*time.Second)), nil, n.start)
+}

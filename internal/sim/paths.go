@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/zooid/zooid/internal/core"
+)
+
+// A Path is something rare that a long run must reach, or it has proved less than
+// it seems to.
+type Path int
+
+// The paths.
+const (
+	syncDiff Path = iota
+	syncTrunc
+	syncTruncDiff
+	syncSnap
+	fedFromDisk
+	rollover
+	handOver
+	stalledDisk
+	tornTail
+	repair
+	admission
+	diskFault
+	resend
+	lateWrite
+	resultSkipped
+	sessionResumed
+	sessionMoved
+	sessionExpired
+	reaped
+	pathCount
+)
+
+func (p Path) String() string {
+	return [pathCount]string{
+		"DIFF", "TRUNC", "TRUNC+DIFF", "SNAP", "learner fed from disk", "counter rollover", "hand-over",
+		"role given up for a stalled disk", "torn tail cut", "damage set aside", "new disk admitted", "stop on a disk error",
+		"resent write skipped", "old attachment's write skipped", "result skipped by SNAP", "suspended session resumed",
+		"session moved", "session expired", "container or TTL node reaped",
+	}[p]
+}
+
+// Paths counts how often each [Path] ran.
+type Paths [pathCount]int
+
+// Add adds other's counts.
+func (p *Paths) Add(other Paths) {
+	for path, n := range other {
+		p[path] += n
+	}
+}
+
+// Missed lists the paths that never ran.
+func (p *Paths) Missed() (missed []Path) {
+	for path, n := range p {
+		if n == 0 {
+			missed = append(missed, Path(path))
+		}
+	}
+	return missed
+}
+
+func (w *world) reach(p Path) { w.result.Paths[p]++ }
+
+func (w *world) reachSync(mode core.SyncMode) {
+	w.reach(map[core.SyncMode]Path{core.Diff: syncDiff, core.Trunc: syncTrunc, core.TruncDiff: syncTruncDiff, core.Snapshot: syncSnap}[mode])
+}
+
+// A logReader learns of paths from what a node logs, as an operator would.
+type logReader struct{ node *node }
+
+func (logReader) Enabled(context.Context, slog.Level) bool { return true }
+func (r logReader) WithAttrs([]slog.Attr) slog.Handler     { return r }
+func (r logReader) WithGroup(string) slog.Handler          { return r }
+
+func (r logReader) Handle(_ context.Context, record slog.Record) error {
+	line := record.Message
+	record.Attrs(func(a slog.Attr) bool {
+		line += fmt.Sprintf(" %s=%v", a.Key, a.Value)
+		return true
+	})
+	w := r.node.world
+	w.tracef(r.node, "log: %s", line)
+	for _, sign := range []struct {
+		text string
+		path Path
+	}{
+		{string(core.RollingOver), rollover}, {string(core.Admitting), admission}, {"handed over", handOver},
+		{"disk has stalled", stalledDisk}, {"unfinished write", tornTail}, {"damaged data", repair},
+	} {
+		if strings.Contains(line, sign.text) {
+			w.reach(sign.path)
+		}
+	}
+	if strings.Contains(line, string(core.Disputed)) {
+		w.failf(10, "node %d: %s", r.node.id, line)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/zooid/zooid/internal/core"
+)
+
+// A plan is what a seed decides before the run starts. Runs differ in kind, not
+// only in timing, so that each is extreme in some way.
+type plan struct {
+	voters, observers, clients int
+
+	limits        core.Limits
+	segmentSize   int64
+	snapshotEvery int
+	padding       int // the most that a value is padded by
+
+	latency, diskTime, cpuTime time.Duration
+	thinkTime                  time.Duration
+
+	stormLasts, faultEvery time.Duration
+	faults                 []fault
+	// ambush is the chance that a step of recovery is followed by a second fault.
+	ambush float64
+}
+
+func (w *world) drawPlan() plan {
+	const ms = time.Millisecond
+	p := plan{
+		voters:    pick(w, 1, 3, 3, 3, 3, 3, 5, 5),
+		observers: pick(w, 0, 0, 0, 1, 1, 2),
+		clients:   2 + w.rand.IntN(4),
+		limits: core.Limits{
+			Counter:     pick[uint32](w, 40, 200, core.DefaultLimits().Counter, core.DefaultLimits().Counter),
+			BatchBytes:  pick(w, 300, 2000, 1<<16),
+			WindowBytes: pick(w, 1000, 8000, 1<<20),
+			CacheBytes:  pick(w, 0, 4000, 1<<20),
+		},
+		segmentSize:   pick[int64](w, 2<<10, 8<<10, 64<<10),
+		snapshotEvery: pick(w, 30, 100, 300, 1<<20),
+		padding:       pick(w, 0, 0, 100, 1000),
+		latency:       pick(w, ms/10, ms/10, ms, 5*ms),
+		diskTime:      pick(w, ms/10, ms, 4*ms),
+		cpuTime:       pick(w, ms/50, ms/2),
+		stormLasts:    w.between(3*time.Second, 6*time.Second),
+		faultEvery:    pick(w, 150*ms, 400*ms, 700*ms),
+		ambush:        pick(w, 0, 0.02, 0.1),
+	}
+	p.thinkTime = time.Duration(p.clients) * pick(w, 10*ms, 20*ms)
+	for len(p.faults) < 3 {
+		for f := range faultKinds {
+			if w.chance(0.5) {
+				p.faults = append(p.faults, f)
+			}
+		}
+	}
+	return p
+}
