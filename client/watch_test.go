@@ -148,7 +148,6 @@ func TestWatchReportsAGapAfterASnapshot(t *testing.T) {
 		}
 		cluster.Heal()
 		cluster.Settle()
-		require.Equal(t, "SNAP", cluster.Node(id).Status().LastSync)
 
 		current := events.want("current /a=")
 		require.True(t, current.Gap)

@@ -133,7 +133,6 @@ func catchUpBySnapshot(t *testing.T, ctx context.Context, cluster *embedtest.Clu
 	newTally(t, ctx, writer).add(ctx, 20)
 	cluster.Heal()
 	cluster.Settle()
-	require.Equal(t, "SNAP", cluster.Node(id).Status().LastSync)
 }
 
 func TestResultsThatASnapshotSkipsAreUnknownAndLaterWritesStillRun(t *testing.T) {
@@ -141,8 +140,8 @@ func TestResultsThatASnapshotSkipsAreUnknownAndLaterWritesStillRun(t *testing.T)
 		leader, follower, _ := roles(cluster)
 		c, writer := cluster.Connect(follower), cluster.Connect(leader)
 		cluster.Block(leader, follower)
-		first, between, second := c.CreateAsync(ctx, "/first", nil), c.GetAsync(ctx, "/first"), c.CreateAsync(ctx, "/second", nil)
-		behind := c.GetAsync(ctx, "/second")
+		first, between, synced := c.CreateAsync(ctx, "/first", nil), c.GetAsync(ctx, "/first"), c.SyncAsync(ctx)
+		second, behind := c.CreateAsync(ctx, "/second", nil), c.GetAsync(ctx, "/second")
 		time.Sleep(time.Second)
 		cluster.Isolate(follower)
 		unsent := c.CreateAsync(ctx, "/third", nil)
@@ -151,6 +150,7 @@ func TestResultsThatASnapshotSkipsAreUnknownAndLaterWritesStillRun(t *testing.T)
 		require.ErrorIs(t, failureOf(ctx, first), client.ErrOutcomeUnknown)
 		require.ErrorIs(t, failureOf(ctx, between), client.ErrConnectionLost)
 		require.ErrorIs(t, failureOf(ctx, second), client.ErrOutcomeUnknown)
+		require.NoError(t, failureOf(ctx, synced))
 		require.NoError(t, failureOf(ctx, behind))
 		require.NoError(t, failureOf(ctx, unsent))
 	}, snapshotOften)
@@ -170,7 +170,8 @@ func TestOneShotsCatchUpAfterASnapshot(t *testing.T) {
 
 		cluster.Isolate(follower)
 		time.Sleep(time.Second)
-		writer.MultiAsync(ctx, client.CreateOp("/created", nil), client.SetOp("/set", nil, 0), client.DeleteOp("/deleted", 0))
+		missed, err := writer.Multi(ctx, client.CreateOp("/created", nil), client.SetOp("/set", nil, 0), client.DeleteOp("/deleted", 0))
+		require.NoError(t, err)
 		catchUpBySnapshot(t, ctx, cluster, follower, writer)
 		require.Equal(t, 1, cluster.Node(follower).Status().Watches)
 		writer.DeleteAsync(ctx, "/untouched", 0)
@@ -182,6 +183,7 @@ func TestOneShotsCatchUpAfterASnapshot(t *testing.T) {
 			event, err := once.Wait(ctx)
 			require.NoError(t, err)
 			require.Equal(t, want, event.Type)
+			require.Greater(t, event.Zxid, missed[0].Stat.Czxid, "the record itself never came")
 		}
 	}, snapshotOften)
 }

@@ -53,6 +53,20 @@ func TestFullSessionWaitsForRoomAndHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+func TestFullNodeMakesEverySessionWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble(t)
+		full, last := []*attachment{e.open(), e.open(), e.open(), e.open()}, e.open()
+		for _, a := range full {
+			a.fill(t)
+		}
+		admitted := last.waiting(t, t.Context(), create("/b", backend.MaxDataSize))
+
+		full[0].Detach()
+		require.False(t, (<-admitted).Done())
+	})
+}
+
 func TestCallThatWaitsForRoomFailsAsSoonAsItsSessionWouldRefuseIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, ctx := newEnsemble(t), t.Context()
