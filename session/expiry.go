@@ -48,7 +48,8 @@ func (t *Tracker) Renew(token uint64, now time.Duration) bool {
 
 // Expire returns the sessions whose time is up, by id, each only once. They are
 // closing from now on: the caller proposes their end, and calls [Tracker.Close]
-// when that is applied.
+// when that is applied. The proposal must not be sent to a later leader, which may
+// have renewed the session.
 func (t *Tracker) Expire(now time.Duration) (expired []Session) {
 	e := t.expiry
 	if e == nil {

@@ -44,7 +44,7 @@ func (t *Tracker) remove(r *row) {
 
 // Open adds a session and returns its id, which is above any that the server has
 // issued. millis is the record's time. Opening again with the same token returns
-// the same session. The tracker keeps a.Caller.
+// the same session while that lives. The tracker keeps a.Caller.
 func (t *Tracker) Open(server uint8, millis int64, a Attachment) int64 {
 	if r := t.byToken[a.Token]; r != nil {
 		return r.ID

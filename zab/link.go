@@ -37,6 +37,11 @@ func (l *Link) Propose(data []byte) error { return l.inner().Propose(data) }
 // leases, and concurrent barriers share one round.
 func (l *Link) Barrier(done func()) error { return l.inner().Barrier(done) }
 
+// Flush is a Barrier that also covers what the leader has taken and not committed
+// yet. When done is called, each record that this node proposed before, on any link,
+// has been applied or never will be.
+func (l *Link) Flush(done func()) error { return l.inner().Flush(done) }
+
 // Ask sends a question, which must not be empty, to the leader's [Config.Answer]
 // and calls done with the answer. Nothing is logged. An answer proves that no
 // later leader had taken over by the time of the call, which is what a lease

@@ -140,7 +140,7 @@ func (r *Replicator) Commit(ctx context.Context, data []byte) error {
 		case err != nil:
 			return err
 		default:
-			if err := link.await(ctx, link.inner().Flush); err != nil {
+			if err := link.await(ctx, link.Flush); err != nil {
 				return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 			}
 			return nil

@@ -36,6 +36,7 @@ type Link interface {
 	Leading() bool
 	Propose(data []byte) error
 	Barrier(done func()) error
+	Flush(done func()) error
 	Ask(question []byte, done func(answer []byte)) error
 }
 

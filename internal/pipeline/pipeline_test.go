@@ -47,6 +47,13 @@ func (l link) Barrier(done func()) error {
 	return nil
 }
 
+func (l link) Flush(done func()) error {
+	return l.Barrier(func() {
+		l.commit()
+		done()
+	})
+}
+
 func (l link) Ask(question []byte, done func([]byte)) error {
 	return l.Barrier(func() { done(l.nodes[0].Answer(question)) })
 }
@@ -164,11 +171,10 @@ func TestWrongPasswordIsToldExpiredAndHarmsNobody(t *testing.T) {
 	require.Equal(t, backend.Connected, owner.state)
 }
 
-func TestOpeningThatIsSentAgainMakesOneSessionAndLogsNoPassword(t *testing.T) {
+func TestOpeningLogsNoPassword(t *testing.T) {
 	e := newEnsemble(t)
 	a := e.attach(1, pipeline.Hello{})
-	e.nodes[1].SetLink(link{e, false})
-	require.Len(t, e.proposed, 2)
+	require.Len(t, e.proposed, 1)
 	require.False(t, bytes.Contains(e.proposed[0], a.Password()))
 	e.commit()
 
@@ -220,4 +226,21 @@ func TestReadsShareABarrierButNeverOneThatBeganBeforeThem(t *testing.T) {
 func TestUnreadableRecordStopsTheNode(t *testing.T) {
 	record := proto.Record{Opcode: 999}
 	require.ErrorContains(t, newEnsemble(t).nodes[0].Apply([]txnlog.Record{{Zxid: 1, Data: record.Encode()}}), "unknown opcode 999")
+}
+
+func TestOpenIsSentAgainOnlyIfItWasLost(t *testing.T) {
+	for _, lost := range []bool{false, true} {
+		e := newEnsemble(t)
+		a := e.attach(1, pipeline.Hello{})
+		if lost {
+			e.proposed = nil
+		}
+
+		e.nodes[1].SetLink(link{e, false})
+		e.answer()
+		e.commit()
+
+		require.Equal(t, backend.Connected, a.state)
+		require.EqualValues(t, 1, e.zxid, "one record in all")
+	}
 }

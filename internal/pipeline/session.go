@@ -40,13 +40,14 @@ type Session struct {
 	caller   acl.Caller
 	watchers map[backend.Watcher]struct{}
 
-	mu     sync.Mutex
-	id     int64
-	state  backend.State
-	link   Link
-	queue  queue
-	attach []byte // the record that begins the attachment, until it is applied
-	expiry []byte // the record that ends it, after Pipeline.Expire
+	mu         sync.Mutex
+	id         int64
+	state      backend.State
+	link       Link
+	queue      queue
+	attach     []byte // the record that begins the attachment, until it is applied
+	attachSent bool
+	expiry     []byte // the record that ends it, after Pipeline.Expire
 	// Invariant: sent <= numbered. Writes up to sent may have reached a leader.
 	sent, numbered uint64
 	// refusal is what new calls fail with once the session is closing or over.

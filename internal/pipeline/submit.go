@@ -92,11 +92,23 @@ func (s *Session) setLink(link Link) {
 	s.sendAll()
 }
 
+// sendUnnumbered sends an attach again only when the first is known to be lost. A
+// second copy that came after the session's end would bring its token back to life.
 func (s *Session) sendUnnumbered() {
-	for _, record := range [][]byte{s.attach, s.expiry} {
-		if s.link != nil && record != nil {
-			_ = s.link.Propose(record)
-		}
+	switch link := s.link; {
+	case link == nil:
+	case s.expiry != nil:
+		_ = link.Propose(s.expiry)
+	case s.attach != nil && !s.attachSent:
+		s.attachSent = true
+		_ = link.Propose(s.attach)
+	case s.attach != nil:
+		_ = link.Flush(func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.attachSent = false
+			s.sendUnnumbered()
+		})
 	}
 }
 

@@ -85,7 +85,7 @@ func (w *world) inject(f fault, n *node) bool {
 	case fullDisk:
 		n.disk.failSoon(errDiskFull)
 	case diskStall:
-		n.disk.stalledUntil = w.now + pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second)
+		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second))
 	case bitFlip, wipe:
 		return w.loseData(f, n)
 	case isolation, split, oneWay, partial:

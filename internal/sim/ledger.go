@@ -70,8 +70,8 @@ func (l *ledger) endSession(r *proto.Record, v *visit) {
 	}
 	if r.Opcode == proto.OpExpireSession {
 		l.reach(sessionExpired)
-		// An open that is sent again after its first session has expired unseen
-		// makes another, with the same token.
+		// If a snapshot hid both an open and its expiry, the node opens another
+		// session with the same token.
 		if id, _ := v.session.Negotiated(); id == r.Session {
 			v.expired = true
 			v.checkNotVouched()
