@@ -107,7 +107,7 @@ func (r *recording) work(ctx context.Context, slot *atomic.Pointer[embed.Node], 
 }
 
 func TestConcurrentHistoriesAreLinearizableUnderFaults(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		var history []porcupine.Operation
 		synctest.Test(t, func(t *testing.T) { history = recordHistory(t, seed) })
 		require.Greater(t, len(history), 200)

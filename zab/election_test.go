@@ -174,3 +174,21 @@ func TestLeaderThatCannotBeReplacedDoesNotHandOver(t *testing.T) {
 		e.commit(leader, "still leading")
 	})
 }
+
+func TestDialsThatCrossCauseNoSecondJoin(t *testing.T) {
+	for range 20 {
+		scenario(t, 3, func(e *ensemble) {
+			require.Equal(e, uint32(1), e.leader().Status().Epoch, "the founding took one election")
+			cut := e.followers()[0]
+			e.isolate(cut)
+			e.settle()
+
+			e.network.Heal() // and both ends' dials go through at once
+
+			link, err := cut.Link(e.Context())
+			require.NoError(e, err)
+			e.settle()
+			require.NoError(e, link.Propose(nil))
+		})
+	}
+}

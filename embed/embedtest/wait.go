@@ -57,7 +57,7 @@ func (c *Cluster) inTouchWith(center *member) (members []*member) {
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	var goal zab.Status
-	settled := func() bool {
+	c.await("the cluster to settle", func() bool {
 		leader := c.leader()
 		if leader == 0 {
 			return false
@@ -72,13 +72,6 @@ func (c *Cluster) Settle() {
 			}
 		}
 		return true
-	}
-	// Twice in a row, since two nodes that have just met may yet swap their
-	// connection for the one that the other dialled.
-	var before, now bool
-	c.await("the cluster to settle", func() bool {
-		before, now = now, settled()
-		return before && now
 	})
 }
 

@@ -18,71 +18,88 @@ const (
 )
 
 type connection struct {
-	conn         net.Conn
-	peer, dialer int
-	hangUp       context.CancelFunc
-	closed       chan struct{} // when conn is
-	ended        chan struct{} // when another may take its place
+	conn    net.Conn
+	peer    int
+	dialled bool // by this end
+	hangUp  context.CancelFunc
+	closed  chan struct{} // when conn is
+	ended   chan struct{} // when another may take its place
 }
+
+// errRedundant ends a handshake because there is a connection already.
+var errRedundant = errors.New("already connected")
 
 // open runs the handshake. expected is 0 if the other end dialled.
 func (m *Mesh) open(conn net.Conn, expected int) (*connection, error) {
 	ctx, hangUp := context.WithCancel(m.ctx)
-	c := &connection{conn: conn, dialer: m.cfg.ID, hangUp: hangUp, closed: make(chan struct{}), ended: make(chan struct{})}
+	c := &connection{conn: conn, hangUp: hangUp, closed: make(chan struct{}), ended: make(chan struct{})}
 	context.AfterFunc(ctx, func() {
 		defer close(c.closed)
 		_ = conn.Close() // nothing is left to do about it
 	})
-	var err error
-	if c.peer, err = greet(conn, m.cfg.ID, expected); err != nil {
-		c.close()
+	err := greet(conn, m.cfg.ID, expected, func(peer int) error {
+		c.peer, c.dialled = peer, expected != 0
+		return m.claim(c)
+	})
+	if err != nil {
+		m.release(c)
 		return nil, err
-	}
-	if expected == 0 {
-		c.dialer = c.peer
 	}
 	return c, nil
 }
 
-func (c *connection) close() {
-	c.hangUp()
-	<-c.closed
-}
-
-// adopt makes c the connection to its peer, unless there is a better one. Both
-// ends dial, so that neither waits for the other's next attempt, and both keep
-// the connection that the higher id dialled.
-func (m *Mesh) adopt(c *connection) *replica.Port {
+// claim makes c the connection to its peer, before this end has said a word on it.
+// Both ends dial, so that neither waits for the other's next attempt. When their
+// attempts cross, the higher id's wins, and the other never carries a message.
+func (m *Mesh) claim(c *connection) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if present := m.conns[c.peer]; present != nil && present.dialer > c.dialer {
-		return nil
+	if present := m.conns[c.peer]; present != nil {
+		if c.dialled || present.dialled && m.cfg.ID > c.peer {
+			return errRedundant
+		}
+		present.hangUp()
 	}
 	m.conns[c.peer] = c
+	return nil
+}
+
+func (m *Mesh) release(c *connection) {
+	c.hangUp()
+	<-c.closed
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conns[c.peer] == c {
+		delete(m.conns, c.peer)
+	}
+	close(c.ended)
+}
+
+// connect returns nil if another connection has taken c's place meanwhile.
+func (m *Mesh) connect(c *connection) *replica.Port {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conns[c.peer] != c {
+		return nil
+	}
 	delete(m.troubles, c.peer)
 	return m.replica.Connect(c.peer, c.hangUp)
 }
 
 // serve carries messages until the connection ends.
 func (m *Mesh) serve(c *connection) {
-	defer close(c.ended)
-	defer c.close()
-	port := m.adopt(c)
+	defer m.release(c)
+	port := m.connect(c)
 	if port == nil {
 		return
 	}
+	defer port.Close()
 	m.workers.Go(func() {
 		defer port.Close()
 		send(c.conn, port)
 	})
 	if err := receive(c.conn, port); err != nil {
 		m.complain(c.peer, "closed a peer connection", err)
-	}
-	port.Close()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.conns[c.peer] == c {
-		delete(m.conns, c.peer)
 	}
 }
 

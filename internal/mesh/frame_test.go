@@ -75,12 +75,9 @@ func TestBothEndsOfABadHandshakeNameTheCause(t *testing.T) {
 	} {
 		near, far := net.Pipe()
 		accepted := make(chan error)
-		go func() {
-			_, err := greet(far, c.acceptor, 0)
-			accepted <- err
-		}()
-		_, err := greet(near, c.dialer, c.expects)
-		require.ErrorContains(t, err, c.dialerSays)
+		claim := func(int) error { return nil }
+		go func() { accepted <- greet(far, c.acceptor, 0, claim) }()
+		require.ErrorContains(t, greet(near, c.dialer, c.expects, claim), c.dialerSays)
 		require.ErrorContains(t, <-accepted, c.acceptorSays)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -126,11 +127,12 @@ func (m *Mesh) accept(listener net.Listener) {
 		m.workers.Go(func() {
 			c, err := m.open(conn, 0)
 			<-handshakes
-			if err != nil {
+			// A peer that finds its dial redundant closes it without a word.
+			if err == nil {
+				m.serve(c)
+			} else if !errors.Is(err, errRedundant) && !errors.Is(err, io.EOF) {
 				m.complain(0, "refused a peer connection", fmt.Errorf("from %v: %w", conn.RemoteAddr(), err))
-				return
 			}
-			m.serve(c)
 		})
 	}
 }
@@ -142,6 +144,8 @@ func (m *Mesh) keepDialling(peer int, addr string) {
 			<-c.ended
 		} else if c, err := m.dial(peer, addr); err == nil {
 			m.serve(c)
+		} else if m.connectionTo(peer) != nil {
+			continue // the peer's own attempt has won
 		} else if m.note(peer, err); pause == maxRedial || time.Since(began) > maxRedial {
 			// The first few refusals are only a peer that is still starting.
 			m.complain(peer, "cannot reach a peer", err)
