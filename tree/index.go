@@ -37,6 +37,15 @@ func (x *pathIndex) find(path string, nodes *table[node]) id {
 	}
 }
 
+// likely returns the first znode with a hash, without a look at it.
+func (x *pathIndex) likely(hash uint32) id {
+	for i := x.wrap(hash); ; i = x.wrap(i + 1) {
+		if e := x.entries[i]; e.node == none || e.hash == hash {
+			return e.node
+		}
+	}
+}
+
 // add takes a path that is not in the index.
 func (x *pathIndex) add(path string, at id) {
 	x.used++

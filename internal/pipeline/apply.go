@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/proto"
@@ -11,29 +12,45 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// applyGroup is how many records are decoded ahead, to prefetch their znodes.
+const applyGroup = 16
+
 // Apply implements zab.StateMachine. It fails only on a record that a later
 // release has made.
 func (p *Pipeline) Apply(batch []txnlog.Record) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r, out := &p.record, &p.outcome
-	for i := range batch {
-		if err := r.Decode(batch[i].Data); err != nil {
-			return fmt.Errorf("this release cannot read record %v: %w", batch[i].Zxid, err)
+	// The scratch space would keep the batch's memory alive.
+	defer func() {
+		clear(p.records[:min(len(batch), applyGroup)])
+		p.outcome, p.event = state.Outcome{}, backend.Event{}
+	}()
+	for group := range slices.Chunk(batch, applyGroup) {
+		var paths [applyGroup]string
+		for i := range group {
+			if err := p.records[i].Decode(group[i].Data); err != nil {
+				return fmt.Errorf("this release cannot read record %v: %w", group[i].Zxid, err)
+			}
+			paths[i] = p.records[i].Op.Path
 		}
-		s := p.attached[r.Token]
-		if s != nil && s.parked.Load() > 0 && p.machine.Sessions.IsNext(r.Token, r.Sequence) {
-			s.mu.Lock()
-			s.runParked(true)
-			s.mu.Unlock()
-		}
-		if p.machine.Apply(&batch[i], r, out); !out.Skipped {
-			p.publish(s, r, out)
+		p.machine.Tree.Prefetch(paths[:len(group)])
+		for i := range group {
+			p.apply(&group[i], &p.records[i])
 		}
 	}
-	// The scratch space would keep the last batch's memory alive.
-	p.record, p.outcome, p.event = proto.Record{}, state.Outcome{}, backend.Event{}
 	return nil
+}
+
+func (p *Pipeline) apply(entry *txnlog.Record, r *proto.Record) {
+	s := p.attached[r.Token]
+	if s != nil && s.parked.Load() > 0 && p.machine.Sessions.IsNext(r.Token, r.Sequence) {
+		s.mu.Lock()
+		s.runParked(true)
+		s.mu.Unlock()
+	}
+	if p.machine.Apply(entry, r, &p.outcome); !p.outcome.Skipped {
+		p.publish(s, r, &p.outcome)
+	}
 }
 
 // publish tells the local sessions of an outcome. s is the record's own, if it is

@@ -69,7 +69,7 @@ type Pipeline struct {
 	stopped  error
 
 	// The scratch space of apply.
-	record    proto.Record
+	records   [applyGroup]proto.Record
 	outcome   state.Outcome
 	event     backend.Event
 	triggered []subscriber

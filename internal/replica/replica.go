@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -133,9 +134,14 @@ type sleeper struct {
 	asleep bool
 }
 
+// sleep yields once on waking. Whoever made the work is usually about to make more,
+// so on a busy machine the batch grows, and on an idle one nothing is lost.
 func (s *sleeper) sleep() {
 	s.asleep = true
 	s.Wait()
+	s.L.Unlock()
+	runtime.Gosched()
+	s.L.Lock()
 }
 
 func (s *sleeper) wake() {
