@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,16 @@ type Identity struct{ Scheme, ID string }
 // A Caller is who is asking. The nil Caller is anonymous and matches [World]
 // alone. One that holds a [Super] identity passes every check.
 type Caller []Identity
+
+// With returns c and whichever of the identities it lacks. It leaves c as it is.
+func (c Caller) With(identities ...Identity) Caller {
+	for _, who := range identities {
+		if !slices.Contains(c, who) {
+			c = append(slices.Clip(c), who)
+		}
+	}
+	return c
+}
 
 // DigestIdentity returns the identity that the credential "user:password"
 // proves. Its ID is what a [Digest] entry names.

@@ -1,8 +1,10 @@
 // Package client reads, writes and watches a zooid tree through a session.
 //
-// Get a [Client] from embed.Node.Connect. Its calls take effect in the order in
+// Get a [Client] from embed.Node.Connect, or from [Dial] for a server across the
+// network. Its calls take effect in the order in
 // which they were made, and a read sees the session's earlier writes. A write is
-// applied exactly once, even across an election. A plain read is served by the
+// applied exactly once, even across an election; if a network connection breaks, it
+// fails with [ErrOutcomeUnknown] and is not sent again. A plain read is served by the
 // client's own node and may lag behind other sessions' writes; a [Linearizable]
 // one does not.
 //
@@ -34,6 +36,7 @@ type options struct {
 	timeout     time.Duration
 	watcher     func(Event)
 	credentials []tree.Op
+	network     networkOptions
 }
 
 // WithSessionTimeout sets how long the session outlives the last sign of life of
@@ -70,10 +73,22 @@ type Client struct {
 // New returns a client on a session that dial starts, once that has connected. It
 // is for package embed: applications call embed.Node.Connect.
 func New(ctx context.Context, dial backend.Dialer, opts ...Option) (*Client, error) {
+	o := collect(opts)
+	if o.network.given {
+		return nil, fmt.Errorf("%w: WithTLS, WithDialer and WithHostProvider are for Dial", ErrBadArguments)
+	}
+	return open(ctx, dial, o)
+}
+
+func collect(opts []Option) options {
 	o := options{timeout: DefaultSessionTimeout}
 	for _, opt := range opts {
 		opt(&o)
 	}
+	return o
+}
+
+func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) {
 	if o.timeout <= 0 {
 		return nil, fmt.Errorf("%w: the session timeout is %v, and must be positive", ErrBadArguments, o.timeout)
 	}

@@ -21,6 +21,7 @@ var (
 	ErrInvalidACL              = tree.ErrInvalidACL
 	ErrBadArguments            = tree.ErrBadArguments
 	ErrBadPath                 = tree.ErrBadPath
+	ErrQuotaExceeded           = tree.ErrQuotaExceeded
 	// ErrTooLarge means a value over [MaxDataSize], or a request over [MaxRequestSize].
 	ErrTooLarge = backend.ErrTooLarge
 )

@@ -48,6 +48,10 @@ type Event struct {
 	Exists bool
 	Data   []byte
 	Stat   tree.Stat
+	// Merged is set over the network, where an event brings no data and the node is
+	// read after it. It may then show later changes too, which get no event of their
+	// own, and a node that came and went may get none at all.
+	Merged bool
 	// Descendants completes the Current of a [Recursive] watch, parents first.
 	Descendants []Node
 	// Gap marks a Current that follows changes that were not reported.
@@ -63,7 +67,7 @@ func bareEvent(e *backend.Event) Event {
 
 // fullEvent copies the data, which until now was the tree's own.
 func fullEvent(t EventType, e *backend.Event) Event {
-	event := Event{Type: t, Path: e.Path, Zxid: e.Zxid, Exists: e.Exists, Data: e.Data.Bytes(), Stat: e.Stat}
+	event := Event{Type: t, Path: e.Path, Zxid: e.Zxid, Exists: e.Exists, Merged: e.Merged, Data: e.Data.Bytes(), Stat: e.Stat}
 	for _, n := range e.Descendants {
 		event.Descendants = append(event.Descendants, Node{n.Path, n.Data.Bytes(), n.Stat})
 	}

@@ -37,7 +37,7 @@ const (
 // An error is the last thing that it yields: ctx or the session has ended, or the
 // path is bad or may not be read.
 func (c *Client) Watch(ctx context.Context, path string, opts ...WatchOption) iter.Seq2[Event, error] {
-	req := backend.Request{Opcode: proto.OpAddWatch, Mode: watch.Persistent, Op: tree.Op{Path: path}}
+	req := backend.Request{Opcode: proto.OpAddWatch, Mode: watch.Persistent, WantCurrent: true, Op: tree.Op{Path: path}}
 	refusal := tree.ValidatePath(path)
 	for _, opt := range opts {
 		if opt == Recursive {

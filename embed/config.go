@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
 	"strings"
 	"time"
 
@@ -40,12 +41,25 @@ type Config struct {
 	// volume of the log relative to the size of the tree.
 	SnapshotEvery int
 
+	// ClientAddr is where to serve ZooKeeper's client protocol. Empty means no port.
+	// With port 0, [Node.ClientAddr] tells which was bound.
+	ClientAddr string
+	// ClientListener serves the protocol too, beside ClientAddr or without it. The
+	// node closes it.
+	ClientListener net.Listener
+	// ClientPort has the settings of both.
+	ClientPort ClientPort
+
 	// MinSessionTimeout and MaxSessionTimeout bound what this node grants. The
 	// defaults are 1 second and 10 minutes.
 	MinSessionTimeout, MaxSessionTimeout time.Duration
 	// SuperDigest names a digest identity that passes every ACL, for the clients of
 	// this node. It is the ID of acl.DigestIdentity("user:password").
 	SuperDigest string
+	// SkipACL lets the clients of this node pass every ACL.
+	SkipACL bool
+	// EnforceQuotas refuses writes of this node's clients that exceed a hard quota.
+	EnforceQuotas bool
 
 	// Logger gets a line for each change of role and each fault. Nil means
 	// slog.Default().
@@ -77,7 +91,7 @@ func (c *Config) check() (session.Limits, error) {
 	case c.SuperDigest != "" && !isDigestID(c.SuperDigest):
 		return limits, errors.New(`SuperDigest must be "user:hash", as in acl.DigestIdentity("user:password").ID`)
 	}
-	return limits, nil
+	return limits, c.ClientPort.check()
 }
 
 // isDigestID encodes the hash again, since decoding forgives a stray newline that

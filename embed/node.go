@@ -13,13 +13,16 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/clientport"
 	"github.com/zooid/zooid/internal/pipeline"
 	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/zab"
 )
 
@@ -31,24 +34,54 @@ type Node struct {
 	replicator *zab.Replicator
 	pipeline   *pipeline.Pipeline
 	probe      *probe.Probe
+	port       *clientport.Server
 	done       chan struct{}
+
+	clientAddr, secureClientAddr net.Addr
 }
 
 // Start recovers the node's directory and joins the ensemble. It does not wait for
 // a quorum: see [Node.Ready]. The first start of an ensemble needs every voter.
-func Start(cfg Config) (*Node, error) {
+func Start(cfg Config) (n *Node, err error) {
+	var listeners []net.Listener
+	if cfg.ClientListener != nil {
+		listeners = append(listeners, cfg.ClientListener)
+	}
+	defer func() {
+		for i := 0; err != nil && i < len(listeners); i++ {
+			_ = listeners[i].Close() // the first error is the one to report
+		}
+	}()
 	timeouts, err := cfg.check()
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
+	n = &Node{pipeline: newPipeline(&cfg, timeouts), probe: probe.Of(cfg.Transport), done: make(chan struct{})}
+	if listeners, err = n.listen(&cfg, listeners); err != nil {
+		return nil, err
+	}
+	if n.replicator, err = startReplicator(&cfg, n.pipeline); err != nil {
+		return nil, err
+	}
+	n.probe.Expire = n.pipeline.Expire
+	n.port = n.startPort(&cfg, timeouts, listeners)
+	go n.run()
+	return n, nil
+}
+
+func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 	began := time.Now()
-	p := pipeline.New(pipeline.Config{
-		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts, SuperDigest: cfg.SuperDigest,
+	return pipeline.New(pipeline.Config{
+		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts, Description: cfg.description(),
+		SuperDigest: cfg.SuperDigest, SkipACL: cfg.SkipACL, EnforceQuotas: cfg.EnforceQuotas,
 		Elapsed: func() time.Duration { return time.Since(began) },
 		Now:     func() int64 { return time.Now().UnixMilli() },
 		Random:  func(b []byte) { rand.Read(b) },
 	})
-	r, err := zab.Start(zab.Config{
+}
+
+func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error) {
+	return zab.Start(zab.Config{
 		ID: cfg.ID, Peers: cfg.Peers, Observer: cfg.Observer, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport,
 		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
 		Answer: p.Answer,
@@ -60,13 +93,6 @@ func Start(cfg Config) (*Node, error) {
 			}
 		},
 	}, p)
-	if err != nil {
-		return nil, err
-	}
-	n := &Node{replicator: r, pipeline: p, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
-	n.probe.Expire = p.Expire
-	go n.run()
-	return n, nil
 }
 
 func (n *Node) run() {
@@ -74,6 +100,7 @@ func (n *Node) run() {
 	var sweeper sync.WaitGroup
 	sweeper.Go(func() { n.onEachTick(n.pipeline.Sweep) })
 	n.onEachTick(n.pipeline.Tick)
+	n.port.Close()
 	n.pipeline.Stop(n.replicator.Err())
 	sweeper.Wait()
 }
@@ -131,11 +158,13 @@ func (n *Node) Done() <-chan struct{} { return n.done }
 // Err returns nil while the node runs, and then [ErrStopped] or the fault.
 func (n *Node) Err() error { return n.replicator.Err() }
 
-// Close ends the sessions of the node's clients, their contexts first, hands
+// Close ends the sessions of in-process clients, their contexts first, and drops
+// network clients, whose sessions live on. Then it hands
 // leadership over if another node can take it, and stops the node. Without a quorum
 // it still returns within seconds, and the sessions expire instead. It leaves no
 // goroutine, and may be called more than once.
 func (n *Node) Close() error {
+	n.port.Close()
 	_ = n.closeSessions(n.pipeline.Drain(ErrStopped)...) // they expire instead
 	err := n.replicator.Close()
 	<-n.done

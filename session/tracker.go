@@ -1,6 +1,8 @@
 package session
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/zooid/zooid/acl"
@@ -105,11 +107,7 @@ func (t *Tracker) Authenticate(token uint64, identities []acl.Identity) {
 		return
 	}
 	s := r.Session
-	for _, who := range identities {
-		if !slices.Contains(s.Caller, who) {
-			s.Caller = append(slices.Clip(s.Caller), who) // views share the old slice
-		}
-	}
+	s.Caller = s.Caller.With(identities...)
 	t.remove(r)
 	t.insert(s)
 }
@@ -136,6 +134,17 @@ func (r *row) session() (Session, bool) {
 		return Session{}, false
 	}
 	return r.Session, true
+}
+
+// All yields the sessions by id.
+func (t *Tracker) All() iter.Seq[Session] {
+	return func(yield func(Session) bool) {
+		for _, id := range slices.Sorted(maps.Keys(t.byID)) {
+			if !yield(t.byID[id].Session) {
+				return
+			}
+		}
+	}
 }
 
 // Len returns the number of sessions.

@@ -30,6 +30,9 @@ func (t *DataTree) apply(txn *Txn, op *Op, result *Result) error {
 		return t.check(txn, op, result)
 	case Reap:
 		return t.reap(txn, op, result)
+	case Describe:
+		t.replaceData(txn, t.find(ConfigPath), op.Data, AnyVersion).fill(result)
+		return nil
 	default:
 		return fmt.Errorf("%w: unknown operation %d", ErrBadArguments, op.Kind)
 	}
@@ -64,7 +67,10 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	if p.lifetime == untilSessionEnds {
 		return ErrNoChildrenForEphemerals
 	}
-	// This is where ZooKeeper checks a quota.
+	growth := usage{1, int64(len(op.Data))}
+	if err := t.checkQuota(txn, path, growth); err != nil {
+		return err
+	}
 
 	n := node{
 		czxid: txn.Zxid, mzxid: txn.Zxid, ctime: txn.Time, mtime: txn.Time,
@@ -78,6 +84,8 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	}
 	at := t.insert(parent, none, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
 	t.remember(Create, at, parent, history)
+	t.charge(path, growth)
+	t.startTotals(at, path)
 	t.report(Created, at).fill(result)
 	t.report(ChildrenChanged, parent)
 	return nil
@@ -113,8 +121,9 @@ func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
 func (t *DataTree) deleteLeaf(txn *Txn, parent, at id) {
 	history := t.extraOf(t.nodes.get(parent)).childHistory
 	t.remember(Delete, at, parent, history)
-	t.report(Deleted, at)
+	gone := t.report(Deleted, at)
 	t.remove(parent, at, childHistory{pzxid: txn.Zxid, created: history.created})
+	t.charge(gone.Path, usage{-1, -int64(gone.Data.Len())})
 	t.report(ChildrenChanged, parent)
 }
 
@@ -126,18 +135,26 @@ func (t *DataTree) setData(txn *Txn, op *Op, result *Result) error {
 	if err != nil {
 		return err
 	}
-	// This is where ZooKeeper checks a quota.
+	growth := usage{0, int64(len(op.Data) - n.data().Len())}
+	if err := t.checkQuota(txn, op.Path, growth); err != nil {
+		return err
+	}
 	if !op.matches(n.version) {
 		return ErrBadVersion
 	}
 
-	t.remember(SetData, at, none, childHistory{})
-	n = t.beginEdit(at)
-	n.setContent(n.path(), op.Data)
-	n.mzxid, n.mtime, n.version = txn.Zxid, txn.Time, nextVersion(n.version)
-	t.endEdit(at, n)
-	t.report(DataChanged, at).fill(result)
+	t.replaceData(txn, at, op.Data, nextVersion(n.version)).fill(result)
+	t.charge(op.Path, growth)
 	return nil
+}
+
+func (t *DataTree) replaceData(txn *Txn, at id, data []byte, version int32) *Change {
+	t.remember(SetData, at, none, childHistory{})
+	n := t.beginEdit(at)
+	n.setContent(n.path(), data)
+	n.mzxid, n.mtime, n.version = txn.Zxid, txn.Time, version
+	t.endEdit(at, n)
+	return t.report(DataChanged, at)
 }
 
 func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {

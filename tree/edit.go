@@ -1,8 +1,7 @@
 package tree
 
 // Every write, undo and load goes through insert, remove, or beginEdit and
-// endEdit. They check nothing, and keep the digest and the indexes in step, so
-// any further bookkeeping by znode, such as a quota's totals, belongs in them.
+// endEdit. They check nothing, and keep the digest and the indexes in step.
 
 // insert adds a childless znode, whose ACL is already retained, before the
 // sibling next, or last if next is none. The parent's history becomes history.
@@ -14,6 +13,9 @@ func (t *DataTree) insert(parent, next id, from *node, x extra, history childHis
 		n.extra = t.extras.add(&x)
 	}
 	t.index.add(n.path(), at)
+	if n.path() == quotaPath {
+		t.quotaRoot = at
+	}
 	if n.lifetime == untilSessionEnds {
 		t.addEphemeral(x.term, at)
 	}
@@ -54,11 +56,13 @@ func (t *DataTree) remove(parent, at id, history childHistory) {
 func (t *DataTree) beginEdit(at id) *node {
 	n := t.nodes.edit(at)
 	t.digest -= t.fingerprint(n)
+	t.bytes -= int64(len(n.content))
 	return n
 }
 
 func (t *DataTree) endEdit(at id, n *node) {
 	t.digest += t.fingerprint(n)
+	t.bytes += int64(len(n.content))
 	if n.lifetime == untilEmptied || n.lifetime == untilStale {
 		t.reapQueue.schedule(at, t.keepUntil(n))
 	}

@@ -16,6 +16,14 @@ func (t *DataTree) Ephemerals(session int64) []string {
 	return paths
 }
 
+// EphemeralCount returns the number of ephemerals of all sessions.
+func (t *DataTree) EphemeralCount() (n int) {
+	for _, owned := range t.ephemerals {
+		n += len(owned)
+	}
+	return n
+}
+
 // DeleteEphemerals deletes the znodes that txn.Session owns, whatever their
 // ACLs, and returns how many there were. It goes by Czxid and then by path.
 func (t *DataTree) DeleteEphemerals(txn *Txn) int {

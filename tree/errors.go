@@ -17,6 +17,7 @@ var (
 	ErrNoAuth                  = errors.New("permission denied")
 	ErrNoChildrenForEphemerals = errors.New("an ephemeral znode cannot have children")
 	ErrInvalidACL              = acl.ErrInvalid
+	ErrQuotaExceeded           = errors.New("quota exceeded")
 	ErrBadArguments            = errors.New("bad arguments")
 
 	// ErrBadPath is a case of ErrBadArguments, and errors.Is matches both.

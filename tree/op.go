@@ -28,6 +28,9 @@ const (
 	// [Txn.Time], whoever the caller is. One that has gained a child gives
 	// [ErrNotEmpty], and any other that is not due gives [ErrBadVersion].
 	Reap
+	// Describe sets the data of [ConfigPath], whatever its ACL, and gives it the version
+	// -1 that it has in a ZooKeeper ensemble. It is for the server, as Reap is.
+	Describe
 )
 
 // An Op is one operation on a tree.
@@ -47,6 +50,8 @@ type Txn struct {
 	Time    int64 // milliseconds since 1970
 	Session int64 // owns the ephemerals that the write creates
 	Caller  acl.Caller
+	// EnforceQuotas refuses a write that exceeds a hard limit. Totals are kept either way.
+	EnforceQuotas bool
 }
 
 // A Result is the outcome of an [Op] that succeeded.

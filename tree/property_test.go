@@ -66,7 +66,7 @@ var (
 func (m *machine) txn(t *rapid.T) *Txn {
 	m.zxid++
 	m.now += rapid.Int64Range(-1, 5).Draw(t, "elapsed")
-	return &Txn{m.zxid, m.now, anySession.Draw(t, "session"), anyCaller.Draw(t, "caller")}
+	return &Txn{Zxid: m.zxid, Time: m.now, Session: anySession.Draw(t, "session"), Caller: anyCaller.Draw(t, "caller")}
 }
 
 // drawPath favours the paths outside /zookeeper.

@@ -26,6 +26,8 @@ type DataTree struct {
 	aclIDs     map[string]id // by encoded list
 	ephemerals map[int64]map[id]struct{}
 	reapQueue  reapQueue
+	quotaRoot  id
+	bytes      int64
 
 	changes    []Change
 	journal    []undo
@@ -44,10 +46,11 @@ type store struct {
 // rootID holds because the root is the first znode of every tree.
 const rootID id = 1
 
-const configPath = "/zookeeper/config"
+// ConfigPath is the znode that describes an ensemble.
+const ConfigPath = "/zookeeper/config"
 
 // builtinPaths are in every tree and cannot be deleted. Parents come first.
-var builtinPaths = [...]string{"/", "/zookeeper", configPath, "/zookeeper/quota"}
+var builtinPaths = [...]string{"/", "/zookeeper", ConfigPath, quotaPath}
 
 // New returns the tree of a fresh ZooKeeper server: "/", "/zookeeper",
 // "/zookeeper/config" and "/zookeeper/quota".
@@ -57,7 +60,7 @@ func New() *DataTree {
 		var n node
 		var x extra
 		list := acl.Open()
-		if path == configPath {
+		if path == ConfigPath {
 			list, x.aversion = acl.ReadOnly(), -1
 		}
 		n.setContent(path, []byte{})
@@ -77,6 +80,9 @@ func newEmpty() *DataTree {
 
 // Len returns the number of znodes, the four built-in ones included.
 func (t *DataTree) Len() int { return t.nodes.live }
+
+// Bytes returns the total length of the znodes' paths and data.
+func (t *DataTree) Bytes() int64 { return t.bytes }
 
 // find takes path literally, except that "" is the root.
 func (t *DataTree) find(path string) id {

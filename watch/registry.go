@@ -121,6 +121,12 @@ func (r *Registry[W]) RemoveAll(id W) {
 // Watching reports whether a watcher has any watch.
 func (r *Registry[W]) Watching(id W) bool { return r.watchers[id] != nil }
 
+// Watched reports whether anybody watches a path.
+func (r *Registry[W]) Watched(path string) bool { return r.paths[path] != nil }
+
+// Watchers yields everybody who has a watch, in no order. The loop may remove them.
+func (r *Registry[W]) Watchers() iter.Seq[W] { return maps.Keys(r.watchers) }
+
 // Watches yields a watcher's watches by path, one mode at a time. The loop may
 // remove them.
 func (r *Registry[W]) Watches(id W) iter.Seq2[string, Mode] {

@@ -30,8 +30,10 @@ type Status struct {
 	// Voter is false for an observer, and for a voter on a new disk until the
 	// others have admitted it.
 	Voter bool
-	// Missing lists the voters that this node does not hear.
-	Missing []int
+	// Voters lists the ensemble's, and Missing those that this node does not hear.
+	Voters, Missing []int
+	// Followers and Observers count the nodes that are up to date with this leader.
+	Followers, Observers int
 	// Quorum is whether this node and those that it hears are a majority.
 	Quorum bool
 	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC",
@@ -45,6 +47,7 @@ func (r *Replicator) Status() Status {
 	s := Status{
 		ID: r.cfg.ID, Role: Following, Leader: report.Link.Leader, Epoch: report.Epoch,
 		Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
+		Voters: r.cfg.voters(), Followers: report.Followers, Observers: report.Observers,
 		Voter: report.Counted, Missing: report.Missing, Quorum: report.Quorum, LastSync: report.LastSync.String(),
 	}
 	switch {

@@ -18,6 +18,8 @@ var (
 	ErrClosed         = errors.New("the client is closed")
 	ErrConnectionLost = errors.New("the request was interrupted")
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
+	ErrReadOnly       = errors.New("the server is in read-only mode")
+	ErrNoWatcher      = errors.New("there is no such watch")
 	ErrTooLarge       = errors.New("too large")
 )
 
@@ -72,8 +74,10 @@ type Event struct {
 	Kind EventKind
 	Type watch.EventType // of a Change
 	tree.Node
-	Zxid        int64
-	Exists      bool
+	Zxid   int64
+	Exists bool
+	// Merged means that the node was read after the change, and may show later ones.
+	Merged      bool
 	Descendants []tree.Node // of the Current of a recursive watch
 	Err         error       // of an End
 }

@@ -63,6 +63,8 @@ type Report struct {
 	Counted bool
 	// Quarantined is whether the node has ever set damaged data aside.
 	Quarantined bool
+	// Followers and Observers count the learners that a leader has brought up to date.
+	Followers, Observers int
 	// Missing lists the voters that this node does not hear.
 	Missing []int
 	// Uncounted lists the voters that it hears, but whose word does not count.
@@ -86,6 +88,13 @@ func (c *Core) Report() Report {
 	}
 	if r.Link != c.delivery.link {
 		r.Link = Link{}
+	}
+	for l := range c.learners {
+		if l.phase == serving && voters.counts(l.who) {
+			r.Followers++
+		} else if l.phase == serving {
+			r.Observers++
+		}
 	}
 	for _, id := range c.Founders {
 		switch p := c.peer(id); {

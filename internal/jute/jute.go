@@ -55,9 +55,21 @@ func (r *Reader) Err() error {
 	return nil
 }
 
+// Fail marks the input as malformed.
+func (r *Reader) Fail() { r.rest, r.failed = nil, true }
+
+// Len returns the number of bytes left.
+func (r *Reader) Len() int { return len(r.rest) }
+
+// AtNull reports whether the next string, buffer or list is null.
+func (r *Reader) AtNull() bool {
+	ahead := *r
+	return ahead.Int() == -1
+}
+
 func (r *Reader) take(n int) []byte {
 	if n < 0 || n > len(r.rest) {
-		r.rest, r.failed = nil, true
+		r.Fail()
 		return nil
 	}
 	b := r.rest[:n:n]
@@ -107,7 +119,7 @@ func (r *Reader) Text() string {
 func (r *Reader) Count(itemSize int) int {
 	n := int(r.Int())
 	if n < -1 || n > len(r.rest)/itemSize {
-		r.take(-1)
+		r.Fail()
 		return 0
 	}
 	return max(n, 0)

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
 )
 
 // callOverhead is about what a waiting call holds beside its request's bytes.
@@ -71,15 +70,10 @@ func (s *Session) turnAwayRefused() {
 
 // refusalOf returns why a call may not join the queue, or nil.
 func (s *Session) refusalOf(c *backend.Call) error {
-	if s.refusal != nil || s.state == backend.Suspended && !waitsForResume(c) {
+	if s.refusal != nil || s.state == backend.Suspended && !c.WaitsForResume() {
 		return cmp.Or(c.Err, s.whyNotVouched())
 	}
 	return nil
-}
-
-// waitsForResume reports whether a call lives through a suspension. Reads fail.
-func waitsForResume(c *backend.Call) bool {
-	return c.Err == nil && (c.Opcode.IsWrite() || c.Opcode == proto.OpSync)
 }
 
 func (s *Session) release(e *entry) {

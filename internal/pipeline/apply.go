@@ -98,6 +98,7 @@ func (s *Session) finishWrite(op proto.Opcode, out *state.Outcome) {
 	}
 	s.mu.Lock()
 	c := s.queue.head().call
+	c.Zxid = s.p.machine.Zxid
 	c.Path, c.Stat, c.Results = out.Result.Path, out.Result.Stat, out.Results
 	s.pop(out.Err)
 	s.runParked(false)
@@ -128,6 +129,7 @@ func (p *Pipeline) Restore(r io.Reader) error {
 	defer p.mu.Unlock()
 	since := p.machine.Zxid
 	p.machine = machine
+	p.endWhere(func(s *Session) bool { return s.remote })
 	for _, s := range p.roster.all() {
 		s.catchUp(since)
 	}

@@ -35,6 +35,9 @@ func (p *Pipeline) setDuties(link Link) {
 	}
 	p.duties = &duties{link: link, readAt: p.cfg.Elapsed()}
 	p.machine.Sessions.Lead()
+	if text, _, _ := p.machine.Tree.Get(super, tree.ConfigPath); text.String() != p.cfg.Description {
+		p.duties.propose(proto.Record{Opcode: proto.OpDescribe, Op: tree.Op{Kind: tree.Describe, Data: []byte(p.cfg.Description)}})
+	}
 }
 
 func (d *duties) now(elapsed time.Duration) time.Duration {
@@ -68,11 +71,14 @@ func (p *Pipeline) Answer(question []byte) []byte {
 }
 
 // Sweep proposes, on the leader, the end of the sessions, containers and TTL nodes
-// whose time is up. It may wait for apply, so it must not share a goroutine with
+// whose time is up, and sends remote clients away from a node that is adrift. It may wait for apply, so it must not share a goroutine with
 // Tick.
 func (p *Pipeline) Sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.adrift() {
+		p.endWhere(func(s *Session) bool { return s.remote && !s.readOnly })
+	}
 	d := p.duties
 	if d == nil {
 		return

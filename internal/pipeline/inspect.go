@@ -1,12 +1,33 @@
 package pipeline
 
-// These let the simulator check the pipeline from outside.
+import (
+	"iter"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/state"
+)
 
 // Zxid returns that of the last record applied.
 func (p *Pipeline) Zxid() int64 {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.machine.Zxid
+}
+
+// Inspect calls f with the state, and this node's watches by session id. Nothing is
+// applied meanwhile, and f must change nothing.
+func (p *Pipeline) Inspect(f func(m *state.Machine, watches iter.Seq2[int64, backend.Watch])) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	f(p.machine, func(yield func(int64, backend.Watch) bool) {
+		for to := range p.watches.Watchers() {
+			for path, mode := range p.watches.Watches(to) {
+				if !yield(to.session.id, backend.Watch{Path: path, Mode: mode}) {
+					return
+				}
+			}
+		}
+	})
 }
 
 // Vouched reports whether the node would serve a read for the session now.

@@ -40,8 +40,8 @@ func (p *Pipeline) Tick() {
 			s.renewAt = now + s.timeout/renewalsPerTimeout
 		}
 		s.scheduleLook()
-		return !renew
-	}))
+		return !renew || s.unheard()
+	}), nil)
 }
 
 func (s *Session) scheduleLook() {
@@ -59,7 +59,7 @@ func (s *Session) suspendIfLapsing(now time.Duration) {
 	s.vouchedUntil.Store(0)
 	s.setState(backend.Suspended, backend.ErrSuspended)
 	for range s.queue.len() {
-		if waitsForResume(s.queue.head().call) {
+		if s.queue.head().call.WaitsForResume() {
 			s.queue.push(s.queue.pop())
 		} else {
 			s.pop(backend.ErrSuspended)
@@ -85,8 +85,8 @@ func (p *Pipeline) Expire(id int64) bool {
 }
 
 // renew asks the leader, in a question that is a list of tokens, to renew
-// sessions. The answer has a byte for each.
-func (p *Pipeline) renew(link Link, sessions []*Session) {
+// sessions. The answer has a byte for each. then, if not nil, follows each answer.
+func (p *Pipeline) renew(link Link, sessions []*Session, then func()) {
 	if link == nil {
 		return
 	}
@@ -96,7 +96,11 @@ func (p *Pipeline) renew(link Link, sessions []*Session) {
 			question = binary.BigEndian.AppendUint64(question, s.token)
 		}
 		sentAt := p.cfg.Elapsed()
-		_ = link.Ask(question, func(answer []byte) { p.renewed(batch, answer, sentAt) })
+		_ = link.Ask(question, func(answer []byte) {
+			if p.renewed(batch, answer, sentAt); then != nil {
+				then()
+			}
+		})
 	}
 }
 
@@ -123,10 +127,12 @@ func (s *Session) confirm(sentAt time.Duration) {
 	now := s.p.cfg.Elapsed()
 	s.suspendIfLapsing(now)
 	until := sentAt + s.timeout*2/3
-	if until <= now+TickInterval || s.vouched(until) {
+	if until <= now+TickInterval {
 		return
 	}
-	s.vouchedUntil.Store(int64(until))
+	s.vouchedUntil.Store(max(int64(until), s.vouchedUntil.Load()))
+	s.confirmedAt.Store(max(int64(sentAt), s.confirmedAt.Load()))
+	s.answerPings(sentAt)
 	switch s.state {
 	case backend.Connecting:
 		s.setState(backend.Connected, nil)

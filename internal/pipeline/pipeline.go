@@ -6,11 +6,13 @@
 // goroutine and reads no clock but those it is given, so the simulator runs it
 // unchanged.
 //
-// Locks are taken in the order Pipeline.mu, roster.mu, Session.mu, barriers.mu.
+// Locks are taken in the order Pipeline.mu, roster.mu, Session.mu, and then
+// barriers.mu or pings.mu.
 // Nobody waits while holding one.
 package pipeline
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -46,6 +48,10 @@ type Config struct {
 	Timeouts session.Limits
 	// SuperDigest is the digest identity that passes every ACL.
 	SuperDigest string
+	// SkipACL and EnforceQuotas hold for the sessions that are attached here.
+	SkipACL, EnforceQuotas bool
+	// Description is what this node puts in /zookeeper/config when it leads.
+	Description string
 
 	// Elapsed reads a monotonic clock, and Now the wall clock in milliseconds.
 	Elapsed func() time.Duration
@@ -67,6 +73,9 @@ type Pipeline struct {
 	attached map[uint64]*Session // by token
 	duties   *duties             // nil unless leading
 	stopped  error
+	// unlinkedAt is when the last link ended, while there is none.
+	unlinkedAt time.Duration
+	linked     bool
 
 	// The scratch space of apply.
 	records   [applyGroup]proto.Record
@@ -76,20 +85,24 @@ type Pipeline struct {
 
 	roster   roster
 	barriers barriers
+	pings    pings
 }
 
 // New returns the pipeline of an empty state.
 func New(cfg Config) *Pipeline {
-	return &Pipeline{cfg: cfg, budget: semaphore.NewWeighted(nodeBudget), machine: state.New(), attached: map[uint64]*Session{}}
+	return &Pipeline{cfg: cfg, budget: semaphore.NewWeighted(nodeBudget), machine: state.New(), attached: map[uint64]*Session{}, unlinkedAt: cfg.Elapsed()}
 }
 
 // SetLink tells the pipeline of a new link to a leader, or with nil of its end.
 func (p *Pipeline) SetLink(link Link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.linked, p.unlinkedAt = link != nil, p.cfg.Elapsed()
+	p.endWhere(func(s *Session) bool { return s.readOnly && link != nil })
 	p.setDuties(link)
 	sessions := p.roster.setLink(link)
-	p.renew(link, sessions)
+	p.pings.setLink(link)
+	p.renew(link, slices.DeleteFunc(slices.Clone(sessions), (*Session).unheard), nil)
 	for _, s := range sessions {
 		s.setLink(link)
 	}
@@ -106,12 +119,12 @@ func (p *Pipeline) Stop(cause error) {
 	}
 }
 
-// Drain refuses new sessions, and returns those that there are.
+// Drain refuses new sessions, and returns those of in-process clients.
 func (p *Pipeline) Drain(cause error) []*Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refuseSessions(cause)
-	return p.roster.all()
+	return slices.DeleteFunc(p.roster.all(), func(s *Session) bool { return s.remote })
 }
 
 func (p *Pipeline) refuseSessions(cause error) {

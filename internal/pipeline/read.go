@@ -3,33 +3,46 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
 )
 
+// super is for the node's own reads.
+var super = acl.Caller{{Scheme: acl.Super}}
+
 // read fills in a call's response and sets its watch. It reports false, and does
 // neither, if the node no longer vouches for the session. The caller holds
 // Pipeline.mu, for writing if there is a watcher.
 func (s *Session) read(c *backend.Call) bool {
-	if c.Err != nil || c.Opcode == proto.OpSync {
+	if c.Zxid = s.p.machine.Zxid; c.Err != nil || c.Opcode == proto.OpSync {
 		return true
 	}
 	if !s.vouched(s.p.cfg.Elapsed()) {
 		return false
 	}
+	s.serve(c)
+	return true
+}
+
+func (s *Session) serve(c *backend.Call) {
 	t, path := s.p.machine.Tree, c.Op.Path
-	mode := watch.Data
+	var mode watch.Mode // to set if the read succeeds
 	switch c.Opcode {
 	case proto.OpGetData:
+		mode = watch.Data
 		c.Data, c.Stat, c.Err = t.Get(s.caller, path)
 	case proto.OpExists:
+		mode = watch.Data
 		if c.Stat, c.Err = t.Exists(s.caller, path); errors.Is(c.Err, tree.ErrNoNode) {
-			s.watch(c, watch.Exists)
+			s.watch(c.Watcher, path, watch.Exists)
 		}
-	case proto.OpGetChildren2:
+	case proto.OpGetChildren, proto.OpGetChildren2:
 		mode = watch.Children
 		c.Children, c.Stat, c.Err = t.Children(s.caller, path)
 	case proto.OpGetACL:
@@ -37,17 +50,57 @@ func (s *Session) read(c *backend.Call) bool {
 	case proto.OpAddWatch:
 		mode, c.Err = c.Mode, s.sendCurrent(c)
 	default:
+		s.serveWireOnly(c)
+	}
+	if c.Err == nil && mode != 0 {
+		s.watch(c.Watcher, path, mode)
+	}
+}
+
+// serveWireOnly has the reads that only ZooKeeper's clients make.
+func (s *Session) serveWireOnly(c *backend.Call) {
+	t, path := s.p.machine.Tree, c.Op.Path
+	switch c.Opcode {
+	case proto.OpMultiRead:
+		for i := range c.Reads {
+			s.serve(&c.Reads[i])
+		}
+	case proto.OpGetAllChildrenNumber:
+		var count int
+		count, c.Err = t.CountDescendants(s.caller, path)
+		c.Stat.NumChildren = int32(count)
+	case proto.OpGetEphemerals:
+		c.Children = slices.DeleteFunc(t.Ephemerals(s.id), func(p string) bool { return !strings.HasPrefix(p, path) })
+	case proto.OpWhoAmI:
+		for _, who := range s.caller {
+			if who != aclSkipper {
+				c.ACL = append(c.ACL, acl.Entry{Scheme: who.Scheme, ID: who.ID})
+			}
+		}
+	case proto.OpSASL: // a step that only needs its turn
+	case proto.OpSetWatches:
+		s.restoreWatches(c)
+	case proto.OpCheckWatches, proto.OpRemoveWatches:
+		to := subscriber{s, c.Watcher}
+		if s.p.watches.Modes(to, path)&c.Mode == 0 {
+			c.Err = backend.ErrNoWatcher
+		} else if c.Opcode == proto.OpRemoveWatches {
+			s.p.watches.Remove(to, path, c.Mode)
+		}
+	case proto.OpReconfig:
+		if list, _, _ := t.ACL(super, tree.ConfigPath); !list.Allows(s.caller, acl.Write) {
+			c.Err = tree.ErrNoAuth
+			return
+		}
+		fallthrough
+	default:
 		c.Err = fmt.Errorf("%w: opcode %d", errors.ErrUnsupported, c.Opcode)
 	}
-	if c.Err == nil {
-		s.watch(c, mode)
-	}
-	return true
 }
 
 // sendCurrent gives a lasting watch the state that its events start from.
 func (s *Session) sendCurrent(c *backend.Call) error {
-	if c.Watcher == nil {
+	if c.Watcher == nil || !c.WantCurrent {
 		return nil
 	}
 	m := s.p.machine

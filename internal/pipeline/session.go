@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,18 +22,23 @@ import (
 
 const passwordSize = 16
 
+// aclSkipper is how Config.SkipACL travels in the log.
+var aclSkipper = acl.Identity{Scheme: acl.Super, ID: "skipACL"}
+
 // A Session is one attachment of a session to this node.
 type Session struct {
-	p        *Pipeline
-	token    uint64
-	timeout  time.Duration
-	password []byte
-	listener backend.Listener
-	budget   *semaphore.Weighted
-	place    int // in the roster, under its lock
+	p                *Pipeline
+	token            uint64
+	timeout          time.Duration
+	password         []byte
+	listener         backend.Listener
+	remote, readOnly bool
+	budget           *semaphore.Weighted
+	place            int // in the roster, under its lock
 
-	// vouchedUntil and lookAt are readings of Config.Elapsed.
-	vouchedUntil, lookAt atomic.Int64
+	// These are readings of Config.Elapsed. confirmedAt is when the last confirmed
+	// renewal was sent, and heardAt when a remote client last showed life.
+	vouchedUntil, lookAt, confirmedAt, heardAt atomic.Int64
 	// queued and parked count the queue's entries, and those that are not writes.
 	queued, parked atomic.Int32
 
@@ -54,6 +60,7 @@ type Session struct {
 	refusal           error
 	closing           *backend.Call
 	attachAt, renewAt time.Duration
+	pings             []ping
 	// unadmitted holds the calls that wait for room.
 	unadmitted map[*backend.Call]context.CancelCauseFunc
 }
@@ -66,6 +73,13 @@ type Hello struct {
 	Timeout  time.Duration
 	Caller   acl.Caller
 	Listener backend.Listener
+	// Remote means that the client is in another process. Its session is renewed only
+	// while Touch is called, and its attachment ends wherever an in-process one would
+	// wait or catch up. The port has bounded the size of its requests.
+	Remote bool
+	// ReadOnly asks for an attachment that is known to this node alone, serves reads
+	// without a leader, and ends when there is one.
+	ReadOnly bool
 }
 
 // Attach opens or resumes a session. It does not wait: the listener hears the
@@ -75,9 +89,12 @@ func (p *Pipeline) Attach(h Hello) (*Session, error) {
 	p.cfg.Random(random)
 	s := &Session{
 		p: p, id: h.ID, token: binary.BigEndian.Uint64(random) | 1, password: bytes.Clone(h.Password), timeout: p.cfg.Timeouts.Negotiate(h.Timeout),
-		listener: h.Listener, budget: semaphore.NewWeighted(sessionBudget), attachAt: p.cfg.Elapsed(),
+		remote: h.Remote, readOnly: h.ReadOnly, listener: h.Listener, budget: semaphore.NewWeighted(sessionBudget), attachAt: p.cfg.Elapsed(),
 	}
 	s.lookAt.Store(math.MaxInt64)
+	if p.cfg.SkipACL {
+		h.Caller = append(slices.Clip(h.Caller), aclSkipper)
+	}
 	r := proto.Record{Opcode: proto.OpResumeSession, Session: h.ID, Token: s.token, Identities: h.Caller}
 	if h.ID == 0 {
 		r.Opcode, s.password = proto.OpCreateSession, random[8:]
@@ -87,6 +104,9 @@ func (p *Pipeline) Attach(h Hello) (*Session, error) {
 	defer p.mu.Unlock()
 	if p.stopped != nil {
 		return nil, p.stopped
+	}
+	if h.ReadOnly {
+		return s, s.beginReadOnly(h.Caller)
 	}
 	known, _ := p.machine.Sessions.Get(h.ID)
 	r.Attach = proto.Attach{Server: p.cfg.Server, Previous: known.Token, Timeout: s.timeout, Password: session.HashPassword(s.password)}
@@ -103,6 +123,13 @@ func (s *Session) Negotiated() (id int64, timeout time.Duration) {
 	return s.id, s.timeout
 }
 
+// State returns the attachment's state.
+func (s *Session) State() backend.State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
 // Password returns what it takes to resume the session.
 func (s *Session) Password() []byte { return s.password }
 
@@ -117,6 +144,7 @@ func (s *Session) begin(stored session.Session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.attach != nil {
+		// id is also read under Pipeline.mu alone.
 		s.id, s.attach, s.renewAt = stored.ID, nil, s.attachAt+s.timeout/renewalsPerTimeout
 		s.confirm(s.attachAt)
 	}
@@ -211,5 +239,9 @@ func (s *Session) end(e ending) {
 			s.pop(e.cause)
 		}
 	}
+	for _, waiting := range s.pings {
+		waiting.call.Fail(e.cause)
+	}
+	s.pings = nil
 	s.endWatches(e.cause)
 }

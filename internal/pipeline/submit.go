@@ -8,9 +8,18 @@ import (
 	"github.com/zooid/zooid/internal/proto"
 )
 
-// Submit implements [backend.Conn].
+// Submit implements [backend.Conn]. A call that has an error already is only answered
+// in its turn.
 func (s *Session) Submit(ctx context.Context, c *backend.Call) {
-	if c.Opcode.IsWrite() {
+	if c.Opcode == proto.OpPing {
+		s.ping(c)
+		return
+	}
+	if s.readOnly {
+		s.submitReadOnly(c)
+		return
+	}
+	if c.Err == nil && c.Opcode.IsWrite() {
 		record, err := s.encode(&c.Request)
 		if err == nil {
 			s.submitWrite(ctx, c, record)
@@ -25,11 +34,13 @@ func (s *Session) Submit(ctx context.Context, c *backend.Call) {
 }
 
 func (s *Session) encode(req *backend.Request) (record []byte, err error) {
-	if err := req.CheckSize(); err != nil {
+	if err := req.CheckSize(); err != nil && !s.remote {
 		return nil, err
 	}
-	r := proto.Record{Opcode: req.Opcode, Token: s.token, Op: req.Op, Ops: req.Ops}
-	if req.Opcode == proto.OpAuth {
+	r := proto.Record{Opcode: req.Opcode, Token: s.token, EnforceQuotas: s.p.cfg.EnforceQuotas, Op: req.Op, Ops: req.Ops}
+	if req.Extras != nil {
+		r.Identities = req.Identities
+	} else if req.Opcode == proto.OpAuth {
 		// The log gets the identities, and never the credential.
 		if r.Identities, err = acl.Authenticate(req.Op.Path, req.Op.Data, s.p.cfg.SuperDigest); err != nil {
 			return nil, err
@@ -112,7 +123,9 @@ func (s *Session) sendUnnumbered() {
 	}
 }
 
-func needsBarrier(c *backend.Call) bool { return c.Linearizable || c.Opcode == proto.OpSync }
+func needsBarrier(c *backend.Call) bool {
+	return c.Err == nil && (c.Linearizable || c.Opcode == proto.OpSync)
+}
 
 // readNow runs a read on the caller's goroutine, unless it has to wait.
 func (s *Session) readNow(c *backend.Call) bool {

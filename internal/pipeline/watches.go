@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 
+	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
@@ -16,15 +17,15 @@ type subscriber struct {
 	watcher backend.Watcher
 }
 
-func (s *Session) watch(c *backend.Call, mode watch.Mode) {
-	if c.Watcher == nil {
+func (s *Session) watch(w backend.Watcher, path string, mode watch.Mode) {
+	if w == nil {
 		return
 	}
 	if s.watchers == nil {
 		s.watchers = map[backend.Watcher]struct{}{}
 	}
-	s.watchers[c.Watcher] = struct{}{}
-	s.p.watches.Add(subscriber{s, c.Watcher}, c.Op.Path, mode)
+	s.watchers[w] = struct{}{}
+	s.p.watches.Add(subscriber{s, w}, path, mode)
 }
 
 // Unwatch implements [backend.Conn].
@@ -91,7 +92,7 @@ func (s *Session) catchUpWatches(since int64) {
 		for path, mode := range p.watches.Watches(to) {
 			if mode&watch.OneShot == 0 {
 				w.Notify(&backend.Event{Kind: backend.Gap})
-			} else if p.catchUp(to, path, mode, since) {
+			} else if p.catchUp(w, s.caller, backend.Watch{Path: path, Mode: mode}, since) {
 				p.watches.Remove(to, path, mode)
 			}
 		}
@@ -99,15 +100,26 @@ func (s *Session) catchUpWatches(since int64) {
 	}
 }
 
-// catchUp reports whether a one-shot watch is used up.
-func (p *Pipeline) catchUp(to subscriber, path string, mode watch.Mode, since int64) bool {
-	data, stat, err := p.machine.Tree.Get(to.session.caller, path)
+// restoreWatches sets the watches that a client had on its last connection. As in
+// ZooKeeper, no ACL is checked.
+func (s *Session) restoreWatches(c *backend.Call) {
+	for _, w := range c.Watches {
+		if !s.p.catchUp(c.Watcher, super, w, c.Since) {
+			s.watch(c.Watcher, w.Path, w.Mode)
+		}
+	}
+}
+
+// catchUp sends the event that a one-shot watch is owed, and reports whether there
+// was one.
+func (p *Pipeline) catchUp(to backend.Watcher, caller acl.Caller, w backend.Watch, since int64) bool {
+	_, stat, err := p.machine.Tree.Get(caller, w.Path)
 	if errors.Is(err, tree.ErrNoAuth) {
 		return false // the next event checks again
 	}
-	t, owed := mode.Missed(watch.Node{Exists: err == nil, Mzxid: stat.Mzxid, Pzxid: stat.Pzxid}, since)
+	t, owed := w.Mode.Missed(watch.Node{Exists: err == nil, Mzxid: stat.Mzxid, Pzxid: stat.Pzxid}, since)
 	if owed {
-		to.watcher.Notify(&backend.Event{Type: t, Node: tree.Node{Path: path, Data: data, Stat: stat}, Exists: err == nil, Zxid: p.machine.Zxid})
+		to.Notify(&backend.Event{Type: t, Node: tree.Node{Path: w.Path}, Zxid: p.machine.Zxid})
 	}
 	return owed
 }

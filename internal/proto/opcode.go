@@ -7,31 +7,46 @@ type Opcode int32
 
 // The opcodes.
 const (
-	OpCreate          Opcode = 1
-	OpDelete          Opcode = 2
-	OpExists          Opcode = 3
-	OpGetData         Opcode = 4
-	OpSetData         Opcode = 5
-	OpGetACL          Opcode = 6
-	OpSetACL          Opcode = 7
-	OpSync            Opcode = 9
-	OpGetChildren2    Opcode = 12
-	OpCheck           Opcode = 13
-	OpMulti           Opcode = 14
-	OpCreate2         Opcode = 15
-	OpCreateContainer Opcode = 19
-	OpDeleteContainer Opcode = 20
-	OpCreateTTL       Opcode = 21
-	OpAuth            Opcode = 100
-	OpAddWatch        Opcode = 106
-	OpCreateSession   Opcode = -10
-	OpCloseSession    Opcode = -11
+	OpCreate               Opcode = 1
+	OpDelete               Opcode = 2
+	OpExists               Opcode = 3
+	OpGetData              Opcode = 4
+	OpSetData              Opcode = 5
+	OpGetACL               Opcode = 6
+	OpSetACL               Opcode = 7
+	OpGetChildren          Opcode = 8
+	OpSync                 Opcode = 9
+	OpPing                 Opcode = 11
+	OpGetChildren2         Opcode = 12
+	OpCheck                Opcode = 13
+	OpMulti                Opcode = 14
+	OpCreate2              Opcode = 15
+	OpReconfig             Opcode = 16
+	OpCheckWatches         Opcode = 17
+	OpRemoveWatches        Opcode = 18
+	OpCreateContainer      Opcode = 19
+	OpDeleteContainer      Opcode = 20
+	OpCreateTTL            Opcode = 21
+	OpMultiRead            Opcode = 22
+	OpAuth                 Opcode = 100
+	OpSetWatches           Opcode = 101
+	OpSASL                 Opcode = 102
+	OpGetEphemerals        Opcode = 103
+	OpGetAllChildrenNumber Opcode = 104
+	OpSetWatches2          Opcode = 105
+	OpAddWatch             Opcode = 106
+	OpWhoAmI               Opcode = 107
+	OpError                Opcode = -1
+	OpCreateSession        Opcode = -10
+	OpCloseSession         Opcode = -11
 )
 
 // Opcodes that only zooid's log has.
 const (
 	OpResumeSession Opcode = -100
 	OpExpireSession Opcode = -101
+	// OpDescribe sets the data of /zookeeper/config.
+	OpDescribe Opcode = -102
 )
 
 // IsWrite reports whether a session's request goes through the log.

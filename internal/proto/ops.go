@@ -21,12 +21,14 @@ func OpcodeOf(op *tree.Op) Opcode {
 		return OpCheck
 	case tree.Reap:
 		return OpDeleteContainer
+	case tree.Describe:
+		return OpDescribe
 	}
-	switch op.Mode {
-	case tree.Container:
-		return OpCreateContainer
-	case tree.TTL, tree.TTLSequential:
+	switch {
+	case op.TTL != 0:
 		return OpCreateTTL
+	case op.Mode == tree.Container:
+		return OpCreateContainer
 	default:
 		return OpCreate2
 	}
@@ -42,21 +44,21 @@ func SizeOf(op *tree.Op) int {
 	return size
 }
 
-// appendOp goes by the opcode alone, as readOp does: a record that cannot be read
+// AppendOp appends an operation's body. It goes by the opcode alone, as ReadOp does: a record that cannot be read
 // would stop every node.
-func appendOp(dst []byte, code Opcode, op *tree.Op) []byte {
+func AppendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	dst = jute.AppendString(dst, op.Path)
 	switch code {
 	case OpDeleteContainer:
 		return dst
 	case OpDelete, OpCheck:
 		return jute.AppendInt(dst, op.Version)
-	case OpSetData:
+	case OpSetData, OpDescribe:
 		return jute.AppendInt(jute.AppendBuffer(dst, op.Data), op.Version)
 	case OpSetACL:
-		return jute.AppendInt(appendACL(dst, op.ACL), op.Version)
+		return jute.AppendInt(AppendACL(dst, op.ACL), op.Version)
 	default:
-		dst = jute.AppendInt(appendACL(jute.AppendBuffer(dst, op.Data), op.ACL), int32(op.Mode))
+		dst = jute.AppendInt(AppendACL(jute.AppendBuffer(dst, op.Data), op.ACL), int32(op.Mode))
 		if code == OpCreateTTL {
 			dst = jute.AppendLong(dst, op.TTL)
 		}
@@ -64,7 +66,8 @@ func appendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	}
 }
 
-func readOp(r *jute.Reader, code Opcode, op *tree.Op) error {
+// ReadOp reads an operation's body, whose memory it shares.
+func ReadOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	*op = tree.Op{Path: r.Text()}
 	switch code {
 	case OpDeleteContainer:
@@ -75,10 +78,12 @@ func readOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 		op.Kind, op.Version = tree.Check, r.Int()
 	case OpSetData:
 		op.Kind, op.Data, op.Version = tree.SetData, r.Buffer(), r.Int()
+	case OpDescribe:
+		op.Kind, op.Data, op.Version = tree.Describe, r.Buffer(), r.Int()
 	case OpSetACL:
-		op.Kind, op.ACL, op.Version = tree.SetACL, readACL(r), r.Int()
+		op.Kind, op.ACL, op.Version = tree.SetACL, ReadACL(r), r.Int()
 	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
-		op.Kind, op.Data, op.ACL, op.Mode = tree.Create, r.Buffer(), readACL(r), tree.Mode(r.Int())
+		op.Kind, op.Data, op.ACL, op.Mode = tree.Create, r.Buffer(), ReadACL(r), tree.Mode(r.Int())
 		if code == OpCreateTTL {
 			op.TTL = r.Long()
 		}
@@ -88,16 +93,18 @@ func readOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	return r.Err()
 }
 
-func appendMultiHeader(dst []byte, code Opcode, done bool) []byte {
-	return jute.AppendInt(jute.AppendBool(jute.AppendInt(dst, int32(code)), done), -1)
+// AppendMultiHeader appends what comes before each step of a multi and of its reply.
+func AppendMultiHeader(dst []byte, code Opcode, done bool, err int32) []byte {
+	return jute.AppendInt(jute.AppendBool(jute.AppendInt(dst, int32(code)), done), err)
 }
 
-func appendMulti(dst []byte, ops []tree.Op) []byte {
+// AppendMulti appends the body of a multi.
+func AppendMulti(dst []byte, ops []tree.Op) []byte {
 	for i := range ops {
 		code := OpcodeOf(&ops[i])
-		dst = appendOp(appendMultiHeader(dst, code, false), code, &ops[i])
+		dst = AppendOp(AppendMultiHeader(dst, code, false, -1), code, &ops[i])
 	}
-	return appendMultiHeader(dst, -1, true)
+	return AppendMultiHeader(dst, OpError, true, -1)
 }
 
 func readMulti(r *jute.Reader) (ops []tree.Op, err error) {
@@ -107,13 +114,14 @@ func readMulti(r *jute.Reader) (ops []tree.Op, err error) {
 			return ops, r.Err()
 		}
 		ops = append(ops, tree.Op{})
-		if err := readOp(r, code, &ops[len(ops)-1]); err != nil {
+		if err := ReadOp(r, code, &ops[len(ops)-1]); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func appendACL(dst []byte, list acl.List) []byte {
+// AppendACL appends a list of entries.
+func AppendACL(dst []byte, list acl.List) []byte {
 	dst = jute.AppendInt(dst, int32(len(list)))
 	for _, e := range list {
 		dst = jute.AppendString(jute.AppendString(jute.AppendInt(dst, int32(e.Perms)), e.Scheme), e.ID)
@@ -121,7 +129,8 @@ func appendACL(dst []byte, list acl.List) []byte {
 	return dst
 }
 
-func readACL(r *jute.Reader) acl.List {
+// ReadACL reads a list of entries, whose strings share the reader's memory.
+func ReadACL(r *jute.Reader) acl.List {
 	list := make(acl.List, r.Count(12))
 	for i := range list {
 		list[i] = acl.Entry{Perms: acl.Perms(r.Int()), Scheme: r.Text(), ID: r.Text()}

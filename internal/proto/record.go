@@ -11,15 +11,17 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Record is one entry of zooid's log: sequence, session and token as longs, the
-// opcode as an int, and the request's body.
+// A Record is one entry of zooid's log: sequence, session and token as longs, a byte
+// of flags, the opcode as an int, and the request's body.
 type Record struct {
 	// Sequence numbers the writes of one attachment from 1. It is 0 in the records
 	// that begin an attachment and in those that the leader makes.
 	Sequence uint64
 	Session  int64
 	Token    uint64
-	Opcode   Opcode
+	// EnforceQuotas is the admitting node's setting, which must not differ by replica.
+	EnforceQuotas bool
+	Opcode        Opcode
 
 	Op         tree.Op        // a single operation
 	Ops        []tree.Op      // OpMulti
@@ -35,7 +37,7 @@ type Attach struct {
 	Password session.PasswordHash
 }
 
-const headerSize = 28
+const headerSize = 29
 
 // Encode returns the record's bytes, which share nothing with it.
 func (r *Record) Encode() []byte {
@@ -45,7 +47,7 @@ func (r *Record) Encode() []byte {
 	}
 	b := make([]byte, 0, size)
 	b = jute.AppendLong(jute.AppendLong(jute.AppendLong(b, int64(r.Sequence)), r.Session), int64(r.Token))
-	b = jute.AppendInt(b, int32(r.Opcode))
+	b = jute.AppendInt(jute.AppendBool(b, r.EnforceQuotas), int32(r.Opcode))
 	switch r.Opcode {
 	case OpCloseSession, OpExpireSession:
 		return b
@@ -57,9 +59,9 @@ func (r *Record) Encode() []byte {
 	case OpAuth:
 		return appendIdentities(b, r.Identities)
 	case OpMulti:
-		return appendMulti(b, r.Ops)
+		return AppendMulti(b, r.Ops)
 	default:
-		return appendOp(b, r.Opcode, &r.Op)
+		return AppendOp(b, r.Opcode, &r.Op)
 	}
 }
 
@@ -73,7 +75,8 @@ func Number(record []byte, sequence uint64, session int64) {
 // Decode fills r from b. The operations share b's memory.
 func (r *Record) Decode(b []byte) (err error) {
 	in := jute.NewReader(b)
-	r.Sequence, r.Session, r.Token, r.Opcode = uint64(in.Long()), in.Long(), uint64(in.Long()), Opcode(in.Int())
+	r.Sequence, r.Session, r.Token = uint64(in.Long()), in.Long(), uint64(in.Long())
+	r.EnforceQuotas, r.Opcode = in.Bool(), Opcode(in.Int())
 	r.Ops, r.Identities = nil, nil
 	switch r.Opcode {
 	case OpCloseSession, OpExpireSession:
@@ -87,7 +90,7 @@ func (r *Record) Decode(b []byte) (err error) {
 		r.Ops, err = readMulti(&in)
 		return err
 	default:
-		return readOp(&in, r.Opcode, &r.Op)
+		return ReadOp(&in, r.Opcode, &r.Op)
 	}
 	return in.Err()
 }

@@ -36,7 +36,7 @@ type Outcome struct {
 func (m *Machine) Apply(entry *txnlog.Record, r *proto.Record, out *Outcome) {
 	*out = Outcome{}
 	m.Zxid = int64(entry.Zxid)
-	txn := tree.Txn{Zxid: m.Zxid, Time: entry.Time, Session: r.Session}
+	txn := tree.Txn{Zxid: m.Zxid, Time: entry.Time, Session: r.Session, EnforceQuotas: r.EnforceQuotas}
 	switch r.Opcode {
 	case proto.OpCreateSession:
 		m.Sessions.Open(r.Attach.Server, entry.Time, attachmentOf(r))
@@ -44,7 +44,7 @@ func (m *Machine) Apply(entry *txnlog.Record, r *proto.Record, out *Outcome) {
 		out.Err = m.Sessions.Resume(r.Session, r.Attach.Previous, attachmentOf(r))
 	case proto.OpExpireSession:
 		m.endSession(&txn, r.Token, out)
-	case proto.OpDeleteContainer:
+	case proto.OpDeleteContainer, proto.OpDescribe:
 		m.change(&txn, &r.Op, out)
 	default:
 		var isNext bool

@@ -1,0 +1,155 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/remote"
+	"github.com/zooid/zooid/tree"
+)
+
+const defaultPort = "2181"
+
+type networkOptions struct {
+	given bool
+	tls   *tls.Config
+	dial  func(ctx context.Context, addr string) (net.Conn, error)
+	hosts HostProvider
+}
+
+// WithTLS makes [Dial] use TLS. Unless cfg names one, a server must prove the name that
+// it has in the list.
+func WithTLS(cfg *tls.Config) Option {
+	return func(o *options) {
+		if o.network.given, o.network.tls = true, cfg.Clone(); cfg == nil {
+			o.network.tls = &tls.Config{}
+		}
+	}
+}
+
+// WithDialer replaces TCP, under any TLS. The connections must have working deadlines.
+func WithDialer(dial func(ctx context.Context, addr string) (net.Conn, error)) Option {
+	return func(o *options) { o.network.given, o.network.dial = true, dial }
+}
+
+// WithHostProvider replaces the list of servers. [Dial]'s address then holds only a
+// chroot, or nothing.
+func WithHostProvider(p HostProvider) Option {
+	return func(o *options) { o.network.given, o.network.hosts = true, p }
+}
+
+// A HostProvider chooses the servers of one client, which calls it from one goroutine.
+type HostProvider interface {
+	// Next returns the server to try. lapped means that all have been tried since the
+	// last Connected or the last lap: the client then counts as suspended, and pauses.
+	Next() (addr string, lapped bool)
+	// Connected says that the last server from Next has taken the session.
+	Connected()
+}
+
+// ring is a list that is shuffled once, so that clients spread over the servers.
+type ring struct {
+	addrs       []string
+	next, tried int
+}
+
+func (r *ring) Next() (addr string, lapped bool) {
+	if lapped = r.tried == len(r.addrs); lapped {
+		r.tried = 0
+	}
+	addr, r.next, r.tried = r.addrs[r.next], (r.next+1)%len(r.addrs), r.tried+1
+	return addr, lapped
+}
+
+func (r *ring) Connected() { r.tried = 0 }
+
+// Dial opens a session on zooid or Apache ZooKeeper, and keeps trying until ctx ends.
+//
+// servers is a list such as "a:2181,b,[::1]:2182/app". The port is 2181 unless given.
+// The path at the end, if any, is a chroot: the client takes it for its root, and it
+// must exist. Names are resolved at every attempt.
+//
+// When a connection breaks, the client moves to the next server with its session,
+// credentials and watches. It is suspended once no server answers, and expires after
+// 4/3 of its timeout without one.
+func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) {
+	o := collect(opts)
+	cfg, err := o.network.config(servers)
+	if err != nil {
+		return nil, fmt.Errorf("%w: dial %q: %w", ErrBadArguments, servers, err)
+	}
+	var conn *remote.Conn
+	c, err := open(ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
+		conn = remote.Start(cfg, timeout, l)
+		return conn, nil
+	}, o)
+	if err != nil && conn != nil && conn.Trouble() != nil {
+		return nil, fmt.Errorf("%w (%w)", err, conn.Trouble())
+	}
+	return c, err
+}
+
+func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
+	list, chroot, _ := strings.Cut(strings.TrimSpace(servers), "/")
+	if chroot != "" {
+		cfg.Chroot = remote.Chroot("/" + chroot)
+		if err := tree.ValidatePath("/" + chroot); err != nil {
+			return cfg, err
+		}
+	}
+	addrs, err := parseAddrs(list)
+	switch {
+	case err != nil:
+		return cfg, err
+	case (len(addrs) == 0) == (o.hosts == nil):
+		return cfg, errors.New("it takes either a list of servers or WithHostProvider")
+	case o.hosts == nil:
+		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+		o.hosts = &ring{addrs: addrs}
+	}
+	cfg.Hosts, cfg.Dial = o.hosts, o.connect
+	return cfg, nil
+}
+
+func parseAddrs(list string) (addrs []string, err error) {
+	for _, addr := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		bare := strings.Trim(addr, "[]")
+		if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(addr, ":") {
+			addr = net.JoinHostPort(bare, defaultPort)
+		}
+		_, port, err := net.SplitHostPort(addr)
+		if err != nil {
+			return nil, err
+		}
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+			return nil, fmt.Errorf("the port of %q must be a number from 1 to 65535", addr)
+		}
+		addrs = append(addrs, addr)
+	}
+	return addrs, nil
+}
+
+func (o networkOptions) connect(ctx context.Context, addr string) (conn net.Conn, err error) {
+	if o.dial != nil {
+		conn, err = o.dial(ctx, addr)
+	} else {
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", addr)
+	}
+	if err != nil || o.tls == nil {
+		return conn, err
+	}
+	cfg := o.tls.Clone()
+	if cfg.ServerName == "" {
+		cfg.ServerName, _, _ = net.SplitHostPort(addr)
+	}
+	return tls.Client(conn, cfg), nil // the handshake comes with the first write
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/zoocfg"
+	"github.com/zooid/zooid/transport"
+)
+
+const (
+	defaultClientAddr = "127.0.0.1:2181"
+	defaultDir        = "zooid-data"
+)
+
+func serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve [zoo.cfg]",
+		Short: "Run a server in the foreground",
+		Long: `Run a server in the foreground, from ZooKeeper's zoo.cfg and myid.
+
+With no file, it serves alone on ` + defaultClientAddr + ` from ./` + defaultDir + `.
+On SIGTERM or an interrupt it hands leadership over and exits with status 0;
+its clients' sessions live on.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			cfg, err := configure(args, logger)
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
+			defer stop()
+			context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+			return serve(ctx, cfg)
+		},
+	}
+}
+
+func configure(args []string, logger *slog.Logger) (embed.Config, error) {
+	if len(args) == 0 {
+		cfg := embed.Config{Dir: defaultDir, ClientAddr: defaultClientAddr, Logger: logger}
+		cfg.ClientPort.FourLetterWords = []string{"ruok", "isro", "envi", "mntr"}
+		return cfg, zoocfg.RefuseZooKeeperData(cfg.Dir, "")
+	}
+	settings, err := zoocfg.Load(args[0], os.Getenv(zoocfg.SecretVariable))
+	for _, key := range settings.Ignored {
+		logger.Info("ignoring a setting", "key", key)
+	}
+	for _, note := range settings.Notes {
+		logger.Warn(note)
+	}
+	settings.Config.Logger = logger
+	return settings.Config, err
+}
+
+func serve(ctx context.Context, cfg embed.Config) error {
+	node, err := embed.Start(cfg)
+	if errors.Is(err, transport.ErrUnprotected) {
+		return fmt.Errorf("the peer port is not on loopback, and whoever reaches it could read and write everything: %s", zoocfg.PeerMend)
+	} else if err != nil {
+		return err
+	}
+	if addr := node.ClientAddr(); addr != nil {
+		cfg.Logger.Info("serving clients", "addr", addr.String())
+	}
+	if addr := node.SecureClientAddr(); addr != nil {
+		cfg.Logger.Info("serving clients over TLS", "addr", addr.String())
+	}
+	select {
+	case <-ctx.Done():
+		return node.Close()
+	case <-node.Done():
+		return node.Err()
+	}
+}

@@ -1,0 +1,177 @@
+package embed
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/clientport"
+	"github.com/zooid/zooid/internal/serverline"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/zab"
+)
+
+// ClientPort holds the settings of ZooKeeper's client protocol. They concern only
+// network clients.
+type ClientPort struct {
+	// SecureAddr is where to serve the protocol over TLS, with the given
+	// configuration. A verified client certificate is an x509 identity.
+	SecureAddr string
+	TLS        *tls.Config
+
+	// MaxConns and MaxConnsPerAddr limit the connections in all, and from one host.
+	// Zero means no limit.
+	MaxConns, MaxConnsPerAddr int
+	// MaxRequestSize drops a connection that sends a longer request. The default is
+	// what an in-process client may send, 4 MiB, and the most is 7 MiB.
+	MaxRequestSize int
+
+	// SASLUsers holds the passwords for SASL DIGEST-MD5, by user.
+	SASLUsers map[string]string
+	// SASLSuperUser and X509SuperUser name identities that pass every ACL.
+	SASLSuperUser, X509SuperUser string
+	// RequireAuth, unless empty, drops a client that makes a request before it has an
+	// identity of one of these schemes.
+	RequireAuth []string
+
+	// FourLetterWords lists those that are answered beside srvr. "*" allows all.
+	FourLetterWords []string
+	// ReadOnlyMode serves possibly stale reads, to clients that ask for that, while
+	// the node has no leader.
+	ReadOnlyMode bool
+	// DisableTTL refuses TTL nodes, as ZooKeeper does by default.
+	DisableTTL bool
+	// Reconfig makes the port check a reconfig request as ZooKeeper does with
+	// reconfigEnabled, before it refuses it.
+	Reconfig bool
+	// Members is the lines of /zookeeper/config, such as
+	// "server.1=a:2888:3888:participant;a:2181", from which some clients learn the
+	// other servers. The default is made from Peers, without client addresses.
+	Members []string
+}
+
+const (
+	defaultMaxRequestSize  = client.MaxRequestSize + 1<<10
+	greatestMaxRequestSize = zab.MaxRecordSize - 1<<20
+)
+
+func (p *ClientPort) check() error {
+	switch {
+	case (p.SecureAddr == "") != (p.TLS == nil):
+		return errors.New("ClientPort.SecureAddr and ClientPort.TLS need each other")
+	case p.TLS != nil && len(p.TLS.Certificates) == 0 && p.TLS.GetCertificate == nil && p.TLS.GetConfigForClient == nil:
+		return errors.New("ClientPort.TLS has no certificate")
+	case p.MaxConns < 0 || p.MaxConnsPerAddr < 0:
+		return errors.New("ClientPort.MaxConns and ClientPort.MaxConnsPerAddr must not be negative")
+	case p.MaxRequestSize < 0 || p.MaxRequestSize > greatestMaxRequestSize:
+		return fmt.Errorf("ClientPort.MaxRequestSize is %d, and must be from 0 to %d", p.MaxRequestSize, greatestMaxRequestSize)
+	}
+	for _, scheme := range p.RequireAuth {
+		if !slices.Contains([]string{acl.Digest, acl.SASL, acl.X509, acl.IP}, scheme) {
+			return fmt.Errorf("ClientPort.RequireAuth has %q: the schemes are digest, sasl, x509 and ip", scheme)
+		}
+	}
+	for _, word := range p.FourLetterWords {
+		if word != "*" && !clientport.IsWord(word) {
+			return fmt.Errorf("ClientPort.FourLetterWords has %q, which is none", word)
+		}
+	}
+	_, err := p.members()
+	return err
+}
+
+func (p *ClientPort) members() (servers []serverline.Server, err error) {
+	for _, line := range p.Members {
+		s, err := serverline.ParseLine(line)
+		if err != nil {
+			return nil, fmt.Errorf("ClientPort.Members: %w", err)
+		}
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
+// description returns the data of /zookeeper/config, which is empty when standalone.
+func (c *Config) description() string {
+	if len(c.Peers) == 0 {
+		return ""
+	}
+	servers, _ := c.ClientPort.members() // check has seen them
+	if len(servers) == 0 {
+		for id, addr := range c.Peers {
+			_, port, _ := net.SplitHostPort(addr)
+			electionPort, _ := strconv.Atoi(port) // there is none, and clients expect one
+			servers = append(servers, serverline.Server{ID: id, Addr: addr, ElectionPort: electionPort})
+		}
+	}
+	if c.ClientPort.Reconfig {
+		return serverline.Describe(servers, serverline.FirstVersion)
+	}
+	return serverline.Describe(servers, 0)
+}
+
+// listen adds the configured ports to listeners, even if it then fails.
+func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
+	if cfg.ClientAddr != "" {
+		l, err := net.Listen("tcp", cfg.ClientAddr)
+		if err != nil {
+			return listeners, fmt.Errorf("listening for clients: %w", err)
+		}
+		listeners = append(listeners, l)
+	}
+	if len(listeners) > 0 {
+		n.clientAddr = listeners[len(listeners)-1].Addr()
+	}
+	if p := &cfg.ClientPort; p.SecureAddr != "" {
+		l, err := tls.Listen("tcp", p.SecureAddr, p.TLS.Clone())
+		if err != nil {
+			return listeners, fmt.Errorf("listening for TLS clients: %w", err)
+		}
+		listeners, n.secureClientAddr = append(listeners, l), l.Addr()
+	}
+	return listeners, nil
+}
+
+func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.Listener) *clientport.Server {
+	p, id := &cfg.ClientPort, cmp.Or(cfg.ID, 1)
+	conf := []string{
+		"clientPort=" + portOf(n.clientAddr), "secureClientPort=" + portOf(n.secureClientAddr), "dataDir=" + cfg.Dir,
+		fmt.Sprint("maxClientCnxns=", p.MaxConnsPerAddr), fmt.Sprint("minSessionTimeout=", timeouts.Min.Milliseconds()),
+		fmt.Sprint("maxSessionTimeout=", timeouts.Max.Milliseconds()), fmt.Sprint("serverId=", id),
+	}
+	if len(cfg.Peers) > 0 {
+		conf = append(conf, "membership: ", cfg.description())
+	}
+	return clientport.Start(clientport.Config{
+		Listeners: listeners, Pipeline: n.pipeline, Replicator: n.replicator, Standalone: len(cfg.Peers) == 0, Conf: conf,
+		Logger: cmp.Or(cfg.Logger, slog.Default()).With("node", id),
+		Settings: clientport.Settings{
+			MaxConns: p.MaxConns, MaxConnsPerAddr: p.MaxConnsPerAddr, MaxRequestSize: cmp.Or(p.MaxRequestSize, defaultMaxRequestSize),
+			SuperDigest: cfg.SuperDigest, SASLUsers: maps.Clone(p.SASLUsers), SASLSuperUser: p.SASLSuperUser, X509SuperUser: p.X509SuperUser,
+			RequireAuth: slices.Clone(p.RequireAuth), FourLetterWords: slices.Clone(p.FourLetterWords),
+			ReadOnlyMode: p.ReadOnlyMode, DisableTTL: p.DisableTTL, Reconfig: p.Reconfig,
+		},
+	})
+}
+
+func portOf(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		return strconv.Itoa(tcp.Port)
+	}
+	return "-1"
+}
+
+// ClientAddr returns the address bound for Config.ClientAddr, or else that of
+// Config.ClientListener, or nil.
+func (n *Node) ClientAddr() net.Addr { return n.clientAddr }
+
+// SecureClientAddr returns the address bound for ClientPort.SecureAddr, or nil.
+func (n *Node) SecureClientAddr() net.Addr { return n.secureClientAddr }

@@ -1,0 +1,137 @@
+package clientport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/pipeline"
+	"github.com/zooid/zooid/internal/wire"
+)
+
+// farewellTimeout is how long a connection that is ending has to take its last replies.
+const farewellTimeout = time.Second
+
+// A conn is one client's connection. One goroutine reads and submits its requests, and
+// another encodes and writes what the pipeline hands back.
+type conn struct {
+	server *Server
+	sock   net.Conn
+	host   string
+	opened time.Time
+	ctx    context.Context
+	cancel context.CancelFunc
+	frames wire.FrameReader
+	outbox outbox
+	stats  stats
+
+	session  atomic.Pointer[pipeline.Session]
+	attached chan struct{} // rung by a change of state
+
+	// These belong to the reader.
+	caller    acl.Caller
+	saslNonce string // of the challenge that is out, if any
+	readAt    time.Time
+}
+
+func newConn(s *Server, sock net.Conn) *conn {
+	c := &conn{server: s, sock: sock, host: sock.RemoteAddr().String(), opened: time.Now(), attached: make(chan struct{}, 1)}
+	if host, _, err := net.SplitHostPort(c.host); err == nil {
+		c.host = host
+	}
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	c.frames = wire.FrameReader{In: (*heardReader)(c), Limit: s.MaxRequestSize}
+	c.outbox.init()
+	return c
+}
+
+// A heardReader takes any byte for a sign of life.
+type heardReader conn
+
+func (c *heardReader) Read(p []byte) (int, error) {
+	n, err := c.sock.Read(p)
+	c.readAt = time.Now()
+	if s := c.session.Load(); s != nil && n > 0 {
+		s.Touch()
+	}
+	return n, err
+}
+
+func (c *conn) serve() {
+	defer c.abort()
+	greeted, err := c.greet()
+	if s := c.session.Load(); s != nil {
+		defer s.Detach()
+	}
+	var writer sync.WaitGroup
+	if greeted {
+		writer.Go(c.write)
+		// After a request that ends the connection, the writer ends it in its turn.
+		if err = c.read(); err != nil {
+			c.finish()
+		}
+	} else {
+		c.hangUp()
+	}
+	if errors.Is(err, wire.ErrFrameSize) {
+		c.server.complain("dropped a client: see MaxRequestSize (jute.maxbuffer)", "client", c.host, "error", err)
+	}
+	// Closing with input unread would reset the connection, and could take the last
+	// reply with it.
+	_, _ = io.Copy(io.Discard, c.sock)
+	c.finish()
+	writer.Wait()
+}
+
+// finish lets the writer send what is queued and hang up. It never blocks.
+func (c *conn) finish() {
+	if c.outbox.close() {
+		c.cancel()
+		_ = c.sock.SetWriteDeadline(time.Now().Add(farewellTimeout))
+	}
+}
+
+// hangUp tells the client that nothing more will come, and bounds the wait for its end.
+func (c *conn) hangUp() {
+	_ = c.sock.SetDeadline(time.Now().Add(farewellTimeout))
+	if half, ok := c.sock.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		_ = c.sock.Close()
+	}
+}
+
+func (c *conn) abort() {
+	c.finish()
+	_ = c.sock.SetDeadline(time.Now()) // or closing TLS would wait for a stuck client
+	_ = c.sock.Close()
+}
+
+// stateChanged is the session's backend.Listener. A client that is not vouched for
+// must go and find a node that can.
+func (c *conn) stateChanged(state backend.State, _ error) {
+	select {
+	case c.attached <- struct{}{}:
+	default:
+	}
+	if !state.Live() {
+		c.finish()
+	}
+}
+
+// Notify implements [backend.Watcher].
+func (c *conn) Notify(e *backend.Event) {
+	if e.Kind == backend.Change {
+		c.put(outgoing{event: e.Type, zxid: e.Zxid, path: e.Path})
+	}
+}
+
+func (c *conn) put(o outgoing) {
+	if overflowed := c.outbox.put(o); overflowed {
+		c.finish()
+	}
+}

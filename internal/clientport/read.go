@@ -1,0 +1,95 @@
+package clientport
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/jute"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/tree"
+)
+
+var errFinished = errors.New("the connection is ending")
+
+// A request is an exchange on one connection.
+type request struct {
+	wire.Exchange
+	conn   *conn
+	readAt time.Time
+	// last means that the connection ends with the reply.
+	last bool
+}
+
+// Completed implements [backend.Receiver].
+func (r *request) Completed() { r.conn.put(outgoing{request: r}) }
+
+// read submits requests until the connection fails, or one of them is the last.
+func (c *conn) read() error {
+	session := c.session.Load()
+	for {
+		frame, err := c.frames.Next()
+		if err != nil {
+			return err
+		}
+		req := c.outbox.awaitRoom()
+		if req == nil {
+			return errFinished
+		}
+		in := jute.NewReader(frame)
+		req.conn, req.Receiver, req.readAt = c, req, c.readAt
+		if req.Xid, req.Asked = in.Int(), proto.Opcode(in.Int()); in.Err() != nil {
+			return in.Err()
+		}
+		if req.Err = req.ReadRequest(&in, c); req.Err == nil {
+			req.Err = c.screen(req, &in)
+		}
+		last := req.Asked == proto.OpCloseSession || endsConnection(req.Err)
+		if req.last = last; req.Err != nil {
+			req.Opcode = proto.OpError // so that it is only answered, in its turn
+		}
+		session.Submit(c.ctx, &req.Call)
+		if last {
+			return nil
+		}
+	}
+}
+
+func endsConnection(err error) bool {
+	return err != nil && (errors.Is(err, wire.ErrUnknownOpcode) || errors.Is(err, acl.ErrAuthFailed) || errors.Is(err, wire.AuthRequired))
+}
+
+// screen applies the port's own settings to a request, and returns any refusal.
+func (c *conn) screen(req *request, body *jute.Reader) error {
+	switch s := c.server; {
+	case req.Asked == proto.OpAuth:
+		identities, err := acl.Authenticate(req.Op.Path, req.Op.Data, s.SuperDigest)
+		c.addIdentities(req, identities)
+		return err
+	case req.Asked == proto.OpSASL:
+		return c.stepSASL(req)
+	case len(s.RequireAuth) > 0 && !slices.ContainsFunc(c.caller, s.isRequired):
+		return wire.AuthRequired
+	case req.Asked == proto.OpReconfig:
+		return s.screenReconfig(body)
+	case s.DisableTTL && hasTTL(req.Op):
+		return errors.ErrUnsupported
+	case s.DisableTTL && slices.ContainsFunc(req.Ops, hasTTL):
+		return &tree.MultiError{Index: slices.IndexFunc(req.Ops, hasTTL), Err: errors.ErrUnsupported}
+	}
+	return nil
+}
+
+func (s *Server) isRequired(who acl.Identity) bool { return slices.Contains(s.RequireAuth, who.Scheme) }
+
+func hasTTL(op tree.Op) bool { return op.Mode == tree.TTL || op.Mode == tree.TTLSequential }
+
+// addIdentities makes req the write that takes them into the log. The credential stays
+// behind.
+func (c *conn) addIdentities(req *request, identities []acl.Identity) {
+	c.caller = c.caller.With(identities...)
+	req.Request = backend.Request{Opcode: proto.OpAuth, Extras: &backend.Extras{Identities: identities}}
+}

@@ -1,0 +1,63 @@
+package remote
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/tree"
+)
+
+// A Chroot is the path that a client takes for its root, or "".
+type Chroot string
+
+func (c Chroot) join(path string) string {
+	if path == "/" && c != "" {
+		return string(c)
+	}
+	return string(c) + path
+}
+
+// strip matches whole segments only.
+func (c Chroot) strip(path string) (inner string, inside bool) {
+	inner, inside = strings.CutPrefix(path, string(c))
+	if inside && inner == "" {
+		return "/", true
+	}
+	return inner, inside && inner[0] == '/'
+}
+
+func (c Chroot) joinOp(op *tree.Op) {
+	switch op.Mode {
+	case tree.PersistentSequential, tree.EphemeralSequential, tree.TTLSequential:
+		op.Path = string(c) + op.Path // "/" is a child of the root here, named by its digits
+	default:
+		op.Path = c.join(op.Path)
+	}
+}
+
+// outward returns the request as the server must see it.
+func (c Chroot) outward(req backend.Request) backend.Request {
+	if c == "" || req.Opcode == proto.OpAuth {
+		return req
+	}
+	c.joinOp(&req.Op)
+	req.Ops = slices.Clone(req.Ops)
+	for i := range req.Ops {
+		c.joinOp(&req.Ops[i])
+	}
+	return req
+}
+
+// inward strips the paths that the server has made: those of created nodes.
+func (c Chroot) inward(call *backend.Call) {
+	if call.Path != "" {
+		call.Path, _ = c.strip(call.Path)
+	}
+	for i := range call.Results {
+		if call.Ops[i].Kind == tree.Create {
+			call.Results[i].Path, _ = c.strip(call.Results[i].Path)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+// Package serverline reads and writes the lines by which ZooKeeper names a member:
+//
+//	server.ID=host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort]
+package serverline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// FirstVersion is the version of a membership that reconfig may change and has not.
+const FirstVersion = 1 << 32
+
+// A Server is one member.
+type Server struct {
+	ID int
+	// Addr is host:quorumPort. zooid uses no ElectionPort.
+	Addr         string
+	ElectionPort int
+	Observer     bool
+	// ClientAddr is empty if the line has none.
+	ClientAddr string
+}
+
+var peerPattern = regexp.MustCompile(`^(\[[^\]\s]+\]|[^:\[\]\s|]+):(\d+):(\d+)(?::(?i:(participant|observer)))?$`)
+
+// Parse reads the two sides of a line's "=".
+func Parse(key, value string) (Server, error) {
+	s, err := parse(strings.TrimSpace(key), strings.TrimSpace(value))
+	if err != nil {
+		return Server{}, fmt.Errorf("%q is %q: %w", key, value, err)
+	}
+	return s, nil
+}
+
+// ParseLine reads a whole line.
+func ParseLine(line string) (Server, error) {
+	key, value, _ := strings.Cut(line, "=")
+	return Parse(key, value)
+}
+
+func parse(key, value string) (s Server, err error) {
+	id, isServer := strings.CutPrefix(key, "server.")
+	if s.ID, err = strconv.Atoi(id); !isServer || err != nil || s.ID < 1 || s.ID > 255 {
+		return s, errors.New("the key must be server.ID, with an ID from 1 to 255")
+	}
+	peer, client, hasClient := strings.Cut(value, ";")
+	m := peerPattern.FindStringSubmatch(strings.TrimSpace(peer))
+	if m == nil || !isPort(m[2]) || !isPort(m[3]) {
+		return s, errors.New("the form is host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort], with one address")
+	}
+	s.Addr, s.Observer = m[1]+":"+m[2], strings.EqualFold(m[4], "observer")
+	s.ElectionPort, _ = strconv.Atoi(m[3])
+	if client = strings.TrimSpace(client); !hasClient {
+		return s, nil
+	}
+	if isPort(client) {
+		client = "0.0.0.0:" + client
+	}
+	if _, port, err := net.SplitHostPort(client); err != nil || !isPort(port) {
+		return s, errors.New("what follows the semicolon must be [clientHost:]clientPort")
+	}
+	s.ClientAddr = client
+	return s, nil
+}
+
+func isPort(text string) bool {
+	n, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && n > 0
+}
+
+// String returns the line as /zookeeper/config shows it.
+func (s Server) String() string {
+	role := "participant"
+	if s.Observer {
+		role = "observer"
+	}
+	line := fmt.Sprintf("server.%d=%s:%d:%s", s.ID, s.Addr, s.ElectionPort, role)
+	if s.ClientAddr != "" {
+		line += ";" + s.ClientAddr
+	}
+	return line
+}
+
+// Describe returns the data of /zookeeper/config.
+func Describe(servers []Server, version int64) string {
+	var text strings.Builder
+	for _, s := range slices.SortedFunc(slices.Values(servers), func(a, b Server) int { return cmp.Compare(a.ID, b.ID) }) {
+		fmt.Fprintln(&text, s)
+	}
+	return fmt.Sprintf("%sversion=%x", text.String(), version)
+}

@@ -1,0 +1,102 @@
+package wire
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/jute"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/tree"
+)
+
+// EncodeRequest returns the frame of a request that a client of ours makes. Its xid is
+// left for SetXid.
+func EncodeRequest(req *backend.Request) []byte {
+	size := 12 + proto.SizeOf(&req.Op)
+	for i := range req.Ops {
+		size += proto.SizeOf(&req.Ops[i])
+	}
+	b := jute.AppendInt(jute.AppendInt(BeginFrame(make([]byte, 0, size)), 0), int32(req.Opcode))
+	switch req.Opcode {
+	case proto.OpPing, proto.OpCloseSession:
+	case proto.OpExists, proto.OpGetData, proto.OpGetChildren2:
+		b = jute.AppendBool(jute.AppendString(b, req.Op.Path), req.Watcher != nil)
+	case proto.OpGetACL, proto.OpSync:
+		b = jute.AppendString(b, req.Op.Path)
+	case proto.OpAddWatch:
+		b = jute.AppendInt(jute.AppendString(b, req.Op.Path), int32(slices.Index(addWatchModes[:], req.Mode)))
+	case proto.OpRemoveWatches:
+		b = jute.AppendInt(jute.AppendString(b, req.Op.Path), int32(slices.Index(watcherTypes[:], req.Mode)))
+	case proto.OpSetWatches:
+		b = jute.AppendLong(b, req.Since)
+		for _, mode := range setWatchesLists[:3] {
+			var paths []string
+			for _, w := range req.Watches {
+				if w.Mode == mode {
+					paths = append(paths, w.Path)
+				}
+			}
+			b = appendStrings(b, paths)
+		}
+	case proto.OpAuth:
+		b = jute.AppendBuffer(jute.AppendString(jute.AppendInt(b, 0), req.Op.Path), req.Op.Data)
+	case proto.OpMulti:
+		b = proto.AppendMulti(b, req.Ops)
+	default:
+		b = proto.AppendOp(b, req.Opcode, &req.Op)
+	}
+	return EndFrame(b, 0)
+}
+
+// SetXid numbers a request's frame.
+func SetXid(frame []byte, xid int32) { binary.BigEndian.PutUint32(frame[lengthSize:], uint32(xid)) }
+
+// ReadReply decodes the body of a successful reply into c, which shares nothing with
+// the reader afterwards.
+func ReadReply(r *jute.Reader, c *backend.Call) error {
+	switch c.Opcode {
+	case proto.OpCreate2, proto.OpCreateContainer, proto.OpCreateTTL:
+		c.Path, c.Stat = strings.Clone(r.Text()), readStat(r)
+	case proto.OpExists, proto.OpSetData, proto.OpSetACL:
+		c.Stat = readStat(r)
+	case proto.OpGetData:
+		c.Data, c.Stat = tree.NewData(r.Buffer()), readStat(r)
+	case proto.OpGetChildren2:
+		c.Children, c.Stat = readStrings(r), readStat(r)
+	case proto.OpGetACL:
+		c.ACL, c.Stat = proto.ReadACL(r), readStat(r)
+		for i := range c.ACL {
+			c.ACL[i].Scheme, c.ACL[i].ID = strings.Clone(c.ACL[i].Scheme), strings.Clone(c.ACL[i].ID)
+		}
+	case proto.OpMulti:
+		readMultiReply(r, c)
+	}
+	return r.Err()
+}
+
+func readMultiReply(r *jute.Reader, c *backend.Call) {
+	c.Results = make([]tree.Result, len(c.Ops))
+	for i := range c.Results {
+		result := &c.Results[i]
+		step, done, _ := proto.Opcode(r.Int()), r.Bool(), r.Int()
+		switch result.Path = c.Ops[i].Path; {
+		case done:
+			r.Fail()
+		case step == proto.OpError:
+			if code := Code(r.Int()); code != 0 && c.Err == nil {
+				c.Err = &tree.MultiError{Index: i, Err: code.Err()}
+			}
+		case step == proto.OpCreate:
+			result.Path = strings.Clone(r.Text())
+		case step == proto.OpCreate2:
+			result.Path, result.Stat = strings.Clone(r.Text()), readStat(r)
+		case step == proto.OpSetData:
+			result.Stat = readStat(r)
+		}
+	}
+	if c.Err != nil {
+		c.Results = nil
+	}
+}
