@@ -8,15 +8,16 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/testserver"
 )
 
 func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		owner := connect(as("ann:right"))
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		owner := server.Connect(as("ann:right"))
 		create(t, owner, "/a", "secret", client.WithACL(acl.CreatorAll()))
 		create(t, owner, "/a/b", "")
 
-		for _, c := range []*client.Client{connect(), connect(as("ann:wrong")), connect(as("root:wrong"))} {
+		for _, c := range []*client.Client{server.Connect(), server.Connect(as("ann:wrong")), server.Connect(as("root:wrong"))} {
 			for i, err := range []error{
 				errOfRead(c.Get(ctx, "/a")), errOfRead(c.Exists(ctx, "/a")), errOfRead(c.Children(ctx, "/a")), errOfRead(c.ACL(ctx, "/a")),
 				errOf(c.Set(ctx, "/a", nil, 0)), errOf(c.SetACL(ctx, "/a", acl.Open(), 0)),
@@ -26,16 +27,16 @@ func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
 			}
 			follow(t, c.Watch(ctx, "/a")).wantEnd(client.ErrNoAuth)
 		}
-		for _, c := range []*client.Client{owner, connect(as("bob:b"), as("ann:right")), connect(as(superCredential))} {
+		for _, c := range []*client.Client{owner, server.Connect(as("bob:b"), as("ann:right")), server.Connect(as(testserver.SuperCredential))} {
 			set(t, c, "/a", get(t, c, "/a"))
 		}
 	})
 }
 
 func TestIdentityCountsFromItsTurn(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
-		create(t, connect(as("ann:a")), "/a", "secret", client.WithACL(acl.CreatorAll()))
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
+		create(t, server.Connect(as("ann:a")), "/a", "secret", client.WithACL(acl.CreatorAll()))
 		early, earlyRead := c.SetAsync(ctx, "/a", nil, 0), c.GetAsync(ctx, "/a")
 
 		require.NoError(t, c.AddAuth(ctx, acl.Digest, []byte("ann:a")))
@@ -46,14 +47,14 @@ func TestIdentityCountsFromItsTurn(t *testing.T) {
 }
 
 func TestDigestsAreMaskedWithoutTheAdminPermission(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		owner := connect(as("ann:a"))
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		owner := server.Connect(as("ann:a"))
 		create(t, owner, "/a", "")
 		list := append(acl.CreatorAll(), acl.ReadOnly()...)
 		require.ErrorIs(t, errOf(owner.SetACL(ctx, "/a", list, 1)), client.ErrBadVersion)
 		require.NoError(t, errOf(owner.SetACL(ctx, "/a", list, 0)))
 
-		for c, id := range map[*client.Client]string{owner: acl.DigestIdentity("ann:a").ID, connect(): "ann:x"} {
+		for c, id := range map[*client.Client]string{owner: acl.DigestIdentity("ann:a").ID, server.Connect(): "ann:x"} {
 			got, stat, err := c.ACL(ctx, "/a")
 			require.NoError(t, err)
 			require.Equal(t, acl.List{{Scheme: acl.Digest, ID: id, Perms: acl.All}, acl.ReadOnly()[0]}, got)
@@ -63,8 +64,8 @@ func TestDigestsAreMaskedWithoutTheAdminPermission(t *testing.T) {
 }
 
 func TestUnknownSchemeIsTheEndOfTheClient(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		live := c.Context()
 		err := c.AddAuth(ctx, "ann:password", []byte("ann:password"))
 		require.ErrorIs(t, err, client.ErrAuthFailed)

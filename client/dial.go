@@ -56,22 +56,6 @@ type HostProvider interface {
 	Connected()
 }
 
-// ring is a list that is shuffled once, so that clients spread over the servers.
-type ring struct {
-	addrs       []string
-	next, tried int
-}
-
-func (r *ring) Next() (addr string, lapped bool) {
-	if lapped = r.tried == len(r.addrs); lapped {
-		r.tried = 0
-	}
-	addr, r.next, r.tried = r.addrs[r.next], (r.next+1)%len(r.addrs), r.tried+1
-	return addr, lapped
-}
-
-func (r *ring) Connected() { r.tried = 0 }
-
 // Dial opens a session on zooid or Apache ZooKeeper, and keeps trying until ctx ends.
 //
 // servers is a list such as "a:2181,b,[::1]:2182/app". The port is 2181 unless given.
@@ -113,8 +97,9 @@ func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
 	case (len(addrs) == 0) == (o.hosts == nil):
 		return cfg, errors.New("it takes either a list of servers or WithHostProvider")
 	case o.hosts == nil:
+		// So that clients spread over the servers.
 		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
-		o.hosts = &ring{addrs: addrs}
+		o.hosts = &remote.Ring{Addrs: addrs}
 	}
 	cfg.Hosts, cfg.Dial = o.hosts, o.connect
 	return cfg, nil

@@ -13,12 +13,13 @@ import (
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/testserver"
 	"github.com/zooid/zooid/tree"
 )
 
 func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		create(t, c, "/a", "")
 		before := follow(t, c.Watch(ctx, "/", client.Recursive)).next()
 		before.Zxid = 0
@@ -45,9 +46,16 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 			follow(t, c.Watch(ctx, path)).wantEnd(client.ErrBadPath)
 		}
 
-		refused(createWith(nil, client.WithACL(nil)), client.ErrInvalidACL, "empty")
-		refused(createWith(nil, client.WithACL(acl.CreatorAll())), client.ErrInvalidACL, "not authenticated")
-		refused(errOf(c.SetACL(ctx, "/a", acl.List{{Scheme: acl.IP, ID: "nowhere"}}, 0)), client.ErrInvalidACL, "IP address")
+		for cause, err := range map[string]error{
+			"empty":             createWith(nil, client.WithACL(nil)),
+			"not authenticated": createWith(nil, client.WithACL(acl.CreatorAll())),
+			"IP address":        errOf(c.SetACL(ctx, "/a", acl.List{{Scheme: acl.IP, ID: "nowhere"}}, 0)),
+		} {
+			if server.Remote() {
+				cause = "invalid ACL" // the protocol has only a code
+			}
+			refused(err, client.ErrInvalidACL, cause)
+		}
 
 		refused(createWith(nil, nil), client.ErrBadArguments, "option is nil")
 		refused(createWith(nil, client.Ephemeral, client.Container), client.ErrBadArguments, "at most one")
@@ -73,8 +81,11 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 }
 
 func TestValueOfExactlyTheLimitIsStored(t *testing.T) {
-	onServer(t, func(t *testing.T, _ context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, _ context.Context, server *testserver.Server) {
+		if server.External() {
+			t.Skip("ZooKeeper's limit is on the whole request, and a little under 1 MiB")
+		}
+		c := server.Connect()
 		value := strings.Repeat("x", client.MaxDataSize)
 		create(t, c, "/a", value)
 		require.True(t, get(t, c, "/a") == value)
@@ -82,8 +93,8 @@ func TestValueOfExactlyTheLimitIsStored(t *testing.T) {
 }
 
 func TestErrorNamesTheCallAndThePath(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		for op, err := range map[string]error{
 			"create": errOf(c.Create(ctx, "/a/b", nil)), "delete": c.Delete(ctx, "/a/b", 0),
 			"set": errOf(c.Set(ctx, "/a/b", nil, 0)), "set ACL": errOf(c.SetACL(ctx, "/a/b", acl.Open(), 0)),
@@ -96,8 +107,8 @@ func TestErrorNamesTheCallAndThePath(t *testing.T) {
 }
 
 func TestCallWithAnEndedContextIsNeverMade(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		ended, cancel := context.WithCancel(ctx)
 		cancel()
 

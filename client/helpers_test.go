@@ -13,25 +13,11 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
 	"github.com/zooid/zooid/tree"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-const superCredential = "root:secret"
-
-// A connector opens another session on the same server.
-type connector func(...client.Option) *client.Client
-
-// onServer runs a test that needs nothing but clients, and so must hold whatever
-// lies beneath them. The server takes superCredential as its super user.
-func onServer(t *testing.T, test func(*testing.T, context.Context, connector)) {
-	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		test(t, ctx, func(opts ...client.Option) *client.Client { return cluster.Connect(1, opts...) })
-	}, embedtest.WithConfig(func(cfg *embed.Config) { cfg.SuperDigest = acl.DigestIdentity(superCredential).ID }))
-}
 
 // onCluster runs a test on fake time. Its context ends so that a hang fails.
 func onCluster(t *testing.T, n int, test func(*testing.T, context.Context, *embedtest.Cluster), opts ...embedtest.Option) {

@@ -11,11 +11,12 @@ import (
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/testserver"
 )
 
 func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		var created, data, stat, list, deleted client.OneShot
 		require.False(t, exists(t, c, "/a", &created))
 		create(t, c, "/a", "")
@@ -41,8 +42,8 @@ func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
 }
 
 func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		var changed client.OneShot
 		c.CreateAsync(ctx, "/a", nil)
 		c.GetAsync(ctx, "/a", &changed)
@@ -52,8 +53,8 @@ func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
 }
 
 func TestFailedReadAndStoppedOneShotWatchNothing(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		var failed, stopped, parked client.OneShot
 		require.ErrorIs(t, errOfRead(c.Get(ctx, "/a", &failed)), client.ErrNoNode)
 		require.ErrorIs(t, errOfRead(c.Children(ctx, "/a", &failed)), client.ErrNoNode)
@@ -68,8 +69,8 @@ func TestFailedReadAndStoppedOneShotWatchNothing(t *testing.T) {
 }
 
 func TestOneShotPrefersItsEventToAnEndedContext(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
 		ended, cancel := context.WithCancel(ctx)
 		cancel()
 		var created client.OneShot
@@ -84,9 +85,9 @@ func TestOneShotPrefersItsEventToAnEndedContext(t *testing.T) {
 }
 
 func TestDefaultWatcherGetsStatesAndOneEventPerChangeInOrder(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		events := make(chan string, 10)
-		c := connect(client.WithWatcher(func(e client.Event) {
+		c := server.Connect(client.WithWatcher(func(e client.Event) {
 			if e.Type == client.StateChanged {
 				events <- e.State.String()
 			} else {
@@ -113,16 +114,16 @@ func TestDefaultWatcherGetsStatesAndOneEventPerChangeInOrder(t *testing.T) {
 }
 
 func TestDefaultWatcherMayUseAndCloseItsClient(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		var c *client.Client
 		closed := make(chan error)
-		c = connect(client.WithWatcher(func(e client.Event) {
+		c = server.Connect(client.WithWatcher(func(e client.Event) {
 			if e.Type == client.NodeCreated {
 				closed <- errors.Join(c.Delete(ctx, e.Path, 0), c.Close())
 			}
 		}))
 		exists(t, c, "/a", client.DefaultWatch)
-		create(t, connect(), "/a", "")
+		create(t, server.Connect(), "/a", "")
 		require.NoError(t, <-closed)
 	})
 }

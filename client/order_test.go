@@ -11,6 +11,7 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/testserver"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -42,8 +43,8 @@ func pipelineReadsAndWrites(t *testing.T, ctx context.Context, c *client.Client)
 }
 
 func TestReadSeesItsSessionsEarlierWritesAndNoneOfItsLaterOnes(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		pipelineReadsAndWrites(t, ctx, connect())
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		pipelineReadsAndWrites(t, ctx, server.Connect())
 	})
 }
 
@@ -91,8 +92,8 @@ func TestWaitingSessionHoldsUpNoOther(t *testing.T) {
 }
 
 func TestGoroutinesSharingClientsLoseNoUpdate(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		clients := []*client.Client{connect(), connect()}
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		clients := []*client.Client{server.Connect(), server.Connect()}
 		create(t, clients[0], "/tally", "")
 		var workers sync.WaitGroup
 		for i := range 8 {

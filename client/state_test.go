@@ -10,11 +10,12 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/testserver"
 )
 
 func TestCloseEndsEverythingBehindTheWritesOnTheirWay(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c, other := connect(), connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c, other := server.Connect(), server.Connect()
 		live := c.Context()
 		require.NoError(t, live.Err())
 		var once client.OneShot
@@ -40,10 +41,10 @@ func TestCloseEndsEverythingBehindTheWritesOnTheirWay(t *testing.T) {
 }
 
 func TestIdleSessionLivesOnAndStatesEndsWithItsContext(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c := connect(client.WithSessionTimeout(4 * time.Second))
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect(client.WithSessionTimeout(4 * time.Second))
 		require.Equal(t, 4*time.Second, c.SessionTimeout())
-		require.Equal(t, client.DefaultSessionTimeout, connect().SessionTimeout())
+		require.Equal(t, client.DefaultSessionTimeout, server.Connect().SessionTimeout())
 		idle, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		require.Equal(t, []client.State{client.Connected}, slices.Collect(c.States(idle)))

@@ -13,12 +13,13 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/testserver"
 	"github.com/zooid/zooid/tree"
 )
 
 func TestWatchGivesThePresentAndThenEachChangeWithItsData(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c, writer := connect(), connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c, writer := server.Connect(), server.Connect()
 		watching, cancel := context.WithCancel(ctx)
 		defer cancel()
 		events := follow(t, c.Watch(watching, "/a"))
@@ -26,16 +27,20 @@ func TestWatchGivesThePresentAndThenEachChangeWithItsData(t *testing.T) {
 		require.False(t, first.Exists || first.Gap)
 
 		create(t, writer, "/a", "one")
+		events.want("created /a=one")
 		stat := set(t, writer, "/a", "two")
+		require.Equal(t, client.Event{
+			Type: client.NodeDataChanged, Path: "/a", Zxid: stat.Mzxid, Exists: true, Data: []byte("two"), Stat: stat, Merged: server.Remote(),
+		}, events.next())
 		create(t, writer, "/a/b", "")
 		set(t, writer, "/a/b", "unseen")
-		await(t, ctx, writer.MultiAsync(ctx, client.DeleteOp("/a/b", 1), client.DeleteOp("/a", 1), client.CreateOp("/a", []byte("three"))))
+		events.want("children changed /a=two")
 
-		events.want("created /a=one")
-		require.Equal(t, client.Event{
-			Type: client.NodeDataChanged, Path: "/a", Zxid: stat.Mzxid, Exists: true, Data: []byte("two"), Stat: stat,
-		}, events.next())
-		require.False(t, events.want("children changed /a=two", "children changed /a=two", "deleted /a=").Exists)
+		await(t, ctx, writer.MultiAsync(ctx, client.DeleteOp("/a/b", 1), client.DeleteOp("/a", 1), client.CreateOp("/a", []byte("three"))))
+		if !server.Remote() { // over the wire, the node is gone before it can be read
+			events.want("children changed /a=two")
+		}
+		require.False(t, events.want("deleted /a=").Exists)
 		events.want("created /a=three")
 		cancel()
 		events.wantEnd(context.Canceled)
@@ -43,26 +48,37 @@ func TestWatchGivesThePresentAndThenEachChangeWithItsData(t *testing.T) {
 }
 
 func TestRecursiveWatchNamesEachNodeThatItMayRead(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c, owner := connect(), connect(as("ann:a"))
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c, owner := server.Connect(), server.Connect(as("ann:a"))
 		create(t, owner, "/a", "top")
 		create(t, owner, "/a/hidden", "", client.WithACL(acl.CreatorAll()))
 		create(t, owner, "/a/hidden/open", "deep")
+		create(t, owner, "/a/c/d", "deep", client.Parents)
+		readable := []string{"/a/c", "/a/c/d"}
+		if !server.Remote() { // the protocol has no way to list /a/hidden
+			readable = append(readable, "/a/hidden/open")
+		}
+		var want []client.Node
+		for _, path := range readable {
+			want = append(want, await(t, ctx, c.GetAsync(ctx, path)))
+		}
 		events := follow(t, c.Watch(ctx, "/a", client.Recursive))
-		require.Equal(t, []client.Node{await(t, ctx, c.GetAsync(ctx, "/a/hidden/open"))}, events.want("current /a=top").Descendants)
+		require.ElementsMatch(t, want, events.want("current /a=top").Descendants)
 
 		create(t, owner, "/ab", "beside")
 		set(t, owner, "/a/hidden", "secret")
-		create(t, owner, "/a/b", "new")
-		require.NoError(t, owner.DeleteAll(ctx, "/a/hidden"))
+		create(t, owner, "/a/hidden/new", "new")
+		events.want("created /a/hidden/new=new")
+		require.NoError(t, owner.Delete(ctx, "/a/hidden/new", 0))
+		require.NoError(t, owner.DeleteAll(ctx, "/a/c"))
 		set(t, owner, "/a", "last")
-		events.want("created /a/b=new", "deleted /a/hidden/open=", "data changed /a=last")
+		events.want("deleted /a/hidden/new=", "deleted /a/c/d=", "deleted /a/c=", "data changed /a=last")
 	})
 }
 
 func TestWatchJoinsAStreamOfWritesWithoutAGapOrARepeat(t *testing.T) {
-	onServer(t, func(t *testing.T, ctx context.Context, connect connector) {
-		c, writer := connect(), connect()
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c, writer := server.Connect(), server.Connect()
 		create(t, writer, "/a", "")
 		const writes = 200
 		go func() {
@@ -71,8 +87,10 @@ func TestWatchJoinsAStreamOfWritesWithoutAGapOrARepeat(t *testing.T) {
 			}
 		}()
 		events := follow(t, c.Watch(ctx, "/a"))
-		for version := events.next().Stat.Version; version < writes; version++ {
-			require.Equal(t, version+1, events.next().Stat.Version)
+		for version := events.next().Stat.Version; version < writes; {
+			e := events.next()
+			require.True(t, e.Stat.Version == version+1 || e.Merged && e.Stat.Version > version, "%+v after version %d", e, version)
+			version = e.Stat.Version
 		}
 	})
 }

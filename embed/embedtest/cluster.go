@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ type Option func(*Cluster)
 func WithObservers(n int) Option { return func(c *Cluster) { c.observers = n } }
 
 // WithConfig lets change edit a node's configuration each time that it starts. It
-// may wrap FS, and must leave ID, Peers and Transport alone.
+// may wrap FS and ClientListener, and must leave ID, Peers and Transport alone.
 func WithConfig(change func(*embed.Config)) Option {
 	return func(c *Cluster) { c.changes = append(c.changes, change) }
 }
@@ -45,10 +46,11 @@ type Cluster struct {
 	changes   []func(*embed.Config)
 	logger    *slog.Logger
 
-	peers   map[int]string
-	network *transport.Network
-	blocked map[route]bool
-	members []*member // by id - 1
+	peers    map[int]string
+	network  *transport.Network
+	blocked  map[route]bool
+	members  []*member // by id - 1
+	visitors []*visitor
 }
 
 type member struct {
@@ -91,8 +93,12 @@ func host(id int) string { return fmt.Sprintf("node%d", id) }
 func (c *Cluster) start(m *member) {
 	c.t.Helper()
 	p := &probe.Probe{Transport: c.network.Host(host(m.id))}
+	port, err := p.Listen(c.Addr(m.id))
+	if err != nil {
+		c.t.Fatalf("embedtest: opening the client port of node %d: %v", m.id, err)
+	}
 	cfg := embed.Config{
-		ID: m.id, Peers: c.peers, Observer: c.peers[m.id] == "", Transport: p, Logger: c.logger,
+		ID: m.id, Peers: c.peers, Observer: c.peers[m.id] == "", Transport: p, Logger: c.logger, ClientListener: port,
 		FS: faultfs.Wrap(m.disk, func(faultfs.Op, string) error { return p.Disk() }),
 	}
 	for _, change := range c.changes {
@@ -107,6 +113,12 @@ func (c *Cluster) start(m *member) {
 
 // close kills the nodes, which is quick whatever state the test left them in.
 func (c *Cluster) close() {
+	c.Heal()
+	var closing sync.WaitGroup
+	for _, v := range c.visitors {
+		closing.Go(func() { _ = v.session.Close() }) // there may be no quorum
+	}
+	closing.Wait()
 	for _, m := range c.members {
 		if m.node != nil {
 			c.kill(m)
@@ -137,8 +149,8 @@ func (c *Cluster) Node(id int) *embed.Node {
 	return c.running(id).node
 }
 
-// Connect opens a session on a node, waiting for it to have a leader. The client
-// is closed when its node stops.
+// Connect opens a session in a node's process, waiting for it to have a leader. The
+// client is closed when its node stops.
 func (c *Cluster) Connect(id int, opts ...client.Option) *client.Client {
 	c.t.Helper()
 	m := c.running(id)

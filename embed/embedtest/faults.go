@@ -32,14 +32,19 @@ func (c *Cluster) Block(from, to int) {
 	c.blocked[route{from, to}] = true
 }
 
-// Heal undoes every Isolate and Block. Use [Cluster.Settle] to wait for the nodes.
+// Heal undoes every Isolate, Block, IsolateClient and Disconnect. Use [Cluster.Settle]
+// to wait for the nodes and their clients.
 func (c *Cluster) Heal() {
 	c.network.Heal()
 	clear(c.blocked)
+	for _, v := range c.visitors {
+		v.isolated = false
+		v.only.Store(anyNode)
+	}
 }
 
-// Delay makes every message to or from the given nodes take d, or with no ids every
-// message. Zero undoes it.
+// Delay makes every message between the given nodes and the others take d, or with no
+// ids every message between nodes. Zero undoes it.
 func (c *Cluster) Delay(d time.Duration, ids ...int) {
 	c.t.Helper()
 	for _, id := range ids {
@@ -55,7 +60,7 @@ func (c *Cluster) Delay(d time.Duration, ids ...int) {
 }
 
 // Crash cuts a node's power. Its connections are reset, what it had not synced is
-// lost, and its clients are closed, but their sessions are left to expire.
+// lost, and the clients from Connect are closed, but their sessions are left to expire.
 func (c *Cluster) Crash(id int) {
 	c.t.Helper()
 	m := c.running(id)
@@ -80,6 +85,7 @@ func (c *Cluster) Stop(id int) {
 	if err := m.node.Close(); err != nil {
 		c.t.Fatalf("embedtest: closing node %d: %v", id, err)
 	}
+	c.network.Unplug(host(id)) // as its process ends
 	m.node = nil
 }
 
@@ -129,6 +135,10 @@ func (c *Cluster) Resume(id int) {
 // suspended first, and expired on return. Its node must be able to reach a leader.
 func (c *Cluster) Expire(session *client.Client) {
 	c.t.Helper()
+	if v := c.visitor(session); v != nil && !session.State().Final() {
+		c.expireVisitor(v)
+		return
+	}
 	for _, m := range c.members {
 		if m.node != nil && m.probe.Expire(session.SessionID()) {
 			c.await("the session to expire", func() bool { return session.State().Final() })

@@ -2,6 +2,7 @@ package embedtest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +54,8 @@ func (c *Cluster) inTouchWith(center *member) (members []*member) {
 
 // Settle waits until there is a leader, every node that can reach it has applied
 // all that it had by then and is counted as the voter that it should be, and no
-// client that Connect made on those nodes is suspended.
+// client is suspended that Connect made on those nodes, or that Dial made and is not
+// cut off.
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	var goal zab.Status
@@ -71,7 +73,7 @@ func (c *Cluster) Settle() {
 				return false
 			}
 		}
-		return true
+		return !slices.ContainsFunc(c.visitors, (*visitor).returning)
 	})
 }
 

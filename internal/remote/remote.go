@@ -28,12 +28,6 @@ const (
 	closeTimeout = 2 * time.Second
 )
 
-// Hosts is client.HostProvider.
-type Hosts interface {
-	Next() (addr string, lapped bool)
-	Connected()
-}
-
 // Config says how to reach the servers.
 type Config struct {
 	Hosts  Hosts
