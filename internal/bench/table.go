@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -71,10 +70,10 @@ func (r row) label() string {
 		harness.Heap:      "Memory per replica",
 	}[r.Workload]
 	if r.ValueBytes > 0 {
-		label += ", " + grouped(float64(r.ValueBytes)) + " B"
+		label += ", " + harness.Grouped(float64(r.ValueBytes)) + " B"
 	}
 	if r.InFlight > 0 {
-		label += ", " + grouped(float64(r.InFlight)) + " at a time"
+		label += ", " + harness.Grouped(float64(r.InFlight)) + " at a time"
 	}
 	return label
 }
@@ -96,7 +95,7 @@ func (r row) cell(store string, notes *footnotes) string {
 	if runs == nil {
 		return "-"
 	}
-	cell := grouped(r.figure(store))
+	cell := harness.Grouped(r.figure(store))
 	if runs[0].Caveat != "" {
 		cell += notes.mark(runs[0].Caveat)
 	}
@@ -142,13 +141,4 @@ func (f *footnotes) mark(note string) string {
 		*f = append(*f, note)
 	}
 	return fmt.Sprintf(" [%d]", slices.Index(*f, note)+1)
-}
-
-// grouped rounds to a whole number, with commas between the thousands.
-func grouped(x float64) string {
-	digits := strconv.FormatFloat(x, 'f', 0, 64)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
 }

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+)
+
+// A workload keeps window requests in flight on each session.
+type workload struct {
+	name, about      string
+	sessions, window int
+	watchers         int // further sessions that watch the first key; the rate then counts their events
+	next             chooser
+}
+
+// A chooser gives the request that follows a session's first n.
+type chooser func(keys [][]byte, session int, n int32) (op int32, path []byte)
+
+func workloads() []workload {
+	return []workload{
+		pipelinedWrites(),
+		{"read", "getData, 30 x 100", 30, 100, 0, get},
+		{"mixed", "90% getData, 30 x 100", 30, 100, 0, mixed},
+		{"callers", "setData, 64 x 1", 64, 1, 0, set},
+		{"single", "setData on the leader, 1 x 1", 1, 1, 0, set},
+		{"churn", "create and delete, 30 x 100", 30, 100, 0, churn},
+		{"fanout", "events to 300 watchers, 1 x 16", 1, 16, 300, setWatched},
+	}
+}
+
+func pipelinedWrites() workload { return workload{"write", "setData, 30 x 100", 30, 100, 0, set} }
+
+func set(keys [][]byte, _ int, _ int32) (int32, []byte) { return opSetData, keys[rand.IntN(len(keys))] }
+
+func get(keys [][]byte, _ int, _ int32) (int32, []byte) { return opGetData, keys[rand.IntN(len(keys))] }
+
+func setWatched(keys [][]byte, _ int, _ int32) (int32, []byte) { return opSetData, keys[0] }
+
+func mixed(keys [][]byte, session int, n int32) (int32, []byte) {
+	if rand.IntN(10) == 0 {
+		return set(keys, session, n)
+	}
+	return get(keys, session, n)
+}
+
+func churn(_ [][]byte, session int, n int32) (int32, []byte) {
+	return [2]int32{opCreate, opDelete}[n%2], fmt.Appendf(nil, "%s/churn-%d-%d", parent, session, n/2)
+}

@@ -1,0 +1,122 @@
+// Package ensemble runs zooid or Apache ZooKeeper as processes on loopback.
+//
+// Both start from the same generated zoo.cfg files, and are asked about their
+// state only through srvr, so whatever drives one drives the other.
+package ensemble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+)
+
+const patience = time.Minute
+
+// Config describes an ensemble.
+type Config struct {
+	Command  Command
+	Size     int      // 1 means standalone
+	Dir      string   // must exist; receives each server's zoo.cfg, data and log
+	Settings []string // lines for every zoo.cfg, which override the generated ones
+	Env      []string // added to each server's environment
+	TLS      bool     // opens a secure client port too; Settings must name the stores
+}
+
+// An Ensemble is the servers that are running.
+type Ensemble struct {
+	Servers []*Server
+}
+
+// Start returns once every server serves. The end of ctx kills them.
+func Start(ctx context.Context, cfg Config) (*Ensemble, error) {
+	const portsEach = 4
+	free, err := freePorts(portsEach * cfg.Size)
+	if err != nil {
+		return nil, err
+	}
+	var members []member
+	for p := range slices.Chunk(free, portsEach) {
+		members = append(members, member{id: len(members) + 1, client: p[0], secure: p[1], quorum: p[2], election: p[3]})
+	}
+	e := &Ensemble{}
+	for _, m := range members {
+		s, err := startServer(ctx, cfg, m, members)
+		if err != nil {
+			e.Stop()
+			return nil, fmt.Errorf("starting server %d: %w", m.id, err)
+		}
+		e.Servers = append(e.Servers, s)
+	}
+	if _, _, err := e.Roles(ctx); err != nil {
+		e.Stop()
+		return nil, fmt.Errorf("%w\n%s", err, e.Logs())
+	}
+	return e, nil
+}
+
+// freePorts holds all the ports at once, so that they differ.
+func freePorts(n int) (ports []int, err error) {
+	for range n {
+		l, err := net.Listen("tcp", host+":0")
+		if err != nil {
+			return nil, err
+		}
+		defer l.Close()
+		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
+	}
+	return ports, nil
+}
+
+// Roles waits until one server leads, or stands alone, and all others that have not been killed follow.
+func (e *Ensemble) Roles(ctx context.Context) (leader *Server, followers []*Server, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the servers did not settle on a leader in %v", patience))
+	defer cancel()
+	for {
+		alive := slices.DeleteFunc(slices.Clone(e.Servers), func(s *Server) bool { return s.killed })
+		byMode := map[string][]*Server{}
+		for _, s := range alive {
+			if err := s.exitError(); err != nil {
+				return nil, nil, errors.Join(context.Cause(ctx), err)
+			}
+			mode := s.mode()
+			byMode[mode] = append(byMode[mode], s)
+		}
+		leaders, followers := slices.Concat(byMode["leader"], byMode["standalone"]), byMode["follower"]
+		if len(leaders) == 1 && len(followers) == len(alive)-1 {
+			return leaders[0], followers, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil, context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// Logs returns the end of each server's output.
+func (e *Ensemble) Logs() string {
+	var text strings.Builder
+	for _, s := range e.Servers {
+		fmt.Fprintf(&text, "--- the log of %s ends:\n%s\n", s.Addr, s.logTail())
+	}
+	return text.String()
+}
+
+// Stop kills every server, and leaves the files.
+func (e *Ensemble) Stop() {
+	for _, s := range e.Servers {
+		s.Kill()
+	}
+}
+
+// Addrs returns the servers' client addresses, in order.
+func Addrs(servers ...*Server) (addrs []string) {
+	for _, s := range servers {
+		addrs = append(addrs, s.Addr)
+	}
+	return addrs
+}

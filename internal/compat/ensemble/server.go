@@ -1,0 +1,122 @@
+package ensemble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const host = "127.0.0.1"
+
+// A member is a server's id and ports.
+type member struct{ id, client, secure, quorum, election int }
+
+// A Server is one process.
+type Server struct {
+	Addr       string
+	SecureAddr string // served only with [Config.TLS]
+
+	cmd     *exec.Cmd
+	logPath string
+	killed  bool
+	exited  chan struct{}
+}
+
+func startServer(ctx context.Context, cfg Config, m member, all []member) (*Server, error) {
+	data := filepath.Join(cfg.Dir, strconv.Itoa(m.id))
+	s := &Server{
+		Addr:       net.JoinHostPort(host, strconv.Itoa(m.client)),
+		SecureAddr: net.JoinHostPort(host, strconv.Itoa(m.secure)),
+		logPath:    data + ".log",
+		exited:     make(chan struct{}),
+	}
+	if err := errors.Join(
+		os.Mkdir(data, 0o700),
+		os.WriteFile(filepath.Join(data, "myid"), fmt.Appendln(nil, m.id), 0o600),
+		os.WriteFile(data+".cfg", zooCfg(cfg, data, m, all), 0o600),
+	); err != nil {
+		return nil, err
+	}
+	log, err := os.Create(s.logPath)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	s.cmd = exec.CommandContext(ctx, cfg.Command[0], slices.Concat(cfg.Command[1:], []string{data + ".cfg"})...)
+	s.cmd.Env = append(os.Environ(), cfg.Env...)
+	s.cmd.Stdout, s.cmd.Stderr = log, log
+	s.cmd.SysProcAttr = dieWithParent()
+	if err := s.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(s.exited)
+		_ = s.cmd.Wait() // exitError reads the status
+	}()
+	return s, nil
+}
+
+func zooCfg(cfg Config, data string, m member, all []member) []byte {
+	text := []byte("tickTime=2000\ninitLimit=10\nsyncLimit=5\nmaxClientCnxns=0\n4lw.commands.whitelist=*\n")
+	text = fmt.Appendf(text, "dataDir=%s\nclientPortAddress=%s\nclientPort=%d\n", data, host, m.client)
+	if cfg.TLS {
+		text = fmt.Appendf(text, "secureClientPortAddress=%s\nsecureClientPort=%d\n", host, m.secure)
+	}
+	if len(all) > 1 {
+		for _, peer := range all {
+			text = fmt.Appendf(text, "server.%d=%s:%d:%d\n", peer.id, host, peer.quorum, peer.election)
+		}
+	}
+	return fmt.Appendln(text, strings.Join(cfg.Settings, "\n"))
+}
+
+// Kill is kill -9. It returns once the process is gone.
+func (s *Server) Kill() {
+	s.killed = true
+	_ = s.cmd.Process.Kill() // fails only if it is gone already
+	<-s.exited
+}
+
+func (s *Server) exitError() error {
+	select {
+	case <-s.exited:
+		return fmt.Errorf("the server at %s has ended: %v", s.Addr, s.cmd.ProcessState)
+	default:
+		return nil
+	}
+}
+
+// mode is what srvr says of the server's role, or empty if it is not serving.
+func (s *Server) mode() string {
+	conn, err := net.DialTimeout("tcp", s.Addr, time.Second)
+	if err != nil {
+		return ""
+	}
+	defer conn.Close()
+	if conn.SetDeadline(time.Now().Add(2*time.Second)) != nil {
+		return ""
+	}
+	fmt.Fprint(conn, "srvr")
+	reply, _ := io.ReadAll(conn) // a failure leaves no mode to find
+	_, rest, _ := strings.Cut(string(reply), "\nMode: ")
+	mode, _, _ := strings.Cut(rest, "\n")
+	return mode
+}
+
+func (s *Server) logTail() []byte {
+	const size = 3000
+	log, err := os.ReadFile(s.logPath)
+	if err != nil {
+		return []byte(err.Error())
+	}
+	return log[max(0, len(log)-size):]
+}
