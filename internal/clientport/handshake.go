@@ -56,7 +56,7 @@ func (c *conn) greet() (ok bool, err error) {
 func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handshake, answered bool) {
 	p := c.server.Pipeline
 	readOnly := !c.server.catchUp(ctx, h)
-	if readOnly && !(c.server.ReadOnlyMode && h.ReadOnly) {
+	if readOnly && (!c.server.ReadOnlyMode || !h.ReadOnly) {
 		return reply, false
 	}
 	if zxid := p.Zxid(); h.LastZxid > zxid {

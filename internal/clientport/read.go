@@ -25,7 +25,10 @@ type request struct {
 }
 
 // Completed implements [backend.Receiver].
-func (r *request) Completed() { r.conn.put(outgoing{request: r}) }
+func (r *request) Completed() {
+	r.Shed()
+	r.conn.put(outgoing{request: r})
+}
 
 // read submits requests until the connection fails, or one of them is the last.
 func (c *conn) read() error {

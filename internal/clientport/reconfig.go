@@ -27,12 +27,16 @@ func (s *Server) screenReconfig(body *jute.Reader) error {
 	case strings.TrimSpace(joining+leaving+members) == "":
 		return fmt.Errorf("%w: a reconfig must change something", tree.ErrBadArguments)
 	}
-	for _, item := range items(joining + "," + members) {
-		if _, err := serverline.ParseLine(item); err != nil {
+	ids := items(leaving)
+	for _, line := range items(joining + "," + members) {
+		// ZooKeeper's ids may be any number, so their range is no matter of form.
+		key, value, _ := strings.Cut(line, "=")
+		if _, err := serverline.Parse("server.1", value); err != nil {
 			return fmt.Errorf("%w: %w", tree.ErrBadArguments, err)
 		}
+		ids = append(ids, strings.TrimPrefix(key, "server."))
 	}
-	for _, id := range items(leaving) {
+	for _, id := range ids {
 		if _, err := strconv.ParseInt(id, 10, 64); err != nil {
 			return fmt.Errorf("%w: %w", tree.ErrBadArguments, err)
 		}

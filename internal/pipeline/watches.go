@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/backend"
@@ -63,10 +64,14 @@ func (p *Pipeline) fire(changes []tree.Change) {
 		if t != watch.Deleted {
 			p.event.Data, p.event.Stat, p.event.Exists = c.Data, c.Stat, true
 		}
-		for _, to := range p.watches.Trigger(t, c.Path, func(to subscriber) bool {
+		told := p.watches.Trigger(t, c.Path, func(to subscriber) bool {
 			p.triggered = append(p.triggered, to)
 			return c.Readable(to.session.caller)
-		}) {
+		})
+		if len(told) > 0 { // or an event that waits would keep the znode's data alive
+			p.event.Path = strings.Clone(c.Path)
+		}
+		for _, to := range told {
 			to.watcher.Notify(&p.event)
 		}
 		for _, to := range p.triggered {

@@ -67,7 +67,7 @@ func TestEveryRecordComesBackWithItsNumber(t *testing.T) {
 
 func TestRecordKeepsItsFormOnDisk(t *testing.T) {
 	r := proto.Record{Sequence: 1, Session: 2, Token: 3, Opcode: proto.OpSetData, Op: tree.Op{Path: "/a", Data: []byte("x"), Version: -1}}
-	require.Equal(t, "0000000000000001"+"0000000000000002"+"0000000000000003" + "00" + "00000005"+"000000022f61"+"0000000178"+"ffffffff",
+	require.Equal(t, "0000000000000001"+"0000000000000002"+"0000000000000003"+"00"+"00000005"+"000000022f61"+"0000000178"+"ffffffff",
 		hex.EncodeToString(r.Encode()))
 }
 

@@ -145,6 +145,28 @@ func (x *Exchange) readWatches(r *jute.Reader) {
 	}
 }
 
+// Shed lets go of what a completed write shares with its frame and with the tree, which
+// a reply that waits to be sent would otherwise keep alive.
+func (x *Exchange) Shed() {
+	shed := func(op *tree.Op, path *string) {
+		if *op = (tree.Op{Kind: op.Kind, Mode: op.Mode}); op.Kind == tree.Create {
+			*path = strings.Clone(*path)
+		} else {
+			*path = ""
+		}
+	}
+	if x.Op.Kind != 0 {
+		shed(&x.Op, &x.Path)
+	}
+	for i := range x.Ops {
+		path := new(string)
+		if x.Err == nil {
+			path = &x.Results[i].Path
+		}
+		shed(&x.Ops[i], path)
+	}
+}
+
 // AppendReply appends the frame that answers a completed call, whose error has the
 // given code.
 func (x *Exchange) AppendReply(dst []byte, zxid int64, code Code) []byte {
