@@ -1,6 +1,9 @@
 package core
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Deadlines of a leader, in ticks.
 const (
@@ -11,6 +14,7 @@ const (
 // leadership is the state of one attempt to lead.
 type leadership struct {
 	epoch    uint32 // 0 until a quorum has introduced itself
+	since    uint64 // the tick
 	founding *Membership
 
 	discovered  bool // a quorum has promised, and none of it is ahead
@@ -80,7 +84,7 @@ func (c *Core) quorumIn(p phase) bool {
 }
 
 func (c *Core) startLeading() {
-	c.lead = &leadership{founding: c.founding()}
+	c.lead = &leadership{since: c.ticks, founding: c.founding()}
 	c.ballot = ballot{}
 	c.steerLeadership()
 }
@@ -113,12 +117,23 @@ func (c *Core) steerLeadership() {
 
 func (c *Core) reasonToStepDown() string {
 	switch {
-	case !c.peerQuorum(func(p *peer) bool { return p.Vote == c.ID }):
+	case !c.peerQuorum(c.backs):
 		return "lost its quorum"
 	case c.diskBusyFor(stalledDisk), c.diskBusyFor(slowDisk) && c.othersAreAhead():
 		return "its disk has stalled"
 	}
 	return ""
+}
+
+// backs reports whether a peer follows this node, or will once it has heard that it
+// leads. Giving up on a stance that is older than that news would be heard as late,
+// and the two could chase each other's echoes for ever.
+func (c *Core) backs(p *peer) bool {
+	if p.Vote == c.ID {
+		return true
+	}
+	outranked := p.Role == Leading && !p.Established && cmp.Or(p.Position.compare(c.position()), cmp.Compare(p.id, c.ID)) < 0
+	return !c.lead.established && c.ticks <= c.lead.since+uint64(p.patience()) && (p.Role == Looking || outranked)
 }
 
 // othersAreAhead reports whether a quorum has stored what the leader has not.

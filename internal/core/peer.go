@@ -46,10 +46,11 @@ func (p *peer) tick(now uint64) bool {
 		p.leniency--
 	}
 	p.silence++
-	patience := basePatience + 2*p.roundTrip + p.leniency
-	p.suspected = p.silence > patience
-	return p.silence > patience+hangUpAfter
+	p.suspected = p.silence > p.patience()
+	return p.silence > p.patience()+hangUpAfter
 }
+
+func (p *peer) patience() int { return basePatience + 2*p.roundTrip + p.leniency }
 
 // measure moves the round trip one tick towards a sample, so that one late
 // heartbeat does little.
