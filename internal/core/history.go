@@ -32,6 +32,9 @@ type history struct {
 	cache      []Record
 	cacheBase  Zxid
 	cacheBytes int
+	// shedBytes is the weight of the evicted records that the cache's array may
+	// still keep alive.
+	shedBytes int
 
 	// memberships holds the one in force at snapshot and all later ones. The
 	// last decides every quorum from the moment that it is logged.
@@ -128,11 +131,15 @@ func (h *history) evict(unwanted Zxid, limit int) {
 	for len(h.cache) > 0 {
 		r := &h.cache[0]
 		if r.Zxid > h.durable || r.Zxid > unwanted && h.cacheBytes <= limit {
-			return
+			break
 		}
+		h.shedBytes += weight(r.Data)
 		h.cacheBase, h.cacheBytes, h.cache = r.Zxid, h.cacheBytes-weight(r.Data), h.cache[1:]
 	}
-	h.cache = nil // or the array would keep every record alive
+	// Evicted records go only with their array, since they are never overwritten.
+	if len(h.cache) == 0 || h.shedBytes > max(limit, h.cacheBytes) {
+		h.cache, h.shedBytes = append([]Record(nil), h.cache...), 0
+	}
 }
 
 func (c *Core) evict() {
