@@ -58,7 +58,8 @@ type Config struct {
 
 	// OnLink is told of each new link, and with nil of its end.
 	OnLink func(*Link)
-	// Answer runs on the leader for each [Link.Ask], of any node.
+	// Answer runs on the leader for each [Link.Ask], of any node. An answer over
+	// [MaxRecordSize] is logged as an error, and arrives empty.
 	Answer func(question []byte) (answer []byte)
 
 	// Logger gets a line for each change of role and each fault. Nil means

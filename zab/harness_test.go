@@ -120,6 +120,7 @@ type ensemble struct {
 	nodes         map[int]*node
 	limits        core.Limits
 	snapshotEvery int
+	answerPadding int
 }
 
 func newEnsemble(t *testing.T, voters int) *ensemble {
@@ -175,7 +176,7 @@ func (e *ensemble) tryStart(id int, hooks ...diskHook) (*node, error) {
 	var err error
 	n.Replicator, err = zab.Start(zab.Config{
 		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
-		Answer: func(question []byte) []byte { return fmt.Appendf(nil, "%s, says %d", question, id) },
+		Answer: func(question []byte) []byte { return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id) },
 		Logger: slog.New(slog.NewTextHandler(e.Output(), nil)),
 	}, n.journal)
 	if err == nil {

@@ -45,7 +45,7 @@ func (l *Link) Flush(done func()) error { return l.inner().Flush(done) }
 // Ask sends a question, which must not be empty, to the leader's [Config.Answer]
 // and calls done with the answer. Nothing is logged. An answer proves that no
 // later leader had taken over by the time of the call, which is what a lease
-// such as a session needs.
+// such as a session needs. The caller must not change question afterwards.
 func (l *Link) Ask(question []byte, done func(answer []byte)) error {
 	return l.inner().Ask(question, done)
 }

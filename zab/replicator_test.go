@@ -153,6 +153,31 @@ func TestRecordOverTheLimitIsRefusedAndOneAtItIsReplicated(t *testing.T) {
 	})
 }
 
+func TestAnswerOverTheLimitArrivesEmptyAndCostsNoLink(t *testing.T) {
+	scenario(t, 3, func(e *ensemble) {
+		link, err := e.followers()[0].Link(e.Context())
+		require.NoError(e, err)
+		answers := make(chan []byte, 1)
+		require.NoError(e, link.Ask([]byte("everything"), func(answer []byte) { answers <- answer }))
+		select {
+		case answer := <-answers:
+			require.Empty(e, answer)
+		case <-link.Done():
+			e.Fatal("the link has ended")
+		}
+	}, func(e *ensemble) { e.answerPadding = 2 * zab.MaxRecordSize })
+}
+
+func TestEmptyRecordIsReplicatedAndSurvivesARestart(t *testing.T) {
+	scenario(t, 3, func(e *ensemble) {
+		follower := e.followers()[0]
+		e.commit(follower, "", "after")
+		e.crash(follower)
+		e.start(follower.id)
+		e.wantEverywhere("", "after")
+	})
+}
+
 func TestReplicaWhoseStateDivergesStops(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		odd := e.leader()

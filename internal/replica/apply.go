@@ -101,6 +101,10 @@ func (r *Replica) respond(e core.Enquiry) {
 	if r.cfg.Answer != nil {
 		answer = r.cfg.Answer(e.Data)
 	}
+	if err := checkSize(answer); err != nil {
+		r.cfg.Logger.Error("sending an empty answer instead", "error", err)
+		answer = nil
+	}
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Respond(e, answer)
