@@ -160,7 +160,7 @@ func (c *Core) founding() *Membership {
 // that voter's word, since the outgoing membership does not count it.
 func (c *Core) steerMembership() {
 	m := c.history.membership()
-	if m.Zxid > c.history.committed {
+	if m.Zxid > c.history.committed || c.lead.retiring != "" {
 		return
 	}
 	if m.Outgoing != nil {
