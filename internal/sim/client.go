@@ -35,6 +35,8 @@ type visit struct {
 	// seen is the greatest zxid that the session has been shown, on any visit
 	// that the client was still listening to.
 	seen int64
+	// synced is what had committed when the latest Sync was submitted.
+	synced int64
 }
 
 func newClient(w *world) *client {
@@ -128,6 +130,8 @@ func (w *world) drawRequest() backend.Request {
 		op = pick(w, create("/box", tree.Container, 0), create("/brief", tree.TTL, 300))
 	case 6:
 		return backend.Request{Opcode: proto.OpMulti, Ops: []tree.Op{set, {Kind: tree.Delete, Path: pick(w, "/lock", "/box/lock"), Version: tree.AnyVersion}}}
+	case 7:
+		return backend.Request{Opcode: proto.OpSync, Op: tree.Op{Path: "/"}}
 	}
 	return backend.Request{Opcode: proto.OpcodeOf(&op), Op: op}
 }
@@ -138,7 +142,7 @@ type operation struct {
 	// previous and next are the session's writes on either side.
 	previous, next *operation
 	// floor is what a read must see: all that was committed when it began if it is
-	// linearizable, and else all that its session had seen.
+	// linearizable, and else all that its session had seen or synced with.
 	floor int64
 
 	// For a write, from the ledger.
@@ -149,11 +153,12 @@ type operation struct {
 	refused bool
 }
 
-func (v *visit) submit(req backend.Request) *operation {
+func (v *visit) submit(req backend.Request) {
 	w := v.process.world
-	op := &operation{previous: v.newest, floor: v.seen}
+	op := &operation{previous: v.newest, floor: max(v.seen, v.synced)}
 	op.Request = req
-	if req.Opcode.IsWrite() {
+	switch {
+	case req.Opcode.IsWrite():
 		op.number, w.ledger.writes = len(w.ledger.writes), append(w.ledger.writes, op)
 		data := make([]byte, 4+w.rand.IntN(w.plan.padding+1))
 		for i := 0; i+4 <= len(data); i += 4 {
@@ -168,12 +173,13 @@ func (v *visit) submit(req backend.Request) *operation {
 			}
 		}
 		v.newest = op
-	} else if req.Linearizable {
+	case req.Linearizable:
 		op.floor = int64(w.truth.committed)
+	case req.Opcode == proto.OpSync:
+		v.synced = int64(w.truth.committed)
 	}
 	v.pending = append(v.pending, op)
 	v.session.Submit(context.Background(), &op.Call)
-	return op
 }
 
 // collect checks the calls that a process has completed.
@@ -220,10 +226,14 @@ func (v *visit) checkWrite(op *operation) {
 }
 
 func (v *visit) checkRead(op *operation) {
-	if op.Err != nil {
+	w, got := v.process.world, op.Stat.Mzxid
+	excused := op.Opcode != proto.OpSync && (errors.Is(op.Err, backend.ErrSuspended) || errors.Is(op.Err, backend.ErrConnectionLost))
+	if op.Err != nil && !excused && !v.state.Final() {
+		w.failf(14, "a read on node %d fails with %v while its session lives", v.process.id, op.Err)
+	}
+	if op.Err != nil || op.Opcode == proto.OpSync {
 		return
 	}
-	w, got := v.process.world, op.Stat.Mzxid
 	if op.previous != nil {
 		op.floor = max(op.floor, op.previous.zxid)
 	}

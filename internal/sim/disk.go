@@ -67,10 +67,10 @@ func (d *disk) before(op faultfs.Op, path string) error {
 
 func (d *disk) fault(op faultfs.Op, path string) error {
 	hits := func(fault error) bool {
-		switch fault { //nolint:errorlint // these are the simulator's own values
-		case errSync:
+		switch {
+		case errors.Is(fault, errSync):
 			return op == faultfs.Sync || op == faultfs.SyncDir
-		case errDiskFull:
+		case errors.Is(fault, errDiskFull):
 			return op == faultfs.Write || op == faultfs.Create || op == faultfs.Preallocate
 		}
 		return fault != nil

@@ -24,7 +24,10 @@ const (
 	oneWay
 	partial
 	brokenLink
+	coup
 	pause
+	pauseInRenewal
+	pauseInIsolation
 	clockJump
 	resignation
 	move
@@ -34,7 +37,8 @@ const (
 func (f fault) String() string {
 	return [faultKinds]string{
 		"kill", "power cut", "power cut amid a write", "blackout", "failed sync", "full disk", "disk stall", "bit flip", "wipe",
-		"isolation", "split", "one-way cut", "partial partition", "broken link", "pause", "clock jump", "resignation", "session move",
+		"isolation", "split", "one-way cut", "partial partition", "broken link", "one leader after another cut off",
+		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "session move",
 	}[f]
 }
 
@@ -92,9 +96,18 @@ func (w *world) inject(f fault, n *node) bool {
 		return w.partition(f, n)
 	case brokenLink:
 		return pick(w, p.ends...).sever()
+	case coup:
+		w.coups = 1 + w.rand.IntN(3)
+		return w.partition(isolation, n)
 	case pause:
-		p.pausedUntil = max(p.pausedUntil, w.now+w.between(0, 3*time.Second))
-		p.lateUntil = p.pausedUntil + core.TickInterval
+		p.pause()
+	case pauseInRenewal:
+		p.drowsy = true
+	case pauseInIsolation:
+		// A leader wakes with nothing to tell it that it has been replaced.
+		p.pause()
+		w.network.isolate(n)
+		w.after(p.pausedUntil-w.now+w.between(0, time.Second), nil, w.network.heal)
 	case clockJump:
 		n.clockSkew = w.between(-time.Hour, time.Hour)
 	case resignation:
@@ -103,6 +116,27 @@ func (w *world) inject(f fault, n *node) bool {
 		return pick(w, w.clients...).move()
 	}
 	return true
+}
+
+func (p *process) pause() {
+	p.drowsy, p.pausedUntil = false, max(p.pausedUntil, p.now+p.between(0, 3*time.Second))
+	p.lateUntil = p.pausedUntil + core.TickInterval
+}
+
+// continueCoup cuts a new leader off and lets the others back, which leaves epochs
+// with no records, and records that only their leader has.
+func (w *world) continueCoup(leader *node) {
+	if w.coups == 0 {
+		return
+	}
+	w.coups--
+	w.after(w.between(0, 2*(w.plan.latency+w.plan.cpuTime)), nil, func() {
+		if !w.calm {
+			w.tracef(leader, "FAULT as it takes over")
+			w.network.heal()
+			w.partition(isolation, leader)
+		}
+	})
 }
 
 func (e *end) sever() bool {

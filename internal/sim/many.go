@@ -15,10 +15,12 @@ type Summary struct {
 }
 
 // RunMany simulates count seeds from first on, one on each core, until one fails.
+// The error is that of the lowest seed to fail, whichever core ran it.
 // progress, if not nil, is called after each.
 func RunMany(first uint64, count int, progress func(Summary)) Summary {
 	var (
 		total   Summary
+		failed  int64
 		mu      sync.Mutex
 		taken   atomic.Int64
 		workers sync.WaitGroup
@@ -28,6 +30,9 @@ func RunMany(first uint64, count int, progress func(Summary)) Summary {
 			for i := taken.Add(1) - 1; i < int64(count); i = taken.Add(1) - 1 {
 				r := Run(first+uint64(i), nil)
 				mu.Lock()
+				if r.Err != nil && (total.Err == nil || i < failed) {
+					total.Err, failed = r.Err, i
+				}
 				if total.add(r); progress != nil {
 					progress(total)
 				}
@@ -45,9 +50,6 @@ func RunMany(first uint64, count int, progress func(Summary)) Summary {
 func (s *Summary) add(r Result) {
 	s.Seeds, s.Commits, s.Faults, s.Steps = s.Seeds+1, s.Commits+r.Commits, s.Faults+r.Faults, s.Steps+r.Steps
 	s.Paths.Add(r.Paths)
-	if s.Err == nil {
-		s.Err = r.Err
-	}
 }
 
 func (s Summary) String() string {

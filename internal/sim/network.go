@@ -45,6 +45,13 @@ func (net *network) init(w *world) {
 
 func (net *network) block(from, to *node) { net.blocked[from.id-1][to.id-1] = true }
 
+func (net *network) isolate(n *node) {
+	for _, other := range net.nodes {
+		net.block(n, other)
+		net.block(other, n)
+	}
+}
+
 func (net *network) isBlocked(from, to *node) bool { return net.blocked[from.id-1][to.id-1] }
 
 func (net *network) heal() {
@@ -136,6 +143,9 @@ func (e *end) sendSoon() {
 	p.truth.checkMessages(p, messages)
 	for _, m := range messages {
 		e.far.enqueue(m)
+		if q, ok := m.Body.(*core.Question); ok && len(q.Data) > 0 && p.drowsy && !p.calm {
+			p.pause()
+		}
 	}
 	// A writer that is slow to come back lets messages pile up and go stale.
 	if e.sending = p.chance(0.2); e.sending {

@@ -31,6 +31,7 @@ type process struct {
 	pausedUntil time.Duration
 	// lateUntil is when the first tick after a pause has surely come.
 	lateUntil time.Duration
+	drowsy    bool // it will pause as its next renewal leaves
 	busy      [replica.LaneCount]bool
 	ends      []*end // by peer id - 1
 	seen      core.Progress

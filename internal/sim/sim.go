@@ -53,6 +53,7 @@ type world struct {
 	now    time.Duration
 	events eventQueue
 	calm   bool
+	coups  int // how many of the next leaders are cut off as they take over
 
 	nodes   []*node // by id - 1; observers come last
 	network network

@@ -28,6 +28,9 @@ type epoch struct {
 	records []txnlog.Record // by counter - 1
 	// committed is the furthest that this epoch's leader has committed.
 	committed zxid
+	// established means that a quorum has adopted it. What its initial history left
+	// out is then lost for good, which a flush relies on.
+	established bool
 }
 
 func (t *truth) init(w *world) { t.world = w }
@@ -83,7 +86,7 @@ func (t *truth) checkContent(n *node, r *txnlog.Record) {
 // checkTask returns what the disk will hold after a task.
 func (t *truth) checkTask(d *disk, task replica.Task) promises {
 	n, next := d.node, d.promises
-	if task.Snapshots != 0 && !(t.holds(t.committed, task.Snapshots) && task.Snapshots <= n.process.seen.Applied) {
+	if task.Snapshots != 0 && (!t.holds(t.committed, task.Snapshots) || task.Snapshots > n.process.seen.Applied) {
 		t.failf(9, "node %d takes a snapshot at %v, which it has not applied", n.id, task.Snapshots)
 	}
 	switch job := task.Job; {
@@ -131,7 +134,9 @@ func (t *truth) checkMessages(p *process, messages []core.Message) {
 		honest, current := true, m.Join == p.seen.Join
 		switch body := m.Body.(type) {
 		case *core.Status:
-			latest = body
+			if latest = body; body.Stance.Established {
+				t.establish(p, body.Stance.Accepted)
+			}
 		case *core.LeaderInfo:
 			honest = body.Epoch <= d.Accepted
 		case *core.AckEpoch:
@@ -187,14 +192,29 @@ func (t *truth) checkLeader(p *process, now core.Progress) {
 	}
 }
 
-// checkEpochs checks that each initial history holds all that earlier epochs commit.
+func (t *truth) establish(leader *process, number uint32) {
+	if e := t.epoch(number); !e.established {
+		e.established = true
+		t.checkEpochs()
+		t.continueCoup(leader.node)
+	}
+}
+
+// checkEpochs checks that each initial history holds all that earlier epochs commit,
+// and nothing that they have left out.
 func (t *truth) checkEpochs() {
 	var committed zxid
+	settled := 0 // the latest established epoch so far
 	for number, e := range t.epochs {
 		if e.leader != 0 && !t.holds(e.initial, committed) {
 			t.failf(5, "epoch %d starts from %v, without the committed record %v", number, e.initial, committed)
 		}
-		committed = max(committed, e.committed)
+		if e.leader != 0 && int(e.initial.Epoch()) < settled && e.initial != t.epochs[settled].initial {
+			t.failf(5, "epoch %d starts from %v, which epoch %d had left out", number, e.initial, settled)
+		}
+		if committed = max(committed, e.committed); e.established {
+			settled = number
+		}
 	}
 }
 

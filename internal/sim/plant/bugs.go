@@ -8,6 +8,10 @@ type bug struct {
 	edits []edit
 }
 
+// stalling are the bugs that only keep the ensemble from making progress. Any other
+// must be caught by an invariant of safety.
+var stalling = []string{"a write is not sent again on a new link"}
+
 var bugs = []bug{
 	{"a follower acknowledges before its fsync", []edit{
 		{"internal/core/broadcast.go", "Durable: c.history.durable", "Durable: c.history.last"},
@@ -53,7 +57,12 @@ var bugs = []bug{
 		{"internal/core/barrier.go", "b.waiting[0].round <= confirmed", "(b.waiting[0].round <= confirmed || len(b.waiting[0].Data) == 0)"},
 	}},
 	{"a renewal is confirmed without a quorum", []edit{
-		{"internal/core/barrier.go", "b.waiting[0].round <= confirmed", "(b.waiting[0].round <= confirmed || len(b.waiting[0].Data) > 0)"},
+		{"internal/core/barrier.go", "	b.waiting = append(b.waiting, e)", `
+			if len(q.Data) > 0 {
+				c.delivery.enquiries = append(c.delivery.enquiries, e)
+				return
+			}
+			b.waiting = append(b.waiting, e)`},
 	}},
 	{"a renewal counts from its answer", []edit{
 		{"internal/pipeline/liveness.go", "p.renewed(batch, answer, sentAt)", "p.renewed(batch, answer, max(sentAt, p.cfg.Elapsed()))"},

@@ -1,6 +1,6 @@
 // Plant checks the simulator: it builds it with one bug at a time laid over the
-// product, and fails unless an invariant catches each. No file is changed. Run it
-// from the root of the repository.
+// product, and fails unless an invariant catches each, on a seed that passes without
+// the bug. No file is changed. Run it from the root of the repository.
 package main
 
 import (
@@ -13,11 +13,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/zooid/zooid/internal/sim"
 )
 
 func main() {
-	seeds := flag.Int("seeds", 3000, "the most seeds to spend on one bug")
+	seeds := flag.Uint64("seeds", 3000, "the most seeds to spend on one bug")
 	only := flag.String("only", "", "plant only the bugs whose names contain this")
 	flag.Parse()
 	log.SetFlags(0)
@@ -38,21 +42,41 @@ func main() {
 	}
 }
 
-func (b bug) try(seeds int) (verdict string, err error) {
+// progress is the invariant that a run breaks by stalling or stopping.
+const progress = "12"
+
+var failure = regexp.MustCompile(`seed (\d+) at \S+: invariant (\d+): .*`)
+
+func (b bug) try(seeds uint64) (verdict string, err error) {
 	dir, err := os.MkdirTemp("", "plant")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	overlay, err := b.overlay(dir)
 	if err != nil {
 		return "", err
 	}
-	out, _ := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", fmt.Sprint(seeds)).CombinedOutput()
-	if m := regexp.MustCompile(`(seed \d+) at \S+: (invariant \d+)`).FindSubmatch(out); m != nil {
-		return fmt.Sprintf("%s, %s", m[2], m[1]), nil
+	for from := uint64(0); from < seeds; {
+		out, _ := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate",
+			"-from", fmt.Sprint(from), "-seeds", fmt.Sprint(seeds-from)).CombinedOutput()
+		m := failure.FindStringSubmatch(string(out))
+		if m == nil {
+			return "", errors.New(string(out))
+		}
+		seed, err := strconv.ParseUint(m[1], 10, 64)
+		if err != nil {
+			return "", err
+		}
+		if err := sim.Run(seed, nil).Err; err != nil {
+			return "", fmt.Errorf("without the bug: %w", err)
+		}
+		if m[2] != progress || slices.Contains(stalling, b.name) {
+			return m[0], nil
+		}
+		from = seed + 1
 	}
-	return "", errors.New(string(out))
+	return "", errors.New("it only kept the ensemble from making progress")
 }
 
 // overlay writes the edited files into dir, and returns the file that maps to them.
