@@ -44,6 +44,7 @@ func TestLaterEpochBeatsALongerHistory(t *testing.T) {
 	})
 }
 
+// ZOOKEEPER-1732
 func TestReturningNodeDoesNotUnseatTheLeader(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old := e.leader()

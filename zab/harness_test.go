@@ -176,7 +176,9 @@ func (e *ensemble) tryStart(id int, hooks ...diskHook) (*node, error) {
 	var err error
 	n.Replicator, err = zab.Start(zab.Config{
 		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
-		Answer: func(question []byte) []byte { return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id) },
+		Answer: func(question []byte) []byte {
+			return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id)
+		},
 		Logger: slog.New(slog.NewTextHandler(e.Output(), nil)),
 	}, n.journal)
 	if err == nil {
