@@ -41,7 +41,7 @@ func (t *Tracker) Renew(token uint64, now time.Duration) bool {
 	_, scheduled := e.bucketOf[r.ID]
 	_, fresh := e.fresh[r.ID]
 	if scheduled || fresh {
-		e.schedule(r.ID, now+r.Timeout)
+		e.schedule(r.ID, now+r.Patience)
 	}
 	return scheduled || fresh
 }
@@ -56,7 +56,7 @@ func (t *Tracker) Expire(now time.Duration) (expired []Session) {
 		return nil
 	}
 	for id := range e.fresh {
-		e.schedule(id, now+t.byID[id].Timeout)
+		e.schedule(id, now+t.byID[id].Patience)
 	}
 	for deadline, bucket := range e.buckets {
 		if deadline <= now {

@@ -82,3 +82,15 @@ func TestOnlyALeaderExpiresAndANewOneGrantsAFullTimeout(t *testing.T) {
 	require.Empty(t, expire(tr, time.Hour+timeout))
 	require.Equal(t, []uint64{1, 2}, expire(tr, time.Hour+timeout+bucket))
 }
+
+func TestResumeWithAShorterTimeoutDoesNotHastenExpiry(t *testing.T) {
+	tr := leading(1)
+	s, _ := tr.Find(1)
+	hasty := attachment(2)
+	hasty.Timeout = time.Second
+	require.NoError(t, tr.Resume(s.ID, 1, hasty))
+
+	require.Empty(t, expire(tr, 0))
+	require.Empty(t, expire(tr, timeout))
+	require.Equal(t, []uint64{2}, expire(tr, timeout+bucket))
+}

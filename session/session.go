@@ -39,6 +39,9 @@ type Session struct {
 	Attachment
 	// Sequence is the number of the attachment's last applied write.
 	Sequence uint64
+	// Patience is what expiry waits for: the longest timeout of any attachment. The
+	// server of an earlier one may not have heard of the move, and counts on its own.
+	Patience time.Duration
 }
 
 // PasswordHash stands for a session's password in the log.
@@ -64,7 +67,7 @@ const (
 
 // hash covers everything but the sequence, which changes with every write.
 func (s *Session) hash() uint64 {
-	text := fmt.Appendf(nil, "%d %d %d %x", s.ID, s.Token, int64(s.Timeout), s.Password[:])
+	text := fmt.Appendf(nil, "%d %d %d %d %x", s.ID, s.Token, int64(s.Timeout), int64(s.Patience), s.Password[:])
 	for _, who := range s.Caller {
 		text = fmt.Appendf(text, " %d:%s%d:%s", len(who.Scheme), who.Scheme, len(who.ID), who.ID)
 	}

@@ -54,7 +54,7 @@ func (t *Tracker) Open(server uint8, millis int64, a Attachment) int64 {
 	serial := max(millis<<counterBits&serialMask, t.serials[server]+1)
 	t.serials[server] = serial
 	id := int64(server)<<serialBits | serial&serialMask
-	t.insert(Session{ID: id, Attachment: a})
+	t.insert(Session{ID: id, Attachment: a, Patience: a.Timeout})
 	t.expiry.attach(id)
 	return id
 }
@@ -73,7 +73,7 @@ func (t *Tracker) Resume(id int64, previous uint64, a Attachment) error {
 		return ErrMoved
 	}
 	t.remove(r)
-	t.insert(Session{ID: id, Attachment: a})
+	t.insert(Session{ID: id, Attachment: a, Patience: max(r.Patience, a.Timeout)})
 	t.expiry.attach(id)
 	return nil
 }

@@ -102,7 +102,7 @@ func TestResumeFencesTheOldAttachment(t *testing.T) {
 
 	require.NoError(t, tr.Resume(id, 1, next))
 	s, _ := tr.Get(id)
-	require.Equal(t, session.Session{ID: id, Attachment: next}, s, "identities and the sequence start afresh")
+	require.Equal(t, session.Session{ID: id, Attachment: next, Patience: time.Minute}, s, "identities and the sequence start afresh")
 	require.False(t, tr.IsNext(1, 2))
 	require.False(t, tr.Close(1), "an expiry of the old attachment")
 

@@ -17,7 +17,7 @@ import (
 // a time, which is all that some plans' limits allow.
 func (w *world) recoveryBound() time.Duration {
 	perRecord := 2 * (w.plan.diskTime + w.plan.cpuTime + w.plan.latency)
-	return 5*time.Second + time.Duration(w.result.Commits*len(w.nodes))*perRecord
+	return 5*time.Second + time.Duration(max(w.result.Commits, len(w.ledger.writes))*len(w.nodes))*perRecord
 }
 
 // calmDown ends the faults, and checks that the ensemble gets over them.

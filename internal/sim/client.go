@@ -86,7 +86,7 @@ func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
 	var err error
 	v.session, err = p.pipeline.Attach(h)
 	must(err)
-	c.visits, c.ledger.visits[v.session.Token()] = append(c.visits, v), v
+	c.visits = append(c.visits, v)
 	c.after(0, p, func() {})
 	return true
 }

@@ -20,8 +20,7 @@ type ledger struct {
 	rows    []row
 	// versions holds the zxid of each change to the register, the data of "/".
 	versions []int64
-	writes   []*operation // by the number in their data
-	visits   map[uint64]*visit
+	writes   []*operation     // by the number in their data
 	present  map[int64]uint64 // each live session's attachment, by the records alone
 }
 
@@ -31,7 +30,7 @@ type row struct {
 }
 
 func (l *ledger) init(w *world) {
-	*l = ledger{world: w, machine: state.New(), versions: []int64{0}, visits: map[uint64]*visit{}, present: map[int64]uint64{}}
+	*l = ledger{world: w, machine: state.New(), versions: []int64{0}, present: map[int64]uint64{}}
 	l.rows = []row{{0, l.machine.Digest()}}
 }
 
@@ -41,7 +40,6 @@ func (l *ledger) apply(entry *txnlog.Record) {
 	must(r.Decode(entry.Data))
 	l.machine.Apply(entry, &r, &out)
 	l.rows = append(l.rows, row{entry.Zxid, l.machine.Digest()})
-	v := l.visits[r.Token]
 	switch r.Opcode {
 	case proto.OpCreateSession, proto.OpResumeSession:
 		if s, ok := l.machine.Sessions.Find(r.Token); ok && out.Err == nil {
@@ -52,7 +50,7 @@ func (l *ledger) apply(entry *txnlog.Record) {
 		}
 	case proto.OpExpireSession, proto.OpCloseSession:
 		if !out.Skipped {
-			l.endSession(&r, v)
+			l.endSession(&r)
 		}
 	case proto.OpDeleteContainer:
 		if out.Err == nil {
@@ -63,18 +61,21 @@ func (l *ledger) apply(entry *txnlog.Record) {
 	}
 }
 
-func (l *ledger) endSession(r *proto.Record, v *visit) {
+func (l *ledger) endSession(r *proto.Record) {
 	delete(l.present, r.Session)
 	if left := l.machine.Tree.Ephemerals(r.Session); len(left) > 0 {
 		l.failf(10, "session %#x is over, and still owns %q", r.Session, left)
 	}
 	if r.Opcode == proto.OpExpireSession {
 		l.reach(sessionExpired)
-		// If a snapshot hid both an open and its expiry, the node opens another
-		// session with the same token.
-		if id, _ := v.session.Negotiated(); id == r.Session {
-			v.expired = true
-			v.checkNotVouched()
+		// Nodes that the session has left may not know that yet.
+		for _, c := range l.clients {
+			for _, v := range c.visits {
+				if id, _ := v.session.Negotiated(); id == r.Session && v.began {
+					v.expired = true
+					v.checkNotVouched()
+				}
+			}
 		}
 	}
 }
