@@ -18,8 +18,11 @@ func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
 		create(t, owner, "/a/b", "")
 
 		for _, c := range []*client.Client{server.Connect(), server.Connect(as("ann:wrong")), server.Connect(as("root:wrong"))} {
+			if !server.External() { // ZooKeeper 3.8.0 lets anybody ask
+				require.ErrorIs(t, errOfRead(c.Exists(ctx, "/a")), client.ErrNoAuth)
+			}
 			for i, err := range []error{
-				errOfRead(c.Get(ctx, "/a")), errOfRead(c.Exists(ctx, "/a")), errOfRead(c.Children(ctx, "/a")), errOfRead(c.ACL(ctx, "/a")),
+				errOfRead(c.Get(ctx, "/a")), errOfRead(c.Children(ctx, "/a")), errOfRead(c.ACL(ctx, "/a")),
 				errOf(c.Set(ctx, "/a", nil, 0)), errOf(c.SetACL(ctx, "/a", acl.Open(), 0)),
 				errOf(c.Create(ctx, "/a/c", nil)), c.Delete(ctx, "/a/b", 0), errOf(c.Multi(ctx, client.CheckOp("/a", 0))),
 			} {

@@ -1,12 +1,11 @@
 // Package client reads, writes and watches a zooid tree through a session.
 //
 // Get a [Client] from embed.Node.Connect, or from [Dial] for a server across the
-// network. Its calls take effect in the order in
-// which they were made, and a read sees the session's earlier writes. A write is
-// applied exactly once, even across an election; if a network connection breaks, it
-// fails with [ErrOutcomeUnknown] and is not sent again. A plain read is served by the
-// client's own node and may lag behind other sessions' writes; a [Linearizable]
-// one does not.
+// network. Its calls take effect in the order in which they were made, and a read sees
+// the session's earlier writes. A write is applied exactly once, even across an
+// election; if a network connection breaks under it, it fails with [ErrOutcomeUnknown]
+// and is not sent again. A plain read is served by the client's own node and may lag
+// behind other sessions' writes; a [Linearizable] one does not.
 //
 // Cancelling a call's context abandons the wait, never the write. The caller owns
 // every slice that it passes or gets.
@@ -37,6 +36,7 @@ type options struct {
 	watcher     func(Event)
 	credentials []tree.Op
 	network     networkOptions
+	hasNil      bool
 }
 
 // WithSessionTimeout sets how long the session outlives the last sign of life of
@@ -83,12 +83,19 @@ func New(ctx context.Context, dial backend.Dialer, opts ...Option) (*Client, err
 func collect(opts []Option) options {
 	o := options{timeout: DefaultSessionTimeout}
 	for _, opt := range opts {
-		opt(&o)
+		if opt == nil {
+			o.hasNil = true
+		} else {
+			opt(&o)
+		}
 	}
 	return o
 }
 
 func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) {
+	if o.hasNil {
+		return nil, errUnknownOption
+	}
 	if o.timeout <= 0 {
 		return nil, fmt.Errorf("%w: the session timeout is %v, and must be positive", ErrBadArguments, o.timeout)
 	}

@@ -59,12 +59,18 @@ type HostProvider interface {
 // Dial opens a session on zooid or Apache ZooKeeper, and keeps trying until ctx ends.
 //
 // servers is a list such as "a:2181,b,[::1]:2182/app". The port is 2181 unless given.
-// The path at the end, if any, is a chroot: the client takes it for its root, and it
-// must exist. Names are resolved at every attempt.
+// The path at the end, if any, is a chroot: the client takes it for its root. It must
+// exist, or else be made by creating "/". Names are resolved at every attempt.
 //
 // When a connection breaks, the client moves to the next server with its session,
 // credentials and watches. It is suspended once no server answers, and expires after
-// 4/3 of its timeout without one.
+// 4/3 of its timeout without one. Writes that had been sent fail with
+// [ErrOutcomeUnknown], and other calls carry over.
+//
+// Apache ZooKeeper promises less than zooid. Its sync asks no quorum, so [Linearizable]
+// can be stale behind a partition, and a session can expire before it is suspended. It
+// hangs up on a request of about 1 MiB. Before release 3.9 its events have no zxid, and
+// a create in a multi has no Stat.
 func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) {
 	o := collect(opts)
 	cfg, err := o.network.config(servers)
@@ -76,8 +82,8 @@ func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) 
 		conn = remote.Start(cfg, timeout, l)
 		return conn, nil
 	}, o)
-	if err != nil && conn != nil && conn.Trouble() != nil {
-		return nil, fmt.Errorf("%w (%w)", err, conn.Trouble())
+	if err != nil && conn != nil {
+		return nil, conn.Explain(err)
 	}
 	return c, err
 }
@@ -111,9 +117,12 @@ func parseAddrs(list string) (addrs []string, err error) {
 		if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(addr, ":") {
 			addr = net.JoinHostPort(bare, defaultPort)
 		}
-		_, port, err := net.SplitHostPort(addr)
+		host, port, err := net.SplitHostPort(addr)
 		if err != nil {
 			return nil, err
+		}
+		if host == "" {
+			return nil, fmt.Errorf("%q has no host", addr)
 		}
 		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 			return nil, fmt.Errorf("the port of %q must be a number from 1 to 65535", addr)

@@ -14,6 +14,13 @@ import (
 	"github.com/zooid/zooid/internal/testserver"
 )
 
+func dataChanged(server *testserver.Server, path string, zxid int64) client.Event {
+	if server.External() { // ZooKeeper 3.8 gives an event no zxid
+		zxid = 0
+	}
+	return client.Event{Type: client.NodeDataChanged, Path: path, Zxid: zxid}
+}
+
 func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
@@ -34,7 +41,7 @@ func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
 		require.NoError(t, c.Delete(ctx, "/a/b", 0))
 
 		require.Equal(t, client.NodeCreated, await(t, ctx, &created).Type)
-		require.Equal(t, client.Event{Type: client.NodeDataChanged, Path: "/a", Zxid: zxid}, await(t, ctx, &data))
+		require.Equal(t, dataChanged(server, "/a", zxid), await(t, ctx, &data))
 		require.Equal(t, await(t, ctx, &data), await(t, ctx, &stat))
 		require.Equal(t, client.NodeChildrenChanged, await(t, ctx, &list).Type)
 		require.Equal(t, client.NodeDeleted, await(t, ctx, &deleted).Type)
@@ -48,7 +55,7 @@ func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
 		c.CreateAsync(ctx, "/a", nil)
 		c.GetAsync(ctx, "/a", &changed)
 		stat := set(t, c, "/a", "")
-		require.Equal(t, client.Event{Type: client.NodeDataChanged, Path: "/a", Zxid: stat.Mzxid}, await(t, ctx, &changed))
+		require.Equal(t, dataChanged(server, "/a", stat.Mzxid), await(t, ctx, &changed))
 	})
 }
 

@@ -16,7 +16,8 @@ import (
 type WatchOption uint8
 
 // Recursive watches a whole subtree. Its events name the node that changed, and none
-// is a NodeChildrenChanged. Nodes that the session may not read are left out.
+// is a NodeChildrenChanged. Nodes that the session may not read are left out. Over
+// the network, so are the nodes below them, until they change.
 const Recursive WatchOption = 1
 
 const (
@@ -29,10 +30,13 @@ const (
 // present state, and then each change, in order, with its data.
 //
 // Nothing is lost in silence. If the session is suspended it yields [Stale]. After
-// that, after the node has caught up by a snapshot, or if the loop falls 16 MiB
-// behind, it yields Current again, with Gap set. ACLs are the exception: as in
-// ZooKeeper, a change to a node that the session may not read at that moment is
-// left out, and gaining or losing the permission is no event.
+// that, after a new connection, after the node has caught up by a snapshot, or if the
+// loop falls 16 MiB behind, it yields Current again, with Gap set. ACLs are the
+// exception: as in ZooKeeper, a change to a node that the session may not read at that
+// moment is left out, and gaining or losing the permission is no event.
+//
+// Over the network, changes may merge: see [Event.Merged]. A recursive Current is then
+// read node by node, and the events after it make up for any that changed meanwhile.
 //
 // An error is the last thing that it yields: ctx or the session has ended, or the
 // path is bad or may not be read.

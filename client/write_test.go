@@ -182,7 +182,10 @@ func TestMultiIsOneTransactionWhoseStepsSeeEachOther(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, results, 5)
 		require.Equal(t, "/a/n0000000000", results[1].Path)
-		require.Equal(t, results[0].Stat.Czxid, results[2].Stat.Mzxid)
+		require.Equal(t, results[2].Stat.Czxid, results[2].Stat.Mzxid)
+		if !server.External() { // ZooKeeper 3.8 gives no Stat for a create
+			require.Equal(t, results[0].Stat.Czxid, results[2].Stat.Mzxid)
+		}
 		require.Empty(t, children(t, c, "/a"))
 		require.Empty(t, await(t, ctx, c.MultiAsync(ctx)))
 	})

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/tree"
 )
+
+var errDeletesRoot = fmt.Errorf("%w: a client cannot delete its chroot", tree.ErrBadArguments)
 
 // A Chroot is the path that a client takes for its root, or "".
 type Chroot string
@@ -35,6 +38,17 @@ func (c Chroot) joinOp(op *tree.Op) {
 	default:
 		op.Path = c.join(op.Path)
 	}
+}
+
+// check keeps the root from being deleted, as the real one is.
+func (c Chroot) check(req *backend.Request) error {
+	deletesRoot := func(op tree.Op) bool { return c != "" && op.Kind == tree.Delete && op.Path == "/" }
+	if i := slices.IndexFunc(req.Ops, deletesRoot); i >= 0 {
+		return &tree.MultiError{Index: i, Err: errDeletesRoot}
+	} else if req.Opcode == proto.OpDelete && deletesRoot(req.Op) {
+		return errDeletesRoot
+	}
+	return nil
 }
 
 // outward returns the request as the server must see it.

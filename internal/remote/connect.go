@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,30 +18,31 @@ import (
 const (
 	// The pause after a lap in which no server answered doubles between these.
 	minPause, maxPause = 20 * time.Millisecond, time.Second
-	// maxReplySize has room for the names of some millions of children.
-	maxReplySize = 256 << 20
+	// longestLap ends a lap for a host provider that never does.
+	longestLap = 64
+	// An attempt gets a third of the session's timeout, within these.
+	minAttempt, maxAttempt = 250 * time.Millisecond, 10 * time.Second
 	// steadyAfter is how long a connection must last for the pause to start afresh.
 	steadyAfter = time.Second
+	// maxReplySize has room for the names of some millions of children.
+	maxHandshakeSize, maxReplySize = 1 << 10, 256 << 20
 )
 
+var errNoAnswer = errors.New("no answer")
+
 func (c *Conn) keepConnected() {
-	for pause := minPause; c.ctx.Err() == nil; {
+	pause, failures := minPause, 0
+	for c.ctx.Err() == nil {
 		addr, lapped := c.cfg.Hosts.Next()
-		if lapped {
+		if lapped || failures == longestLap {
 			c.mu.Lock()
 			c.suspend() // nobody answers, so there is no reason to wait for the lapse
-			pause = min(pause, c.timeout/8)
 			c.mu.Unlock()
-			c.sleep(pause/2 + rand.N(pause/2+1))
-			pause = min(2*pause, maxPause)
+			pause, failures = c.backOff(pause), 0
 		}
-		l, err := c.connect(addr)
-		if err != nil {
-			c.mu.Lock()
-			if c.ctx.Err() == nil {
-				c.trouble = fmt.Errorf("server %q: %w", addr, err)
-			}
-			c.mu.Unlock()
+		l := c.try(addr)
+		if l == nil {
+			failures++
 			continue
 		}
 		c.cfg.Hosts.Connected()
@@ -48,43 +50,64 @@ func (c *Conn) keepConnected() {
 		if c.serve(l); time.Since(began) > steadyAfter {
 			pause = minPause
 		} else { // a server that takes us and drops us must not make us spin
-			c.sleep(pause)
-			pause = min(2*pause, maxPause)
+			pause = c.backOff(pause)
 		}
+		failures = 0
 	}
 }
 
-func (c *Conn) sleep(d time.Duration) {
+// backOff waits, never for much of the session's life, and returns the next pause.
+func (c *Conn) backOff(pause time.Duration) time.Duration {
+	_, timeout := c.Negotiated()
+	wait := max(min(pause, timeout/8), minPause)
 	select {
-	case <-time.After(d):
+	case <-time.After(wait/2 + rand.N(wait/2)):
 	case <-c.ctx.Done():
 	}
+	return min(2*pause, maxPause)
+}
+
+// try returns nil, and notes why, unless the server has taken the session.
+func (c *Conn) try(addr string) *link {
+	if c.ctx.Err() != nil {
+		return nil
+	}
+	c.mu.Lock()
+	hello := wire.Handshake{LastZxid: c.seenZxid, Timeout: c.timeout, Session: c.id, Password: c.password, HasReadOnly: true}
+	if c.troubles.index(addr) < 0 {
+		c.troubles.note(addr, errNoAnswer) // for whoever gives up meanwhile
+	}
+	c.mu.Unlock()
+	l, err := c.connect(addr, hello)
+	if err != nil && c.ctx.Err() == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.troubles.note(addr, err)
+	}
+	return l
 }
 
 // connect opens or resumes the session on one server.
-func (c *Conn) connect(addr string) (*link, error) {
-	c.mu.Lock()
-	hello := wire.Handshake{LastZxid: c.lastZxid, Timeout: c.timeout, Session: c.id, Password: c.password, HasReadOnly: true}
-	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(c.ctx, max(hello.Timeout/3, 250*time.Millisecond))
+func (c *Conn) connect(addr string, hello wire.Handshake) (*link, error) {
+	patience := min(max(hello.Timeout/3, minAttempt), maxAttempt)
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
 	sock, err := c.cfg.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	l := &link{sock: sock}
-	l.frames = wire.FrameReader{In: l, Limit: maxReplySize}
+	l := newLink(addr, sock)
 	keep := context.AfterFunc(ctx, l.interrupt)
 	sentAt := time.Now()
 	reply, err := l.greet(hello)
 	if !keep() {
-		err = errors.Join(err, ctx.Err())
+		err = fmt.Errorf("%w to the handshake in %v", errNoAnswer, patience.Round(time.Millisecond))
 	}
 	if err == nil {
 		err = c.adopt(l, reply, sentAt)
 	}
 	if err != nil {
-		_ = sock.Close() // the first error is the one to report
+		l.close()
 		return nil, err
 	}
 	return l, nil
@@ -95,9 +118,12 @@ func (l *link) greet(hello wire.Handshake) (wire.Handshake, error) {
 		return wire.Handshake{}, err
 	}
 	frame, err := l.frames.Next()
-	if err != nil {
-		return wire.Handshake{}, fmt.Errorf("no answer to the handshake, as from a server without a quorum: %w", err)
+	if errors.Is(err, wire.ErrFrameSize) {
+		return wire.Handshake{}, fmt.Errorf("the answer is not in ZooKeeper's protocol: %w", err)
+	} else if err != nil {
+		return wire.Handshake{}, fmt.Errorf("it hung up, as one does that has no quorum, is full or expects TLS: %w", err)
 	}
+	l.frames.Limit = maxReplySize
 	return wire.ReadHandshakeReply(frame)
 }
 
@@ -106,19 +132,19 @@ func (l *link) greet(hello wire.Handshake) (wire.Handshake, error) {
 func (c *Conn) adopt(l *link, reply wire.Handshake, sentAt time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
+	first := c.id == 0
+	switch granted := reply.Timeout > 0 && reply.Session != 0; {
 	case c.state.Final():
 		return net.ErrClosed
-	case reply.Timeout <= 0 && c.id == 0:
-		return errors.New("the server refused a new session")
-	case reply.Timeout <= 0 || c.id != 0 && reply.Session != c.id:
+	case first && !granted:
+		return errors.New("it refused a new session")
+	case !first && (!granted || reply.Session != c.id):
 		c.end(backend.Expired, backend.ErrSessionExpired)
 		return backend.ErrSessionExpired
 	}
-	first := c.id == 0
-	c.link, c.id, c.password, c.timeout, c.trouble = l, reply.Session, reply.Password, reply.Timeout, nil
-	c.outgoing = append(append(c.credentialEntries(), c.watchEntries()...), c.outgoing...)
-	if c.confirm(sentAt); first {
+	c.link, c.id, c.password, c.troubles = l, reply.Session, reply.Password, nil
+	c.outgoing = slices.Concat(c.credentialEntries(), c.watchEntries(), c.outgoing)
+	if c.confirm(sentAt, reply.Timeout); first {
 		c.workers.Go(c.watchTime)
 	}
 	return nil
@@ -139,10 +165,9 @@ func (c *Conn) serve(l *link) {
 	err := c.read(l)
 	c.mu.Lock()
 	if c.link == l {
-		c.trouble = err
-		c.dropLink(fmt.Errorf("%w: the connection to %v has failed: %v", backend.ErrConnectionLost, l.sock.RemoteAddr(), err)) //nolint:errorlint // its kind is not the caller's business
+		c.failLink(err)
 	}
 	c.mu.Unlock()
+	l.close()
 	writer.Wait()
-	_ = l.sock.Close() // nothing is left to do about it
 }

@@ -21,12 +21,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-const (
-	// budget is how many bytes of requests may be waiting before Submit blocks.
-	budget       = 16 << 20
-	callOverhead = 512
-	closeTimeout = 2 * time.Second
-)
+const closeTimeout = 2 * time.Second
 
 // Config says how to reach the servers.
 type Config struct {
@@ -47,42 +42,39 @@ type Conn struct {
 	mu       sync.Mutex
 	sendable sync.Cond
 	state    backend.State
-	refusal  error // what new calls fail with, once the session is closing or over
-	closing  *backend.Call
-	trouble  error // why the last connection or attempt failed
+	// writeGate shuts when the session is closing or over, and readGate also while it is
+	// suspended.
+	writeGate, readGate gate
+	closing             *backend.Call
+	troubles            troubles
 
 	id       int64
 	password []byte
 	timeout  time.Duration
-	lastZxid int64
 	liveness liveness
+	// seenZxid keeps the session from a server that lags behind what it has seen.
+	// Invariant: the one-shot watches have had every event up to watchedZxid.
+	seenZxid, watchedZxid int64
 
 	link     *link    // nil between connections
 	outgoing []*entry // not sent yet
 	xid      int32
 
-	// What a new connection is told.
-	credentials [][]byte
+	credentials [][]byte // frames, for each new connection
 	watches     watch.Registry[backend.Watcher]
 	streams     map[backend.Watcher]*stream
-}
-
-// An entry is a request in one of the queues.
-type entry struct {
-	call  *backend.Call
-	frame []byte
-	xid   int32
-	cost  int64
-	// own means that the backend made the request, and waits for no caller.
-	own bool
+	awaited     map[string]int // how many unanswered requests set a watch on each path
 }
 
 // Start begins to connect. It keeps trying until Close.
 func Start(cfg Config, timeout time.Duration, l backend.Listener) *Conn {
 	// Until a server has granted a timeout, this one paces the attempts.
 	timeout = min(max(timeout, 100*time.Millisecond), math.MaxInt32*time.Millisecond)
-	c := &Conn{cfg: cfg, listener: l, budget: semaphore.NewWeighted(budget), timeout: timeout, streams: map[backend.Watcher]*stream{}}
-	c.sendable.L = &c.mu
+	c := &Conn{
+		cfg: cfg, listener: l, budget: semaphore.NewWeighted(budget), timeout: timeout, writeGate: newGate(), readGate: newGate(),
+		streams: map[backend.Watcher]*stream{}, awaited: map[string]int{},
+	}
+	c.sendable.L, c.liveness.looks = &c.mu, time.NewTicker(lookInterval(timeout))
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.workers.Go(c.keepConnected)
 	return c
@@ -93,13 +85,6 @@ func (c *Conn) Negotiated() (id int64, timeout time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.id, c.timeout
-}
-
-// Trouble returns why the last attempt to connect failed, or nil.
-func (c *Conn) Trouble() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.trouble
 }
 
 func (c *Conn) setState(state backend.State, cause error) {
@@ -132,8 +117,8 @@ func (c *Conn) beginClose() *backend.Call {
 		return c.closing
 	}
 	c.closing = &backend.Call{Request: backend.Request{Opcode: proto.OpCloseSession}}
-	if c.refusal == nil {
-		c.refusal = backend.ErrClosed
+	if !c.state.Final() {
+		c.refuseAll(backend.ErrClosed)
 		c.listener(backend.Closed, backend.ErrClosed)
 	}
 	if c.state.Final() || c.id == 0 {
@@ -149,15 +134,14 @@ func (c *Conn) end(state backend.State, cause error) {
 	if c.state.Final() {
 		return
 	}
-	if c.refusal == nil {
-		c.refusal = cause
-	}
+	c.refuseAll(cause)
 	c.setState(state, cause)
 	c.cancel()
+	c.liveness.looks.Stop()
 	c.dropLink(cause)
 	c.failOutgoing(cause, func(*entry) bool { return true })
 	for w := range c.watches.Watchers() {
 		c.watches.RemoveAll(w)
-		w.Notify(&backend.Event{Kind: backend.End, Err: cause})
+		w.Notify(&backend.Event{Kind: backend.End, Err: c.writeGate.refusal()})
 	}
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
@@ -22,7 +23,7 @@ type stream struct {
 	mode    watch.Mode
 	ended   bool
 	known   map[string]tree.Node // with data only until the first state is out
-	reading map[string]bool
+	reading map[string]sighting
 
 	// call is waiting for the first state, and crawling counts the requests for it.
 	call     *backend.Call
@@ -34,25 +35,11 @@ func (c *Conn) subscribe(call *backend.Call) {
 	c.unwatch(call.Watcher)
 	s := &stream{
 		conn: c, to: call.Watcher, root: call.Op.Path, mode: call.Mode, call: call,
-		known: map[string]tree.Node{}, reading: map[string]bool{},
+		known: map[string]tree.Node{}, reading: map[string]sighting{},
 	}
 	c.streams[s.to] = s
-	s.crawl(s.addWatch(), func(*backend.Call) {})
+	s.crawl(backend.Request{Opcode: proto.OpAddWatch, Mode: s.mode, Op: tree.Op{Path: s.root}, Watcher: s}, func(*backend.Call) {})
 	s.visit(s.root)
-}
-
-func (s *stream) addWatch() backend.Request {
-	return backend.Request{Opcode: proto.OpAddWatch, Mode: s.mode, Op: tree.Op{Path: s.root}, Watcher: s}
-}
-
-// renewStreams follows a one-shot watch. ZooKeeper 3.8 keeps one kind of watch for a
-// path, the latest, so a stream's must be the latest.
-func (c *Conn) renewStreams(path string) {
-	for _, s := range c.streams {
-		if s.root == path {
-			c.request(s.addWatch(), nil)
-		}
-	}
 }
 
 // hidden reports whether a read has found nothing that the session may see.
@@ -78,7 +65,7 @@ func (s *stream) crawl(req backend.Request, use func(*backend.Call)) {
 
 func (s *stream) visit(at string) {
 	s.crawl(backend.Request{Opcode: proto.OpGetData, Op: tree.Op{Path: at}}, func(reply *backend.Call) {
-		if s.compare(reply, 0); s.mode != watch.Recursive || reply.Stat.NumChildren == 0 {
+		if s.compare(reply, sighting{}); s.mode != watch.Recursive || reply.Stat.NumChildren == 0 {
 			return
 		}
 		s.crawl(backend.Request{Opcode: proto.OpGetChildren2, Op: tree.Op{Path: at}}, func(listing *backend.Call) {
@@ -104,59 +91,73 @@ func (s *stream) sendCurrent() {
 	s.call = nil
 }
 
+// A sighting is what the events have said of a node since its read was sent.
+type sighting struct {
+	deleted   bool
+	deletedAt int64 // 0 if the server does not say
+}
+
 // Notify implements [backend.Watcher]. A read that is already on its way is answered
 // after the event, so it shows the change too.
 func (s *stream) Notify(e *backend.Event) {
-	if e.Kind != backend.Change || s.ended || s.reading[e.Path] {
+	if e.Kind != backend.Change || s.ended {
 		return
 	}
-	s.reading[e.Path] = true
-	zxid := e.Zxid
-	s.conn.request(backend.Request{Opcode: proto.OpGetData, Op: tree.Op{Path: e.Path}}, func(reply *backend.Call) {
-		switch delete(s.reading, reply.Op.Path); {
-		case s.ended:
-		case reply.Err != nil && !hidden(reply.Err):
-			s.end(reply.Err)
-			s.to.Notify(&backend.Event{Kind: backend.Gap})
-		default:
-			s.compare(reply, zxid)
-		}
-	})
+	seen, reading := s.reading[e.Path]
+	if e.Type == watch.Deleted && !seen.deleted {
+		seen = sighting{true, e.Zxid}
+	}
+	if s.reading[e.Path] = seen; !reading {
+		s.conn.request(backend.Request{Opcode: proto.OpGetData, Op: tree.Op{Path: e.Path}}, s.reread)
+	}
 }
 
-// compare reports what a read shows to have changed. eventZxid is 0 if it is not known.
-func (s *stream) compare(reply *backend.Call, eventZxid int64) {
-	if errors.Is(reply.Err, tree.ErrNoAuth) {
+func (s *stream) reread(reply *backend.Call) {
+	seen := s.reading[reply.Op.Path]
+	switch delete(s.reading, reply.Op.Path); {
+	case s.ended:
+	case reply.Err != nil && !hidden(reply.Err):
+		s.end(reply.Err)
+		s.to.Notify(&backend.Event{Kind: backend.Gap})
+	default:
+		s.compare(reply, seen)
+	}
+}
+
+// compare reports what a read shows to have changed.
+func (s *stream) compare(reply *backend.Call, seen sighting) {
+	if errors.Is(reply.Err, tree.ErrNoAuth) && !seen.deleted {
 		return
 	}
 	now := tree.Node{Path: reply.Op.Path, Data: reply.Data, Stat: reply.Stat}
 	old, existed := s.known[now.Path]
 	exists := reply.Err == nil
-	tell := func(t watch.EventType, zxid int64, node tree.Node) {
-		if s.call == nil {
-			s.to.Notify(&backend.Event{Type: t, Node: node, Zxid: zxid, Exists: t != watch.Deleted, Merged: true})
-		}
-	}
 	if existed && (!exists || old.Stat.Czxid != now.Stat.Czxid) {
-		if existed = false; eventZxid == 0 {
-			eventZxid = reply.Zxid
-		}
+		existed = false
 		delete(s.known, now.Path)
-		tell(watch.Deleted, eventZxid, tree.Node{Path: now.Path})
+		s.tell(watch.Deleted, cmp.Or(seen.deletedAt, reply.Zxid), tree.Node{Path: now.Path})
 	}
 	switch {
 	case !exists:
 		return
 	case !existed:
-		tell(watch.Created, now.Stat.Czxid, now)
+		s.tell(watch.Created, now.Stat.Czxid, now)
+		old.Stat.Pzxid = now.Stat.Czxid
 	case old.Stat.Mzxid != now.Stat.Mzxid:
-		tell(watch.DataChanged, now.Stat.Mzxid, now)
+		s.tell(watch.DataChanged, now.Stat.Mzxid, now)
 	}
-	if s.mode == watch.Persistent && (existed && old.Stat.Pzxid != now.Stat.Pzxid || !existed && now.Stat.Cversion > 0) {
-		tell(watch.ChildrenChanged, now.Stat.Pzxid, now)
+	if s.mode == watch.Persistent && old.Stat.Pzxid != now.Stat.Pzxid {
+		s.tell(watch.ChildrenChanged, now.Stat.Pzxid, now)
 	}
 	if s.known[now.Path] = now; s.call == nil {
 		s.known[now.Path] = tree.Node{Stat: now.Stat}
+	}
+}
+
+// tell is silent until the first state is out, which will show the change instead.
+func (s *stream) tell(t watch.EventType, zxid int64, node tree.Node) {
+	if s.call == nil {
+		s.to.Notify(&backend.Event{Type: t, Node: node, Zxid: zxid, Exists: t != watch.Deleted, Merged: true})
 	}
 }
 
@@ -170,9 +171,8 @@ func (s *stream) end(err error) {
 // breakStreams makes each stream's watcher ask for the state again.
 func (c *Conn) breakStreams(cause error) {
 	for to, s := range c.streams {
-		c.watches.RemoveAll(s)
 		s.end(cause)
+		c.unwatch(to)
 		to.Notify(&backend.Event{Kind: backend.Gap})
 	}
-	clear(c.streams)
 }

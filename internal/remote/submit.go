@@ -1,68 +1,51 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/internal/wire"
-	"github.com/zooid/zooid/tree"
 )
+
+// An entry is a request in one of the queues.
+type entry struct {
+	call  *backend.Call
+	frame []byte
+	cost  int64
+	xid   int32
+	sends uint8
+	// own means that the backend made the request for one connection, and no caller waits.
+	own bool
+	// watches means that the request is counted in Conn.awaited.
+	watches bool
+}
 
 // Submit implements [backend.Conn].
 func (c *Conn) Submit(ctx context.Context, call *backend.Call) {
-	if err := call.CheckSize(); err != nil {
+	if err := cmp.Or(call.CheckSize(), c.cfg.Chroot.check(&call.Request)); err != nil {
 		call.Fail(err)
 		return
 	}
 	e := c.newEntry(call)
 	e.cost = int64(len(e.frame)) + callOverhead
-	if !c.budget.TryAcquire(e.cost) {
-		if err := c.awaitRoom(ctx, e); err != nil {
-			call.Fail(err)
-			return
-		}
+	if err := c.awaitRoom(ctx, e); err != nil {
+		call.Fail(err)
+		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch err := c.refusalOf(call); {
+	switch err := c.gateFor(call).refusal(); {
 	case err != nil:
 		c.complete(e, err)
 	case call.Opcode == proto.OpAddWatch:
 		c.budget.Release(e.cost)
 		c.subscribe(call)
 	default:
-		if call.Linearizable {
-			c.request(syncRequest(), nil)
-		}
-		if c.enqueue(e); call.Watcher != nil {
-			c.renewStreams(call.Op.Path)
-		}
+		c.enqueue(e)
 	}
-}
-
-func syncRequest() backend.Request {
-	return backend.Request{Opcode: proto.OpSync, Op: tree.Op{Path: "/"}}
-}
-
-// awaitRoom keeps a read from waiting behind writes that only a resume can send. The
-// end of the session makes room by itself.
-func (c *Conn) awaitRoom(ctx context.Context, e *entry) error {
-	c.mu.Lock()
-	err := c.refusalOf(e.call)
-	c.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	return c.budget.Acquire(ctx, e.cost)
-}
-
-func (c *Conn) refusalOf(call *backend.Call) error {
-	if c.refusal == nil && c.state == backend.Suspended && !call.WaitsForResume() {
-		return backend.ErrSuspended
-	}
-	return c.refusal
 }
 
 func (c *Conn) newEntry(call *backend.Call) *entry {
@@ -71,6 +54,9 @@ func (c *Conn) newEntry(call *backend.Call) *entry {
 }
 
 func (c *Conn) enqueue(e *entry) {
+	if e.watches = e.call.Watcher != nil; e.watches {
+		c.awaited[e.call.Op.Path]++
+	}
 	c.outgoing = append(c.outgoing, e)
 	c.sendable.Signal()
 }
@@ -102,7 +88,9 @@ func (c *Conn) request(req backend.Request, done func(*backend.Call)) {
 
 // complete answers an entry, with err unless it has an error already.
 func (c *Conn) complete(e *entry, err error) {
-	c.budget.Release(e.cost)
+	if c.budget.Release(e.cost); e.watches {
+		c.stopAwaiting(e.call.Op.Path)
+	}
 	if e.call.Err == nil {
 		e.call.Err = err
 	}

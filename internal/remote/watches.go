@@ -2,7 +2,7 @@ package remote
 
 import (
 	"errors"
-	"slices"
+	"path"
 
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/jute"
@@ -18,11 +18,33 @@ import (
 // setWatchesSize keeps a request well under any server's limit.
 const setWatchesSize = 128 << 10
 
-// register notes the watch that an answered call has set.
-func (c *Conn) register(call *backend.Call) {
-	mode := call.Mode
+// fitWatch settles what a request asks for as it leaves. ZooKeeper 3.8 keeps only the
+// latest kind of watch on a path, so none may follow a lasting one that does its work.
+func (l *link) fitWatch(e *entry) {
+	switch call, at := e.call, e.call.Op.Path; {
+	case call.Opcode == proto.OpRemoveWatches:
+		delete(l.lasting, at)
+	case !e.watches:
+	case call.Opcode == proto.OpAddWatch:
+		if l.lasting[at] != watch.Recursive {
+			l.lasting[at] = call.Mode
+		}
+		wire.SetWatchMode(e.frame, l.lasting[at])
+	default:
+		// A recursive watch hears nothing of a child that may not be read.
+		covered := l.lasting[at] == watch.Persistent || l.lasting[at] == watch.Recursive && call.Opcode != proto.OpGetChildren2
+		wire.SetWatchFlag(e.frame, call.Watcher != nil && !covered)
+	}
+}
+
+// register notes the watch that an answered request has set.
+func (c *Conn) register(e *entry) {
+	call, mode := e.call, e.call.Mode
 	switch {
-	case call.Watcher == nil:
+	case !e.watches:
+		return
+	case call.Watcher == nil: // stopped on its way
+		c.link.surplus[call.Op.Path] = true
 		return
 	case call.Opcode == proto.OpExists && errors.Is(call.Err, tree.ErrNoNode):
 		mode = watch.Exists
@@ -37,31 +59,42 @@ func (c *Conn) register(call *backend.Call) {
 }
 
 func (c *Conn) receiveEvent(r *jute.Reader, zxid int64) error {
-	t, path := wire.ReadEvent(r)
-	path, inside := c.cfg.Chroot.strip(path)
+	t, at := wire.ReadEvent(r)
+	at, inside := c.cfg.Chroot.strip(at)
 	if r.Err() != nil || !inside || t < watch.Created || t > watch.ChildrenChanged {
 		return r.Err()
 	}
-	e := backend.Event{Type: t, Node: tree.Node{Path: path}, Zxid: max(zxid, 0)}
-	for _, w := range c.watches.Trigger(t, path, func(backend.Watcher) bool { return true }) {
-		w.Notify(&e)
+	zxid = max(zxid, 0) // ZooKeeper 3.8 does not say
+	c.seenZxid = max(c.seenZxid, zxid)
+	c.trigger(t, at, zxid)
+	// A recursive watch stands in for a persistent one on its path: see fitWatch.
+	if parent := path.Dir(at); (t == watch.Created || t == watch.Deleted) && parent != at && c.link.lasting[parent] == watch.Recursive {
+		c.trigger(watch.ChildrenChanged, parent, zxid)
 	}
 	return nil
+}
+
+func (c *Conn) trigger(t watch.EventType, at string, zxid int64) {
+	e := backend.Event{Type: t, Node: tree.Node{Path: at}, Zxid: zxid}
+	for _, w := range c.watches.Trigger(t, at, func(backend.Watcher) bool { return true }) {
+		w.Notify(&e)
+	}
+	c.removeSurplus(at)
 }
 
 // watchEntries returns the requests that restore the one-shot watches. Streams start
 // afresh instead, since servers do not tell them what they missed.
 func (c *Conn) watchEntries() (entries []*entry) {
-	batch, size, listed := &backend.Extras{Since: c.lastZxid}, 0, map[backend.Watch]bool{}
+	batch, size, listed := &backend.Extras{Since: c.watchedZxid}, 0, map[backend.Watch]bool{}
 	flush := func() {
 		if len(batch.Watches) > 0 {
 			entries = append(entries, c.newOwnEntry(backend.Request{Opcode: proto.OpSetWatches, Extras: batch}, nil))
 		}
-		batch, size = &backend.Extras{Since: c.lastZxid}, 0
+		batch, size = &backend.Extras{Since: c.watchedZxid}, 0
 	}
 	for w := range c.watches.Watchers() {
-		for path, mode := range c.watches.Watches(w) {
-			if one := (backend.Watch{Path: c.cfg.Chroot.join(path), Mode: mode}); !listed[one] {
+		for at, mode := range c.watches.Watches(w) {
+			if one := (backend.Watch{Path: c.cfg.Chroot.join(at), Mode: mode}); !listed[one] {
 				listed[one], batch.Watches = true, append(batch.Watches, one)
 				if size += len(one.Path) + 4; size >= setWatchesSize {
 					flush()
@@ -72,8 +105,6 @@ func (c *Conn) watchEntries() (entries []*entry) {
 	flush()
 	return entries
 }
-
-func restores(e *entry) bool { return e.call.Opcode == proto.OpSetWatches }
 
 // Unwatch implements [backend.Conn].
 func (c *Conn) Unwatch(w backend.Watcher) {
@@ -88,29 +119,37 @@ func (c *Conn) unwatch(w backend.Watcher) {
 		delete(c.streams, w)
 		w = s
 	}
-	var paths []string
-	for path := range c.watches.Watches(w) {
-		paths = append(paths, path)
-	}
-	c.watches.RemoveAll(w)
-	awaited := map[string]bool{} // by a request on its way, which a removal would undo
-	var pending []*entry
-	if c.link != nil {
-		pending = c.link.pending
-	}
-	for _, queue := range [][]*entry{pending, c.outgoing} {
-		for _, e := range queue {
-			if e.call.Watcher == w {
-				e.call.Watcher, paths = nil, append(paths, e.call.Op.Path)
-			} else if e.call.Watcher != nil {
-				awaited[e.call.Op.Path] = true
+	disown := func(queue []*entry) {
+		for i := 0; len(c.awaited) > 0 && i < len(queue); i++ {
+			if call := queue[i].call; call.Watcher == w {
+				call.Watcher = nil
 			}
 		}
 	}
-	for _, path := range slices.Compact(paths) {
-		// Only "any kind" means the same to every release of ZooKeeper.
-		if c.link != nil && c.refusal == nil && !c.watches.Watched(path) && !awaited[path] {
-			c.request(backend.Request{Opcode: proto.OpRemoveWatches, Mode: watch.Any, Op: tree.Op{Path: path}}, nil)
-		}
+	if disown(c.outgoing); c.link == nil {
+		c.watches.RemoveAll(w)
+		return
+	}
+	disown(c.link.pending)
+	for at, mode := range c.watches.Watches(w) {
+		c.watches.Remove(w, at, mode)
+		c.link.surplus[at] = true
+		c.removeSurplus(at)
+	}
+}
+
+func (c *Conn) stopAwaiting(at string) {
+	if c.awaited[at]--; c.awaited[at] == 0 {
+		delete(c.awaited, at)
+		c.removeSurplus(at)
+	}
+}
+
+// removeSurplus waits until nobody wants any watch on the path, since only "any kind"
+// means the same to every release of ZooKeeper.
+func (c *Conn) removeSurplus(at string) {
+	if l := c.link; l != nil && l.surplus[at] && c.closing == nil && !c.watches.Watched(at) && c.awaited[at] == 0 {
+		delete(l.surplus, at)
+		c.request(backend.Request{Opcode: proto.OpRemoveWatches, Mode: watch.Any, Op: tree.Op{Path: at}}, nil)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/zooid/zooid/internal/jute"
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/watch"
 )
 
 // EncodeRequest returns the frame of a request that a client of ours makes. Its xid is
@@ -26,7 +27,7 @@ func EncodeRequest(req *backend.Request) []byte {
 	case proto.OpGetACL, proto.OpSync:
 		b = jute.AppendString(b, req.Op.Path)
 	case proto.OpAddWatch:
-		b = jute.AppendInt(jute.AppendString(b, req.Op.Path), int32(slices.Index(addWatchModes[:], req.Mode)))
+		b = appendWatchMode(jute.AppendString(b, req.Op.Path), req.Mode)
 	case proto.OpRemoveWatches:
 		b = jute.AppendInt(jute.AppendString(b, req.Op.Path), int32(slices.Index(watcherTypes[:], req.Mode)))
 	case proto.OpSetWatches:
@@ -52,6 +53,16 @@ func EncodeRequest(req *backend.Request) []byte {
 
 // SetXid numbers a request's frame.
 func SetXid(frame []byte, xid int32) { binary.BigEndian.PutUint32(frame[lengthSize:], uint32(xid)) }
+
+// SetWatchFlag says whether the read in a frame sets a watch.
+func SetWatchFlag(frame []byte, set bool) { jute.AppendBool(frame[:len(frame)-1], set) }
+
+// SetWatchMode changes the mode in the frame of an addWatch.
+func SetWatchMode(frame []byte, mode watch.Mode) { appendWatchMode(frame[:len(frame)-4], mode) }
+
+func appendWatchMode(dst []byte, mode watch.Mode) []byte {
+	return jute.AppendInt(dst, int32(slices.Index(addWatchModes[:], mode)))
+}
 
 // ReadReply decodes the body of a successful reply into c, which shares nothing with
 // the reader afterwards.
