@@ -77,7 +77,10 @@ func (t *DataTree) checkQuota(txn *Txn, path string, change usage) error {
 
 // charge counts a change at path against its quota, if it has one.
 func (t *DataTree) charge(path string, change usage) {
-	if _, totals := t.quotaOver(path); totals != none && change != (usage{}) {
+	if change == (usage{}) {
+		return
+	}
+	if _, totals := t.quotaOver(path); totals != none {
 		t.remember(SetData, totals, none, childHistory{})
 		t.setTotals(totals, t.totalsWith(totals, change))
 	}
