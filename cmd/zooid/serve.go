@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/internal/zoocfg"
-	"github.com/zooid/zooid/transport"
 )
 
 const (
@@ -49,7 +46,7 @@ func configure(args []string, logger *slog.Logger) (embed.Config, error) {
 	if len(args) == 0 {
 		cfg := embed.Config{Dir: defaultDir, ClientAddr: defaultClientAddr, Logger: logger}
 		cfg.ClientPort.FourLetterWords = []string{"ruok", "isro", "envi", "mntr"}
-		return cfg, zoocfg.RefuseZooKeeperData(cfg.Dir, "")
+		return cfg, zoocfg.RefuseZooKeeperData(cfg.Dir)
 	}
 	settings, err := zoocfg.Load(args[0], os.Getenv(zoocfg.SecretVariable))
 	for _, key := range settings.Ignored {
@@ -64,10 +61,8 @@ func configure(args []string, logger *slog.Logger) (embed.Config, error) {
 
 func serve(ctx context.Context, cfg embed.Config) error {
 	node, err := embed.Start(cfg)
-	if errors.Is(err, transport.ErrUnprotected) {
-		return fmt.Errorf("the peer port is not on loopback, and whoever reaches it could read and write everything: %s", zoocfg.PeerMend)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return zoocfg.Explain(err)
 	}
 	if addr := node.ClientAddr(); addr != nil {
 		cfg.Logger.Info("serving clients", "addr", addr.String())

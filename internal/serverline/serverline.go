@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,7 +27,12 @@ type Server struct {
 	ClientAddr string
 }
 
-var peerPattern = regexp.MustCompile(`^(\[[^\]\s]+\]|[^:\[\]\s|]+):(\d+):(\d+)(?::(?i:(participant|observer)))?$`)
+const hostPattern = `(\[[^\]\s]+\]|[^:\[\]\s|]+)`
+
+var (
+	peerPattern   = regexp.MustCompile(`^` + hostPattern + `:(\d+):(\d+)(?::(?i:(participant|observer)))?$`)
+	clientPattern = regexp.MustCompile(`^(?:` + hostPattern + `:)?(\d+)$`)
+)
 
 // Parse reads the two sides of a line's "=".
 func Parse(key, value string) (Server, error) {
@@ -50,23 +54,20 @@ func parse(key, value string) (s Server, err error) {
 	if s.ID, err = strconv.Atoi(id); !isServer || err != nil || s.ID < 1 || s.ID > 255 {
 		return s, errors.New("the key must be server.ID, with an ID from 1 to 255")
 	}
-	peer, client, hasClient := strings.Cut(value, ";")
+	peer, client, _ := strings.Cut(value, ";")
 	m := peerPattern.FindStringSubmatch(strings.TrimSpace(peer))
 	if m == nil || !isPort(m[2]) || !isPort(m[3]) {
 		return s, errors.New("the form is host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort], with one address")
 	}
 	s.Addr, s.Observer = m[1]+":"+m[2], strings.EqualFold(m[4], "observer")
 	s.ElectionPort, _ = strconv.Atoi(m[3])
-	if client = strings.TrimSpace(client); !hasClient {
+	if client = strings.TrimSpace(client); client == "" {
 		return s, nil
 	}
-	if isPort(client) {
-		client = "0.0.0.0:" + client
-	}
-	if _, port, err := net.SplitHostPort(client); err != nil || !isPort(port) {
+	if m = clientPattern.FindStringSubmatch(client); m == nil || !isPort(m[2]) {
 		return s, errors.New("what follows the semicolon must be [clientHost:]clientPort")
 	}
-	s.ClientAddr = client
+	s.ClientAddr = cmp.Or(m[1], "0.0.0.0") + ":" + m[2]
 	return s, nil
 }
 

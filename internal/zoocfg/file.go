@@ -8,20 +8,44 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// readText reads UTF-8, or what a byte-order mark says.
+// readText reads UTF-8, or what a byte-order mark says, and ends every line with \n.
+// Other bytes become [utf8.RuneError], which is harmless only in a comment.
 func readText(path string) (string, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	return string(text), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
+}
+
+// readProperties drops the prefix that keys have as JVM flags.
+func readProperties(path string) (map[string]string, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	p, err := loader.LoadBytes([]byte(text))
+	if err != nil {
+		// The rest of its message quotes the line, which may hold a password.
+		var line int
+		_, _ = fmt.Sscanf(err.Error(), "properties: Line %d", &line)
+		return nil, fmt.Errorf("%q: line %d has no key, or a backslash that should be doubled", path, line)
+	}
+	values := map[string]string{}
+	for _, key := range p.Keys() {
+		value, _ := p.Get(key)
+		values[strings.TrimPrefix(strings.TrimSpace(key), "zookeeper.")] = strings.TrimSpace(value)
+	}
+	return values, nil
 }
 
 // A file holds the keys that nobody has taken yet, and the faults found in the others.
@@ -29,25 +53,6 @@ type file struct {
 	values map[string]string
 	faults []error
 	notes  []string
-}
-
-// read adds a properties file's keys. Those that ZooKeeper takes as JVM flags may keep
-// their prefix.
-func (f *file) read(path string) error {
-	text, err := readText(path)
-	if err != nil {
-		return err
-	}
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	p, err := loader.LoadBytes([]byte(text))
-	if err != nil {
-		return fmt.Errorf("%q: %w", path, err)
-	}
-	for _, key := range p.Keys() {
-		value, _ := p.Get(key)
-		f.values[strings.TrimPrefix(strings.TrimSpace(key), "zookeeper.")] = strings.TrimSpace(value)
-	}
-	return nil
 }
 
 func (f *file) failf(format string, args ...any) {
@@ -62,8 +67,23 @@ func (f *file) err() error { return errors.Join(f.faults...) }
 
 // text takes a key. An empty value is as good as none.
 func (f *file) text(key string) string {
-	defer delete(f.values, key)
-	return f.values[key]
+	value := f.values[key]
+	delete(f.values, key)
+	if strings.ContainsRune(value, utf8.RuneError) {
+		f.failf("%s is not UTF-8: save the file as that", key)
+	}
+	for _, other := range f.keysUnder("") {
+		if strings.EqualFold(other, key) {
+			f.notef("%q has no effect: the key is spelt %s", other, key)
+		}
+	}
+	return value
+}
+
+// untaken leaves out keys without a value: one may be a password that slipped onto a
+// line of its own.
+func (f *file) untaken() []string {
+	return slices.DeleteFunc(f.keysUnder(""), func(key string) bool { return f.values[key] == "" })
 }
 
 // list takes a key whose items are parted by commas or blanks.
@@ -80,9 +100,9 @@ func (f *file) flag(key string, unset bool) bool {
 	switch value := f.text(key); strings.ToLower(value) {
 	case "":
 		return unset
-	case "true", "yes":
+	case "true":
 		return true
-	case "false", "no":
+	case "false":
 		return false
 	default:
 		f.failf("%s is %q, and must be true or false", key, value)

@@ -1,8 +1,8 @@
 package zoocfg
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"path/filepath"
@@ -14,22 +14,24 @@ import (
 	"github.com/zooid/zooid/internal/serverline"
 )
 
-// members returns this node's own line, if it has one.
-func (f *file) members(cfg *embed.Config) (own serverline.Server) {
-	var servers []serverline.Server
-	for _, key := range f.keysUnder("server.") {
-		s, err := serverline.Parse(key, f.text(key))
-		if err != nil {
-			f.faults = append(f.faults, err)
-			return own
-		}
-		servers = append(servers, s)
-	}
-	if standalone := f.flag("standaloneEnabled", true); len(servers) == 0 {
-		return own
-	} else if standalone && len(servers) == 1 {
+// members returns this node's own line, if it has one. After a fault that is not known.
+func (f *file) members(cfg *embed.Config) (own serverline.Server, known bool) {
+	faults := len(f.faults)
+	f.includeDynamicFile()
+	servers, standalone := f.servers(), f.flag("standaloneEnabled", true)
+	switch {
+	case len(f.faults) > faults:
+		return own, false
+	case len(servers) == 0:
+		return own, true
+	case !slices.ContainsFunc(servers, func(s serverline.Server) bool { return !s.Observer }):
+		f.failf("every server.ID line is an observer's")
+		return own, false
+	case len(servers) == 1 && standalone:
 		cfg.ID = servers[0].ID
-		return servers[0]
+		return servers[0], true
+	case cfg.Dir == "":
+		return own, false
 	}
 
 	id, err := readMyID(cfg.Dir)
@@ -39,26 +41,67 @@ func (f *file) members(cfg *embed.Config) (own serverline.Server) {
 	}
 	if err != nil {
 		f.faults = append(f.faults, err)
-		return serverline.Server{ClientAddr: servers[0].ClientAddr} // which spares a second complaint
+		return own, false
 	}
-	own = servers[i]
-	cfg.ID, cfg.Observer, cfg.Peers = id, own.Observer, map[int]string{}
+	f.ensemble(cfg, servers, servers[i])
+	return servers[i], true
+}
+
+// includeDynamicFile keeps ZooKeeper's rule that the members are all in one file: a
+// mixture of two lists would be nobody's ensemble.
+func (f *file) includeDynamicFile() {
+	path := f.text("dynamicConfigFile")
+	if path == "" {
+		return
+	}
+	for _, key := range f.keysUnder("server.") {
+		f.failf("%s must be in dynamicConfigFile, since that is set", key)
+	}
+	values, err := readProperties(path)
+	if err != nil {
+		f.failf("dynamicConfigFile: %w", err)
+		return
+	}
+	dynamic := file{values: values}
+	if len(dynamic.keysUnder("server.")) == 0 {
+		f.failf("dynamicConfigFile: %q has no server.ID line", path)
+	}
+	for _, key := range dynamic.untaken() {
+		if kind, _, _ := strings.Cut(key, "."); !slices.Contains([]string{"server", "group", "weight"}, kind) {
+			f.failf("dynamicConfigFile has %q, and may have only members", key)
+		}
+	}
+	maps.Copy(f.values, values)
+}
+
+func (f *file) servers() (servers []serverline.Server) {
+	for _, key := range f.keysUnder("server.") {
+		switch s, err := serverline.Parse(key, f.text(key)); {
+		case err != nil:
+			f.faults = append(f.faults, err)
+		case slices.ContainsFunc(servers, func(other serverline.Server) bool { return other.ID == s.ID }):
+			f.failf("%s has the same id as another line", key)
+		default:
+			servers = append(servers, s)
+		}
+	}
+	return servers
+}
+
+func (f *file) ensemble(cfg *embed.Config, servers []serverline.Server, own serverline.Server) {
+	cfg.ID, cfg.Observer, cfg.Peers = own.ID, own.Observer, map[int]string{}
 	for _, s := range servers {
 		cfg.ClientPort.Members = append(cfg.ClientPort.Members, s.String())
 		if s.Observer {
 			continue
 		}
-		if cfg.Peers[s.ID] = s.Addr; s.ID != id && isWildcard(s.Addr) {
+		if cfg.Peers[s.ID] = s.Addr; s.ID != own.ID && isWildcard(s.Addr) {
 			f.failf("server.%d is at %q, where nobody can reach it: a wildcard is only for a server's own line", s.ID, s.Addr)
 		}
-	}
-	if len(cfg.Peers) == 0 {
-		f.failf("every server is an observer")
 	}
 	if _, port, _ := net.SplitHostPort(own.Addr); f.flag("quorumListenOnAllIPs", false) && !own.Observer {
 		cfg.ListenAddr = ":" + port
 	}
-	return own
 }
 
 func readMyID(dataDir string) (int, error) {
@@ -79,31 +122,4 @@ func isWildcard(addr string) bool {
 	host, _, _ := net.SplitHostPort(addr)
 	ip, err := netip.ParseAddr(host)
 	return host == "" || err == nil && ip.IsUnspecified()
-}
-
-// listenAddr takes a port's key, and that of its address.
-func (f *file) listenAddr(portKey string) string {
-	port, host := f.number(portKey, -1, 0, 65535), strings.Trim(f.text(portKey+"Address"), "[]")
-	if port >= 0 {
-		return net.JoinHostPort(host, strconv.FormatInt(port, 10))
-	}
-	if host != "" {
-		f.failf("%sAddress is set, and %s is not", portKey, portKey)
-	}
-	return ""
-}
-
-// agree returns the more exact of two ways to give the client port.
-func (f *file) agree(byKeys, inServerLine string) string {
-	if byKeys == "" || inServerLine == "" {
-		return cmp.Or(byKeys, inServerLine)
-	}
-	_, port, _ := net.SplitHostPort(byKeys)
-	switch samePort := strings.HasSuffix(inServerLine, ":"+port); {
-	case samePort && isWildcard(byKeys):
-		return inServerLine
-	case !samePort || byKeys != inServerLine && !isWildcard(inServerLine):
-		f.failf("clientPort and clientPortAddress give %q, and this server's line %q", byKeys, inServerLine)
-	}
-	return byKeys
 }

@@ -1,72 +1,75 @@
 package zoocfg
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/embed"
-	"github.com/zooid/zooid/transport"
 )
 
-// PeerMend says how a zoo.cfg protects the peer port.
-const PeerMend = "in zoo.cfg, set zooid.secretFile to a file with a secret that all servers share (or put it in $" + SecretVariable +
-	"), or set sslQuorum=true, or on a network that you trust zooid.insecurePeers=true"
-
 func (f *file) authentication(cfg *embed.Config) {
+	// ZooKeeper checks ACLs under any other value, even "true", so we must not guess.
+	switch value := f.text("skipACL"); value {
+	case "yes":
+		cfg.SkipACL = true
+	case "", "no", "false":
+	default:
+		f.failf("skipACL is %q, and must be yes or no", value)
+	}
 	p := &cfg.ClientPort
-	cfg.SkipACL, cfg.SuperDigest = f.flag("skipACL", false), f.text("DigestAuthenticationProvider.superDigest")
+	cfg.SuperDigest = f.text("DigestAuthenticationProvider.superDigest")
 	p.SASLSuperUser, p.X509SuperUser = f.text("superUser"), f.text("X509AuthenticationProvider.superUser")
-	if path := f.text("java.security.auth.login.config"); path != "" {
-		var err error
-		if p.SASLUsers, err = readJAAS(path); err != nil {
-			f.failf("java.security.auth.login.config: %w", err)
-		}
-	}
-	if schemes := f.list("enforce.auth.schemes"); f.flag("enforce.auth.enabled", false) {
-		if p.RequireAuth = schemes; len(schemes) == 0 {
-			f.failf("enforce.auth.enabled is set, and enforce.auth.schemes is not")
-		}
-	}
-	if f.flag("sessionRequireClientSASLAuth", false) {
-		p.RequireAuth = []string{acl.SASL}
-	}
-	if slices.Equal(p.RequireAuth, []string{acl.SASL}) && len(p.SASLUsers) == 0 {
-		f.failf("clients must use SASL, and java.security.auth.login.config names no users")
-	}
+	f.saslUsers(p)
+	f.requireAuth(p)
 	for _, key := range f.keysUnder("authProvider.") {
-		name, ours := strings.CutPrefix(f.text(key), "org.apache.zookeeper.server.auth.")
-		builtIn := []string{"SASLAuthenticationProvider", "X509AuthenticationProvider", "DigestAuthenticationProvider", "IPAuthenticationProvider"}
-		if !ours || !slices.Contains(builtIn, name) {
-			f.failf("%s names %q: zooid has only the schemes digest, ip, sasl and x509", key, name)
+		switch class := f.text(key); strings.TrimPrefix(class, "org.apache.zookeeper.server.auth.") {
+		case "", "X509AuthenticationProvider", "DigestAuthenticationProvider", "IPAuthenticationProvider":
+		case "SASLAuthenticationProvider":
+			if len(p.SASLUsers) == 0 {
+				f.notef("%s is for SASL, and no client can use that until %s names a file with users", key, jaasKey)
+			}
+		default:
+			f.failf("%s names %q: zooid has only the schemes digest, ip, sasl and x509", key, class)
 		}
 	}
 }
 
-func (f *file) peerTransport(cfg *embed.Config, secret string) {
-	tcp := transport.TCP{Secret: secret, Insecure: f.flag("zooid.insecurePeers", false)}
-	if path := f.text("zooid.secretFile"); path != "" {
+const jaasKey = "java.security.auth.login.config"
+
+func (f *file) saslUsers(p *embed.ClientPort) {
+	if path := f.text(jaasKey); path != "" {
 		var err error
-		if tcp.Secret, err = readText(path); err != nil {
-			f.failf("zooid.secretFile: %w", err)
-		} else if strings.TrimSpace(tcp.Secret) == "" {
-			f.failf("zooid.secretFile: %q is empty", path)
+		if p.SASLUsers, err = readJAAS(path, cmp.Or(f.text("sasl.serverconfig"), "Server")); err != nil {
+			f.failf("%s: %w", jaasKey, err)
+		}
+		return
+	}
+	// The JAAS file was named by a JVM flag, and these keys are the only sign of what it holds.
+	for _, key := range f.keysUnder("kerberos.") {
+		if f.flag(key, false) {
+			f.failf("%s is set, and zooid has no Kerberos: for DIGEST-MD5, set %s", key, jaasKey)
 		}
 	}
-	ways := 0
-	useTLS := f.flag("sslQuorum", false)
-	for _, chosen := range []bool{tcp.Secret != "", tcp.Insecure, useTLS} {
-		if chosen {
-			ways++
+}
+
+func (f *file) requireAuth(p *embed.ClientPort) {
+	key := "enforce.auth.schemes"
+	if schemes := f.list(key); f.flag("enforce.auth.enabled", false) {
+		if p.RequireAuth = schemes; len(schemes) == 0 {
+			f.failf("enforce.auth.enabled is set, and %s is not", key)
 		}
 	}
-	if ways > 1 {
-		f.failf("choose one of a secret (zooid.secretFile or $%s), sslQuorum and zooid.insecurePeers", SecretVariable)
+	if f.flag("sessionRequireClientSASLAuth", false) {
+		key, p.RequireAuth = "sessionRequireClientSASLAuth", []string{acl.SASL}
 	}
-	if useTLS {
-		tcp.TLS = f.peerTLS()
+	if slices.Equal(p.RequireAuth, []string{acl.SASL}) && len(p.SASLUsers) == 0 {
+		f.failf("%s admits only SASL users, and %s names none", key, jaasKey)
 	}
-	cfg.Transport = tcp
+	if f.values["requireClientAuthScheme"] != "" && len(p.RequireAuth) == 0 {
+		f.notef("requireClientAuthScheme keeps nobody out, here or in ZooKeeper: sessionRequireClientSASLAuth=true does")
+	}
 }
 
 // refuseMissingProtection stops a start that would be less safe than the file asks.
@@ -75,7 +78,7 @@ func (f *file) refuseMissingProtection() {
 		what string
 		keys []string
 	}{
-		{"SASL between servers: " + PeerMend, []string{"quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl"}},
+		{"SASL between servers: remove it, and " + peerMend, []string{"quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl"}},
 		{"revocation checks", []string{"ssl.crl", "ssl.ocsp", "ssl.quorum.crl", "ssl.quorum.ocsp"}},
 		{"TLS on the plain port: use secureClientPort", []string{"client.portUnification"}},
 		{"audit log", []string{"audit.enable"}},

@@ -1,17 +1,20 @@
 // Package zoocfg makes a node's configuration out of ZooKeeper's zoo.cfg and myid.
+//
+// A bad value, or a key that asks for protection that zooid lacks, is an error that
+// names the key. No error or note repeats a password. The package opens no port,
+// resolves no name and writes no file.
 package zoocfg
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/internal/clientport"
+	"github.com/zooid/zooid/transport"
 )
 
 // SecretVariable names the environment variable that may hold the peers' secret.
@@ -22,67 +25,53 @@ type Settings struct {
 	Config embed.Config
 	// Ignored lists the keys that have no effect. Their values may be secrets.
 	Ignored []string
-	// Notes tells of values that have been adjusted.
+	// Notes tells of values that were adjusted or look like mistakes.
 	Notes []string
 }
 
 // Load reads a zoo.cfg and the files that it names. secret is the value of
-// [SecretVariable]. The error names every key that is at fault.
+// [SecretVariable]. An error names every key that is at fault, and comes with Notes.
 func Load(path, secret string) (Settings, error) {
-	f := &file{values: map[string]string{}}
-	if err := f.read(path); err != nil {
+	values, err := readProperties(path)
+	if err != nil {
 		return Settings{}, err
 	}
-	if dynamic := f.text("dynamicConfigFile"); dynamic != "" {
-		if err := f.read(dynamic); err != nil {
-			return Settings{}, fmt.Errorf("dynamicConfigFile: %w", err)
-		}
-	}
+	f := &file{values: values}
 	var cfg embed.Config
 	f.storage(&cfg)
-	own := f.members(&cfg)
-	f.clientPort(&cfg, own.ClientAddr)
+	own, known := f.members(&cfg)
+	f.clientAddrs(&cfg, own.ClientAddr, known)
+	f.clientPort(&cfg.ClientPort)
 	f.sessions(&cfg)
 	f.authentication(&cfg)
 	f.peerTransport(&cfg, secret)
 	f.refuseMissingProtection()
 	if err := f.err(); err != nil {
-		return Settings{}, fmt.Errorf("%q: %w", path, err)
+		return Settings{Notes: f.notes}, fmt.Errorf("%q: %w", path, err)
 	}
-	return Settings{Config: cfg, Ignored: f.keysUnder(""), Notes: f.notes}, nil
+	return Settings{Config: cfg, Ignored: f.untaken(), Notes: f.notes}, nil
 }
 
-func (f *file) storage(cfg *embed.Config) {
-	if cfg.Dir = f.text("dataDir"); cfg.Dir == "" {
-		f.failf("dataDir is not set")
-		return
+// Explain adds to an error of [embed.Start], which speaks of Go's fields, the keys
+// that they came from.
+func Explain(err error) error {
+	if errors.Is(err, transport.ErrUnprotected) {
+		return unprotected("this server's line")
 	}
-	cfg.SnapshotEvery = int(f.number("snapCount", 0, 1, math.MaxInt32))
-	cfg.EnforceQuotas = f.flag("enforceQuota", false)
-	// dataLogDir is left among the ignored keys.
-	if err := RefuseZooKeeperData(cfg.Dir, f.values["dataLogDir"]); err != nil {
-		f.faults = append(f.faults, err)
-	}
-}
-
-// RefuseZooKeeperData returns an error if starting on dataDir would serve an empty tree
-// in the place of ZooKeeper's. dataLogDir may be empty.
-func RefuseZooKeeperData(dataDir, dataLogDir string) error {
-	if _, err := os.Stat(filepath.Join(dataDir, "meta")); err == nil {
-		return nil // it is zooid's by now
-	}
-	for _, dir := range slices.DeleteFunc([]string{dataDir, dataLogDir}, func(dir string) bool { return dir == "" }) {
-		// The second is for a setting that names version-2 itself.
-		for _, inner := range []string{filepath.Join(dir, "version-2"), dir} {
-			entries, _ := os.ReadDir(inner) // one that is missing holds nothing
-			if slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-				return strings.HasPrefix(e.Name(), "snapshot.") || strings.HasPrefix(e.Name(), "log.")
-			}) {
-				return fmt.Errorf("%q holds ZooKeeper's data, which zooid does not serve in place: convert it with `zooid import`, or name an empty dataDir", dir)
-			}
+	for _, source := range []struct{ phrase, keys string }{
+		{"SuperDigest", "DigestAuthenticationProvider.superDigest"},
+		{"RequireAuth", "enforce.auth.schemes"},
+		{"Secret needs", "zooid.secretFile or $" + SecretVariable},
+		{"in Peers", "the server.ID lines"},
+		{"listening for peers", "this server's server.ID line"},
+		{"listening for clients", "clientPort"},
+		{"listening for TLS clients", "secureClientPort"},
+	} {
+		if strings.Contains(err.Error(), source.phrase) {
+			return fmt.Errorf("%s: %w", source.keys, err)
 		}
 	}
-	return nil
+	return err
 }
 
 func (f *file) sessions(cfg *embed.Config) {
@@ -104,15 +93,7 @@ func (f *file) sessions(cfg *embed.Config) {
 	}
 }
 
-func (f *file) clientPort(cfg *embed.Config, inServerLine string) {
-	p := &cfg.ClientPort
-	cfg.ClientAddr, p.SecureAddr = f.agree(f.listenAddr("clientPort"), inServerLine), f.listenAddr("secureClientPort")
-	if cfg.ClientAddr == "" && p.SecureAddr == "" {
-		f.failf("no port for clients: set clientPort or secureClientPort, or end this server's line with ;PORT")
-	}
-	if p.SecureAddr != "" {
-		p.TLS = f.clientTLS()
-	}
+func (f *file) clientPort(p *embed.ClientPort) {
 	p.MaxConnsPerAddr = int(f.number("maxClientCnxns", 60, 0, math.MaxInt32))
 	p.MaxConns = int(f.number("maxCnxns", 0, 0, math.MaxInt32))
 	const mostRequestSize = 7 << 20
@@ -120,7 +101,9 @@ func (f *file) clientPort(cfg *embed.Config, inServerLine string) {
 	if p.MaxRequestSize = int(min(size, mostRequestSize)); size > mostRequestSize {
 		f.notef("jute.maxbuffer has been lowered to %d, the most that a request may have; replies have no limit", mostRequestSize)
 	}
-	p.ReadOnlyMode, p.DisableTTL, p.Reconfig = f.flag("readonlymode.enabled", false), !f.flag("extendedTypesEnabled", false), f.flag("reconfigEnabled", false)
+	p.ReadOnlyMode = f.flag("readonlymode.enabled", false)
+	p.DisableTTL = !f.flag("extendedTypesEnabled", false)
+	p.Reconfig = f.flag("reconfigEnabled", false)
 	for _, word := range f.list("4lw.commands.whitelist") {
 		if word == "*" || clientport.IsWord(word) {
 			p.FourLetterWords = append(p.FourLetterWords, word)

@@ -1,0 +1,49 @@
+package zoocfg
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/zooid/zooid/embed"
+)
+
+func (f *file) storage(cfg *embed.Config) {
+	// dataLogDir is not taken: it stays among the ignored keys.
+	for _, key := range []string{"dataDir", "dataLogDir"} {
+		if dir := f.values[key]; dir != "" {
+			if err := RefuseZooKeeperData(dir); err != nil {
+				f.failf("%s: %w", key, err)
+			}
+		}
+	}
+	if cfg.Dir = f.text("dataDir"); cfg.Dir == "" {
+		f.failf("dataDir is not set")
+	}
+	cfg.SnapshotEvery = int(f.number("snapCount", 0, 1, math.MaxInt32))
+	cfg.EnforceQuotas = f.flag("enforceQuota", false)
+}
+
+var zooKeeperFile = regexp.MustCompile(`^(log|snapshot)\.[0-9a-f]+(\.gz|\.snappy)?$`)
+
+// RefuseZooKeeperData returns an error unless dir is known to hold none of ZooKeeper's
+// logs and snapshots. A node started beside them would serve another tree in their place.
+func RefuseZooKeeperData(dir string) error {
+	// The first is for a setting that names version-2 itself.
+	for _, place := range []string{dir, filepath.Join(dir, "version-2")} {
+		entries, err := os.ReadDir(place)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return zooKeeperFile.MatchString(e.Name()) }) {
+			return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. Converting it takes `zooid import`, "+
+				"which this version does not have yet. To start with an empty tree, use another directory", place)
+		}
+	}
+	return nil
+}

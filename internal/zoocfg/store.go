@@ -1,0 +1,153 @@
+package zoocfg
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// A store is a key store's or trust store's content.
+type store struct {
+	format, password string
+	data             []byte
+}
+
+// loadStore takes a store's keys. As in ZooKeeper, its format is its type, or else its
+// file's extension.
+func loadStore[T any](f *file, name string, read func(store) (T, error)) (content T) {
+	path, passwordPath := f.text(name+".location"), f.text(name+".passwordPath")
+	s := store{
+		format:   strings.ToUpper(cmp.Or(f.text(name+".type"), strings.TrimPrefix(filepath.Ext(path), "."))),
+		password: f.text(name + ".password"),
+	}
+	if path == "" {
+		f.failf("%s.location is not set", name)
+		return content
+	}
+	if passwordPath != "" {
+		text, err := readText(passwordPath)
+		if err != nil {
+			f.failf("%s.passwordPath: %w", name, err)
+			return content
+		}
+		s.password = strings.TrimRight(text, "\n")
+	}
+	var err error
+	if s.data, err = os.ReadFile(path); err != nil {
+		f.failf("%s.location: %w", name, err)
+	} else if content, err = read(s); err != nil {
+		f.failf("%s.location: %q: %w", name, path, err)
+	}
+	return content
+}
+
+func (s store) unknownFormat() error {
+	return fmt.Errorf("the format %q is not PEM, JKS or PKCS12: set the store's type", s.format)
+}
+
+func (s store) openJKS() (keystore.KeyStore, error) {
+	ks := keystore.New(keystore.WithOrderedAliases())
+	if err := ks.Load(bytes.NewReader(s.data), []byte(s.password)); err != nil {
+		return ks, fmt.Errorf("the password is wrong, or it is not JKS (%w): "+
+			"since Java 9 keytool writes PKCS12 under any name, and then the store's type must say so", err)
+	}
+	return ks, nil
+}
+
+func readKeyPair(s store) (pair tls.Certificate, err error) {
+	switch s.format {
+	case "PEM":
+		if pair, err = tls.X509KeyPair(s.data, s.data); err != nil {
+			err = fmt.Errorf("it must hold a certificate and its key, unencrypted: %w", err)
+		}
+		return pair, err
+	case "PKCS12", "P12":
+		key, leaf, chain, err := pkcs12.DecodeChain(s.data, s.password)
+		if err != nil {
+			return pair, err
+		}
+		pair = tls.Certificate{PrivateKey: key, Certificate: [][]byte{leaf.Raw}}
+		for _, issuer := range chain {
+			pair.Certificate = append(pair.Certificate, issuer.Raw)
+		}
+		return pair, nil
+	case "JKS":
+		return readJKSKeyPair(s)
+	}
+	return pair, s.unknownFormat()
+}
+
+func readJKSKeyPair(s store) (pair tls.Certificate, err error) {
+	ks, err := s.openJKS()
+	if err != nil {
+		return pair, err
+	}
+	i := slices.IndexFunc(ks.Aliases(), ks.IsPrivateKeyEntry)
+	if i < 0 {
+		return pair, errors.New("it holds no private key")
+	}
+	entry, err := ks.GetPrivateKeyEntry(ks.Aliases()[i], []byte(s.password))
+	if err != nil {
+		return pair, err
+	}
+	for _, c := range entry.CertificateChain {
+		pair.Certificate = append(pair.Certificate, c.Content)
+	}
+	pair.PrivateKey, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey)
+	return pair, err
+}
+
+func readRoots(s store) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	var roots []*x509.Certificate
+	var err error
+	switch s.format {
+	case "PEM":
+		pool.AppendCertsFromPEM(s.data)
+	case "PKCS12", "P12":
+		if roots, err = pkcs12.DecodeTrustStore(s.data, s.password); err != nil {
+			err = fmt.Errorf("it must hold only certificates, added by keytool -importcert: %w", err)
+		}
+	case "JKS":
+		roots, err = readJKSRoots(s)
+	default:
+		err = s.unknownFormat()
+	}
+	for _, root := range roots {
+		pool.AddCert(root)
+	}
+	if err == nil && pool.Equal(x509.NewCertPool()) {
+		err = errors.New("it holds no certificate")
+	}
+	return pool, err
+}
+
+func readJKSRoots(s store) (roots []*x509.Certificate, err error) {
+	ks, err := s.openJKS()
+	if err != nil {
+		return nil, err
+	}
+	for _, alias := range ks.Aliases() {
+		// Like Java, trust the certificate of a key too: one file may be both stores.
+		entry, _ := ks.GetTrustedCertificateEntry(alias)
+		if chain, _ := ks.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
+			entry.Certificate = chain[0]
+		}
+		root, err := x509.ParseCertificate(entry.Certificate.Content)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, root)
+	}
+	return roots, nil
+}

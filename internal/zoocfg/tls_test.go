@@ -1,0 +1,115 @@
+package zoocfg
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"testing"
+
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/zooid/zooid/transport"
+)
+
+// newStores returns a self-signed certificate, and key.EXT and trust.EXT for it in each format.
+func newStores(t *testing.T) (*x509.Certificate, files) {
+	must := func(b []byte, err error) []byte {
+		require.NoError(t, err)
+		return b
+	}
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	keyDER := must(x509.MarshalPKCS8PrivateKey(key))
+	cert, err := x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key)))
+	require.NoError(t, err)
+
+	keyJKS, trustJKS, entry := keystore.New(), keystore.New(), keystore.Certificate{Type: "X509", Content: cert.Raw}
+	require.NoError(t, keyJKS.SetPrivateKeyEntry("a", keystore.PrivateKeyEntry{PrivateKey: keyDER, CertificateChain: []keystore.Certificate{entry}}, []byte(password)))
+	require.NoError(t, trustJKS.SetTrustedCertificateEntry("a", keystore.TrustedCertificateEntry{Certificate: entry}))
+	jks := func(ks keystore.KeyStore) string {
+		var out bytes.Buffer
+		require.NoError(t, ks.Store(&out, []byte(password)))
+		return out.String()
+	}
+	certPEM := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw}))
+	return cert, files{
+		"key.pem": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})) + certPEM, "trust.pem": certPEM,
+		"key.jks": jks(keyJKS), "trust.jks": jks(trustJKS),
+		"key.p12":   string(must(pkcs12.Modern.Encode(key, cert, nil, password))),
+		"trust.p12": string(must(pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{cert}, password))),
+		"password":  password + "\r\n",
+	}
+}
+
+func storeKeys(prefix, keyStore, trustStore string) string {
+	return fmt.Sprintf("%[1]skeyStore.location=%[2]s\n%[1]skeyStore.password=%[4]s\n%[1]strustStore.location=%[3]s\n%[1]strustStore.passwordPath=password\n",
+		prefix, keyStore, trustStore, password)
+}
+
+const secure = "dataDir=data\nsecureClientPort=2281\n"
+
+func TestEveryStoreFormatServesClientsAndPeers(t *testing.T) {
+	cert, stores := newStores(t)
+	roots := x509.NewCertPool()
+	roots.AddCert(cert)
+	for _, pair := range [][2]string{{"key.pem", "trust.pem"}, {"key.jks", "trust.jks"}, {"key.p12", "trust.p12"}, {"key.jks", "key.jks"}} {
+		s := mustLoad(t, secure+"sslQuorum=true\n"+storeKeys("ssl.", pair[0], pair[1])+storeKeys("ssl.quorum.", pair[0], pair[1]), stores)
+		assert.Empty(t, s.Ignored)
+		assert.Empty(t, s.Config.ClientAddr)
+		assert.Equal(t, ":2281", s.Config.ClientPort.SecureAddr)
+		for _, cfg := range []*tls.Config{s.Config.ClientPort.TLS, s.Config.Transport.(transport.TCP).TLS} {
+			assert.Equal(t, [][]byte{cert.Raw}, cfg.Certificates[0].Certificate, pair)
+			assert.True(t, cfg.Certificates[0].PrivateKey.(*ecdsa.PrivateKey).PublicKey.Equal(cert.PublicKey), pair)
+			assert.True(t, roots.Equal(cfg.ClientCAs), pair)
+		}
+	}
+}
+
+func TestTLSKeysReachTheConfiguration(t *testing.T) {
+	_, stores := newStores(t)
+	stores["modern.jks"] = stores["key.p12"]
+	with := func(lines string) *tls.Config {
+		return mustLoad(t, secure+storeKeys("ssl.", "key.pem", "trust.pem")+lines, stores).Config.ClientPort.TLS
+	}
+	assert.Equal(t, tls.RequireAndVerifyClientCert, with("").ClientAuth)
+	assert.Equal(t, tls.VerifyClientCertIfGiven, with("ssl.clientAuth=WANT").ClientAuth)
+	assert.Equal(t, tls.NoClientCert, with("ssl.clientAuth=none\nssl.trustStore.location=").ClientAuth)
+	assert.EqualValues(t, tls.VersionTLS12, with("ssl.enabledProtocols=TLSv1.3,TLSv1.2").MinVersion)
+	assert.EqualValues(t, tls.VersionTLS13, with("ssl.enabledProtocols=TLSv1.3").MinVersion)
+	assert.Equal(t, []uint16{tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384}, with("ssl.ciphersuites=OTHER,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384").CipherSuites)
+	assert.NotNil(t, with("ssl.keyStore.location=modern.jks\nssl.keyStore.type=PKCS12").Certificates[0].PrivateKey)
+}
+
+func TestTLSFaultNamesItsKeyAndCause(t *testing.T) {
+	_, stores := newStores(t)
+	const wrong = "\nssl.keyStore.password=not-" + password
+	for lines, want := range map[string]string{
+		"ssl.keyStore.location=":                                  "ssl.keyStore.location is not set",
+		"ssl.trustStore.location=":                                "ssl.trustStore.location is not set",
+		"sslQuorum=true":                                          "ssl.quorum.keyStore.location is not set",
+		"ssl.keyStore.location=missing.pem":                       "ssl.keyStore.location: open",
+		"ssl.keyStore.passwordPath=missing":                       "ssl.keyStore.passwordPath: open",
+		"ssl.keyStore.type=BCFKS":                                 "not PEM, JKS or PKCS12",
+		"ssl.keyStore.location=trust.pem":                         "a certificate and its key",
+		"ssl.keyStore.location=trust.jks":                         "no private key",
+		"ssl.keyStore.location=key.jks" + wrong:                   "the password is wrong",
+		"ssl.keyStore.location=key.p12" + wrong:                   "password incorrect",
+		"ssl.keyStore.location=key.p12\nssl.keyStore.type=JKS":    "keytool writes PKCS12",
+		"ssl.trustStore.location=key.p12":                         "only certificates",
+		"ssl.trustStore.location=secret\nssl.trustStore.type=PEM": "no certificate",
+		"ssl.clientAuth=true":                                     "ssl.clientAuth",
+		"ssl.ciphersuites=OTHER":                                  "ssl.ciphersuites",
+		"clientPort=0":                                            "clientPort is 0",
+	} {
+		_, err := load(t, secure+storeKeys("ssl.", "key.pem", "trust.pem")+lines, stores)
+		assert.ErrorContains(t, err, want, lines)
+	}
+}
