@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"time"
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
@@ -48,6 +49,31 @@ func Example() {
 	// red at version 0
 	// green <nil>
 	// blue set "/config/colour": version does not match
+}
+
+func ExampleDial() {
+	// This stands for any zooid or Apache ZooKeeper server.
+	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), ClientAddr: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer node.Close()
+
+	// The context bounds only the wait for the first server.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	c, err := client.Dial(ctx, node.ClientAddr().String(), client.WithSessionTimeout(30*time.Second))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	path, err := c.Create(ctx, "/workers/w-", nil, client.Parents, client.Ephemeral, client.Sequential)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(path)
+	// Output: /workers/w-0000000000
 }
 
 func ExampleClient_Watch() {

@@ -14,11 +14,12 @@ import (
 	"github.com/zooid/zooid/internal/testserver"
 )
 
-func dataChanged(server *testserver.Server, path string, zxid int64) client.Event {
-	if server.External() { // ZooKeeper 3.8 gives an event no zxid
+func requireDataChanged(t *testing.T, server *testserver.Server, zxid int64, got client.Event) {
+	t.Helper()
+	if server.External() && got.Zxid == 0 { // ZooKeeper 3.8 gives an event no zxid
 		zxid = 0
 	}
-	return client.Event{Type: client.NodeDataChanged, Path: path, Zxid: zxid}
+	require.Equal(t, client.Event{Type: client.NodeDataChanged, Path: "/a", Zxid: zxid}, got)
 }
 
 func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
@@ -41,7 +42,7 @@ func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
 		require.NoError(t, c.Delete(ctx, "/a/b", 0))
 
 		require.Equal(t, client.NodeCreated, await(t, ctx, &created).Type)
-		require.Equal(t, dataChanged(server, "/a", zxid), await(t, ctx, &data))
+		requireDataChanged(t, server, zxid, await(t, ctx, &data))
 		require.Equal(t, await(t, ctx, &data), await(t, ctx, &stat))
 		require.Equal(t, client.NodeChildrenChanged, await(t, ctx, &list).Type)
 		require.Equal(t, client.NodeDeleted, await(t, ctx, &deleted).Type)
@@ -55,7 +56,7 @@ func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
 		c.CreateAsync(ctx, "/a", nil)
 		c.GetAsync(ctx, "/a", &changed)
 		stat := set(t, c, "/a", "")
-		require.Equal(t, dataChanged(server, "/a", stat.Mzxid), await(t, ctx, &changed))
+		requireDataChanged(t, server, stat.Mzxid, await(t, ctx, &changed))
 	})
 }
 

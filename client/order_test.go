@@ -54,6 +54,7 @@ func TestSessionOrderHoldsOnLeaderFollowersAndObservers(t *testing.T) {
 			cluster.Delay(delay)
 			for id := 1; id <= 4; id++ {
 				pipelineReadsAndWrites(t, ctx, cluster.Connect(id))
+				pipelineReadsAndWrites(t, ctx, cluster.Dial(id))
 			}
 		}
 	}, embedtest.WithObservers(1))

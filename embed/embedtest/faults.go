@@ -43,8 +43,8 @@ func (c *Cluster) Heal() {
 	}
 }
 
-// Delay makes every message between the given nodes and the others take d, or with no
-// ids every message between nodes. Zero undoes it.
+// Delay makes every message between nodes take d, or only those to or from the given
+// ones. Zero undoes it.
 func (c *Cluster) Delay(d time.Duration, ids ...int) {
 	c.t.Helper()
 	for _, id := range ids {

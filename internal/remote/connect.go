@@ -114,13 +114,15 @@ func (c *Conn) connect(addr string, hello wire.Handshake) (*link, error) {
 }
 
 func (l *link) greet(hello wire.Handshake) (wire.Handshake, error) {
-	if _, err := l.sock.Write(hello.AppendRequest(nil)); err != nil {
-		return wire.Handshake{}, err
-	}
+	// A server that has hung up under the write may have said why, as TLS does.
+	_, writeErr := l.sock.Write(hello.AppendRequest(nil))
 	frame, err := l.frames.Next()
-	if errors.Is(err, wire.ErrFrameSize) {
+	switch {
+	case writeErr != nil && errors.Is(err, writeErr):
+		return wire.Handshake{}, err
+	case errors.Is(err, wire.ErrFrameSize):
 		return wire.Handshake{}, fmt.Errorf("the answer is not in ZooKeeper's protocol: %w", err)
-	} else if err != nil {
+	case err != nil:
 		return wire.Handshake{}, fmt.Errorf("it hung up, as one does that has no quorum, is full or expects TLS: %w", err)
 	}
 	l.frames.Limit = maxReplySize
