@@ -81,3 +81,17 @@ func TestUnknownSchemeIsTheEndOfTheClient(t *testing.T) {
 		require.Equal(t, client.AuthFailed, c.State())
 	})
 }
+
+func TestDefaultACLHoldsForEveryWayToCreate(t *testing.T) {
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		owner, stranger := server.Connect(as("ann:right"), client.WithDefaultACL(acl.CreatorAll())), server.Connect()
+		create(t, owner, "/parent/child", "", client.Parents)
+		require.NoError(t, errOf(owner.CreateAsync(ctx, "/async", nil).Wait(ctx)))
+		require.NoError(t, errOf(owner.Multi(ctx, client.CreateOp("/step", nil), client.CreateOp("/open", nil, client.WithACL(acl.Open())))))
+
+		for _, path := range []string{"/parent", "/parent/child", "/async", "/step"} {
+			require.ErrorIs(t, errOfRead(stranger.Get(ctx, path)), client.ErrNoAuth, path)
+		}
+		require.NoError(t, errOfRead(stranger.Get(ctx, "/open")))
+	})
+}

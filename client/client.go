@@ -16,10 +16,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/tree"
@@ -35,6 +37,7 @@ type options struct {
 	timeout     time.Duration
 	watcher     func(Event)
 	credentials []tree.Op
+	acl         acl.List
 	network     networkOptions
 	hasNil      bool
 }
@@ -54,9 +57,17 @@ func WithAuth(scheme string, credential []byte) Option {
 	return func(o *options) { o.credentials = append(o.credentials, op) }
 }
 
+// WithDefaultACL sets the ACL of the nodes that the client creates without [WithACL],
+// those of recipes among them. The default is [acl.Open].
+func WithDefaultACL(list acl.List) Option {
+	list = slices.Clone(list)
+	return func(o *options) { o.acl = list }
+}
+
 // A Client is one session. It is safe for concurrent use.
 type Client struct {
 	conn    backend.Conn
+	acl     acl.List
 	watcher *defaultWatcher
 	calls   sync.Pool // of *backend.Call, for calls that wait
 	// over holds the cause of a final state, which every later call fails with.
@@ -81,7 +92,7 @@ func New(ctx context.Context, dial backend.Dialer, opts ...Option) (*Client, err
 }
 
 func collect(opts []Option) options {
-	o := options{timeout: DefaultSessionTimeout}
+	o := options{timeout: DefaultSessionTimeout, acl: acl.Open()}
 	for _, opt := range opts {
 		if opt == nil {
 			o.hasNil = true
@@ -99,7 +110,7 @@ func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) 
 	if o.timeout <= 0 {
 		return nil, fmt.Errorf("%w: the session timeout is %v, and must be positive", ErrBadArguments, o.timeout)
 	}
-	c := &Client{observers: map[observer]struct{}{}}
+	c := &Client{acl: o.acl, observers: map[observer]struct{}{}}
 	c.calls.New = func() any { return new(backend.Call) }
 	if o.watcher != nil {
 		c.watcher = newDefaultWatcher()

@@ -40,7 +40,7 @@ func (CreateFlag) isCreateOption() {}
 func (aclOption) isCreateOption()  {}
 func (ttlOption) isCreateOption()  {}
 
-// WithACL sets the node's ACL. The default is [acl.Open].
+// WithACL sets the node's ACL. The default is the client's: see [WithDefaultACL].
 func WithACL(list acl.List) CreateOption { return aclOption(list) }
 
 // WithTTL makes a node that goes once it has no children and has not been set for d.
@@ -53,14 +53,14 @@ const (
 
 // CreateOp is [Client.Create] as a step of a multi, where it cannot take [Parents].
 func CreateOp(path string, data []byte, opts ...CreateOption) Op {
-	o := Op{op: tree.Op{Kind: tree.Create, Path: path, Data: data, ACL: acl.Open()}}
+	o := Op{op: tree.Op{Kind: tree.Create, Path: path, Data: data}, defaultACL: true}
 	var flags CreateFlag
 	for _, opt := range opts {
 		switch opt := opt.(type) {
 		case CreateFlag:
 			flags |= opt
 		case aclOption:
-			o.op.ACL = acl.List(opt)
+			o.op.ACL, o.defaultACL = acl.List(opt), false
 		case ttlOption:
 			flags, o.op.TTL = flags|timed, time.Duration(opt).Milliseconds()
 		default:
@@ -75,6 +75,13 @@ func CreateOp(path string, data []byte, opts ...CreateOption) Op {
 	// The digits make a name of what would otherwise end in a slash or a dot.
 	if o.err = tree.ValidatePath(path); o.err != nil && flags&Sequential != 0 && tree.ValidatePath(path+"0") == nil {
 		o.err = nil
+	}
+	return o
+}
+
+func (c *Client) complete(o Op) Op {
+	if o.defaultACL {
+		o.op.ACL = c.acl
 	}
 	return o
 }
@@ -105,7 +112,7 @@ func modeOf(flags CreateFlag, ttl int64) (tree.Mode, error) {
 // Create makes a node and returns its path, which differs from the given one if
 // the node is [Sequential]. Nil data is stored as null, apart from empty.
 func (c *Client) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
-	o := CreateOp(path, data, opts...)
+	o := c.complete(CreateOp(path, data, opts...))
 	// The ancestors are usually there, so they are left for a second attempt.
 	created, err := write(ctx, c, o, pathResult)
 	if o.parents && errors.Is(err, ErrNoNode) {
@@ -117,7 +124,7 @@ func (c *Client) Create(ctx context.Context, path string, data []byte, opts ...C
 // CreateAsync is [Client.Create] without the wait. With [Parents] it costs a write
 // for each ancestor, present or not.
 func (c *Client) CreateAsync(ctx context.Context, path string, data []byte, opts ...CreateOption) *Pending[string] {
-	o := CreateOp(path, data, opts...)
+	o := c.complete(CreateOp(path, data, opts...))
 	if req := o.request(); o.parents && o.err == nil && req.CheckSize() == nil {
 		return c.createWithParents(ctx, o)
 	}

@@ -14,9 +14,9 @@ import (
 
 // An Op is one step of a [Client.Multi]. It shares the slices that it was made from.
 type Op struct {
-	op      tree.Op
-	parents bool
-	err     error
+	op                  tree.Op
+	parents, defaultACL bool
+	err                 error
 }
 
 // SetOp is [Client.Set] as a step.
@@ -100,7 +100,7 @@ func (c *Client) MultiAsync(ctx context.Context, ops ...Op) *Pending[[]tree.Resu
 	req := backend.Request{Opcode: proto.OpMulti, Ops: make([]tree.Op, len(ops))}
 	var refusal error
 	for i, o := range slices.Backward(ops) { // so that the first bad one is reported
-		switch req.Ops[i] = o.op; {
+		switch req.Ops[i] = c.complete(o).op; {
 		case o.err != nil:
 			refusal = &tree.MultiError{Index: i, Err: o.err}
 		case o.parents:

@@ -30,8 +30,8 @@ type ClientPort struct {
 	// MaxConns and MaxConnsPerAddr limit the connections in all, and from one host.
 	// Zero means no limit.
 	MaxConns, MaxConnsPerAddr int
-	// MaxRequestSize drops a connection that sends a longer request. The default is
-	// what an in-process client may send, 4 MiB, and the most is 7 MiB.
+	// MaxRequestSize drops a connection that sends a longer request. The most is 7 MiB.
+	// By default the limits are an in-process client's: 4 MiB, and 1 MiB for a value.
 	MaxRequestSize int
 
 	// SASLUsers holds the passwords for SASL DIGEST-MD5, by user.
@@ -155,7 +155,7 @@ func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.L
 		Logger: cmp.Or(cfg.Logger, slog.Default()).With("node", id),
 		Settings: clientport.Settings{
 			MaxConns: p.MaxConns, MaxConnsPerAddr: p.MaxConnsPerAddr, MaxRequestSize: cmp.Or(p.MaxRequestSize, defaultMaxRequestSize),
-			SuperDigest: cfg.SuperDigest, SASLUsers: maps.Clone(p.SASLUsers), SASLSuperUser: p.SASLSuperUser, X509SuperUser: p.X509SuperUser,
+			LimitValues: p.MaxRequestSize == 0, SuperDigest: cfg.SuperDigest, SASLUsers: maps.Clone(p.SASLUsers), SASLSuperUser: p.SASLSuperUser, X509SuperUser: p.X509SuperUser,
 			RequireAuth: slices.Clone(p.RequireAuth), FourLetterWords: slices.Clone(p.FourLetterWords),
 			ReadOnlyMode: p.ReadOnlyMode, DisableTTL: p.DisableTTL, Reconfig: p.Reconfig,
 		},

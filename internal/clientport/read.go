@@ -82,6 +82,8 @@ func (c *conn) screen(req *request, body *jute.Reader) error {
 		return errors.ErrUnsupported
 	case s.DisableTTL && slices.ContainsFunc(req.Ops, hasTTL):
 		return &tree.MultiError{Index: slices.IndexFunc(req.Ops, hasTTL), Err: errors.ErrUnsupported}
+	case s.LimitValues:
+		return req.CheckSize()
 	}
 	return nil
 }

@@ -180,3 +180,9 @@ func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
 		require.Equal(s, unimplemented, reconfig(c, line, -1))
 	})
 }
+
+func TestValueOverAMebibyteIsRefusedUnlessTheLimitIsSet(t *testing.T) {
+	large := set("/", make([]byte, 1<<20+1))
+	onSite(t, 1, nil, func(s *site) { s.connect("a").want(badArguments, large) })
+	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(s *site) { s.connect("a").want(ok, large) })
+}

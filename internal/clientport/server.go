@@ -23,15 +23,17 @@ const complaintInterval = 10 * time.Second
 type Settings struct {
 	MaxConns, MaxConnsPerAddr int
 	MaxRequestSize            int
-	SuperDigest               string
-	SASLUsers                 map[string]string
-	SASLSuperUser             string
-	X509SuperUser             string
-	RequireAuth               []string
-	FourLetterWords           []string
-	ReadOnlyMode              bool
-	DisableTTL                bool
-	Reconfig                  bool
+	// LimitValues holds requests to the sizes of an in-process client.
+	LimitValues     bool
+	SuperDigest     string
+	SASLUsers       map[string]string
+	SASLSuperUser   string
+	X509SuperUser   string
+	RequireAuth     []string
+	FourLetterWords []string
+	ReadOnlyMode    bool
+	DisableTTL      bool
+	Reconfig        bool
 }
 
 // Config describes one node's port.

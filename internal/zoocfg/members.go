@@ -91,6 +91,10 @@ func (f *file) servers() (servers []serverline.Server) {
 func (f *file) ensemble(cfg *embed.Config, servers []serverline.Server, own serverline.Server) {
 	cfg.ID, cfg.Observer, cfg.Peers = own.ID, own.Observer, map[int]string{}
 	for _, s := range servers {
+		// A client that took its servers from these lines would dial the wildcard.
+		if isWildcard(own.Addr) {
+			s.ClientAddr = ""
+		}
 		cfg.ClientPort.Members = append(cfg.ClientPort.Members, s.String())
 		if s.Observer {
 			continue
