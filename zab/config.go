@@ -8,8 +8,8 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -39,7 +39,17 @@ type Config struct {
 	ID int
 	// Peers holds the voters' addresses by id, the same on every node. Empty means
 	// a standalone node.
+	//
+	// To change the voters, restart the nodes one at a time with the new list. The
+	// leader makes the change once a majority of the old voters and of the new run
+	// with it. A node that is leaving may have a list that omits it.
 	Peers map[int]string
+	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
+	// Then [Replicator.ChangeMembers] changes it.
+	DynamicMembership bool
+	// Founders, if set, is what a new ensemble records in the place of Peers. It must
+	// have the same voters, and may add observers and notes.
+	Founders []Member
 	// Observer makes this a node that is not in Peers: it applies and proposes
 	// like the others, and counts in no quorum.
 	Observer bool
@@ -58,6 +68,9 @@ type Config struct {
 
 	// OnLink is told of each new link, and with nil of its end.
 	OnLink func(*Link)
+	// OnMembers is told of the membership that the node starts with, and of each change
+	// once that is complete, though it may skip some.
+	OnMembers func(Membership)
 	// Answer runs on the leader for each [Link.Ask], of any node. An answer over
 	// [MaxRecordSize] is logged as an error, and arrives empty.
 	Answer func(question []byte) (answer []byte)
@@ -80,10 +93,8 @@ func (c Config) complete() (Config, error) {
 		return c, fmt.Errorf("ID is %d, and must be from 1 to %d", c.ID, maxID)
 	case c.Observer && (listed || len(c.Peers) == 0):
 		return c, errors.New("an Observer needs Peers, which lists the voters and not the observer itself")
-	case !c.Observer && !listed && len(c.Peers) > 0:
-		return c, fmt.Errorf("ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, c.voters())
-	case c.ListenAddr != "" && !listed:
-		return c, errors.New("ListenAddr is set, but only a node in Peers listens for peers")
+	case c.ListenAddr != "" && len(c.Peers) == 0:
+		return c, errors.New("ListenAddr is set, but a node without Peers does not listen for peers")
 	case c.Dir == "" && c.FS == nil:
 		return c, errors.New("neither Dir nor FS is set: name a directory, or use txnlog.NewMemFS() to keep nothing")
 	case c.SnapshotEvery < 0:
@@ -104,27 +115,41 @@ func (c Config) complete() (Config, error) {
 }
 
 func (c *Config) completePeers() error {
-	c.Peers = maps.Clone(c.Peers)
-	owners := map[string]int{}
-	for _, id := range slices.Sorted(maps.Keys(c.Peers)) {
-		addr := strings.TrimSpace(c.Peers[id])
-		switch {
-		case id < 1 || id > maxID:
-			return fmt.Errorf("the id %d in Peers must be from 1 to %d", id, maxID)
-		case addr == "":
-			return fmt.Errorf("node %d has no address in Peers", id)
-		case owners[addr] != 0:
-			return fmt.Errorf("nodes %d and %d have the same address %q in Peers", owners[addr], id, addr)
-		}
-		c.Peers[id], owners[addr] = addr, id
+	var voters []Member
+	for id, addr := range c.Peers {
+		voters = append(voters, Member{ID: id, Addr: addr})
 	}
-	c.ListenAddr = cmp.Or(c.ListenAddr, c.Peers[c.ID])
+	if len(voters) == 0 {
+		c.Founders = []Member{{ID: c.ID}}
+		return nil
+	}
+	voters, err := tidyMembers(voters)
+	if err != nil {
+		return fmt.Errorf("%w in Peers", err)
+	}
+	c.Peers = map[int]string{}
+	for _, v := range voters {
+		c.Peers[v.ID] = v.Addr
+	}
+	if c.Founders == nil {
+		c.Founders = voters
+	} else if c.Founders, err = tidyMembers(c.Founders); err != nil {
+		return fmt.Errorf("%w in Founders", err)
+	}
+	if !slices.Equal(core.VoterIDs(seatsOf(c.Founders)), core.VoterIDs(seatsOf(voters))) {
+		return errors.New("the voters in Founders are not those in Peers")
+	}
 	return nil
 }
 
-func (c Config) voters() []int {
-	if len(c.Peers) == 0 {
-		return []int{c.ID}
+// checkAgainst compares the configuration with what the directory holds.
+func (c *Config) checkAgainst(stored core.Report) error {
+	voters := core.VoterIDs(stored.Membership.Seats)
+	switch _, listed := c.Peers[c.ID]; {
+	case len(c.Peers) == 0 && voters != nil && (stored.Membership.Outgoing != nil || !slices.Equal(voters, []int{c.ID})):
+		return fmt.Errorf("%q belongs to an ensemble of the voters %v, and Peers is empty", c.Dir, voters)
+	case len(c.Peers) > 0 && !listed && !c.Observer && voters == nil && !stored.Quarantined:
+		return fmt.Errorf("bad configuration: ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, slices.Sorted(maps.Keys(c.Peers)))
 	}
-	return slices.Sorted(maps.Keys(c.Peers))
+	return nil
 }

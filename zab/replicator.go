@@ -48,10 +48,15 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	r := &Replicator{cfg: cfg, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
 	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
 	r.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: cfg.ID, Founders: cfg.voters(), Cluster: rand.Uint64() | 1, Limits: limits},
+		Core: core.Config{ID: cfg.ID, Seats: seatsOf(cfg.Founders), Dynamic: cfg.DynamicMembership, Cluster: rand.Uint64() | 1, Limits: limits},
 		Dir:  cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
 		Machine: machine, Answer: cfg.Answer, Logger: cfg.Logger,
 		Now: func() int64 { return time.Now().UnixMilli() },
+		OnMembers: func(m *core.Membership) {
+			if cfg.OnMembers != nil {
+				cfg.OnMembers(membershipOf(m))
+			}
+		},
 		OnLink: func(l *replica.Link) {
 			if cfg.OnLink != nil {
 				cfg.OnLink((*Link)(l))
@@ -61,15 +66,28 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.mesh, err = mesh.Start(mesh.Config{
-		ID: cfg.ID, Peers: cfg.Peers, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport, Logger: cfg.Logger,
-	}, r.replica)
-	if err != nil {
+	if err := r.connect(); err != nil {
 		return nil, errors.Join(err, r.replica.Close())
 	}
 	r.probe.Kill = func() { r.replica.Stop(ErrStopped) }
 	go r.run()
 	return r, nil
+}
+
+func (r *Replicator) connect() (err error) {
+	stored := r.replica.Report()
+	if err := r.cfg.checkAgainst(stored); err != nil {
+		return err
+	}
+	cfg := mesh.Config{ID: r.cfg.ID, Transport: r.cfg.Transport, Logger: r.cfg.Logger}
+	if len(r.cfg.Peers) > 0 {
+		// A voter that is leaving still has to be found where it was.
+		cfg.ListenAddr = cmp.Or(r.cfg.ListenAddr, r.cfg.Peers[r.cfg.ID], r.addresses(stored)[r.cfg.ID])
+	}
+	if r.mesh, err = mesh.Start(cfg, r.replica); err == nil {
+		r.mesh.SetPeers(r.addresses(stored))
+	}
+	return err
 }
 
 func (r *Replicator) run() {
@@ -90,11 +108,14 @@ func (r *Replicator) run() {
 func (r *Replicator) tickUntilStopped() {
 	ticker := time.NewTicker(core.TickInterval)
 	defer ticker.Stop()
-	for {
+	const ticksPerAddressCheck = 5
+	for ticks := 1; ; ticks++ {
 		select {
 		case <-ticker.C:
 			r.probe.Hold()
-			r.replica.Tick()
+			if r.replica.Tick(); ticks%ticksPerAddressCheck == 0 {
+				r.mesh.SetPeers(r.addresses(r.replica.Report()))
+			}
 		case <-r.replica.Stopped():
 			return
 		}
@@ -151,13 +172,16 @@ func (r *Replicator) Commit(ctx context.Context, data []byte) error {
 
 // Sync returns once this node has applied every record that was committed before
 // the call. A read of the state machine after it is linearizable.
-func (r *Replicator) Sync(ctx context.Context) error {
+func (r *Replicator) Sync(ctx context.Context) error { return r.pass(ctx, (*Link).Barrier) }
+
+// pass waits for a barrier, on whichever link lasts long enough.
+func (r *Replicator) pass(ctx context.Context, barrier func(*Link, func()) error) error {
 	for {
 		link, err := r.Link(ctx)
 		if err != nil {
 			return err
 		}
-		if err := link.await(ctx, link.Barrier); !errors.Is(err, ErrLinkEnded) {
+		if err := link.await(ctx, func(done func()) error { return barrier(link, done) }); !errors.Is(err, ErrLinkEnded) {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -16,6 +17,8 @@ const (
 	Leading   Role = "leading"
 	Following Role = "following"
 	Observing Role = "observing"
+	// Unreachable is said only of other nodes.
+	Unreachable Role = "unreachable"
 )
 
 // Status describes a node as it sees itself.
@@ -30,58 +33,87 @@ type Status struct {
 	// Voter is false for an observer, and for a voter on a new disk until the
 	// others have admitted it.
 	Voter bool
-	// Voters lists the ensemble's, and Missing those that this node does not hear.
-	Voters, Missing []int
-	// Followers and Observers count the nodes that are up to date with this leader.
-	Followers, Observers int
-	// Quorum is whether this node and those that it hears are a majority.
-	Quorum bool
+	// Missing lists the voters that this node does not hear.
+	Missing []int
+	// Nodes lists this one, the members, and any other that it hears, by id.
+	Nodes []NodeStatus
+	// Quorum is whether this node and those that it hears are a majority, and
+	// Replaceable whether they are without it.
+	Quorum, Replaceable bool
 	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC",
 	// "TRUNC+DIFF" or "SNAP". It is empty if it has not followed since it started.
 	LastSync string
+}
+
+// NodeStatus is what one node knows of another, from its heartbeats.
+type NodeStatus struct {
+	ID   int
+	Addr string // empty for one that is not dialled
+	Role Role
+	// Seated means that it is meant to vote, and Voter that its vote counts now.
+	Seated, Voter bool
+	Applied       txnlog.Zxid
 }
 
 // Status describes the node. It needs no quorum.
 func (r *Replicator) Status() Status {
 	report := r.replica.Report()
 	s := Status{
-		ID: r.cfg.ID, Role: Following, Leader: report.Link.Leader, Epoch: report.Epoch,
-		Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
-		Voters: r.cfg.voters(), Followers: report.Followers, Observers: report.Observers,
-		Voter: report.Counted, Missing: report.Missing, Quorum: report.Quorum, LastSync: report.LastSync.String(),
+		ID: r.cfg.ID, Leader: report.Link.Leader, Epoch: report.Epoch, Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
+		Voter: report.Counted, Quorum: report.Quorum, Replaceable: report.Replaceable, LastSync: report.LastSync.String(),
 	}
-	switch {
-	case s.Leader == 0:
-		s.Role = Looking
-	case s.Leader == s.ID:
-		s.Role = Leading
-	case r.cfg.Observer:
-		s.Role = Observing
+	for _, n := range report.Nodes {
+		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Seated, n.Counted, n.Applied})
+		if n.ID == s.ID {
+			s.Role = roleOf(n)
+		} else if n.Seated && !n.Heard {
+			s.Missing = append(s.Missing, n.ID)
+		}
 	}
 	return s
+}
+
+func roleOf(n core.NodeReport) Role {
+	switch {
+	case !n.Heard:
+		return Unreachable
+	case n.Leader == 0:
+		return Looking
+	case n.Leader == n.ID:
+		return Leading
+	case n.Seated:
+		return Following
+	default:
+		return Observing
+	}
 }
 
 // obstacle says why the node has no link.
 func (r *Replicator) obstacle() string {
 	report := r.replica.Report()
 	var reasons []string
-	for _, id := range report.Missing {
-		reason := fmt.Sprintf("node %d at %q is missing", id, r.cfg.Peers[id])
-		if err := r.mesh.Trouble(id); err != nil {
-			reason += fmt.Sprintf(" (%v)", err)
+	var uncounted []int
+	for _, n := range report.Nodes {
+		if n.Seated && !n.Heard {
+			reason := fmt.Sprintf("node %d at %q is missing", n.ID, r.mesh.Addr(n.ID))
+			if err := r.mesh.Trouble(n.ID); err != nil {
+				reason += fmt.Sprintf(" (%v)", err)
+			}
+			reasons = append(reasons, reason)
+		} else if n.Seated && !n.Counted && n.ID != r.cfg.ID {
+			uncounted = append(uncounted, n.ID)
 		}
-		reasons = append(reasons, reason)
 	}
 	switch blank := report.Membership.Zxid == 0; {
 	case r.cfg.Observer:
 	case report.Quarantined && blank:
 		reasons = append(reasons, "this node's data was damaged, and only a leader among the others can repair it")
-	case blank && len(report.Uncounted) > 0:
-		reasons = append(reasons, fmt.Sprintf("this node is empty, and nodes %v hold data or have other Peers", report.Uncounted))
-	case blank && len(report.Missing) > 0:
+	case blank && len(uncounted) > 0:
+		reasons = append(reasons, fmt.Sprintf("this node is empty, and nodes %v hold data or have other Peers", uncounted))
+	case blank && len(reasons) > 0:
 		reasons = append(reasons, "a first start needs every voter")
-	case len(report.Uncounted) > 0:
-		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", report.Uncounted))
+	case len(uncounted) > 0:
+		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", uncounted))
 	}
 	if len(reasons) == 0 {
 		reasons = []string{"an election or a catch-up is under way"}

@@ -40,14 +40,20 @@ func (s *Server) mntr(out *bytes.Buffer) {
 		put("ephemerals_count", m.Tree.EphemeralCount())
 		put("approximate_data_size", m.Tree.Bytes())
 	})
+	seated, roles := 0, map[zab.Role]int{}
+	for _, n := range status.Nodes {
+		if roles[n.Role]++; n.Seated {
+			seated++
+		}
+	}
 	if !s.Standalone {
 		put("peer_state", string(status.Role)+" - broadcast")
-		put("quorum_size", len(status.Voters))
+		put("quorum_size", seated)
 	}
 	if !s.Standalone && status.Role == zab.Leading {
-		put("learners", status.Followers+status.Observers)
-		put("synced_followers", status.Followers)
-		put("synced_observers", status.Observers)
+		put("learners", roles[zab.Following]+roles[zab.Observing])
+		put("synced_followers", roles[zab.Following])
+		put("synced_observers", roles[zab.Observing])
 	}
 }
 

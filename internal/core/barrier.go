@@ -45,6 +45,10 @@ func (c *Core) enquire(asker *learner, q Question) {
 	if c.lead.retiring != "" || c.delivery.link.ID == 0 {
 		return
 	}
+	if q.Change != nil {
+		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: []byte{byte(c.change(q.Change))}})
+		return
+	}
 	b := &c.lead.barrier
 	b.wanted = b.begun + 1
 	e := Enquiry{Question: q, asker: asker, link: c.delivery.link.ID, round: b.wanted, after: c.history.committed}

@@ -13,7 +13,6 @@ package core
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/zooid/zooid/txnlog"
@@ -33,10 +32,11 @@ type (
 // Config describes one node.
 type Config struct {
 	ID int
-	// Founders are the voters of a new ensemble, in ascending order. Once a
-	// membership is stored, it decides instead. A node that is not listed
-	// observes.
-	Founders []int
+	// Seats are the members of a new ensemble, by ascending id. Once a membership is
+	// stored it decides every quorum, and these are what the node would have it be.
+	Seats []Seat
+	// Dynamic means that the membership changes by request, and not to follow Seats.
+	Dynamic bool
 	// Cluster is the id that this node gives an ensemble that it founds.
 	Cluster uint64
 	Limits  Limits
@@ -210,5 +210,3 @@ func (c *Core) leave(reason string) {
 // Err returns the fault that halted the core, if any. The driver must then stop
 // the node and keep its files.
 func (c *Core) Err() error { return c.err }
-
-func (c *Core) observer() bool { return !slices.Contains(c.Founders, c.ID) }

@@ -16,6 +16,8 @@ type Link struct {
 // fields. The driver reports progress with Applied and Respond.
 type Delivery struct {
 	Notices []Notice
+	// Members, if not nil, is a membership whose change has been applied in full.
+	Members *Membership
 	// Relink means that the link is now Link.
 	Relink bool
 	Link   Link
@@ -32,11 +34,12 @@ type Delivery struct {
 }
 
 type delivery struct {
-	link, told Link
-	links      uint64
-	notices    []Notice
-	enquiries  []Enquiry
-	answers    []Answer // by ascending After
+	link, told  Link
+	links       uint64
+	toldVersion Zxid
+	notices     []Notice
+	enquiries   []Enquiry
+	answers     []Answer // by ascending After
 }
 
 func (c *Core) linked(id uint64) bool { return id != 0 && id == c.delivery.link.ID }
@@ -68,10 +71,21 @@ func (d *delivery) addAnswer(a Answer) {
 	d.answers = slices.Insert(d.answers, d.answersUpTo(a.After), a)
 }
 
+// membersDue returns the latest whole membership that has been applied, if it is news.
+func (c *Core) membersDue() *Membership {
+	h := &c.history
+	for i := len(h.memberships) - 1; i >= 0 && h.memberships[i].Version > c.delivery.toldVersion; i-- {
+		if m := &h.memberships[i]; m.Zxid <= h.applied && m.Outgoing == nil {
+			return m
+		}
+	}
+	return nil
+}
+
 // HasDelivery reports whether NextDelivery has work.
 func (c *Core) HasDelivery() bool {
 	d := &c.delivery
-	return c.history.applied < c.applicable() || d.link != d.told || len(d.notices) > 0 ||
+	return c.history.applied < c.applicable() || d.link != d.told || len(d.notices) > 0 || c.membersDue() != nil ||
 		len(d.enquiries) > 0 || d.answersUpTo(c.history.applied) > 0
 }
 
@@ -81,6 +95,9 @@ func (c *Core) NextDelivery() Delivery {
 	d, h := &c.delivery, &c.history
 	next := Delivery{Notices: d.notices, Relink: d.link != d.told, Link: d.link, Enquiries: d.enquiries}
 	d.notices, d.told, d.enquiries = nil, d.link, nil
+	if m := c.membersDue(); m != nil {
+		next.Members, d.toldVersion = new(*m), m.Version
+	}
 	due := d.answersUpTo(h.applied)
 	next.Answers, d.answers = d.answers[:due:due], d.answers[due:]
 	switch upto := c.applicable(); {

@@ -22,7 +22,7 @@ func (c *Core) onFollowerInfo(p *peer, join uint64, info *FollowerInfo) {
 		p.send(join, &Dismiss{})
 		return
 	}
-	p.learner = &learner{peer: p, who: Member{p.id, info.Disk}, join: join, accepted: info.Accepted}
+	p.learner = &learner{peer: p, who: Member{p.id, info.Disk}, join: join, accepted: info.Accepted, wish: info.Wish}
 }
 
 // steerDiscovery reports whether the leader's history is now durably that of
@@ -39,7 +39,9 @@ func (c *Core) steerDiscovery() bool {
 		return false
 	}
 	for l := range c.learners {
-		if l.phase == introduced {
+		// An observer that promised an epoch which came to nothing could unseat the
+		// next leader.
+		if l.phase == introduced && (lead.established || c.electorate().seats(l.who.ID)) {
 			l.phase = invited
 			l.send(&LeaderInfo{Epoch: lead.epoch})
 		}

@@ -44,6 +44,8 @@ type Stance struct {
 	Free        bool
 	Candidate   bool
 	Established bool
+	// Serving means that the node has a link.
+	Serving bool
 }
 
 // patienceForVotes is how many ticks a winner waits for reachable voters that
@@ -61,6 +63,7 @@ func (c *Core) position() Position { return Position{c.epochs.Current, c.history
 
 func (c *Core) stance() Stance {
 	s := Stance{Disk: c.disk, Cluster: c.history.membership().Cluster, Founding: c.foundingList(), Accepted: c.epochs.Accepted}
+	s.Serving = c.delivery.link.ID != 0
 	switch {
 	case c.follow != nil:
 		s.Role, s.Vote = Following, c.follow.leader.id
@@ -85,10 +88,8 @@ func (c *Core) elect() {
 		c.startFollowing(p)
 		return
 	}
-	if c.observer() {
-		return
-	}
-	b.candidate = c.ticks >= b.abstainUntil && c.electorate().counts(c.self()) &&
+	// Anybody may vote: only the candidate's membership can tell whose vote counts.
+	b.candidate = c.ticks >= b.abstainUntil && c.eligible() &&
 		c.peerQuorum(func(p *peer) bool { return p.Free && p.Position.compare(c.position()) <= 0 })
 	b.vote = c.bestCandidate()
 	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Free && p.Vote == c.ID }) {
@@ -103,6 +104,13 @@ func (c *Core) elect() {
 	}
 }
 
+// eligible also holds for a voter whose removal may not have committed: the others may
+// lack that record, and need its vote, which it gives to nobody who is behind it.
+func (c *Core) eligible() bool {
+	settled := c.history.membershipAt(c.history.committed)
+	return c.electorate().counts(c.self()) || settled.counts(c.self())
+}
+
 // leaderToJoin prefers the established leader of the latest epoch, so that a
 // newcomer never unseats a working leader.
 func (c *Core) leaderToJoin() (leader *peer) {
@@ -113,7 +121,7 @@ func (c *Core) leaderToJoin() (leader *peer) {
 			if leader == nil || !leader.Established || p.Accepted > leader.Accepted {
 				leader = p
 			}
-		case leader == nil && !c.observer() && p.Position.compare(c.position()) >= 0:
+		case leader == nil && p.Position.compare(c.position()) >= 0:
 			leader = p
 		}
 	}

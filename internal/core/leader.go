@@ -49,6 +49,7 @@ type learner struct {
 	join     uint64
 	phase    phase
 	accepted uint32
+	wish     []Seat
 	position Position
 	transfer transfer
 	cursor

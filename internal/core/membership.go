@@ -15,6 +15,24 @@ type Member struct {
 	Disk uint64
 }
 
+// A Seat is a member as an operator names it.
+type Seat struct {
+	ID       int
+	Addr     string // empty if it is not known
+	Observer bool
+	Note     string // the application's
+}
+
+// VoterIDs returns the ids of the seats that vote.
+func VoterIDs(seats []Seat) (ids []int) {
+	for _, s := range seats {
+		if !s.Observer {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
 // Membership says whose word counts. It changes in two records: a joint one
 // that needs a majority of Voters and of Outgoing, and, once that has committed,
 // one with Voters alone. The zero value belongs to a node that has no history.
@@ -24,16 +42,12 @@ type Membership struct {
 	Voters   []Member
 	Outgoing []Member
 
-	unanimous bool // a founding needs everybody
-}
+	// Version is the zxid at which Seats last changed. An admission keeps it.
+	Version Zxid
+	// Seats lists the members, and Leaving those that a joint membership drops.
+	Seats, Leaving []Seat
 
-// IDs returns the ids of the voters.
-func (m *Membership) IDs() []int {
-	ids := make([]int, len(m.Voters))
-	for i, v := range m.Voters {
-		ids[i] = v.ID
-	}
-	return ids
+	unanimous bool // a founding needs everybody
 }
 
 func (m *Membership) counts(who Member) bool {
@@ -120,70 +134,4 @@ func (c *Core) electorate() *Membership {
 		return c.lead.founding
 	}
 	return c.founding()
-}
-
-// foundingList is what a blank node says about itself: the ids that it would
-// found an ensemble with. A node that ever held data says nothing, or an
-// ensemble whose disks all went bad would come back empty.
-func (c *Core) foundingList() string {
-	if c.history.last != 0 || c.quarantined {
-		return ""
-	}
-	list := make([]byte, len(c.Founders))
-	for i, id := range c.Founders {
-		list[i] = byte(id)
-	}
-	return string(list)
-}
-
-// founding returns the membership that this node would found now. It is empty
-// unless every founder is present and blank: otherwise two new nodes could start
-// a second ensemble beside the one that they came to join.
-func (c *Core) founding() *Membership {
-	list := c.foundingList()
-	m := &Membership{Cluster: c.Cluster, unanimous: true}
-	for _, id := range c.Founders {
-		switch p := c.peer(id); {
-		case list != "" && id == c.ID:
-			m.Voters = append(m.Voters, c.self())
-		case list != "" && p != nil && p.reachable() && p.Founding == list:
-			m.Voters = append(m.Voters, p.member())
-		default:
-			return &Membership{}
-		}
-	}
-	return m
-}
-
-// steerMembership takes the next step of a change, or starts one to admit a
-// voter that has come back on a new disk. The joint record cannot commit on
-// that voter's word, since the outgoing membership does not count it.
-func (c *Core) steerMembership() {
-	m := c.history.membership()
-	if m.Zxid > c.history.committed || c.lead.retiring != "" {
-		return
-	}
-	if m.Outgoing != nil {
-		c.proposeMembership(Membership{Cluster: m.Cluster, Voters: m.Voters})
-		return
-	}
-	for i, v := range m.Voters {
-		if p := c.peer(v.ID); p != nil && p.learner != nil && p.learner.phase == serving && p.learner.who != v {
-			next := Membership{Cluster: m.Cluster, Voters: slices.Clone(m.Voters), Outgoing: m.Voters}
-			next.Voters[i] = p.learner.who
-			c.notify(Admitting, v.ID, "")
-			c.proposeMembership(next)
-			return
-		}
-	}
-}
-
-func (c *Core) proposeMembership(m Membership) {
-	z, ok := c.nextZxid()
-	if !ok {
-		return
-	}
-	m.Zxid, m.unanimous = z, false
-	c.history.append(Record{Zxid: z, Control: true, Data: new(pack.Codec).Append(nil, &m)})
-	c.history.memberships = append(c.history.memberships, m)
 }

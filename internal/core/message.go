@@ -83,6 +83,8 @@ type Status struct {
 type FollowerInfo struct {
 	Disk     uint64
 	Accepted uint32
+	// Wish is the membership that the learner is configured with, unless that is dynamic.
+	Wish []Seat
 }
 
 // LeaderInfo asks for a promise to take nothing from an earlier epoch.
@@ -143,6 +145,8 @@ type Question struct {
 	Data []byte
 	// Flush extends a barrier over the proposals that are not committed yet.
 	Flush bool
+	// Change makes it a request for another membership. The answer is one Verdict.
+	Change *Change
 }
 
 // Answer is delivered once the asker has applied After.

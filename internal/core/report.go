@@ -1,5 +1,7 @@
 package core
 
+import "slices"
+
 // Event is the kind of a [Notice], worded for a log.
 type Event string
 
@@ -10,6 +12,7 @@ const (
 	StartedFollowing Event = "following"
 	StoppedFollowing Event = "stopped following"
 	Admitting        Event = "admitting a voter's new disk"
+	Changing         Event = "changing the membership"
 	RollingOver      Event = "starting a new epoch before the counter overflows"
 	Disputed         Event = "the digest of the state differs from a peer's"
 )
@@ -53,57 +56,75 @@ func (c *Core) Progress() Progress {
 // A Report describes a node at one moment.
 type Report struct {
 	Progress
-	Disk       uint64
-	Accepted   uint32
-	Link       Link
-	LastSync   SyncMode
-	Membership Membership
+	Disk     uint64
+	Accepted uint32
+	Link     Link
+	LastSync SyncMode
+	// Membership is the last that has been logged, and Settled the last committed.
+	Membership, Settled Membership
 	// Counted is false for an observer, and for a voter whose disk has not been
 	// admitted.
 	Counted bool
 	// Quarantined is whether the node has ever set damaged data aside.
 	Quarantined bool
-	// Followers and Observers count the learners that a leader has brought up to date.
-	Followers, Observers int
-	// Missing lists the voters that this node does not hear.
-	Missing []int
-	// Uncounted lists the voters that it hears, but whose word does not count.
-	Uncounted []int
+	// Nodes lists this one, the members, and whoever else it hears, by id.
+	Nodes []NodeReport
 	// Quorum is whether this node and those that it hears could commit, and
 	// Replaceable whether they could without it.
 	Quorum, Replaceable bool
 }
 
+// A NodeReport is what one node knows of another, or of itself.
+type NodeReport struct {
+	ID int
+	// Seated means that it is meant to vote, and Counted that its word counts now.
+	Seated, Counted bool
+	// The rest is set only if it is heard.
+	Heard   bool
+	Leader  int // 0 unless it serves
+	Applied Zxid
+}
+
 // Report describes the node.
 func (c *Core) Report() Report {
 	voters := c.history.membership()
-	heard := func(m Member) bool {
-		p := c.peer(m.ID)
-		return p != nil && p.reachable() && p.member() == m
-	}
 	r := Report{
-		Progress: c.Progress(), Disk: c.disk, Accepted: c.epochs.Accepted, Link: c.delivery.told,
-		LastSync: c.lastSync, Membership: *voters, Counted: c.admitted(), Quarantined: c.quarantined,
-		Quorum: c.peerQuorum(func(*peer) bool { return true }), Replaceable: voters.quorum(heard),
+		Progress: c.Progress(), Disk: c.disk, Accepted: c.epochs.Accepted, Link: c.delivery.told, LastSync: c.lastSync,
+		Membership: *voters, Settled: c.history.membershipAt(c.history.committed), Counted: c.admitted(), Quarantined: c.quarantined,
+		Quorum: c.peerQuorum(func(*peer) bool { return true }),
+		Replaceable: voters.quorum(func(m Member) bool {
+			p := c.peer(m.ID)
+			return p != nil && p.reachable() && p.member() == m
+		}),
 	}
 	if r.Link != c.delivery.link {
 		r.Link = Link{}
 	}
-	for l := range c.learners {
-		if l.phase == serving && voters.counts(l.who) {
-			r.Followers++
-		} else if l.phase == serving {
-			r.Observers++
+	ids, seats := []int{c.ID}, slices.Concat(voters.Seats, voters.Leaving)
+	if voters.Zxid == 0 {
+		seats = c.Seats
+	}
+	for _, s := range seats {
+		ids = append(ids, s.ID)
+	}
+	for _, p := range c.peers {
+		if p.reachable() {
+			ids = append(ids, p.id)
 		}
 	}
-	for _, id := range c.Founders {
-		switch p := c.peer(id); {
-		case id == c.ID:
-		case p == nil || !p.reachable():
-			r.Missing = append(r.Missing, id)
-		case voters.Zxid != 0 && !voters.counts(p.member()), voters.Zxid == 0 && p.Founding != c.foundingList():
-			r.Uncounted = append(r.Uncounted, id)
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		n := NodeReport{ID: id, Seated: voters.seats(id) || voters.Zxid == 0 && slices.Contains(VoterIDs(seats), id)}
+		if p := c.peer(id); id == c.ID {
+			n.Heard, n.Counted, n.Leader, n.Applied = true, r.Counted, r.Link.Leader, r.Applied
+		} else if p != nil && p.reachable() {
+			n.Heard, n.Applied = true, p.marks[1].Zxid
+			n.Counted = voters.counts(p.member()) || voters.Zxid == 0 && n.Seated && p.Founding != "" && p.Founding == c.foundingList()
+			if p.Serving {
+				n.Leader = p.Vote
+			}
 		}
+		r.Nodes = append(r.Nodes, n)
 	}
 	return r
 }

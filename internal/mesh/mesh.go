@@ -29,7 +29,6 @@ const (
 // Config describes one node's part of the mesh.
 type Config struct {
 	ID         int
-	Peers      map[int]string
 	ListenAddr string // empty means that the node only dials
 	Transport  transport.Transport
 	Logger     *slog.Logger
@@ -44,14 +43,16 @@ type Mesh struct {
 	workers sync.WaitGroup
 
 	mu       sync.Mutex
+	addrs    map[int]string
+	dialling map[int]bool
 	conns    map[int]*connection
 	troubles map[int]error // under 0 for strangers
 	loggedAt map[int]time.Time
 }
 
-// Start listens and begins to dial.
+// Start listens. It dials nobody until SetPeers.
 func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
-	m := &Mesh{cfg: cfg, replica: r, conns: map[int]*connection{}, troubles: map[int]error{}, loggedAt: map[int]time.Time{}}
+	m := &Mesh{cfg: cfg, replica: r, dialling: map[int]bool{}, conns: map[int]*connection{}, troubles: map[int]error{}, loggedAt: map[int]time.Time{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	if cfg.ListenAddr != "" {
 		listener, err := m.listen()
@@ -61,12 +62,28 @@ func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
 		}
 		m.workers.Go(func() { m.accept(listener) })
 	}
-	for id, addr := range cfg.Peers {
-		if id != cfg.ID {
-			m.workers.Go(func() { m.keepDialling(id, addr) })
+	return m, nil
+}
+
+// SetPeers says whom to dial from now on. A connection that is up stays. It must not be
+// called during or after Close.
+func (m *Mesh) SetPeers(addrs map[int]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.addrs = addrs
+	for id := range addrs {
+		if id != m.cfg.ID && !m.dialling[id] {
+			m.dialling[id] = true
+			m.workers.Go(func() { m.keepDialling(id) })
 		}
 	}
-	return m, nil
+}
+
+// Addr returns where a peer is dialled, or "".
+func (m *Mesh) Addr(peer int) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.addrs[peer]
 }
 
 // Close ends every connection and waits for the mesh's goroutines.
@@ -137,11 +154,13 @@ func (m *Mesh) accept(listener net.Listener) {
 	}
 }
 
-func (m *Mesh) keepDialling(peer int, addr string) {
+func (m *Mesh) keepDialling(peer int) {
 	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
 		began := time.Now()
 		if c := m.connectionTo(peer); c != nil {
 			<-c.ended
+		} else if addr := m.Addr(peer); addr == "" {
+			pause = maxRedial // it has left, and may be named again
 		} else if c, err := m.dial(peer, addr); err == nil {
 			m.serve(c)
 		} else if m.connectionTo(peer) != nil {

@@ -21,6 +21,9 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 		for _, n := range d.Notices {
 			r.logNotice(n)
 		}
+		if d.Members != nil && r.cfg.OnMembers != nil {
+			r.cfg.OnMembers(d.Members)
+		}
 		if d.Relink {
 			r.relink(d.Link)
 		}
@@ -119,6 +122,8 @@ func (r *Replica) logNotice(n core.Notice) {
 		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("sync", n.Detail))
 	case core.StoppedFollowing:
 		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("reason", n.Detail))
+	case core.Changing:
+		attrs = append(attrs, slog.String("voters", n.Detail))
 	case core.Admitting:
 		attrs = append(attrs, slog.Int("peer", n.Node))
 	case core.Disputed:

@@ -69,6 +69,13 @@ func (l *Link) Flush(done func()) error {
 	return l.ask(core.Question{Flush: true}, func([]byte) { done() })
 }
 
+// Change asks the leader for another membership.
+func (l *Link) Change(change core.Change, done func(core.Verdict)) error {
+	return l.ask(core.Question{Change: &change}, func(answer []byte) {
+		done(core.Verdict(append(answer, byte(core.Overtaken))[0]))
+	})
+}
+
 func (l *Link) ask(q core.Question, done func([]byte)) error {
 	r := l.replica
 	r.mu.Lock()

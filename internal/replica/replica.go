@@ -32,12 +32,13 @@ type StateMachine interface {
 
 // Config describes one replica. Only the fields marked optional may be zero.
 type Config struct {
-	Core    core.Config
-	Dir     string
-	Log     txnlog.Options
-	Machine StateMachine
-	OnLink  func(*Link)                  // optional
-	Answer  func(question []byte) []byte // optional
+	Core      core.Config
+	Dir       string
+	Log       txnlog.Options
+	Machine   StateMachine
+	OnLink    func(*Link)                  // optional
+	OnMembers func(*core.Membership)       // optional
+	Answer    func(question []byte) []byte // optional
 	// SnapshotEvery, if not zero, is the number of records between snapshots.
 	SnapshotEvery int
 	// Now returns the wall clock in milliseconds.
@@ -94,7 +95,7 @@ func Open(cfg Config) (*Replica, error) {
 func openLog(cfg Config) (*txnlog.Log, error) {
 	log, err := txnlog.Open(cfg.Dir, cfg.Log)
 	damage, damaged := errors.AsType[*txnlog.DamageError](err)
-	if !damaged || slices.Equal(cfg.Core.Founders, []int{cfg.Core.ID}) {
+	if !damaged || slices.Equal(core.VoterIDs(cfg.Core.Seats), []int{cfg.Core.ID}) {
 		return log, err
 	}
 	cfg.Logger.Error("setting damaged data aside, to be repaired from the leader", "damage", damage)
@@ -121,9 +122,10 @@ func (r *Replica) recover() (err error) {
 	if r.core, err = core.New(r.cfg.Core, stored, header.Membership, header.Digest); err != nil {
 		return err
 	}
-	members := r.core.Report().Membership
-	if ids := members.IDs(); len(ids) > 0 && !slices.Equal(ids, r.cfg.Core.Founders) {
-		return fmt.Errorf("%q belongs to an ensemble of the voters %v, but ID and Peers describe %v", r.cfg.Dir, ids, r.cfg.Core.Founders)
+	for _, v := range r.core.Report().Membership.Voters {
+		if v.Disk == stored.DiskID && v.ID != r.cfg.Core.ID {
+			return fmt.Errorf("%q is the directory of node %d, and ID is %d", r.cfg.Dir, v.ID, r.cfg.Core.ID)
+		}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ const (
 	snapshotsKept = 2
 )
 
-// A snapshot holds a two-byte length, a snapshotHeader of that length, and then
+// A snapshot holds a four-byte length, a snapshotHeader of that length, and then
 // whatever the state machine wrote.
 type snapshotHeader struct {
 	Membership core.Membership
@@ -84,8 +84,8 @@ func (r *Replica) save(s *localSnapshot) error {
 		return err
 	}
 	defer w.Abort()
-	header := new(pack.Codec).Append(make([]byte, 2), &s.header)
-	binary.BigEndian.PutUint16(header, uint16(len(header)-2))
+	header := new(pack.Codec).Append(make([]byte, 4), &s.header)
+	binary.BigEndian.PutUint32(header, uint32(len(header)-4))
 	if _, err := w.Write(header); err != nil {
 		return err
 	}
@@ -108,12 +108,12 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 		return header, err
 	}
 	defer file.Close()
-	var length uint16
+	var length uint32
 	if err := binary.Read(file, binary.BigEndian, &length); err != nil {
 		return header, err
 	}
-	encoded := make([]byte, length)
-	if _, err := io.ReadFull(file, encoded); err != nil {
+	encoded, err := io.ReadAll(io.LimitReader(file, int64(length)))
+	if err != nil {
 		return header, err
 	}
 	if err := new(pack.Codec).Decode(encoded, &header); err != nil {

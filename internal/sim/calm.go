@@ -57,7 +57,7 @@ func (w *world) calmDown() {
 }
 
 // recovered moves a fresh write along, and reports whether it has been applied
-// everywhere, every call has been answered and every voter counts.
+// everywhere, every call has been answered, and the wanted voters count.
 func (w *world) recovered(writer *client) bool {
 	v := writer.present()
 	switch {
@@ -80,12 +80,12 @@ func (w *world) recovered(writer *client) bool {
 			return false
 		}
 		r := n.process.replica.Report()
-		if r.Link.ID == 0 || r.Applied != w.truth.committed || r.Counted != (n.id <= w.plan.voters) {
+		if r.Link.ID == 0 || r.Applied != w.truth.committed || r.Counted != slices.Contains(core.VoterIDs(w.operator.wanted), n.id) {
 			return false
 		}
 		if m := w.truth.membership; r.Last == r.Applied && (r.Membership.Zxid != m.Zxid || !slices.Equal(r.Membership.Voters, m.Voters)) {
 			w.failf(10, "node %d has the membership %+v, and the log has %+v", n.id, r.Membership, m)
 		}
 	}
-	return true
+	return w.operator.done()
 }

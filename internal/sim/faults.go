@@ -30,6 +30,7 @@ const (
 	pauseInIsolation
 	clockJump
 	resignation
+	reseat
 	move
 	faultKinds
 )
@@ -38,7 +39,7 @@ func (f fault) String() string {
 	return [faultKinds]string{
 		"kill", "power cut", "power cut amid a write", "blackout", "failed sync", "full disk", "disk stall", "bit flip", "wipe",
 		"isolation", "split", "one-way cut", "partial partition", "broken link", "one leader after another cut off",
-		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "session move",
+		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "change of voters", "session move",
 	}[f]
 }
 
@@ -110,6 +111,8 @@ func (w *world) inject(f fault, n *node) bool {
 		w.after(p.pausedUntil-w.now+w.between(0, time.Second), nil, w.network.heal)
 	case clockJump:
 		n.clockSkew = w.between(-time.Hour, time.Hour)
+	case reseat:
+		return w.operator.reseat()
 	case resignation:
 		w.after(0, p, p.replica.Resign)
 	default:
@@ -178,9 +181,10 @@ func (w *world) partition(f fault, center *node) bool {
 // loseData keeps to what the product promises to survive: less than half of the
 // voters without their data at a time.
 func (w *world) loseData(f fault, n *node) bool {
-	members := w.truth.membership
+	members, voters := w.truth.membership, core.VoterIDs(w.operator.wanted)
 	lost := 0
-	for _, other := range w.nodes[:w.plan.voters] {
+	for _, id := range voters {
+		other := w.nodes[id-1]
 		self := core.Member{ID: other.id, Disk: other.disk.id}
 		admitted := slices.Contains(members.Voters, self) && (members.Outgoing == nil || slices.Contains(members.Outgoing, self))
 		if members.Zxid == 0 {
@@ -191,7 +195,7 @@ func (w *world) loseData(f fault, n *node) bool {
 		}
 	}
 	// A node with damaged data never founds an ensemble, so rot waits for one.
-	if n.id <= w.plan.voters && lost > (w.plan.voters-1)/2 || f == bitFlip && members.Zxid == 0 {
+	if slices.Contains(voters, n.id) && lost > (len(voters)-1)/2 || f == bitFlip && members.Zxid == 0 || !w.operator.done() {
 		return false
 	}
 	switch {

@@ -71,11 +71,11 @@ func (net *network) heal() {
 	}
 }
 
-// dialSoon has a node dial the voters that it has no connection to. Whatever makes
+// dialSoon has a node dial the peers that it has no connection to. Whatever makes
 // a dial fail calls it again when that is over.
 func (net *network) dialSoon(n *node) {
 	for _, peer := range net.nodes {
-		if peer != n && min(n.id, peer.id) <= net.plan.voters && !net.dialling[n.id-1][peer.id-1] {
+		if peer != n && !net.dialling[n.id-1][peer.id-1] {
 			net.dialling[n.id-1][peer.id-1] = true
 			net.after(net.around(2*net.plan.latency+5*time.Millisecond), nil, func() { net.dial(n, peer) })
 		}

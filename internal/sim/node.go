@@ -26,6 +26,7 @@ type process struct {
 	*node
 	replica  *replica.Replica
 	pipeline *pipeline.Pipeline
+	seats    []core.Seat // that it was started with
 	ended    bool
 
 	pausedUntil time.Duration
@@ -50,7 +51,7 @@ func (n *node) wallClock() int64 {
 
 // open starts the product on a file system.
 func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
-	p := &process{node: n, ends: make([]*end, len(n.nodes))}
+	p := &process{node: n, seats: n.operator.wanted, ends: make([]*end, len(n.nodes))}
 	p.pipeline = pipeline.New(pipeline.Config{
 		Server: uint8(n.id), Timeouts: session.Limits{Min: 400 * time.Millisecond, Max: time.Minute},
 		Elapsed: func() time.Duration { return n.now }, Now: n.wallClock,
@@ -60,13 +61,9 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 			}
 		},
 	})
-	founders := make([]int, n.plan.voters)
-	for i := range founders {
-		founders[i] = i + 1
-	}
 	var err error
 	p.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: n.id, Founders: founders, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
+		Core: core.Config{ID: n.id, Seats: p.seats, Dynamic: n.plan.dynamic, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
 		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, Rand: n.rand.Uint64},
 		Machine: &watchedMachine{Pipeline: p.pipeline, node: n}, SnapshotEvery: n.plan.snapshotEvery,
 		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,

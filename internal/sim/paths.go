@@ -26,6 +26,8 @@ const (
 	tornTail
 	repair
 	admission
+	votersChanged
+	leaderRemoved
 	diskFault
 	resend
 	lateWrite
@@ -40,7 +42,7 @@ const (
 func (p Path) String() string {
 	return [pathCount]string{
 		"DIFF", "TRUNC", "TRUNC+DIFF", "SNAP", "learner fed from disk", "counter rollover", "hand-over",
-		"role given up for a stalled disk", "torn tail cut", "damage set aside", "new disk admitted", "stop on a disk error",
+		"role given up for a stalled disk", "torn tail cut", "damage set aside", "new disk admitted", "voters changed", "leader removed", "stop on a disk error",
 		"resent write skipped", "old attachment's write skipped", "result skipped by SNAP", "suspended session resumed",
 		"session moved", "session expired", "container or TTL node reaped",
 	}[p]
@@ -92,6 +94,7 @@ func (r logReader) Handle(_ context.Context, record slog.Record) error {
 		path Path
 	}{
 		{string(core.RollingOver), rollover}, {string(core.Admitting), admission}, {"handed over", handOver},
+		{string(core.Changing), votersChanged}, {"no longer a voter", leaderRemoved},
 		{"disk has stalled", stalledDisk}, {"unfinished write", tornTail}, {"damaged data", repair},
 	} {
 		if strings.Contains(line, sign.text) {

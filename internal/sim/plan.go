@@ -9,7 +9,8 @@ import (
 // A plan is what a seed decides before the run starts. Runs differ in kind, not
 // only in timing, so that each is extreme in some way.
 type plan struct {
-	voters, observers, clients int
+	voters, observers, clients int // at first
+	dynamic                    bool
 
 	limits        core.Limits
 	segmentSize   int64
@@ -30,6 +31,7 @@ func (w *world) drawPlan() plan {
 	p := plan{
 		voters:    pick(w, 1, 3, 3, 3, 3, 3, 5, 5),
 		observers: pick(w, 0, 0, 0, 1, 1, 2),
+		dynamic:   w.chance(0.5),
 		clients:   2 + w.rand.IntN(4),
 		limits: core.Limits{
 			Counter:     pick[uint32](w, 40, 200, core.DefaultLimits().Counter, core.DefaultLimits().Counter),

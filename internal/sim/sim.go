@@ -55,11 +55,12 @@ type world struct {
 	calm   bool
 	coups  int // how many of the next leaders are cut off as they take over
 
-	nodes   []*node // by id - 1; observers come last
-	network network
-	clients []*client
-	truth   truth
-	ledger  ledger
+	nodes    []*node // by id - 1; observers come last
+	network  network
+	clients  []*client
+	truth    truth
+	ledger   ledger
+	operator operator
 }
 
 func (w *world) build() {
@@ -67,6 +68,7 @@ func (w *world) build() {
 	w.tracef(nil, "plan %+v", w.plan)
 	w.truth.init(w)
 	w.ledger.init(w)
+	w.operator.init(w)
 	for id := 1; id <= w.plan.voters+w.plan.observers; id++ {
 		w.nodes = append(w.nodes, newNode(w, id))
 	}

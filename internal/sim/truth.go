@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/zooid/zooid/internal/core"
@@ -225,8 +226,8 @@ func (t *truth) commit(z zxid) {
 	if !t.holds(z, t.committed) {
 		t.failf(4, "%v commits, and does not follow from %v", z, t.committed)
 	}
-	if holders := t.holders(z); holders <= t.plan.voters/2 {
-		t.failf(5, "%v commits, and is durable on %d of the %d voters' disks", z, holders, t.plan.voters)
+	if holders, voters := t.holders(z), cmp.Or(len(t.membership.Voters), t.plan.voters); holders <= voters/2 {
+		t.failf(5, "%v commits, and is durable on %d of the %d voters' disks", z, holders, voters)
 	}
 	var fresh []*txnlog.Record
 	for at := z; at != t.committed; at = t.before(at) {
@@ -247,9 +248,9 @@ func (t *truth) commit(z zxid) {
 // holders counts the disks that hold z among those that the committed membership
 // names. Whatever membership the leader has logged since, it needs a quorum of them.
 func (t *truth) holders(z zxid) (count int) {
-	for _, n := range t.nodes[:t.plan.voters] {
+	for _, n := range t.nodes {
 		if slices.ContainsFunc(append(slices.Clip(n.disk.former), lostDisk{n.disk.id, n.disk.last}), func(d lostDisk) bool {
-			named := t.membership.Zxid == 0 || slices.Contains(t.membership.Voters, core.Member{ID: n.id, Disk: d.id})
+			named := t.membership.Zxid == 0 && n.id <= t.plan.voters || slices.Contains(t.membership.Voters, core.Member{ID: n.id, Disk: d.id})
 			return named && t.holds(d.last, z)
 		}) {
 			count++
