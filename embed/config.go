@@ -23,7 +23,14 @@ type Config struct {
 	ID int
 	// Peers holds the voters' addresses by id, the same on every node. Empty means
 	// a standalone node.
+	//
+	// To change the voters, restart the nodes one at a time with the new list. The
+	// leader makes the change once a majority of the old voters and of the new run
+	// with it. A node that is leaving may have a list that omits it.
 	Peers map[int]string
+	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
+	// Then [Node.ChangeMembers] and ZooKeeper's reconfig change it.
+	DynamicMembership bool
 	// Observer makes this a node that is not in Peers: it serves clients like the
 	// others, and counts in no quorum.
 	Observer bool

@@ -72,7 +72,7 @@ func Start(cfg Config) (n *Node, err error) {
 func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 	began := time.Now()
 	return pipeline.New(pipeline.Config{
-		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts, Description: cfg.description(),
+		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts,
 		SuperDigest: cfg.SuperDigest, SkipACL: cfg.SkipACL, EnforceQuotas: cfg.EnforceQuotas,
 		Elapsed: func() time.Duration { return time.Since(began) },
 		Now:     func() int64 { return time.Now().UnixMilli() },
@@ -81,10 +81,13 @@ func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 }
 
 func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error) {
+	describe := cfg.describer()
 	return zab.Start(zab.Config{
 		ID: cfg.ID, Peers: cfg.Peers, Observer: cfg.Observer, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport,
 		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
-		Answer: p.Answer,
+		DynamicMembership: cfg.DynamicMembership, Founders: cfg.listed(),
+		OnMembers: func(m Membership) { p.Describe(describe(m)) },
+		Answer:    p.Answer,
 		OnLink: func(link *zab.Link) {
 			if link == nil {
 				p.SetLink(nil) // not a nil pointer in an interface

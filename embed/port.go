@@ -49,12 +49,10 @@ type ClientPort struct {
 	ReadOnlyMode bool
 	// DisableTTL refuses TTL nodes, as ZooKeeper does by default.
 	DisableTTL bool
-	// Reconfig makes the port check a reconfig request as ZooKeeper does with
-	// reconfigEnabled, before it refuses it.
-	Reconfig bool
 	// Members is the lines of /zookeeper/config, such as
 	// "server.1=a:2888:3888:participant;a:2181", from which some clients learn the
-	// other servers. The default is made from Peers, without client addresses.
+	// other servers. The default is made from Peers, without client addresses. Its
+	// voters must be those of Peers.
 	Members []string
 }
 
@@ -99,25 +97,6 @@ func (p *ClientPort) members() (servers []serverline.Server, err error) {
 	return servers, nil
 }
 
-// description returns the data of /zookeeper/config, which is empty when standalone.
-func (c *Config) description() string {
-	if len(c.Peers) == 0 {
-		return ""
-	}
-	servers, _ := c.ClientPort.members() // check has seen them
-	if len(servers) == 0 {
-		for id, addr := range c.Peers {
-			_, port, _ := net.SplitHostPort(addr)
-			electionPort, _ := strconv.Atoi(port) // there is none, and clients expect one
-			servers = append(servers, serverline.Server{ID: id, Addr: addr, ElectionPort: electionPort})
-		}
-	}
-	if c.ClientPort.Reconfig {
-		return serverline.Describe(servers, serverline.FirstVersion)
-	}
-	return serverline.Describe(servers, 0)
-}
-
 // listen adds the configured ports to listeners, even if it then fails.
 func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
 	if cfg.ClientAddr != "" {
@@ -147,9 +126,6 @@ func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.L
 		fmt.Sprint("maxClientCnxns=", p.MaxConnsPerAddr), fmt.Sprint("minSessionTimeout=", timeouts.Min.Milliseconds()),
 		fmt.Sprint("maxSessionTimeout=", timeouts.Max.Milliseconds()), fmt.Sprint("serverId=", id),
 	}
-	if len(cfg.Peers) > 0 {
-		conf = append(conf, "membership: ", cfg.description())
-	}
 	return clientport.Start(clientport.Config{
 		Listeners: listeners, Pipeline: n.pipeline, Replicator: n.replicator, Standalone: len(cfg.Peers) == 0, Conf: conf,
 		Logger: cmp.Or(cfg.Logger, slog.Default()).With("node", id),
@@ -157,7 +133,7 @@ func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.L
 			MaxConns: p.MaxConns, MaxConnsPerAddr: p.MaxConnsPerAddr, MaxRequestSize: cmp.Or(p.MaxRequestSize, defaultMaxRequestSize),
 			LimitValues: p.MaxRequestSize == 0, SuperDigest: cfg.SuperDigest, SASLUsers: maps.Clone(p.SASLUsers), SASLSuperUser: p.SASLSuperUser, X509SuperUser: p.X509SuperUser,
 			RequireAuth: slices.Clone(p.RequireAuth), FourLetterWords: slices.Clone(p.FourLetterWords),
-			ReadOnlyMode: p.ReadOnlyMode, DisableTTL: p.DisableTTL, Reconfig: p.Reconfig,
+			ReadOnlyMode: p.ReadOnlyMode, DisableTTL: p.DisableTTL, DynamicMembership: cfg.DynamicMembership,
 		},
 	})
 }

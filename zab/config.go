@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"slices"
@@ -104,6 +105,15 @@ func (c Config) complete() (Config, error) {
 		return c, err
 	}
 	c.Dir = cmp.Or(c.Dir, fmt.Sprintf("zooid-%d", c.ID))
+	if c.FS == nil {
+		c.FS = txnlog.OS()
+	}
+	// Without a directory there is nothing to wait for, or to make one for.
+	if _, err := c.FS.List(c.Dir); errors.Is(err, fs.ErrNotExist) {
+		if err := c.checkAgainst(core.Report{}); err != nil {
+			return c, err
+		}
+	}
 	if c.Transport == nil {
 		c.Transport = transport.TCP{}
 	}
@@ -149,7 +159,7 @@ func (c *Config) checkAgainst(stored core.Report) error {
 	case len(c.Peers) == 0 && voters != nil && (stored.Membership.Outgoing != nil || !slices.Equal(voters, []int{c.ID})):
 		return fmt.Errorf("%q belongs to an ensemble of the voters %v, and Peers is empty", c.Dir, voters)
 	case len(c.Peers) > 0 && !listed && !c.Observer && voters == nil && !stored.Quarantined:
-		return fmt.Errorf("bad configuration: ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, slices.Sorted(maps.Keys(c.Peers)))
+		return fmt.Errorf("ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, slices.Sorted(maps.Keys(c.Peers)))
 	}
 	return nil
 }

@@ -147,7 +147,11 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 		case ours:
 			return membershipOf(&now), nil
 		}
-		members, err := edit(membershipOf(&now))
+		present := membershipOf(&now)
+		for i, m := range present.Members { // a node that was standalone has no address yet
+			present.Members[i].Addr = cmp.Or(m.Addr, r.cfg.Peers[m.ID])
+		}
+		members, err := edit(present)
 		if err != nil {
 			return Membership{}, err
 		}

@@ -196,7 +196,7 @@ func TestDirectoryOfAnotherEnsembleIsRefused(t *testing.T) {
 		n := e.nodes[1]
 		e.crash(n)
 		_, err := zab.Start(zab.Config{FS: n.disk, Dir: "data"}, &journal{})
-		require.ErrorContains(e, err, "belongs to an ensemble of the voters [1 2 3], but ID and Peers describe [1]")
+		require.ErrorContains(e, err, "belongs to an ensemble of the voters [1 2 3], and Peers is empty")
 		e.start(1)
 	})
 }
@@ -204,16 +204,16 @@ func TestDirectoryOfAnotherEnsembleIsRefused(t *testing.T) {
 func TestBadConfigurationNamesItsCause(t *testing.T) {
 	fs, pair := txnlog.NewMemFS(), map[int]string{1: "127.0.0.1:1", 2: "127.0.0.1:2"}
 	for want, cfg := range map[string]zab.Config{
-		"neither Dir nor FS":        {},
-		"ID is 256":                 {ID: 256, FS: fs},
-		"ID is 0":                   {Peers: pair, FS: fs},
-		"ID 3 is not in Peers":      {ID: 3, Peers: pair, FS: fs},
-		"an Observer needs Peers":   {ID: 1, Peers: pair, Observer: true, FS: fs},
-		"the id 300 in Peers":       {ID: 1, Peers: map[int]string{1: "a", 300: "b"}, FS: fs},
-		"node 2 has no address":     {ID: 1, Peers: map[int]string{1: "a", 2: " "}, FS: fs},
-		"have the same address":     {ID: 1, Peers: map[int]string{1: "a", 2: "a "}, FS: fs},
-		"SnapshotEvery is -1":       {SnapshotEvery: -1, FS: fs},
-		"only a node in Peers list": {ListenAddr: "127.0.0.1:1", FS: fs},
+		"neither Dir nor FS":      {},
+		"ID is 256":               {ID: 256, FS: fs},
+		"ID is 0":                 {Peers: pair, FS: fs},
+		"ID 3 is not in Peers":    {ID: 3, Peers: pair, FS: fs},
+		"an Observer needs Peers": {ID: 1, Peers: pair, Observer: true, FS: fs},
+		"the id 300 in Peers":     {ID: 1, Peers: map[int]string{1: "a", 300: "b"}, FS: fs},
+		"node 2 has no address":   {ID: 1, Peers: map[int]string{1: "a", 2: " "}, FS: fs},
+		"have the same address":   {ID: 1, Peers: map[int]string{1: "a", 2: "a "}, FS: fs},
+		"SnapshotEvery is -1":     {SnapshotEvery: -1, FS: fs},
+		"without Peers does not":  {ListenAddr: "127.0.0.1:1", FS: fs},
 	} {
 		_, err := zab.Start(cfg, &journal{})
 		require.ErrorContains(t, err, want)

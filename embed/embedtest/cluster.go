@@ -43,6 +43,7 @@ func WithConfig(change func(*embed.Config)) Option {
 type Cluster struct {
 	t         testing.TB
 	observers int
+	dynamic   bool // as WithConfig has made it
 	changes   []func(*embed.Config)
 	logger    *slog.Logger
 
@@ -108,6 +109,7 @@ func (c *Cluster) start(m *member) {
 	if err != nil {
 		c.t.Fatalf("embedtest: starting node %d: %v", m.id, err)
 	}
+	c.dynamic = cfg.DynamicMembership
 	m.node, m.probe, m.paused, m.clients = node, p, false, nil
 }
 

@@ -27,13 +27,18 @@ func (c *Cluster) leader() int {
 		if !candidate.active() || candidate.node.Status().Role != zab.Leading {
 			continue
 		}
-		backers := 0
+		backers, seats := 0, 0
+		for _, n := range candidate.node.Members().Members {
+			if !n.Observer {
+				seats++
+			}
+		}
 		for _, m := range c.inTouchWith(candidate) {
 			if s := m.node.Status(); s.Leader == candidate.id && s.Voter {
 				backers++
 			}
 		}
-		if backers > len(c.peers)/2 {
+		if backers > seats/2 {
 			return candidate.id
 		}
 	}

@@ -77,7 +77,7 @@ func (c *conn) screen(req *request, body *jute.Reader) error {
 	case len(s.RequireAuth) > 0 && !slices.ContainsFunc(c.caller, s.isRequired):
 		return wire.AuthRequired
 	case req.Asked == proto.OpReconfig:
-		return s.screenReconfig(body)
+		return c.reconfigure(req, body)
 	case s.DisableTTL && hasTTL(req.Op):
 		return errors.ErrUnsupported
 	case s.DisableTTL && slices.ContainsFunc(req.Ops, hasTTL):

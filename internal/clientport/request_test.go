@@ -1,6 +1,7 @@
 package clientport_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -168,7 +169,7 @@ func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
 		return c.callRaw(proto.OpReconfig, jute.AppendLong(jute.AppendInt(jute.AppendInt(jute.AppendString(nil, joining), -1), -1), version)).Code
 	}
 	const line = "server.999=h:1:2:observer;3"
-	enabled := func(c *embed.Config) { c.ClientPort.Reconfig, c.SuperDigest = true, acl.DigestIdentity("root:p").ID }
+	enabled := func(c *embed.Config) { c.DynamicMembership, c.SuperDigest = true, acl.DigestIdentity("root:p").ID }
 	onSite(t, 3, nil, func(s *site) { require.Equal(s, wire.ReconfigDisabled, reconfig(s.connect("a"), line, -1)) })
 	onSite(t, 1, enabled, func(s *site) { require.Equal(s, unimplemented, reconfig(s.connect("a"), "nonsense", 5)) })
 	onSite(t, 3, enabled, func(s *site) {
@@ -177,7 +178,8 @@ func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
 		require.Equal(s, badArguments, reconfig(c, "nonsense", -1))
 		require.Equal(s, noAuth, reconfig(c, line, 1<<32))
 		c.want(ok, auth(acl.Digest, "root:p"))
-		require.Equal(s, unimplemented, reconfig(c, line, -1))
+		require.Equal(s, badArguments, reconfig(c, line, -1), "the id is over 255")
+		require.Equal(s, wire.NewConfigNoQuorum, reconfig(c, "server.4=d:1:2,server.5=e:1:2,server.6=f:1:2", -1))
 	})
 }
 
@@ -185,4 +187,21 @@ func TestValueOverAMebibyteIsRefusedUnlessTheLimitIsSet(t *testing.T) {
 	large := set("/", make([]byte, 1<<20+1))
 	onSite(t, 1, nil, func(s *site) { s.connect("a").want(badArguments, large) })
 	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(s *site) { s.connect("a").want(ok, large) })
+}
+
+func TestReconfigChangesTheMembersAndAnswersWithThem(t *testing.T) {
+	onSite(t, 3, func(c *embed.Config) { c.DynamicMembership, c.SkipACL = true, true }, func(s *site) {
+		leader, follower, _ := s.roles()
+		c, gone := s.connect(follower), s.nodes[leader].Status().ID
+		c.want(ok, addWatch(tree.ConfigPath, watch.Persistent))
+
+		body := jute.AppendString(jute.AppendString(nil, "server.9=z:1:2:observer;z:3"), fmt.Sprint(gone))
+		require.Equal(s, wire.XidEvent, c.callRaw(proto.OpReconfig, jute.AppendLong(jute.AppendInt(body, -1), 1<<32)).Xid)
+
+		text, members := c.receive().Text(), s.nodes[follower].Members()
+		require.NotContains(s, text, fmt.Sprintf("server.%d=", gone))
+		require.Contains(s, text, fmt.Sprintf("\nserver.9=z:1:2:observer;z:3\nversion=%x", members.Version))
+		require.Len(s, members.Members, 3)
+		require.NotEqual(s, gone, s.nodes[follower].Status().Leader)
+	})
 }

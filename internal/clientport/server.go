@@ -24,16 +24,16 @@ type Settings struct {
 	MaxConns, MaxConnsPerAddr int
 	MaxRequestSize            int
 	// LimitValues holds requests to the sizes of an in-process client.
-	LimitValues     bool
-	SuperDigest     string
-	SASLUsers       map[string]string
-	SASLSuperUser   string
-	X509SuperUser   string
-	RequireAuth     []string
-	FourLetterWords []string
-	ReadOnlyMode    bool
-	DisableTTL      bool
-	Reconfig        bool
+	LimitValues       bool
+	SuperDigest       string
+	SASLUsers         map[string]string
+	SASLSuperUser     string
+	X509SuperUser     string
+	RequireAuth       []string
+	FourLetterWords   []string
+	ReadOnlyMode      bool
+	DisableTTL        bool
+	DynamicMembership bool
 }
 
 // Config describes one node's port.

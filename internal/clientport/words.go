@@ -124,6 +124,9 @@ func (s *Server) conf(out *bytes.Buffer) {
 	for _, line := range s.Conf {
 		fmt.Fprintln(out, line)
 	}
+	if !s.Standalone {
+		fmt.Fprintf(out, "membership: \n%s", s.Pipeline.Description())
+	}
 }
 
 func (s *Server) outstanding(conns []*conn) (n int) {

@@ -35,9 +35,35 @@ func (p *Pipeline) setDuties(link Link) {
 	}
 	p.duties = &duties{link: link, readAt: p.cfg.Elapsed()}
 	p.machine.Sessions.Lead()
-	if text, _, _ := p.machine.Tree.Get(super, tree.ConfigPath); text.String() != p.cfg.Description {
-		p.duties.propose(proto.Record{Opcode: proto.OpDescribe, Op: tree.Op{Kind: tree.Describe, Data: []byte(p.cfg.Description)}})
+	if p.published() != p.description {
+		p.publishDescription()
 	}
+}
+
+// Describe sets what this node puts in /zookeeper/config, now if it leads.
+func (p *Pipeline) Describe(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	changed := text != p.description
+	if p.description = text; changed && p.duties != nil {
+		p.publishDescription()
+	}
+}
+
+func (p *Pipeline) publishDescription() {
+	p.duties.propose(proto.Record{Opcode: proto.OpDescribe, Op: tree.Op{Kind: tree.Describe, Data: []byte(p.description)}})
+}
+
+func (p *Pipeline) published() string {
+	data, _, _ := p.machine.Tree.Get(super, tree.ConfigPath) // it cannot be deleted
+	return data.String()
+}
+
+// Description returns the data of /zookeeper/config.
+func (p *Pipeline) Description() string {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.published()
 }
 
 func (d *duties) now(elapsed time.Duration) time.Duration {

@@ -50,8 +50,6 @@ type Config struct {
 	SuperDigest string
 	// SkipACL and EnforceQuotas hold for the sessions that are attached here.
 	SkipACL, EnforceQuotas bool
-	// Description is what this node puts in /zookeeper/config when it leads.
-	Description string
 
 	// Elapsed reads a monotonic clock, and Now the wall clock in milliseconds.
 	Elapsed func() time.Duration
@@ -67,12 +65,13 @@ type Pipeline struct {
 
 	// mu makes a read and its watch atomic with apply. Events and replies are
 	// handed over before it is released.
-	mu       sync.RWMutex
-	machine  *state.Machine
-	watches  watch.Registry[subscriber]
-	attached map[uint64]*Session // by token
-	duties   *duties             // nil unless leading
-	stopped  error
+	mu          sync.RWMutex
+	machine     *state.Machine
+	watches     watch.Registry[subscriber]
+	attached    map[uint64]*Session // by token
+	duties      *duties             // nil unless leading
+	description string              // what this node puts in /zookeeper/config when it leads
+	stopped     error
 	// unlinkedAt is when the last link ended, while there is none.
 	unlinkedAt time.Duration
 	linked     bool

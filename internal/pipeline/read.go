@@ -87,12 +87,10 @@ func (s *Session) serveWireOnly(c *backend.Call) {
 		} else if c.Opcode == proto.OpRemoveWatches {
 			s.p.watches.Remove(to, path, c.Mode)
 		}
-	case proto.OpReconfig:
+	case proto.OpReconfig: // only its permission
 		if list, _, _ := t.ACL(super, tree.ConfigPath); !list.Allows(s.caller, acl.Write) {
 			c.Err = tree.ErrNoAuth
-			return
 		}
-		fallthrough
 	default:
 		c.Err = fmt.Errorf("%w: opcode %d", errors.ErrUnsupported, c.Opcode)
 	}

@@ -34,6 +34,16 @@ type localSnapshot struct {
 	state  io.WriterTo
 }
 
+// writeTo returns the size of the state.
+func (s *localSnapshot) writeTo(w io.Writer) (int64, error) {
+	header := new(pack.Codec).Append(make([]byte, 4), &s.header)
+	binary.BigEndian.PutUint32(header, uint32(len(header)-4))
+	if _, err := w.Write(header); err != nil {
+		return 0, err
+	}
+	return s.state.WriteTo(w)
+}
+
 // volume measures the log since the last snapshot.
 type volume struct {
 	records, bytes int64
@@ -84,12 +94,7 @@ func (r *Replica) save(s *localSnapshot) error {
 		return err
 	}
 	defer w.Abort()
-	header := new(pack.Codec).Append(make([]byte, 4), &s.header)
-	binary.BigEndian.PutUint32(header, uint32(len(header)-4))
-	if _, err := w.Write(header); err != nil {
-		return err
-	}
-	size, err := s.state.WriteTo(stoppableWriter{w, &r.stopping})
+	size, err := s.writeTo(stoppableWriter{w, &r.stopping})
 	if err != nil {
 		return err
 	}

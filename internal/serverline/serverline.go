@@ -13,9 +13,6 @@ import (
 	"strings"
 )
 
-// FirstVersion is the version of a membership that reconfig may change and has not.
-const FirstVersion = 1 << 32
-
 // A Server is one member.
 type Server struct {
 	ID int
@@ -96,4 +93,11 @@ func Describe(servers []Server, version int64) string {
 		fmt.Fprintln(&text, s)
 	}
 	return fmt.Sprintf("%sversion=%x", text.String(), version)
+}
+
+// VersionOf returns the version in the data of /zookeeper/config, or 0.
+func VersionOf(description string) int64 {
+	_, digits, _ := strings.Cut(description[strings.LastIndexByte(description, '\n')+1:], "version=")
+	version, _ := strconv.ParseInt(digits, 16, 64)
+	return version
 }

@@ -42,5 +42,5 @@ func TestBadLineIsRefusedWithTheRightForm(t *testing.T) {
 
 func TestDescriptionIsSortedAndEndsWithTheVersion(t *testing.T) {
 	servers := []Server{{ID: 10, Addr: "b:1", ElectionPort: 2}, {ID: 9, Addr: "a:1", ElectionPort: 2, Observer: true}}
-	assert.Equal(t, "server.9=a:1:2:observer\nserver.10=b:1:2:participant\nversion=100000000", Describe(servers, FirstVersion))
+	assert.Equal(t, "server.9=a:1:2:observer\nserver.10=b:1:2:participant\nversion=100000000", Describe(servers, 1<<32))
 }

@@ -18,6 +18,8 @@ type Code int32
 // The codes that only the wire knows.
 const (
 	RuntimeInconsistency Code = -2
+	NewConfigNoQuorum    Code = -13
+	ReconfigInProgress   Code = -14
 	ReconfigDisabled     Code = -123
 	AuthRequired         Code = -124
 )

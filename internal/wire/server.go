@@ -195,7 +195,7 @@ func appendBody(dst []byte, asked proto.Opcode, c *backend.Call) []byte {
 		return appendStat(jute.AppendString(dst, c.Path), &c.Stat)
 	case proto.OpExists, proto.OpSetData, proto.OpSetACL:
 		return appendStat(dst, &c.Stat)
-	case proto.OpGetData:
+	case proto.OpGetData, proto.OpReconfig:
 		return appendStat(appendData(dst, c.Data), &c.Stat)
 	case proto.OpGetACL:
 		return appendStat(proto.AppendACL(dst, c.ACL), &c.Stat)

@@ -16,6 +16,7 @@ import (
 
 // members returns this node's own line, if it has one. After a fault that is not known.
 func (f *file) members(cfg *embed.Config) (own serverline.Server, known bool) {
+	cfg.DynamicMembership = f.flag("reconfigEnabled", false)
 	faults := len(f.faults)
 	f.includeDynamicFile()
 	servers, standalone := f.servers(), f.flag("standaloneEnabled", true)

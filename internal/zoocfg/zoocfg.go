@@ -103,7 +103,6 @@ func (f *file) clientPort(p *embed.ClientPort) {
 	}
 	p.ReadOnlyMode = f.flag("readonlymode.enabled", false)
 	p.DisableTTL = !f.flag("extendedTypesEnabled", false)
-	p.Reconfig = f.flag("reconfigEnabled", false)
 	for _, word := range f.list("4lw.commands.whitelist") {
 		if word == "*" || clientport.IsWord(word) {
 			p.FourLetterWords = append(p.FourLetterWords, word)

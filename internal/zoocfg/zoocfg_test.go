@@ -84,7 +84,7 @@ func TestEachKeyChangesItsOwnFieldsOnly(t *testing.T) {
 		"jute.maxbuffer=0x400000":        func(c *config) { c.ClientPort.MaxRequestSize = 4 << 20 },
 		"readonlymode.enabled=true":      func(c *config) { c.ClientPort.ReadOnlyMode = true },
 		"extendedTypesEnabled=true":      func(c *config) { c.ClientPort.DisableTTL = false },
-		"reconfigEnabled=true":           func(c *config) { c.ClientPort.Reconfig = true },
+		"reconfigEnabled=true":           func(c *config) { c.DynamicMembership = true },
 		"4lw.commands.whitelist=ruok, *": func(c *config) { c.ClientPort.FourLetterWords = []string{"ruok", "*"} },
 		"skipACL=yes":                    func(c *config) { c.SkipACL = true },
 		"superUser=root":                 func(c *config) { c.ClientPort.SASLSuperUser = "root" },

@@ -1,0 +1,60 @@
+// Package newdir makes the data directory of a new ensemble out of a state, whole or not
+// at all. Restore, rescue and import all end here.
+package newdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// DefaultEpochMargin is how many elections the old ensemble may have held that the state
+// knows nothing of, with zxids and fencing tokens still growing.
+const DefaultEpochMargin = 1000
+
+// Check returns an error unless dir is missing or empty. Call it before any long work.
+func Check(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && len(entries) > 0 {
+		err = fmt.Errorf("%q is not empty: name a new directory", dir)
+	}
+	return err
+}
+
+// Make writes m as the data of the only voter, whose id is given. Its epoch is margin
+// above lastEpoch, the highest that the old ensemble is known to have used.
+func Make(dir string, id int, m *state.Machine, lastEpoch, margin uint32) (epoch uint32, err error) {
+	epoch = uint32(min(uint64(lastEpoch)+uint64(margin), math.MaxUint32))
+	if dir, err = filepath.Abs(dir); err != nil {
+		return 0, err
+	}
+	disk, parent := txnlog.OS(), filepath.Dir(dir)
+	if err := errors.Join(Check(dir), disk.MkdirAll(parent)); err != nil {
+		return 0, err
+	}
+	scratch, err := os.MkdirTemp(parent, "."+filepath.Base(dir)+".incomplete-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch)
+	if err := replica.Found(scratch, txnlog.Options{}, replica.Founding{ID: id, Epoch: epoch, State: m.Freeze(), Digest: m.Digest()}); err != nil {
+		return 0, err
+	}
+	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, fmt.Errorf("%w: if it is a mount point, name a directory inside it", err)
+	}
+	if err := os.Rename(scratch, dir); err != nil {
+		return 0, err
+	}
+	return epoch, disk.SyncDir(parent)
+}
