@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"fmt"
 	"log/slog"
 	"net"
@@ -126,7 +127,12 @@ func selfSigned(t *testing.T, subject pkix.Name, pool *x509.CertPool) tls.Certif
 
 func TestSocketGivesTheIPIdentityAndAVerifiedCertificateTheX509One(t *testing.T) {
 	pool := x509.NewCertPool()
-	alice := selfSigned(t, pkix.Name{CommonName: "alice", Organization: []string{"A, Inc"}}, pool)
+	ia5 := func(text string) asn1.RawValue { return asn1.RawValue{Tag: asn1.TagIA5String, Bytes: []byte(text)} }
+	alice := selfSigned(t, pkix.Name{CommonName: "alice", Organization: []string{"A, Inc"}, ExtraNames: []pkix.AttributeTypeAndValue{
+		{Type: asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 25}, Value: ia5("corp")},
+		{Type: asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 1}, Value: " é=#1 "},
+		{Type: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 1}, Value: ia5("a@b")},
+	}}, pool)
 	server := &tls.Config{Certificates: []tls.Certificate{selfSigned(t, pkix.Name{CommonName: "server"}, pool)}, ClientCAs: pool, ClientAuth: tls.VerifyClientCertIfGiven}
 	node, err := embed.Start(embed.Config{
 		FS: txnlog.NewMemFS(), ClientAddr: "127.0.0.1:0", ClientPort: embed.ClientPort{SecureAddr: "127.0.0.1:0", TLS: server}, Logger: slog.New(slog.DiscardHandler),
@@ -143,7 +149,7 @@ func TestSocketGivesTheIPIdentityAndAVerifiedCertificateTheX509One(t *testing.T)
 	secure := greeted(tls.Dial("tcp", node.SecureClientAddr().String(), &tls.Config{RootCAs: pool, Certificates: []tls.Certificate{alice}}))
 
 	require.Equal(t, []string{"ip:127.0.0.1"}, plain.whoAmI())
-	require.Equal(t, []string{"ip:127.0.0.1", `x509:CN=alice,O=A\, Inc`}, secure.whoAmI())
+	require.Equal(t, []string{"ip:127.0.0.1", `x509:1.2.840.113549.1.9.1=#1603614062,UID=\ é\=\#1\ ,DC=corp,CN=alice,O=A\, Inc`}, secure.whoAmI())
 	plain.want(ok, create("/local", tree.Persistent, only(acl.IP, "127.0.0.0/8")))
 	plain.want(ok, get("/local"))
 	secure.want(ok, create("/hers", tree.Persistent, acl.CreatorAll()))

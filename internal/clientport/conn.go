@@ -2,6 +2,7 @@ package clientport
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -107,8 +108,11 @@ func (c *conn) hangUp() {
 
 func (c *conn) abort() {
 	c.finish()
-	_ = c.sock.SetDeadline(time.Now()) // or closing TLS would wait for a stuck client
-	_ = c.sock.Close()
+	sock := c.sock
+	if secure, ok := sock.(*tls.Conn); ok {
+		sock = secure.NetConn() // TLS would wait for a stuck client, whatever the deadline
+	}
+	_ = sock.Close()
 }
 
 // stateChanged is the session's backend.Listener. A client that is not vouched for

@@ -3,8 +3,6 @@ package clientport
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509/pkix"
-	"encoding/asn1"
 	"fmt"
 	"net/netip"
 	"time"
@@ -111,12 +109,11 @@ func (c *conn) identities() (caller acl.Caller) {
 	if !ok || len(secure.ConnectionState().VerifiedChains) == 0 {
 		return caller
 	}
-	// The raw subject keeps the certificate's own order, as Java's RFC 2253 form does.
-	var subject pkix.RDNSequence
-	if _, err := asn1.Unmarshal(secure.ConnectionState().PeerCertificates[0].RawSubject, &subject); err != nil {
+	subject, err := subjectName(secure.ConnectionState().PeerCertificates[0].RawSubject)
+	if err != nil {
 		return caller
 	}
-	return caller.With(withSuper(acl.Identity{Scheme: acl.X509, ID: subject.String()}, c.server.X509SuperUser)...)
+	return caller.With(withSuper(acl.Identity{Scheme: acl.X509, ID: subject}, c.server.X509SuperUser)...)
 }
 
 func withSuper(who acl.Identity, superUser string) []acl.Identity {

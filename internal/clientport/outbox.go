@@ -9,9 +9,11 @@ import (
 )
 
 const (
-	// Past either of these a connection's requests are left unread.
+	// Past any of these a connection's requests are left unread.
 	maxUnanswered  = 2048
 	maxUnsentBytes = 4 << 20
+	// maxAskedBytes bounds what unanswered requests keep, such as a path to echo.
+	maxAskedBytes = 16 << 20
 	// maxHeldBytes closes a connection. Only events, and replies to requests that were
 	// read before the pause, can take it there.
 	maxHeldBytes = 64 << 20
@@ -54,28 +56,37 @@ type outbox struct {
 	items        []outgoing
 	spare        []*request
 
-	unanswered, unsent, held int
-	closed, overflowed       bool
+	unanswered, asked, unsent, held int
+	closed, overflowed              bool
 }
 
 func (b *outbox) init() { b.filled.L, b.room.L = &b.mu, &b.mu }
 
-// awaitRoom returns an empty request, or nil if the outbox has been closed.
-func (b *outbox) awaitRoom() (req *request) {
+// awaitRoom returns an empty request for a frame, or nil if the outbox has been closed.
+func (b *outbox) awaitRoom(frameSize int) (req *request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for !b.closed && (b.unanswered >= maxUnanswered || b.unsent >= maxUnsentBytes) {
+	for !b.closed && (b.unanswered >= maxUnanswered || b.asked >= maxAskedBytes || b.unsent >= maxUnsentBytes) {
 		b.room.Wait()
 	}
 	if b.closed {
 		return nil
 	}
-	b.unanswered++
+	b.unanswered, b.asked = b.unanswered+1, b.asked+frameSize
 	if last := len(b.spare) - 1; last >= 0 {
 		req, b.spare = b.spare[last], b.spare[:last]
-		return req
+	} else {
+		req = new(request)
 	}
-	return new(request)
+	req.frameSize = frameSize
+	return req
+}
+
+// backedUp reports whether the client is so far behind that its requests are left unread.
+func (b *outbox) backedUp() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unsent >= maxUnsentBytes
 }
 
 // put drops everything once too much is held, and the caller must then close.
@@ -96,16 +107,17 @@ func (b *outbox) put(o outgoing) (overflowed bool) {
 
 // take swaps the batch that has been sent for the next, which is empty at the end.
 func (b *outbox) take(sent []outgoing) []outgoing {
-	var unsent, held int
+	var asked, unsent, held int
 	for i := range sent {
 		u, h := sent[i].size()
 		if unsent, held = unsent+u, held+h; sent[i].request != nil {
+			asked += sent[i].request.frameSize
 			*sent[i].request = request{}
 		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.unsent, b.held = b.unsent-unsent, b.held-held
+	b.asked, b.unsent, b.held = b.asked-asked, b.unsent-unsent, b.held-held
 	for i := range sent {
 		if req := sent[i].request; req != nil {
 			if b.unanswered--; len(b.spare) < keptRequests {

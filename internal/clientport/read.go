@@ -18,8 +18,9 @@ var errFinished = errors.New("the connection is ending")
 // A request is an exchange on one connection.
 type request struct {
 	wire.Exchange
-	conn   *conn
-	readAt time.Time
+	conn      *conn
+	readAt    time.Time
+	frameSize int
 	// last means that the connection ends with the reply.
 	last bool
 }
@@ -38,7 +39,7 @@ func (c *conn) read() error {
 		if err != nil {
 			return err
 		}
-		req := c.outbox.awaitRoom()
+		req := c.outbox.awaitRoom(len(frame))
 		if req == nil {
 			return errFinished
 		}

@@ -186,3 +186,22 @@ func TestValueOverAMebibyteIsRefusedUnlessTheLimitIsSet(t *testing.T) {
 	onSite(t, 1, nil, func(s *site) { s.connect("a").want(badArguments, large) })
 	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(s *site) { s.connect("a").want(ok, large) })
 }
+
+func TestCatchUpEventClaimsNoZxid(t *testing.T) {
+	onSite(t, 1, nil, func(s *site) {
+		gone := &backend.Extras{Watches: []backend.Watch{{Path: "/gone", Mode: watch.Data}}}
+		event := s.connect("a").call(backend.Request{Opcode: proto.OpSetWatches, Extras: gone})
+		require.Equal(s, wire.ReplyHeader{Xid: wire.XidEvent, Zxid: -1}, event.ReplyHeader)
+	})
+}
+
+func TestPrefixOfEphemeralsKeepsItsBlanksUnlessItMeansAll(t *testing.T) {
+	onSite(t, 1, nil, func(s *site) {
+		c := s.connect("a")
+		c.want(ok, create("/a b", tree.Ephemeral, acl.Open()))
+		c.want(ok, create("/ab", tree.Ephemeral, acl.Open()))
+		for prefix, want := range map[string]int32{"/a ": 1, " /a": 0, "/a": 2, " ": 2, " / ": 2} {
+			require.Equal(s, want, c.callRaw(proto.OpGetEphemerals, jute.AppendString(nil, prefix)).Int(), "%q", prefix)
+		}
+	})
+}

@@ -78,9 +78,9 @@ func (w *writer) flush(hasReplies bool) bool {
 	if w.buf = w.buf[:0]; cap(w.buf) > 4*flushSize {
 		w.buf = nil
 	}
-	// While its requests are left unread, taking replies is all that a client can do
-	// to show life.
-	if hasReplies && err == nil {
+	// While its requests are left unread, taking bytes is all that a client can do to
+	// show life. A trickle of events proves nothing: a dead client's socket takes those.
+	if err == nil && (hasReplies || w.outbox.backedUp()) {
 		w.session.Load().Touch()
 	}
 	return err == nil

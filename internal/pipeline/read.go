@@ -62,9 +62,7 @@ func (s *Session) serveWireOnly(c *backend.Call) {
 	t, path := s.p.machine.Tree, c.Op.Path
 	switch c.Opcode {
 	case proto.OpMultiRead:
-		for i := range c.Reads {
-			s.serve(&c.Reads[i])
-		}
+		s.serveMultiRead(c)
 	case proto.OpGetAllChildrenNumber:
 		var count int
 		count, c.Err = t.CountDescendants(s.caller, path)
@@ -95,6 +93,27 @@ func (s *Session) serveWireOnly(c *backend.Call) {
 		fallthrough
 	default:
 		c.Err = fmt.Errorf("%w: opcode %d", errors.ErrUnsupported, c.Opcode)
+	}
+}
+
+// maxMultiReadSize bounds the answer to a multiRead. A short request can name one large
+// znode many times over, and the answer is encoded whole.
+const maxMultiReadSize = 64 << 20
+
+func (s *Session) serveMultiRead(c *backend.Call) {
+	const nameOverhead = 16
+	size := 0
+	for i := range c.Reads {
+		step := &c.Reads[i]
+		s.serve(step)
+		size += step.Data.Len()
+		for _, name := range step.Children {
+			size += nameOverhead + len(name)
+		}
+		if size > maxMultiReadSize {
+			c.Reads, c.Err = nil, fmt.Errorf("%w: the answer is over %d bytes", backend.ErrTooLarge, maxMultiReadSize)
+			return
+		}
 	}
 }
 

@@ -23,7 +23,7 @@ func (s *Session) beginReadOnly(caller acl.Caller) error {
 	}
 	s.caller, p.attached[s.token] = caller, s
 	p.roster.add(s)
-	s.Touch()
+	s.vouchedUntil.Store(int64(s.attachAt + s.timeout))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.setState(backend.Connected, nil)

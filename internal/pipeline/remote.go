@@ -35,8 +35,10 @@ func (p *Pipeline) endWhere(ends func(*Session) bool) {
 // Touch notes that the client has shown life.
 func (s *Session) Touch() {
 	now := s.p.cfg.Elapsed()
-	if s.heardAt.Store(int64(now)); s.readOnly {
-		s.vouchedUntil.Store(int64(now + s.timeout))
+	s.heardAt.Store(int64(now))
+	// Zero is the mark of an attachment that has lapsed or ended.
+	if until := s.vouchedUntil.Load(); s.readOnly && until != 0 {
+		s.vouchedUntil.CompareAndSwap(until, int64(now+s.timeout))
 	}
 }
 

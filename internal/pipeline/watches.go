@@ -97,7 +97,7 @@ func (s *Session) catchUpWatches(since int64) {
 		for path, mode := range p.watches.Watches(to) {
 			if mode&watch.OneShot == 0 {
 				w.Notify(&backend.Event{Kind: backend.Gap})
-			} else if p.catchUp(w, s.caller, backend.Watch{Path: path, Mode: mode}, since) {
+			} else if p.catchUp(w, s.caller, backend.Watch{Path: path, Mode: mode}, since, p.machine.Zxid) {
 				p.watches.Remove(to, path, mode)
 			}
 		}
@@ -106,25 +106,26 @@ func (s *Session) catchUpWatches(since int64) {
 }
 
 // restoreWatches sets the watches that a client had on its last connection. As in
-// ZooKeeper, no ACL is checked.
+// ZooKeeper, no ACL is checked, and an event does not name its cause.
 func (s *Session) restoreWatches(c *backend.Call) {
+	const noZxid = -1
 	for _, w := range c.Watches {
-		if !s.p.catchUp(c.Watcher, super, w, c.Since) {
+		if !s.p.catchUp(c.Watcher, super, w, c.Since, noZxid) {
 			s.watch(c.Watcher, w.Path, w.Mode)
 		}
 	}
 }
 
-// catchUp sends the event that a one-shot watch is owed, and reports whether there
-// was one.
-func (p *Pipeline) catchUp(to backend.Watcher, caller acl.Caller, w backend.Watch, since int64) bool {
+// catchUp sends the event that a one-shot watch is owed, with the given zxid, and
+// reports whether there was one.
+func (p *Pipeline) catchUp(to backend.Watcher, caller acl.Caller, w backend.Watch, since, zxid int64) bool {
 	_, stat, err := p.machine.Tree.Get(caller, w.Path)
 	if errors.Is(err, tree.ErrNoAuth) {
 		return false // the next event checks again
 	}
 	t, owed := w.Mode.Missed(watch.Node{Exists: err == nil, Mzxid: stat.Mzxid, Pzxid: stat.Pzxid}, since)
 	if owed {
-		to.Notify(&backend.Event{Type: t, Node: tree.Node{Path: w.Path}, Zxid: p.machine.Zxid})
+		to.Notify(&backend.Event{Type: t, Node: tree.Node{Path: w.Path}, Zxid: zxid})
 	}
 	return owed
 }

@@ -52,7 +52,10 @@ func (x *Exchange) ReadRequest(r *jute.Reader, watcher backend.Watcher) error {
 	case proto.OpGetACL, proto.OpSync, proto.OpGetAllChildrenNumber:
 		x.Op.Path = readPath(r)
 	case proto.OpGetEphemerals:
-		x.Op.Path = strings.Clone(strings.TrimSpace(r.Text()))
+		prefix := r.Text()
+		if bare := strings.TrimSpace(prefix); bare != "" && bare != "/" {
+			x.Op.Path = strings.Clone(prefix)
+		}
 	case proto.OpAddWatch:
 		x.Watcher, x.Op.Path, x.Mode = watcher, readPath(r), readMode(r, addWatchModes[:])
 	case proto.OpCheckWatches, proto.OpRemoveWatches:
