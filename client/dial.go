@@ -7,17 +7,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"net/netip"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/remote"
-	"github.com/zooid/zooid/tree"
 )
-
-const defaultPort = "2181"
 
 type networkOptions struct {
 	given bool
@@ -89,14 +83,7 @@ func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) 
 }
 
 func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
-	list, chroot, _ := strings.Cut(strings.TrimSpace(servers), "/")
-	if chroot != "" {
-		cfg.Chroot = remote.Chroot("/" + chroot)
-		if err := tree.ValidatePath("/" + chroot); err != nil {
-			return cfg, err
-		}
-	}
-	addrs, err := parseAddrs(list)
+	addrs, chroot, err := remote.ParseServers(servers)
 	switch {
 	case err != nil:
 		return cfg, err
@@ -107,29 +94,7 @@ func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
 		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 		o.hosts = &remote.Ring{Addrs: addrs}
 	}
-	cfg.Hosts, cfg.Dial = o.hosts, o.connect
-	return cfg, nil
-}
-
-func parseAddrs(list string) (addrs []string, err error) {
-	for _, addr := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		bare := strings.Trim(addr, "[]")
-		if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(addr, ":") {
-			addr = net.JoinHostPort(bare, defaultPort)
-		}
-		host, port, err := net.SplitHostPort(addr)
-		if err != nil {
-			return nil, err
-		}
-		if host == "" {
-			return nil, fmt.Errorf("%q has no host", addr)
-		}
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return nil, fmt.Errorf("the port of %q must be a number from 1 to 65535", addr)
-		}
-		addrs = append(addrs, addr)
-	}
-	return addrs, nil
+	return remote.Config{Hosts: o.hosts, Chroot: chroot, Dial: o.connect}, nil
 }
 
 func (o networkOptions) connect(ctx context.Context, addr string) (conn net.Conn, err error) {

@@ -1,7 +1,9 @@
 // Zooid is a server that speaks ZooKeeper's protocol, and runs from its zoo.cfg.
+// It is also a client, for zooid and Apache ZooKeeper alike.
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -16,8 +18,26 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.AddCommand(serveCommand())
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "zooid:", err)
-		os.Exit(1)
+	os.Exit(execute(root))
+}
+
+// execute returns the exit status.
+func execute(root *cobra.Command) int {
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
 	}
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if !understood {
+		err = usageError("%w; see \"%s --help\"", err, cmd.CommandPath())
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintln(os.Stderr, "zooid:", printable(message, '\n', '\t'))
+	}
+	return exitStatus(err)
 }

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/remote"
+)
+
+const (
+	serverVariable = "ZOOID_SERVER"
+	authVariable   = "ZOOID_AUTH"
+)
+
+// A connection is the flags that say how to reach an ensemble.
+type connection struct {
+	servers       string
+	authFile      string
+	useTLS        bool
+	ca, cert, key string
+	timeout       time.Duration
+}
+
+func connectionFlags(cmd *cobra.Command) *connection {
+	c, flags := new(connection), cmd.Flags()
+	flags.StringVarP(&c.servers, "server", "s", cmp.Or(os.Getenv(serverVariable), defaultClientAddr),
+		"the servers, as `host:port[,...][/chroot]`; also $"+serverVariable)
+	flags.StringVar(&c.authFile, "auth-file", "", "a `file` with a user:password on each line, in place of $"+authVariable)
+	flags.BoolVar(&c.useTLS, "tls", false, "use TLS; implied by the other --tls flags")
+	flags.StringVar(&c.ca, "tls-ca", "", "a PEM `file` of the authorities to trust, in place of the system's")
+	flags.StringVar(&c.cert, "tls-cert", "", "a PEM `file` with the client's certificate")
+	flags.StringVar(&c.key, "tls-key", "", "a PEM `file` with the certificate's key")
+	flags.DurationVar(&c.timeout, "timeout", client.DefaultSessionTimeout, "how long to wait for a server; also the session's timeout")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return c
+}
+
+// addrs returns each server as host:port.
+func (c *connection) addrs() ([]string, error) {
+	addrs, _, err := remote.ParseServers(c.servers)
+	if err == nil && len(addrs) == 0 {
+		err = errors.New("it names no server")
+	}
+	if err != nil {
+		return nil, usageError("--server %q: %w", c.servers, err)
+	}
+	return addrs, nil
+}
+
+// credentials returns each "user:password", for the scheme [acl.Digest].
+func (c *connection) credentials() (credentials []string, err error) {
+	source, text := "$"+authVariable, os.Getenv(authVariable)
+	if c.authFile != "" {
+		content, err := os.ReadFile(c.authFile)
+		if err != nil {
+			return nil, fmt.Errorf("--auth-file: %w", err)
+		}
+		source, text = fmt.Sprintf("%q", c.authFile), string(content)
+	}
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSuffix(line, "\r"); strings.Contains(line, ":") {
+			credentials = append(credentials, line)
+		} else if line != "" {
+			return nil, usageError("line %d of %s is not user:password", i+1, source)
+		}
+	}
+	return credentials, nil
+}
+
+// tlsConfig returns nil for plain TCP.
+func (c *connection) tlsConfig() (*tls.Config, error) {
+	if !c.useTLS && c.ca == "" && c.cert == "" {
+		return nil, nil
+	}
+	cfg := new(tls.Config)
+	if c.ca != "" {
+		authorities, err := os.ReadFile(c.ca)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("--tls-ca: %q holds no PEM certificate", c.ca)
+		}
+	}
+	if c.cert != "" {
+		pair, err := tls.LoadX509KeyPair(c.cert, c.key)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		cfg.Certificates = []tls.Certificate{pair}
+	}
+	return cfg, nil
+}
+
+// dial opens a session, which the caller closes.
+func (c *connection) dial(ctx context.Context) (*client.Client, error) {
+	if c.timeout <= 0 {
+		return nil, usageError("--timeout is %v, and must be positive", c.timeout)
+	}
+	if _, err := c.addrs(); err != nil {
+		return nil, err
+	}
+	opts := []client.Option{client.WithSessionTimeout(c.timeout)}
+	credentials, err := c.credentials()
+	if err != nil {
+		return nil, err
+	}
+	for _, credential := range credentials {
+		opts = append(opts, client.WithAuth(acl.Digest, []byte(credential)))
+	}
+	if cfg, err := c.tlsConfig(); err != nil {
+		return nil, err
+	} else if cfg != nil {
+		opts = append(opts, client.WithTLS(cfg))
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	session, err := client.Dial(ctx, c.servers, opts...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = withStatus(exitUnreachable, err)
+	}
+	return session, err
+}
+
+// dialRaw connects to one server, over TLS if the flags ask for it, and sends nothing.
+func (c *connection) dialRaw(ctx context.Context, addr string) (conn net.Conn, err error) {
+	cfg, err := c.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	if dialer := (&net.Dialer{Timeout: c.timeout}); cfg == nil {
+		conn, err = dialer.DialContext(ctx, "tcp", addr)
+	} else {
+		conn, err = (&tls.Dialer{NetDialer: dialer, Config: cfg}).DialContext(ctx, "tcp", addr)
+	}
+	return conn, withStatus(exitUnreachable, err)
+}
