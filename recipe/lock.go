@@ -1,0 +1,184 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/tree"
+)
+
+// ErrLocked is returned by [TryLock] when somebody holds the lock or waits for it.
+var ErrLocked = errors.New("it is locked")
+
+// A Token stands for one hold of a lock, or one term of a leader.
+type Token struct {
+	// Zxid grows with each holder. Give it to an outside resource, which should refuse
+	// any that is below the highest that it has seen.
+	Zxid int64
+	// Path is the holder's node.
+	Path string
+}
+
+// Write is a multi that is applied only if the token is still held, and otherwise fails
+// with [ErrNotHeld]. So a holder that was paused cannot write after its successor. c
+// may be any client.
+func (t Token) Write(ctx context.Context, c *client.Client, ops ...client.Op) ([]tree.Result, error) {
+	return guarded(ctx, c, []client.Op{client.CheckOp(t.Path, tree.AnyVersion)}, ops)
+}
+
+// guarded runs ops behind steps that can fail only if something is no longer held.
+func guarded(ctx context.Context, c *client.Client, guards, ops []client.Op) ([]tree.Result, error) {
+	results, err := c.Multi(ctx, append(guards, ops...)...)
+	switch failure, ok := errors.AsType[*tree.MultiError](err); {
+	case err == nil:
+		return results[len(guards):], nil
+	case !ok:
+		return nil, err
+	case failure.Index >= len(guards):
+		return nil, &tree.MultiError{Index: failure.Index - len(guards), Err: failure.Err}
+	case errors.Is(err, client.ErrNoNode):
+		return nil, ErrNotHeld
+	default:
+		return nil, failure.Err
+	}
+}
+
+// A Hold is a lock, or a place in a semaphore, that has been acquired. It is safe for
+// concurrent use. Release it even after its context has ended: if the session resumes,
+// the others would wait for ever.
+type Hold struct {
+	Token
+	tenure tenure
+}
+
+// Context ends when the hold is released or the session is suspended, which is before
+// anybody else can acquire the lock, and soon after somebody deletes its node. It does
+// not come back if the session resumes.
+func (h *Hold) Context() context.Context { return h.tenure.ctx }
+
+// Release ends the context and lets the next in line have the lock. While the session is
+// suspended it does not wait, and finishes in the background. It may be called again.
+func (h *Hold) Release() error { return h.tenure.release() }
+
+// Lock waits for an exclusive lock. Contenders get it in the order in which they came,
+// and each watches only the one before it. ctx bounds the wait, and not the hold. The
+// lock is not reentrant. It is the same as Curator's InterProcessMutex on that path.
+func Lock(ctx context.Context, c *client.Client, path string) (*Hold, error) {
+	return contender{c: c, dir: path, kind: lockKind}.acquire(ctx)
+}
+
+// TryLock is [Lock] that fails with [ErrLocked] rather than wait for others.
+func TryLock(ctx context.Context, c *client.Client, path string) (*Hold, error) {
+	return contender{c: c, dir: path, kind: lockKind, impatient: true}.acquire(ctx)
+}
+
+// ReadLock waits for a lock that readers share, behind any writer that came earlier.
+// With [WriteLock], it is the same as Curator's InterProcessReadWriteLock. Taking one
+// while holding the other waits for ever.
+func ReadLock(ctx context.Context, c *client.Client, path string) (*Hold, error) {
+	return contender{c: c, dir: path, kind: readKind}.acquire(ctx)
+}
+
+// WriteLock waits for all the readers and writers that came earlier.
+func WriteLock(ctx context.Context, c *client.Client, path string) (*Hold, error) {
+	return contender{c: c, dir: path, kind: writeKind}.acquire(ctx)
+}
+
+// Acquire waits, in turn, for one of a semaphore's places. All its users must give the
+// same number. It is the same as Curator's InterProcessSemaphoreV2 on that path.
+func Acquire(ctx context.Context, c *client.Client, path string, places int) (*Hold, error) {
+	if places < 1 {
+		return nil, fmt.Errorf("%w: a semaphore needs at least 1 place, not %d", client.ErrBadArguments, places)
+	}
+	if err := tree.ValidatePath(path); err != nil {
+		return nil, err
+	}
+	// Only the first in line watches the holders, so a release wakes one waiter.
+	door, err := Lock(ctx, c, child(path, "locks"))
+	if err != nil {
+		return nil, err
+	}
+	defer door.Release() //nolint:errcheck // it could make the node, so it can remove it
+	return contender{c: c, dir: child(path, "leases"), kind: leaseKind, sharers: places - 1}.acquire(ctx)
+}
+
+// A contender says how to stand in a line.
+type contender struct {
+	c    *client.Client
+	dir  string
+	kind kind
+	data []byte
+	// sharers is how many of those ahead may still be there.
+	sharers   int
+	impatient bool
+}
+
+func (n contender) acquire(ctx context.Context) (*Hold, error) {
+	for {
+		t, err := takeNumber(ctx, n.c, n.dir, n.kind, n.data)
+		if err != nil {
+			return nil, err
+		}
+		held, err := n.awaitTurn(ctx, t)
+		if err == nil {
+			return &Hold{Token{t.czxid, t.path()}, held}, nil
+		}
+		// If somebody has deleted the ticket, it goes to the back of the line.
+		if discardErr := t.discard(); !errors.Is(err, ErrNotHeld) {
+			return nil, errors.Join(err, discardErr)
+		}
+	}
+}
+
+func (n contender) awaitTurn(ctx context.Context, t *ticket) (held tenure, err error) {
+	own, _ := parseEntry(t.name)
+	err = awaitChange(ctx, n.c, func(change *client.OneShot) (bool, error) {
+		for {
+			live := n.c.Context()
+			ahead, nearest, err := n.look(ctx, own, change)
+			switch {
+			case err != nil:
+				return false, err
+			case ahead <= n.sharers:
+				held, err = t.begin(ctx, live)
+				return true, err
+			case n.impatient:
+				return false, ErrLocked
+			case n.sharers > 0:
+				return false, nil
+			}
+			if _, _, err := n.c.Get(ctx, child(n.dir, nearest.name), change); !errors.Is(err, client.ErrNoNode) {
+				return false, err
+			}
+		}
+	})
+	return held, err
+}
+
+// look counts the entries that stand in own's way. Where any of several may make room, it
+// watches them all.
+func (n contender) look(ctx context.Context, own entry, change *client.OneShot) (ahead int, nearest entry, err error) {
+	var opts []client.ReadOption
+	if n.sharers > 0 {
+		opts = append(opts, change)
+	}
+	names, _, err := n.c.Children(ctx, n.dir, opts...)
+	if ignore(err, client.ErrNoNode) != nil {
+		return 0, nearest, err
+	}
+	present := false
+	for _, name := range names {
+		e, ok := parseEntry(name)
+		if present = present || name == own.name; ok && e.compare(own) < 0 && (e.kind != readKind || own.kind != readKind) {
+			if ahead++; ahead == 1 || e.compare(nearest) > 0 {
+				nearest = e
+			}
+		}
+	}
+	if !present {
+		return 0, nearest, ErrNotHeld
+	}
+	return ahead, nearest, nil
+}
