@@ -1,0 +1,33 @@
+package main
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/recipe"
+)
+
+func TestASuccessorTakesOverFromAnIsolatedLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster, jobs := embedtest.NewCluster(t, 3), make(chan job)
+		nodes := map[string]int{"a": 1, "b": 2, "c": 3}
+		for name, id := range nodes {
+			go recipe.Supervise(t.Context(), cluster.Node(id).Connect, replica{name, jobs}.run) //nolint:errcheck // ends with the test
+		}
+		first := <-jobs
+		cluster.Isolate(nodes[first.leader])
+
+		seen := map[int64]bool{first.id: true}
+		for len(seen) < 20 {
+			next := <-jobs
+			require.False(t, seen[next.id], "job %d came twice", next.id)
+			seen[next.id] = true
+			require.NotEqual(t, first.leader, next.leader, "the isolated leader went on")
+			require.Error(t, first.term.Err(), "two leaders at once")
+			require.NotEqual(t, first.leader, next.worker, "a job went to the isolated replica")
+		}
+	})
+}
