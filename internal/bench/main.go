@@ -136,6 +136,9 @@ func turns(o *harness.Options) (all [][]string) {
 		add(harness.Names{harness.Write, harness.Pipelined}, "-sizes", fmt.Sprint(size))
 	}
 	add(harness.Names{harness.Linear, harness.Local})
+	for _, n := range o.Contenders {
+		add(harness.Names{harness.Lock}, "-contenders", fmt.Sprint(n))
+	}
 	add(harness.Names{harness.Elect})
 	add(harness.Names{harness.Heap})
 	return all

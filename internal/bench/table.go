@@ -65,6 +65,7 @@ func (r row) label() string {
 		harness.Pipelined: "Pipelined writes",
 		harness.Linear:    "Linearizable reads",
 		harness.Local:     "Local reads",
+		harness.Lock:      "Lock hand-offs",
 		harness.ColdStart: "Cold start to first write",
 		harness.Failover:  "Leader killed to next write",
 		harness.Heap:      "Memory per replica",

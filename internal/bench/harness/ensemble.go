@@ -5,6 +5,7 @@ package harness
 import (
 	"errors"
 	"sync"
+	"time"
 )
 
 // Node says where one replica lives.
@@ -48,6 +49,22 @@ type Async interface {
 
 // Pending is a submitted Put. Wait is called exactly once.
 type Pending interface{ Wait() error }
+
+// Locker is an Ensemble that comes with a distributed lock.
+type Locker interface {
+	// NewContender opens a session of its own on a node, with [SessionTimeout].
+	NewContender(node int, name string) (Contender, error)
+}
+
+// SessionTimeout is that of a [Contender]. It is etcd's default.
+const SessionTimeout = time.Minute
+
+// Contender is one session's handle on a lock. Close ends the session.
+type Contender interface {
+	Lock() error
+	Unlock() error
+	Close() error
+}
 
 // OffHeap is an Ensemble that keeps its data outside the Go heap.
 type OffHeap interface {

@@ -15,10 +15,11 @@ import (
 
 // fake is three maps, where each call takes a millisecond and an election 50.
 type fake struct {
-	lossy    bool // the last replica ignores overwrites of one key
+	lossy    bool // the last replica ignores overwrites of one key, and the lock excludes nobody
 	mu       sync.Mutex
 	replicas [3]map[string][]byte
 	elected  time.Time
+	lock     chan struct{}
 }
 
 func (f *fake) Put(key string, value []byte) error {
@@ -48,6 +49,22 @@ func (f *fake) KillLeader() (int, error) {
 	return 0, nil
 }
 
+func (f *fake) Lock() error {
+	if !f.lossy {
+		f.lock <- struct{}{}
+	}
+	time.Sleep(time.Millisecond)
+	return nil
+}
+
+func (f *fake) Unlock() error {
+	if !f.lossy {
+		<-f.lock
+	}
+	return nil
+}
+
+func (f *fake) NewContender(int, string) (Contender, error)        { return f, nil }
 func (f *fake) LinearGet(key string) ([]byte, error)               { return f.Get(0, key) }
 func (f *fake) PutAsync(key string, value []byte) (Pending, error) { return f, f.Put(key, value) }
 func (f *fake) Wait() error                                        { return nil }
@@ -57,14 +74,14 @@ func (f *fake) Close() error                                       { return nil 
 func runFake(t *testing.T, lossy bool, args string) (figures map[Case]float64, err error) {
 	fs := flag.NewFlagSet("test", flag.ContinueOnError)
 	options := Flags(fs)
-	if err := fs.Parse(strings.Fields("-sizes 10 -callers 8 -readers 4 -window 16 -keys 100 -ballast 0 -time 1s " + args)); err != nil {
+	if err := fs.Parse(strings.Fields("-sizes 10 -callers 8 -readers 4 -contenders 10 -window 16 -keys 100 -ballast 0 -time 1s " + args)); err != nil {
 		return nil, err
 	}
 	options.Dir = t.TempDir()
 	figures = map[Case]float64{}
 	b := &bench{Options: options}
 	b.store.Start = func([]Node) (Ensemble, error) {
-		return &fake{lossy: lossy, replicas: [3]map[string][]byte{{}, {}, {}}}, nil
+		return &fake{lossy: lossy, lock: make(chan struct{}, 1), replicas: [3]map[string][]byte{{}, {}, {}}}, nil
 	}
 	b.output = func(r Result) error {
 		figures[r.Case] = r.Figure
@@ -75,13 +92,14 @@ func runFake(t *testing.T, lossy bool, args string) (figures map[Case]float64, e
 }
 
 func TestFiguresMatchAStoreOfKnownSpeed(t *testing.T) {
-	figures, err := runFake(t, false, "-workloads write,async,linear,local,elect")
+	figures, err := runFake(t, false, "-workloads write,async,linear,local,lock,elect")
 	require.NoError(t, err)
 	for c, want := range map[Case]float64{
 		{Write, 10, 8}:          8000,
 		{Pipelined, 10, 16}:     1000,
 		{Linear, smallValue, 4}: 4000,
 		{Local, smallValue, 1}:  1000,
+		{Lock, 0, 10}:           1000,
 		{Workload: ColdStart}:   1,
 		{Workload: Failover}:    51,
 	} {
@@ -95,6 +113,12 @@ func TestAStoreThatLosesAWriteGetsNoFigure(t *testing.T) {
 		assert.ErrorContains(t, err, "replica 2 lacks")
 		assert.Empty(t, figures)
 	}
+}
+
+func TestALockWithTwoHoldersGetsNoFigure(t *testing.T) {
+	figures, err := runFake(t, true, "-workloads lock")
+	assert.ErrorContains(t, err, "two contenders held the lock at once")
+	assert.Empty(t, figures)
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {

@@ -16,6 +16,7 @@ const (
 	Pipelined = "async"
 	Linear    = "linear"
 	Local     = "local"
+	Lock      = "lock"
 	Elect     = "elect"
 	Heap      = "heap"
 
@@ -32,6 +33,7 @@ const (
 type Options struct {
 	Workloads               Names
 	Sizes, Callers, Readers Counts
+	Contenders              Counts
 	Window, Keys, HeapKeys  int
 	Nodes, Trials           int
 	Time, Warm, Patience    time.Duration
@@ -39,15 +41,18 @@ type Options struct {
 	Port, BallastMiB        int
 }
 
-func workloads() Names { return Names{Write, Pipelined, Linear, Local, Elect, Heap} }
+func workloads() Names { return Names{Write, Pipelined, Linear, Local, Lock, Elect, Heap} }
 
 // Flags defines a flag for each option, and returns where the values go.
 func Flags(fs *flag.FlagSet) *Options {
-	o := &Options{Workloads: workloads(), Sizes: Counts{100, 1024, 16384}, Callers: Counts{1, 64, 1024}, Readers: Counts{1, 64}}
+	o := &Options{
+		Workloads: workloads(), Sizes: Counts{100, 1024, 16384}, Callers: Counts{1, 64, 1024}, Readers: Counts{1, 64}, Contenders: Counts{1, 10, 1000},
+	}
 	fs.Var(&o.Workloads, "workloads", "`list` of workloads; elect is a cold start and then a failover")
 	fs.Var(&o.Sizes, "sizes", "`list` of value sizes in bytes, for write and async")
 	fs.Var(&o.Callers, "callers", "`list` of numbers of blocking callers, for write")
 	fs.Var(&o.Readers, "readers", "`list` of numbers of callers, for linear; local uses 1 and GOMAXPROCS")
+	fs.Var(&o.Contenders, "contenders", "`list` of numbers of sessions, for lock")
 	fs.IntVar(&o.Window, "window", 4096, "writes in flight, for async")
 	fs.IntVar(&o.Keys, "keys", 10000, "keys for the write and read workloads")
 	fs.IntVar(&o.HeapKeys, "heapkeys", 200000, "keys for heap")

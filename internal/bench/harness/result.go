@@ -10,7 +10,7 @@ import (
 type Case struct {
 	Workload   string `json:"workload"`
 	ValueBytes int    `json:"value_bytes,omitzero"`
-	InFlight   int    `json:"in_flight,omitzero"` // callers, or the window of async
+	InFlight   int    `json:"in_flight,omitzero"` // callers, contenders, or the window of async
 }
 
 // Unit says what a figure counts.

@@ -58,7 +58,7 @@ func (b *bench) run() error {
 	defer runtime.KeepAlive(ballast)
 
 	// Heap goes first, so that no closed ensemble is freed during it.
-	for _, part := range []func() error{b.heap, b.writes, b.reads, b.elect} {
+	for _, part := range []func() error{b.heap, b.writes, b.reads, b.locks, b.elect} {
 		if err := part(); err != nil {
 			return err
 		}
