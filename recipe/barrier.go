@@ -21,11 +21,13 @@ type Barrier struct {
 func NewBarrier(c *client.Client, path string) Barrier { return Barrier{c, path} }
 
 // Raise puts the barrier up, unless it is.
-func (b Barrier) Raise(ctx context.Context) error { return ensure(ctx, b.c, b.path) }
+func (b Barrier) Raise(ctx context.Context) error {
+	return retryWrite(ctx, b.c, func(bool) error { return ensure(ctx, b.c, b.path) })
+}
 
 // Lower takes the barrier down, unless it is.
 func (b Barrier) Lower(ctx context.Context) error {
-	return retry(ctx, b.c, func() error { return ignore(b.c.Delete(ctx, b.path, tree.AnyVersion), client.ErrNoNode) })
+	return retryWrite(ctx, b.c, func(bool) error { return ignore(b.c.Delete(ctx, b.path, tree.AnyVersion), client.ErrNoNode) })
 }
 
 // Wait returns once the barrier is down, or has been since the call.
@@ -51,7 +53,7 @@ type Party struct {
 
 // Enter is the first half of a double barrier: it waits until size callers have come, and
 // lets them in together. Later callers form the next party, so a path can be used again.
-// All must give the same size.
+// All must give the same size. It fails with [ErrNotHeld] if somebody deletes its node.
 func Enter(ctx context.Context, c *client.Client, path string, size int) (*Party, error) {
 	if size < 1 {
 		return nil, fmt.Errorf("%w: a party needs at least 1 member, not %d", client.ErrBadArguments, size)
@@ -66,11 +68,14 @@ func Enter(ctx context.Context, c *client.Client, path string, size int) (*Party
 			return false, err
 		}
 		data, _, err := c.Get(ctx, t.path(), change)
+		if errors.Is(err, client.ErrNoNode) {
+			return false, ErrNotHeld
+		}
 		p.name = string(data)
 		return p.name != "", err
 	})
 	if err != nil {
-		return nil, errors.Join(err, t.discard())
+		return nil, t.abandon(ctx, err)
 	}
 	return p, nil
 }
@@ -129,5 +134,5 @@ func (p *Party) Leave(ctx context.Context) error {
 			err = awaitGone(ctx, c, path)
 		}
 	}
-	return errors.Join(err, p.ticket.discard())
+	return p.ticket.abandon(ctx, err)
 }

@@ -31,6 +31,7 @@ type Cache struct {
 	children map[string]map[string]struct{}
 	// live is the session's context as of the last whole state.
 	live    context.Context
+	stale   bool // the watch has said so, and has not yet given the state again
 	ended   error
 	changed chan struct{} // closed and replaced by each event
 	// revision counts events, and an event that may hide another twice.
@@ -40,15 +41,18 @@ type Cache struct {
 // FollowTree returns a cache of the subtree at path, which need not exist, once that has
 // been read. It follows changes until ctx or the session ends.
 func FollowTree(ctx context.Context, c *client.Client, path string) (*Cache, error) {
-	return newCache(c, c.Watch(ctx, path, client.Recursive))
+	return newCache(c, c.Watch(ctx, path, client.Recursive), func(*Cache) {})
 }
 
-func newCache(c *client.Client, events iter.Seq2[client.Event, error]) (*Cache, error) {
+// newCache calls took, under the lock, after each change.
+func newCache(c *client.Client, events iter.Seq2[client.Event, error], took func(*Cache)) (*Cache, error) {
 	first := make(chan struct{})
 	cache := &Cache{changed: first}
 	go func() {
 		for e, err := range events {
-			cache.take(e, err, c.Context())
+			if e.Type != client.NodeChildrenChanged {
+				cache.take(c.Context(), e, err, took)
+			}
 		}
 	}()
 	<-first // the watch yields something as soon as ctx ends
@@ -60,24 +64,28 @@ func newCache(c *client.Client, events iter.Seq2[client.Event, error]) (*Cache, 
 	return cache, nil
 }
 
-func (c *Cache) take(e client.Event, err error, live context.Context) {
+func (c *Cache) take(live context.Context, e client.Event, err error, took func(*Cache)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case err != nil:
 		c.ended = err
+	case e.Type == client.Stale:
+		c.stale = true
 	case e.Type == client.Current:
-		c.nodes, c.children, c.live = map[string]client.Node{}, map[string]map[string]struct{}{}, live
+		c.nodes, c.children = map[string]client.Node{}, map[string]map[string]struct{}{}
+		c.live, c.stale = live, false
 		for _, n := range e.Descendants {
 			c.put(n)
 		}
 		fallthrough
-	case e.Type != client.Stale:
+	default:
 		if e.Exists {
 			c.put(client.Node{Path: e.Path, Data: e.Data, Stat: e.Stat})
 		} else {
 			c.remove(e.Path)
 		}
+		took(c)
 	}
 	if c.revision++; e.Gap || e.Merged {
 		c.revision++
@@ -134,9 +142,9 @@ func (c *Cache) Freshness() Freshness {
 	return c.freshness()
 }
 
-// freshness goes by the session's context, which ends sooner than an event can tell.
+// freshness also goes by the session's context, which ends sooner than an event can tell.
 func (c *Cache) freshness() Freshness {
-	return Freshness{Stale: c.ended != nil || c.live.Err() != nil, Err: c.ended}
+	return Freshness{Stale: c.ended != nil || c.stale || c.live.Err() != nil, Err: c.ended}
 }
 
 // Changes yields at once, and then after each change or several, until ctx or the

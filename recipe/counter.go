@@ -16,12 +16,12 @@ type Counter struct {
 	c    *client.Client
 	path string
 	// turn keeps this process's own callers from making each other try again.
-	turn chan struct{}
+	turn turn
 }
 
 // NewCounter returns the counter at path.
 func NewCounter(c *client.Client, path string) *Counter {
-	return &Counter{c, path, make(chan struct{}, 1)}
+	return &Counter{c, path, newTurn()}
 }
 
 // Get returns the latest value.
@@ -35,6 +35,7 @@ func (n *Counter) read(ctx context.Context, opts ...client.ReadOption) (value in
 		data, stat, err := n.c.Get(ctx, n.path, opts...)
 		if text := strings.TrimSpace(string(data)); text != "" {
 			if value, err = strconv.ParseInt(text, 10, 64); err != nil {
+				value = 0
 				return fmt.Errorf("%q holds %.40q, which is no counter", n.path, text)
 			}
 		}
@@ -46,33 +47,35 @@ func (n *Counter) read(ctx context.Context, opts ...client.ReadOption) (value in
 
 // Add adds delta, exactly once, and returns the sum. Only if ctx or the session ends
 // meanwhile can it fail with [client.ErrOutcomeUnknown]. It refuses to overflow.
-func (n *Counter) Add(ctx context.Context, delta int64) (int64, error) {
-	select {
-	case n.turn <- struct{}{}:
-		defer func() { <-n.turn }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
-	for {
-		value, version, err := n.read(ctx)
-		if errors.Is(err, client.ErrNoNode) {
-			if err = ensure(ctx, n.c, n.path); err == nil {
-				continue
+func (n *Counter) Add(ctx context.Context, delta int64) (sum int64, err error) {
+	err = n.turn.do(ctx, func() error {
+		for {
+			switch sum, err = n.tryAdd(ctx, delta); {
+			case errors.Is(err, client.ErrNoNode):
+				if err := retry(ctx, n.c, func() error { return ensure(ctx, n.c, n.path) }); err != nil {
+					return err
+				}
+			case !errors.Is(err, client.ErrBadVersion):
+				return err
 			}
 		}
-		sum := value + delta
-		if err == nil && (sum < value) != (delta < 0) {
-			err = fmt.Errorf("%w: adding %d to the %d in %q would overflow", client.ErrBadArguments, delta, value, n.path)
-		}
-		if err == nil {
-			err = commitOnce(ctx, n.c, n.path, client.SetOp(n.path, strconv.AppendInt(nil, sum, 10), version))
-		}
-		if err == nil {
-			return sum, nil
-		} else if !errors.Is(err, client.ErrBadVersion) {
-			return 0, err
-		}
+	})
+	return sum, err
+}
+
+func (n *Counter) tryAdd(ctx context.Context, delta int64) (int64, error) {
+	value, version, err := n.read(ctx)
+	if err != nil {
+		return 0, err
 	}
+	sum := value + delta
+	if (sum < value) != (delta < 0) {
+		return 0, fmt.Errorf("%w: adding %d to the %d in %q would overflow", client.ErrBadArguments, delta, value, n.path)
+	}
+	if err := commitOnce(ctx, n.c, n.path, client.SetOp(n.path, strconv.AppendInt(nil, sum, 10), version)); err != nil {
+		return 0, err
+	}
+	return sum, nil
 }
 
 // idBlock is how many ids one write reserves.
@@ -83,35 +86,38 @@ const idBlock = 1000
 // processes are not in order of time. It is safe for concurrent use.
 type IDs struct {
 	counter *Counter
-	block   chan span // holds the one span, unless somebody is using it
+	turn    turn
+	// The ids above used, up to last, are reserved.
+	used, last int64
 }
-
-// A span is the ids in (used, last].
-type span struct{ used, last int64 }
 
 // NewIDs returns a source of ids that keeps a [Counter] at path.
 func NewIDs(c *client.Client, path string) *IDs {
-	ids := &IDs{NewCounter(c, path), make(chan span, 1)}
-	ids.block <- span{}
-	return ids
+	return &IDs{counter: NewCounter(c, path), turn: newTurn()}
 }
 
 // Next returns an id. It needs the ensemble only when a block has run out.
-func (ids *IDs) Next(ctx context.Context) (int64, error) {
-	var s span
-	select {
-	case s = <-ids.block:
-		defer func() { ids.block <- s }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
-	if s.used == s.last {
-		last, err := ids.counter.Add(ctx, idBlock)
-		if err != nil {
-			return 0, err
+func (ids *IDs) Next(ctx context.Context) (id int64, err error) {
+	err = ids.turn.do(ctx, func() error {
+		if ids.used == ids.last {
+			if err := ids.reserve(ctx); err != nil {
+				return err
+			}
 		}
-		s = span{last - idBlock, last}
-	}
-	s.used++
-	return s.used, nil
+		ids.used++
+		id = ids.used
+		return nil
+	})
+	return id, err
+}
+
+// reserve does not report an unknown outcome, since a block that is lost is only a gap.
+func (ids *IDs) reserve(ctx context.Context) error {
+	return retry(ctx, ids.counter.c, func() error {
+		last, err := ids.counter.Add(ctx, idBlock)
+		if err == nil {
+			ids.used, ids.last = last-idBlock, last
+		}
+		return err
+	})
 }

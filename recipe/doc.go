@@ -7,8 +7,9 @@
 //
 // A recipe rides out elections, reconnections and lost replies, and waits through a
 // suspension. It fails only if its context ends, its session is over, or the server
-// refuses it. It leaves no node behind: what it cannot remove at once, it goes on
-// removing for as long as the session lives. [Supervise] starts afresh after an expiry.
+// refuses it. A call whose context ends returns at once. It leaves no node behind:
+// what it has not yet removed, it goes on removing for as long as the session lives.
+// [Supervise] starts afresh after an expiry.
 //
 // Each recipe needs a path of its own, which it creates.
 package recipe

@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/zooid/zooid/client"
 )
@@ -11,9 +12,10 @@ import (
 // stands in one line with Curator's LeaderLatch on that path.
 //
 // f's context ends when ctx does, or when the leadership is in doubt, which is before any
-// successor's begins. If it was in doubt, Lead waits for f to return, stands again and
-// runs f anew with another token. Otherwise it passes the leadership on at once and
-// returns f's result. It also returns if ctx or the session ends while it waits.
+// successor's begins. If it was in doubt, or f fails with [ErrNotHeld] or
+// [client.ErrSuspended], Lead waits for f to return, stands again and runs f anew with
+// another token. Otherwise it passes the leadership on at once and returns f's result. It
+// also returns if ctx or the session ends while it waits.
 func Lead(ctx context.Context, c *client.Client, path string, me []byte, f func(context.Context, Token) error) error {
 	for {
 		hold, err := contender{c: c, dir: path, kind: latchKind, data: me}.acquire(ctx)
@@ -62,12 +64,12 @@ type Leader struct {
 
 // FollowLeader follows who leads, until ctx ends.
 func FollowLeader(ctx context.Context, c *client.Client, path string) (*Live[Leader], error) {
-	return follow(ctx, c, path, true, func(cache *Cache, _ Leader) (Leader, error) {
-		line := oldestFirst(cache.childrenOf(path))
+	return followChildren(ctx, c, path, func(cache *Cache) Leader {
+		line := entries(cache.childrenOf(path))
 		if len(line) == 0 {
-			return Leader{}, nil
+			return Leader{}
 		}
-		first, _ := cache.copyOf(child(path, line[0].name))
-		return Leader{first.Data, Token{first.Stat.Czxid, first.Path}}, nil
+		first, _ := cache.copyOf(child(path, slices.MinFunc(line, entry.compare).name))
+		return Leader{first.Data, Token{first.Stat.Czxid, first.Path}}
 	}, func(a, b Leader) bool { return a.Token == b.Token })
 }

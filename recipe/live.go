@@ -20,41 +20,28 @@ type View[T any] struct {
 
 // A Live is a value that follows the tree. It is safe for concurrent use.
 type Live[T any] struct {
-	cache  *Cache
-	derive func(cache *Cache, last T) (T, error)
-	same   func(a, b T) bool // nil if every change counts
-
-	// The value is derived when somebody asks, so a burst of changes costs one.
-	mu       sync.Mutex
-	revision uint64
-	value    T
-	err      error
+	cache *Cache
+	read  func() (T, error)
+	same  func(a, b T) bool // nil if every change counts
 }
 
-func follow[T any](ctx context.Context, c *client.Client, path string, recursive bool, derive func(*Cache, T) (T, error), same func(a, b T) bool) (*Live[T], error) {
-	var opts []client.WatchOption
-	if recursive {
-		opts = append(opts, client.Recursive)
-	}
-	cache, err := newCache(c, c.Watch(ctx, path, opts...))
+// followChildren derives its value when somebody asks, so a burst of changes costs one.
+func followChildren[T any](ctx context.Context, c *client.Client, path string, derive func(*Cache) T, same func(a, b T) bool) (*Live[T], error) {
+	var latest func() T
+	cache, err := newCache(c, c.Watch(ctx, path, client.Recursive), func(cache *Cache) {
+		latest = sync.OnceValue(func() T { return derive(cache) })
+	})
 	if err != nil {
 		return nil, err
 	}
-	l := &Live[T]{cache: cache, derive: derive, same: same}
-	l.Get()
-	return l, nil
+	return &Live[T]{cache, func() (T, error) { return latest(), nil }, same}, nil
 }
 
 // view runs under the cache's lock.
 func (l *Live[T]) view() View[T] {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.revision != l.cache.revision {
-		l.revision = l.cache.revision
-		l.value, l.err = l.derive(l.cache, l.value)
-	}
-	v := View[T]{l.value, l.cache.freshness()}
-	v.Err = cmp.Or(v.Err, l.err)
+	value, err := l.read()
+	v := View[T]{value, l.cache.freshness()}
+	v.Err = cmp.Or(v.Err, err)
 	return v
 }
 
@@ -85,18 +72,24 @@ func (l *Live[T]) Views(ctx context.Context) iter.Seq[View[T]] {
 // FollowValue follows the data of one node, until ctx ends.
 //
 // While the node is missing, the value is zero and the view's Err is [client.ErrNoNode].
-// If decode fails, the view has its error and keeps the value that it had.
+// If decode fails, the view has its error and keeps the last value that was good. Views
+// wait while decode runs, so it must not ask for one.
 func FollowValue[T any](ctx context.Context, c *client.Client, path string, decode func([]byte) (T, error)) (*Live[T], error) {
-	return follow(ctx, c, path, false, func(cache *Cache, last T) (value T, err error) {
-		node, ok := cache.copyOf(path)
-		if !ok {
-			return value, &client.Error{Op: "follow", Path: path, Err: client.ErrNoNode}
+	var latest View[T]
+	cache, err := newCache(c, c.Watch(ctx, path), func(cache *Cache) {
+		if node, ok := cache.copyOf(path); !ok {
+			latest = View[T]{}
+			latest.Err = &client.Error{Op: "follow", Path: path, Err: client.ErrNoNode}
+		} else if value, err := decode(node.Data); err != nil {
+			latest.Err = fmt.Errorf("decoding %q: %w", path, err)
+		} else {
+			latest = View[T]{Value: value}
 		}
-		if value, err = decode(node.Data); err != nil {
-			return last, fmt.Errorf("decoding %q: %w", path, err)
-		}
-		return value, nil
-	}, nil)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Live[T]{cache: cache, read: func() (T, error) { return latest.Value, latest.Err }}, nil
 }
 
 // JSON is a decoder for [FollowValue].

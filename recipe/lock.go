@@ -15,7 +15,8 @@ var ErrLocked = errors.New("it is locked")
 // A Token stands for one hold of a lock, or one term of a leader.
 type Token struct {
 	// Zxid grows with each holder. Give it to an outside resource, which should refuse
-	// any that is below the highest that it has seen.
+	// any that is below the highest that it has seen. Holders that share a lock have
+	// theirs in the order in which they came.
 	Zxid int64
 	// Path is the holder's node.
 	Path string
@@ -60,7 +61,7 @@ func (h *Hold) Context() context.Context { return h.tenure.ctx }
 
 // Release ends the context and lets the next in line have the lock. While the session is
 // suspended it does not wait, and finishes in the background. It may be called again.
-func (h *Hold) Release() error { return h.tenure.release() }
+func (h *Hold) Release() error { return h.tenure.release(context.Background()) }
 
 // Lock waits for an exclusive lock. Contenders get it in the order in which they came,
 // and each watches only the one before it. ctx bounds the wait, and not the hold. The
@@ -100,85 +101,6 @@ func Acquire(ctx context.Context, c *client.Client, path string, places int) (*H
 	if err != nil {
 		return nil, err
 	}
-	defer door.Release() //nolint:errcheck // it could make the node, so it can remove it
+	defer door.tenure.release(ctx) //nolint:errcheck // it could make the node, so it can remove it
 	return contender{c: c, dir: child(path, "leases"), kind: leaseKind, sharers: places - 1}.acquire(ctx)
-}
-
-// A contender says how to stand in a line.
-type contender struct {
-	c    *client.Client
-	dir  string
-	kind kind
-	data []byte
-	// sharers is how many of those ahead may still be there.
-	sharers   int
-	impatient bool
-}
-
-func (n contender) acquire(ctx context.Context) (*Hold, error) {
-	for {
-		t, err := takeNumber(ctx, n.c, n.dir, n.kind, n.data)
-		if err != nil {
-			return nil, err
-		}
-		held, err := n.awaitTurn(ctx, t)
-		if err == nil {
-			return &Hold{Token{t.czxid, t.path()}, held}, nil
-		}
-		// If somebody has deleted the ticket, it goes to the back of the line.
-		if discardErr := t.discard(); !errors.Is(err, ErrNotHeld) {
-			return nil, errors.Join(err, discardErr)
-		}
-	}
-}
-
-func (n contender) awaitTurn(ctx context.Context, t *ticket) (held tenure, err error) {
-	own, _ := parseEntry(t.name)
-	err = awaitChange(ctx, n.c, func(change *client.OneShot) (bool, error) {
-		for {
-			live := n.c.Context()
-			ahead, nearest, err := n.look(ctx, own, change)
-			switch {
-			case err != nil:
-				return false, err
-			case ahead <= n.sharers:
-				held, err = t.begin(ctx, live)
-				return true, err
-			case n.impatient:
-				return false, ErrLocked
-			case n.sharers > 0:
-				return false, nil
-			}
-			if _, _, err := n.c.Get(ctx, child(n.dir, nearest.name), change); !errors.Is(err, client.ErrNoNode) {
-				return false, err
-			}
-		}
-	})
-	return held, err
-}
-
-// look counts the entries that stand in own's way. Where any of several may make room, it
-// watches them all.
-func (n contender) look(ctx context.Context, own entry, change *client.OneShot) (ahead int, nearest entry, err error) {
-	var opts []client.ReadOption
-	if n.sharers > 0 {
-		opts = append(opts, change)
-	}
-	names, _, err := n.c.Children(ctx, n.dir, opts...)
-	if ignore(err, client.ErrNoNode) != nil {
-		return 0, nearest, err
-	}
-	present := false
-	for _, name := range names {
-		e, ok := parseEntry(name)
-		if present = present || name == own.name; ok && e.compare(own) < 0 && (e.kind != readKind || own.kind != readKind) {
-			if ahead++; ahead == 1 || e.compare(nearest) > 0 {
-				nearest = e
-			}
-		}
-	}
-	if !present {
-		return 0, nearest, ErrNotHeld
-	}
-	return ahead, nearest, nil
 }

@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/tree"
@@ -13,38 +14,59 @@ func interrupted(err error) bool {
 	return errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost) || errors.Is(err, client.ErrOutcomeUnknown)
 }
 
-// awaitLive waits out a suspension, and returns the session's present context.
-func awaitLive(ctx context.Context, c *client.Client) (context.Context, error) {
-	if live := c.Context(); live.Err() == nil {
-		return live, ctx.Err()
+// awaitLive waits out a suspension.
+func awaitLive(ctx context.Context, c *client.Client) error {
+	if ctx.Err() != nil || c.State().Live() {
+		return ctx.Err()
 	}
 	for state := range c.States(ctx) {
-		if live := c.Context(); live.Err() == nil {
-			return live, nil
+		if state.Live() {
+			return nil
 		} else if state.Final() {
-			return nil, context.Cause(live)
+			return context.Cause(c.Context())
 		}
 	}
-	return nil, ctx.Err()
+	return ctx.Err()
 }
 
-// retry runs try, which must be safe to repeat, until it is not interrupted. If it
-// gives up after a write of unknown outcome, its error says so.
+// retry runs try, which must be safe to repeat, until it is not interrupted. Its error is
+// never ErrOutcomeUnknown: that is for the write that the user asked for.
 func retry(ctx context.Context, c *client.Client, try func() error) error {
-	var unknown bool
 	for {
-		_, err := awaitLive(ctx, c)
-		if err == nil {
-			if err = try(); interrupted(err) {
-				unknown = unknown || errors.Is(err, client.ErrOutcomeUnknown)
-				continue
+		if err := awaitLive(ctx, c); err != nil {
+			return err
+		}
+		live := c.Context()
+		if err := try(); !interrupted(err) {
+			return err
+		} else if errors.Is(err, client.ErrSuspended) { // which a read can find before the state says so
+			select {
+			case <-live.Done():
+			case <-ctx.Done():
 			}
 		}
-		if unknown && err != nil && (ctx.Err() != nil || c.State().Final()) {
-			return errors.Join(client.ErrOutcomeUnknown, err)
-		}
-		return err
 	}
+}
+
+// retryWrite is retry for the write that the user asked for. try is told whether an earlier
+// attempt may have been applied, and if no later one gets an answer, the error says so.
+func retryWrite(ctx context.Context, c *client.Client, try func(unsure bool) error) error {
+	var unsure bool
+	err := retry(ctx, c, func() error {
+		err := try(unsure)
+		unsure = unsure || errors.Is(err, client.ErrOutcomeUnknown)
+		return err
+	})
+	if unsure && err != nil && ignore(err, ctx.Err(), context.Cause(c.Context())) == nil {
+		return fmt.Errorf("%w: %w", client.ErrOutcomeUnknown, err)
+	}
+	return err
+}
+
+// ensure makes a persistent node and its ancestors, unless it is there.
+func ensure(ctx context.Context, c *client.Client, path string) error {
+	_, err := c.Create(ctx, path, nil, client.Parents)
+	return ignore(err, client.ErrNodeExists)
 }
 
 // inDir runs try, and makes dir whenever try finds that missing. A container can go

@@ -1,8 +1,10 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +18,17 @@ import (
 var ErrNotHeld = errors.New("it is no longer held")
 
 // A ticket is an ephemeral node of this session's, with all that it takes to be rid of it.
+// Its fields do not change once a second goroutine has it.
 type ticket struct {
 	c         *client.Client
 	dir, name string
-	// prefix is what the name starts with, while the rest of it is unknown.
-	prefix string
-	czxid  int64
+	czxid     int64 // 0 until it has been read
+	// search is set while the outcome of the create is unknown. If the node was made, it
+	// fills in the name.
+	search func(context.Context) error
+	// contested is set if others may take the name once it is free. It is held from
+	// finding the node to be ours until writing to it.
+	contested turn
 
 	discarding sync.Once
 	discarded  chan struct{}
@@ -30,86 +37,68 @@ type ticket struct {
 
 func (t *ticket) path() string { return child(t.dir, t.name) }
 
-// takeNumber makes a sequential ticket. After an error, there is nothing to discard.
+// take makes the node once, whatever replies are lost. After an error, there is nothing
+// to discard.
+func (t *ticket) take(ctx context.Context, create func() (name string, err error), search func(context.Context) error) error {
+	err := retry(ctx, t.c, func() (err error) {
+		if err := t.resolve(ctx); err != nil || t.name != "" {
+			return err
+		}
+		name, err := create()
+		if err == nil {
+			t.name = name
+		} else if errors.Is(err, client.ErrOutcomeUnknown) {
+			t.search = search
+		}
+		return err
+	})
+	if t.search != nil {
+		return t.abandon(ctx, err)
+	}
+	return err
+}
+
+func (t *ticket) resolve(ctx context.Context) (err error) {
+	if t.search != nil {
+		if err = t.search(ctx); err == nil {
+			t.search = nil
+		}
+	}
+	return err
+}
+
+// takeNumber makes a sequential ticket.
 func takeNumber(ctx context.Context, c *client.Client, dir string, k kind, data []byte) (*ticket, error) {
 	if err := tree.ValidatePath(dir); err != nil {
 		return nil, err
 	}
-	t := &ticket{c: c, dir: dir, prefix: uniquePrefix() + string(k)}
-	tried := false
-	err := retry(ctx, c, func() error {
-		if tried {
-			if err := t.findByPrefix(ctx); err != nil || t.name != "" {
-				return err
-			}
-		}
-		tried = true
-		return inDir(ctx, c, dir, func() error {
-			path, err := c.Create(ctx, child(dir, t.prefix), data, client.Ephemeral, client.Sequential)
-			t.name = path[strings.LastIndexByte(path, '/')+1:]
+	t, prefix := &ticket{c: c, dir: dir}, uniquePrefix()+string(k)
+	create := func() (name string, err error) {
+		err = inDir(ctx, c, dir, func() error {
+			name, err = c.Create(ctx, child(dir, prefix), data, client.Ephemeral, client.Sequential)
 			return err
 		})
+		return path.Base(name), err
+	}
+	return t, t.take(ctx, create, func(ctx context.Context) error {
+		names, _, err := c.Children(ctx, dir, client.Linearizable)
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) }); i >= 0 {
+			t.name = names[i]
+		}
+		return ignore(err, client.ErrNoNode)
 	})
-	if err != nil {
-		if errors.Is(err, client.ErrOutcomeUnknown) {
-			_ = t.discard() // the first error is the one to report
-		}
-		return nil, err
-	}
-	return t, nil
-}
-
-func (t *ticket) findByPrefix(ctx context.Context) error {
-	names, _, err := t.c.Children(ctx, t.dir, client.Linearizable)
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, t.prefix) }); i >= 0 {
-		t.name = names[i]
-	}
-	return ignore(err, client.ErrNoNode)
-}
-
-// takeName makes a ticket with a name that others may want too, provided that the
-// conditions hold. It fails with client.ErrNodeExists if the name is taken. After an
-// error, there is nothing to discard.
-func takeName(ctx context.Context, c *client.Client, dir, name string, data []byte, conditions ...client.Op) (*ticket, error) {
-	t := &ticket{c: c, dir: dir, name: name}
-	create := append(slices.Clip(conditions), client.CreateOp(t.path(), data, client.Ephemeral))
-	tried := false
-	err := retry(ctx, c, func() error {
-		if tried {
-			if ours, err := t.isOurs(ctx, client.Linearizable); ours || err != nil {
-				return err
-			}
-		}
-		tried = true
-		var refusal error
-		err := inDir(ctx, c, dir, func() error {
-			_, err := c.Multi(ctx, create...)
-			if step := failedStep(err); step >= 0 && step < len(conditions) {
-				refusal, err = err, nil
-			}
-			return err
-		})
-		return errors.Join(err, refusal)
-	})
-	if err != nil {
-		if errors.Is(err, client.ErrOutcomeUnknown) {
-			_ = t.discard() // the first error is the one to report
-		}
-		return nil, err
-	}
-	return t, nil
 }
 
 // isOurs reports whether the node is there, and is this ticket's.
 func (t *ticket) isOurs(ctx context.Context, opts ...client.ReadOption) (bool, error) {
 	stat, exists, err := t.c.Exists(ctx, t.path(), opts...)
-	if !exists || stat.EphemeralOwner != t.c.SessionID() || t.czxid != 0 && stat.Czxid != t.czxid {
+	if !exists || stat.EphemeralOwner != t.c.SessionID() {
 		return false, err
 	}
 	if t.czxid == 0 {
 		t.czxid = stat.Czxid
 	}
-	return true, nil
+	return t.czxid == stat.Czxid, nil
 }
 
 // startDiscard removes the node in the background, for as long as the session lives.
@@ -126,75 +115,44 @@ func (t *ticket) startDiscard() {
 	})
 }
 
-// discard waits for the removal only while the session is live.
-func (t *ticket) discard() error {
+// discard waits for the removal only while ctx and the session are live.
+func (t *ticket) discard(ctx context.Context) error {
 	t.startDiscard()
 	select {
 	case <-t.discarded:
 		return t.discardErr
 	case <-t.c.Context().Done():
-		return nil
+	case <-ctx.Done():
 	}
+	return nil
+}
+
+// abandon discards the ticket of a call that has failed with cause, and returns that.
+func (t *ticket) abandon(ctx context.Context, cause error) error {
+	if err := t.discard(ctx); err != nil {
+		return errors.Join(cause, err)
+	}
+	return cause
 }
 
 func (t *ticket) remove(ctx context.Context) error {
-	if t.name == "" {
-		if err := t.findByPrefix(ctx); err != nil || t.name == "" {
-			return err
+	if err := t.resolve(ctx); err != nil || t.name == "" {
+		return err
+	}
+	del := func() error { return ignore(t.c.Delete(ctx, t.path(), tree.AnyVersion), client.ErrNoNode) }
+	if t.contested == nil {
+		return del()
+	}
+	return ignore(t.ifOurs(ctx, del), ErrNotHeld)
+}
+
+// ifOurs runs write, unless the contested name is no longer this ticket's. The read is
+// linearizable so as to see an earlier write whose reply was lost.
+func (t *ticket) ifOurs(ctx context.Context, write func() error) error {
+	return t.contested.do(ctx, func() error {
+		if ours, err := t.isOurs(ctx, client.Linearizable); !ours {
+			return cmp.Or(err, ErrNotHeld)
 		}
-	}
-	if t.prefix == "" { // the name may be somebody else's by now
-		if ours, err := t.isOurs(ctx); !ours {
-			return err
-		}
-	}
-	return ignore(t.c.Delete(ctx, t.path(), tree.AnyVersion), client.ErrNoNode)
-}
-
-// A tenure is the time for which a ticket counts.
-type tenure struct {
-	ticket *ticket
-	ctx    context.Context
-	end    context.CancelCauseFunc
-}
-
-// begin checks the ticket and starts its tenure, under the given context of the
-// session's. It fails with ErrNotHeld if somebody has deleted the node.
-func (t *ticket) begin(ctx, live context.Context) (tenure, error) {
-	change := new(client.OneShot)
-	if ours, err := t.isOurs(ctx, change); !ours {
-		change.Stop()
-		if err == nil {
-			err = ErrNotHeld
-		}
-		return tenure{}, err
-	}
-	if live.Err() != nil {
-		change.Stop()
-		return tenure{}, client.ErrSuspended
-	}
-	// A child of live ends in the same instant, with no goroutine in between.
-	held := tenure{ticket: t}
-	held.ctx, held.end = context.WithCancelCause(live)
-	go held.guard(change)
-	return held, nil
-}
-
-// guard ends the tenure if somebody else deletes the node.
-func (h tenure) guard(change *client.OneShot) {
-	e, _ := change.Wait(h.ctx)
-	change.Stop()
-	err := h.ctx.Err()
-	if err == nil && e.Type != client.NodeDeleted {
-		err = awaitChange(h.ctx, h.ticket.c, func(change *client.OneShot) (bool, error) {
-			ours, err := h.ticket.isOurs(h.ctx, change)
-			return !ours, err
-		})
-	}
-	h.end(errors.Join(ErrNotHeld, err))
-}
-
-func (h tenure) release() error {
-	h.end(ErrNotHeld)
-	return h.ticket.discard()
+		return write()
+	})
 }
