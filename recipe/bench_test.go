@@ -1,0 +1,74 @@
+package recipe_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/recipe"
+)
+
+// These run on three nodes with the network and the disks in memory.
+
+func BenchmarkLockHandOff(b *testing.B) {
+	for _, contenders := range []int{1, 10, 1000} {
+		b.Run(fmt.Sprint("contenders=", contenders), func(b *testing.B) {
+			cluster := embedtest.NewCluster(b, 3, quiet())
+			ctx, stop := context.WithCancel(b.Context())
+			var working sync.WaitGroup
+			defer working.Wait()
+			defer stop()
+			holds := make(chan *recipe.Hold)
+			for i := range contenders {
+				c := cluster.Connect(1 + i%3)
+				working.Go(func() {
+					for ctx.Err() == nil {
+						hold, err := recipe.Lock(ctx, c, "/l")
+						if err != nil {
+							assert.ErrorIs(b, err, context.Canceled)
+							return
+						}
+						select {
+						case holds <- hold:
+						case <-ctx.Done():
+						}
+						assert.NoError(b, hold.Release())
+					}
+				})
+			}
+			awaitChildren(b, ctx, cluster.Connect(1), "/l", contenders)
+			for b.Loop() {
+				<-holds
+			}
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "hand-offs/s")
+		})
+	}
+}
+
+// Each turn puts, takes and finishes an item, so the backlog stays as it is.
+func BenchmarkQueue(b *testing.B) {
+	for _, backlog := range []int{100, 100_000} {
+		b.Run(fmt.Sprint("backlog=", backlog), func(b *testing.B) {
+			ctx, c := b.Context(), embedtest.NewCluster(b, 3, quiet()).Connect(1)
+			q := recipe.NewQueue(c, "/q")
+			require.NoError(b, q.Put(ctx, nil))
+			for range backlog / 100 {
+				got(c.Multi(ctx, slices.Repeat([]client.Op{client.CreateOp("/q/items/item-", nil, client.Sequential)}, 100)...)).must(b)
+			}
+			// The first listing serves for the whole backlog, which a short run would not use up.
+			require.NoError(b, got(q.Take(ctx)).must(b).Done(ctx))
+			b.ReportAllocs()
+			for b.Loop() {
+				require.NoError(b, q.Put(ctx, nil))
+				require.NoError(b, got(q.Take(ctx)).must(b).Done(ctx))
+			}
+		})
+	}
+}
