@@ -8,7 +8,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// deleteWindow is how many deletes DeleteAll keeps in flight at each depth.
+// deleteWindow is how many requests DeleteAll keeps in flight at each depth.
 const deleteWindow = 4096
 
 // DeleteAll removes a node and everything below it. A missing node is no error.
@@ -56,12 +56,16 @@ func (c *Client) deleteLeaves(ctx context.Context, paths []string) (parents []st
 }
 
 func (c *Client) childrenOf(ctx context.Context, parents []string) (paths []string, err error) {
-	for _, parent := range parents {
-		names, _, err := c.Children(ctx, parent)
+	listings := make([]*Pending[Listing], len(parents))
+	for i, parent := range parents {
+		listings[i] = c.ChildrenAsync(ctx, parent)
+	}
+	for i, parent := range parents {
+		listing, err := listings[i].Wait(ctx)
 		if err != nil && !errors.Is(err, ErrNoNode) {
 			return nil, err
 		}
-		for _, name := range names {
+		for _, name := range listing.Names {
 			paths = append(paths, parent+"/"+name)
 		}
 	}

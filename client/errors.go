@@ -55,7 +55,7 @@ const (
 // An Error says which call failed.
 type Error struct {
 	Op   string // such as "create"
-	Path string // empty for a multi
+	Path string // empty for a call that has none, such as a multi
 	Err  error
 }
 
@@ -93,6 +93,8 @@ func failure(req *backend.Request, err error) error {
 		e.Op = "watch"
 	case proto.OpMulti:
 		e.Op = "multi"
+	case proto.OpReconfig:
+		e.Op = "reconfig"
 	case proto.OpSync:
 		e.Op, e.Path = "sync", ""
 	case proto.OpAuth:

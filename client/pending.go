@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
 )
 
 // A Pending is a call that has taken its place in the session's order. The
@@ -57,7 +58,7 @@ func finish[T any](ctx context.Context, call *backend.Call, result func(*backend
 	switch {
 	case call.Wait(ctx):
 		value, err = result(call)
-	case call.Opcode.IsWrite():
+	case call.Opcode.IsWrite(), call.Opcode == proto.OpReconfig:
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, ctx.Err())
 	default:
 		err = ctx.Err()

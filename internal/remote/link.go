@@ -71,7 +71,7 @@ func (c *Conn) failLink(err error) {
 // changesTree leaves out the two writes that may safely be made twice.
 func changesTree(e *entry) bool {
 	op := e.call.Opcode
-	return op.IsWrite() && op != proto.OpAuth && op != proto.OpCloseSession
+	return op.IsWrite() && op != proto.OpAuth && op != proto.OpCloseSession || op == proto.OpReconfig
 }
 
 // dropLink settles what was sent and not answered. A write's outcome is unknown. A

@@ -100,5 +100,8 @@ func (c *Conn) answer(e *entry, h wire.ReplyHeader) error {
 // which may have come after the write was logged.
 func leavesDoubt(code wire.Code) bool {
 	const firstRefusal, requestTimeout = -100, -122
+	if code == wire.NewConfigNoQuorum || code == wire.ReconfigInProgress { // refusals, for all their numbers
+		return false
+	}
 	return errors.Is(code.Err(), code) && (code > firstRefusal || code == requestTimeout)
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zooid/zooid/internal/backend"
@@ -43,12 +44,31 @@ func EncodeRequest(req *backend.Request) []byte {
 		}
 	case proto.OpAuth:
 		b = jute.AppendBuffer(jute.AppendString(jute.AppendInt(b, 0), req.Op.Path), req.Op.Data)
+	case proto.OpReconfig:
+		b = append(b, req.Op.Data...)
 	case proto.OpMulti:
 		b = proto.AppendMulti(b, req.Ops)
 	default:
 		b = proto.AppendOp(b, req.Opcode, &req.Op)
 	}
 	return EndFrame(b, 0)
+}
+
+// EncodeReconfig returns the body of an incremental reconfig, which a request carries
+// as its Op.Data.
+func EncodeReconfig(joining []string, leaving []int, version int64) (b []byte) {
+	var ids []string
+	for _, id := range leaving {
+		ids = append(ids, strconv.Itoa(id))
+	}
+	for _, list := range [][]string{joining, ids, nil} { // the last would list all members
+		if len(list) == 0 {
+			b = jute.AppendBuffer(b, nil) // ZooKeeper tells null from empty
+		} else {
+			b = jute.AppendString(b, strings.Join(list, ","))
+		}
+	}
+	return jute.AppendLong(b, version)
 }
 
 // SetXid numbers a request's frame.
@@ -72,7 +92,7 @@ func ReadReply(r *jute.Reader, c *backend.Call) error {
 		c.Path, c.Stat = strings.Clone(r.Text()), readStat(r)
 	case proto.OpExists, proto.OpSetData, proto.OpSetACL:
 		c.Stat = readStat(r)
-	case proto.OpGetData:
+	case proto.OpGetData, proto.OpReconfig:
 		c.Data, c.Stat = tree.NewData(r.Buffer()), readStat(r)
 	case proto.OpGetChildren2:
 		c.Children, c.Stat = readStrings(r), readStat(r)

@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/remote"
+	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/tree"
+)
+
+// Refusals of [Client.Reconfig].
+var (
+	ErrReconfigDisabled   = errors.New("the server does not allow it: set reconfigEnabled, or DynamicMembership, on every member")
+	ErrReconfigInProgress = errors.New("another change of the members is under way")
+	ErrNoNewQuorum        = errors.New("too few of the new voters are running and up to date for a quorum")
+)
+
+// Reconfig adds and removes members in one change, and returns the new data of
+// [tree.ConfigPath]. joining holds lines such as "server.4=d:2888:3888;2181", each of
+// which replaces any member with its id. version is the one in the present data, or -1
+// for any.
+//
+// It takes the write permission on [tree.ConfigPath], which at first only a super user
+// has. It is for a client from [Dial]: in process, call embed.Node.ChangeMembers.
+func (c *Client) Reconfig(ctx context.Context, joining []string, leaving []int, version int64) ([]byte, error) {
+	req := backend.Request{Opcode: proto.OpReconfig, Op: tree.Op{Data: wire.EncodeReconfig(joining, leaving, version)}}
+	if _, dialed := c.conn.(*remote.Conn); !dialed {
+		return nil, failure(&req, fmt.Errorf("%w: in process, call embed.Node.ChangeMembers", errors.ErrUnsupported))
+	}
+	if len(joining)+len(leaving) == 0 {
+		return nil, failure(&req, fmt.Errorf("%w: no member joins or leaves", ErrBadArguments))
+	}
+	return do(ctx, c, &req, nil, reconfigResult)
+}
+
+// reconfigResult spells out what the protocol tells by a bare number.
+func reconfigResult(c *backend.Call) ([]byte, error) {
+	switch err := c.Err; {
+	case errors.Is(err, wire.ReconfigDisabled):
+		return nil, ErrReconfigDisabled
+	case errors.Is(err, wire.ReconfigInProgress):
+		return nil, ErrReconfigInProgress
+	case errors.Is(err, wire.NewConfigNoQuorum):
+		return nil, ErrNoNewQuorum
+	case errors.Is(err, errors.ErrUnsupported):
+		return nil, fmt.Errorf("%w: the server is standalone", err)
+	case errors.Is(err, ErrNoAuth):
+		return nil, fmt.Errorf("%w: it takes a super user, or the write permission on %s", err, tree.ConfigPath)
+	case errors.Is(err, ErrBadArguments):
+		return nil, fmt.Errorf("%w: a line is malformed, an address is taken, or too few voters would be left", err)
+	}
+	return c.Data.Bytes(), c.Err
+}
