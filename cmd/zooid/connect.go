@@ -104,8 +104,7 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 	return cfg, nil
 }
 
-// dial opens a session, which the caller closes.
-func (c *connection) dial(ctx context.Context) (*client.Client, error) {
+func (c *connection) options() ([]client.Option, error) {
 	if c.timeout <= 0 {
 		return nil, usageError("--timeout is %v, and must be positive", c.timeout)
 	}
@@ -124,6 +123,15 @@ func (c *connection) dial(ctx context.Context) (*client.Client, error) {
 		return nil, err
 	} else if cfg != nil {
 		opts = append(opts, client.WithTLS(cfg))
+	}
+	return opts, nil
+}
+
+// dial opens a session, which the caller closes.
+func (c *connection) dial(ctx context.Context) (*client.Client, error) {
+	opts, err := c.options()
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()

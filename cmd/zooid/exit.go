@@ -16,6 +16,8 @@ const (
 	exitDenied      = 5
 	exitUnreachable = 6
 	exitUnknown     = 7 // a write may or may not have been applied
+	exitLockLost    = 8
+	exitCannotRun   = 127
 )
 
 // A statusError chooses the exit status. Without a cause, nothing is printed.
@@ -56,7 +58,7 @@ func exitStatus(err error) int {
 		{exitUnknown, []error{client.ErrOutcomeUnknown}}, // first, since it wraps others
 		{exitUsage, []error{client.ErrBadPath, client.ErrInvalidACL}},
 		{exitNoNode, []error{client.ErrNoNode}},
-		{exitConflict, []error{client.ErrNodeExists, client.ErrBadVersion, client.ErrNotEmpty}},
+		{exitConflict, []error{client.ErrNodeExists, client.ErrBadVersion, client.ErrNotEmpty, client.ErrReconfigInProgress}},
 		{exitDenied, []error{client.ErrNoAuth, client.ErrAuthFailed}},
 		{exitUnreachable, []error{client.ErrSuspended, client.ErrConnectionLost, client.ErrSessionExpired}},
 	} {

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bufio"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -30,7 +33,7 @@ func outputFlags(cmd *cobra.Command) *output {
 // aligned as columns. text need not check for errors.
 func (o *output) print(value any, text func(w io.Writer)) error {
 	if o.json {
-		return json.NewEncoder(o.cmd.OutOrStdout()).Encode(value)
+		return o.printJSON(value)
 	}
 	var aligned strings.Builder
 	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
@@ -39,6 +42,49 @@ func (o *output) print(value any, text func(w io.Writer)) error {
 	_, err := io.WriteString(o.cmd.OutOrStdout(), aligned.String())
 	return err
 }
+
+// printJSON also escapes the characters that JSON allows and a terminal would obey.
+func (o *output) printJSON(value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	var line []byte
+	for _, r := range string(encoded) {
+		if strconv.IsGraphic(r) {
+			line = utf8.AppendRune(line, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			line = fmt.Appendf(line, `\u%04x`, unit)
+		}
+	}
+	_, err = o.cmd.OutOrStdout().Write(append(line, '\n'))
+	return err
+}
+
+// printLines prints value as JSON, or else the lines: escaped for a terminal, and as
+// they are for a pipe.
+func (o *output) printLines(value any, lines ...string) error {
+	if o.json {
+		return o.printJSON(value)
+	}
+	w, escape := bufio.NewWriter(o.cmd.OutOrStdout()), isTerminal(o.cmd.OutOrStdout())
+	for _, line := range lines {
+		if escape {
+			line = printable(line)
+		}
+		fmt.Fprintln(w, line)
+	}
+	return w.Flush()
+}
+
+// A hexID is a zxid or a session's id. It is text in JSON, whose readers round numbers
+// of that size.
+type hexID int64
+
+func (id hexID) String() string               { return fmt.Sprintf("%#x", uint64(id)) }
+func (id hexID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)

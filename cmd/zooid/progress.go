@@ -28,3 +28,14 @@ func countProgress(cmd *cobra.Command, label string, total int64, opts ...progre
 func byteProgress(cmd *cobra.Command, label string, total int64) *progressbar.ProgressBar {
 	return countProgress(cmd, label, total, progressbar.OptionShowBytes(true))
 }
+
+// spinner shows on a terminal that work which cannot be counted goes on, until Close.
+func spinner(cmd *cobra.Command, label string) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(unknownTotal,
+		progressbar.OptionSetWriter(cmd.ErrOrStderr()),
+		progressbar.OptionSetVisibility(isTerminal(cmd.ErrOrStderr())),
+		progressbar.OptionSetDescription(label),
+		progressbar.OptionSetRenderBlankState(true),
+		progressbar.OptionClearOnFinish(),
+	)
+}

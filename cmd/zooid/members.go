@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/serverline"
+	"github.com/zooid/zooid/tree"
+)
+
+func membersCommand() *cobra.Command {
+	return commandGroup("members", "List, add or remove the members of an ensemble",
+		onMembers(&cobra.Command{Use: "list", Short: "List the members", Args: cobra.NoArgs},
+			func(ctx context.Context, c *client.Client, _ []string) (memberList, error) {
+				return readMembers(ctx, c)
+			}),
+		onMembers(&cobra.Command{
+			Use:     "add server.ID=host:quorumPort:electionPort[:observer][;clientPort]...",
+			Short:   "Add members that are running already, or change present ones",
+			Example: "  zooid members add 'server.4=d.example:2888:3888;2181'",
+			Args:    cobra.MinimumNArgs(1),
+		}, addMembers),
+		onMembers(&cobra.Command{Use: "remove ID...", Short: "Remove members", Args: cobra.MinimumNArgs(1)}, removeMembers),
+	)
+}
+
+// onMembers makes cmd print the members that run returns.
+func onMembers(cmd *cobra.Command, run func(context.Context, *client.Client, []string) (memberList, error)) *cobra.Command {
+	conn, out := connectionFlags(cmd), outputFlags(cmd)
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		addrs, err := conn.addrs()
+		if err != nil {
+			return err
+		}
+		return conn.only(addrs...).run(cmd.Context(), args, func(ctx context.Context, c *client.Client, args []string) error {
+			list, err := run(ctx, c, args)
+			if err != nil {
+				return err
+			}
+			return out.print(list, list.write)
+		})
+	}
+	return cmd
+}
+
+// only returns a connection to these servers, with no chroot to hide /zookeeper.
+func (c *connection) only(addrs ...string) *connection {
+	narrowed := *c
+	narrowed.servers = strings.Join(addrs, ",")
+	return &narrowed
+}
+
+func addMembers(ctx context.Context, c *client.Client, lines []string) (memberList, error) {
+	for _, line := range lines {
+		if _, err := serverline.ParseLine(line); err != nil {
+			return memberList{}, withStatus(exitUsage, err)
+		}
+	}
+	config, err := c.Reconfig(ctx, lines, nil, -1)
+	return parseMemberList(config), err
+}
+
+func removeMembers(ctx context.Context, c *client.Client, args []string) (memberList, error) {
+	present, err := readMembers(ctx, c)
+	if err != nil {
+		return memberList{}, err
+	}
+	var leaving []int
+	for _, arg := range args { // a server passes over an id that it does not know
+		id, err := strconv.Atoi(arg)
+		if err != nil || !slices.ContainsFunc(present.Members, func(m listedMember) bool { return m.ID == id }) {
+			return memberList{}, usageError("no member has the id %q", arg)
+		}
+		leaving = append(leaving, id)
+	}
+	config, err := c.Reconfig(ctx, nil, leaving, -1)
+	return parseMemberList(config), err
+}
+
+// A memberList is what /zookeeper/config says.
+type memberList struct {
+	Version hexID          `json:"version"`
+	Members []listedMember `json:"members"`
+}
+
+type listedMember struct {
+	ID     int    `json:"id"`
+	Type   string `json:"type,omitempty"`
+	Peer   string `json:"peer"`
+	Client string `json:"client,omitempty"`
+}
+
+func readMembers(ctx context.Context, c *client.Client) (memberList, error) {
+	config, _, err := c.Get(ctx, tree.ConfigPath)
+	return parseMemberList(config), err
+}
+
+func parseMemberList(config []byte) memberList {
+	list := memberList{hexID(serverline.VersionOf(string(config))), []listedMember{}}
+	for line := range strings.SplitSeq(string(config), "\n") {
+		key, value, _ := strings.Cut(line, "=")
+		id, err := strconv.Atoi(strings.TrimPrefix(key, "server."))
+		if err != nil { // the version, a group or a weight
+			continue
+		}
+		// ZooKeeper allows any id, and several addresses, which are shown as they are.
+		member := listedMember{ID: id, Peer: value}
+		if s, err := serverline.Parse("server.1", value); err == nil {
+			member = listedMember{id, "voter", s.Addr, reachableClientAddr(s)}
+			if s.Observer {
+				member.Type = "observer"
+			}
+		}
+		list.Members = append(list.Members, member)
+	}
+	slices.SortFunc(list.Members, func(a, b listedMember) int { return cmp.Compare(a.ID, b.ID) })
+	return list
+}
+
+// reachableClientAddr puts the member's own host in place of a wildcard.
+func reachableClientAddr(s serverline.Server) string {
+	host, port, _ := net.SplitHostPort(s.ClientAddr)
+	if !net.ParseIP(host).IsUnspecified() {
+		return s.ClientAddr
+	}
+	host, _, _ = net.SplitHostPort(s.Addr)
+	return net.JoinHostPort(host, port)
+}
+
+func (l memberList) write(w io.Writer) {
+	if len(l.Members) == 0 {
+		fmt.Fprintln(w, "no members: the server is standalone")
+		return
+	}
+	fmt.Fprintln(w, "ID\tTYPE\tPEER\tCLIENT")
+	for _, m := range l.Members {
+		fmt.Fprintf(w, "%d\t%s\t%s\t%s\n", m.ID, tableCell(m.Type), tableCell(m.Peer), tableCell(m.Client))
+	}
+}
+
+func tableCell(text string) string { return printable(cmp.Or(text, "-")) }

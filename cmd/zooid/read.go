@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/tree"
+)
+
+func lsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "ls [PATH]", Short: "List a znode's children", Args: cobra.MaximumNArgs(1)}
+	out := outputFlags(cmd)
+	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		names, _, err := c.Children(ctx, pathOrRoot(args))
+		if err != nil {
+			return err
+		}
+		slices.Sort(names)
+		return out.printLines(append([]string{}, names...), names...) // [] rather than null
+	})
+}
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get PATH",
+		Short: "Print a znode's data",
+		Long:  "Print a znode's data: byte for byte to a pipe or a file, and as text to a terminal.",
+		Args:  cobra.ExactArgs(1),
+	}
+	out := outputFlags(cmd)
+	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		data, stat, err := c.Get(ctx, args[0])
+		switch w := cmd.OutOrStdout(); {
+		case err != nil:
+		case out.json:
+			err = out.printJSON(newShownZnode(client.Node{Path: args[0], Data: data, Stat: stat}))
+		case isTerminal(w) && len(data) > 0:
+			_, err = fmt.Fprintln(w, printable(strings.TrimSuffix(string(data), "\n"), '\n', '\t'))
+		default:
+			_, err = w.Write(data)
+		}
+		return err
+	})
+}
+
+func statCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "stat PATH", Short: "Print a znode's metadata", Args: cobra.ExactArgs(1)}
+	out := outputFlags(cmd)
+	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		stat, exists, err := c.Exists(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if !exists {
+			return &client.Error{Op: "stat", Path: args[0], Err: client.ErrNoNode}
+		}
+		shown := newShownStat(stat)
+		return out.print(shown, shown.write)
+	})
+}
+
+type shownZnode struct {
+	Path string `json:"path"`
+	jsonData
+	Stat *shownStat `json:"stat,omitempty"`
+}
+
+func newShownZnode(n client.Node) shownZnode {
+	return shownZnode{n.Path, newJSONData(n.Data), newShownStat(n.Stat)}
+}
+
+type shownStat struct {
+	Czxid          hexID  `json:"czxid"`
+	Mzxid          hexID  `json:"mzxid"`
+	Pzxid          hexID  `json:"pzxid"`
+	Ctime          string `json:"ctime"`
+	Mtime          string `json:"mtime"`
+	Version        int32  `json:"version"`
+	Cversion       int32  `json:"cversion"`
+	Aversion       int32  `json:"aversion"`
+	EphemeralOwner hexID  `json:"ephemeralOwner"`
+	DataLength     int32  `json:"dataLength"`
+	NumChildren    int32  `json:"numChildren"`
+}
+
+func newShownStat(s tree.Stat) *shownStat {
+	date := func(millis int64) string { return time.UnixMilli(millis).UTC().Format("2006-01-02T15:04:05.000Z") }
+	return &shownStat{
+		hexID(s.Czxid), hexID(s.Mzxid), hexID(s.Pzxid), date(s.Ctime), date(s.Mtime),
+		s.Version, s.Cversion, s.Aversion, hexID(s.EphemeralOwner), s.DataLength, s.NumChildren,
+	}
+}
+
+func (s *shownStat) write(w io.Writer) {
+	fmt.Fprintf(w, "czxid\t%v\nmzxid\t%v\npzxid\t%v\n", s.Czxid, s.Mzxid, s.Pzxid)
+	fmt.Fprintf(w, "ctime\t%s\nmtime\t%s\n", s.Ctime, s.Mtime)
+	fmt.Fprintf(w, "version\t%d\ncversion\t%d\naversion\t%d\n", s.Version, s.Cversion, s.Aversion)
+	fmt.Fprintf(w, "ephemeralOwner\t%v\ndataLength\t%d\nnumChildren\t%d\n", s.EphemeralOwner, s.DataLength, s.NumChildren)
+}

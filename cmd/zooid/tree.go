@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/tree"
+)
+
+// listWindow is how many listings tree keeps in flight.
+const listWindow = 4096
+
+func treeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tree [PATH]",
+		Short: "Draw a subtree",
+		Long:  "Draw a subtree. It is read znode by znode, so it may mix states while others write.",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	out := outputFlags(cmd)
+	depth := cmd.Flags().Uint("depth", 0, "how many levels to show below PATH; 0 is all")
+	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		root := &branch{path: pathOrRoot(args)}
+		bar := countProgress(cmd, "reading", unknownTotal)
+		denied, err := root.grow(ctx, c, *depth, func(n int) { _ = bar.Add(n) })
+		if _ = bar.Close(); err != nil {
+			return err
+		}
+		if root.err != nil {
+			return root.err
+		}
+		if out.json {
+			err = root.printJSON(out)
+		} else {
+			err = out.printLines(nil, root.draw([]string{root.path}, "")...)
+		}
+		if err == nil && denied > 0 {
+			err = fmt.Errorf("%d of the znodes could not be listed: %w", denied, client.ErrNoAuth)
+		}
+		return err
+	})
+}
+
+type branch struct {
+	path     string
+	stat     tree.Stat
+	err      error // it has gone, or may not be listed
+	children []*branch
+}
+
+// grow reads a level at a time, so that requests overlap whatever the tree's shape.
+func (b *branch) grow(ctx context.Context, c *client.Client, maxDepth uint, progress func(int)) (denied int, err error) {
+	for depth, level := uint(0), []*branch{b}; len(level) > 0; depth++ {
+		var next []*branch
+		for window := range slices.Chunk(level, listWindow) {
+			listings := make([]*client.Pending[client.Listing], len(window))
+			for i, parent := range window {
+				listings[i] = c.ChildrenAsync(ctx, parent.path)
+			}
+			for i, parent := range window {
+				listing, err := listings[i].Wait(ctx)
+				switch parent.stat, parent.err = listing.Stat, err; {
+				case errors.Is(err, client.ErrNoAuth):
+					denied++
+				case err != nil && !errors.Is(err, client.ErrNoNode):
+					return 0, err
+				case maxDepth == 0 || depth < maxDepth:
+					for _, name := range slices.Sorted(slices.Values(listing.Names)) {
+						parent.children = append(parent.children, &branch{path: path.Join(parent.path, name)})
+					}
+					next = append(next, parent.children...)
+				}
+			}
+			progress(len(window))
+		}
+		level = next
+	}
+	return denied, nil
+}
+
+func (b *branch) remaining() []*branch {
+	return slices.DeleteFunc(slices.Clone(b.children), func(child *branch) bool { return errors.Is(child.err, client.ErrNoNode) })
+}
+
+func (b *branch) draw(lines []string, indent string) []string {
+	children := b.remaining()
+	for i, child := range children {
+		fork, below, name := "├── ", "│   ", path.Base(child.path)
+		if i == len(children)-1 {
+			fork, below = "└── ", "    "
+		}
+		if child.err != nil {
+			name += "  (denied)"
+		}
+		lines = child.draw(append(lines, indent+fork+name), indent+below)
+	}
+	return lines
+}
+
+func (b *branch) printJSON(out *output) error {
+	shown := struct {
+		Path   string     `json:"path"`
+		Stat   *shownStat `json:"stat,omitempty"`
+		Denied bool       `json:"denied,omitempty"`
+	}{Path: b.path, Denied: b.err != nil}
+	if !shown.Denied {
+		shown.Stat = newShownStat(b.stat)
+	}
+	if err := out.printJSON(shown); err != nil {
+		return err
+	}
+	for _, child := range b.remaining() {
+		if err := child.printJSON(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/tree"
+)
+
+// completionTimeout keeps a dead server from hanging the shell.
+const completionTimeout = time.Second
+
+func clientCommands() []*cobra.Command {
+	return []*cobra.Command{
+		lsCommand(), treeCommand(), getCommand(), statCommand(), setCommand(), createCommand(), rmCommand(),
+		aclCommand(), watchCommand(), statusCommand(), membersCommand(),
+	}
+}
+
+// A sessionFunc is a command's work, on a session that is closed after it.
+type sessionFunc func(ctx context.Context, c *client.Client, args []string) error
+
+// onZnode makes cmd one whose first argument is a znode's path.
+func onZnode(cmd *cobra.Command, run sessionFunc) *cobra.Command {
+	conn := connectionFlags(cmd)
+	cmd.ValidArgsFunction = conn.completePath
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return conn.run(cmd.Context(), args, run) }
+	return cmd
+}
+
+func (c *connection) run(ctx context.Context, args []string, run sessionFunc) error {
+	session, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return run(ctx, session, args)
+}
+
+func pathOrRoot(args []string) string {
+	if len(args) == 0 {
+		return "/"
+	}
+	return args[0]
+}
+
+func versionFlag(cmd *cobra.Command, of string) *int32 {
+	return cmd.Flags().Int32("version", tree.AnyVersion, "fail unless the znode's "+of+" has this version; -1 is any")
+}
+
+func (c *connection) completePath(cmd *cobra.Command, args []string, typed string) (paths []string, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	parent, prefix := path.Split(typed)
+	err := c.run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) error {
+		names, _, err := c.Children(ctx, path.Join("/", parent))
+		for _, name := range names {
+			if strings.HasPrefix(name, prefix) && printable(name) == name {
+				paths = append(paths, path.Join("/", parent, name))
+			}
+		}
+		return err
+	})
+	if err != nil {
+		cobra.CompDebugln(err.Error(), false)
+	}
+	slices.Sort(paths)
+	return paths, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
