@@ -18,6 +18,7 @@ func TestOurSuitesPassOnApacheZooKeeper(t *testing.T) {
 		leastWrites int64
 	}{
 		{"client", 1000},
+		{"recipe", 1000},
 	} {
 		t.Run(suite.pkg, func(t *testing.T) {
 			addr := start(t, ensemble.Config{
