@@ -141,19 +141,6 @@ func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Clie
 	}, opts...)
 }
 
-// Status describes a node as it sees itself.
-type Status struct {
-	zab.Status
-	// Znodes and Sessions count those of the ensemble, and Watches those of this node.
-	Znodes, Sessions, Watches int
-}
-
-// Status describes the node. It needs no quorum.
-func (n *Node) Status() Status {
-	counts := n.pipeline.Counts()
-	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
-}
-
 // Done is closed when the node has stopped, by Close or by a fault. Its clients
 // are closed by then.
 func (n *Node) Done() <-chan struct{} { return n.done }

@@ -1,0 +1,67 @@
+package embed
+
+import (
+	"log/slog"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/txnlog"
+	"github.com/zooid/zooid/zab"
+)
+
+func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.T) {
+	const target = 1<<32 | 7
+	committed := Membership{Version: 1, Members: []Member{{ID: 1}, {ID: 2}, {ID: 3}}}
+	healthy := func() zab.Status {
+		s := zab.Status{ID: 1, Replaceable: true}
+		for i, role := range []zab.Role{zab.Leading, zab.Following, zab.Following, zab.Observing} {
+			votes := role != zab.Observing
+			s.Nodes = append(s.Nodes, zab.NodeStatus{ID: i + 1, Role: role, Seated: votes, Voter: votes, Applied: target})
+		}
+		return s
+	}
+	require.NoError(t, objectionToStopping(healthy(), committed, target))
+
+	for want, spoil := range map[string]func(*zab.Status){
+		"node 3 has not been admitted yet":        func(s *zab.Status) { s.Nodes[2].Voter = false },
+		"node 3 has no leader, or is catching up": func(s *zab.Status) { s.Nodes[2].Role = zab.Looking },
+		"node 3 lags, at zxid 1.6 of 1.7":         func(s *zab.Status) { s.Nodes[2].Applied-- },
+		"a change of the membership":              func(s *zab.Status) { s.Nodes[3].Seated, s.Nodes[3].Voter = true, true },
+		"membership is under way":                 func(s *zab.Status) { s.Replaceable = false },
+	} {
+		s := healthy()
+		spoil(&s)
+		assert.ErrorContains(t, objectionToStopping(s, committed, target), want)
+	}
+}
+
+func TestLagIsCountedFromTheNewestCommitThatAnybodyKnows(t *testing.T) {
+	s := Status{Status: zab.Status{Committed: 2<<32 | 5, Nodes: []zab.NodeStatus{
+		{Role: zab.Following, Applied: 2<<32 | 4},
+		{Role: zab.Leading, Applied: 2<<32 | 9},
+		{Role: zab.Looking, Applied: 1<<32 | 100},
+		{Role: zab.Unreachable},
+	}}}
+	for i, want := range []int64{5, 0, 9, 0} {
+		lag, known := s.Lag(s.Nodes[i])
+		assert.Equal(t, want, lag)
+		assert.Equal(t, i < 3, known)
+	}
+}
+
+// An apply holds the pipeline's lock for as long as it takes. A node without a pipeline
+// shows that no probe can wait for that.
+func TestProbesDoNotWaitForAnApply(t *testing.T) {
+	n, err := Start(Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	defer n.Close()
+	require.NoError(t, n.Ready(t.Context()))
+
+	h := (&Node{replicator: n.replicator}).Handler().ServeHTTP
+	assert.HTTPSuccess(t, h, http.MethodGet, "/live", nil)
+	assert.HTTPSuccess(t, h, http.MethodGet, "/ready", nil)
+	assert.HTTPBodyContains(t, h, http.MethodGet, "/safe-to-stop", nil, "a majority is 1 of 1 voters, and without node 1 there would be 0")
+}
