@@ -105,6 +105,17 @@ linters:
           deny:
             - pkg: github.com/zooid/zooid/recipe
               desc: recipes are built on a client, and a node knows nothing of them
+        prometheus:
+          files:
+            - $all
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/embed/prom/**"
+          list-mode: lax
+          deny:
+            - pkg: github.com/prometheus/
+              desc: only a program that imports embed/prom links Prometheus
+            - pkg: github.com/zooid/zooid/embed/prom
+              desc: only a program that imports embed/prom links Prometheus
         examples:
           files:
             - ${base-path}/examples/**

@@ -1,0 +1,84 @@
+// Package prom reports a node's status to Prometheus.
+//
+// A scrape reads [embed.Node.Status] once, and nothing is counted between scrapes, so
+// there are no figures for latency or reads. No other package of the library imports
+// this one: a program that does without it links none of Prometheus.
+package prom
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/zab"
+)
+
+// NewCollector returns a collector of a node's metrics, whose names begin with "zooid_".
+// To register several nodes, tell them apart with [prometheus.WrapRegistererWith].
+func NewCollector(node *embed.Node) prometheus.Collector {
+	desc := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc("zooid_"+name, help, labels, nil)
+	}
+	return &collector{
+		node:     node,
+		running:  desc("running", "Whether the node runs, and has not been closed or stopped by a fault."),
+		role:     desc("role", "1 for the node's present role, and 0 for the others.", "role"),
+		leader:   desc("leader_id", "The id of the node's leader, or 0 if it has none."),
+		epoch:    desc("epoch", "The node's epoch, which grows with each new leader."),
+		writes:   desc("writes_total", "Writes of the latest epoch that the node has applied. It starts again with each epoch."),
+		znodes:   desc("znodes", "Znodes in the tree."),
+		sessions: desc("sessions", "Sessions in the ensemble."),
+		watches:  desc("watches", "Watches on this node."),
+		voters:   desc("voters", "Members that are meant to vote."),
+		counted:  desc("voters_counted", "Voters that this node hears and whose votes count, itself included."),
+		up:       desc("member_up", "Whether this node hears a member.", "member"),
+		lag:      desc("member_lag_writes", "Writes that a member had yet to apply at its last heartbeat.", "member"),
+	}
+}
+
+type collector struct {
+	node *embed.Node
+
+	running, role, leader, epoch, writes, znodes, sessions, watches, voters, counted, up, lag *prometheus.Desc
+}
+
+// Describe can go by a scrape because every node is a member in its own status.
+func (c *collector) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, descs) }
+
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	s := c.node.Status()
+	gauge(c.running, oneIf(c.node.Err() == nil))
+	for _, role := range []zab.Role{zab.Looking, zab.Leading, zab.Following, zab.Observing} {
+		gauge(c.role, oneIf(s.Role == role), string(role))
+	}
+	gauge(c.leader, int64(s.Leader))
+	gauge(c.epoch, int64(s.Epoch))
+	metrics <- prometheus.MustNewConstMetric(c.writes, prometheus.CounterValue, float64(s.Applied.Counter()))
+	gauge(c.znodes, int64(s.Znodes))
+	gauge(c.sessions, int64(s.Sessions))
+	gauge(c.watches, int64(s.Watches))
+
+	var voters, counted int64
+	for _, member := range s.Nodes {
+		voters += oneIf(member.Seated)
+		counted += oneIf(member.Voter)
+		id := strconv.Itoa(member.ID)
+		gauge(c.up, oneIf(member.Role != zab.Unreachable), id)
+		if lag, known := s.Lag(member); known {
+			gauge(c.lag, lag, id)
+		}
+	}
+	gauge(c.voters, voters)
+	gauge(c.counted, counted)
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

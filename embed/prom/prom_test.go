@@ -1,0 +1,50 @@
+package prom_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"testing/synctest"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/embed/prom"
+)
+
+func TestMetricsFollowTheEnsemble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := embedtest.NewCluster(t, 3)
+		leader := cluster.Leader()
+		node, follower := cluster.Node(leader), leader%3+1
+		registry := prometheus.NewPedanticRegistry()
+		require.NoError(t, registry.Register(prom.NewCollector(node)))
+		expect := func(lines ...string) (scraped string) {
+			t.Helper()
+			scraped = assert.HTTPBody(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP, http.MethodGet, "/", nil)
+			for _, line := range lines {
+				assert.Contains(t, scraped, "\nzooid_"+line+"\n")
+			}
+			return scraped
+		}
+		member := fmt.Sprintf(`{member="%d"}`, follower)
+
+		_, err := cluster.Connect(leader).Create(t.Context(), "/a", nil)
+		require.NoError(t, err)
+		cluster.Settle()
+		s := node.Status()
+		expect("running 1", `role{role="leading"} 1`, `role{role="following"} 0`, "sessions 1", "watches 0", "voters_counted 3", "member_up"+member+" 1",
+			fmt.Sprint("leader_id ", leader), fmt.Sprint("epoch ", s.Epoch), fmt.Sprint("writes_total ", s.Applied.Counter()), fmt.Sprint("znodes ", s.Znodes),
+			fmt.Sprintf(`member_lag_writes{member="%d"} 0`, leader))
+
+		cluster.Stop(follower)
+		cluster.Settle()
+		assert.NotContains(t, expect("voters 3", "voters_counted 2", "member_up"+member+" 0"), "lag_writes"+member)
+
+		cluster.Stop(leader)
+		expect("running 0", "leader_id 0")
+	})
+}
