@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -26,27 +28,30 @@ func serveCommand() *cobra.Command {
 
 With no file, it serves alone on ` + defaultClientAddr + ` from ./` + defaultDir + `.
 On SIGTERM or an interrupt it hands leadership over and exits with status 0;
-its clients' sessions live on.`,
+its clients' sessions live on.
+
+With ` + zoocfg.HTTPAddrKey + `=HOST:PORT in the file, it serves a status page at /,
+and /live, /ready, /safe-to-stop, /status and /metrics.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			cfg, err := configure(args, logger)
+			settings, err := configure(args, logger)
 			if err != nil {
 				return err
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
 			defer stop()
 			context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
-			return serve(ctx, cfg)
+			return serve(ctx, settings)
 		},
 	}
 }
 
-func configure(args []string, logger *slog.Logger) (embed.Config, error) {
+func configure(args []string, logger *slog.Logger) (zoocfg.Settings, error) {
 	if len(args) == 0 {
 		cfg := embed.Config{Dir: defaultDir, ClientAddr: defaultClientAddr, Logger: logger}
 		cfg.ClientPort.FourLetterWords = []string{"ruok", "isro", "envi", "mntr"}
-		return cfg, zoocfg.RefuseZooKeeperData(cfg.Dir)
+		return zoocfg.Settings{Config: cfg}, zoocfg.RefuseZooKeeperData(cfg.Dir)
 	}
 	settings, err := zoocfg.Load(args[0], os.Getenv(zoocfg.SecretVariable))
 	for _, key := range settings.Ignored {
@@ -56,10 +61,20 @@ func configure(args []string, logger *slog.Logger) (embed.Config, error) {
 		logger.Warn(note)
 	}
 	settings.Config.Logger = logger
-	return settings.Config, err
+	return settings, err
 }
 
-func serve(ctx context.Context, cfg embed.Config) error {
+func serve(ctx context.Context, settings zoocfg.Settings) error {
+	// The port is bound first, so that a node never joins only to leave again.
+	var web net.Listener
+	if settings.HTTPAddr != "" {
+		var err error
+		if web, err = net.Listen("tcp", settings.HTTPAddr); err != nil {
+			return fmt.Errorf("%s: %w", zoocfg.HTTPAddrKey, err)
+		}
+		defer web.Close()
+	}
+	cfg := settings.Config
 	node, err := embed.Start(cfg)
 	if err != nil {
 		return zoocfg.Explain(err)
@@ -69,6 +84,9 @@ func serve(ctx context.Context, cfg embed.Config) error {
 	}
 	if addr := node.SecureClientAddr(); addr != nil {
 		cfg.Logger.Info("serving clients over TLS", "addr", addr.String())
+	}
+	if web != nil {
+		defer serveHTTP(web, node, cfg.Logger).Close()
 	}
 	select {
 	case <-ctx.Done():

@@ -37,10 +37,11 @@ func TestStandaloneServerKeepsItsDataAcrossARestart(t *testing.T) {
 
 func TestWithNoFileItServesLoopbackFromALocalDirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
-	cfg, err := configure(nil, slog.Default())
+	settings, err := configure(nil, slog.Default())
 	require.NoError(t, err)
-	assert.Equal(t, "127.0.0.1:2181", cfg.ClientAddr)
-	assert.Equal(t, "zooid-data", cfg.Dir)
+	assert.Equal(t, "127.0.0.1:2181", settings.Config.ClientAddr)
+	assert.Equal(t, "zooid-data", settings.Config.Dir)
+	assert.Empty(t, settings.HTTPAddr)
 
 	t.Chdir(newHome(t, map[string]string{"zooid-data/version-2/log.1": ""}))
 	_, err = configure(nil, slog.Default())
@@ -67,8 +68,10 @@ func TestRefusedStartExitsWithOneAndNamesTheKey(t *testing.T) {
 
 	for lines, want := range map[string]string{
 		"java.security.auth.login.config=kerberos": "asks for Kerberos",
-		"dataDir=old":             "`zooid import`",
-		"clientPort=" + takenPort: "clientPort: listening",
+		"dataDir=old":                                            "`zooid import`",
+		"zooid.httpAddress=8080":                                 `zooid.httpAddress is "8080", and must be HOST:PORT`,
+		"zooid.httpAddress=" + taken.Addr().String():             "zooid.httpAddress: listen",
+		"clientPort=" + takenPort:                                "clientPort: listening",
 		"DigestAuthenticationProvider.superDigest=super:hunter2": "DigestAuthenticationProvider.superDigest: ",
 		"enforce.auth.enabled=true\nenforce.auth.schemes=other":  "enforce.auth.schemes: ",
 		one:                            "server.ID line: listening",

@@ -51,3 +51,12 @@ func (f *file) agree(byKeys, inServerLine string) string {
 	}
 	return byKeys
 }
+
+func (f *file) httpAddr() string {
+	addr := f.text(HTTPAddrKey)
+	_, port, _ := net.SplitHostPort(addr)
+	if _, err := strconv.ParseUint(port, 10, 16); addr != "" && err != nil {
+		f.failf("%s is %q, and must be HOST:PORT, or :PORT for every address", HTTPAddrKey, addr)
+	}
+	return addr
+}

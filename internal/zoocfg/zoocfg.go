@@ -20,9 +20,14 @@ import (
 // SecretVariable names the environment variable that may hold the peers' secret.
 const SecretVariable = "ZOOID_SECRET"
 
+// HTTPAddrKey is the key of [Settings].HTTPAddr.
+const HTTPAddrKey = "zooid.httpAddress"
+
 // Settings is what a file says.
 type Settings struct {
 	Config embed.Config
+	// HTTPAddr is where to serve probes, status and metrics. Empty means nowhere.
+	HTTPAddr string
 	// Ignored lists the keys that have no effect. Their values may be secrets.
 	Ignored []string
 	// Notes tells of values that were adjusted or look like mistakes.
@@ -42,6 +47,7 @@ func Load(path, secret string) (Settings, error) {
 	own, known := f.members(&cfg)
 	f.clientAddrs(&cfg, own.ClientAddr, known)
 	f.clientPort(&cfg.ClientPort)
+	httpAddr := f.httpAddr()
 	f.sessions(&cfg)
 	f.authentication(&cfg)
 	f.peerTransport(&cfg, secret)
@@ -49,7 +55,7 @@ func Load(path, secret string) (Settings, error) {
 	if err := f.err(); err != nil {
 		return Settings{Notes: f.notes}, fmt.Errorf("%q: %w", path, err)
 	}
-	return Settings{Config: cfg, Ignored: f.untaken(), Notes: f.notes}, nil
+	return Settings{Config: cfg, HTTPAddr: httpAddr, Ignored: f.untaken(), Notes: f.notes}, nil
 }
 
 // Explain adds to an error of [embed.Start], which speaks of Go's fields, the keys

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/embed/prom"
+)
+
+// serveHTTP serves a node's handler and metrics until the returned server is closed.
+func serveHTTP(l net.Listener, node *embed.Node, logger *slog.Logger) *http.Server {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prom.NewCollector(node), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	// Nothing deeper is mounted, so that a probe of /ready/ fails instead of getting the page.
+	mux.Handle("/{$}", node.Handler())
+	mux.Handle("/{name}", node.Handler())
+
+	server := &http.Server{
+		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+	logger.Info("serving HTTP", "addr", l.Addr().String())
+	go func() {
+		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("stopped serving HTTP", "error", err)
+		}
+	}()
+	return server
+}
