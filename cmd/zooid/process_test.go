@@ -64,12 +64,24 @@ type server struct {
 	silent  bool // no more lines will come
 }
 
-func start(t *testing.T, home string, args ...string) *server {
-	self, err := os.Executable()
+// self returns the path of the test binary, which is the command in commandEnv.
+func self(t *testing.T) string {
+	path, err := os.Executable()
 	require.NoError(t, err)
-	s := &server{cmd: exec.CommandContext(bounded(t), self, args...), ended: make(chan struct{}), changed: sync.NewCond(new(sync.Mutex))}
-	s.cmd.Dir = home
-	s.cmd.Env = append(os.Environ(), runMain+"=1", zoocfg.SecretVariable+"=", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	return path
+}
+
+func commandEnv() []string {
+	return append(os.Environ(), runMain+"=1", zoocfg.SecretVariable+"=", serverVariable+"=", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+}
+
+func start(t *testing.T, home string, args ...string) *server {
+	return startCommand(t, home, append([]string{self(t)}, args...))
+}
+
+func startCommand(t *testing.T, home string, argv []string) *server {
+	s := &server{cmd: exec.CommandContext(bounded(t), argv[0], argv[1:]...), ended: make(chan struct{}), changed: sync.NewCond(new(sync.Mutex))}
+	s.cmd.Dir, s.cmd.Env = home, commandEnv()
 	stderr, err := s.cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, s.cmd.Start())
