@@ -58,14 +58,18 @@ type recovery struct {
 
 func (l *Log) recover() error {
 	r := recovery{Log: l}
-	for _, step := range []func() error{
-		r.listFiles, r.readMeta, r.followChain, r.checkNewerSegments, r.chooseSnapshot, r.scanLog,
-		r.makeDurable, r.removeLeftovers,
-	} {
+	return r.run(r.listFiles, r.makeDurable, r.removeLeftovers)
+}
+
+// run does the checks, which write nothing, between list and the repairs.
+func (r *recovery) run(list func() error, repairs ...func() error) error {
+	checks := []func() error{list, r.readMeta, r.followChain, r.checkNewerSegments, r.chooseSnapshot, r.scanLog}
+	for _, step := range append(checks, repairs...) {
 		if err := step(); err != nil {
 			return err
 		}
 	}
+	l := r.Log
 	found := &l.recovered
 	found.DiskID, found.Epochs, found.Quarantined = l.meta.DiskID, l.meta.Epochs, l.meta.Quarantined
 	found.Base, found.Ends, found.Committed = l.base, slices.Clone(l.ends), max(l.meta.Committed, found.Snapshot)
@@ -81,15 +85,19 @@ func (r *recovery) listFiles() error {
 	case slices.Contains(names, quarantineMetaName):
 		return r.finishQuarantine(r.rand)
 	}
+	r.noteFiles(names)
+	if slices.Contains(names, metaName) || hasHistory(names) {
+		return nil
+	}
+	return r.createMeta(newMetaName, slices.Contains(names, quarantineDirName), r.rand)
+}
+
+func (r *recovery) noteFiles(names []string) {
 	for _, name := range names {
 		if n, ok := parseName(name); ok {
 			r.files = append(r.files, n)
 		}
 	}
-	if slices.Contains(names, metaName) || hasHistory(names) {
-		return nil
-	}
-	return r.createMeta(newMetaName, slices.Contains(names, quarantineDirName), r.rand)
 }
 
 func (r *recovery) readMeta() error {

@@ -39,6 +39,7 @@ type conn struct {
 	caller    acl.Caller
 	saslNonce string // of the challenge that is out, if any
 	readAt    time.Time
+	backup    backupStream
 }
 
 func newConn(s *Server, sock net.Conn) *conn {

@@ -33,6 +33,7 @@ func (r *request) Completed() {
 
 // read submits requests until the connection fails, or one of them is the last.
 func (c *conn) read() error {
+	defer c.backup.end()
 	session := c.session.Load()
 	for {
 		frame, err := c.frames.Next()
@@ -79,6 +80,8 @@ func (c *conn) screen(req *request, body *jute.Reader) error {
 		return wire.AuthRequired
 	case req.Asked == proto.OpReconfig:
 		return c.reconfigure(req, body)
+	case req.Asked == proto.OpBackup:
+		return c.continueBackup(req)
 	case s.DisableTTL && hasTTL(req.Op):
 		return errors.ErrUnsupported
 	case s.DisableTTL && slices.ContainsFunc(req.Ops, hasTTL):

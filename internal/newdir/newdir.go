@@ -33,7 +33,13 @@ func Check(dir string) error {
 
 // Make writes m as the data of the only voter, whose id is given. Its epoch is margin
 // above lastEpoch, the highest that the old ensemble is known to have used.
+//
+// It first ends m's sessions. Their clients may have seen writes that m lacks, and would
+// go on believing in locks that the new ensemble gives to others.
 func Make(dir string, id int, m *state.Machine, lastEpoch, margin uint32) (epoch uint32, err error) {
+	if margin == 0 {
+		return 0, errors.New("the epoch margin must be at least 1")
+	}
 	epoch = uint32(min(uint64(lastEpoch)+uint64(margin), math.MaxUint32))
 	if dir, err = filepath.Abs(dir); err != nil {
 		return 0, err
@@ -47,6 +53,7 @@ func Make(dir string, id int, m *state.Machine, lastEpoch, margin uint32) (epoch
 		return 0, err
 	}
 	defer os.RemoveAll(scratch)
+	m.Restart(int64(txnlog.NewZxid(epoch, 1)))
 	if err := replica.Found(scratch, txnlog.Options{}, replica.Founding{ID: id, Epoch: epoch, State: m.Freeze(), Digest: m.Digest()}); err != nil {
 		return 0, err
 	}

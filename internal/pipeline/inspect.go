@@ -30,5 +30,12 @@ func (p *Pipeline) Inspect(f func(m *state.Machine, watches iter.Seq2[int64, bac
 	})
 }
 
+// Image freezes the state, for a backup.
+func (p *Pipeline) Image() state.Image {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.machine.Image()
+}
+
 // Vouched reports whether the node would serve a read for the session now.
 func (s *Session) Vouched() bool { return s.vouched(s.p.cfg.Elapsed()) }

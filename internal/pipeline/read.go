@@ -75,7 +75,7 @@ func (s *Session) serveWireOnly(c *backend.Call) {
 				c.ACL = append(c.ACL, acl.Entry{Scheme: who.Scheme, ID: who.ID})
 			}
 		}
-	case proto.OpSASL: // a step that only needs its turn
+	case proto.OpSASL, proto.OpBackup: // steps that only need their turn
 	case proto.OpSetWatches:
 		s.restoreWatches(c)
 	case proto.OpCheckWatches, proto.OpRemoveWatches:

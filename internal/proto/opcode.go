@@ -41,6 +41,9 @@ const (
 	OpCloseSession         Opcode = -11
 )
 
+// OpBackup asks for the next piece of a backup. Only zooid's client port knows it.
+const OpBackup Opcode = 7000
+
 // Opcodes that only zooid's log has.
 const (
 	OpResumeSession Opcode = -100

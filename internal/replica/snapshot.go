@@ -113,6 +113,22 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 		return header, err
 	}
 	defer file.Close()
+	header, err = readSnapshot(stoppableReader{file, &r.stopping}, func(state io.Reader) (uint64, error) {
+		if err := r.cfg.Machine.Restore(state); err != nil {
+			return 0, err
+		}
+		return r.cfg.Machine.Digest(), nil
+	})
+	if err != nil {
+		return header, err
+	}
+	r.volume.restart()
+	r.volume.snapshotBytes.Store(file.Size())
+	return header, nil
+}
+
+// readSnapshot has load read the state, and checks the digest that it returns.
+func readSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (header snapshotHeader, err error) {
 	var length uint32
 	if err := binary.Read(file, binary.BigEndian, &length); err != nil {
 		return header, err
@@ -124,15 +140,17 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 	if err := new(pack.Codec).Decode(encoded, &header); err != nil {
 		return header, err
 	}
-	if err := r.cfg.Machine.Restore(stoppableReader{file, &r.stopping}); err != nil {
-		return header, err
+	digest, err := load(file)
+	if err == nil && digest != header.Digest {
+		err = fmt.Errorf("the state's digest is %016x, and was %016x when it was saved", digest, header.Digest)
 	}
-	if digest := r.cfg.Machine.Digest(); digest != header.Digest {
-		return header, fmt.Errorf("the state's digest is %016x, and was %016x when it was saved", digest, header.Digest)
-	}
-	r.volume.restart()
-	r.volume.snapshotBytes.Store(file.Size())
-	return header, nil
+	return header, err
+}
+
+// ReadSnapshot reads a snapshot outside a replica. load returns the state's digest.
+func ReadSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (core.Membership, error) {
+	header, err := readSnapshot(file, load)
+	return header.Membership, err
 }
 
 // These keep a large snapshot from holding up Close.

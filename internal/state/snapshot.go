@@ -31,6 +31,16 @@ func (m *Machine) Freeze() io.WriterTo {
 	return &view{header{rulesVersion, m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
 }
 
+// An Image is a frozen state, with what identifies it.
+type Image struct {
+	io.WriterTo
+	Zxid   int64
+	Digest uint64
+}
+
+// Image is Freeze with the zxid and digest of the same moment.
+func (m *Machine) Image() Image { return Image{m.Freeze(), m.Zxid, m.Digest()} }
+
 func (v *view) WriteTo(w io.Writer) (total int64, err error) {
 	if err := binary.Write(w, binary.BigEndian, v.header); err != nil {
 		return 0, err

@@ -82,6 +82,15 @@ func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
 	}
 }
 
+// Restart makes the state the first of a new history, which begins at zxid. Every
+// session ends there, and its ephemerals with it.
+func (m *Machine) Restart(zxid int64) {
+	m.Zxid = zxid
+	for s := range m.Sessions.All() {
+		m.endSession(&tree.Txn{Zxid: zxid, Session: s.ID}, s.Token, new(Outcome))
+	}
+}
+
 func attachmentOf(r *proto.Record) session.Attachment {
 	return session.Attachment{Token: r.Token, Timeout: r.Attach.Timeout, Password: r.Attach.Password, Caller: r.Identities}
 }

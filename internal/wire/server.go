@@ -68,7 +68,7 @@ func (x *Exchange) ReadRequest(r *jute.Reader, watcher backend.Watcher) error {
 		x.Op.Path, x.Op.Data = r.Text(), r.Buffer()
 	case proto.OpSASL:
 		x.Token = r.Buffer()
-	case proto.OpPing, proto.OpWhoAmI, proto.OpCloseSession, proto.OpReconfig: // the port reads a reconfig itself
+	case proto.OpPing, proto.OpWhoAmI, proto.OpCloseSession, proto.OpReconfig, proto.OpBackup: // the port reads a reconfig itself
 	default:
 		return ErrUnknownOpcode
 	}
@@ -200,6 +200,8 @@ func appendBody(dst []byte, asked proto.Opcode, c *backend.Call) []byte {
 		return appendStat(dst, &c.Stat)
 	case proto.OpGetData, proto.OpReconfig:
 		return appendStat(appendData(dst, c.Data), &c.Stat)
+	case proto.OpBackup:
+		return appendData(dst, c.Data)
 	case proto.OpGetACL:
 		return appendStat(proto.AppendACL(dst, c.ACL), &c.Stat)
 	case proto.OpGetChildren, proto.OpGetEphemerals:
