@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +19,6 @@ const (
 	catchUpTime = 500 * time.Millisecond
 	catchUpPoll = 25 * time.Millisecond
 )
-
-var errChanging = errors.New("a change of the membership is under way")
 
 // readyNow is Ready without the wait.
 func (n *Node) readyNow() error {
@@ -41,7 +38,7 @@ func (n *Node) safeToStop(ctx context.Context) error {
 		if err := n.Err(); err != nil {
 			return err
 		}
-		objection := objectionToStopping(n.replicator.Status(), n.Members(), target)
+		objection := objectionToStopping(n.replicator.Status(), target)
 		if objection == nil {
 			return nil
 		}
@@ -53,15 +50,17 @@ func (n *Node) safeToStop(ctx context.Context) error {
 	}
 }
 
-func objectionToStopping(s zab.Status, committed Membership, target txnlog.Zxid) error {
-	var seated []int
-	var fit int
+func objectionToStopping(s zab.Status, target txnlog.Zxid) error {
+	if s.Changing {
+		return errors.New("a change of the membership is under way")
+	}
+	var seated, fit int
 	var unfit []string
 	for _, node := range s.Nodes {
 		if !node.Seated {
 			continue
 		}
-		seated = append(seated, node.ID)
+		seated++
 		if node.ID == s.ID {
 			continue
 		}
@@ -71,13 +70,8 @@ func objectionToStopping(s zab.Status, committed Membership, target txnlog.Zxid)
 			fit++
 		}
 	}
-	switch majority := len(seated)/2 + 1; {
-	case committed.Version != 0 && !slices.Equal(seated, voterIDs(committed.Members)):
-		return errChanging
-	case fit < majority:
-		return fmt.Errorf("a majority is %d of %d voters, and without node %d there would be %d%s", majority, len(seated), s.ID, fit, strings.Join(unfit, ""))
-	case !s.Replaceable: // the voters that a change replaces need their own majority
-		return errChanging
+	if majority := seated/2 + 1; fit < majority {
+		return fmt.Errorf("a majority is %d of %d voters, and without node %d there would be %d%s", majority, seated, s.ID, fit, strings.Join(unfit, ""))
 	}
 	return nil
 }

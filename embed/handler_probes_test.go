@@ -14,27 +14,25 @@ import (
 
 func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.T) {
 	const target = 1<<32 | 7
-	committed := Membership{Version: 1, Members: []Member{{ID: 1}, {ID: 2}, {ID: 3}}}
 	healthy := func() zab.Status {
-		s := zab.Status{ID: 1, Replaceable: true}
+		s := zab.Status{ID: 1}
 		for i, role := range []zab.Role{zab.Leading, zab.Following, zab.Following, zab.Observing} {
 			votes := role != zab.Observing
 			s.Nodes = append(s.Nodes, zab.NodeStatus{ID: i + 1, Role: role, Seated: votes, Voter: votes, Applied: target})
 		}
 		return s
 	}
-	require.NoError(t, objectionToStopping(healthy(), committed, target))
+	require.NoError(t, objectionToStopping(healthy(), target))
 
 	for want, spoil := range map[string]func(*zab.Status){
 		"node 3 has not been admitted yet":        func(s *zab.Status) { s.Nodes[2].Voter = false },
 		"node 3 has no leader, or is catching up": func(s *zab.Status) { s.Nodes[2].Role = zab.Looking },
 		"node 3 lags, at zxid 1.6 of 1.7":         func(s *zab.Status) { s.Nodes[2].Applied-- },
-		"a change of the membership":              func(s *zab.Status) { s.Nodes[3].Seated, s.Nodes[3].Voter = true, true },
-		"membership is under way":                 func(s *zab.Status) { s.Replaceable = false },
+		"a change of the membership":              func(s *zab.Status) { s.Changing = true },
 	} {
 		s := healthy()
 		spoil(&s)
-		assert.ErrorContains(t, objectionToStopping(s, committed, target), want)
+		assert.ErrorContains(t, objectionToStopping(s, target), want)
 	}
 }
 

@@ -37,9 +37,10 @@ type Status struct {
 	Missing []int
 	// Nodes lists this one, the members, and any other that it hears, by id.
 	Nodes []NodeStatus
-	// Quorum is whether this node and those that it hears are a majority, and
-	// Replaceable whether they are without it.
-	Quorum, Replaceable bool
+	// Quorum is whether this node and those that it hears are a majority.
+	Quorum bool
+	// Changing is whether a change of the voters, or of a voter's disk, is under way.
+	Changing bool
 	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC",
 	// "TRUNC+DIFF" or "SNAP". It is empty if it has not followed since it started.
 	LastSync string
@@ -60,7 +61,8 @@ func (r *Replicator) Status() Status {
 	report := r.replica.Report()
 	s := Status{
 		ID: r.cfg.ID, Leader: report.Link.Leader, Epoch: report.Epoch, Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
-		Voter: report.Counted, Quorum: report.Quorum, Replaceable: report.Replaceable, LastSync: report.LastSync.String(),
+		Voter: report.Counted, Quorum: report.Quorum, LastSync: report.LastSync.String(),
+		Changing: report.Membership.Outgoing != nil || report.Membership.Zxid != report.Settled.Zxid,
 	}
 	for _, n := range report.Nodes {
 		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Seated, n.Counted, n.Applied})

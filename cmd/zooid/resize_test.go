@@ -135,13 +135,14 @@ func TestResizingANewDiskAndARollingRestartLoseNoWriteAndNoSession(t *testing.T)
 	for _, id := range []int{4, 5} {
 		f.beside(1, func() {
 			f.start(id, five...)
-			f.awaitRole(id)
+			f.servers[id].await(t, `reason="it is not among the voters"`)
 		})
 	}
 	for _, id := range three {
 		f.beside(4, func() { f.restart(id, five...) })
 	}
 	f.awaitVoters(roamer, five...)
+	f.servers[5].await(t, `msg=voting node=5`)
 
 	f.beside(1, func() {
 		f.servers[4].terminate(t)

@@ -80,7 +80,9 @@ type Core struct {
 
 	announced Stance
 	lastSync  SyncMode
-	err       error
+	// joinFailure is why the last join failed, so that a loop of them is told once.
+	joinFailure string
+	err         error
 }
 
 // New returns the core of a node that has recovered its log. The driver has

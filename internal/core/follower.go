@@ -18,6 +18,8 @@ type following struct {
 	serveAt Zxid // the leader's commit point, as UpToDate gave it
 	round   uint64
 	acked   Ack
+
+	observing bool // as last told in a notice
 }
 
 func (f *following) send(body Body) { f.leader.send(f.join, body) }
@@ -48,6 +50,16 @@ func (c *Core) steerFollowing() {
 	case f.phase == serving && c.delivery.link.ID == 0 && c.history.applied >= f.serveAt:
 		c.openLink(f.leader.id)
 		c.notify(StartedFollowing, f.leader.id, c.lastSync.String())
+		c.joinFailure = ""
+	case c.delivery.link.ID != 0 && f.observing == c.admitted():
+		switch f.observing = !f.observing; {
+		case !f.observing:
+			c.notify(StartedVoting, c.ID, "a majority has admitted it")
+		case c.history.membership().seats(c.ID):
+			c.notify(StartedObserving, c.ID, "it has not been admitted yet")
+		default:
+			c.notify(StartedObserving, c.ID, "it is not among the voters")
+		}
 	}
 }
 
@@ -62,6 +74,9 @@ func (c *Core) expect(inTurn bool) bool {
 func (c *Core) stopFollowing(reason string) {
 	if c.delivery.link.ID != 0 {
 		c.notify(StoppedFollowing, c.follow.leader.id, reason)
+	} else if reason != c.joinFailure {
+		c.joinFailure = reason
+		c.notify(CouldNotFollow, c.follow.leader.id, reason)
 	}
 	if c.follow.phase == transferring {
 		c.incoming.queue = []Chunk{{Abort: true}}

@@ -46,7 +46,7 @@ func (c *Core) steerSync() {
 	}
 	if lead.established && c.delivery.link.ID == 0 && h.applied >= lead.serveAt {
 		c.openLink(c.ID)
-		c.notify(StartedLeading, c.ID, "")
+		c.notify(StartedLeading, c.ID, "a majority has elected it")
 	}
 	open := c.delivery.link.ID != 0
 	for l := range c.learners {

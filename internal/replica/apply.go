@@ -116,11 +116,11 @@ func (r *Replica) respond(e core.Enquiry) {
 func (r *Replica) logNotice(n core.Notice) {
 	level, attrs := slog.LevelInfo, []slog.Attr{slog.Uint64("epoch", uint64(n.Epoch))}
 	switch n.Event {
-	case core.StoppedLeading:
+	case core.StartedLeading, core.StoppedLeading, core.StartedObserving, core.StartedVoting:
 		attrs = append(attrs, slog.String("reason", n.Detail))
 	case core.StartedFollowing:
 		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("sync", n.Detail))
-	case core.StoppedFollowing:
+	case core.StoppedFollowing, core.CouldNotFollow:
 		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("reason", n.Detail))
 	case core.Changing:
 		attrs = append(attrs, slog.String("voters", n.Detail))
