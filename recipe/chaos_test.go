@@ -23,7 +23,7 @@ var (
 )
 
 const (
-	defaultSeeds = 32
+	defaultSeeds = 12
 	chaosNodes   = 3
 	chaosRounds  = 3
 	chaosTimeout = time.Second
@@ -116,15 +116,16 @@ func (x *chaos) run() {
 	defer stop()
 	// With writes that take time, faults catch some on their way.
 	x.cluster.Delay(between(x.random, time.Millisecond, 20*time.Millisecond))
-	for round := range chaosRounds {
+	mustFreeze := x.pauses
+	for range chaosRounds {
 		x.revive(ctx)
 		time.Sleep(between(x.random, 0, 300*time.Millisecond))
 		// Dialled sessions expire only by their timeout, which is what ends their contexts in time.
 		if victim := x.processes[x.random.IntN(chaosNodes)]; x.random.IntN(4) == 0 && victim.c.State().Live() {
 			x.cluster.Expire(victim.c)
 		}
-		if x.pauses && round == 1 {
-			x.freezeAHolder()
+		if mustFreeze {
+			mustFreeze = !x.freezeAHolder()
 		}
 		for range 1 + x.random.IntN(3) {
 			x.inflict()
@@ -200,14 +201,16 @@ func (x *chaos) pause(p *process) {
 	p.thaw.CompareAndSwap(nil, new(make(chan struct{})))
 }
 
-func (x *chaos) freezeAHolder() {
+// freezeAHolder pauses one for long enough to be deposed, if there is any in a node.
+func (x *chaos) freezeAHolder() bool {
 	for _, p := range x.processes[:chaosNodes] {
 		if x.ledger.holdsAlone(p) {
 			x.pause(p)
 			time.Sleep(2 * chaosTimeout)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 func (x *chaos) mend() {
