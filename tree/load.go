@@ -47,6 +47,10 @@ func (l *loader) load(r io.Reader) error {
 	if l.tree.digest != digest {
 		return fmt.Errorf("the znodes have digest %016x, but the header says %016x", l.tree.digest, digest)
 	}
+	return l.checkBuiltins()
+}
+
+func (l *loader) checkBuiltins() error {
 	for _, path := range builtinPaths {
 		if at := l.tree.find(path); at == none || l.tree.nodes.get(at).lifetime != untilDeleted {
 			return fmt.Errorf("the built-in znode %q is missing or not persistent", path)
@@ -88,12 +92,16 @@ func (l *loader) loadNode() error {
 	}
 	n.content = string(b)
 	n.sum = checksum(n.content)
+	return l.add(n, r.extra)
+}
 
+// add inserts the next znode, whose ACL is already retained.
+func (l *loader) add(n *node, x extra) error {
 	parent, history, err := l.place(n.path())
 	if err != nil {
 		return fmt.Errorf("%.200q: %w", n.path(), err)
 	}
-	l.ancestors = append(l.ancestors, l.tree.insert(parent, none, n, r.extra, history))
+	l.ancestors = append(l.ancestors, l.tree.insert(parent, none, n, x, history))
 	return nil
 }
 
