@@ -1,0 +1,80 @@
+package zkimport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/tree"
+)
+
+// convert makes a tree of all but the ephemerals, and counts what it kept and dropped.
+func (db *database) convert(report *Report) (*tree.DataTree, error) {
+	// The old ensemble's members must not be announced to the clients of the new one.
+	if db.znodes[tree.ConfigPath] == nil { // before 3.5
+		db.add(&znode{path: tree.ConfigPath, acl: db.share(acl.ReadOnly()), aversion: -1})
+	}
+	db.znodes[tree.ConfigPath].data = []byte{}
+
+	children := map[*znode][]*znode{}
+	users := map[*acl.List]int{}
+	for path, n := range db.znodes {
+		parent := db.parentOf(path)
+		switch {
+		case n.ephemeral():
+			report.DroppedEphemerals++
+			continue
+		case n.acl == nil:
+			return nil, fmt.Errorf("the ACL of %q is in neither the snapshot nor the log", path)
+		case path != "/" && (parent == nil || parent.ephemeral()):
+			return nil, fmt.Errorf("the parent of %q is missing or ephemeral", path)
+		}
+		children[parent] = append(children[parent], n)
+		users[n.acl]++
+	}
+	t, err := tree.Build(func(yield func(tree.Stored) bool) { descend(children, nil, yield) })
+	if err != nil {
+		return nil, err
+	}
+	report.Znodes, report.DroppedSessions = t.Len(), len(db.sessions)
+	report.warnOfForeignACLs(users)
+	return t, nil
+}
+
+// descend yields what is below parent, depth first and oldest first. The root is below nil.
+func descend(children map[*znode][]*znode, parent *znode, yield func(tree.Stored) bool) bool {
+	slices.SortFunc(children[parent], func(a, b *znode) int {
+		if a.czxid != b.czxid {
+			return cmp.Compare(a.czxid, b.czxid)
+		}
+		return strings.Compare(a.path, b.path)
+	})
+	for _, n := range children[parent] {
+		if !yield(n.stored()) || !descend(children, n, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func (n *znode) stored() tree.Stored {
+	mode, ttl := n.mode()
+	return tree.Stored{Path: n.path, Data: n.data, ACL: *n.acl, Sequence: n.created, Mode: mode, TTL: ttl, Stat: tree.Stat{
+		Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: n.pzxid, Ctime: n.ctime, Mtime: n.mtime, Version: n.version, Aversion: n.aversion,
+	}}
+}
+
+// warnOfForeignACLs is for the schemes that plug-ins add to ZooKeeper.
+func (r *Report) warnOfForeignACLs(users map[*acl.List]int) {
+	count := 0
+	for list, n := range users {
+		if _, err := list.FixUp(nil); err != nil {
+			count += n
+		}
+	}
+	if count > 0 {
+		r.warnf("the ACLs of %d znodes have entries that zooid does not understand: they are kept, and match nobody", count)
+	}
+}

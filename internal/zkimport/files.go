@@ -1,0 +1,105 @@
+package zkimport
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A file is a snapshot or a log, with the zxid in its name.
+type file struct {
+	path       string
+	zxid, size int64
+}
+
+var fileName = regexp.MustCompile(`^(log|snapshot)\.([0-9a-f]+)(\.gz|\.snappy)?$`)
+
+// versionDir returns where ZooKeeper's files are, given that place or the one in zoo.cfg.
+func versionDir(dir string) string {
+	inner := filepath.Join(dir, "version-2")
+	if _, err := os.Stat(inner); errors.Is(err, fs.ErrNotExist) {
+		return dir
+	}
+	return inner
+}
+
+// list returns the files of one kind, "log" or "snapshot", oldest first.
+func list(dir, kind string) (files []file, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		name := fileName.FindStringSubmatch(e.Name())
+		if name == nil || name[1] != kind {
+			continue
+		}
+		path := filepath.Join(dir, e.Name())
+		zxid, err := strconv.ParseInt(name[2], 16, 64)
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", path, err)
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{path, zxid, info.Size()})
+	}
+	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a.zxid, b.zxid) })
+	return files, nil
+}
+
+// logsAfter returns the logs that can hold an entry after zxid.
+func logsAfter(logs []file, zxid int64) []file {
+	for len(logs) > 1 && logs[1].zxid-1 <= zxid {
+		logs = logs[1:]
+	}
+	return logs
+}
+
+// promisedEpoch is the highest that a member has heard of. A standalone server has none.
+func promisedEpoch(dir string) (highest uint32, err error) {
+	for _, name := range []string{"acceptedEpoch", "currentEpoch"} {
+		path := filepath.Join(dir, name)
+		text, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return 0, err
+		}
+		epoch, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)
+		if err != nil {
+			return 0, fmt.Errorf("%q holds %.20q, which is not an epoch", path, text)
+		}
+		highest = max(highest, uint32(epoch))
+	}
+	return highest, nil
+}
+
+// refuseInside returns an error if making dir would change source.
+func refuseInside(source, dir string) error {
+	sourceInfo, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	at, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	for ; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if resolved, err := filepath.EvalSymlinks(at); err == nil {
+			at = resolved
+		}
+		if info, err := os.Stat(at); err == nil && os.SameFile(info, sourceInfo) {
+			return fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: name one outside it", dir, source)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package zkimport
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/adler32"
+	"io"
+)
+
+var errCut = errors.New("it is cut short")
+
+// A stream reads Jute from a file of any size. After the first error every value is zero.
+type stream struct {
+	in     *bufio.Reader
+	sum    hash.Hash32  // of all that has been read
+	large  bytes.Buffer // for what does not fit in's buffer; grows only as bytes arrive
+	offset int64
+	err    error
+}
+
+func newStream(r io.Reader) *stream {
+	return &stream{in: bufio.NewReaderSize(r, 64<<10), sum: adler32.New()}
+}
+
+func (s *stream) fail(err error) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCut
+	}
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// next returns n bytes, which are valid until the next read.
+func (s *stream) next(n int32) (b []byte) {
+	var err error
+	switch {
+	case s.err != nil:
+		return nil
+	case n < 0:
+		err = fmt.Errorf("it holds the impossible length %d", n)
+	case int(n) > s.in.Size():
+		s.large.Reset()
+		_, err = io.CopyN(&s.large, s.in, int64(n))
+		b = s.large.Bytes()
+	default:
+		if b, err = s.in.Peek(int(n)); err == nil {
+			_, err = s.in.Discard(len(b))
+		}
+	}
+	if err != nil {
+		s.fail(err)
+		return nil
+	}
+	s.offset += int64(n)
+	s.sum.Write(b)
+	return b
+}
+
+// more reports whether a byte can be read.
+func (s *stream) more() bool {
+	_, err := s.in.Peek(1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.fail(err)
+	}
+	return err == nil && s.err == nil
+}
+
+func (s *stream) int() int32 {
+	var b [4]byte
+	copy(b[:], s.next(4))
+	return int32(binary.BigEndian.Uint32(b[:]))
+}
+
+func (s *stream) long() int64 {
+	var b [8]byte
+	copy(b[:], s.next(8))
+	return int64(binary.BigEndian.Uint64(b[:]))
+}
+
+// buffer is as next for bytes behind their length, with null as nil.
+func (s *stream) buffer() []byte {
+	if n := s.int(); n != -1 {
+		return s.next(n)
+	}
+	return nil
+}
+
+func (s *stream) text() string { return string(s.buffer()) }
+
+// header reads the start that snapshots and logs share.
+func (s *stream) header(magic string) {
+	const formatVersion = 2
+	if got := string(s.next(4)); got != magic {
+		s.fail(fmt.Errorf("it starts with %q, not %q", got, magic))
+	}
+	if version := s.int(); version != formatVersion {
+		s.fail(fmt.Errorf("its format is version %d, not %d", version, formatVersion))
+	}
+	s.long() // a database id that ZooKeeper never uses
+}
