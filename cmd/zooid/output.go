@@ -83,7 +83,9 @@ func (o *output) printLines(value any, lines ...string) error {
 // of that size.
 type hexID int64
 
-func (id hexID) String() string               { return fmt.Sprintf("%#x", uint64(id)) }
+func (id hexID) String() string { return fmt.Sprintf("%#x", uint64(id)) }
+
+//nolint:unparam // the signature is encoding.TextMarshaler's
 func (id hexID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 func isTerminal(w io.Writer) bool {

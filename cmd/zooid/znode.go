@@ -19,7 +19,7 @@ const completionTimeout = time.Second
 func clientCommands() []*cobra.Command {
 	return []*cobra.Command{
 		lsCommand(), treeCommand(), getCommand(), statCommand(), setCommand(), createCommand(), rmCommand(),
-		aclCommand(), watchCommand(), statusCommand(), membersCommand(),
+		aclCommand(), watchCommand(), lockCommand(), statusCommand(), membersCommand(),
 	}
 }
 

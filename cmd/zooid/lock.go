@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/recipe"
+)
+
+const (
+	tokenVariable = "ZOOID_LOCK_TOKEN"
+	nodeVariable  = "ZOOID_LOCK_NODE"
+	// signalled, plus its number, is how a shell tells that a signal ended a program.
+	signalled = 128
+)
+
+func lockCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lock PATH -- PROGRAM [ARGUMENT...]",
+		Short: "Run a program while holding a lock",
+		Long: `Wait for a lock, run a program while holding it, and exit with the program's status.
+
+The program gets the fencing token in $` + tokenVariable + `, and the holder's znode in
+$` + nodeVariable + `. Signals are passed on to it. If the lock is lost, it is killed.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
+				return errors.New("it takes a path, then --, and then a program")
+			}
+			return nil
+		},
+	}
+	try := cmd.Flags().Bool("try", false, "fail rather than wait for another holder")
+	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		acquire := recipe.Lock
+		if *try {
+			acquire = recipe.TryLock
+		}
+		heeded := slices.DeleteFunc(forwardedSignals(), signal.Ignored) // as under nohup
+		signals := make(chan os.Signal, len(heeded))
+		signal.Notify(signals, heeded...)
+		defer signal.Stop(signals)
+
+		// An interrupted wait must close its session, or its znode would hold up the queue.
+		waiting, stop := signal.NotifyContext(ctx, heeded...)
+		hold, err := acquire(waiting, c, args[0])
+		interrupted := waiting.Err() != nil
+		switch stop(); {
+		case interrupted:
+			return &statusError{status: signalled + int((<-signals).(syscall.Signal))}
+		case errors.Is(err, recipe.ErrLocked):
+			return withStatus(exitConflict, err)
+		case err != nil:
+			return err
+		}
+		defer hold.Release() //nolint:errcheck // the end of the session releases it too
+		return runHolding(hold, args[1:], signals)
+	})
+}
+
+func runHolding(hold *recipe.Hold, args []string, signals <-chan os.Signal) error {
+	program := exec.CommandContext(hold.Context(), args[0], args[1:]...)
+	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
+	program.Env = append(os.Environ(), fmt.Sprint(tokenVariable, "=", hold.Zxid), nodeVariable+"="+hold.Path)
+	send := supervise(program)
+	program.Cancel = func() error { return send(syscall.SIGKILL) }
+	err := program.Start()
+	if err == nil {
+		err = forwardUntilExit(program, signals, send)
+	}
+	switch {
+	case hold.Context().Err() != nil:
+		return withStatus(exitLockLost, fmt.Errorf("the lock was lost before %q had finished: %w", args[0], context.Cause(hold.Context())))
+	case err == nil:
+		return nil
+	case program.ProcessState == nil:
+		return withStatus(exitCannotRun, err)
+	}
+	if status := program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return &statusError{status: signalled + int(status.Signal())}
+	}
+	return &statusError{status: program.ProcessState.ExitCode()}
+}
+
+func forwardUntilExit(program *exec.Cmd, signals <-chan os.Signal, send func(syscall.Signal) error) error {
+	exited := make(chan error)
+	go func() { exited <- program.Wait() }()
+	for {
+		select {
+		case err := <-exited:
+			return err
+		case received := <-signals:
+			_ = send(received.(syscall.Signal)) // fails only if it has just exited
+		}
+	}
+}

@@ -1,0 +1,156 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/transport"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// TestClientScripts gives each script a standalone node, at $ZOOID_SERVER and over TLS at
+// $SECURE, whose super user is root:secret.
+func TestClientScripts(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	bin := t.TempDir()
+	require.NoError(t, os.Symlink(self, filepath.Join(bin, "zooid")))
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/client",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv(runMain, "1")
+			env.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+			return startScriptNode(env)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": scriptExits, "ensemble": scriptEnsemble, "halt": scriptHalt, "populate": scriptPopulate,
+		},
+	})
+}
+
+// scriptNodes holds the standalone node at 0, and the members by id.
+type scriptNodes map[int]*embed.Node
+
+func scriptConfig() embed.Config {
+	return embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler), SuperDigest: acl.DigestIdentity("root:secret").ID}
+}
+
+func startScriptNode(env *testscript.Env) error {
+	certified := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	certified.Close()
+	cfg := scriptConfig()
+	cfg.ClientAddr = "127.0.0.1:0"
+	cfg.ClientPort = embed.ClientPort{SecureAddr: "127.0.0.1:0", TLS: &tls.Config{Certificates: certified.TLS.Certificates}}
+	node, err := embed.Start(cfg)
+	if err != nil {
+		return err
+	}
+	nodes := scriptNodes{0: node}
+	env.Values["nodes"] = nodes
+	env.Defer(func() {
+		for _, node := range nodes {
+			node.Close()
+		}
+	})
+	env.Setenv(serverVariable, node.ClientAddr().String())
+	env.Setenv("SECURE", node.SecureClientAddr().String())
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw})
+	return os.WriteFile(filepath.Join(env.WorkDir, "ca.pem"), authority, 0o600)
+}
+
+// scriptExits is "exits STATUS PROGRAM ARGUMENT...".
+func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit status %s, got %v", args[0], err)
+	}
+}
+
+// scriptEnsemble is "ensemble [dynamic] [listed]". It starts three members, at $A1 to $A3.
+// With listed, /zookeeper/config has those addresses.
+func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
+	nodes, network := ts.Value("nodes").(scriptNodes), transport.NewNetwork()
+	peers, listeners := map[int]string{}, map[int]net.Listener{}
+	var lines []string
+	for id := 1; id <= 3; id++ {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		ts.Check(err)
+		peers[id], listeners[id] = fmt.Sprintf("n%d:2888", id), listener
+		ts.Setenv(fmt.Sprint("A", id), listener.Addr().String())
+		if slices.Contains(args, "listed") {
+			lines = append(lines, fmt.Sprintf("server.%d=%s:3888;%s", id, peers[id], listener.Addr()))
+		}
+	}
+	for id, listener := range listeners {
+		cfg := scriptConfig()
+		cfg.ID, cfg.Peers, cfg.Transport, cfg.ClientListener = id, peers, network.Host(fmt.Sprint("n", id)), listener
+		cfg.DynamicMembership, cfg.ClientPort.Members = slices.Contains(args, "dynamic"), lines
+		node, err := embed.Start(cfg)
+		ts.Check(err)
+		nodes[id] = node
+	}
+	for _, node := range nodes {
+		ts.Check(node.Ready(context.Background()))
+	}
+	ts.Setenv(serverVariable, ts.Getenv("A1"))
+}
+
+// scriptHalt is "halt ID". The node's port is taken over by one that hangs up on everybody,
+// so that no other test can come to have it.
+func scriptHalt(ts *testscript.TestScript, _ bool, args []string) {
+	id, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	node := ts.Value("nodes").(scriptNodes)[id]
+	addr := node.ClientAddr().String()
+	ts.Check(node.Close())
+	listener, err := net.Listen("tcp", addr)
+	ts.Check(err)
+	ts.Defer(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = io.CopyN(io.Discard, conn, 4)
+			conn.Close()
+		}
+	}()
+}
+
+// scriptPopulate is "populate PATH N". It gives PATH N children, with a child each.
+func scriptPopulate(ts *testscript.TestScript, _ bool, args []string) {
+	ctx := context.Background()
+	n, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	c, err := ts.Value("nodes").(scriptNodes)[0].Connect(ctx)
+	ts.Check(err)
+	defer c.Close()
+	ops := []client.Op{client.CreateOp(args[0], nil)}
+	for i := range n {
+		child := fmt.Sprintf("%s/%05d", args[0], i)
+		ops = append(ops, client.CreateOp(child, nil), client.CreateOp(child+"/leaf", nil))
+	}
+	for batch := range slices.Chunk(ops, 1000) {
+		_, err = c.Multi(ctx, batch...)
+		ts.Check(err)
+	}
+}
