@@ -18,7 +18,9 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.AddCommand(serveCommand())
+	root.AddCommand(importCommand())
 	root.AddCommand(clientCommands()...)
+	root.AddCommand(backupCommand(), restoreCommand(), rescueCommand(), inspectCommand())
 	os.Exit(execute(root))
 }
 

@@ -1,0 +1,202 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// An inspection reads one path, and lists what its flags ask for.
+type inspection struct {
+	out                                   *output
+	records, znodes, showData, showHashes bool
+
+	progress func(bytes int) error
+	summary  inspectionSummary
+}
+
+type inspectionSummary struct {
+	Kind          string    `json:"kind"`
+	Cluster       hexID     `json:"cluster,omitzero"`
+	Voters        []int     `json:"voters,omitzero"`
+	Taken         time.Time `json:"taken,omitzero"`
+	AcceptedEpoch uint32    `json:"acceptedEpoch,omitzero"`
+	CurrentEpoch  uint32    `json:"currentEpoch,omitzero"`
+	Snapshot      hexID     `json:"snapshotZxid,omitzero"`
+	Last          hexID     `json:"lastZxid"`
+	Records       int       `json:"records,omitzero"`
+	Znodes        int       `json:"znodes,omitzero"`
+	Sessions      int       `json:"sessions,omitzero"`
+	TornTail      bool      `json:"tornTail,omitzero"`
+}
+
+func inspectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inspect PATH",
+		Short: "Check and list a data directory, log segment, snapshot or backup",
+		Long: `Check a stopped node's data directory, or one log segment, snapshot or backup, and print a
+summary. Damage is named by file and offset, with exit status 1. Nothing is written.`,
+		Args: cobra.ExactArgs(1),
+	}
+	i, flags := &inspection{out: outputFlags(cmd)}, cmd.Flags()
+	flags.BoolVar(&i.records, "records", false, "list a segment's records, or a directory's since its newest snapshot")
+	flags.BoolVar(&i.znodes, "znodes", false, "list the znodes of a directory, snapshot or backup")
+	flags.BoolVar(&i.showData, "data", false, "list the data too, and not only its size")
+	flags.BoolVar(&i.showHashes, "hashes", false, "list the password hashes of digest identities too")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		bar := byteProgress(cmd, "checking", unknownTotal)
+		i.progress = func(bytes int) error {
+			if !i.records && !i.znodes { // a listing shows its own progress
+				_ = bar.Add(bytes)
+			}
+			return nil
+		}
+		err := i.read(args[0])
+		if _ = bar.Close(); err != nil {
+			return fmt.Errorf("inspecting %q: %w", args[0], err)
+		}
+		return i.out.print(i.summary, i.summary.write)
+	}
+	return cmd
+}
+
+func (i *inspection) read(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	// The name decides for a file whose first bytes are spoilt.
+	magic := make([]byte, len(backup.Magic))
+	_, _ = file.ReadAt(magic, 0) // whoever reads the rest reports a failure
+	switch kind, _, _ := strings.Cut(filepath.Base(path), "-"); {
+	case info.IsDir():
+		return i.readDirectory(path)
+	case string(magic) == backup.Magic:
+	case kind == "log" || string(magic) == "ZLOG":
+		return i.readSegment(path)
+	case kind == "snapshot" || string(magic) == "ZSNP":
+		return i.readSnapshot(path)
+	}
+	return i.readBackup(file)
+}
+
+func (i *inspection) readDirectory(dir string) error {
+	log, err := txnlog.OpenReadOnly(dir)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	stored := log.Recovered()
+	i.summary = inspectionSummary{
+		Kind: "directory", AcceptedEpoch: stored.Epochs.Accepted, CurrentEpoch: stored.Epochs.Current,
+		Snapshot: hexID(stored.Snapshot), TornTail: stored.TornTail,
+	}
+	history, err := backup.Replay{Progress: i.progress, Visit: i.visit}.Run(log)
+	if err != nil {
+		return err
+	}
+	if err := i.reach(history); err != nil {
+		return err
+	}
+	return log.Verify()
+}
+
+func (i *inspection) readSegment(path string) error {
+	if i.summary.Kind = "segment"; i.znodes {
+		return usageError("a log segment holds no znodes: give its directory, or use --records")
+	}
+	var e backup.Entry
+	return txnlog.ReadSegmentFile(path, func(records []txnlog.Record) error {
+		size := 0
+		for _, record := range records {
+			if err := e.Decode(record); err != nil {
+				return err
+			}
+			if err := i.visit(&e, new(state.Outcome)); err != nil {
+				return err
+			}
+			size += len(record.Data)
+		}
+		return i.progress(size)
+	})
+}
+
+func (i *inspection) readSnapshot(path string) error {
+	file, zxid, err := txnlog.OpenSnapshotFile(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	history, err := backup.ReadSnapshot(backup.Meter{In: file, Progress: i.progress}, zxid)
+	if err != nil {
+		return err
+	}
+	i.summary.Kind = "snapshot"
+	return i.reach(history)
+}
+
+func (i *inspection) readBackup(file io.Reader) error {
+	header, m, err := backup.Read(backup.Meter{In: file, Progress: i.progress})
+	if err != nil {
+		return err
+	}
+	i.summary = inspectionSummary{Kind: "backup", Taken: time.UnixMilli(header.Time).UTC(), AcceptedEpoch: header.Epoch}
+	return i.reach(backup.History{State: m, Last: header.Zxid, Membership: core.Membership{Cluster: header.Cluster}})
+}
+
+func (i *inspection) visit(e *backup.Entry, outcome *state.Outcome) error {
+	i.summary.Records++
+	if i.summary.Last = hexID(e.Zxid); !i.records {
+		return nil
+	}
+	return i.listRecord(e, outcome)
+}
+
+// reach notes the state that the path leads to.
+func (i *inspection) reach(h backup.History) error {
+	s := &i.summary
+	s.Cluster, s.Voters, s.Last = hexID(h.Membership.Cluster), memberIDs(h.Membership.Voters), hexID(h.Last)
+	if s.Znodes, s.Sessions = h.State.Tree.Len(), h.State.Sessions.Len(); !i.znodes {
+		return nil
+	}
+	return i.listZnodes(h.State.Tree)
+}
+
+func (s inspectionSummary) write(w io.Writer) {
+	for _, row := range []struct {
+		shown      bool
+		name, text string
+	}{
+		{true, s.Kind, "no damage found"},
+		{s.Cluster != 0, "cluster", s.Cluster.String()},
+		{s.Voters != nil, "voters", fmt.Sprint(s.Voters)},
+		{!s.Taken.IsZero(), "taken", s.Taken.Format(time.RFC3339)},
+		{s.AcceptedEpoch != 0, "accepted epoch", fmt.Sprint(s.AcceptedEpoch)},
+		{s.CurrentEpoch != 0, "current epoch", fmt.Sprint(s.CurrentEpoch)},
+		{s.Snapshot != 0, "snapshot zxid", s.Snapshot.String()},
+		{true, "last zxid", s.Last.String()},
+		{s.Records != 0, "records", fmt.Sprint(s.Records)},
+		{s.Znodes != 0, "znodes", fmt.Sprint(s.Znodes)},
+		{s.Znodes != 0, "sessions", fmt.Sprint(s.Sessions)},
+		{s.TornTail, "note", "the log ends in an unfinished write, which the next start cuts off"},
+	} {
+		if row.shown {
+			fmt.Fprintf(w, "%s\t%s\n", row.name, row.text)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/zooid/zooid/embed"
+)
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE|- NEW_DIR",
+		Short: "Make the data directory of a new ensemble from a backup",
+		Long: `Make the data directory of a new ensemble of one voter from a backup. Start that, and then
+add the other members with empty directories. Sessions and ephemerals are dropped.`,
+		Args: cobra.ExactArgs(2),
+	}
+	f := foundingFlags(cmd, "1")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in, size := cmd.InOrStdin(), int64(unknownTotal)
+		if args[0] != standardStream {
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			if info, err := file.Stat(); err == nil && info.Size() > 0 {
+				size = info.Size()
+			}
+			in = file
+		}
+		return f.run("restoring", args, size, func(ctx context.Context) (embed.Restored, error) {
+			return embed.Restore(ctx, in, args[1], f.options)
+		})
+	}
+	return cmd
+}
+
+// A founding is what restore and rescue have in common.
+type founding struct {
+	options embed.RestoreOptions
+	out     *output
+}
+
+func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
+	f := &founding{out: outputFlags(cmd)}
+	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the `id` of the only voter (default "+defaultID+")")
+	cmd.Flags().Uint32Var(&f.options.EpochMargin, "epoch-margin", embed.DefaultEpochMargin,
+		"raise the epoch by more `elections` than the old ensemble may have held since")
+	return f
+}
+
+// run shows the progress and the result of work, which makes args[1] from args[0].
+func (f *founding) run(doing string, args []string, size int64, work func(context.Context) (embed.Restored, error)) error {
+	ctx, stop := untilInterrupted(f.out.cmd)
+	defer stop()
+	bar := byteProgress(f.out.cmd, doing, size)
+	f.options.Progress = func(bytes int) { _ = bar.Add(bytes) } // a bar that fails harms nothing
+	r, err := work(ctx)
+	if _ = bar.Close(); err != nil {
+		return fmt.Errorf("%s %q: %w", doing, args[0], err)
+	}
+	return f.out.print(struct {
+		ID                int    `json:"id"`
+		Last              hexID  `json:"lastZxid"`
+		Epoch             uint32 `json:"epoch"`
+		Znodes            int    `json:"znodes"`
+		DroppedSessions   int    `json:"droppedSessions"`
+		DroppedEphemerals int    `json:"droppedEphemerals"`
+	}{r.ID, hexID(r.Last), r.Epoch, r.Znodes, r.DroppedSessions, r.DroppedEphemerals}, func(w io.Writer) {
+		fmt.Fprintf(w, "znodes\t%d, as of zxid %v\n", r.Znodes, hexID(r.Last))
+		fmt.Fprintf(w, "dropped sessions\t%d\ndropped ephemerals\t%d\nnew epoch\t%d\n", r.DroppedSessions, r.DroppedEphemerals, r.Epoch)
+		fmt.Fprintf(w, "Start node %d on %q, and add any others with empty directories.\n", r.ID, args[1])
+	})
+}
