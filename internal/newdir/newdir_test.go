@@ -1,0 +1,34 @@
+package newdir_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/newdir"
+	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A server hangs up on a client that has seen a later zxid than the state's.
+func TestStateIsInTheNewEpochBeforeAnyWrite(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "a", "b")
+	epoch, err := newdir.Make(dir, 3, state.New(), 5, 10)
+	require.NoError(t, err)
+	require.EqualValues(t, 15, epoch)
+
+	log, err := txnlog.OpenReadOnly(dir)
+	require.NoError(t, err)
+	defer log.Close()
+	history, err := backup.Replay{}.Run(log)
+	require.NoError(t, err)
+	require.EqualValues(t, txnlog.NewZxid(15, 1), history.State.Zxid)
+	require.Equal(t, txnlog.Epochs{Accepted: 15, Current: 15}, log.Recovered().Epochs)
+}
+
+func TestEpochMustRise(t *testing.T) {
+	_, err := newdir.Make(t.TempDir(), 1, state.New(), 5, 0)
+	require.ErrorContains(t, err, "margin")
+}
