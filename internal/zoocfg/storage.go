@@ -41,8 +41,8 @@ func RefuseZooKeeperData(dir string) error {
 			return err
 		}
 		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return zooKeeperFile.MatchString(e.Name()) }) {
-			return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. Converting it takes `zooid import`, "+
-				"which this version does not have yet. To start with an empty tree, use another directory", place)
+			return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. Convert it into a new directory with `zooid import`. "+
+				"To start with an empty tree, use another directory", place)
 		}
 	}
 	return nil

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
+	source := t.TempDir()
+	require.NoError(t, os.CopyFS(source, os.DirFS("../../internal/zkimport/testdata/gz")))
+	require.NoError(t, os.WriteFile(filepath.Join(source, "data", "version-2", "snapshot.a7"), []byte("ZKSN"), 0o600))
+	run := func(dir string, flags ...string) (stdout, stderr string, err error) {
+		var out, warnings bytes.Buffer
+		cmd := importCommand()
+		cmd.SetOut(&out)
+		cmd.SetErr(&warnings)
+		cmd.SetArgs(append(flags, "--log-dir", filepath.Join(source, "logs"), filepath.Join(source, "data"), dir))
+		err = cmd.Execute()
+		return out.String(), warnings.String(), err
+	}
+
+	made := t.TempDir()
+	stdout, stderr, err := run(made)
+	require.NoError(t, err)
+	assert.Contains(t, stdout, "digest   verified\nkept     znodes: 57\ndropped  sessions: 4, ephemerals: 6\n")
+	assert.Contains(t, stderr, `snapshot.a7": it is cut short; an older snapshot`)
+
+	_, _, err = run(made)
+	assert.ErrorContains(t, err, "is not empty")
+
+	stdout, _, err = run(t.TempDir(), "--json", "--id", "3", "--epoch-margin", "5000")
+	require.NoError(t, err)
+	assert.Contains(t, stdout, `"lastZxid":"0xa8","digestVerified":true,"znodes":57,"droppedSessions":4,"droppedEphemerals":6,"id":3,"epoch":5000,`)
+}
