@@ -3,6 +3,7 @@ package recipe_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -112,7 +113,7 @@ func (c *tappedConn) Write(frames []byte) (int, error) {
 		frame := rest[:4+word(rest)]
 		if xid := word(frame[4:]); xid > 0 {
 			if m := c.tap.nextMishap(); m.losesRequest {
-				return 0, io.ErrClosedPipe
+				return 0, errors.Join(io.ErrClosedPipe, c.Close())
 			} else if m.losesReply {
 				c.doomed.Store(xid)
 			}
