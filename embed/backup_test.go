@@ -219,3 +219,22 @@ func TestRescueRefusesADirectoryWithoutHistory(t *testing.T) {
 	_, err = embed.Rescue(t.Context(), oldDir, t.TempDir(), embed.RestoreOptions{})
 	require.ErrorContains(t, err, "holds no history")
 }
+
+func TestRestoredNodeGrowsByRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		dir, network := t.TempDir(), transport.NewNetwork()
+		_, err := embed.Restore(ctx, bytes.NewReader(smallBackup(t)), dir, embed.RestoreOptions{})
+		require.NoError(t, err)
+		founder := start(t, embed.Config{ID: 1, Peers: map[int]string{1: "n1:1"}, DynamicMembership: true, Dir: dir, Transport: network.Host("n1")})
+		joiner := start(t, embed.Config{ID: 2, Peers: map[int]string{1: "n1:1", 2: "n2:1"}, DynamicMembership: true, FS: txnlog.NewMemFS(), Transport: network.Host("n2")})
+		require.NoError(t, joiner.Ready(ctx))
+		grown, err := founder.ChangeMembers(ctx, func(m embed.Membership) ([]embed.Member, error) {
+			return append(m.Members, embed.Member{ID: 2, Addr: "n2:1"}), nil
+		})
+		require.NoError(t, err)
+		require.Equal(t, []embed.Member{{ID: 1, Addr: "n1:1"}, {ID: 2, Addr: "n2:1"}}, grown.Members)
+		require.True(t, present(t, ctx, connect(t, joiner), "/a"))
+	})
+}

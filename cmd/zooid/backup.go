@@ -57,6 +57,9 @@ func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) 
 
 // download takes a backup from the first server that can begin one.
 func (c *connection) download(ctx context.Context, w io.Writer) error {
+	if _, err := c.options(); err != nil { // for its checks of the flags
+		return err
+	}
 	addrs, err := c.addrs()
 	if err != nil {
 		return err

@@ -52,7 +52,7 @@ func Make(dir string, id int, m *state.Machine, lastEpoch, margin uint32) (epoch
 	if err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // it is gone after the rename
 	m.Restart(int64(txnlog.NewZxid(epoch, 1)))
 	if err := replica.Found(scratch, txnlog.Options{}, replica.Founding{ID: id, Epoch: epoch, State: m.Freeze(), Digest: m.Digest()}); err != nil {
 		return 0, err
