@@ -63,7 +63,7 @@ func Start(cfg Config) (n *Node, err error) {
 	if n.replicator, err = startReplicator(&cfg, n.pipeline); err != nil {
 		return nil, err
 	}
-	n.probe.Expire = n.pipeline.Expire
+	n.probe.Expire, n.probe.ExpireDetached = n.pipeline.Expire, n.pipeline.ExpireDetached
 	n.port = n.startPort(&cfg, timeouts, listeners)
 	go n.run()
 	return n, nil

@@ -120,8 +120,7 @@ func (x *chaos) run() {
 	for range chaosRounds {
 		x.revive(ctx)
 		time.Sleep(between(x.random, 0, 300*time.Millisecond))
-		// Dialled sessions expire only by their timeout, which is what ends their contexts in time.
-		if victim := x.processes[x.random.IntN(chaosNodes)]; x.random.IntN(4) == 0 && victim.c.State().Live() {
+		if victim := x.processes[x.random.IntN(chaosNodes+1)]; x.random.IntN(4) == 0 && victim.c.State().Live() {
 			x.cluster.Expire(victim.c)
 		}
 		if mustFreeze {

@@ -17,12 +17,8 @@ type visitor struct {
 	session  *client.Client
 	host     string
 	isolated bool
-	// at is the node that it last reached. only is the one node that takes its calls,
-	// or anyNode or noNode.
-	at, only atomic.Int32
+	refused  atomic.Bool
 }
-
-const anyNode, noNode = 0, -1
 
 // Dial opens a session over ZooKeeper's protocol, as [client.Dial] does from another
 // machine. The client starts at the given node, and goes round the others in order
@@ -40,17 +36,15 @@ func (c *Cluster) Dial(id int, opts ...client.Option) *client.Client {
 		addrs = append(addrs, c.Addr(m.id))
 	}
 	dial := func(ctx context.Context, addr string) (net.Conn, error) {
-		to := int32(slices.Index(addrs, addr) + 1)
 		conn, err := c.network.Host(v.host).Dial(ctx, addr)
 		if err != nil {
 			return nil, err
 		}
 		// Looking after the dial lets none slip past a Disconnect.
-		if only := v.only.Load(); only != anyNode && only != to {
+		if v.refused.Load() {
 			_ = conn.Close() // it was never used
 			return nil, syscall.ECONNREFUSED
 		}
-		v.at.Store(to)
 		return conn, nil
 	}
 	ring := &remote.Ring{Addrs: slices.Concat(addrs[id-1:], addrs[:id-1])}
@@ -91,7 +85,7 @@ func (c *Cluster) IsolateClient(session *client.Client) {
 func (c *Cluster) Disconnect(session *client.Client) {
 	c.t.Helper()
 	v := c.dialled(session)
-	v.only.Store(noNode)
+	v.refused.Store(true)
 	for _, m := range c.members {
 		c.network.Cut(v.host, host(m.id))
 	}
@@ -118,27 +112,18 @@ func (c *Cluster) dialled(session *client.Client) *visitor {
 
 // returning reports whether v is suspended although nothing is in its way.
 func (v *visitor) returning() bool {
-	return !v.isolated && v.only.Load() == anyNode && v.session.State() == client.Suspended
+	return !v.isolated && !v.refused.Load() && v.session.State() == client.Suspended
 }
 
-// expireVisitor lets the client back only to the node that has proposed the expiry.
-// Through another, its resume could get into the log first.
+// expireVisitor keeps the client away until the session is gone, so that it is suspended
+// before anybody can see that, and cannot resume first.
 func (c *Cluster) expireVisitor(v *visitor) {
 	c.t.Helper()
-	var at *member
-	c.await("the client to be on a node that has a leader", func() bool {
-		at = c.member(int(v.at.Load()))
-		if !v.session.State().Live() || !at.active() || !at.node.Status().Quorum {
-			return false
-		}
-		v.only.Store(noNode)
-		if at.probe.Expire(v.session.SessionID()) {
-			return true
-		}
-		v.only.Store(anyNode)
-		return false
-	})
+	c.Disconnect(v.session)
 	c.await("the session to be suspended", func() bool { return !v.session.State().Live() })
-	v.only.Store(int32(at.id))
+	c.await("a leader to end the session", func() bool {
+		return slices.ContainsFunc(c.members, func(m *member) bool { return m.active() && m.probe.ExpireDetached(v.session.SessionID()) })
+	})
+	v.refused.Store(false)
 	c.await("the session to expire", func() bool { return v.session.State().Final() })
 }

@@ -39,7 +39,7 @@ func (c *Cluster) Heal() {
 	clear(c.blocked)
 	for _, v := range c.visitors {
 		v.isolated = false
-		v.only.Store(anyNode)
+		v.refused.Store(false)
 	}
 }
 
@@ -132,7 +132,7 @@ func (c *Cluster) Resume(id int) {
 }
 
 // Expire ends a client's session as its timeout would, without the wait: it is
-// suspended first, and expired on return. Its node must be able to reach a leader.
+// suspended first, and expired on return. It must be able to reach a leader.
 func (c *Cluster) Expire(session *client.Client) {
 	c.t.Helper()
 	if v := c.visitor(session); v != nil && !session.State().Final() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -96,6 +97,22 @@ func (p *Pipeline) Answer(question []byte) []byte {
 	return answer
 }
 
+// ExpireDetached is [Pipeline.Expire] for a session whose client has been cut off. A
+// test calls it until it reports that this node leads and the session is gone.
+func (p *Pipeline) ExpireDetached(id int64) (gone bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, found := p.machine.Sessions.Get(id)
+	if found && p.duties != nil {
+		p.duties.expire(s)
+	}
+	return !found && p.duties != nil
+}
+
+func (d *duties) expire(s session.Session) {
+	d.propose(proto.Record{Opcode: proto.OpExpireSession, Session: s.ID, Token: s.Token})
+}
+
 // Sweep proposes, on the leader, the end of the sessions, containers and TTL nodes
 // whose time is up, and sends remote clients away from a node that is adrift. It may wait for apply, so it must not share a goroutine with
 // Tick.
@@ -111,7 +128,7 @@ func (p *Pipeline) Sweep() {
 	}
 	now := d.now(p.cfg.Elapsed())
 	for _, s := range p.machine.Sessions.Expire(now) {
-		d.propose(proto.Record{Opcode: proto.OpExpireSession, Session: s.ID, Token: s.Token})
+		d.expire(s)
 	}
 	if now < d.reapAt || d.reaping > 0 {
 		return

@@ -23,6 +23,9 @@ type Probe struct {
 	// The node sets these as it starts.
 	Kill   func()
 	Expire func(session int64) bool
+	// ExpireDetached proposes the end of any session, and reports whether the node
+	// leads and has seen it end.
+	ExpireDetached func(session int64) bool
 
 	powerless atomic.Bool
 	mu        sync.Mutex
