@@ -112,6 +112,7 @@ func (c *tappedConn) Write(frames []byte) (int, error) {
 		frame := rest[:4+word(rest)]
 		if xid := word(frame[4:]); xid > 0 {
 			if m := c.tap.nextMishap(); m.losesRequest {
+				_ = c.Close() // the client leaves it to its reader to find the connection broken
 				return 0, io.ErrClosedPipe
 			} else if m.losesReply {
 				c.doomed.Store(xid)
