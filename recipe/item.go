@@ -28,6 +28,7 @@ func (i *Item) Done(ctx context.Context, ops ...client.Op) error {
 	if i.over.Swap(true) {
 		return ErrNotHeld
 	}
+	i.tenure.unguard()
 	err := retryWrite(ctx, i.tenure.ticket.c, func(unsure bool) error { return i.finish(ctx, unsure, ops) })
 	i.tenure.end(ErrNotHeld)
 	if err != nil {

@@ -3,13 +3,17 @@ package recipe_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"path"
 	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed/embedtest"
 	"github.com/zooid/zooid/internal/testserver"
 	"github.com/zooid/zooid/recipe"
 	"github.com/zooid/zooid/tree"
@@ -146,5 +150,26 @@ func TestConsumersThatShareQueuesAndSessionsGetEachItemOnce(t *testing.T) {
 		for _, consumer := range consumers {
 			require.ErrorIs(t, <-consumer, context.Canceled)
 		}
+	})
+}
+
+// A slowConn lets whatever a frame has woken run before the next frame comes.
+type slowConn struct{ net.Conn }
+
+func (c slowConn) Read(p []byte) (int, error) {
+	time.Sleep(time.Microsecond)
+	return c.Conn.Read(p[:min(1, len(p))])
+}
+
+func TestDoneSucceedsUnderTheItemsOwnContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cluster := t.Context(), embedtest.NewCluster(t, 1, quiet())
+		c := cluster.Dial(1, client.WithDialer(func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := cluster.DialContext(ctx, addr)
+			return slowConn{conn}, err
+		}))
+		item := take(t, ctx, queueOf(t, ctx, c, "job"), "job")
+		require.NoError(t, item.Done(item.Context()), "the claim's deletion is heard of before the reply")
+		require.Error(t, item.Context().Err())
 	})
 }
