@@ -162,3 +162,21 @@ func TestSuperviseReportsAFailureToConnect(t *testing.T) {
 	connect := func(context.Context, ...client.Option) (*client.Client, error) { return nil, client.ErrClosed }
 	require.Equal(t, client.ErrClosed, recipe.Supervise(t.Context(), connect, nil))
 }
+
+func TestSuperviseRunsAgainWhenASuspensionHasCancelledAHold(t *testing.T) {
+	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		connect := func(context.Context, ...client.Option) (*client.Client, error) { return server.Connect(), nil }
+		runs := 0
+		err := recipe.Supervise(ctx, connect, func(run context.Context, c *client.Client) error {
+			hold := got(recipe.Lock(run, c, "/l")).must(t)
+			if runs++; runs == 1 {
+				server.Disconnect(c)()
+			} else {
+				require.NoError(t, hold.Release()) // a cancellation of the function's own
+			}
+			return hold.Context().Err()
+		})
+		require.ErrorIs(t, err, context.Canceled)
+		require.Equal(t, 2, runs)
+	})
+}

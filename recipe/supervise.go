@@ -11,8 +11,9 @@ import (
 type Connector func(context.Context, ...client.Option) (*client.Client, error)
 
 // Supervise runs f on a session, and again on a new one whenever the session has expired,
-// or f has failed because it was suspended or its connection broke. Otherwise it returns
-// f's result, or connect's error.
+// or f has failed because it was suspended or its connection broke. That includes
+// [context.Canceled] after a suspension, which is how work under a hold's context ends.
+// Otherwise it returns f's result, or connect's error.
 //
 // f's context ends with ctx or with the session, and lives through a suspension. The
 // session is closed when f returns, so no run meets the ephemerals of an earlier one for
@@ -40,7 +41,9 @@ func runOn(ctx context.Context, c *client.Client, f func(context.Context, *clien
 			}
 		}
 	}()
+	live := c.Context()
 	err = f(run, c)
-	lost := c.State() == client.Expired || errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost)
+	cutShort := errors.Is(err, context.Canceled) && errors.Is(context.Cause(live), client.ErrSuspended)
+	lost := cutShort || c.State() == client.Expired || errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost)
 	return lost && ctx.Err() == nil, err
 }
