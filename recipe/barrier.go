@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/zooid/zooid/client"
@@ -11,7 +12,7 @@ import (
 )
 
 // A Barrier holds up its waiters for as long as its node exists. It outlives whoever
-// raised it.
+// raised it. Raise and Lower each make a short-lived node beside it.
 type Barrier struct {
 	c    *client.Client
 	path string
@@ -22,12 +23,27 @@ func NewBarrier(c *client.Client, path string) Barrier { return Barrier{c, path}
 
 // Raise puts the barrier up, unless it is.
 func (b Barrier) Raise(ctx context.Context) error {
-	return retryWrite(ctx, b.c, func(bool) error { return ensure(ctx, b.c, b.path) })
+	create, dir := client.CreateOp(b.path, nil), path.Dir(b.path)
+	err := b.move(ctx, create)
+	if errors.Is(err, client.ErrNoNode) && dir != "/" {
+		if err = retry(ctx, b.c, func() error { return ensure(ctx, b.c, dir) }); err == nil {
+			err = b.move(ctx, create)
+		}
+	}
+	return ignore(err, client.ErrNodeExists)
 }
 
 // Lower takes the barrier down, unless it is.
 func (b Barrier) Lower(ctx context.Context) error {
-	return retryWrite(ctx, b.c, func(bool) error { return ignore(b.c.Delete(ctx, b.path, tree.AnyVersion), client.ErrNoNode) })
+	return ignore(b.move(ctx, client.DeleteOp(b.path, tree.AnyVersion)), client.ErrNoNode)
+}
+
+// move applies op only once: a repeat after a lost reply could undo somebody's next move.
+func (b Barrier) move(ctx context.Context, op client.Op) error {
+	if err := tree.ValidatePath(b.path); err != nil {
+		return err
+	}
+	return commitOnce(ctx, b.c, path.Dir(b.path), op)
 }
 
 // Wait returns once the barrier is down, or has been since the call.

@@ -2,8 +2,10 @@ package recipe_test
 
 import (
 	"context"
+	"net"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -112,4 +114,44 @@ func TestAGuestWhoGivesUpIsNeitherCountedNorAwaited(t *testing.T) {
 		require.ErrorIs(t, a.Leave(brief), context.Canceled)
 		require.NoError(t, b.Leave(ctx))
 	})
+}
+
+func TestALostReplyDoesNotUndoTheBarriersNextMove(t *testing.T) {
+	type move func(recipe.Barrier, context.Context) error
+	for name, story := range map[string]struct {
+		move, back move
+		up         bool // before the move, and after the move back
+	}{
+		"raise": {recipe.Barrier.Raise, recipe.Barrier.Lower, false},
+		"lower": {recipe.Barrier.Lower, recipe.Barrier.Raise, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cluster := t.Context(), embedtest.NewCluster(t, 1, quiet())
+				c, dials := cluster.Connect(1), make(chan struct{}, 1)
+				dials <- struct{}{}
+				victim := &tap{dial: func(ctx context.Context, addr string) (net.Conn, error) {
+					<-dials
+					return cluster.DialContext(ctx, addr)
+				}}
+				victim.Client = cluster.Dial(1, client.WithDialer(victim.connect))
+				isUp := func() bool {
+					_, up, err := c.Exists(ctx, "/b", client.Linearizable)
+					require.NoError(t, err)
+					return up
+				}
+				require.NoError(t, story.back(recipe.NewBarrier(c, "/b"), ctx))
+
+				victim.arm(1, mishap{losesReply: true}, nil)
+				moved := startErr(func() error { return story.move(recipe.NewBarrier(victim.Client, "/b"), ctx) })
+				for isUp() == story.up {
+					time.Sleep(time.Millisecond)
+				}
+				require.NoError(t, story.back(recipe.NewBarrier(c, "/b"), ctx))
+				close(dials)
+				require.NoError(t, <-moved)
+				require.Equal(t, story.up, isUp())
+			})
+		})
+	}
 }
