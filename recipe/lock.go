@@ -24,7 +24,8 @@ type Token struct {
 
 // Write is a multi that is applied only if the token is still held, and otherwise fails
 // with [ErrNotHeld]. So a holder that was paused cannot write after its successor. c
-// may be any client.
+// may be any client. Like any multi, it is not sent again if its reply is lost, and then
+// fails with [client.ErrOutcomeUnknown].
 func (t Token) Write(ctx context.Context, c *client.Client, ops ...client.Op) ([]tree.Result, error) {
 	return guarded(ctx, c, []client.Op{client.CheckOp(t.Path, tree.AnyVersion)}, ops)
 }
