@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/zooid/zooid/client"
 )
@@ -74,6 +75,10 @@ func (n contender) look(ctx context.Context, own entry, change *client.OneShot) 
 	present := false
 	for _, name := range names {
 		e, ok := parseEntry(name)
+		if ok && e.number == own.number && name != own.name {
+			// Neither could tell who came first.
+			return 0, nearest, fmt.Errorf("%q and %q have one number: the sequence of %q is used up, so delete that node", name, own.name, n.dir)
+		}
 		if present = present || name == own.name; ok && e.compare(own) < 0 && (e.kind != readKind || own.kind != readKind) {
 			if ahead++; ahead == 1 || e.compare(nearest) > 0 {
 				nearest = e

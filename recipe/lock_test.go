@@ -293,3 +293,13 @@ func TestAMissingChrootIsAnErrorAndNotAWait(t *testing.T) {
 		require.ErrorIs(t, got(recipe.NewQueue(c, "/q").Take(ctx)).err, client.ErrNoNode)
 	})
 }
+
+func TestAContenderWhoseNumberIsTakenFailsAndLeavesNothing(t *testing.T) {
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
+		got(c.Create(ctx, "/l/_c_other-lock-0000000001", nil, client.Parents)).must(t)
+		_, err := recipe.Lock(ctx, c, "/l")
+		require.ErrorContains(t, err, "have one number")
+		awaitChildren(t, ctx, c, "/l", 1)
+	})
+}

@@ -64,6 +64,7 @@ func TestExpireSuspendsADialledClientAndEndsItsSession(t *testing.T) {
 
 			cluster.Expire(c)
 			require.Equal(t, []client.State{client.Connected, client.Suspended, client.Expired}, <-states)
+			cluster.Settle()
 			require.Zero(t, znodes(cluster, id))
 		}
 	})
