@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 
 	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/pack"
@@ -82,7 +83,6 @@ func (m *Mesh) connect(c *connection) *replica.Port {
 	if m.conns[c.peer] != c {
 		return nil
 	}
-	delete(m.troubles, c.peer)
 	return m.replica.Connect(c.peer, c.hangUp)
 }
 
@@ -94,16 +94,20 @@ func (m *Mesh) serve(c *connection) {
 		return
 	}
 	defer port.Close()
+	introduced := make(chan struct{})
 	m.workers.Go(func() {
 		defer port.Close()
-		send(c.conn, port)
+		send(c.conn, port, sync.OnceFunc(func() { close(introduced) }))
 	})
-	if err := receive(c.conn, port); err != nil {
+	if err := receive(c.conn, port, sync.OnceFunc(func() { m.note(c.peer, nil) })); err != nil {
 		m.complain(c.peer, "closed a peer connection", err)
+		<-introduced // so that the other end can tell why, too
 	}
 }
 
-func send(w io.Writer, port *replica.Port) {
+// send calls sent after each batch, and when it ends.
+func send(w io.Writer, port *replica.Port, sent func()) {
+	defer sent()
 	var codec pack.Codec
 	var messages []core.Message
 	var buf []byte
@@ -120,6 +124,7 @@ func send(w io.Writer, port *replica.Port) {
 				buf = buf[:0]
 			}
 		}
+		sent()
 		clear(messages)
 		if cap(buf) > 2*keptBufferSize {
 			buf, codec = nil, pack.Codec{}
@@ -129,7 +134,7 @@ func send(w io.Writer, port *replica.Port) {
 
 // receive returns an error only if the peer is at fault. It never waits for a
 // disk, so heartbeats are not held up behind other messages.
-func receive(r io.Reader, port *replica.Port) error {
+func receive(r io.Reader, port *replica.Port, accepted func()) error {
 	frames := frameReader{in: bufio.NewReaderSize(listening{r, port}, readBufferSize)}
 	for {
 		m, err := frames.next()
@@ -143,6 +148,7 @@ func receive(r io.Reader, port *replica.Port) error {
 		} else if err != nil {
 			return err
 		}
+		accepted()
 	}
 }
 
