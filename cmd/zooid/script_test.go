@@ -74,6 +74,9 @@ func startScriptNode(env *testscript.Env) error {
 			node.Close()
 		}
 	})
+	if err := node.Ready(context.Background()); err != nil {
+		return err
+	}
 	env.Setenv(serverVariable, node.ClientAddr().String())
 	env.Setenv("SECURE", node.SecureClientAddr().String())
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw})
