@@ -101,6 +101,9 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 	if err := o.check(newDir); err != nil {
 		return Restored{}, err
 	}
+	if newdir.Inside(newDir, oldDir) { // it would be thrown away with the old one
+		return Restored{}, fmt.Errorf("%q is inside %q, which is never written to: name a directory outside it", newDir, oldDir)
+	}
 	log, err := txnlog.OpenReadOnly(oldDir)
 	if err != nil {
 		return Restored{}, err

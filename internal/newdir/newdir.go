@@ -23,12 +23,38 @@ const DefaultEpochMargin = 1000
 func Check(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
+		if target, err := os.Readlink(filepath.Clean(dir)); err == nil { // its volume may not be mounted
+			return fmt.Errorf("%q is a link to %q, which does not exist", dir, target)
+		}
 		return nil
 	}
 	if err == nil && len(entries) > 0 {
 		err = fmt.Errorf("%q is not empty: name a new directory", dir)
 	}
 	return err
+}
+
+// Inside reports whether dir, which need not exist, is outer or is below it.
+func Inside(dir, outer string) bool {
+	outerInfo, err := os.Stat(outer)
+	if err != nil {
+		return false
+	}
+	for at, _ := filepath.Abs(dir); at != filepath.Dir(at); at = filepath.Dir(at) {
+		at = followed(at)
+		if info, err := os.Stat(at); err == nil && os.SameFile(info, outerInfo) {
+			return true
+		}
+	}
+	return false
+}
+
+// followed returns path without symbolic links, if it exists.
+func followed(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }
 
 // Make writes m as the data of the only voter, whose id is given. Its epoch is margin
@@ -44,6 +70,7 @@ func Make(dir string, id int, m *state.Machine, lastEpoch, margin uint32) (epoch
 	if dir, err = filepath.Abs(dir); err != nil {
 		return 0, err
 	}
+	dir = followed(dir) // replacing a link would put the data on the wrong volume
 	disk, parent := txnlog.OS(), filepath.Dir(dir)
 	if err := errors.Join(Check(dir), disk.MkdirAll(parent)); err != nil {
 		return 0, err

@@ -1,6 +1,7 @@
 package newdir_test
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -31,4 +32,19 @@ func TestStateIsInTheNewEpochBeforeAnyWrite(t *testing.T) {
 func TestEpochMustRise(t *testing.T) {
 	_, err := newdir.Make(t.TempDir(), 1, state.New(), 5, 0)
 	require.ErrorContains(t, err, "margin")
+}
+
+func TestDataGoesWhereALinkPoints(t *testing.T) {
+	link, target := filepath.Join(t.TempDir(), "link"), filepath.Join(t.TempDir(), "volume")
+	if err := os.Symlink(target, link); err != nil {
+		t.Skip(err)
+	}
+	_, err := newdir.Make(link, 1, state.New(), 5, 10)
+	require.ErrorContains(t, err, "which does not exist")
+
+	require.NoError(t, os.Mkdir(target, 0o700))
+	_, err = newdir.Make(link, 1, state.New(), 5, 10)
+	require.NoError(t, err)
+	require.FileExists(t, filepath.Join(target, "meta"))
+	require.FileExists(t, filepath.Join(link, "meta"))
 }
