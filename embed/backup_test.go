@@ -238,3 +238,32 @@ func TestRestoredNodeGrowsByRequest(t *testing.T) {
 		require.True(t, present(t, ctx, connect(t, joiner), "/a"))
 	})
 }
+
+func TestRestoredNodeIsListedWithItsClientAddress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		const line = "server.1=n1:1:2:participant;n1:2181"
+		dir := t.TempDir()
+		_, err := embed.Restore(ctx, bytes.NewReader(smallBackup(t)), dir, embed.RestoreOptions{})
+		require.NoError(t, err)
+		node := start(t, embed.Config{
+			ID: 1, Peers: map[int]string{1: "n1:1"}, DynamicMembership: true, Dir: dir,
+			Transport: transport.NewNetwork().Host("n1"), ClientPort: embed.ClientPort{Members: []string{line}},
+		})
+		c := connect(t, node)
+		wantListed := func() {
+			time.Sleep(time.Second)
+			config, _, err := c.Get(ctx, tree.ConfigPath)
+			require.NoError(t, err)
+			require.Contains(t, string(config), line)
+		}
+		wantListed()
+
+		_, err = node.ChangeMembers(ctx, func(m embed.Membership) ([]embed.Member, error) {
+			return append(m.Members, embed.Member{ID: 2, Addr: "n2:1", Observer: true}), nil
+		})
+		require.NoError(t, err)
+		wantListed()
+	})
+}

@@ -1,7 +1,9 @@
 package embed
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -41,9 +43,9 @@ func (c *Config) listed() (members []Member) {
 // describer returns how to make the data of /zookeeper/config, which is empty when
 // standalone.
 func (c *Config) describer() func(Membership) string {
-	standalone, dynamic, listed := len(c.Peers) == 0, c.DynamicMembership, c.listed()
+	peers, dynamic, listed := maps.Clone(c.Peers), c.DynamicMembership, c.listed()
 	return func(m Membership) string {
-		if standalone {
+		if len(peers) == 0 {
 			return ""
 		}
 		if !dynamic {
@@ -54,6 +56,12 @@ func (c *Config) describer() func(Membership) string {
 		}
 		var servers []serverline.Server
 		for _, member := range m.Members {
+			if member.Addr == "" && !member.Observer { // it was standalone, or has been restored
+				member.Addr = peers[member.ID]
+				if i := slices.IndexFunc(listed, func(l Member) bool { return l.ID == member.ID }); i >= 0 {
+					member.Note = cmp.Or(member.Note, listed[i].Note)
+				}
+			}
 			if member.Addr != "" {
 				servers = append(servers, serverOf(member))
 			}

@@ -150,6 +150,9 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 		present := membershipOf(&now)
 		for i, m := range present.Members { // a node that was standalone has no address yet
 			present.Members[i].Addr = cmp.Or(m.Addr, r.cfg.Peers[m.ID])
+			if f := slices.IndexFunc(r.cfg.Founders, func(f Member) bool { return f.ID == m.ID }); f >= 0 && m.Addr == "" {
+				present.Members[i].Note = cmp.Or(m.Note, r.cfg.Founders[f].Note)
+			}
 		}
 		members, err := edit(present)
 		if err != nil {
