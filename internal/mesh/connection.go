@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 
 	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/pack"
@@ -94,16 +95,21 @@ func (m *Mesh) serve(c *connection) {
 		return
 	}
 	defer port.Close()
+	spoken := make(chan struct{})
 	m.workers.Go(func() {
 		defer port.Close()
-		send(c.conn, port)
+		spoke := sync.OnceFunc(func() { close(spoken) })
+		defer spoke()
+		send(c.conn, port, spoke)
 	})
 	if err := receive(c.conn, port); err != nil {
 		m.complain(c.peer, "closed a peer connection", err)
+		<-spoken // a node of another cluster learns from our first status why it is refused
 	}
 }
 
-func send(w io.Writer, port *replica.Port) {
+// send calls spoke after each batch.
+func send(w io.Writer, port *replica.Port, spoke func()) {
 	var codec pack.Codec
 	var messages []core.Message
 	var buf []byte
@@ -120,6 +126,7 @@ func send(w io.Writer, port *replica.Port) {
 				buf = buf[:0]
 			}
 		}
+		spoke()
 		clear(messages)
 		if cap(buf) > 2*keptBufferSize {
 			buf, codec = nil, pack.Codec{}
