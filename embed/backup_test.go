@@ -154,8 +154,8 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 
 		// The others go on without the survivor, and hand out a token.
 		network.Isolate("n2")
+		time.Sleep(2 * time.Second) // if it still led, it would log the end of its session
 		require.NoError(t, survivor.Close())
-		time.Sleep(2 * time.Second)
 		lost, err := connect(t, first).Set(ctx, "/", nil, tree.AnyVersion)
 		require.NoError(t, err)
 		require.NoError(t, first.Close())
