@@ -154,7 +154,7 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 
 		// The others go on without the survivor, and hand out a token.
 		network.Isolate("n2")
-		time.Sleep(2 * time.Second) // had it led, it would log the close of its session
+		time.Sleep(2 * time.Second) // if it still led, it would log the end of its session
 		require.NoError(t, survivor.Close())
 		lost, err := connect(t, first).Set(ctx, "/", nil, tree.AnyVersion)
 		require.NoError(t, err)
@@ -236,5 +236,34 @@ func TestRestoredNodeGrowsByRequest(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []embed.Member{{ID: 1, Addr: "n1:1"}, {ID: 2, Addr: "n2:1"}}, grown.Members)
 		require.True(t, present(t, ctx, connect(t, joiner), "/a"))
+	})
+}
+
+func TestRestoredNodeIsListedWithItsClientAddress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		const line = "server.1=n1:1:2:participant;n1:2181"
+		dir := t.TempDir()
+		_, err := embed.Restore(ctx, bytes.NewReader(smallBackup(t)), dir, embed.RestoreOptions{})
+		require.NoError(t, err)
+		node := start(t, embed.Config{
+			ID: 1, Peers: map[int]string{1: "n1:1"}, DynamicMembership: true, Dir: dir,
+			Transport: transport.NewNetwork().Host("n1"), ClientPort: embed.ClientPort{Members: []string{line}},
+		})
+		c := connect(t, node)
+		wantListed := func() {
+			time.Sleep(time.Second)
+			config, _, err := c.Get(ctx, tree.ConfigPath)
+			require.NoError(t, err)
+			require.Contains(t, string(config), line)
+		}
+		wantListed()
+
+		_, err = node.ChangeMembers(ctx, func(m embed.Membership) ([]embed.Member, error) {
+			return append(m.Members, embed.Member{ID: 2, Addr: "n2:1", Observer: true}), nil
+		})
+		require.NoError(t, err)
+		wantListed()
 	})
 }
