@@ -126,8 +126,8 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 }
 
 func (o RestoreOptions) check(dir string) error {
-	if o.EpochMargin != 0 && o.EpochMargin < DefaultEpochMargin {
-		return fmt.Errorf("the epoch margin is %d, and must be at least %d", o.EpochMargin, DefaultEpochMargin)
+	if err := newdir.CheckMargin(cmp.Or(o.EpochMargin, DefaultEpochMargin)); err != nil {
+		return err
 	}
 	return newdir.Check(dir)
 }

@@ -28,6 +28,9 @@ the directory of a new ensemble's only voter, which others then join.`,
 	cmd.Flags().Uint32Var(&o.EpochMargin, "epoch-margin", newdir.DefaultEpochMargin, "raise the epoch by this many `elections` above ZooKeeper's")
 	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := newdir.CheckMargin(o.EpochMargin); err != nil {
+			return err
+		}
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
 		bar := byteProgress(cmd, "importing", unknownTotal)

@@ -33,6 +33,9 @@ func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
 	_, _, err = run(made)
 	assert.ErrorContains(t, err, "is not empty")
 
+	_, _, err = run(t.TempDir(), "--epoch-margin", "5")
+	assert.ErrorContains(t, err, "must be at least 1000")
+
 	stdout, _, err = run(t.TempDir(), "--json", "--id", "3", "--epoch-margin", "5000")
 	require.NoError(t, err)
 	assert.Contains(t, stdout, `"lastZxid":"0xa8","digestVerified":true,"znodes":57,"droppedSessions":4,"droppedEphemerals":6,"id":3,"epoch":5000,`)

@@ -34,6 +34,14 @@ func Check(dir string) error {
 	return err
 }
 
+// CheckMargin refuses an operator's margin that is below the default.
+func CheckMargin(margin uint32) error {
+	if margin < DefaultEpochMargin {
+		return fmt.Errorf("the epoch margin is %d, and must be at least %d", margin, DefaultEpochMargin)
+	}
+	return nil
+}
+
 // Inside reports whether dir, which need not exist, is outer or is below it.
 func Inside(dir, outer string) bool {
 	outerInfo, err := os.Stat(outer)

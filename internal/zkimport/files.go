@@ -82,24 +82,3 @@ func promisedEpoch(dir string) (highest uint32, err error) {
 	}
 	return highest, nil
 }
-
-// refuseInside returns an error if making dir would change source.
-func refuseInside(source, dir string) error {
-	sourceInfo, err := os.Stat(source)
-	if err != nil {
-		return err
-	}
-	at, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	for ; at != filepath.Dir(at); at = filepath.Dir(at) {
-		if resolved, err := filepath.EvalSymlinks(at); err == nil {
-			at = resolved
-		}
-		if info, err := os.Stat(at); err == nil && os.SameFile(info, sourceInfo) {
-			return fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: name one outside it", dir, source)
-		}
-	}
-	return nil
-}
