@@ -1,89 +1,108 @@
-// Plant checks the simulator: it builds it with one bug at a time laid over the
-// product, and fails unless an invariant catches each, on a seed that passes without
-// the bug. No file is changed. Run it from the root of the repository.
+// Plant checks the checks: it lays one bug at a time over the product, and fails unless
+// the check that the bug names catches it, and passes without it. No file is changed.
+// Run it from the root of the repository.
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
-	"github.com/zooid/zooid/internal/sim"
+	"golang.org/x/sync/errgroup"
 )
+
+// A trial is a bug together with the check that must catch it.
+type trial struct {
+	check check
+	bug   bug
+}
+
+// trials returns every trial. Those of the simulator come first, since they take longest.
+func trials() []trial {
+	var simulated []trial
+	for _, b := range bugs {
+		simulated = append(simulated, trial{simulator{stalls: slices.Contains(stalling, b.name)}, b})
+	}
+	return slices.Concat(simulated, protocolBugs)
+}
 
 func main() {
 	seeds := flag.Uint64("seeds", 3000, "the most seeds to spend on one bug")
 	only := flag.String("only", "", "plant only the bugs whose names contain this")
 	flag.Parse()
 	log.SetFlags(0)
-	missed := 0
-	for _, b := range bugs {
-		if !strings.Contains(b.name, *only) {
-			continue
-		}
-		if verdict, err := b.try(*seeds); err != nil {
-			missed++
-			fmt.Printf("MISSED  %s: %v\n", b.name, err)
-		} else {
-			fmt.Printf("caught  %s: %s\n", b.name, verdict)
-		}
-	}
-	if missed > 0 {
-		log.Fatalf("%d bugs were not caught", missed)
+	if err := runTrials(*only, *seeds); err != nil {
+		log.Fatal(err)
 	}
 }
 
-// progress is the invariant that a run breaks by stalling or stopping.
-const progress = "12"
-
-var failure = regexp.MustCompile(`seed (\d+) at \S+: invariant (\d+): .*`)
-
-func (b bug) try(seeds uint64) (verdict string, err error) {
+// runTrials runs one trial on each core at a time, since most of a build uses only one.
+func runTrials(only string, seeds uint64) (err error) {
 	dir, err := os.MkdirTemp("", "plant")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	sound := &product{dir: dir}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	var planted int
+	var missed atomic.Int32
+	for _, t := range trials() {
+		if !strings.Contains(t.bug.name, only) {
+			continue
+		}
+		planted++
+		workers.Go(func() error {
+			began := time.Now()
+			verdict, err := t.run(sound, seeds)
+			if err != nil {
+				missed.Add(1)
+				fmt.Printf("MISSED  %s: %v\n", t.bug.name, err)
+				return err
+			}
+			fmt.Printf("caught  %s (%.1fs): %s\n", t.bug.name, time.Since(began).Seconds(), verdict)
+			return nil
+		})
+	}
+	if planted == 0 {
+		return fmt.Errorf("no bug's name contains %q", only)
+	}
+	if workers.Wait() != nil {
+		return fmt.Errorf("%d of %d bugs were not caught", missed.Load(), planted)
+	}
+	return nil
+}
+
+func (t trial) run(sound *product, seeds uint64) (verdict string, err error) {
+	dir, err := os.MkdirTemp(sound.dir, "bug")
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	overlay, err := b.overlay(dir)
+	overlay, err := t.bug.overlay(dir)
 	if err != nil {
 		return "", err
 	}
-	for from := uint64(0); from < seeds; {
-		out, _ := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate",
-			"-from", fmt.Sprint(from), "-seeds", fmt.Sprint(seeds-from)).CombinedOutput()
-		m := failure.FindStringSubmatch(string(out))
-		if m == nil {
-			return "", errors.New(string(out))
-		}
-		seed, err := strconv.ParseUint(m[1], 10, 64)
-		if err != nil {
-			return "", err
-		}
-		if err := sim.Run(seed, nil).Err; err != nil {
-			return "", fmt.Errorf("without the bug: %w", err)
-		}
-		if m[2] != progress || slices.Contains(stalling, b.name) {
-			return m[0], nil
-		}
-		from = seed + 1
-	}
-	return "", errors.New("it only kept the ensemble from making progress")
+	return t.check.catch(&product{dir: dir, overlay: overlay}, sound, seeds)
 }
 
 // overlay writes the edited files into dir, and returns the file that maps to them.
 func (b bug) overlay(dir string) (string, error) {
 	replace := map[string]string{}
 	for i, e := range b.edits {
-		source, err := os.ReadFile(e.file)
+		// A later edit of the same file builds on the earlier one.
+		source, err := os.ReadFile(cmp.Or(replace[e.file], e.file))
 		if err != nil {
 			return "", err
 		}

@@ -1,0 +1,40 @@
+package core
+
+// The election is only a hint, and safety must hold whatever its result. These two
+// methods let the checks impose results that a real election would rarely reach. The
+// product never calls them.
+
+const forced = "a check has forced an election result"
+
+// ForceLeading makes the node act as if every peer had voted for it, so that it begins
+// discovery. It is for the checks alone. A node that is in discovery already carries on.
+// One with work on its way to the disk only gives up its role.
+func (c *Core) ForceLeading() {
+	if c.err != nil || c.lead != nil && !c.lead.discovered {
+		return
+	}
+	c.leave(forced)
+	if c.drained() {
+		for _, p := range c.peers {
+			p.Vote = c.ID
+		}
+		c.startLeading()
+	}
+	c.settle()
+}
+
+// ForceFollowing makes the node act as if a connected peer had won an election, so that it
+// joins that peer. It is for the checks alone. A node with work on its way to the disk only
+// gives up its role.
+func (c *Core) ForceFollowing(leader int) {
+	p := c.peer(leader)
+	if c.err != nil || p == nil {
+		return
+	}
+	c.leave(forced)
+	if c.drained() {
+		p.Role = Leading
+		c.startFollowing(p)
+	}
+	c.settle()
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A product is the repository's code, with or without a bug. It builds each program once.
+type product struct {
+	dir     string // where the programs go
+	overlay string // empty if there is no bug
+	builds  sync.Map
+}
+
+// A program is a package's command, or its tests.
+type program struct {
+	pkg   string // relative to the root of the repository
+	tests bool
+}
+
+// run runs a program in its package's directory. An error means that it could not be built
+// or started, which must never be taken for a failed check.
+func (p *product) run(prog program, args ...string) (output string, passed bool, err error) {
+	path := filepath.Join(p.dir, fmt.Sprintf("%s-%t.exe", strings.ReplaceAll(prog.pkg, "/", "-"), prog.tests))
+	build, _ := p.builds.LoadOrStore(prog, sync.OnceValue(func() error { return p.build(prog, path) }))
+	if err := build.(func() error)(); err != nil {
+		return "", false, err
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Dir = prog.pkg
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		return "", false, err
+	}
+	return string(out), cmd.ProcessState.Success(), nil
+}
+
+func (p *product) build(prog program, path string) error {
+	verb := []string{"build"}
+	if prog.tests {
+		verb = []string{"test", "-c", "-vet=off"}
+	}
+	// Building takes most of a trial's time, so it leaves out what only a debugger needs.
+	flags := []string{"-buildvcs=false", "-ldflags=-s -w", "-overlay=" + p.overlay, "-o", path, "./" + prog.pkg}
+	out, err := exec.Command("go", slices.Concat(verb, flags)...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building %s: %w\n%s", prog.pkg, err, out)
+	}
+	return nil
+}
