@@ -31,14 +31,16 @@ func (l *Log) Append(records []Record, committed Zxid) error {
 	if len(b) > maxBatchSize {
 		return fmt.Errorf("txnlog: a batch of %d bytes is over the limit of %d", len(b), maxBatchSize)
 	}
+	b = b.pad(l.blockSize)
 	if cap(b) <= maxIdleBuffer {
 		l.buffer = b
 	}
-	if err := l.writeBatch(b, records[0].Zxid); err != nil {
+	if err := l.countSync(l.writeBatch(b, records[0].Zxid)); err != nil {
 		return l.fail(err)
 	}
 	start := position{l.meta.Tail.End, previous}
 	l.meta.Tail.End += int64(len(b))
+	l.written.Add(int64(len(b)))
 	l.meta.Tail.Last, l.meta.Committed = last, committed
 
 	l.mu.Lock()
@@ -91,7 +93,7 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	}
 	b.sign(l.meta.Tail)
 	if l.appender == nil {
-		l.appender = newAppender(l.tailFile, l.meta.TailSize, &l.queue)
+		l.appender = newAppender(l.tailFile, &l.queue)
 	}
 	if _, err := l.appender.WriteAt(b, l.meta.Tail.End); err != nil {
 		return err
@@ -105,25 +107,30 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
 	previous := l.meta.Tail
 	s := &segment{extent: extent{
-		Number: l.meta.Segments + 1,
-		Salt:   l.rand() | 1, // unlike empty space
-		First:  first,
-		After:  previous.Last,
-		Last:   previous.Last,
-		End:    firstBatch(),
+		Number:    l.meta.Segments + 1,
+		Salt:      l.rand() | 1, // unlike empty space
+		First:     first,
+		After:     previous.Last,
+		Last:      previous.Last,
+		BlockSize: l.blockSize,
 	}}
+	s.End = s.firstBatch()
 	s.path, s.size = l.path(s.name()), max(l.segmentSize, s.End+batchSize)
 	if err := l.createTailFile(s, spare); err != nil {
 		return err
 	}
-	if err := syncHeader(l.tailFile, &segmentHeader{Salt: s.Salt, Previous: previous}); err != nil {
+	h := segmentHeader{Salt: s.Salt, BlockSize: s.BlockSize, Previous: previous}
+	if err := l.countSync(writeAndSync(l.tailFile, h.encode(), 0)); err != nil {
 		return err
 	}
-	if err := l.sync(); err != nil {
+	if err := l.syncCounted(); err != nil {
 		return err
 	}
 	l.meta.Segments, l.meta.Tail = s.Number, s.extent
 	l.meta.TailState, l.meta.TailSize, l.meta.TailPrepared = tailOpen, s.size, spare != ""
+	if err := l.identifyTail(); err != nil {
+		return err
+	}
 	if err := l.saveMeta(); err != nil {
 		return err
 	}

@@ -2,9 +2,8 @@ package txnlog
 
 import "io"
 
-// An appender writes at the end of what counts in a file, and may zero what follows, up to
-// the size that it was made with. Nothing else may write to the file meanwhile. Closing it
-// leaves the file open.
+// An appender writes at the end of what counts in a file. Nothing else may write to the
+// file meanwhile. Closing it leaves the file open.
 type appender interface {
 	io.WriterAt
 	io.Closer

@@ -17,7 +17,7 @@ func TestAppenderKeepsWhatCameBeforeAndTheFilesSizeWhileOthersRead(t *testing.T)
 }
 
 func appendAndRead(t *testing.T, queue *ioQueue) {
-	const size, start = 6<<20 + 100, 5000
+	const size, start = 6<<20 + 100, 8192
 	random := rand.NewChaCha8([32]byte{})
 	want := make([]byte, size)
 	_, _ = random.Read(want)
@@ -26,11 +26,11 @@ func appendAndRead(t *testing.T, queue *ioQueue) {
 	f, err := OS().Open(path)
 	require.NoError(t, err)
 	defer f.Close()
-	a := newAppender(f, size, queue)
+	a := newAppender(f, queue)
 
-	// They end inside a block, on its edge, past the buffer, and in a last block that is not whole.
+	// Whole blocks, more than the buffer holds, parts of a block, and whole blocks again.
 	end := start
-	for _, length := range []int{1, 200, 2991, 4096, 4097, 4<<20 + 7, 30, 2<<20 - 16400, 60, 18} {
+	for _, length := range []int{4096, 8192, 4<<20 + 4096, 30, 4066, 2<<20 - 7*4096, 100} {
 		n, err := a.WriteAt(want[end:end+length], int64(end))
 		require.NoError(t, err)
 		require.Equal(t, length, n)

@@ -15,7 +15,7 @@ const (
 	batchHeaderChecksum = 32
 	batchHeaderSize     = 36
 
-	maxBatchSize = math.MaxInt32
+	maxBatchSize = math.MaxInt32 - maxBlockSize
 )
 
 // A batch is the bytes of one Append, or just their header.
@@ -29,6 +29,12 @@ func encodeBatch(buf []byte, previous, committed Zxid, records []Record) batch {
 	binary.LittleEndian.PutUint64(b[batchCommitted:], uint64(committed))
 	binary.LittleEndian.PutUint32(b[batchChecksum:], checksum(0, b[batchHeaderSize:]))
 	return b
+}
+
+// pad adds zeros up to the end of a block.
+func (b batch) pad(blockSize uint32) batch {
+	size := int64(len(b))
+	return append(b, make([]byte, roundUp(size, int64(blockSize))-size)...)
 }
 
 // sign makes b valid at the end of segment e, and nowhere else.
@@ -77,7 +83,7 @@ type cursor struct {
 func (c *cursor) peek(n int64) (batch, error) {
 	if n > int64(len(c.unread)) && n <= min(c.limit-c.offset, maxBatchSize) {
 		size := min(max(n, c.readAhead), c.limit-c.offset)
-		if !c.reuse || size > int64(len(c.buffer)) {
+		if size > int64(len(c.buffer)) {
 			c.buffer = make([]byte, size)
 		}
 		// Falling short of size is no fault: Truncate may have trimmed the file.
@@ -113,12 +119,21 @@ func (c *cursor) peekBatch() (batch, error) {
 // consume moves past b, which came from peekBatch. The slice that it returns
 // is valid until the next call.
 func (c *cursor) consume(b batch) ([]Record, error) {
+	room := c.segment.padded(b.size())
+	switch {
+	case c.reuse:
+	case room > 2*b.size():
+		b = bytes.Clone(b) // or else the records would keep all the padding in memory
+	default:
+		c.buffer = nil // it belongs to the records now
+	}
 	records, err := ParseRecords(c.records[:0], b[batchHeaderSize:])
 	if err != nil || len(records) == 0 || b.previous() != c.after || firstGap(c.after, records) >= 0 || b.committed() > records[len(records)-1].Zxid {
 		return nil, damaged(c.path, c.offset, "the batch does not continue the log after %v", c.after)
 	}
-	c.records, c.unread = records, c.unread[len(b):]
-	c.position = position{c.offset + int64(len(b)), records[len(records)-1].Zxid}
+	c.records = records
+	c.unread = c.unread[min(room, int64(len(c.unread))):]
+	c.position = position{c.offset + room, records[len(records)-1].Zxid}
 	return records, nil
 }
 

@@ -75,8 +75,8 @@ func TestABadBatchIsDamageIfAnotherFollowsHoweverFarOff(t *testing.T) {
 		f.options.SegmentSize = 1 << 19
 		f.open().add([]txnlog.Record{{Zxid: 1, Data: make([]byte, size)}, {Zxid: 2}})
 		f = f.crashed()
-		f.flip(f.files("log")[0], 70)
-		require.EqualValues(t, 68, f.damage().Offset)
+		f.flip(f.files("log")[0], firstBatch+2)
+		require.EqualValues(t, firstBatch, f.damage().Offset)
 	}
 }
 
@@ -101,7 +101,7 @@ func TestASnapshotVouchesForTheLastBatch(t *testing.T) {
 	f.add(run(1, 1, 1))
 	f.snapshot(zxid(1, 1))
 	f = f.crashed()
-	f.flip(f.files("log")[0], 150)
+	f.flip(f.files("log")[0], firstBatch+50)
 	require.Contains(t, f.damage().Reason, "lacks this snapshot's record")
 }
 
@@ -153,7 +153,7 @@ func TestOpenDoesNotScanSegmentsBeforeTheSnapshot(t *testing.T) {
 	f := inMemory(t)
 	f.add(run(1, 1, 20))
 	f.snapshot(zxid(1, 12))
-	f.flip(f.files("log")[1], 200)
+	f.flip(f.files("log")[1], firstBatch+50)
 	f.remove(f.files("log")[0])
 	require.Equal(t, zxid(1, 12), f.reopen().Base)
 }
@@ -166,20 +166,20 @@ func TestANewerFormatIsNotDamage(t *testing.T) {
 		require.NoError(t, f.Close())
 		path := f.files(kind)[0]
 		data := f.load(path)
-		data[4]++
+		data[4] = 9
 		end := 8 + binary.LittleEndian.Uint16(data[6:])
 		binary.LittleEndian.PutUint32(data[end:], crc32.Checksum(data[:end], crc32.MakeTable(crc32.Castagnoli)))
 		f.store(path, data)
 
 		_, err := txnlog.Open(f.dir, f.options)
-		require.ErrorContains(t, err, "format version 2")
+		require.ErrorContains(t, err, "format version 9")
 		require.NotErrorAs(t, err, new(*txnlog.DamageError))
 	}
 }
 
 func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
-	f.options.SegmentSize = 256
+	f.options.SegmentSize = firstBatch + 3*blockSize
 	records := slices.Concat(run(1, 1, 9), run(2, 1, 3))
 	for i := range records {
 		records[i].Data = records[i].Data[:8]
@@ -194,7 +194,7 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 	f.add(records[9:11])
 	tail := f.files("log")[len(f.files("log"))-1]
 	endOfData := func() int { return len(bytes.TrimRight(f.load(tail), "\x00")) }
-	lastBatchFrom := endOfData()
+	lastBatchFrom := (endOfData() + blockSize - 1) / blockSize * blockSize
 	f.add(records[11:])
 	lastBatchTo := endOfData()
 
@@ -203,9 +203,12 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 	for _, stopped := range []*fixture{crashed, f} {
 		for path, data := range stopped.contents() {
 			for offset := range data {
+				if filepath.Base(path) == "meta" && offset%4096 > 256 {
+					continue // padding
+				}
 				g := stopped.crashed()
 				g.flip(path, offset)
-				l, err := txnlog.Open(g.dir, txnlog.Options{FS: g.mem})
+				l, err := txnlog.Open(g.dir, g.options)
 				if errors.As(err, new(*txnlog.DamageError)) {
 					continue
 				}
@@ -235,7 +238,7 @@ func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
 			f.add(run(epoch, 1, 9))
 			require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: epoch}))
 			require.NoError(t, f.Close())
-			files := len(f.files(""))
+			files := len(f.files("")) - len(f.files("marker"))
 			require.NoError(t, txnlog.Quarantine(f.dir, f.options))
 			require.NoError(t, txnlog.Quarantine(f.dir, f.options))
 
@@ -243,7 +246,7 @@ func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
 			require.NotEqual(t, id, found.DiskID)
 			require.Equal(t, txnlog.Recovered{DiskID: found.DiskID, Quarantined: true}, found)
 			require.Equal(t, found, f.reopen())
-			require.Len(t, aside.files(""), files)
+			require.Len(t, aside.files(""), files+len(aside.files("marker")))
 			require.Equal(t, run(epoch, 1, 9), aside.open().read(0, noPin))
 			require.NoError(t, aside.Close())
 		}

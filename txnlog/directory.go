@@ -13,6 +13,7 @@ const (
 	lockName           = "lock"
 	metaName           = "meta"
 	newMetaName        = "meta.new"
+	notesName          = "notes"
 	quarantineMetaName = "meta.quarantine"
 	quarantineDirName  = "quarantine"
 )
@@ -24,6 +25,7 @@ const (
 	snapshotFile   fileKind = "snapshot"
 	spareFile      fileKind = "spare"
 	incompleteFile fileKind = "incomplete"
+	markerFile     fileKind = "marker"
 )
 
 // holdsHistory reports whether losing such a file can lose anything.
@@ -52,7 +54,7 @@ func parseName(name string) (n fileName, ok bool) {
 		hex, rest, _ = strings.Cut(rest, "-")
 		zxid, _ := strconv.ParseUint(hex, 16, 63)
 		n.zxid = Zxid(zxid)
-	case spareFile, incompleteFile:
+	case spareFile, incompleteFile, markerFile:
 	default:
 		return n, false
 	}

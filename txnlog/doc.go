@@ -7,19 +7,29 @@
 // shorter history. The first failed write or sync is final: every later change
 // returns the same error.
 //
-// There are two limits. Rot in the very last batch before a crash cannot be
-// told from an unfinished write, and is cut off like one. And the disk must
-// write a 512-byte sector wholly or not at all; where it does not, a power cut
-// can end in a DamageError.
+// No block that holds an acknowledged record is written again, so a power cut
+// may spoil the whole of each block that is being written (see
+// [Options].BlockSize). There is one limit: rot in the very last batch before a
+// crash cannot be told from an unfinished write, and is cut off like one.
+//
+// # Copies
+//
+// A copy of a directory may lack promises that the original went on to make. Meta
+// records the [FileID] of itself, of the newest segment and of a marker file, and
+// [Recovered].Copied reports a mismatch. An image of the whole disk keeps these
+// identities. So does a copy that was taken from a running log and is put back
+// over its files after a crash, with no Open or Close in between.
 //
 // # Files
 //
-//	meta             disk id, epochs, and where the log ends
+//	meta             disk id, identity, epochs, and where the log ends
 //	log-ZXID-N       the Nth segment; ZXID, in hex, is its first record
 //	snapshot-ZXID-N  the state at ZXID; N counts the installs up to it
+//	notes            what SaveNotes stored
+//	marker-N         empty; made anew by each Open and Close
 //	spare-N          space for a future segment
-//	incomplete-N     a snapshot being written
-//	meta.new         the first meta, being written
+//	incomplete-N     a snapshot or notes being written
+//	meta.new         the first meta of this format, being written
 //	meta.quarantine  a Quarantine that Open must finish
 //	quarantine/      the files that were last set aside
 //	lock             held while the log is open
@@ -28,18 +38,21 @@
 //
 // # Formats
 //
-// Numbers are little-endian and checksums are CRC-32C. Meta, segments and
-// snapshots begin with a header, whose frame is the same in every version, so
+// Numbers are little-endian and checksums are CRC-32C. Meta, segments, snapshots
+// and notes begin with a header, whose frame is the same in every version, so
 // that a flipped bit cannot pass for a newer format:
 //
 //	magic[4] version[2] length[2] fields[length] checksum[4]
 //
-// Meta is a header alone, overwritten in place. It names the newest segment and
-// how much of it is known to be whole. Each segment's header says the same of
-// the segment before it, so the log is a chain that hangs from meta, and one
-// write of meta commits a new segment, a truncation, an install or a repair.
+// Meta is two copies, of 4 KiB each, of a header and the identity. They are
+// overwritten in place, one after the other, and the good one with the higher
+// sequence number counts. Meta names the newest segment and how much of it is
+// known to be whole. Each segment's header says the same of the segment before
+// it, so the log is a chain that hangs from meta, and one save of meta commits a
+// new segment, a truncation, an install or a repair.
 //
-// After its header a segment holds batches, one for each Append:
+// A segment holds two copies of its header and then batches, one for each Append.
+// Each of these is padded with zeros to whole blocks:
 //
 //	salt[8] length[4] previous zxid[8] committed zxid[8]
 //	checksum of records[4] checksum of the above[4] records[length]
@@ -54,4 +67,7 @@
 // Each checksum continues the one before:
 //
 //	length[4] data[length] checksum[4]
+//
+// Meta and segments are of version 2. Version 1 has one copy of each header and no
+// padding. Open reads it, replaces its meta, and never writes to its segments.
 package txnlog

@@ -23,6 +23,22 @@ type FS interface {
 	SyncDir(dir string) error
 }
 
+// An Identifier is an [FS] that can tell a file from a copy of it. A [Log] needs
+// one to notice that its directory has been copied or replaced.
+type Identifier interface {
+	// Identify returns the identity of the file at path.
+	Identify(path string) (FileID, error)
+}
+
+// A FileID stays with a file through writes, renames, changes of owner and
+// reboots. A copy has another. The zero FileID means that it is unknown.
+type FileID struct {
+	Inode uint64
+	// Birth is when the file was created, in nanoseconds since 1970, or zero if
+	// the file system does not say. It tells apart files that reuse an inode.
+	Birth int64
+}
+
 // A File is an open file of an [FS].
 type File interface {
 	io.ReaderAt

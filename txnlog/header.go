@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	formatVersion = 1
-
-	// sectorSize is what a disk writes atomically. No header is larger.
+	// sectorSize is what a disk writes atomically. No header is larger, because
+	// a program that reads only version 1 looks no further for the version.
 	sectorSize = 512
 
 	headerPrefixSize = 8
@@ -21,7 +20,22 @@ const (
 // A header is the fields at the start of one kind of file. They are exported
 // and of fixed size for encoding/binary, which stores them in order.
 type header interface {
-	magic() string
+	format() (magic string, version uint16)
+}
+
+// A versionError says that a file comes from a later release.
+type versionError struct {
+	path          string
+	found, newest uint16
+}
+
+func (e *versionError) Error() string {
+	return fmt.Sprintf("%q has format version %d, and this program reads only up to %d", e.path, e.found, e.newest)
+}
+
+func isVersionError(err error) bool {
+	_, is := errors.AsType[*versionError](err)
+	return is
 }
 
 func checksum(seed uint32, p []byte) uint32 {
@@ -30,43 +44,65 @@ func checksum(seed uint32, p []byte) uint32 {
 
 func headerSize(h header) int64 { return int64(headerPrefixSize + binary.Size(h) + checksumSize) }
 
-func writeHeader(f File, h header) error {
-	buf := append(make([]byte, 0, headerSize(h)), h.magic()...)
-	buf = binary.LittleEndian.AppendUint16(buf, formatVersion)
+func encodeHeader(h header) []byte {
+	magic, version := h.format()
+	buf := append(make([]byte, 0, headerSize(h)), magic...)
+	buf = binary.LittleEndian.AppendUint16(buf, version)
 	buf = binary.LittleEndian.AppendUint16(buf, uint16(binary.Size(h)))
-	buf, err := binary.Append(buf, binary.LittleEndian, h)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteAt(binary.LittleEndian.AppendUint32(buf, checksum(0, buf)), 0)
-	return err
+	buf, _ = binary.Append(buf, binary.LittleEndian, h) // it fails only for fields of no fixed size
+	return binary.LittleEndian.AppendUint32(buf, checksum(0, buf))
 }
 
-func syncHeader(f File, h header) error {
-	if err := writeHeader(f, h); err != nil {
-		return err
-	}
-	return f.Sync()
-}
-
-func readHeader(f File, path string, h header) error {
+// readHeader decodes the header at offset into the one of versions that has its
+// version, and returns that. The newest version comes first.
+func readHeader(f File, path string, offset int64, versions ...header) (header, error) {
 	buf := make([]byte, sectorSize)
-	n, err := readUpTo(f, buf, 0)
+	n, err := readUpTo(f, buf, offset)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	end := headerPrefixSize + int(binary.LittleEndian.Uint16(buf[6:]))
 	if end+checksumSize > n || binary.LittleEndian.Uint32(buf[end:]) != checksum(0, buf[:end]) {
-		return damaged(path, 0, "the header fails its checksum")
+		return nil, damaged(path, offset, "the header fails its checksum")
 	}
-	if version := binary.LittleEndian.Uint16(buf[4:]); version > formatVersion {
-		return fmt.Errorf("%q has format version %d, and this program reads only up to %d", path, version, formatVersion)
+	found := binary.LittleEndian.Uint16(buf[4:])
+	magic, newest := versions[0].format()
+	for _, h := range versions {
+		_, version := h.format()
+		if version != found || string(buf[:4]) != magic {
+			continue
+		}
+		if _, err := binary.Decode(buf[headerPrefixSize:end], binary.LittleEndian, h); err == nil {
+			return h, nil
+		}
 	}
-	_, err = binary.Decode(buf[headerPrefixSize:end], binary.LittleEndian, h)
-	if err != nil || string(buf[:4]) != h.magic() {
-		return damaged(path, 0, "the header is that of another kind of file")
+	if found > newest && string(buf[:4]) == magic {
+		return nil, &versionError{path, found, newest}
 	}
-	return nil
+	return nil, damaged(path, offset, "the header is that of another kind of file")
+}
+
+// A payload is the fields of a header that describe the bytes after it.
+type payload struct {
+	Size, Checksum uint32
+}
+
+func payloadOf(data []byte) payload { return payload{uint32(len(data)), checksum(0, data)} }
+
+// read returns the bytes that p describes, or nil if there are none.
+func (p payload) read(f File, path string, offset int64, limit uint32) ([]byte, error) {
+	if p.Size == 0 {
+		return nil, nil
+	}
+	data := make([]byte, min(p.Size, limit))
+	n, err := readUpTo(f, data, offset)
+	if err != nil {
+		return nil, err
+	}
+	if payloadOf(data[:n]) != p {
+		return nil, damaged(path, offset, "the bytes after the header fail their checksum")
+	}
+	return data, nil
 }
 
 // readUpTo is ReadAt, for which the end of the file is no error.
@@ -76,4 +112,11 @@ func readUpTo(f File, p []byte, offset int64) (int, error) {
 		err = nil
 	}
 	return n, err
+}
+
+func writeAndSync(f File, p []byte, offset int64) error {
+	if _, err := f.WriteAt(p, offset); err != nil {
+		return err
+	}
+	return f.Sync()
 }

@@ -38,7 +38,15 @@ func run(epoch, from, to uint32) []txnlog.Record {
 // state returns the content of the snapshot at z.
 func state(z txnlog.Zxid) []byte { return []byte("the state at " + z.String()) }
 
-// A fixture is a log in segments of 1 KiB, which hold six batches of one record.
+// A fixture's segments hold six batches of one record.
+const (
+	blockSize   = 64
+	firstBatch  = 4 * blockSize
+	batchSize   = 3 * blockSize
+	segmentSize = firstBatch + 6*batchSize
+)
+
+// A fixture is a log in small segments.
 type fixture struct {
 	*txnlog.Log
 	t       testing.TB
@@ -51,7 +59,7 @@ type fixture struct {
 
 func unopened(t testing.TB, mem *txnlog.MemFS) *fixture {
 	f := &fixture{t: t, dir: "data", mem: mem}
-	f.options = txnlog.Options{SegmentSize: 1 << 10, FS: faultfs.Wrap(mem, func(op faultfs.Op, path string) error {
+	f.options = txnlog.Options{SegmentSize: segmentSize, BlockSize: blockSize, FS: faultfs.Wrap(mem, func(op faultfs.Op, path string) error {
 		if f.before == nil {
 			return nil
 		}
@@ -64,14 +72,14 @@ func inMemory(t testing.TB) *fixture { return unopened(t, txnlog.NewMemFS()).ope
 
 func onDisk(t testing.TB, segmentSize int64) *fixture {
 	f := &fixture{t: t, dir: filepath.Join(t.TempDir(), "new", "data")}
-	f.options = txnlog.Options{FS: txnlog.OS(), SegmentSize: segmentSize}
+	f.options = txnlog.Options{FS: txnlog.OS(), SegmentSize: segmentSize, BlockSize: blockSize}
 	t.Cleanup(func() { f.Close() })
 	return f.open()
 }
 
 func onEachFS(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Run("memory", func(t *testing.T) { test(t, inMemory(t)) })
-	t.Run("disk", func(t *testing.T) { test(t, onDisk(t, 1<<10)) })
+	t.Run("disk", func(t *testing.T) { test(t, onDisk(t, segmentSize)) })
 }
 
 func (f *fixture) open() *fixture {

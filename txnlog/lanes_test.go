@@ -62,6 +62,9 @@ func TestTheThreeLanesRunTogether(t *testing.T) {
 					return nil
 				}
 				f.WantsPrepare()
+				if err := f.CheckPresent(); err != nil {
+					return err
+				}
 				got, err := f.Read(zxid(1, c-lag), zxid(1, c), 1<<20)
 				data, snapshotErr := readSnapshot(f.Log, zxid(1, c-13))
 				if err != nil && !errors.Is(err, txnlog.ErrPurged) || snapshotErr != nil && !errors.Is(snapshotErr, txnlog.ErrPurged) {

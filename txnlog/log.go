@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 const defaultSegmentSize = 16 << 20
@@ -19,6 +20,11 @@ type Options struct {
 	// SegmentSize is the size of a log file; a larger batch gets a larger one.
 	// Zero means 16 MiB. It may differ from one Open to the next.
 	SegmentSize int64
+	// BlockSize is the unit that a power cut may spoil as a whole while the disk
+	// writes it. Each batch is padded to whole blocks, so that no later write puts
+	// it at risk. It is a power of two from 64 to 65536, and zero means 4096. It may
+	// differ from one Open to the next.
+	BlockSize int
 	// Rand gives salts and disk ids, and must not repeat its values from one
 	// Open to the next. Nil means crypto/rand.
 	Rand func() uint64
@@ -36,36 +42,45 @@ func (o Options) withDefaults() Options {
 		}
 	}
 	o.SegmentSize = cmp.Or(o.SegmentSize, defaultSegmentSize)
+	o.BlockSize = cmp.Or(o.BlockSize, defaultBlockSize)
 	return o
 }
 
 // A Log is an open directory. It starts no goroutine and reads no clock.
 // Its callers form three lanes, which may run at the same time:
 //
-//   - The log lane, one call at a time: Append, Truncate and SetEpochs.
+//   - The log lane, one call at a time: Append, Truncate, SetEpochs and SetIdentity.
 //   - The background lane, one call at a time: CreateSnapshot and the methods
-//     of what it returns, Purge and Prepare.
-//   - Readers, any number: Read, OpenSnapshot, WantsPrepare and Recovered.
+//     of what it returns, Purge, Prepare and SaveNotes.
+//   - Readers, any number: Read, OpenSnapshot, WantsPrepare, Recovered,
+//     CheckPresent, Written and Syncs.
 //
 // No lane waits for another's disk operations.
 type Log struct {
 	directory
 	segmentSize int64
+	blockSize   uint32
 	rand        func() uint64
 	lock        io.Closer
 	recovered   Recovered
+	metaFile    metaFile
+	metaID      FileID
+
+	written atomic.Int64
+	syncs   atomic.Uint64
 
 	// These belong to the log lane, and to Install while that is idle.
-	meta     meta // ahead of its file by the batches since the last save
-	metaFile File
-	tailFile File     // nil while the tail is sealed
-	appender appender // of tailFile, from its first batch on
-	queue    ioQueue
-	buffer   []byte
+	meta       meta     // ahead of its file by the batches since the last save
+	tailFile   File     // nil while the tail is sealed
+	appender   appender // of tailFile, from its first batch on
+	queue      ioQueue
+	buffer     []byte
+	lastMarker uint64 // the highest number that a marker is known to have had
 
 	// mu guards the rest, and is never held across a call of the FS.
 	mu     sync.Mutex
 	err    error // the first failure, after which nothing changes
+	absent error // what CheckPresent has found
 	closed bool
 	// Invariant: base <= the newest snapshot (or 0) <= last, and last is durable.
 	base, last Zxid
@@ -88,7 +103,10 @@ func Open(dir string, o Options) (*Log, error) {
 		return nil, fmt.Errorf("txnlog: SegmentSize %d is negative", o.SegmentSize)
 	}
 	o = o.withDefaults()
-	l := &Log{directory: directory{o.FS, dir}, segmentSize: o.SegmentSize, rand: o.Rand}
+	if !validBlockSize(o.BlockSize) {
+		return nil, fmt.Errorf("txnlog: BlockSize %d is not a power of two from %d to %d", o.BlockSize, minBlockSize, maxBlockSize)
+	}
+	l := &Log{directory: directory{o.FS, dir}, segmentSize: o.SegmentSize, blockSize: uint32(o.BlockSize), rand: o.Rand}
 	var err error
 	if l.lock, err = l.claim(); err == nil {
 		if err = l.recover(); err == nil {
@@ -110,6 +128,25 @@ func (d directory) claim() (io.Closer, error) {
 // Recovered returns what Open found.
 func (l *Log) Recovered() Recovered { return l.recovered }
 
+// Written returns how many bytes of batches, padding included, have been appended
+// since Open.
+func (l *Log) Written() int64 { return l.written.Load() }
+
+// Syncs returns how many syncs of files and of the directory the log lane has
+// completed. While one call takes long, it tells a slow disk from a hung one.
+func (l *Log) Syncs() uint64 { return l.syncs.Load() }
+
+// countSync takes the outcome of one of the log lane's syncs, and returns it.
+func (l *Log) countSync(err error) error {
+	if err == nil {
+		l.syncs.Add(1)
+	}
+	return err
+}
+
+// syncCounted syncs the directory for the log lane.
+func (l *Log) syncCounted() error { return l.countSync(l.sync()) }
+
 // Close marks the log as cleanly closed, unless it has failed, and unlocks the
 // directory. All lanes must have stopped. Calling it again does nothing.
 func (l *Log) Close() error {
@@ -121,17 +158,38 @@ func (l *Log) Close() error {
 		return nil
 	}
 	var err error
-	if !failed && l.meta.TailState == tailOpen {
-		l.meta.TailState = tailClosed
-		err = l.saveMeta()
+	if !failed {
+		err = l.markClosed()
 	}
 	return wrap(errors.Join(err, l.release()))
 }
 
+func (l *Log) markClosed() error {
+	// What now has the directory's name is not this log's to write in.
+	if err := l.findAbsence(nil); err != nil {
+		return err
+	}
+	if l.meta.TailState == tailOpen {
+		l.meta.TailState = tailClosed
+	}
+	oldMarker := &sharedFile{path: l.markerPath()}
+	if err := l.createMarker(); err != nil {
+		// The clean-close mark needs neither space nor a file descriptor.
+		return errors.Join(err, l.saveMeta())
+	}
+	if err := l.saveMeta(); err != nil {
+		return err
+	}
+	if err := l.recycleOrRemove(oldMarker); err != nil {
+		return err
+	}
+	return l.syncCounted()
+}
+
 func (l *Log) release() error {
 	err := l.closeTail()
-	if l.metaFile != nil {
-		err = closeAfter(l.metaFile, err)
+	if l.metaFile.file != nil {
+		err = closeAfter(l.metaFile.file, err)
 	}
 	return errors.Join(err, l.queue.close(), l.lock.Close())
 }

@@ -71,7 +71,7 @@ func TestFilesArePrivate(t *testing.T) {
 		modes[info.Name()] = info.Mode().Perm()
 	}
 	require.Equal(t, map[string]fs.FileMode{
-		"data": 0o700, "lock": 0o600, "meta": 0o600,
+		"data": 0o700, "lock": 0o600, "meta": 0o600, "marker-1": 0o600,
 		"log-0000000100000001-1": 0o600, "snapshot-0000000100000001-0": 0o600,
 	}, modes)
 }
@@ -88,12 +88,14 @@ func TestAppendRefusesAGapAndCarriesOn(t *testing.T) {
 	require.Equal(t, run(2, 1, 3), f.read(0, noPin))
 }
 
-func TestAppendAndSetEpochsTakeOneWriteAndOneSync(t *testing.T) {
+func TestAppendTakesOneSyncAndSetEpochsOneForEachCopy(t *testing.T) {
 	f := inMemory(t)
 	f.add(run(1, 1, 1))
 	want := []faultfs.Op{faultfs.Write, faultfs.Sync}
 	require.Equal(t, want, f.watch(func() { require.NoError(t, f.Append(run(1, 2, 5), 0)) }))
-	require.Equal(t, want, f.watch(func() { require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 2})) }))
+	promise := func() { require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 2})) }
+	require.Equal(t, slices.Concat(want, want), f.watch(promise))
+	require.Empty(t, f.watch(promise))
 }
 
 func TestACommitHintNeverPassesTheLastRecord(t *testing.T) {
@@ -147,7 +149,7 @@ func TestReadGoesStraightToItsRecords(t *testing.T) {
 	}
 	// Rot early in the segment is out of the way of a later read.
 	f.edit(f.files("log")[0], func(file txnlog.File) error {
-		_, err := file.WriteAt([]byte("rot"), 150)
+		_, err := file.WriteAt([]byte("rot"), firstBatch+50)
 		return err
 	})
 	require.Equal(t, records[100:], f.read(zxid(1, 100), noPin))

@@ -8,86 +8,68 @@ import (
 	"sync"
 )
 
-// An image is the content of a file: data, and then zeros up to size.
-type image struct {
-	data []byte
-	size int64
-}
-
-// span returns the part of data that lies in [from, to).
-func (im *image) span(from, to int64) []byte {
-	filled := int64(len(im.data))
-	return im.data[min(from, filled):min(to, filled)]
-}
-
-// fill makes data at least n bytes long.
-func (im *image) fill(n int64) {
-	if missing := n - int64(len(im.data)); missing > 0 {
-		im.data = append(im.data, make([]byte, missing)...)
-	}
-}
-
-func (im *image) put(p []byte, offset int64) {
-	im.fill(offset)
-	n := copy(im.data[offset:], p)
-	im.data = append(im.data, p[n:]...)
-	im.size = max(im.size, int64(len(im.data)))
-}
-
-func (im *image) resize(size int64) { im.data, im.size = im.span(0, size), size }
-
-// An inode is a file's present content, and the way back to what was synced.
+// An inode is a file's present content, and the way there from what was synced.
 type inode struct {
+	id FileID
 	image
+	synced   image
 	unsynced []change
+}
+
+func newInode(id FileID, content image) *inode {
+	return &inode{id: id, image: content, synced: content.clone()}
 }
 
 // A change is a write of [from, to), or a truncation to from.
 type change struct {
 	from, to   int64
 	truncation bool
-
-	oldData            []byte // what it replaced, starting at from
-	oldFilled, oldSize int64
+	data       []byte // of a write, without its trailing zeros
 }
 
-func (n *inode) remember(c change) {
-	c.oldData, c.oldFilled, c.oldSize = slices.Clone(n.span(c.from, c.to)), int64(len(n.data)), n.size
-	n.unsynced = append(n.unsynced, c)
+func (c change) written() []byte {
+	p := make([]byte, c.to-c.from)
+	copy(p, c.data)
+	return p
 }
 
 func (n *inode) write(p []byte, offset int64) {
-	n.remember(change{from: offset, to: offset + int64(len(p))})
+	n.unsynced = append(n.unsynced, change{from: offset, to: offset + int64(len(p)), data: cloneTrimmed(p)})
 	n.put(p, offset)
 }
 
 func (n *inode) truncate(size int64) {
-	n.remember(change{from: size, to: max(size, n.size), truncation: true})
+	n.unsynced = append(n.unsynced, change{from: size, truncation: true})
 	n.resize(size)
 }
 
-// afterCrash undoes the unsynced changes on a copy, and redoes those r picks.
-func (n *inode) afterCrash(r *rand.Rand) *inode {
-	im := image{data: slices.Clone(n.data), size: n.size}
-	written := make([][]byte, len(n.unsynced))
-	for i, c := range slices.Backward(n.unsynced) {
-		written[i] = slices.Clone(im.span(c.from, c.to))
-		im.fill(c.oldFilled)
-		copy(im.span(c.from, c.to), c.oldData)
-		im.data, im.size = im.data[:c.oldFilled], c.oldSize
+// sync takes time only for the pages from the first changed one on.
+func (n *inode) sync() {
+	unchanged := int64(min(len(n.pages), len(n.synced.pages)))
+	for _, c := range n.unsynced {
+		unchanged = min(unchanged, c.from/pageSize)
 	}
-	for i, c := range n.unsynced {
+	n.synced.pages = slices.Replace(n.synced.pages, int(unchanged), len(n.synced.pages), n.pages[unchanged:]...)
+	n.synced.size = n.size
+	clear(n.unsynced)
+	n.unsynced = n.unsynced[:0]
+}
+
+// afterCrash returns what was synced, with the unsynced changes that r picks.
+func (n *inode) afterCrash(r *rand.Rand) *inode {
+	im := n.synced.clone()
+	for _, c := range n.unsynced {
 		switch {
 		case r == nil || r.IntN(3) == 0: // it vanishes
 		case c.truncation:
 			im.resize(c.from)
 		case r.IntN(2) == 0:
-			im.put(written[i], c.from)
+			im.put(c.written(), c.from)
 		default:
-			im.tear(written[i], c.from, r)
+			im.tear(c.written(), c.from, r)
 		}
 	}
-	return &inode{image: im}
+	return newInode(n.id, im)
 }
 
 // tear writes some of the sectors of p, and may extend the file past the rest.
@@ -126,8 +108,7 @@ func (f *memFile) use(offset int64, do func(*inode)) error {
 func (f *memFile) ReadAt(p []byte, offset int64) (count int, err error) {
 	err = f.use(offset, func(n *inode) {
 		count = int(min(int64(len(p)), max(n.size-offset, 0)))
-		copied := copy(p, n.span(offset, offset+int64(count)))
-		clear(p[copied:count])
+		n.get(p[:count], offset)
 	})
 	if err == nil && count < len(p) {
 		err = io.EOF
@@ -150,7 +131,7 @@ func (f *memFile) Size() (size int64, err error) {
 }
 
 func (f *memFile) Filled() (filled int64, err error) {
-	err = f.use(0, func(n *inode) { filled = int64(len(n.data)) })
+	err = f.use(0, func(n *inode) { filled = n.filled() })
 	return filled, err
 }
 
@@ -162,11 +143,6 @@ func (f *memFile) Preallocate(size int64) error {
 	return f.use(size, func(n *inode) { n.truncate(max(size, n.size)) })
 }
 
-func (f *memFile) Sync() error {
-	return f.use(0, func(n *inode) {
-		clear(n.unsynced)
-		n.unsynced = n.unsynced[:0]
-	})
-}
+func (f *memFile) Sync() error { return f.use(0, (*inode).sync) }
 
 func (f *memFile) Close() error { return f.use(0, func(*inode) { f.inode = nil }) }

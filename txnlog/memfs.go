@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A MemFS is an [FS] in memory that knows what has been synced, and so can
@@ -20,6 +21,9 @@ type MemFS struct {
 	// Invariant: applying moves to durable, in order, gives files.
 	durable map[string]*inode
 	moves   []move
+	// ids is shared with every copy and crash image, so that no two files among
+	// them have one identity by chance.
+	ids *atomic.Uint64
 }
 
 // A move is an unsynced create (from is empty), remove (to is empty) or rename.
@@ -47,13 +51,15 @@ func NewMemFS() *MemFS {
 		locks:   map[string]bool{},
 		files:   map[string]*inode{},
 		durable: map[string]*inode{},
+		ids:     new(atomic.Uint64),
 	}
 }
 
 // AfterCrash returns an independent copy that holds what a power cut now would
 // leave, with no locks held. If r is nil, all that is unsynced is lost.
 // Otherwise r alone decides, for each unsynced change, whether it survives,
-// vanishes or, if it is a write, is torn by sector.
+// vanishes or, if it is a write, is torn by sector. It is the same disk, so the
+// files keep their identities.
 func (m *MemFS) AfterCrash(r *rand.Rand) *MemFS {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -66,7 +72,36 @@ func (m *MemFS) AfterCrash(r *rand.Rand) *MemFS {
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		files[path] = files[path].afterCrash(r)
 	}
-	return &MemFS{dirs: maps.Clone(m.dirs), locks: map[string]bool{}, files: files, durable: maps.Clone(files)}
+	return m.withFiles(files)
+}
+
+// Copy returns an independent copy as cp -a would make it: the files have their
+// present content, all durable, and new identities. No locks are held.
+func (m *MemFS) Copy() *MemFS {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	files := map[string]*inode{}
+	for _, path := range slices.Sorted(maps.Keys(m.files)) {
+		files[path] = newInode(m.newID(), m.files[path].clone())
+	}
+	return m.withFiles(files)
+}
+
+func (m *MemFS) withFiles(files map[string]*inode) *MemFS {
+	return &MemFS{dirs: maps.Clone(m.dirs), locks: map[string]bool{}, files: files, durable: maps.Clone(files), ids: m.ids}
+}
+
+func (m *MemFS) newID() FileID { return FileID{Inode: m.ids.Add(1)} }
+
+// Identify implements [Identifier], for files only.
+func (m *MemFS) Identify(path string) (FileID, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	file := m.files[filepath.Clean(path)]
+	if file == nil {
+		return FileID{}, notExist("identify", path)
+	}
+	return file.id, nil
 }
 
 func notExist(op, path string) error {
@@ -138,7 +173,7 @@ func (m *MemFS) Create(path string) (File, error) {
 	if file != nil {
 		file.truncate(0)
 	} else {
-		file = &inode{}
+		file = &inode{id: m.newID()}
 		m.files[path] = file
 		m.moves = append(m.moves, move{file: file, to: path})
 	}

@@ -8,8 +8,15 @@ type Epochs struct {
 }
 
 // meta is the root of all that is stored: a file counts only if meta leads to
-// it. It fits in a sector, so overwriting it is atomic.
+// it.
 type meta struct {
+	metaHeader
+	identity []byte
+}
+
+type metaHeader struct {
+	// Sequence counts the saves, and so tells which copy is newer.
+	Sequence    uint64
 	DiskID      uint64
 	Epochs      Epochs
 	Quarantined bool
@@ -28,9 +35,16 @@ type meta struct {
 	// was a spare. Both are zero once it is sealed.
 	TailSize     int64
 	TailPrepared bool
+	// Floor is the zxid up to which the log has given up its records.
+	Floor Zxid
+
+	Files fileIDs
+	// Copied is set from the Open that notices a copy until SetIdentity.
+	Copied   bool
+	Identity payload
 }
 
-func (*meta) magic() string { return "ZMET" }
+func (*metaHeader) format() (string, uint16) { return "ZMET", 2 }
 
 type tailState uint8
 
@@ -53,29 +67,27 @@ func (m *meta) seal(tail extent) {
 	m.Committed = min(m.Committed, tail.Last)
 }
 
-// createMeta starts an empty log with a new disk id, by way of a scratch file.
-func (d directory) createMeta(scratch string, quarantined bool, rand func() uint64) error {
-	f, err := d.fs.Create(d.join(scratch))
-	if err != nil {
-		return err
-	}
-	m := &meta{DiskID: max(rand(), 1), Quarantined: quarantined}
-	if err := closeAfter(f, syncHeader(f, m)); err != nil {
-		return err
-	}
-	if err := d.fs.Rename(d.join(scratch), d.join(metaName)); err != nil {
-		return err
-	}
-	return d.sync()
+// emptyMeta returns that of an empty log, with a new disk id.
+func emptyMeta(quarantined bool, rand func() uint64) meta {
+	return meta{metaHeader: metaHeader{DiskID: max(rand(), 1), Quarantined: quarantined}}
 }
 
-// SetEpochs stores e atomically, with one write and one sync.
+// SetEpochs stores e atomically, with two writes and two syncs. If e is stored
+// already it does nothing.
 func (l *Log) SetEpochs(e Epochs) error {
 	if err := l.failure(); err != nil {
 		return err
+	}
+	if e == l.meta.Epochs {
+		return nil
 	}
 	l.meta.Epochs = e
 	return l.fail(l.saveMeta())
 }
 
-func (l *Log) saveMeta() error { return syncHeader(l.metaFile, &l.meta) }
+// saveMeta stores the log lane's meta.
+func (l *Log) saveMeta() error {
+	l.metaFile.mu.Lock()
+	defer l.metaFile.mu.Unlock()
+	return l.metaFile.save(l.meta, l.countSync)
+}

@@ -82,11 +82,11 @@ type story struct {
 }
 
 func (s *story) options(fs txnlog.FS) txnlog.Options {
-	return txnlog.Options{FS: fs, SegmentSize: 2 << 10, Rand: s.r.Uint64}
+	return txnlog.Options{FS: fs, SegmentSize: 2 << 10, BlockSize: 64 << s.r.IntN(2), Rand: s.r.Uint64}
 }
 
 func changesDisk(op faultfs.Op) bool {
-	return op != faultfs.Read && op != faultfs.Open && op != faultfs.Size && op != faultfs.List
+	return op != faultfs.Read && op != faultfs.Open && op != faultfs.Size && op != faultfs.List && op != faultfs.Identify
 }
 
 func (s *story) before(op faultfs.Op, _ string) error {

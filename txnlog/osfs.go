@@ -21,7 +21,7 @@ const (
 //
 // A sync is fdatasync on Linux, and [os.File.Sync] elsewhere, which on macOS is
 // F_FULLFSYNC. On Windows no directory is synced, and a new file takes its access
-// rights from its directory.
+// rights from its directory. On those three systems it is an [Identifier].
 func OS() FS { return osFS{} }
 
 type osFS struct{}
@@ -96,7 +96,7 @@ func (f osFile) Filled() (int64, error) { return f.Size() }
 // would still have to commit the file system's journal.
 func (f osFile) Preallocate(size int64) error {
 	offset, err := f.Size()
-	a := newAppender(f, size, nil)
+	a := newAppender(f, nil)
 	zeros := make([]byte, zeroBlock)
 	for ; err == nil && offset < size; offset += zeroBlock {
 		_, err = a.WriteAt(zeros[:min(zeroBlock, size-offset)], offset)

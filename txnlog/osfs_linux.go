@@ -9,14 +9,24 @@ import (
 
 // Sync leaves out the file's times, which would cost a journal commit.
 func (f osFile) Sync() error {
+	if err := ignoringEINTR(func() error { return unix.Fdatasync(int(f.Fd())) }); err != nil {
+		return &fs.PathError{Op: "fdatasync", Path: f.Name(), Err: err}
+	}
+	return nil
+}
+
+func ignoringEINTR(call func() error) error {
 	for {
-		err := unix.Fdatasync(int(f.Fd()))
-		if err == nil {
-			return nil
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
 		}
-		if !errors.Is(err, unix.EINTR) {
-			return &fs.PathError{Op: "fdatasync", Path: f.Name(), Err: err}
-		}
+	}
+}
+
+// dropCache makes the next reads of what has been synced come from the disk.
+func dropCache(f File) {
+	if file, real := f.(osFile); real {
+		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // it is only advice
 	}
 }
 

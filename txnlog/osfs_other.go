@@ -8,6 +8,8 @@ type ioQueue struct{}
 
 func (*ioQueue) close() error { return nil }
 
-func newAppender(f File, _ int64, _ *ioQueue) appender { return plainAppender{f} }
+func newAppender(f File, _ *ioQueue) appender { return plainAppender{f} }
 
 func readOnce(f File) File { return f }
+
+func dropCache(File) {}

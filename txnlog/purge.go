@@ -19,7 +19,7 @@ func (l *Log) Purge(keep int, pin Zxid) (base Zxid, err error) {
 	if err != nil {
 		return base, err
 	}
-	return base, l.fail(l.sweep())
+	return base, l.fail(l.sweep(l.sync))
 }
 
 // oldestToKeep returns the zxid of the keep-th newest good snapshot, or 0.
@@ -84,7 +84,7 @@ func (l *Log) retireSegments(from, to int) {
 
 // sweep recycles or removes the retired files. Those that are still being read
 // wait for the next sweep.
-func (l *Log) sweep() error {
+func (l *Log) sweep(syncDir func() error) error {
 	var idle []*sharedFile
 	l.mu.Lock()
 	l.retired = slices.DeleteFunc(l.retired, func(f *sharedFile) bool {
@@ -102,5 +102,5 @@ func (l *Log) sweep() error {
 			return err
 		}
 	}
-	return l.sync()
+	return syncDir()
 }

@@ -8,8 +8,8 @@ import (
 
 // Quarantine moves the log in dir, damaged or not, into the subfolder
 // "quarantine", in place of any that was moved there before. The next [Open]
-// finds an empty log with a new disk id. After a crash, the log is either
-// untouched or wholly set aside. It must not be open.
+// finds an empty log with a new disk id and no identity; only the notes stay.
+// After a crash, the log is either untouched or wholly set aside. It must not be open.
 func Quarantine(dir string, o Options) error {
 	o = o.withDefaults()
 	d := directory{o.FS, dir}
@@ -98,5 +98,5 @@ func (d directory) finishQuarantine(rand func() uint64) error {
 	if err := d.sync(); err != nil {
 		return err
 	}
-	return d.createMeta(quarantineMetaName, true, rand)
+	return d.createMeta(quarantineMetaName, emptyMeta(true, rand))
 }

@@ -41,7 +41,7 @@ func TestAppenderSkipsItsSyncOnlyWhereEachWriteWasOne(t *testing.T) {
 		f, err := OS().Create(filepath.Join(t.TempDir(), "file"))
 		require.NoError(t, err)
 		require.NoError(t, f.Truncate(directBlock+10))
-		a := newAppender(f, directBlock+10, queue)
+		a := newAppender(f, queue)
 		_, err = a.WriteAt(make([]byte, directBlock), 0)
 		require.NoError(t, err)
 		direct, isDirect := a.(*directAppender)

@@ -47,7 +47,7 @@ func OpenReadOnly(dir string) (*Log, error) {
 	if l.lock, err = l.fs.Lock(l.join(lockName)); err != nil {
 		return nil, wrap(err)
 	}
-	r := recovery{Log: l}
+	r := recovery{Log: l, readOnly: true}
 	if err := r.run(r.listExistingFiles); err != nil {
 		_ = l.release() // err says more
 		return nil, wrap(err)
@@ -129,15 +129,15 @@ func ReadSegmentFile(path string, visit func([]Record) error) error {
 		return err
 	}
 	return l.with(path, func(f File) error {
-		var h segmentHeader
-		if err := readHeader(f, path, &h); err != nil {
+		h, err := readSegmentHeader(f, path)
+		if err != nil {
 			return err
 		}
 		size, err := f.Size()
 		if err != nil {
 			return err
 		}
-		s := segment{sharedFile: sharedFile{path: path, size: size}, extent: extent{Number: name.number, Salt: h.Salt, After: h.Previous.Last, End: size}}
+		s := segment{sharedFile: sharedFile{path: path, size: size}, extent: h.extent(name, size)}
 		c := s.scan(f)
 		for {
 			records, err := c.next()

@@ -16,7 +16,7 @@ import (
 // the third and the sixth.
 func crashedCopy(t *testing.T) string {
 	live, copied := t.TempDir(), t.TempDir()
-	log, err := txnlog.Open(live, txnlog.Options{SegmentSize: 512})
+	log, err := txnlog.Open(live, txnlog.Options{SegmentSize: firstBatch + 3*batchSize, BlockSize: blockSize})
 	require.NoError(t, err)
 	defer log.Close()
 	for counter := uint32(1); counter <= 9; counter++ {
@@ -49,7 +49,7 @@ func TestReadOnlyLogHasTheUnclosedTailAndTakesNoChange(t *testing.T) {
 }
 
 func TestVerifyFindsDamageInFilesThatOpenDoesNotNeed(t *testing.T) {
-	for name, offset := range map[string]int{"log-0000000100000001-1": 150, "snapshot-0000000100000003-0": 22} {
+	for name, offset := range map[string]int{"log-0000000100000001-1": firstBatch + 50, "snapshot-0000000100000003-0": 22} {
 		dir := crashedCopy(t)
 		path := filepath.Join(dir, name)
 		content, err := os.ReadFile(path)
@@ -75,7 +75,7 @@ func TestLoneSegmentIsReadUpToItsCut(t *testing.T) {
 	require.Equal(t, 3, count)
 
 	count = 0
-	require.NoError(t, os.Truncate(path, 300))
+	require.NoError(t, os.Truncate(path, firstBatch+batchSize+50))
 	require.ErrorContains(t, txnlog.ReadSegmentFile(path, counter), "cut short")
 	require.Equal(t, 1, count)
 }

@@ -1,11 +1,21 @@
 package txnlog
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Recovered is what [Open] found.
 type Recovered struct {
 	// DiskID is random and never zero. It changes when the data is lost.
 	DiskID uint64
+	// Identity is what SetIdentity stored, or nil.
+	Identity []byte
+	// Copied says that the files are a copy of those that were written, and so
+	// may lack later promises and records. It stays set until SetIdentity.
+	Copied bool
+	// Notes is what SaveNotes stored; nil if that is missing or damaged.
+	Notes  []byte
 	Epochs Epochs
 	// Snapshot is the newest good snapshot from which the log is unbroken, or 0.
 	Snapshot Zxid
@@ -34,7 +44,7 @@ type Recovered struct {
 //	-------------------------------------------  ---------------------------
 //	meta.quarantine                              finish the quarantine
 //	no meta, and no segment or snapshot          start an empty log
-//	no meta otherwise, or a bad one              damage
+//	no meta otherwise, or both copies bad        damage
 //	the tail missing or shortened                damage
 //	another segment missing, or its header bad   the chain starts after it
 //	a segment newer than meta, with a batch      damage: meta is out of date
@@ -51,9 +61,8 @@ type recovery struct {
 	*Log
 	files []fileName // by kind, then by zxid
 	// gap is why the chain goes no further back; nil if it reaches the start.
-	gap *DamageError
-	// unsure is the offset of the last batch if it lies beyond what meta counts.
-	unsure int64
+	gap      *DamageError
+	readOnly bool
 }
 
 func (l *Log) recover() error {
@@ -63,14 +72,17 @@ func (l *Log) recover() error {
 
 // run does the checks, which write nothing, between list and the repairs.
 func (r *recovery) run(list func() error, repairs ...func() error) error {
-	checks := []func() error{list, r.readMeta, r.followChain, r.checkNewerSegments, r.chooseSnapshot, r.scanLog}
+	checks := []func() error{list, r.readMeta, r.followChain, r.checkNewerSegments, r.chooseSnapshot, r.scanLog, r.detectCopy, r.readNotes}
 	for _, step := range append(checks, repairs...) {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	l := r.Log
+	l.metaID = l.meta.Files.Meta
 	found := &l.recovered
+	found.Identity = bytes.Clone(l.meta.identity)
+	found.Copied = l.meta.Copied
 	found.DiskID, found.Epochs, found.Quarantined = l.meta.DiskID, l.meta.Epochs, l.meta.Quarantined
 	found.Base, found.Ends, found.Committed = l.base, slices.Clone(l.ends), max(l.meta.Committed, found.Snapshot)
 	return nil
@@ -89,7 +101,7 @@ func (r *recovery) listFiles() error {
 	if slices.Contains(names, metaName) || hasHistory(names) {
 		return nil
 	}
-	return r.createMeta(newMetaName, slices.Contains(names, quarantineDirName), r.rand)
+	return r.createMeta(newMetaName, emptyMeta(slices.Contains(names, quarantineDirName), r.rand))
 }
 
 func (r *recovery) noteFiles(names []string) {
@@ -106,11 +118,31 @@ func (r *recovery) readMeta() error {
 	if err != nil {
 		return err
 	}
-	r.metaFile = f
-	if err := readHeader(f, path, &r.meta); err != nil || r.meta.possible() {
+	r.metaFile.path = path
+	r.metaFile.file = f
+	if err := r.settle(f); err != nil {
 		return err
 	}
-	return damaged(path, 0, "its fields contradict each other")
+	if err := r.metaFile.load(); err != nil {
+		return err
+	}
+	r.meta = r.metaFile.saved
+	return nil
+}
+
+// settle makes what reading f shows the same as what is on the disk. A killed
+// process may have left a write unsynced; and after a failed sync, Linux goes on
+// showing pages that it has given up on writing. Writing them again instead would
+// put at risk blocks that may hold acknowledged data.
+func (r *recovery) settle(f File) error {
+	if r.readOnly {
+		return nil
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	dropCache(f)
+	return nil
 }
 
 // followChain reads the headers of the segments, from the tail backwards.
@@ -123,9 +155,10 @@ func (r *recovery) followChain() error {
 			if s.size, err = f.Size(); err != nil {
 				return err
 			}
-			return readHeader(f, s.path, &h)
+			h, err = readSegmentHeader(f, s.path)
+			return err
 		})
-		if err == nil && (h.Salt != e.Salt || h.Previous.Last != e.After || h.Previous.Number >= e.Number || !h.Previous.possible()) {
+		if err == nil && !h.describes(e) {
 			err = damaged(s.path, 0, "the header is that of another segment")
 		}
 		if r.gap = asDamage(err); r.gap != nil && len(r.segments) > 0 {
@@ -151,12 +184,12 @@ func (r *recovery) checkNewerSegments() error {
 		}
 		var used bool
 		err := r.with(r.path(n), func(f File) (err error) {
-			var h segmentHeader
-			if err := readHeader(f, r.path(n), &h); err != nil {
+			h, err := readSegmentHeader(f, r.path(n))
+			if err != nil {
 				return err
 			}
-			c := cursor{file: f, segment: extent{Number: n.number, Salt: h.Salt}}
-			used, err = c.findHeader(firstBatch(), firstBatch()+1)
+			c := cursor{file: f, segment: h.extent(n, 0)}
+			used, err = c.findHeader(c.segment.firstBatch(), c.segment.firstBatch()+1)
 			return err
 		})
 		if used {

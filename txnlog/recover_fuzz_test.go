@@ -17,7 +17,7 @@ var fuzzedNames = []string{metaName, "log-0000000100000001-1", "log-000000020000
 
 func fuzzOptions(mem *MemFS) Options {
 	var drawn uint64
-	return Options{FS: mem, SegmentSize: 256, Rand: func() uint64 { drawn++; return drawn }}
+	return Options{FS: mem, SegmentSize: 256 + 3*64, BlockSize: 64, Rand: func() uint64 { drawn++; return drawn }}
 }
 
 // storedFiles returns two segments, a snapshot and their meta, closed or as a kill leaves them.
@@ -58,6 +58,9 @@ func reseal(name string, file []byte) {
 	}
 	le.PutUint32(file[at-checksumSize:], checksum(0, file[:at-checksumSize]))
 	n, _ := parseName(name)
+	if name == metaName && len(file) > metaCopySize {
+		reseal(name, file[metaCopySize:])
+	}
 	for sum := uint32(0); n.kind == snapshotFile && at+chunkPrefixSize <= len(file); {
 		end := int64(at) + chunkPrefixSize + int64(le.Uint32(file[at:]))
 		if end+checksumSize > int64(len(file)) {
@@ -67,24 +70,31 @@ func reseal(name string, file []byte) {
 		le.PutUint32(file[end:], sum)
 		at = int(end) + checksumSize
 	}
-	for end := int64(at); n.kind == segmentFile && end+batchHeaderSize <= int64(len(file)); {
-		b := batch(file[end:])
+	if n.kind != segmentFile || at < headerPrefixSize+12 {
+		return
+	}
+	e := extent{Number: n.number, Salt: le.Uint64(file[headerPrefixSize:])}
+	if le.Uint16(file[4:]) > 1 {
+		e.BlockSize = le.Uint32(file[headerPrefixSize+8:])
+	}
+	for e.End = e.firstBatch(); e.End+batchHeaderSize <= int64(len(file)); {
+		b := batch(file[e.End:])
 		if b.size() == batchHeaderSize {
 			return // the zeros after the last
 		}
 		le.PutUint32(b[batchChecksum:], checksum(0, b[batchHeaderSize:min(b.size(), int64(len(b)))]))
-		b.sign(extent{Number: n.number, Salt: le.Uint64(file[headerPrefixSize:]), End: end})
-		end += b.size()
+		b.sign(e)
+		e.End += e.padded(b.size())
 	}
 }
 
-func forgeMeta(t testing.TB, file []byte, change func(*meta)) {
-	var m meta
+func forgeMeta(t testing.TB, file []byte, change func(*metaHeader)) {
+	var m metaHeader
 	_, err := binary.Decode(file[headerPrefixSize:], binary.LittleEndian, &m)
 	require.NoError(t, err)
 	change(&m)
-	_, err = binary.Encode(file[headerPrefixSize:], binary.LittleEndian, &m)
-	require.NoError(t, err)
+	copy(file, encodeHeader(&m))
+	copy(file[metaCopySize:], encodeHeader(&m))
 }
 
 // FuzzRecovery opens a directory in which the files with a bit in sealed have good checksums.
@@ -97,8 +107,8 @@ func FuzzRecovery(f *testing.F) {
 	}
 	// Meta and a batch agree on a length that the file does not have.
 	files := storedFiles(f, true)
-	forgeMeta(f, files[0], func(m *meta) { m.Tail.End = 1 << 30 })
-	binary.LittleEndian.PutUint32(files[2][firstBatch()+batchLength:], 1<<26)
+	forgeMeta(f, files[0], func(m *metaHeader) { m.Tail.End = 1 << 30 })
+	binary.LittleEndian.PutUint32(files[2][extent{BlockSize: 64}.firstBatch()+batchLength:], 1<<26)
 	f.Add(byte(0xff), files[0], files[1], files[2], files[3])
 
 	f.Fuzz(func(t *testing.T, sealed byte, meta, older, tail, snapshot []byte) {

@@ -1,47 +1,57 @@
 package txnlog
 
-// makeDurable syncs what was found, which after a kill may be only in the page
-// cache, and then stores the verdict on the tail.
+// makeDurable stores the verdict on the tail, and a new marker. It writes both
+// copies of meta, which mends a bad one.
 func (r *recovery) makeDurable() error {
-	if err := r.sync(); err != nil {
+	r.lastMarker = r.meta.Files.MarkerNumber
+	for _, n := range r.files {
+		if n.kind == markerFile {
+			r.lastMarker = max(r.lastMarker, n.number)
+		}
+	}
+	// Its sync also makes durable the names that a killed process left unsynced.
+	if err := r.createMarker(); err != nil {
 		return err
 	}
-	if r.meta.TailState != tailSealed {
-		f, err := r.open(r.tail().path)
-		if err != nil {
-			return err
-		}
-		r.tailFile = f
-	}
-	switch r.meta.TailState {
-	case tailSealed:
-	case tailClosed:
-		r.meta.TailState = tailOpen
-	case tailOpen:
-		if err := r.rewriteLastBatch(); err != nil {
-			return err
-		}
-		// Pieces of a lost batch may lie beyond the end, under this salt.
-		r.meta.seal(r.meta.Tail)
+	if err := r.resumeTail(); err != nil {
+		return err
 	}
 	r.publishTail()
+	if r.meta.Sequence == 0 {
+		return r.upgradeMeta()
+	}
 	return r.saveMeta()
 }
 
-// rewriteLastBatch does more than sync it: if its own sync failed, the kernel
-// may be showing pages that it has given up on writing.
-func (r *recovery) rewriteLastBatch() error {
-	if r.unsure == 0 {
+// resumeTail opens the tail for more batches, or else seals it. After a crash,
+// pieces of a lost batch may lie beyond its end, under its salt. A tail of
+// version 1 has no block size, so it is always sealed.
+func (r *recovery) resumeTail() error {
+	if r.meta.TailState != tailClosed || r.meta.Tail.BlockSize != r.blockSize {
+		r.meta.seal(r.meta.Tail)
 		return nil
 	}
-	b := make([]byte, r.meta.Tail.End-r.unsure)
-	if n, err := r.tailFile.ReadAt(b, r.unsure); n < len(b) {
+	f, err := r.open(r.tail().path)
+	if err != nil {
 		return err
 	}
-	if _, err := r.tailFile.WriteAt(b, r.unsure); err != nil {
+	r.tailFile = f
+	r.meta.TailState = tailOpen
+	return nil
+}
+
+// upgradeMeta replaces a meta of version 1 by a rename, so that a program that
+// knows only that version finds either its own file or one that it refuses.
+func (r *recovery) upgradeMeta() error {
+	old := r.metaFile.file
+	r.metaFile.file = nil
+	if err := old.Close(); err != nil {
 		return err
 	}
-	return r.tailFile.Sync()
+	if err := r.createMeta(newMetaName, r.meta); err != nil {
+		return err
+	}
+	return r.readMeta()
 }
 
 // removeLeftovers keeps the spares that are wanted and the files of the history.
@@ -55,7 +65,7 @@ func (r *recovery) removeLeftovers() error {
 	}
 	for _, n := range r.files {
 		f := &sharedFile{path: r.path(n)}
-		if !n.kind.holdsHistory() {
+		if n.kind == spareFile || n.kind == incompleteFile {
 			r.scratch = max(r.scratch, n.number)
 		}
 		if n.kind == spareFile {
@@ -77,5 +87,5 @@ func (r *recovery) removeLeftovers() error {
 	if r.meta.TailState == tailSealed {
 		return r.tidyAfterSeal()
 	}
-	return r.sweep()
+	return r.sweep(r.sync)
 }

@@ -15,7 +15,7 @@ func (r *recovery) scanLog() error {
 			r.base = s.Last
 			continue
 		}
-		if err := r.with(s.path, func(f File) error { return r.scanSegment(s, readOnce(f)) }); err != nil {
+		if err := r.with(s.path, func(f File) error { return r.scanSegment(s, f) }); err != nil {
 			return err
 		}
 	}
@@ -29,11 +29,17 @@ func (r *recovery) scanLog() error {
 }
 
 func (r *recovery) scanSegment(s *segment, f File) error {
+	open := s == r.tail() && r.meta.TailState == tailOpen
+	if open {
+		if err := r.settle(f); err != nil {
+			return err
+		}
+	}
 	filled, err := f.Filled()
 	if err != nil {
 		return err
 	}
-	c := s.scan(f)
+	c := s.scan(readOnce(f))
 	c.readAhead = min(filled, c.readAhead)
 	for c.offset < s.End {
 		s.note(c.position)
@@ -46,7 +52,7 @@ func (r *recovery) scanSegment(s *segment, f File) error {
 	if !r.holds(s.Last) {
 		return damaged(s.path, c.offset, "the segment ends without its last record, %v", s.Last)
 	}
-	if s != r.tail() || r.meta.TailState != tailOpen {
+	if !open {
 		return nil
 	}
 	c.limit = s.size
@@ -70,7 +76,6 @@ func (r *recovery) scanOpenTail(s *segment, c *cursor, filled int64) error {
 		}
 		s.note(start)
 		r.noteRecords(records, c.after)
-		r.unsure = start.offset
 		r.meta.Tail.End, r.meta.Tail.Last, r.meta.Committed = c.offset, c.after, b.committed()
 	}
 }

@@ -5,11 +5,25 @@ import "sort"
 // indexInterval is the least distance between two entries of an index.
 const indexInterval = 8 << 10
 
+const (
+	minBlockSize     = 64
+	defaultBlockSize = 4 << 10
+	maxBlockSize     = 64 << 10
+)
+
+func validBlockSize(size int) bool {
+	return minBlockSize <= size && size <= maxBlockSize && size&(size-1) == 0
+}
+
+func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
+
 // An extent identifies a segment and says how much of it counts.
 type extent struct {
 	Number uint64 // from 1; 0 stands for the start of the history
 	Salt   uint64
-	First  Zxid // names the file
+	// BlockSize is what each batch is padded to a multiple of; 0 in version 1.
+	BlockSize uint32
+	First     Zxid // names the file
 	// The segment holds the records in (After, Last], in batches up to the
 	// offset End. After a truncation, the last batch may run on past Last.
 	After, Last Zxid
@@ -20,18 +34,25 @@ func (e extent) name() fileName { return fileName{segmentFile, e.First, e.Number
 
 // possible is as for [meta].
 func (e extent) possible() bool {
-	return 0 <= e.After && e.After <= e.Last && (e.Number == 0 && e.End == 0 || e.Number != 0 && e.End >= firstBatch())
+	if e.After < 0 || e.After > e.Last || e.BlockSize != 0 && !validBlockSize(int(e.BlockSize)) {
+		return false
+	}
+	if e.Number == 0 {
+		return e.End == 0
+	}
+	return e.End >= e.firstBatch()
 }
 
-type segmentHeader struct {
-	Salt     uint64
-	Previous extent
+// firstBatch returns the offset at which the segment's batches begin.
+func (e extent) firstBatch() int64 {
+	if e.BlockSize == 0 {
+		return headerSize(&segmentHeaderV1{})
+	}
+	return 2 * headerSpan(e.BlockSize)
 }
 
-func (*segmentHeader) magic() string { return "ZLOG" }
-
-// firstBatch returns the offset at which a segment's batches begin.
-func firstBatch() int64 { return headerSize(&segmentHeader{}) }
+// padded returns the room that a batch of the given size takes in the segment.
+func (e extent) padded(size int64) int64 { return roundUp(size, int64(max(e.BlockSize, 1))) }
 
 // A sharedFile is one that readers may be using.
 type sharedFile struct {
@@ -64,7 +85,7 @@ func (s *segment) note(p position) {
 // cursor returns one, still without a file, over a stretch of batches that
 // encloses the segment's records in (after, upto].
 func (s *segment) cursor(after, upto Zxid) cursor {
-	c := cursor{path: s.path, segment: s.extent, position: position{firstBatch(), s.After}, limit: s.End}
+	c := cursor{path: s.path, segment: s.extent, position: position{s.firstBatch(), s.After}, limit: s.End}
 	if i := s.indexedBefore(after + 1); i > 0 {
 		c.position = s.index[i-1]
 	}

@@ -16,7 +16,7 @@ const (
 
 type snapshotHeader struct{ Zxid Zxid }
 
-func (*snapshotHeader) magic() string { return "ZSNP" }
+func (*snapshotHeader) format() (string, uint16) { return "ZSNP", 1 }
 
 type snapshot struct {
 	sharedFile
@@ -65,7 +65,7 @@ func (l *Log) CreateSnapshot(z Zxid) (*SnapshotWriter, error) {
 	}
 	h := &snapshotHeader{Zxid: z}
 	w := &SnapshotWriter{log: l, zxid: z, path: path, file: f, chunk: make([]byte, chunkPrefixSize), offset: headerSize(h)}
-	if err := writeHeader(f, h); err != nil {
+	if _, err := f.WriteAt(encodeHeader(h), 0); err != nil {
 		w.Abort()
 		return nil, l.fail(err)
 	}
@@ -156,6 +156,7 @@ func (w *SnapshotWriter) Install() error {
 	}
 	l.meta.Installs++
 	l.meta.seal(extent{Last: w.zxid})
+	l.meta.Files.Tail = FileID{}
 	if err := l.saveMeta(); err != nil {
 		return l.fail(err)
 	}

@@ -69,7 +69,7 @@ func (r *SnapshotReader) open() error {
 	}
 	r.file = f
 	var h snapshotHeader
-	if err := readHeader(f, path, &h); err != nil {
+	if _, err := readHeader(f, path, 0, &h); err != nil {
 		return err
 	}
 	if h.Zxid != r.snapshot.zxid {

@@ -17,18 +17,18 @@ func TestASpareIsUsedAtOnceAndTheNextIsWantedAtHalfFull(t *testing.T) {
 		f.prepare()
 		require.Len(t, f.files("spare"), 1)
 
-		f.add(run(1, 2, 4))
+		f.add(run(1, 2, 3))
 		require.Empty(t, f.files("spare"))
 		require.False(t, f.WantsPrepare())
 		f.reopen()
 		require.False(t, f.WantsPrepare())
 
-		f.add(run(1, 5, 5))
+		f.add(run(1, 4, 4))
 		require.True(t, f.WantsPrepare())
 		f.prepare()
 		f.reopen()
 		require.False(t, f.WantsPrepare())
-		f.add(run(1, 6, 7))
+		f.add(run(1, 5, 7))
 		require.Len(t, f.files("log"), 2)
 	})
 }
@@ -55,7 +55,7 @@ func TestAFailedPrepareCleansUpAndWaitsForTheNextSegment(t *testing.T) {
 }
 
 func TestRestartsAndTruncationsLeaveNoEmptySpaceBehind(t *testing.T) {
-	const segmentSize = 64 << 20
+	const limit = 64 << 20
 	f := unopened(t, txnlog.NewMemFS())
 	for epoch := uint32(1); epoch <= 10; epoch++ {
 		f.options.SegmentSize = 0
@@ -71,7 +71,7 @@ func TestRestartsAndTruncationsLeaveNoEmptySpaceBehind(t *testing.T) {
 	for _, path := range f.files("") {
 		total += f.size(path)
 	}
-	require.Less(t, total, int64(segmentSize+20<<10))
+	require.Less(t, total, int64(limit+30<<10))
 }
 
 func TestPurgeKeepsWhatSnapshotsAndThePinNeed(t *testing.T) {

@@ -1,6 +1,7 @@
 package txnlog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -18,6 +19,9 @@ func (l *Log) Truncate(last Zxid) error {
 		return wrap(err)
 	}
 	l.meta.seal(tail)
+	if err := l.identifyTail(); err != nil {
+		return l.fail(err)
+	}
 	if err := l.saveMeta(); err != nil {
 		return l.fail(err)
 	}
@@ -76,7 +80,7 @@ func (l *Log) tidyAfterSeal() error {
 	if err := l.trimTail(); err != nil {
 		return err
 	}
-	return l.sweep()
+	return l.sweep(l.syncCounted)
 }
 
 // trimTail gives back the unused space of a tail that takes no more batches,
@@ -85,14 +89,19 @@ func (l *Log) trimTail() error {
 	l.mu.Lock()
 	s := l.tail()
 	l.mu.Unlock()
-	if s == nil || s.End >= s.size/2 {
+	if s == nil {
 		return nil
 	}
-	s.size = s.End
+	// A cut inside a block would make the file system write that block again.
+	end := roundUp(s.End, int64(cmp.Or(s.BlockSize, defaultBlockSize)))
+	if end >= s.size/2 {
+		return nil
+	}
+	s.size = end
 	return l.with(s.path, func(f File) error {
 		if err := f.Truncate(s.size); err != nil {
 			return err
 		}
-		return f.Sync()
+		return l.countSync(f.Sync())
 	})
 }

@@ -26,7 +26,7 @@ func (e *ensemble) rot(n *node) (path string) {
 	}
 	file, err := n.disk.Open(path)
 	require.NoError(e, err)
-	const offset = 105
+	const offset = 2*4096 + 37 // past the two blocks of headers, and the batch's own
 	b := []byte{0}
 	_, err = file.ReadAt(b, offset)
 	require.NoError(e, err)

@@ -17,6 +17,7 @@ const (
 	MkdirAll    Op = "mkdir"
 	Lock        Op = "lock"
 	List        Op = "list"
+	Identify    Op = "identify"
 	Create      Op = "create"
 	Open        Op = "open"
 	Rename      Op = "rename"
@@ -33,9 +34,22 @@ const (
 // Wrap returns an FS that calls before ahead of each operation of fs, on the
 // caller's goroutine. If it returns an error, the operation fails with that and
 // has no effect. The path is the one that a file was opened by, or for a rename
-// the new one.
+// the new one. The result is a [txnlog.Identifier] if fs is.
 func Wrap(fs txnlog.FS, before func(op Op, path string) error) txnlog.FS {
-	return wrapped{fs, before}
+	w := wrapped{fs, before}
+	if identifier, ok := fs.(txnlog.Identifier); ok {
+		return identifying{w, identifier}
+	}
+	return w
+}
+
+type identifying struct {
+	wrapped
+	identifier txnlog.Identifier
+}
+
+func (w identifying) Identify(path string) (txnlog.FileID, error) {
+	return get(w.before, Identify, path, func() (txnlog.FileID, error) { return w.identifier.Identify(path) })
 }
 
 type hook func(Op, string) error

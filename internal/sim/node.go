@@ -64,7 +64,7 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 	var err error
 	p.replica, err = replica.Open(replica.Config{
 		Core: core.Config{ID: n.id, Seats: p.seats, Dynamic: n.plan.dynamic, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
-		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, Rand: n.rand.Uint64},
+		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, BlockSize: 64, Rand: n.rand.Uint64},
 		Machine: &watchedMachine{Pipeline: p.pipeline, node: n}, SnapshotEvery: n.plan.snapshotEvery,
 		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
 		OnLink: func(link *replica.Link) {

@@ -1,0 +1,29 @@
+package txnlog
+
+import (
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+func (osFS) Identify(path string) (FileID, error) {
+	var stat unix.Statx_t
+	err := ignoringEINTR(func() error {
+		return unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME, &stat)
+	})
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		// An old kernel or a sandbox has no statx.
+		var plain unix.Stat_t
+		err = ignoringEINTR(func() error { return unix.Stat(path, &plain) })
+		stat = unix.Statx_t{Ino: plain.Ino}
+	}
+	if err != nil {
+		return FileID{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	id := FileID{Inode: stat.Ino}
+	if stat.Mask&unix.STATX_BTIME != 0 {
+		id.Birth = stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
+	}
+	return id, nil
+}

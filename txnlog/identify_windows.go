@@ -1,0 +1,33 @@
+package txnlog
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// Identify leaves out the creation time, which a rename can change: NTFS hands
+// it on from the last file of that name. A file's index there includes a count
+// of its reuses.
+func (osFS) Identify(path string) (FileID, error) {
+	info, err := fileInformation(path)
+	if err != nil {
+		return FileID{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return FileID{Inode: uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}, nil
+}
+
+// fileInformation opens the file in a way that keeps nobody from renaming it.
+func fileInformation(path string) (info syscall.ByHandleFileInformation, err error) {
+	name, err := syscall.UTF16PtrFromString(path)
+	if err != nil {
+		return info, err
+	}
+	const share = syscall.FILE_SHARE_READ | syscall.FILE_SHARE_WRITE | syscall.FILE_SHARE_DELETE
+	handle, err := syscall.CreateFile(name, 0, share, nil, syscall.OPEN_EXISTING, syscall.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	if err != nil {
+		return info, err
+	}
+	err = syscall.GetFileInformationByHandle(handle, &info)
+	_ = syscall.CloseHandle(handle) // nothing was written
+	return info, err
+}

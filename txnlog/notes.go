@@ -1,0 +1,62 @@
+package txnlog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+)
+
+// MaxNotesSize is the most that [Log.SaveNotes] stores.
+const MaxNotesSize = 1 << 20
+
+type notesHeader struct{ Notes payload }
+
+func (*notesHeader) format() (string, uint16) { return "ZNOT", 1 }
+
+// SaveNotes atomically replaces up to [MaxNotesSize] opaque bytes, which come back
+// in [Recovered] and survive [Quarantine]. They are no part of the history, so
+// failing to write their file does not fail the log.
+func (l *Log) SaveNotes(notes []byte) error {
+	if err := l.failure(); err != nil {
+		return err
+	}
+	if len(notes) > MaxNotesSize {
+		return fmt.Errorf("txnlog: notes of %d bytes are over the limit of %d", len(notes), MaxNotesSize)
+	}
+	scratch := l.scratchPath(incompleteFile)
+	f, err := l.fs.Create(scratch)
+	if err != nil {
+		return wrap(err)
+	}
+	content := append(encodeHeader(&notesHeader{payloadOf(notes)}), notes...)
+	err = closeAfter(f, writeAndSync(f, content, 0))
+	if err == nil {
+		err = l.fs.Rename(scratch, l.join(notesName))
+	}
+	if err != nil {
+		_ = l.fs.Remove(scratch) // or else the next Open does
+		return wrap(err)
+	}
+	return l.fail(l.sync())
+}
+
+// readNotes leaves out notes that are missing or damaged.
+func (r *recovery) readNotes() error {
+	path := r.join(notesName)
+	f, err := r.fs.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var h notesHeader
+	_, err = readHeader(f, path, 0, &h)
+	if err == nil {
+		r.recovered.Notes, err = h.Notes.read(f, path, headerSize(&h), MaxNotesSize)
+	}
+	if asDamage(err) != nil {
+		err = nil
+	}
+	return closeAfter(f, err)
+}

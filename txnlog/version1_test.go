@@ -1,0 +1,87 @@
+package txnlog_test
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// onEachVersion1 runs test on directories that the release of format 1 wrote: 16
+// records in three segments, and a snapshot at the third record.
+func onEachVersion1(t *testing.T, test func(*testing.T, *fixture)) {
+	for _, stop := range []string{"closed", "killed"} {
+		t.Run(stop, func(t *testing.T) {
+			f := unopened(t, txnlog.NewMemFS())
+			require.NoError(t, f.mem.MkdirAll(f.dir))
+			paths, err := filepath.Glob(filepath.Join("testdata", "v1", stop, "*"))
+			require.NoError(t, err)
+			for _, path := range paths {
+				content, err := os.ReadFile(path)
+				require.NoError(t, err)
+				f.store(filepath.Join(f.dir, filepath.Base(path)), content)
+			}
+			test(t, unopened(t, f.mem.Copy()))
+		})
+	}
+}
+
+func requireVersion1Contents(t *testing.T, f *fixture) {
+	found := f.Recovered()
+	require.Equal(t, txnlog.Recovered{
+		DiskID:    found.DiskID,
+		Epochs:    txnlog.Epochs{Accepted: 2, Current: 1},
+		Snapshot:  zxid(1, 3),
+		Committed: zxid(1, 3),
+		Ends:      []txnlog.Zxid{zxid(1, 16)},
+	}, found)
+	require.Equal(t, run(1, 1, 16), f.read(0, noPin))
+}
+
+func TestVersion1OpensWholeAndItsSegmentsAreNeverWritten(t *testing.T) {
+	onEachVersion1(t, func(t *testing.T, f *fixture) {
+		old := f.files("log")
+		f.before = func(op faultfs.Op, path string) error {
+			if op == faultfs.Write || op == faultfs.Truncate {
+				require.NotContains(t, old, path)
+			}
+			return nil
+		}
+		requireVersion1Contents(t, f.open())
+		f.add(run(1, 17, 18))
+		require.NoError(t, f.Truncate(zxid(1, 8)))
+		f.add(run(1, 9, 10))
+		require.False(t, f.reopen().Copied)
+		require.Equal(t, run(1, 1, 10), f.read(0, noPin))
+	})
+}
+
+func TestACrashDuringTheUpgradeLosesNothing(t *testing.T) {
+	onEachVersion1(t, func(t *testing.T, f *fixture) {
+		r := seeded(1)
+		f.before = func(faultfs.Op, string) error {
+			for range 4 {
+				requireVersion1Contents(t, unopened(t, f.mem.AfterCrash(r)).open())
+			}
+			return nil
+		}
+		f.open()
+	})
+}
+
+// Version 1 reads one sector of meta, and names the version only if that holds a whole frame.
+func TestVersion1CanTellThatMetaIsNewer(t *testing.T) {
+	onEachVersion1(t, func(t *testing.T, f *fixture) {
+		require.NoError(t, f.open().SetIdentity(1, noise(txnlog.MaxIdentitySize)))
+		sector := f.load(f.files("meta")[0])[:512:512]
+		end := 8 + binary.LittleEndian.Uint16(sector[6:])
+		require.Equal(t, crc32.Checksum(sector[:end], crc32.MakeTable(crc32.Castagnoli)), binary.LittleEndian.Uint32(sector[end:]))
+		require.EqualValues(t, 2, binary.LittleEndian.Uint16(sector[4:]))
+	})
+}
