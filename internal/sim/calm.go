@@ -57,7 +57,8 @@ func (w *world) calmDown() {
 }
 
 // recovered moves a fresh write along, and reports whether it has been applied
-// everywhere, every call has been answered, and the wanted voters count.
+// everywhere, every call has been answered, the wanted voters count, and the sessions
+// of silent clients have expired.
 func (w *world) recovered(writer *client) bool {
 	v := writer.present()
 	switch {
@@ -87,5 +88,5 @@ func (w *world) recovered(writer *client) bool {
 			w.failf(10, "node %d has the membership %+v, and the log has %+v", n.id, r.Membership, m)
 		}
 	}
-	return w.operator.done()
+	return w.operator.done() && !w.ledger.silentSessionLives()
 }

@@ -1,9 +1,6 @@
 package sim
 
 import (
-	"context"
-	"encoding/binary"
-	"errors"
 	"slices"
 	"time"
 
@@ -21,6 +18,9 @@ const maxPending = 40
 type client struct {
 	*world
 	visits []*visit // the last is the present one; the others have calls out
+	// remote means that it is a network client. dialling is set while its connect
+	// request is on its way.
+	remote, dialling bool
 }
 
 // A visit is one attachment, as its client sees it.
@@ -37,10 +37,17 @@ type visit struct {
 	seen int64
 	// synced is what had committed when the latest Sync was submitted.
 	synced int64
+
+	watches
+	connection *connection // nil in process
+	// abandoned means that the client will not resume the session.
+	abandoned bool
+	// wentLive means that the listener has heard of a live state in this step.
+	wentLive bool
 }
 
 func newClient(w *world) *client {
-	c := &client{world: w}
+	c := &client{world: w, remote: w.chance(0.4)}
 	c.thinkAndAct()
 	return c
 }
@@ -57,13 +64,18 @@ func (c *client) thinkAndAct() {
 		switch v := c.present(); {
 		case c.calm:
 			return
-		case v == nil || v.state.Final():
+		case c.dialling:
+		case v != nil && v.abandoned:
+			c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
+		case v == nil || v.state.Final() || c.remote && v.connection.dropped:
 			// A session whose node has gone is often resumed on another.
 			if v == nil || v.state == backend.Expired || c.chance(0.3) || !c.move() {
 				c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
 			}
 		case v.state == backend.Suspended && c.chance(0.02):
 			c.move()
+		case v.began && c.remote:
+			v.connection.send(func() { c.act(v) })
 		case v.began:
 			c.after(0, v.process, func() { c.act(v) })
 		}
@@ -72,29 +84,49 @@ func (c *client) thinkAndAct() {
 }
 
 func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
-	if p == nil || p.pausedUntil > c.now {
+	if !p.running() || c.dialling {
 		return false
 	}
-	v := &visit{process: p, seen: seen}
-	h.Timeout = pick(c.world, 500*time.Millisecond, time.Second, 2*time.Second, 10*time.Second)
-	h.Listener = func(s backend.State, cause error) {
-		c.tracef(p.node, "attachment %x is in state %d: %v", v.session.Token(), s, cause)
-		if v.state, v.began = s, v.began || s.Live(); s == backend.Reconnected {
-			c.reach(sessionResumed)
-		}
+	if c.remote {
+		c.dial(p, h, seen)
+		return true
 	}
+	h.Timeout = pick(c.world, 500*time.Millisecond, time.Second, 2*time.Second, 10*time.Second)
+	c.beginVisit(p, h, seen)
+	return true
+}
+
+func (c *client) beginVisit(p *process, h pipeline.Hello, seen int64) *visit {
+	v := &visit{process: p, seen: seen}
+	h.Listener = v.stateChanged
 	var err error
 	v.session, err = p.pipeline.Attach(h)
 	must(err)
 	c.visits = append(c.visits, v)
 	c.after(0, p, func() {})
-	return true
+	return v
+}
+
+func (v *visit) stateChanged(s backend.State, cause error) {
+	p := v.process
+	p.tracef(p.node, "attachment %x is in state %d: %v", v.session.Token(), s, cause)
+	v.state = s
+	if s.Live() {
+		v.began = true
+		v.wentLive = true
+	}
+	if s == backend.Reconnected {
+		p.reach(sessionResumed)
+	}
+	if v.connection != nil {
+		v.connection.stateChanged(s, cause)
+	}
 }
 
 // move resumes the session elsewhere, and leaves the old node to find out.
 func (c *client) move() bool {
 	v := c.present()
-	if v == nil || !v.began {
+	if v == nil || !v.began || v.abandoned {
 		return false
 	}
 	id, _ := v.session.Negotiated()
@@ -107,7 +139,11 @@ func (c *client) act(v *visit) {
 		return
 	}
 	for range 1 + c.rand.IntN(pick(c.world, 2, 12, 24)) {
-		if len(v.pending) < maxPending {
+		switch {
+		case len(v.pending) >= maxPending:
+		case c.chance(0.08):
+			v.addWatch()
+		default:
 			v.submit(c.drawRequest())
 		}
 	}
@@ -136,128 +172,45 @@ func (w *world) drawRequest() backend.Request {
 	return backend.Request{Opcode: proto.OpcodeOf(&op), Op: op}
 }
 
-// An operation is one call, with what the checks need to know of it.
-type operation struct {
-	backend.Call
-	// previous and next are the session's writes on either side.
-	previous, next *operation
-	// floor is what a read must see: all that was committed when it began if it is
-	// linearizable, and else all that its session had seen or synced with.
-	floor int64
-
-	// For a write, from the ledger.
-	number  int
-	zxid    int64
-	outcome error
-	path    string
-	refused bool
-}
-
-func (v *visit) submit(req backend.Request) {
-	w := v.process.world
-	op := &operation{previous: v.newest, floor: max(v.seen, v.synced)}
-	op.Request = req
-	switch {
-	case req.Opcode.IsWrite():
-		op.number, w.ledger.writes = len(w.ledger.writes), append(w.ledger.writes, op)
-		data := make([]byte, 4+w.rand.IntN(w.plan.padding+1))
-		for i := 0; i+4 <= len(data); i += 4 {
-			binary.BigEndian.PutUint32(data[i:], uint32(op.number))
-		}
-		if op.Op.Data = data; req.Opcode == proto.OpMulti {
-			op.Ops[0].Data = data
-		}
-		for _, earlier := range v.pending {
-			if earlier.next == nil {
-				earlier.next = op
-			}
-		}
-		v.newest = op
-	case req.Linearizable:
-		op.floor = int64(w.truth.committed)
-	case req.Opcode == proto.OpSync:
-		v.synced = int64(w.truth.committed)
-	}
-	v.pending = append(v.pending, op)
-	v.session.Submit(context.Background(), &op.Call)
-}
-
 // collect checks the calls that a process has completed.
 func (c *client) collect(p *process) {
 	for _, v := range c.visits {
-		if v.process == p && v.expired {
-			v.checkNotVouched()
-		}
-		for v.process == p && len(v.pending) > 0 && v.pending[0].Done() {
-			if op := v.pending[0]; op.Opcode.IsWrite() {
-				v.checkWrite(op)
-			} else {
-				v.checkRead(op)
-			}
-			v.pending = v.pending[1:]
+		if v.process == p {
+			v.collect()
 		}
 	}
-	if n := len(c.visits); n > 1 && len(c.visits[0].pending) == 0 && c.visits[0].state.Final() {
+	if n := len(c.visits); n > 1 && c.visits[0].finished() {
 		c.visits = slices.Delete(c.visits, 0, 1)
 	}
 }
 
-func (v *visit) checkWrite(op *operation) {
-	w := v.process.world
-	switch {
-	case errors.Is(op.Err, backend.ErrOutcomeUnknown):
-		if !v.state.Final() {
-			w.reach(resultSkipped)
-			if op.zxid == 0 {
-				w.failf(14, "write %d is given up while its session lives", op.number)
-			}
-		}
-	case op.zxid == 0:
-		if op.refused = true; op.Err == nil || !v.state.Final() {
-			w.failf(14, "write %d returns %v, and has not been applied", op.number, op.Err)
-		}
-	case (op.Err == nil) != (op.outcome == nil) || op.Err != nil && op.Err.Error() != op.outcome.Error() || op.Path != op.path:
-		w.failf(14, "write %d returns %q, %v, but gave %q, %v", op.number, op.Path, op.Err, op.path, op.outcome)
-	case op.Err == nil && op.Opcode != proto.OpMulti && op.Stat.Mzxid != op.zxid:
-		w.failf(14, "write %d at %v returns the result of %v", op.number, zxid(op.zxid), zxid(op.Stat.Mzxid))
-	default:
-		v.seen = max(v.seen, op.zxid)
-	}
+// finished reports whether nothing is left to check.
+func (v *visit) finished() bool {
+	return v.state.Final() && len(v.pending) == 0 && len(v.watchers) == 0
 }
 
-func (v *visit) checkRead(op *operation) {
-	w, got := v.process.world, op.Stat.Mzxid
-	excused := op.Opcode != proto.OpSync && (errors.Is(op.Err, backend.ErrSuspended) || errors.Is(op.Err, backend.ErrConnectionLost))
-	if op.Err != nil && !excused && !v.state.Final() {
-		w.failf(14, "a read on node %d fails with %v while its session lives", v.process.id, op.Err)
+func (v *visit) collect() {
+	if v.wentLive {
+		v.wentLive = false
+		v.checkNotRevived()
 	}
-	if op.Err != nil || op.Opcode == proto.OpSync {
-		return
+	if v.expired {
+		v.checkNotVouched()
 	}
-	if op.previous != nil {
-		op.floor = max(op.floor, op.previous.zxid)
+	v.checkWatches()
+	if v.connection != nil {
+		v.connection.collect()
 	}
-	switch {
-	case w.ledger.versionAt(got) != got:
-		w.failf(11, "a read on node %d sees %v, which never set the register", v.process.id, zxid(got))
-	case got < w.ledger.versionAt(op.floor):
-		w.failf(11, "a read on node %d (linearizable: %t) sees %v, and misses %v", v.process.id, op.Linearizable, zxid(got), zxid(w.ledger.versionAt(op.floor)))
-	case op.next != nil && op.next.zxid != 0 && got >= op.next.zxid:
-		w.failf(11, "a read on node %d sees %v, and its session's later write is %v", v.process.id, zxid(got), zxid(op.next.zxid))
-	}
-	v.seen = max(v.seen, got)
-}
-
-// checkNotVouched holds from the moment that the session's expiry commits.
-func (v *visit) checkNotVouched() {
-	p := v.process
-	if p.ended || v.state.Final() {
-		return
-	}
-	if v.session.Vouched() {
-		p.failf(13, "attachment %x expires while node %d serves its reads", v.session.Token(), p.id)
-	}
-	if v.state.Live() && p.now > p.lateUntil {
-		p.failf(13, "attachment %x expires before node %d has suspended it", v.session.Token(), p.id)
+	for len(v.pending) > 0 && v.pending[0].done {
+		op := v.pending[0]
+		v.pending = v.pending[1:]
+		if op.Opcode.IsWrite() {
+			v.checkWrite(op)
+		} else {
+			v.checkRead(op)
+		}
+		if v.connection != nil {
+			v.session.Touch() // the client port takes a written reply for a sign of life
+		}
 	}
 }

@@ -32,6 +32,9 @@ const (
 	resignation
 	reseat
 	move
+	pauseInAttachment
+	silentClient
+	lateRenewal
 	faultKinds
 )
 
@@ -40,6 +43,7 @@ func (f fault) String() string {
 		"kill", "power cut", "power cut amid a write", "blackout", "failed sync", "full disk", "disk stall", "bit flip", "wipe",
 		"isolation", "split", "one-way cut", "partial partition", "broken link", "one leader after another cut off",
 		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "change of voters", "session move",
+		"pause amid an attachment", "silent client", "late answer to a renewal",
 	}[f]
 }
 
@@ -113,6 +117,12 @@ func (w *world) inject(f fault, n *node) bool {
 		n.clockSkew = w.between(-time.Hour, time.Hour)
 	case reseat:
 		return w.operator.reseat()
+	case pauseInAttachment:
+		return pick(w, w.clients...).pauseInAttachment(p)
+	case silentClient:
+		return w.silenceClient()
+	case lateRenewal:
+		return w.delayNextRenewal()
 	case resignation:
 		w.after(0, p, p.replica.Resign)
 	default:

@@ -22,6 +22,8 @@ type ledger struct {
 	versions []int64
 	writes   []*operation     // by the number in their data
 	present  map[int64]uint64 // each live session's attachment, by the records alone
+	changes  changeLog
+	leases
 }
 
 type row struct {
@@ -31,6 +33,8 @@ type row struct {
 
 func (l *ledger) init(w *world) {
 	*l = ledger{world: w, machine: state.New(), versions: []int64{0}, present: map[int64]uint64{}}
+	l.changes = newChangeLog()
+	l.leases = newLeases()
 	l.rows = []row{{0, l.machine.Digest()}}
 }
 
@@ -40,6 +44,7 @@ func (l *ledger) apply(entry *txnlog.Record) {
 	must(r.Decode(entry.Data))
 	l.machine.Apply(entry, &r, &out)
 	l.rows = append(l.rows, row{entry.Zxid, l.machine.Digest()})
+	l.changes.add(int64(entry.Zxid), out.Changes)
 	switch r.Opcode {
 	case proto.OpCreateSession, proto.OpResumeSession:
 		if s, ok := l.machine.Sessions.Find(r.Token); ok && out.Err == nil {
@@ -67,16 +72,7 @@ func (l *ledger) endSession(r *proto.Record) {
 		l.failf(10, "session %#x is over, and still owns %q", r.Session, left)
 	}
 	if r.Opcode == proto.OpExpireSession {
-		l.reach(sessionExpired)
-		// Nodes that the session has left may not know that yet.
-		for _, c := range l.clients {
-			for _, v := range c.visits {
-				if id, _ := v.session.Negotiated(); id == r.Session && v.began {
-					v.expired = true
-					v.checkNotVouched()
-				}
-			}
-		}
+		l.noteExpiry(r.Session, r.Token)
 	}
 }
 
@@ -132,7 +128,8 @@ func (m *watchedMachine) Apply(batch []txnlog.Record) error {
 }
 
 func (m *watchedMachine) Restore(r io.Reader) error {
-	if err := m.Pipeline.Restore(r); err != nil {
+	install := func() error { return m.Pipeline.Restore(r) }
+	if err := m.node.checkWatchesAcross(m.Pipeline, install); err != nil {
 		return err
 	}
 	rows, z := m.node.ledger.rows, zxid(m.Zxid())

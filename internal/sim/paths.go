@@ -36,6 +36,14 @@ const (
 	sessionMoved
 	sessionExpired
 	reaped
+	watchGap
+	oneShotCaughtUp
+	watchRestored
+	restoredWatchFired
+	pingAnswered
+	clientSentAway
+	silentSessionExpired
+	expiredBeforeAttached
 	pathCount
 )
 
@@ -45,6 +53,8 @@ func (p Path) String() string {
 		"role given up for a stalled disk", "torn tail cut", "damage set aside", "new disk admitted", "voters changed", "leader removed", "stop on a disk error",
 		"resent write skipped", "old attachment's write skipped", "result skipped by SNAP", "suspended session resumed",
 		"session moved", "session expired", "container or TTL node reaped",
+		"watch told of a gap", "one-shot watch fired by SNAP", "watch restored on a new connection", "restored watch fired at once",
+		"ping answered", "network client sent away", "silent client's session expired", "session expired before its node saw it begin",
 	}[p]
 }
 

@@ -18,7 +18,7 @@ type plan struct {
 	padding       int // the most that a value is padded by
 
 	latency, diskTime, cpuTime time.Duration
-	thinkTime                  time.Duration
+	thinkTime, clientLatency   time.Duration
 
 	stormLasts, faultEvery time.Duration
 	faults                 []fault
@@ -51,6 +51,7 @@ func (w *world) drawPlan() plan {
 		ambush:        pick(w, 0, 0.02, 0.1),
 	}
 	p.thinkTime = time.Duration(p.clients) * pick(w, 10*ms, 20*ms)
+	p.clientLatency = pick(w, ms/10, ms, 10*ms)
 	for len(p.faults) < 3 {
 		for f := range faultKinds {
 			if w.chance(0.5) {

@@ -10,9 +10,9 @@ type bug struct {
 
 // stalling are the bugs that only keep the ensemble from making progress. Any other
 // must be caught by an invariant of safety.
-var stalling = []string{"a write is not sent again on a new link"}
+var stalling = []string{"a write is not sent again on a new link", silentClientRenewed}
 
-var bugs = []bug{
+var bugs = append([]bug{
 	{"a follower acknowledges before its fsync", []edit{
 		{"internal/core/broadcast.go", "Durable: c.history.durable", "Durable: c.history.last"},
 	}},
@@ -80,4 +80,4 @@ var bugs = []bug{
 		{"txnlog/append.go", "l.rand() | 1", "1"},
 		{"txnlog/batch.go", " ^ uint32(e.Number) ^ ", " ^ "},
 	}},
-}
+}, sessionBugs...)
