@@ -41,6 +41,7 @@ type Config struct {
 	Transport transport.Transport
 
 	// Dir holds the node's data. It is required unless FS is set.
+	// Start refuses one with ZooKeeper's data, or with an unfinished [Restore].
 	Dir string
 	// FS holds Dir. Use txnlog.NewMemFS() for a node without a disk.
 	FS txnlog.FS

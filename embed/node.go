@@ -57,6 +57,9 @@ func Start(cfg Config) (n *Node, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
+	if err := cfg.checkDir(); err != nil {
+		return nil, err
+	}
 	n = &Node{pipeline: newPipeline(&cfg, timeouts), probe: probe.Of(cfg.Transport), done: make(chan struct{})}
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err

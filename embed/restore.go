@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/datadir"
 	"github.com/zooid/zooid/internal/newdir"
 	"github.com/zooid/zooid/internal/state"
 	"github.com/zooid/zooid/txnlog"
@@ -45,12 +46,17 @@ type Restored struct {
 	DroppedSessions, DroppedEphemerals int
 }
 
-// Restore makes dir, which must be missing or empty, from a stream of [Node.Backup]. It
-// holds a new ensemble of one voter: start that, and grow it by Peers. Its cluster id is
-// new, so no old member can join with its old directory.
+// Restore fills dir from a stream of [Node.Backup]. It then holds a new ensemble of one
+// voter: start that, and grow it by Peers. Its cluster id is new, so no old member can
+// join with its old directory.
+//
+// The directory is created if it is missing. It may be a mount point, and may hold any
+// files but a node's data and ZooKeeper's. When root restores, what is created belongs to
+// the owner of the directory that it is in.
 //
 // Sessions and their ephemerals are dropped, since their clients may hold locks that the
-// backup knows nothing of. After an error, dir is as it was.
+// backup knows nothing of. After an error, dir is as it was. After a crash, [Start]
+// refuses a half-made directory until Restore has run again.
 func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Restored, error) {
 	if err := o.check(dir); err != nil {
 		return Restored{}, err
@@ -63,8 +69,8 @@ func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Re
 }
 
 // Rescue goes on from one survivor after the quorum is lost for good. It makes newDir as
-// [Restore] does, from everything in oldDir, whose node must be stopped. It never writes
-// to oldDir.
+// [Restore] does, from everything in oldDir, whose node must be stopped. It never changes
+// the files in oldDir, and newDir may be a subdirectory of it.
 //
 // Writes that had not reached the survivor are lost, and some that never returned may
 // take effect. Make sure first that the old members stay down: a majority of them would
@@ -73,8 +79,8 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 	if err := o.check(newDir); err != nil {
 		return Restored{}, err
 	}
-	if newdir.Inside(newDir, oldDir) { // it would be thrown away with the old one
-		return Restored{}, fmt.Errorf("%q is inside %q, which is never written to: name a directory outside it", newDir, oldDir)
+	if err := datadir.RefuseUnfinished(txnlog.OS(), oldDir); err != nil {
+		return Restored{}, err
 	}
 	log, err := txnlog.OpenReadOnly(oldDir)
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -18,19 +19,25 @@ func importCommand() *cobra.Command {
 		Long: `Convert the snapshots and logs of a stopped ZooKeeper server, which are only read.
 
 Persistent, container and TTL znodes keep their data, ACL, Stat and sequence counter.
-Sessions and ephemerals are dropped. NEW_DATA_DIR must be missing or empty. It becomes
-the directory of a new ensemble's only voter, which others then join.`,
+Sessions and ephemerals are dropped. NEW_DATA_DIR becomes the directory of a new
+ensemble's only voter, which others then join.
+
+` + targetHelp,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	}
 	cmd.Flags().StringVar(&o.LogDir, "log-dir", "", "the `directory` that is ZooKeeper's dataLogDir, if it has one")
-	cmd.Flags().IntVar(&o.ID, "id", 1, "the `id` of the only voter")
+	cmd.Flags().IntVar(&o.ID, "id", 0, "the `id` of the only voter (default: the new directory's myid, or 1)")
 	cmd.Flags().Uint32Var(&o.EpochMargin, "epoch-margin", newdir.DefaultEpochMargin, "raise the epoch by this many `elections` above ZooKeeper's")
 	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := newdir.CheckMargin(o.EpochMargin); err != nil {
 			return err
 		}
+		if err := defaultToMyID(cmd, args[1], &o.ID); err != nil {
+			return err
+		}
+		o.ID = cmp.Or(o.ID, 1)
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
 		bar := byteProgress(cmd, "importing", unknownTotal)

@@ -33,6 +33,12 @@ func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
 	_, _, err = run(made)
 	assert.ErrorContains(t, err, "is not empty")
 
+	prepared := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(prepared, "myid"), []byte("7\n"), 0o600))
+	stdout, _, err = run(prepared)
+	require.NoError(t, err)
+	assert.Contains(t, stdout, "for node 7,")
+
 	_, _, err = run(t.TempDir(), "--epoch-margin", "5")
 	assert.ErrorContains(t, err, "must be at least 1000")
 

@@ -15,7 +15,9 @@ func rescueCommand() *cobra.Command {
 		Long: `Make the data directory of a new ensemble of one voter from that of a stopped survivor,
 which is only read. Writes that had not reached the survivor are lost, and sessions and
 ephemerals are dropped. Make sure first that the old members stay down: a majority of
-them would go on as a second ensemble.`,
+them would go on as a second ensemble.
+
+` + targetHelp + ` It may be a subdirectory of OLD_DIR.`,
 		Args: cobra.ExactArgs(2),
 	}
 	f := foundingFlags(cmd, "the survivor's")

@@ -10,14 +10,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/zoocfg"
 )
+
+const targetHelp = `The new directory is created if it is missing. It may be a mount point, and may hold any files
+but a node's data and ZooKeeper's.`
 
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE|- NEW_DIR",
 		Short: "Make the data directory of a new ensemble from a backup",
 		Long: `Make the data directory of a new ensemble of one voter from a backup. Start that, and then
-add the other members with empty directories. Sessions and ephemerals are dropped.`,
+add the other members with empty directories. Sessions and ephemerals are dropped.
+
+` + targetHelp,
 		Args: cobra.ExactArgs(2),
 	}
 	f := foundingFlags(cmd, "1")
@@ -64,14 +70,27 @@ type founding struct {
 
 func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
 	f := &founding{out: outputFlags(cmd)}
-	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the `id` of the only voter (default "+defaultID+")")
+	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the `id` of the only voter (default: the new directory's myid, or "+defaultID+")")
 	cmd.Flags().Uint32Var(&f.options.EpochMargin, "epoch-margin", embed.DefaultEpochMargin,
 		"raise the epoch by more `elections` than the old ensemble may have held since")
 	return f
 }
 
+// defaultToMyID sets id from the file myid in dir, if there is one and --id was not given.
+func defaultToMyID(cmd *cobra.Command, dir string, id *int) error {
+	if cmd.Flags().Changed("id") {
+		return nil
+	}
+	myID, err := zoocfg.MyID(dir)
+	*id = cmp.Or(myID, *id)
+	return err
+}
+
 // run shows the progress and the result of work, which makes args[1] from args[0].
 func (f *founding) run(doing string, args []string, size int64, work func(context.Context) (embed.Restored, error)) error {
+	if err := defaultToMyID(f.out.cmd, args[1], &f.options.ID); err != nil {
+		return err
+	}
 	ctx, stop := untilInterrupted(f.out.cmd)
 	defer stop()
 	bar := byteProgress(f.out.cmd, doing, size)

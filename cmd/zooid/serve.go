@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/datadir"
 	"github.com/zooid/zooid/internal/zoocfg"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -54,7 +55,7 @@ func configure(args []string, logger *slog.Logger) (zoocfg.Settings, error) {
 	if len(args) == 0 {
 		cfg := embed.Config{Dir: defaultDir, ClientAddr: defaultClientAddr, Logger: logger}
 		cfg.ClientPort.FourLetterWords = []string{"ruok", "isro", "envi", "mntr"}
-		return zoocfg.Settings{Config: cfg}, zoocfg.RefuseZooKeeperData(cfg.Dir)
+		return zoocfg.Settings{Config: cfg}, datadir.RefuseZooKeeperData(txnlog.OS(), cfg.Dir)
 	}
 	settings, err := zoocfg.Load(args[0], os.Getenv(zoocfg.SecretVariable))
 	for _, key := range settings.Ignored {

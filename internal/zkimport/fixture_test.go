@@ -207,14 +207,26 @@ func TestWhatWouldLoseWritesIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheNewDirectoryCannotBeInsideTheSource(t *testing.T) {
+func TestTheNewDirectoryCannotBeAmongZooKeepersFiles(t *testing.T) {
 	f := copyFixture(t, "plain")
 	before := contents(t, f.dir)
-	for _, f.NewDir = range []string{f.DataDir, filepath.Join(f.DataDir, "a", "b"), filepath.Join(f.LogDir, "new")} {
+	for _, f.NewDir = range []string{f.DataDir, f.LogDir, filepath.Join(f.DataDir, "version-2", "a", "b"), filepath.Join(f.LogDir, "version-2", "new")} {
 		_, err := Import(t.Context(), f.Options)
 		assert.ErrorContains(t, err, "never written to")
 	}
 	assert.Equal(t, before, contents(t, f.dir))
+}
+
+// ZooKeeper's dataDir may be the mount point of the only volume.
+func TestTheNewDirectoryCanBeBesideVersion2(t *testing.T) {
+	f := copyFixture(t, "plain")
+	old := filepath.Join(f.DataDir, "version-2")
+	before := contents(t, old)
+	f.NewDir = filepath.Join(f.DataDir, "zooid")
+	_, err := Import(t.Context(), f.Options)
+	require.NoError(t, err)
+	assert.FileExists(t, filepath.Join(f.NewDir, "meta"))
+	assert.Equal(t, before, contents(t, old))
 }
 
 func TestACancelledImportMakesNothing(t *testing.T) {

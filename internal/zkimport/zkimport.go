@@ -47,8 +47,8 @@ func (r *Report) warnf(format string, args ...any) {
 // Import makes o.NewDir, whole or not at all.
 func Import(ctx context.Context, o Options) (*Report, error) {
 	for _, source := range []string{o.DataDir, cmp.Or(o.LogDir, o.DataDir)} {
-		if newdir.Inside(o.NewDir, source) {
-			return nil, fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: name one outside it", o.NewDir, source)
+		if newdir.Inside(o.NewDir, versionDir(source)) {
+			return nil, fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: name one outside it", o.NewDir, versionDir(source))
 		}
 	}
 	if err := newdir.Check(o.NewDir); err != nil {

@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/datadir"
+	"github.com/zooid/zooid/txnlog"
 )
 
 func (f *file) storage(cfg *embed.Config) {
 	// dataLogDir is not taken: it stays among the ignored keys.
 	for _, key := range []string{"dataDir", "dataLogDir"} {
 		if dir := f.values[key]; dir != "" {
-			if err := RefuseZooKeeperData(dir); err != nil {
+			if err := datadir.RefuseZooKeeperData(txnlog.OS(), dir); err != nil {
 				f.failf("%s: %w", key, err)
 			}
 		}
@@ -33,37 +33,19 @@ func (f *file) storage(cfg *embed.Config) {
 	cfg.EnforceQuotas = f.flag("enforceQuota", false)
 }
 
-var (
-	zooKeeperFile = regexp.MustCompile(`^(log|snapshot)\.[0-9a-f]+(\.gz|\.snappy)?$`)
-	ourFile       = regexp.MustCompile(`^(log|snapshot)-[0-9a-f]{16}-\d+$`)
-)
-
-func holds(dir string, kind *regexp.Regexp) (bool, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return kind.MatchString(e.Name()) }), err
-}
-
 func holdsOurHistory(dir string) bool {
-	found, _ := holds(dir, ourFile) // RefuseZooKeeperData has reported it
-	return found
+	names, _ := datadir.List(txnlog.OS(), dir) // RefuseZooKeeperData has reported it
+	return slices.ContainsFunc(names, datadir.IsHistory)
 }
 
-// RefuseZooKeeperData returns an error unless dir is known to hold none of ZooKeeper's
-// logs and snapshots. A node started beside them would serve another tree in their place.
-func RefuseZooKeeperData(dir string) error {
-	// The first is for a setting that names version-2 itself.
-	for _, place := range []string{dir, filepath.Join(dir, "version-2")} {
-		found, err := holds(place, zooKeeperFile)
-		if err != nil {
-			return err
-		}
-		if found {
-			return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. Convert it into a new directory with `zooid import`. "+
-				"To start with an empty tree, use another directory", place)
-		}
+// MyID returns the id in the file myid of dir, or 0 if there is no such file.
+func MyID(dir string) (int, error) {
+	id, err := readMyID(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
 	}
-	return nil
+	if err == nil && (id < 1 || id > math.MaxUint8) {
+		return 0, fmt.Errorf("%q holds %d, and an id must be from 1 to 255", filepath.Join(dir, "myid"), id)
+	}
+	return id, err
 }

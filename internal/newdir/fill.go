@@ -1,0 +1,193 @@
+package newdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zooid/zooid/internal/datadir"
+	"github.com/zooid/zooid/txnlog"
+)
+
+const scratchName = "restore.tmp"
+
+// A target is a directory that is being filled. It may be a mount point, or have a parent
+// that cannot be written, so it is never replaced. Instead, under the node's own lock:
+//
+//  1. The marker is created. No node starts while it is there.
+//  2. The data is written in a scratch directory within the target.
+//  3. The names of the files are written to the marker.
+//  4. The files are renamed into the target. A copy would have another inode.
+//  5. The marker is removed, which commits.
+//
+// Each step is durable before the next. So after a crash the marker lists every file that
+// may have been moved, and the next run removes those and no others.
+type target struct {
+	disk txnlog.FS
+	dir  string
+
+	// wasUnfinished keeps the marker of an earlier run in place if this one fails too.
+	wasUnfinished bool
+	// files are the names in the marker.
+	files []string
+}
+
+// fill moves into dir the files that write creates in an empty directory: all or none.
+func fill(disk txnlog.FS, dir string, write func(scratch string) error) error {
+	if err := check(disk, dir); err != nil {
+		return err
+	}
+	c, err := claimDir(disk, dir)
+	if err != nil {
+		return err
+	}
+	if err := refuseData(disk, dir); err != nil { // a node may have run since the check
+		c.abandon()
+		return err
+	}
+	t := &target{disk: disk, dir: dir, wasUnfinished: exists(filepath.Join(dir, datadir.UnfinishedName))}
+	if err := t.run(write); err != nil {
+		err = errors.Join(err, t.undo())
+		c.abandon()
+		return err
+	}
+	c.release()
+	return nil
+}
+
+func (t *target) join(name string) string { return filepath.Join(t.dir, name) }
+
+func (t *target) run(write func(scratch string) error) error {
+	scratch := t.join(scratchName)
+	if !t.wasUnfinished && exists(scratch) {
+		return t.inTheWay(scratchName)
+	}
+	steps := []func() error{
+		t.removeLeftovers,
+		t.writeMarker,
+		func() error { return t.disk.MkdirAll(scratch) },
+		func() error { return inheritOwner(scratch) },
+		func() error { return write(scratch) },
+		t.prepareFiles,
+		t.writeMarker,
+		t.moveFiles,
+		t.removeMarker,
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) inTheWay(name string) error {
+	return fmt.Errorf("%q is in the way: move it, or name another directory", t.join(name))
+}
+
+// writeMarker durably creates the marker, with t.files in it.
+func (t *target) writeMarker() error {
+	var text strings.Builder
+	for _, name := range t.files {
+		text.WriteString(name + "\n")
+	}
+	path := t.join(datadir.UnfinishedName)
+	marker, err := t.disk.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = marker.WriteAt([]byte(text.String()), 0)
+	if err := errors.Join(err, inheritOwner(path), marker.Sync(), marker.Close()); err != nil {
+		return err
+	}
+	return t.disk.SyncDir(t.dir)
+}
+
+func (t *target) removeMarker() error {
+	if err := t.disk.Remove(t.join(datadir.UnfinishedName)); err != nil {
+		return err
+	}
+	return t.disk.SyncDir(t.dir)
+}
+
+// prepareFiles gives the files in the scratch directory their owner, and sets t.files.
+func (t *target) prepareFiles() error {
+	scratch := t.join(scratchName)
+	names, err := t.disk.List(scratch)
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == lockName })
+	for _, name := range names {
+		if exists(t.join(name)) {
+			return t.inTheWay(name)
+		}
+	}
+	t.files = names
+	return filepath.WalkDir(scratch, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return inheritOwner(path)
+	})
+}
+
+// moveFiles moves the history first. Without its meta file that is damage, even to a
+// program that does not know the marker.
+func (t *target) moveFiles() error {
+	for _, history := range []bool{true, false} {
+		for _, name := range t.files {
+			if datadir.IsHistory(name) != history {
+				continue
+			}
+			if err := t.disk.Rename(filepath.Join(t.join(scratchName), name), t.join(name)); err != nil {
+				return err
+			}
+		}
+	}
+	return t.removeScratch()
+}
+
+func (t *target) removeScratch() error {
+	if err := os.RemoveAll(t.join(scratchName)); err != nil {
+		return err
+	}
+	return t.disk.SyncDir(t.dir)
+}
+
+// removeLeftovers removes all that an unfinished run has written, except its marker.
+func (t *target) removeLeftovers() error {
+	if !exists(t.join(datadir.UnfinishedName)) {
+		return nil
+	}
+	moved, _, err := sortNames(t.disk, t.dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range moved {
+		if err := os.RemoveAll(t.join(name)); err != nil {
+			return err
+		}
+	}
+	return t.removeScratch()
+}
+
+// undo takes back a run that has failed. If it fails too, the marker stays.
+func (t *target) undo() error {
+	if !exists(t.join(datadir.UnfinishedName)) {
+		if len(t.files) == 0 {
+			return nil // the run had not begun
+		}
+		if err := t.writeMarker(); err != nil { // only the sync of the commit failed
+			return err
+		}
+	}
+	if err := t.removeLeftovers(); err != nil || t.wasUnfinished {
+		return err
+	}
+	return t.removeMarker()
+}
