@@ -23,6 +23,13 @@ func check(disk txnlog.FS, dir string) error {
 		}
 		return nil
 	}
+	for _, name := range []string{lockName, datadir.UnfinishedName} {
+		path := filepath.Join(dir, name)
+		info, err := os.Lstat(path)
+		if err == nil && !info.Mode().IsRegular() { // through a link, a file elsewhere would be written
+			return inTheWay(path)
+		}
+	}
 	if exists(filepath.Join(dir, lockName)) { // otherwise locking would create it
 		lock, err := lockDir(disk, dir)
 		if err != nil {
@@ -75,6 +82,10 @@ func sortNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 		}
 	}
 	return moved, others, nil
+}
+
+func inTheWay(path string) error {
+	return fmt.Errorf("%q is in the way: move it, or name another directory", path)
 }
 
 func exists(path string) bool {

@@ -2,7 +2,6 @@ package newdir
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -64,7 +63,7 @@ func (t *target) join(name string) string { return filepath.Join(t.dir, name) }
 func (t *target) run(write func(scratch string) error) error {
 	scratch := t.join(scratchName)
 	if !t.wasUnfinished && exists(scratch) {
-		return t.inTheWay(scratchName)
+		return inTheWay(scratch)
 	}
 	steps := []func() error{
 		t.removeLeftovers,
@@ -83,10 +82,6 @@ func (t *target) run(write func(scratch string) error) error {
 		}
 	}
 	return nil
-}
-
-func (t *target) inTheWay(name string) error {
-	return fmt.Errorf("%q is in the way: move it, or name another directory", t.join(name))
 }
 
 // writeMarker durably creates the marker, with t.files in it.
@@ -124,7 +119,7 @@ func (t *target) prepareFiles() error {
 	names = slices.DeleteFunc(names, func(name string) bool { return name == lockName })
 	for _, name := range names {
 		if exists(t.join(name)) {
-			return t.inTheWay(name)
+			return inTheWay(t.join(name))
 		}
 	}
 	t.files = names

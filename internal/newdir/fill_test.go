@@ -107,7 +107,7 @@ func contents(t *testing.T, dir string) map[string]string {
 		if !entry.IsDir() {
 			data, err = os.ReadFile(filepath.Join(dir, name))
 		}
-		files[name] = fmt.Sprint(info.Mode(), data)
+		files[name] = fmt.Sprintf("%v %q", info.Mode(), data)
 		return err
 	})
 	require.NoError(t, err)
@@ -146,6 +146,8 @@ func TestDataIsRefusedAndLeftAlone(t *testing.T) {
 		"snapshot-0000000100000001-0": "holds a node's data",
 		"version-2/log.1":             "holds ZooKeeper's data",
 		"snapshot.0":                  "holds ZooKeeper's data",
+		"lock/mine":                   "is in the way",
+		"restore.unfinished/mine":     "is in the way",
 		"restore.tmp/mine":            "is in the way",
 	} {
 		dir := t.TempDir()
