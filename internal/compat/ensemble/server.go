@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -103,6 +104,31 @@ func (s *Server) Kill() {
 	<-s.exited
 }
 
+// Terminate sends SIGTERM, and returns an error unless the process then exits with status 0.
+func (s *Server) Terminate(ctx context.Context) error {
+	if err := s.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return s.Wait(ctx)
+}
+
+// Wait returns once the process is gone, with an error unless its status was 0.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("the server at %s still runs: %w", s.Addr, context.Cause(ctx))
+	case <-s.exited:
+	}
+	s.killed = true
+	if s.cmd.ProcessState.Success() {
+		return nil
+	}
+	return s.exitError()
+}
+
+// Log returns the output of all the server's runs.
+func (s *Server) Log() ([]byte, error) { return os.ReadFile(s.logPath) }
+
 func (s *Server) exitError() error {
 	select {
 	case <-s.exited:
@@ -131,7 +157,7 @@ func (s *Server) mode() string {
 
 func (s *Server) logTail() []byte {
 	const size = 3000
-	log, err := os.ReadFile(s.logPath)
+	log, err := s.Log()
 	if err != nil {
 		return []byte(err.Error())
 	}
