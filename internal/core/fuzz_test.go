@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,82 +14,10 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A driven is a core whose disk and application answer at once.
-type driven struct {
-	*core.Core
-	log  []core.Record
-	link uint64
-}
-
-func (n *driven) read(after, upto core.Zxid) (records []core.Record) {
-	for _, r := range n.log {
-		if after < r.Zxid && r.Zxid <= upto {
-			records = append(records, r)
-		}
-	}
-	return records
-}
-
-// work does one piece, and reports whether there was any.
-func (n *driven) work() bool {
-	switch {
-	case n.Err() != nil:
-		return false
-	case n.HasJob():
-		job := n.NextJob()
-		if n.log = append(n.log, job.Records...); job.Kind == core.Truncate {
-			n.log = n.read(0, job.Zxid)
-		}
-		n.JobDone(job)
-	case n.HasChunk():
-		chunk := n.NextChunk()
-		if chunk.Last {
-			n.log = nil
-		}
-		n.ChunkDone(chunk)
-	case n.HasFetch():
-		n.fetch(n.NextFetch())
-	case n.HasDelivery():
-		return n.deliver(n.NextDelivery())
-	default:
-		return false
-	}
-	return true
-}
-
-func (n *driven) fetch(f core.Fetch) {
-	switch records := n.read(f.After, f.Upto); {
-	case f.Kind == core.CloseSnapshot:
-	case f.Kind != core.ReadRecords:
-		n.FetchedChunk(f, nil, f.Kind == core.ReadChunk)
-	case len(records) == 0:
-		n.FetchFailed(f)
-	default:
-		n.FetchedRecords(f, records)
-	}
-}
-
-// deliver reports false where a real driver would stop, for records that its log lacks.
-func (n *driven) deliver(d core.Delivery) bool {
-	n.link = d.Link.ID
-	for _, e := range d.Enquiries {
-		n.Respond(e, nil)
-	}
-	switch records := slices.Concat(d.Records, n.read(d.After, d.Upto)); {
-	case d.Restore != 0:
-		n.Applied(d.Restore, 0)
-	case len(records) > 0:
-		n.Applied(records[len(records)-1].Zxid, 0)
-	case d.After < d.Upto:
-		return false
-	}
-	return true
-}
-
 // A trio is three cores, and a script that meddles with what they send.
 type trio struct {
 	*testing.T
-	nodes  []*driven
+	*cluster
 	script fuzztest.Script
 	codec  pack.Codec
 }
@@ -146,41 +73,36 @@ func (e *trio) carry(m core.Message) core.Message {
 	return m
 }
 
-func (e *trio) relink(a, b *driven) {
-	a.Connected(b.ID)
-	b.Connected(a.ID)
-}
-
 func (e *trio) round() {
 	for _, from := range e.nodes {
-		for steps := 0; from.work(); steps++ {
-			require.Less(e, steps, 10_000, "node %d never runs out of work", from.ID)
+		for steps := 0; e.work(from); steps++ {
+			require.Less(e, steps, 10_000, "node %d never runs out of work", from.id)
 		}
 		for _, to := range e.nodes {
-			for _, m := range from.TakeMessages(nil, to.ID) {
-				if to.Receive(from.ID, e.carry(m), 0) != nil {
+			for _, m := range from.core.TakeMessages(nil, to.id) {
+				if to.core.Receive(from.id, e.carry(m), 0) != nil {
 					break
 				}
 			}
 		}
 	}
 	n := fuzztest.Pick(&e.script, e.nodes...)
-	switch applied := n.Report().Applied; e.script.Below(16) {
+	switch e.script.Below(16) {
 	case 1, 2, 3:
-		n.Propose(n.link, []byte("write"), 0)
+		e.propose(n, "write")
 	case 4:
-		n.Ask(n.link, core.Question{Data: e.script.Take(e.script.Below(2))})
+		n.core.Ask(n.link, core.Question{Data: e.script.Take(e.script.Below(2))})
 	case 5:
-		n.Ask(n.link, core.Question{Change: &core.Change{From: n.Report().Membership.Version, Seats: n.Seats[e.script.Below(3):]}})
+		e.askChange(n, []int{1, 2, 3}[e.script.Below(3):]...)
 	case 6:
-		n.Resign()
+		n.core.Resign()
 	case 7:
-		e.relink(n, e.nodes[n.ID%len(e.nodes)])
+		e.connect(n, e.nodes[n.id%len(e.nodes)])
 	case 8:
-		n.Compacted(applied, min(applied, n.Pin()))
+		e.takeSnapshot(n, true)
 	default:
 		for _, n := range e.nodes {
-			n.Tick()
+			n.core.Tick()
 		}
 	}
 }
@@ -193,20 +115,13 @@ func FuzzNonsenseFromPeers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, script []byte) {
 		script = script[:min(len(script), 1000)] // longer ones only slow the search
-		e := &trio{T: t, script: script}
-		seats := []core.Seat{{ID: 1}, {ID: 2}, {ID: 3}}
-		limits := core.Limits{Counter: 20, BatchBytes: 100, WindowBytes: 300, CacheBytes: 200}
-		dynamic, head := e.script.Below(2) == 0, e.script.Below(3)
-		for _, seat := range seats {
-			cfg := core.Config{ID: seat.ID, Seats: seats, Dynamic: dynamic, Cluster: 1, Limits: limits}
-			c, err := core.New(cfg, txnlog.Recovered{DiskID: uint64(seat.ID)}, core.Membership{}, 0)
-			require.NoError(t, err)
-			n := &driven{Core: c}
-			for _, other := range e.nodes {
-				e.relink(n, other)
-			}
-			e.nodes = append(e.nodes, n)
-		}
+		e := &trio{T: t, cluster: newCluster(3, 3), script: script}
+		e.ledger = nil // no invariant holds among liars
+		e.limits = core.Limits{Counter: 20, BatchBytes: 100, WindowBytes: 300, CacheBytes: 200}
+		e.dynamic = e.script.Below(2) == 0
+		head := e.script.Below(3)
+		e.startAll()
+		e.connectAll(e.nodes...)
 		e.quietRounds(head * 6)
 		fuzztest.Bounded(t, 4*len(script), func() {
 			for len(e.script) > 0 {

@@ -1,0 +1,21 @@
+package core
+
+// What the harness needs to see beyond the calls of a driver.
+
+// StanceOf returns what c would tell its peers now.
+func StanceOf(c *Core) Stance { return c.stance() }
+
+// IsQuorum reports whether the members for whom is holds form a quorum of m.
+func IsQuorum(m Membership, is func(Member) bool) bool { return m.quorum(is) }
+
+// ComparePositions ranks two histories.
+func ComparePositions(p, q Position) int { return p.compare(q) }
+
+// DecodeMembership returns the membership in a control record.
+func DecodeMembership(r Record) (Membership, error) {
+	var h history
+	if err := h.addMembership(r); err != nil {
+		return Membership{}, err
+	}
+	return *h.membership(), nil
+}
