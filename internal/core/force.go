@@ -7,10 +7,16 @@ package core
 const forced = "a check has forced an election result"
 
 // ForceLeading makes the node act as if every peer had voted for it, so that it begins
-// discovery. It is for the checks alone. A node that is in discovery already carries on.
-// One with work on its way to the disk only gives up its role.
+// discovery. It is for the checks alone. A node that is in discovery already carries on,
+// and a blank one that is no founder ignores it. One with work on its way to the disk only
+// gives up its role.
 func (c *Core) ForceLeading() {
 	if c.err != nil || c.lead != nil && !c.lead.discovered {
+		return
+	}
+	// Bootstrap is the one place where it matters who stands. Its leader must be a founder,
+	// so that storing the first record keeps the same founders from bootstrapping again.
+	if c.history.membership().Zxid == 0 && !c.eligible() {
 		return
 	}
 	c.leave(forced)
