@@ -72,6 +72,13 @@ func (l *Log) tail() *segment {
 	return l.segments[len(l.segments)-1]
 }
 
+func (l *Log) tailIsDamaged() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tail := l.tail()
+	return tail != nil && tail.damaged
+}
+
 // publishTail shows the other lanes where the log ends. The caller holds mu.
 func (l *Log) publishTail() {
 	if tail := l.tail(); tail != nil {

@@ -208,13 +208,17 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 				}
 				g := stopped.crashed()
 				g.flip(path, offset)
+				inLastBatch := stopped == crashed && path == tail && lastBatchFrom <= offset && offset < lastBatchTo
+				if !inLastBatch {
+					requireSalvageable(t, unopened(t, g.mem.Copy()), records)
+				}
 				l, err := txnlog.Open(g.dir, g.options)
 				if errors.As(err, new(*txnlog.DamageError)) {
 					continue
 				}
 				require.NoError(t, err, "%s at %d", path, offset)
 				found, want := l.Recovered(), records
-				if stopped == crashed && path == tail && lastBatchFrom <= offset && offset < lastBatchTo {
+				if inLastBatch {
 					require.True(t, found.TornTail)
 					want = records[:11]
 				}
@@ -228,6 +232,20 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 			}
 		}
 	}
+}
+
+// requireSalvageable checks that at most one batch of the records is lost, and that
+// a peer's records mend it.
+func requireSalvageable(t *testing.T, f *fixture, records []txnlog.Record) {
+	found := f.salvage().Recovered()
+	require.Equal(t, records[len(records)-1].Zxid, lastOf(found))
+	require.LessOrEqual(t, len(f.Damage().Gaps), 1)
+	for _, gap := range f.Damage().Gaps {
+		lost := between(records, gap.After, gap.Upto)
+		require.LessOrEqual(t, len(lost), 2)
+		require.True(t, f.Mend(gap.After, lost))
+	}
+	require.Equal(t, between(records, found.Base, noPin), f.read(found.Base, noPin))
 }
 
 func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {

@@ -76,7 +76,7 @@ func (d directory) sync() error             { return d.fs.SyncDir(d.dir) }
 func (d directory) open(path string) (File, error) {
 	f, err := d.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, damaged(path, 0, "the file is missing")
+		return nil, missingFile(path)
 	}
 	return f, err
 }

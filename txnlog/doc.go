@@ -4,13 +4,29 @@
 // A call that returns nil has made its change durable. After a crash at any
 // moment, [Open] brings back everything that was acknowledged, unaided. When
 // files have rotted or gone missing it returns a [DamageError] rather than a
-// shorter history. The first failed write or sync is final: every later change
-// returns the same error.
+// shorter history, unless it is told to salvage the rest. The first failed write
+// or sync is final: every later change returns the same error.
 //
 // No block that holds an acknowledged record is written again, so a power cut
 // may spoil the whole of each block that is being written (see
 // [Options].BlockSize). There is one limit: rot in the very last batch before a
 // crash cannot be told from an unfinished write, and is cut off like one.
+//
+// # Damage
+//
+// A replica that gives up a damaged log also gives up its promises. So while meta
+// and the end of the log are known, [Options].Salvage lets Open keep all that is
+// readable. Damage that is found later, by a read or by [Log.Scrub], does not fail
+// the log either. [Log.Damage] reports both, and a repair goes like this:
+//
+//  1. For each [Gap], fetch the records from a peer and pass them to [Log.Mend].
+//     They are kept in memory, and [Log.Read] serves them.
+//  2. Commit a snapshot at or above [Damage].Upto, of the replica's own state or,
+//     if that is lost ([Damage].NoState), of a peer's.
+//  3. Call [Log.Purge], which gives up all that depends on the damaged places.
+//
+// No damaged segment is mended in place, so a crash during a repair loses nothing
+// more.
 //
 // # Copies
 //

@@ -30,6 +30,20 @@ func damaged(path string, offset int64, format string, args ...any) *DamageError
 	return &DamageError{File: path, Offset: offset, Reason: fmt.Sprintf(format, args...)}
 }
 
+func missingFile(path string) *DamageError { return damaged(path, 0, "the file is missing") }
+
+func foreignHeader(path string, offset int64) *DamageError {
+	return damaged(path, offset, "the header is that of another segment")
+}
+
+// unlessDamage returns err, or nil if it is damage.
+func unlessDamage(err error) error {
+	if asDamage(err) != nil {
+		return nil
+	}
+	return err
+}
+
 // asDamage returns the DamageError in err, or nil.
 func asDamage(err error) *DamageError {
 	damage, _ := errors.AsType[*DamageError](err)

@@ -56,6 +56,13 @@ func TestTheThreeLanesRunTogether(t *testing.T) {
 			_, prepareErr := f.Prepare()
 			return errors.Join(writeErr, commitErr, purgeErr, prepareErr)
 		})
+		repeat(func(uint32) error {
+			_, err := f.Scrub(500)
+			if cause := f.Damage().Cause; cause != nil {
+				return cause
+			}
+			return err
+		})
 		for _, lag := range []uint32{2, 18} {
 			repeat(func(c uint32) error {
 				if c <= lag {

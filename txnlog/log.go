@@ -25,6 +25,9 @@ type Options struct {
 	// it at risk. It is a power of two from 64 to 65536, and zero means 4096. It may
 	// differ from one Open to the next.
 	BlockSize int
+	// Salvage lets Open succeed in spite of damage, as long as meta and the end
+	// of the log are known. It changes no damaged file; [Log.Damage] says what is lost.
+	Salvage bool
 	// Rand gives salts and disk ids, and must not repeat its values from one
 	// Open to the next. Nil means crypto/rand.
 	Rand func() uint64
@@ -53,9 +56,10 @@ func (o Options) withDefaults() Options {
 //   - The background lane, one call at a time: CreateSnapshot and the methods
 //     of what it returns, Purge, Prepare and SaveNotes.
 //   - Readers, any number: Read, OpenSnapshot, WantsPrepare, Recovered,
-//     CheckPresent, Written and Syncs.
+//     CheckPresent, Written, Syncs, Damage and Mend; and one call at a time of Scrub.
 //
-// No lane waits for another's disk operations.
+// No lane waits for another's disk operations, except that the lanes take turns
+// at saving meta while there is damage.
 type Log struct {
 	directory
 	segmentSize int64
@@ -77,14 +81,18 @@ type Log struct {
 	buffer     []byte
 	lastMarker uint64 // the highest number that a marker is known to have had
 
+	pass scrubPass // belongs to Scrub
+
 	// mu guards the rest, and is never held across a call of the FS.
 	mu     sync.Mutex
 	err    error // the first failure, after which nothing changes
 	absent error // what CheckPresent has found
 	closed bool
-	// Invariant: base <= the newest snapshot (or 0) <= last, and last is durable.
-	base, last Zxid
-	ends       epochEnds // of the records after base
+	// Invariant: floor <= base <= last, and last is durable. Purge has given up
+	// all that is at or below floor, so damage there does not matter. Unless the
+	// state is lost, base <= the newest snapshot (or 0) <= last.
+	floor, base, last Zxid
+	ends              epochEnds // of the records after base
 	// Invariant: each segment's After is the Last of the one before. Those
 	// below base are unverified, and wait for a recovery that needs them.
 	segments  []*segment
@@ -93,11 +101,18 @@ type Log struct {
 	rewrites  uint64        // counts truncations and installs
 	scratch   uint64        // the highest number of a spare or incomplete file
 	space     space
+
+	flaws []*flaw // ascending; they do not overlap, and end above floor
+	// stateLoss is why Open found no state for the base.
+	stateLoss *DamageError
+	// strays are segments that are not in the chain. They stay while the log is damaged.
+	strays []*sharedFile
 }
 
 // Open creates dir if need be, locks it, and recovers the log in it. It cuts
-// off an unfinished write, and makes all that it found durable. Damage is
-// reported as a [*DamageError], and leaves the files untouched.
+// off an unfinished write, and makes all that it found durable. Damage that loses
+// anything is reported as a [*DamageError], and leaves the files untouched; but see
+// [Options].Salvage.
 func Open(dir string, o Options) (*Log, error) {
 	if o.SegmentSize < 0 {
 		return nil, fmt.Errorf("txnlog: SegmentSize %d is negative", o.SegmentSize)
@@ -109,7 +124,7 @@ func Open(dir string, o Options) (*Log, error) {
 	l := &Log{directory: directory{o.FS, dir}, segmentSize: o.SegmentSize, blockSize: uint32(o.BlockSize), rand: o.Rand}
 	var err error
 	if l.lock, err = l.claim(); err == nil {
-		if err = l.recover(); err == nil {
+		if err = l.recover(o.Salvage); err == nil {
 			return l, nil
 		}
 		_ = l.release() // err says more
@@ -169,7 +184,9 @@ func (l *Log) markClosed() error {
 	if err := l.findAbsence(nil); err != nil {
 		return err
 	}
-	if l.meta.TailState == tailOpen {
+	if l.tailIsDamaged() {
+		l.meta.seal(l.meta.Tail)
+	} else if l.meta.TailState == tailOpen {
 		l.meta.TailState = tailClosed
 	}
 	oldMarker := &sharedFile{path: l.markerPath()}

@@ -89,5 +89,39 @@ func (l *Log) SetEpochs(e Epochs) error {
 func (l *Log) saveMeta() error {
 	l.metaFile.mu.Lock()
 	defer l.metaFile.mu.Unlock()
+	l.mu.Lock()
+	l.meta.Floor = l.floor
+	l.mu.Unlock()
 	return l.metaFile.save(l.meta, l.countSync)
+}
+
+// saveMetaAside stores m from outside the log lane. The caller holds metaFile.mu.
+func (l *Log) saveMetaAside(m meta) error {
+	return l.fail(l.metaFile.save(m, func(err error) error { return err }))
+}
+
+// recordRepairs stores what the next Open needs in order to judge known damage as
+// this log does: the floor, and that the tail's damaged batches were whole, or else
+// the last would pass for an unfinished write. Any lane may call it.
+func (l *Log) recordRepairs() error {
+	l.metaFile.mu.Lock()
+	defer l.metaFile.mu.Unlock()
+	m := l.metaFile.saved
+
+	l.mu.Lock()
+	failed := l.err != nil
+	m.Floor = l.floor
+	tail := l.tail()
+	if tail != nil && m.TailState == tailOpen && tail.Number == m.Tail.Number {
+		uncounted := l.floor > m.Tail.Last || l.flawAbove(m.Tail.Last) != nil
+		if uncounted && tail.End > m.Tail.End {
+			m.Tail = tail.extent
+		}
+	}
+	l.mu.Unlock()
+
+	if failed || m.metaHeader == l.metaFile.saved.metaHeader {
+		return nil
+	}
+	return l.saveMetaAside(m)
 }

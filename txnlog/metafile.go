@@ -1,8 +1,6 @@
 package txnlog
 
-import (
-	"sync"
-)
+import "sync"
 
 // metaCopySize is the room of each of meta's two copies, and so the offset of the second.
 const metaCopySize = 4 << 10
@@ -19,6 +17,8 @@ type metaFile struct {
 	saved meta
 	// first is the copy that the next save begins with: never the only up-to-date one.
 	first int64
+	// failure ends all saving, since it may have left one copy bad.
+	failure error
 }
 
 func (m *meta) encode() []byte {
@@ -73,12 +73,27 @@ func (f *metaFile) load() error {
 	return nil
 }
 
+// findBadCopy reads both copies from the disk, and returns the first that is not good.
+func (f *metaFile) findBadCopy() (i int64, found bool) {
+	dropCache(f.file)
+	for i := range int64(2) {
+		if _, err := f.readCopy(i); err != nil {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
 // save stores m, and passes the outcome of each sync through report. The caller holds mu.
 func (f *metaFile) save(m meta, report func(error) error) error {
+	if f.failure != nil {
+		return f.failure
+	}
 	m.Sequence = f.saved.Sequence + 1
 	block := m.encode()
 	for _, i := range []int64{f.first, 1 - f.first} {
 		if err := report(writeAndSync(f.file, block, i*metaCopySize)); err != nil {
+			f.failure = err
 			return err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 // A model is what a log must hold.
 type model struct {
 	epochs    txnlog.Epochs
+	identity  []byte
 	installed txnlog.Zxid
 	records   []txnlog.Record // all since installed
 	snapshot  txnlog.Zxid
@@ -43,7 +44,7 @@ func (m model) explains(l *txnlog.Log) bool {
 	found := l.Recovered()
 	want := txnlog.Recovered{
 		DiskID: found.DiskID, TornTail: found.TornTail, Base: min(found.Base, m.snapshot),
-		Epochs: m.epochs, Snapshot: m.snapshot, Committed: max(m.committed, m.snapshot),
+		Identity: m.identity, Epochs: m.epochs, Snapshot: m.snapshot, Committed: max(m.committed, m.snapshot),
 	}
 	records := m.after(found.Base)
 	for i, r := range records {
@@ -82,7 +83,7 @@ type story struct {
 }
 
 func (s *story) options(fs txnlog.FS) txnlog.Options {
-	return txnlog.Options{FS: fs, SegmentSize: 2 << 10, BlockSize: 64 << s.r.IntN(2), Rand: s.r.Uint64}
+	return txnlog.Options{FS: fs, SegmentSize: 2 << 10, Salvage: s.r.IntN(2) == 0, BlockSize: 64 << s.r.IntN(2), Rand: s.r.Uint64}
 }
 
 func changesDisk(op faultfs.Op) bool {
@@ -122,6 +123,7 @@ func (s *story) open(fs txnlog.FS) (*txnlog.Log, model) {
 	if s.diskID != 0 && s.diskID != found.DiskID {
 		s.t.Fatal("the disk id has changed")
 	}
+	require.Zero(s.t, l.Damage())
 	if found.TornTail {
 		s.seen["torn tail"]++
 	}
@@ -206,14 +208,17 @@ func (s *story) call() error {
 		return s.snapshot((*txnlog.SnapshotWriter).Commit)
 	case n < 28:
 		z := s.now.last() + 1 + txnlog.Zxid(s.r.IntN(3))
-		s.due = model{epochs: s.now.epochs, installed: z, snapshot: z}
+		s.due = model{epochs: s.now.epochs, identity: s.now.identity, installed: z, snapshot: z}
 		s.base = z
 		return s.snapshot((*txnlog.SnapshotWriter).Install)
 	case n < 32:
 		return s.purge()
-	case n < 35:
+	case n < 34:
 		_, err := s.log.Prepare()
 		return err
+	case n < 35:
+		s.due.identity = noise(1 + s.r.IntN(txnlog.MaxIdentitySize))
+		return s.log.SetIdentity(s.diskID, s.due.identity)
 	case n < 38:
 		s.due.epochs = txnlog.Epochs{Accepted: s.now.epochs.Accepted + 1, Current: s.now.epochs.Accepted}
 		return s.log.SetEpochs(s.due.epochs)
@@ -240,6 +245,9 @@ func (s *story) step() {
 	got, err := s.log.Read(s.base, s.now.last(), math.MaxInt)
 	require.NoError(s.t, err)
 	require.True(s.t, slices.EqualFunc(s.now.after(s.base), got, sameRecord))
+	_, err = s.log.Scrub(s.r.IntN(2000))
+	require.NoError(s.t, err)
+	require.Zero(s.t, s.log.Damage())
 	s.open(s.mem.AfterCrash(nil))
 }
 

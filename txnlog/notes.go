@@ -55,8 +55,5 @@ func (r *recovery) readNotes() error {
 	if err == nil {
 		r.recovered.Notes, err = h.Notes.read(f, path, headerSize(&h), MaxNotesSize)
 	}
-	if asDamage(err) != nil {
-		err = nil
-	}
-	return closeAfter(f, err)
+	return closeAfter(f, unlessDamage(err))
 }

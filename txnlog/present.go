@@ -20,6 +20,9 @@ func (l *Log) CheckPresent() error {
 	closed := l.closed
 	absent := l.absent
 	tail := l.tail()
+	if tail != nil && tail.missing {
+		tail = nil
+	}
 	l.mu.Unlock()
 	if closed {
 		return errClosed

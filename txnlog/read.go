@@ -1,6 +1,7 @@
 package txnlog
 
 import (
+	"bytes"
 	"fmt"
 	"sort"
 )
@@ -17,27 +18,19 @@ const (
 // about maxBytes, and at least one unless after >= upto. The caller owns them.
 // It fails with [ErrPurged] if after is below the log's base.
 //
+// It stops short of a gap, and fails with a [*DamageError] if the first record is
+// in one. A gap that it is the first to meet is recorded for [Log.Damage].
+//
 // It reads whole batches, so a maxBytes well below their size wastes work.
 func (l *Log) Read(after, upto Zxid, maxBytes int) ([]Record, error) {
 	r := reading{after: after, upto: upto, budget: int64(min(max(maxBytes, 0), maxBatchSize))}
 	for !r.done() {
-		s, c, err := l.pinForRead(&r)
+		err := l.readMore(&r)
 		if err != nil && len(r.records) == 0 {
 			return nil, err
 		}
 		if err != nil {
-			break
-		}
-		err = l.with(s.path, func(f File) error {
-			c.file = f
-			return r.collect(&c)
-		})
-		l.unpin(&s.sharedFile)
-		if asDamage(err) != nil && l.rewrittenSince(r.rewrites) {
-			return nil, ErrPurged
-		}
-		if err != nil {
-			return nil, wrap(err)
+			break // the next Read meets it
 		}
 	}
 	if len(r.records) == 0 && after < upto {
@@ -49,6 +42,7 @@ func (l *Log) Read(after, upto Zxid, maxBytes int) ([]Record, error) {
 // A reading is the progress of one Read.
 type reading struct {
 	after, upto Zxid
+	stop        Zxid // where the segment being read ends, or a known gap begins
 	budget      int64
 	rewrites    uint64 // the log's, when the first record was read
 	records     []Record
@@ -60,7 +54,25 @@ func noRecords(after, upto Zxid) error {
 	return fmt.Errorf("txnlog: no durable record after %v and up to %v", after, upto)
 }
 
-// pinForRead returns the segment with the next record, and a cursor before it.
+// readMore takes records from one segment or one mended gap, or finds a new gap.
+func (l *Log) readMore(r *reading) error {
+	s, c, err := l.pinForRead(r)
+	if s == nil {
+		return err
+	}
+	defer l.unpin(&s.sharedFile)
+	err = l.withFile(&c, func() error { return r.collect(&c) })
+	if !l.noteFlaws(s, c.flaws, r.rewrites) {
+		return ErrPurged
+	}
+	if err == nil && len(c.flaws) > 0 {
+		return l.recordRepairs()
+	}
+	return wrap(err)
+}
+
+// pinForRead returns the segment with the next record, and a cursor before it. If
+// that record is in a gap, it takes what has been mended and returns no segment.
 func (l *Log) pinForRead(r *reading) (*segment, cursor, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -74,50 +86,68 @@ func (l *Log) pinForRead(r *reading) (*segment, cursor, error) {
 	}
 	r.rewrites = l.rewrites
 	s := l.segmentReaching(r.after + 1)
+	r.stop = s.Last
+	if f := l.flawAbove(r.after); f != nil {
+		if f.After <= r.after {
+			return nil, cursor{}, r.takeMended(f)
+		}
+		r.stop = min(r.stop, f.After)
+	}
 	s.readers++
-	return s, s.cursor(r.after, r.upto), nil
+	return s, s.cursor(r.after, min(r.upto, r.stop)), nil
 }
 
-// segmentReaching returns the first verified segment that ends at or after z,
-// which lies in [base, last]. The caller holds mu.
+// segmentReaching returns the first segment that ends above the base and at or
+// after z, which lies in [base, last]. There must be records above the base. The
+// caller holds mu.
 func (l *Log) segmentReaching(z Zxid) *segment {
 	return l.segments[sort.Search(len(l.segments), func(i int) bool {
-		return l.segments[i].After >= l.base && l.segments[i].Last >= z
+		return l.segments[i].Last > l.base && l.segments[i].Last >= z
 	})]
 }
 
-func (l *Log) rewrittenSince(rewrites uint64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.rewrites != rewrites
-}
-
-// collect takes records from c until the reading or the segment ends.
+// collect takes records from c until the reading ends, or reaches its stop or a gap.
 func (r *reading) collect(c *cursor) error {
-	for !r.done() && r.after < c.segment.Last {
+	for !r.done() && r.after < r.stop {
 		c.readAhead = max(r.budget, 0) + indexInterval
 		start := c.offset
-		records, err := c.next()
-		if err != nil {
+		records, lost, err := c.advance()
+		if err != nil || lost != nil && lost.Upto > r.after {
 			return err
 		}
-		if r.records == nil {
+		if r.records == nil && lost == nil {
 			// Guess that the batches read ahead are like this one.
 			batches := 1 + int64(len(c.unread))/(c.offset-start)
 			r.records = make([]Record, 0, min(batches*int64(len(records)), 1+r.budget/recordOverhead, maxGuess))
 		}
-		for i := range records {
-			record := &records[i]
-			if record.Zxid <= r.after || record.Zxid > c.segment.Last {
-				continue
-			}
-			r.budget -= int64(len(record.Data) + recordOverhead)
-			if record.Zxid > r.upto || r.budget < 0 && len(r.records) > 0 {
-				r.upto = r.after
-				return nil
-			}
-			r.records, r.after = append(r.records, *record), record.Zxid
-		}
+		r.take(records[:countUpto(records, r.stop)])
 	}
 	return nil
+}
+
+func (r *reading) takeMended(f *flaw) error {
+	if countUpto(f.mended, r.after) == len(f.mended) {
+		return f.cause
+	}
+	first := len(r.records)
+	r.take(f.mended)
+	for i := first; i < len(r.records); i++ {
+		r.records[i].Data = bytes.Clone(r.records[i].Data)
+	}
+	return nil
+}
+
+// take adds those of the records that are wanted, and ends the reading at one that
+// is past its range or its budget.
+func (r *reading) take(records []Record) {
+	for i := countUpto(records, r.after); i < len(records); i++ {
+		record := &records[i]
+		r.budget -= int64(len(record.Data) + recordOverhead)
+		if record.Zxid > r.upto || r.budget < 0 && len(r.records) > 0 {
+			r.upto = r.after
+			return
+		}
+		r.records = append(r.records, *record)
+		r.after = record.Zxid
+	}
 }

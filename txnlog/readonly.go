@@ -87,15 +87,26 @@ func (l *Log) Verify() error {
 		if s.After >= l.base {
 			break
 		}
-		all = append(all, l.with(s.path, func(f File) (err error) {
-			c := s.scan(f)
-			for err == nil && c.offset < s.End {
-				_, err = c.next()
-			}
-			return err
-		}))
+		all = append(all, l.verifySegment(s))
 	}
 	return errors.Join(all...)
+}
+
+// verifySegment returns the first damage in s that Purge has not given up.
+func (l *Log) verifySegment(s *segment) error {
+	c := s.scan(nil)
+	return l.withFile(&c, func() error {
+		for c.after < s.Last {
+			_, lost, err := c.advance()
+			if err != nil {
+				return err
+			}
+			if lost != nil && lost.Upto > l.floor {
+				return lost.cause
+			}
+		}
+		return nil
+	})
 }
 
 // lone returns a log that holds nothing, for reading one file by itself.
@@ -129,22 +140,17 @@ func ReadSegmentFile(path string, visit func([]Record) error) error {
 		return err
 	}
 	return l.with(path, func(f File) error {
-		h, err := readSegmentHeader(f, path)
+		s, err := readLoneSegment(f, path, name)
 		if err != nil {
 			return err
 		}
-		size, err := f.Size()
-		if err != nil {
-			return err
-		}
-		s := segment{sharedFile: sharedFile{path: path, size: size}, extent: h.extent(name, size)}
 		c := s.scan(f)
 		for {
 			records, err := c.next()
-			if damage := asDamage(err); damage != nil {
-				r := recovery{Log: l}
-				if err := r.judgeEnd(&c, damage, size); err != nil || !l.recovered.TornTail {
-					return err
+			if asDamage(err) != nil {
+				_, vouched, searchErr := c.findVoucher(s.size)
+				if searchErr != nil || !vouched && !c.torn() {
+					return searchErr
 				}
 			}
 			if err != nil {

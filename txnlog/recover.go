@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Recovered is what [Open] found.
+// Recovered is what [Open] found. If [Options].Salvage has let it accept gaps, Ends,
+// Committed and Controls leave out what is in them, but Ends has each gap's end.
 type Recovered struct {
 	// DiskID is random and never zero. It changes when the data is lost.
 	DiskID uint64
@@ -17,9 +18,10 @@ type Recovered struct {
 	// Notes is what SaveNotes stored; nil if that is missing or damaged.
 	Notes  []byte
 	Epochs Epochs
-	// Snapshot is the newest good snapshot from which the log is unbroken, or 0.
+	// Snapshot is the newest good snapshot from which the log goes on, or 0.
 	Snapshot Zxid
-	// Base is at most Snapshot. The records after it are verified and readable.
+	// Base is at most Snapshot, or else it is [Damage].NoState. The records after
+	// it are verified, and readable but for the gaps.
 	Base Zxid
 	// Ends holds the last zxid of each epoch among the records after Base,
 	// ascending. If it is empty the history ends at Base, which is Snapshot.
@@ -33,8 +35,8 @@ type Recovered struct {
 	Quarantined bool
 	// TornTail says that Open cut off a batch that was begun and not finished.
 	TornTail bool
-	// BadSnapshots describes the snapshots after Snapshot, which Open removed.
-	// No history was lost with them, but the disk deserves a look.
+	// BadSnapshots describes the snapshots after Snapshot, which Open removed
+	// unless Salvage is set. The disk deserves a look.
 	BadSnapshots []*DamageError
 }
 
@@ -45,34 +47,43 @@ type Recovered struct {
 //	meta.quarantine                              finish the quarantine
 //	no meta, and no segment or snapshot          start an empty log
 //	no meta otherwise, or both copies bad        damage
-//	the tail missing or shortened                damage
-//	another segment missing, or its header bad   the chain starts after it
+//	an open tail missing or shortened            damage: the end is unknown
+//	an open tail of which nothing verifies       damage: the end is unknown
+//	a snapshot of a record that the log lacks    damage: the end is unknown
 //	a segment newer than meta, with a batch      damage: meta is out of date
 //	any other file that meta does not lead to    left by a crash: remove it
 //	a bad snapshot                               try the next older, then zero
-//	no good snapshot that the chain reaches      damage
-//	a snapshot of a record that the log lacks    damage
-//	a bad batch that meta or a header counts     damage
-//	a bad batch with a later one behind it       damage
+//	no good snapshot, and no log from zero       no state
+//	another segment missing or shortened         a gap
+//	both copies of a segment's header bad        the chain is broken there
+//	a bad batch that meta or a header counts     a gap
+//	a bad batch with a later one behind it       a gap
 //	any other bad batch                          the end of the log: seal it
+//
+// A gap or a broken chain at or below the snapshot only raises the base. Above it,
+// and like a lack of state, they are damage unless Salvage is set.
 //
 // Nothing is written until every check has passed.
 type recovery struct {
 	*Log
+	readOnly, salvage bool
+
 	files []fileName // by kind, then by zxid
-	// gap is why the chain goes no further back; nil if it reaches the start.
-	gap      *DamageError
-	readOnly bool
+	// broken is why the chain goes no further back; nil if it reaches the start.
+	broken *DamageError
 }
 
-func (l *Log) recover() error {
-	r := recovery{Log: l}
+func (l *Log) recover(salvage bool) error {
+	r := recovery{Log: l, salvage: salvage}
 	return r.run(r.listFiles, r.makeDurable, r.removeLeftovers)
 }
 
 // run does the checks, which write nothing, between list and the repairs.
 func (r *recovery) run(list func() error, repairs ...func() error) error {
-	checks := []func() error{list, r.readMeta, r.followChain, r.checkNewerSegments, r.chooseSnapshot, r.scanLog, r.detectCopy, r.readNotes}
+	checks := []func() error{
+		list, r.readMeta, r.chooseSnapshot, r.followChain, r.checkNewerSegments, r.reachSnapshot, r.scanLog,
+		r.detectCopy, r.readNotes,
+	}
 	for _, step := range append(checks, repairs...) {
 		if err := step(); err != nil {
 			return err
@@ -145,96 +156,21 @@ func (r *recovery) settle(f File) error {
 	return nil
 }
 
-// followChain reads the headers of the segments, from the tail backwards.
-func (r *recovery) followChain() error {
-	for e := r.meta.Tail; e.Number != 0; {
-		s := &segment{extent: e}
-		s.path = r.path(e.name())
-		var h segmentHeader
-		err := r.with(s.path, func(f File) (err error) {
-			if s.size, err = f.Size(); err != nil {
-				return err
-			}
-			h, err = readSegmentHeader(f, s.path)
-			return err
-		})
-		if err == nil && !h.describes(e) {
-			err = damaged(s.path, 0, "the header is that of another segment")
-		}
-		if r.gap = asDamage(err); r.gap != nil && len(r.segments) > 0 {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		r.segments, e = append(r.segments, s), h.Previous
-	}
-	slices.Reverse(r.segments)
-	if tail := r.tail(); tail != nil && tail.size < r.meta.TailSize {
-		return damaged(tail.path, tail.size, "the file has been shortened from %d bytes", r.meta.TailSize)
-	}
-	return nil
-}
-
-// checkNewerSegments makes sure that those unknown to meta were never used.
-func (r *recovery) checkNewerSegments() error {
-	for _, n := range r.files {
-		if n.kind != segmentFile || n.number <= r.meta.Segments {
-			continue
-		}
-		var used bool
-		err := r.with(r.path(n), func(f File) (err error) {
-			h, err := readSegmentHeader(f, r.path(n))
-			if err != nil {
-				return err
-			}
-			c := cursor{file: f, segment: h.extent(n, 0)}
-			used, err = c.findHeader(c.segment.firstBatch(), c.segment.firstBatch()+1)
-			return err
-		})
-		if used {
-			return damaged(r.join(metaName), 0, "it is older than %q", n)
-		}
-		if err != nil && asDamage(err) == nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// origin returns the zxid after which the chain of segments is unbroken.
-func (r *recovery) origin() Zxid {
-	if len(r.segments) == 0 {
-		return r.meta.Tail.Last
-	}
-	return r.segments[0].After
-}
-
-// chooseSnapshot finds the newest good one that the chain reaches.
+// chooseSnapshot finds the newest good one.
 func (r *recovery) chooseSnapshot() error {
-	origin := r.origin()
 	for _, n := range r.files {
-		if n.kind == snapshotFile && n.number == r.meta.Installs && n.zxid >= origin {
+		if n.kind == snapshotFile && n.number == r.meta.Installs {
 			r.snapshots = append(r.snapshots, &snapshot{sharedFile: sharedFile{path: r.path(n)}, zxid: n.zxid})
 		}
 	}
 	found := &r.recovered
-	for i, s := range slices.Backward(r.snapshots) {
+	for _, s := range slices.Backward(r.snapshots) {
 		err := r.verify(s)
 		if asDamage(err) == nil {
 			found.Snapshot = s.zxid
 			return err
 		}
-		r.snapshots, found.BadSnapshots = r.snapshots[:i], append(found.BadSnapshots, asDamage(err))
+		found.BadSnapshots = append(found.BadSnapshots, asDamage(err))
 	}
-	switch {
-	case origin == 0:
-		return nil
-	case len(found.BadSnapshots) > 0:
-		return found.BadSnapshots[0]
-	case r.gap != nil:
-		return damaged(r.gap.File, r.gap.Offset, "%s, and no snapshot covers the records up to %v", r.gap.Reason, origin)
-	}
-	installed := fileName{snapshotFile, origin, r.meta.Installs}
-	return damaged(r.path(installed), 0, "the file is missing, and the log starts after it")
+	return nil
 }

@@ -98,12 +98,15 @@ func forgeMeta(t testing.TB, file []byte, change func(*metaHeader)) {
 }
 
 // FuzzRecovery opens a directory in which the files with a bit in sealed have good checksums.
-// What Open accepts must then be readable, and take the next record.
+// What Open accepts must then be readable, and take the next record; and what it
+// salvages must be whole again after a snapshot and a purge.
 func FuzzRecovery(f *testing.F) {
 	for _, closed := range []bool{false, true} {
 		files := storedFiles(f, closed)
 		f.Add(byte(0xff), files[0], files[1], files[2], files[3])
 		f.Add(byte(0xff), files[0], files[1], files[2], []byte{})
+		f.Add(byte(0xff), files[0], []byte{}, files[2], files[3])
+		f.Add(byte(0xff), files[0], files[1][:350], files[2], []byte{})
 	}
 	// Meta and a batch agree on a length that the file does not have.
 	files := storedFiles(f, true)
@@ -124,9 +127,17 @@ func FuzzRecovery(f *testing.F) {
 			require.NoError(t, closeAfter(file, err))
 			size += n
 		}
+		twin := mem.Copy()
 		fuzztest.Bounded(t, size, func() {
 			if l, err := Open("data", fuzzOptions(mem)); err == nil {
 				requireUsable(t, l)
+			}
+		})
+		fuzztest.Bounded(t, size, func() {
+			o := fuzzOptions(twin)
+			o.Salvage = true
+			if l, err := Open("data", o); err == nil {
+				requireRepairable(t, l, twin)
 			}
 		})
 	})
@@ -153,4 +164,24 @@ func requireUsable(t *testing.T, l *Log) {
 		require.NoError(t, l.Append([]Record{{Zxid: next}}, 0))
 	}
 	require.NoError(t, l.Close())
+}
+
+func requireRepairable(t *testing.T, l *Log, mem *MemFS) {
+	for finished := false; !finished; {
+		var err error
+		finished, err = l.Scrub(1 << 10)
+		require.NoError(t, err)
+	}
+	found := l.Recovered()
+	w, err := l.CreateSnapshot(slices.Max(append(found.Ends, found.Base)))
+	require.NoError(t, err)
+	require.NoError(t, w.Commit())
+	_, err = l.Purge(2, 0)
+	require.NoError(t, err)
+	require.Empty(t, l.Damage().Gaps)
+	require.NoError(t, l.Close())
+
+	l, err = Open("data", fuzzOptions(mem))
+	require.NoError(t, err)
+	requireUsable(t, l)
 }

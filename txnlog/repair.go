@@ -27,7 +27,7 @@ func (r *recovery) makeDurable() error {
 // pieces of a lost batch may lie beyond its end, under its salt. A tail of
 // version 1 has no block size, so it is always sealed.
 func (r *recovery) resumeTail() error {
-	if r.meta.TailState != tailClosed || r.meta.Tail.BlockSize != r.blockSize {
+	if r.meta.TailState != tailClosed || r.meta.Tail.BlockSize != r.blockSize || r.tail().damaged {
 		r.meta.seal(r.meta.Tail)
 		return nil
 	}
@@ -56,6 +56,7 @@ func (r *recovery) upgradeMeta() error {
 
 // removeLeftovers keeps the spares that are wanted and the files of the history.
 func (r *recovery) removeLeftovers() error {
+	keepStrays := r.salvage && r.damage().Upto != 0
 	needed := map[string]bool{}
 	for _, s := range r.segments {
 		needed[s.path] = true
@@ -80,7 +81,11 @@ func (r *recovery) removeLeftovers() error {
 				r.space.spares = append(r.space.spares, f.path)
 			}
 		}
-		if !needed[f.path] {
+		switch {
+		case needed[f.path]:
+		case keepStrays && n.kind == segmentFile && n.number <= r.meta.Segments:
+			r.strays = append(r.strays, f)
+		default:
 			r.retired = append(r.retired, f)
 		}
 	}

@@ -1,6 +1,9 @@
 package txnlog
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // indexInterval is the least distance between two entries of an index.
 const indexInterval = 8 << 10
@@ -67,6 +70,12 @@ type segment struct {
 	sharedFile
 	extent
 	index []position // ascending; empty below the log's base
+	// damaged says that a flaw has been found in it, even one that no longer matters.
+	damaged bool
+	// missing says that Open or Truncate has made do without its file.
+	missing bool
+	// badHeader is why Open could read no copy of its header.
+	badHeader *DamageError
 }
 
 // A position is where a batch begins, and the zxid before it.
@@ -85,21 +94,26 @@ func (s *segment) note(p position) {
 // cursor returns one, still without a file, over a stretch of batches that
 // encloses the segment's records in (after, upto].
 func (s *segment) cursor(after, upto Zxid) cursor {
-	c := cursor{path: s.path, segment: s.extent, position: position{s.firstBatch(), s.After}, limit: s.End}
+	c := cursor{path: s.path, segment: s.extent, position: position{s.firstBatch(), s.After}}
+	c.end = min(s.End, s.size) // a segment that is yet to be verified may claim more than its file has
+	c.limit = c.end
 	if i := s.indexedBefore(after + 1); i > 0 {
 		c.position = s.index[i-1]
 	}
 	if i := s.indexedBefore(upto); i < len(s.index) {
-		c.limit = s.index[i].offset
+		c.limit = min(c.limit, s.index[i].offset)
 	}
 	return c
 }
 
-// scan returns a cursor over all of a segment that is yet to be verified, whose End may
-// therefore lie beyond its file.
+// scan returns a cursor over all of a segment, for a caller that keeps no records.
 func (s *segment) scan(f File) cursor {
 	c := s.cursor(s.After, s.Last)
-	c.file, c.limit, c.readAhead, c.reuse = f, min(s.End, s.size), scanWindow, true
+	c.position = position{s.firstBatch(), s.After}
+	c.file = f
+	c.limit = c.end
+	c.readAhead = scanWindow
+	c.reuse = true
 	return c
 }
 
@@ -120,15 +134,29 @@ func (e *epochEnds) add(z Zxid) {
 	}
 }
 
+// include is add for a record that may lie anywhere in the stretch.
+func (e *epochEnds) include(z Zxid) {
+	i := e.from(NewZxid(z.Epoch(), 0))
+	if i < len(*e) && (*e)[i].Epoch() == z.Epoch() {
+		(*e)[i] = max((*e)[i], z)
+	} else {
+		*e = slices.Insert(*e, i, z)
+	}
+}
+
 // from returns the place of the first end at or after z.
 func (e epochEnds) from(z Zxid) int {
 	return sort.Search(len(e), func(i int) bool { return e[i] >= z })
 }
 
-// holds reports whether z is the log's base or a record after it.
+// holds reports whether z is the log's base or a record after it. Inside a gap
+// it cannot know, and says yes.
 func (l *Log) holds(z Zxid) bool {
 	if z <= l.base {
 		return z == l.base
+	}
+	if f := l.flawAbove(z); f != nil && l.unmended(f).After < z {
+		return z.Counter() > 0
 	}
 	i := l.ends.from(z)
 	return i < len(l.ends) && l.ends[i].Epoch() == z.Epoch() && z.Counter() > 0

@@ -29,10 +29,18 @@ func (h *segmentHeader) describes(e extent) bool {
 	return h.Salt == e.Salt && h.BlockSize == e.BlockSize && h.Previous.Last == e.After && h.Previous.Number < e.Number
 }
 
-// extent returns what h says of the segment with the given name and file size.
-// Only the next segment or meta knows its last record.
-func (h *segmentHeader) extent(n fileName, size int64) extent {
-	return extent{Number: n.number, Salt: h.Salt, BlockSize: h.BlockSize, First: n.zxid, After: h.Previous.Last, End: size}
+// readLoneSegment returns what a segment's file says of itself. Only the next
+// segment or meta knows its last record.
+func readLoneSegment(f File, path string, n fileName) (*segment, error) {
+	h, err := readSegmentHeader(f, path)
+	if err != nil {
+		return nil, err
+	}
+	size, err := f.Size()
+	return &segment{
+		sharedFile: sharedFile{path: path, size: size},
+		extent:     extent{Number: n.number, Salt: h.Salt, BlockSize: h.BlockSize, First: n.zxid, After: h.Previous.Last, End: size},
+	}, err
 }
 
 // readSegmentHeader returns the first copy that is whole. The place of the

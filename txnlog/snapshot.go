@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -22,6 +23,7 @@ type snapshot struct {
 	sharedFile
 	zxid   Zxid
 	health health
+	cause  *DamageError // why it is bad
 }
 
 type health uint8
@@ -32,7 +34,17 @@ const (
 	bad
 )
 
-// newestSnapshot returns its zxid, or 0. The caller holds mu.
+// newestGoodSnapshot returns its zxid, or 0. The caller holds mu.
+func (l *Log) newestGoodSnapshot() Zxid {
+	for _, s := range slices.Backward(l.snapshots) {
+		if s.health == good {
+			return s.zxid
+		}
+	}
+	return 0
+}
+
+// newestSnapshot returns its zxid, even if it is bad, or 0. The caller holds mu.
 func (l *Log) newestSnapshot() Zxid {
 	if len(l.snapshots) == 0 {
 		return 0
@@ -111,8 +123,8 @@ func (w *SnapshotWriter) writeChunk() error {
 }
 
 // Commit keeps the snapshot, which must be of a record that the log holds
-// durably and will never truncate. One at or below the newest snapshot is
-// discarded without an error.
+// durably and will never truncate, or of its base. One at or below the newest good
+// snapshot is discarded without an error. It replaces a bad one of the same zxid.
 func (w *SnapshotWriter) Commit() error {
 	defer w.Abort()
 	if err := w.usable(); err != nil {
@@ -120,7 +132,9 @@ func (w *SnapshotWriter) Commit() error {
 	}
 	l := w.log
 	l.mu.Lock()
-	outdated, held := w.zxid <= l.newestSnapshot(), l.holds(w.zxid)
+	outdated := w.zxid <= l.newestGoodSnapshot()
+	held := l.holds(w.zxid)
+	flawed := len(l.flaws) > 0
 	l.mu.Unlock()
 	if outdated {
 		return nil
@@ -128,13 +142,20 @@ func (w *SnapshotWriter) Commit() error {
 	if !held {
 		return fmt.Errorf("txnlog: cannot keep a snapshot at %v, which the log does not hold", w.zxid)
 	}
+	if flawed {
+		if err := l.recordRepairs(); err != nil {
+			return err
+		}
+	}
 	s, err := w.keep(l.meta.Installs)
 	if err != nil {
 		return l.fail(err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.snapshots = slices.DeleteFunc(l.snapshots, func(old *snapshot) bool { return old.zxid == s.zxid })
 	l.snapshots = append(l.snapshots, s)
+	slices.SortFunc(l.snapshots, func(a, b *snapshot) int { return cmp.Compare(a.zxid, b.zxid) })
 	return nil
 }
 
@@ -167,6 +188,9 @@ func (w *SnapshotWriter) Install() error {
 		l.retired = append(l.retired, &old.sharedFile)
 	}
 	l.snapshots, l.base, l.ends = []*snapshot{s}, w.zxid, nil
+	l.floor = w.zxid
+	l.flaws = nil
+	l.retireStrays()
 	l.rewrites++
 	l.publishTail()
 	l.mu.Unlock()
@@ -190,6 +214,10 @@ func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
 	}
 	s := &snapshot{zxid: w.zxid, health: good}
 	s.path = w.log.path(fileName{snapshotFile, w.zxid, installs})
+	// A retired snapshot of this name may be waiting for its readers.
+	w.log.mu.Lock()
+	w.log.retired = slices.DeleteFunc(w.log.retired, func(f *sharedFile) bool { return f.path == s.path })
+	w.log.mu.Unlock()
 	if err := w.log.fs.Rename(w.path, s.path); err != nil {
 		return nil, err
 	}

@@ -99,15 +99,18 @@ func (l *Log) verify(s *snapshot) error {
 	return errors.Join(err, r.Close())
 }
 
-// judge notes what the end of a reading says about the snapshot, so that Purge
-// does not count on a bad one.
+// judge notes what the end of a reading says about the snapshot, so that Damage
+// reports a bad one and Purge does not count on it.
 func (r *SnapshotReader) judge(err error) {
 	r.log.mu.Lock()
 	defer r.log.mu.Unlock()
-	if errors.Is(err, io.EOF) {
+	switch {
+	case r.snapshot.health == bad: // another reader may have got past the place before it rotted
+	case errors.Is(err, io.EOF):
 		r.snapshot.health = good
-	} else if asDamage(err) != nil {
+	case asDamage(err) != nil:
 		r.snapshot.health = bad
+		r.snapshot.cause = asDamage(err)
 	}
 }
 

@@ -115,7 +115,8 @@ func TestPurgeCountsOnlyGoodSnapshots(t *testing.T) {
 	f.reopen()
 	f.purge(2, noPin)
 
-	f.flip(f.files("snapshot")[2], 30)
+	require.Len(t, f.files("snapshot"), 2)
+	f.flip(f.files("snapshot")[1], 30)
 	require.Equal(t, zxid(1, 8), f.reopen().Snapshot)
 }
 

@@ -102,7 +102,11 @@ func (l *Log) recycleOrRemove(f *sharedFile) error {
 		return nil // someone has cleared out an old snapshot by hand
 	}
 	path := l.scratchPath(spareFile)
-	if err := l.fs.Rename(f.path, path); err != nil {
+	err := l.fs.Rename(f.path, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // it was lost before anything needed it
+	}
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()

@@ -7,14 +7,15 @@ import (
 )
 
 // Truncate atomically drops every record after last, which must be a record of
-// the log or its base, and not below the newest snapshot.
+// the log or its base, and not below the newest snapshot. Inside a gap it trusts
+// the caller that last names a record.
 func (l *Log) Truncate(last Zxid) error {
 	s, err := l.pinForTruncate(last)
 	if s == nil {
 		return err
 	}
 	defer l.unpin(&s.sharedFile)
-	tail, err := l.cutAt(s, last)
+	tail, c, err := l.cutAt(s, last)
 	if err != nil {
 		return wrap(err)
 	}
@@ -28,7 +29,13 @@ func (l *Log) Truncate(last Zxid) error {
 
 	l.mu.Lock()
 	l.retireSegments(slices.Index(l.segments, s)+1, len(l.segments))
-	s.index = s.index[:s.indexedBefore(last)]
+	s.index = slices.DeleteFunc(s.index, func(p position) bool { return p.after >= last || p.offset > tail.End })
+	s.missing = c.file == nil
+	s.damaged = s.damaged || s.missing
+	for _, f := range c.flaws {
+		l.addFlaw(s, f)
+	}
+	l.truncateFlaws(last)
 	l.ends = l.ends[:l.ends.from(last)]
 	if last > l.base {
 		l.ends.add(last)
@@ -57,19 +64,25 @@ func (l *Log) pinForTruncate(last Zxid) (*segment, error) {
 	return s, nil
 }
 
-// cutAt returns the extent of s up to the record last.
-func (l *Log) cutAt(s *segment, last Zxid) (extent, error) {
+// cutAt returns the extent of s up to the record last, and the cursor that found it.
+// If last is in a gap, the extent ends where the bad batches begin.
+func (l *Log) cutAt(s *segment, last Zxid) (extent, cursor, error) {
 	c := s.cursor(last-1, last)
 	c.readAhead = 2 * indexInterval
-	err := l.with(s.path, func(f File) (err error) {
-		for c.file = f; err == nil && c.after < last; {
-			_, err = c.next()
-		}
-		return err
-	})
 	cut := s.extent
-	cut.Last, cut.End = last, c.offset
-	return cut, err
+	cut.Last = last
+	err := l.withFile(&c, func() error {
+		cut.End = c.offset
+		for c.after < last {
+			_, lost, err := c.advance()
+			if err != nil || lost != nil && lost.Upto >= last {
+				return err
+			}
+			cut.End = c.offset
+		}
+		return nil
+	})
+	return cut, c, err
 }
 
 // tidyAfterSeal frees what a sealed meta no longer needs.
@@ -89,7 +102,7 @@ func (l *Log) trimTail() error {
 	l.mu.Lock()
 	s := l.tail()
 	l.mu.Unlock()
-	if s == nil {
+	if s == nil || l.tailIsDamaged() {
 		return nil
 	}
 	// A cut inside a block would make the file system write that block again.
@@ -97,9 +110,11 @@ func (l *Log) trimTail() error {
 	if end >= s.size/2 {
 		return nil
 	}
+	l.mu.Lock()
 	s.size = end
+	l.mu.Unlock()
 	return l.with(s.path, func(f File) error {
-		if err := f.Truncate(s.size); err != nil {
+		if err := f.Truncate(end); err != nil {
 			return err
 		}
 		return l.countSync(f.Sync())
