@@ -169,6 +169,7 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 		require.Equal(t, [3]int{2, 1, 1}, [3]int{rescued.ID, rescued.DroppedSessions, rescued.DroppedEphemerals})
 
 		founder := run(2, newDir, nil)
+		third = run(3, "", txnlog.NewMemFS())
 		c = connect(t, founder)
 		_, root, err := c.Get(ctx, "/")
 		require.NoError(t, err)
@@ -184,7 +185,7 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 		require.ErrorContains(t, old.Ready(brief), "belongs to cluster")
 		require.NoError(t, old.Close())
 
-		first, third = run(1, "", txnlog.NewMemFS()), run(3, "", txnlog.NewMemFS())
+		first = run(1, "", txnlog.NewMemFS())
 		time.Sleep(5 * time.Second)
 		require.True(t, first.Status().Voter && third.Status().Voter)
 		require.NoError(t, founder.Close())

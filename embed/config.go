@@ -26,13 +26,15 @@ type Config struct {
 	//
 	// To change the voters, restart the nodes one at a time with the new list. The
 	// leader makes the change once a majority of the old voters and of the new run
-	// with it. A node that is leaving may have a list that omits it.
+	// with it, and the new voters have caught up and can be dialled. A node that is
+	// leaving may have a list that omits it.
 	Peers map[int]string
 	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
 	// Then [Node.ChangeMembers] and ZooKeeper's reconfig change it.
 	DynamicMembership bool
 	// Observer makes this a node that is not in Peers: it serves clients like the
-	// others, and counts in no quorum.
+	// others, and counts in no quorum. It opens a peer port only at ListenAddr, or when
+	// [Node.ChangeMembers] gives it an address as a voter.
 	Observer bool
 	// ListenAddr is where to listen for peers, if not at Peers[ID].
 	ListenAddr string

@@ -1,12 +1,15 @@
 package embed
 
 import (
+	"context"
 	_ "embed" // for the page
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"path"
+	"strings"
 
 	"github.com/zooid/zooid/zab"
 )
@@ -20,9 +23,8 @@ var page string
 //	PREFIX/              a page of members, roles, lag, sessions and the rate of writes
 //	PREFIX/status        the same as JSON
 //	PREFIX/live          the node has not stopped
-//	PREFIX/ready         it has a leader, and has caught up with it
-//	PREFIX/safe-to-stop  the other voters that count, serve and are caught up are
-//	                     a majority, and the members are not changing
+//	PREFIX/ready         [Node.Ready] would return at once
+//	PREFIX/safe-to-stop  [Node.SafeToStop]
 //
 // A probe answers 200, or 503 with the reason, within about half a second, and never
 // waits for a write to be applied. Safe-to-stop reserves nothing: two nodes may both
@@ -55,10 +57,21 @@ func (n *Node) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case "ready":
 		answerProbe(w, n.readyNow())
 	case "safe-to-stop":
-		answerProbe(w, n.safeToStop(r.Context()))
+		answerProbe(w, n.SafeToStop(r.Context()))
 	default:
 		http.Error(w, "not found: there are live, ready, safe-to-stop and status, and a page at the path that ends with a slash", http.StatusNotFound)
 	}
+}
+
+// readyNow is Ready without the wait. Like every probe it asks only the replicator, since the
+// pipeline's lock is held while a write applies.
+func (n *Node) readyNow() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	if err := n.Ready(ctx); err != nil {
+		return errors.New(strings.TrimSuffix(err.Error(), ": "+ctx.Err().Error()))
+	}
+	return nil
 }
 
 func answerProbe(w http.ResponseWriter, objection error) {
@@ -76,6 +89,8 @@ type statusJSON struct {
 	Leader    int        `json:"leader"`
 	Epoch     uint32     `json:"epoch"`
 	Quorum    bool       `json:"quorum"`
+	Version   int        `json:"version"`
+	Damaged   bool       `json:"damaged"`
 	Applied   string     `json:"applied"`
 	Committed string     `json:"committed"`
 	Logged    string     `json:"logged"`
@@ -97,7 +112,7 @@ type nodeJSON struct {
 
 func toJSON(s Status) statusJSON {
 	j := statusJSON{
-		ID: s.ID, Role: s.Role, Leader: s.Leader, Epoch: s.Epoch, Quorum: s.Quorum,
+		ID: s.ID, Role: s.Role, Leader: s.Leader, Epoch: s.Epoch, Quorum: s.Quorum, Version: s.Version, Damaged: s.Damaged,
 		Applied: s.Applied.String(), Committed: s.Committed.String(), Logged: s.Logged.String(),
 		Znodes: s.Znodes, Sessions: s.Sessions, Watches: s.Watches,
 	}

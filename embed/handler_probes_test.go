@@ -12,30 +12,6 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.T) {
-	const target = 1<<32 | 7
-	healthy := func() zab.Status {
-		s := zab.Status{ID: 1}
-		for i, role := range []zab.Role{zab.Leading, zab.Following, zab.Following, zab.Observing} {
-			votes := role != zab.Observing
-			s.Nodes = append(s.Nodes, zab.NodeStatus{ID: i + 1, Role: role, Seated: votes, Voter: votes, Applied: target})
-		}
-		return s
-	}
-	require.NoError(t, objectionToStopping(healthy(), target))
-
-	for want, spoil := range map[string]func(*zab.Status){
-		"node 3 has not been admitted yet":        func(s *zab.Status) { s.Nodes[2].Voter = false },
-		"node 3 has no leader, or is catching up": func(s *zab.Status) { s.Nodes[2].Role = zab.Looking },
-		"node 3 lags, at zxid 1.6 of 1.7":         func(s *zab.Status) { s.Nodes[2].Applied-- },
-		"a change of the membership":              func(s *zab.Status) { s.Changing = true },
-	} {
-		s := healthy()
-		spoil(&s)
-		assert.ErrorContains(t, objectionToStopping(s, target), want)
-	}
-}
-
 func TestLagIsCountedFromTheNewestCommitThatAnybodyKnows(t *testing.T) {
 	s := Status{Status: zab.Status{Committed: 2<<32 | 5, Nodes: []zab.NodeStatus{
 		{Role: zab.Following, Applied: 2<<32 | 4},

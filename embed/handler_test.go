@@ -88,7 +88,7 @@ func TestStatusHasTheFiguresAndNoDataOrSecret(t *testing.T) {
 		require.NoError(t, err)
 		s := cluster.Node(1).Status()
 		assert.JSONEq(t, fmt.Sprintf(`{
-			"id": 1, "role": "leading", "leader": 1, "epoch": %d, "quorum": true, "applied": "%[2]v", "committed": "%[2]v", "logged": "%[2]v",
+			"id": 1, "role": "leading", "leader": 1, "epoch": %d, "quorum": true, "version": 2, "damaged": false, "applied": "%[2]v", "committed": "%[2]v", "logged": "%[2]v",
 			"znodes": %d, "sessions": 1, "watches": 0,
 			"nodes": [{"id": 1, "addr": %q, "role": "leading", "seated": true, "voter": true, "applied": "%[2]v", "lag": 0}]
 		}`, s.Epoch, s.Applied, s.Znodes, s.Nodes[0].Addr), strings.TrimPrefix(get(cluster.Node(1).Handler(), "/status"), "200 "))

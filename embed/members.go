@@ -19,12 +19,13 @@ type (
 	Membership = zab.Membership
 )
 
-// Members returns the membership as far as this node knows it to be committed.
+// Members returns the membership as far as this node knows. A change shows once it is complete.
 func (n *Node) Members() Membership { return n.replicator.Members() }
 
 // ChangeMembers gives the ensemble the members that edit makes of the present ones, and
 // returns once the change is complete. It needs [Config].DynamicMembership, and refuses a
-// change whose new majority is not up to date: see [zab.Replicator.ChangeMembers].
+// change whose new majority is not up to date, or with a new voter or address that the others
+// cannot reach: see [zab.Replicator.ChangeMembers].
 func (n *Node) ChangeMembers(ctx context.Context, edit func(Membership) ([]Member, error)) (Membership, error) {
 	return n.replicator.ChangeMembers(ctx, edit)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/zooid/zooid/internal/clientport"
 	"github.com/zooid/zooid/internal/pipeline"
 	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/state"
 	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/zab"
 )
@@ -91,8 +92,9 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 		ID: cfg.ID, Peers: cfg.Peers, Observer: cfg.Observer, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport,
 		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
 		DynamicMembership: cfg.DynamicMembership, Founders: cfg.listed(),
-		OnMembers: func(m Membership) { p.Describe(describe(m)) },
-		Answer:    p.Answer,
+		OnMembers:      func(m Membership) { p.Describe(describe(m)) },
+		MachineVersion: state.LatestRules, OnVersion: p.SetRules,
+		Answer: p.Answer,
 		OnLink: func(link *zab.Link) {
 			if link == nil {
 				p.SetLink(nil) // not a nil pointer in an interface
@@ -120,17 +122,32 @@ func (n *Node) onEachTick(f func()) {
 	})
 }
 
-// Ready waits until the node has a leader and has caught up with it. If ctx ends
-// first, the error names the peers that are missing.
-func (n *Node) Ready(ctx context.Context) error {
-	_, err := n.replicator.Link(ctx)
-	return err
+// Ready waits until the node has a leader, has caught up with it, and has a disk that
+// responds. A voter is ready only once its vote counts, so it is safe to go on to the next
+// node after a restart or a change of disk. If ctx ends first, the error says what is missing.
+func (n *Node) Ready(ctx context.Context) error { return n.replicator.Ready(ctx) }
+
+// SafeToStop returns nil if the ensemble would keep its quorum without this node: a majority of
+// the voters are other nodes that count, are up to date and reach each other, and the members
+// are not changing. Otherwise it returns the reason, within about half a second.
+//
+// It reserves nothing. Two nodes may both pass it, so stop one at a time.
+func (n *Node) SafeToStop(ctx context.Context) error { return n.replicator.SafeToStop(ctx) }
+
+// HandOver makes the voter with the id to the leader, and returns once this node serves under
+// it. It works on any node, and fails without an election if that voter is not up to date.
+// If to is 0, any other voter will do, and only the leader does anything. Writes wait meanwhile.
+func (n *Node) HandOver(ctx context.Context, to int) error {
+	if to == 0 {
+		return n.replicator.HandOver(ctx)
+	}
+	return n.replicator.HandOverTo(ctx, to)
 }
 
-// Connect waits until the node is ready and opens a session on it. The client's
+// Connect waits until the node has caught up with a leader, and opens a session on it. The client's
 // calls are checked against ACLs like any other's; it has no ip identity.
 func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Client, error) {
-	if err := n.Ready(ctx); err != nil {
+	if _, err := n.replicator.Link(ctx); err != nil {
 		return nil, err
 	}
 	return client.New(ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {

@@ -7,9 +7,9 @@ import (
 	"io"
 
 	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/datadir"
 	"github.com/zooid/zooid/internal/newdir"
-	"github.com/zooid/zooid/internal/state"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -21,8 +21,8 @@ var ErrDamagedBackup = backup.ErrDamaged
 
 // RestoreOptions adjust [Restore] and [Rescue]. The zero value of each is its default.
 type RestoreOptions struct {
-	// ID is that of the new ensemble's only voter. The default is 1 for Restore, and the
-	// survivor's own for Rescue.
+	// ID is the only id that may start on the directory. By default that is any for Restore,
+	// and the survivor's own for Rescue.
 	ID int
 	// EpochMargin must exceed the number of elections that the old ensemble has held
 	// since the backup, or without the survivor. Then zxids and fencing tokens go on
@@ -34,11 +34,12 @@ type RestoreOptions struct {
 
 // Restored describes the directory that [Restore] or [Rescue] has made.
 type Restored struct {
-	// ID is what Config.ID must be.
+	// ID is one that Config.ID may be: the only one if there is only one, and else 1.
 	ID int
 	// Last is the last record of the old ensemble that is included.
 	Last txnlog.Zxid
-	// Epoch is where the new ensemble's zxids begin.
+	// Epoch is where the new ensemble's zxids begin. Its first leader goes on to an epoch that
+	// comes from the clock, so that they grow even if one backup is restored twice.
 	Epoch uint32
 	// Znodes counts those that were kept.
 	Znodes int
@@ -46,9 +47,10 @@ type Restored struct {
 	DroppedSessions, DroppedEphemerals int
 }
 
-// Restore fills dir from a stream of [Node.Backup]. It then holds a new ensemble of one
-// voter: start that, and grow it by Peers. Its cluster id is new, so no old member can
-// join with its old directory.
+// Restore fills dir from a stream of [Node.Backup]. A new ensemble starts from it, with the
+// voters in its node's Peers, once a majority of those are empty or restored from the same
+// backup with the same EpochMargin. So restore on one host or on all. The cluster id is new,
+// so no old member can join with its old directory.
 //
 // The directory is created if it is missing. It may be a mount point, and may hold any
 // files but a node's data and ZooKeeper's. When root restores, what is created belongs to
@@ -65,7 +67,7 @@ func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Re
 	if err != nil {
 		return Restored{}, err
 	}
-	return o.found(dir, m, header.Zxid, header.Epoch)
+	return o.found(dir, backup.History{State: m, Last: header.Zxid, Time: header.Time}, header.Epoch)
 }
 
 // Rescue goes on from one survivor after the quorum is lost for good. It makes newDir as
@@ -73,8 +75,8 @@ func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Re
 // the files in oldDir, and newDir may be a subdirectory of it.
 //
 // Writes that had not reached the survivor are lost, and some that never returned may
-// take effect. Make sure first that the old members stay down: a majority of them would
-// go on as a second ensemble.
+// take effect. The rescued node does not serve while most of its Peers still have their old
+// directories, or while the old ensemble has a leader and reaches it.
 func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Restored, error) {
 	if err := o.check(newDir); err != nil {
 		return Restored{}, err
@@ -95,12 +97,17 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 		return Restored{}, fmt.Errorf("%q holds no history: its node never joined an ensemble, or has lost its data", oldDir)
 	}
 	stored := log.Recovered()
+	identity, err := core.ReadIdentity(stored)
+	if err != nil {
+		return Restored{}, err
+	}
+	o.ID = cmp.Or(o.ID, identity.Node)
 	for _, voter := range append(history.Membership.Voters, history.Membership.Outgoing...) {
-		if voter.Disk == stored.DiskID {
+		if identity.Descends(voter.Disk) {
 			o.ID = cmp.Or(o.ID, voter.ID)
 		}
 	}
-	return o.found(newDir, history.State, history.Last, max(stored.Epochs.Accepted, history.Last.Epoch()))
+	return o.found(newDir, history, max(stored.Epochs.Accepted, history.Last.Epoch()))
 }
 
 func (o RestoreOptions) check(dir string) error {
@@ -119,9 +126,11 @@ func (o RestoreOptions) meter(ctx context.Context) func(int) error {
 	}
 }
 
-func (o RestoreOptions) found(dir string, m *state.Machine, last txnlog.Zxid, lastEpoch uint32) (r Restored, err error) {
-	r = Restored{ID: cmp.Or(o.ID, 1), Last: last, DroppedSessions: m.Sessions.Len(), DroppedEphemerals: m.Tree.EphemeralCount()}
-	if r.Epoch, err = newdir.Make(dir, r.ID, m, lastEpoch, cmp.Or(o.EpochMargin, DefaultEpochMargin)); err != nil {
+func (o RestoreOptions) found(dir string, from backup.History, lastEpoch uint32) (r Restored, err error) {
+	m := from.State
+	r = Restored{ID: cmp.Or(o.ID, 1), Last: from.Last, DroppedSessions: m.Sessions.Len(), DroppedEphemerals: m.Tree.EphemeralCount()}
+	r.Epoch, err = newdir.Make(dir, m, newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: cmp.Or(o.EpochMargin, DefaultEpochMargin), TakenAt: from.Time})
+	if err != nil {
 		return Restored{}, err
 	}
 	r.Znodes = m.Tree.Len()

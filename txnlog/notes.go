@@ -40,20 +40,30 @@ func (l *Log) SaveNotes(notes []byte) error {
 	return l.fail(l.sync())
 }
 
-// readNotes leaves out notes that are missing or damaged.
-func (r *recovery) readNotes() error {
-	path := r.join(notesName)
-	f, err := r.fs.Open(path)
+// ReadNotes returns the notes in dir without opening the log, or nil if they are missing or damaged.
+func ReadNotes(dir string, o Options) ([]byte, error) {
+	notes, err := directory{o.withDefaults().FS, dir}.notes()
+	return notes, wrap(err)
+}
+
+func (r *recovery) readNotes() (err error) {
+	r.recovered.Notes, err = r.notes()
+	return err
+}
+
+func (d directory) notes() (notes []byte, err error) {
+	path := d.join(notesName)
+	f, err := d.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var h notesHeader
 	_, err = readHeader(f, path, 0, &h)
 	if err == nil {
-		r.recovered.Notes, err = h.Notes.read(f, path, headerSize(&h), MaxNotesSize)
+		notes, err = h.Notes.read(f, path, headerSize(&h), MaxNotesSize)
 	}
-	return closeAfter(f, unlessDamage(err))
+	return notes, closeAfter(f, unlessDamage(err))
 }

@@ -23,7 +23,8 @@ type Config struct {
 	//
 	// To change the voters, restart the nodes one at a time with the new list. The
 	// leader makes the change once a majority of the old voters and of the new run
-	// with it. A node that is leaving may have a list that omits it.
+	// with it, and the new voters have caught up and can be dialled. A node that is
+	// leaving may have a list that omits it.
 	Peers map[int]string
 	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
 	// Then [Replicator.ChangeMembers] changes it.
@@ -32,7 +33,8 @@ type Config struct {
 	// have the same voters, and may add observers and notes.
 	Founders []Member
 	// Observer makes this a node that is not in Peers: it applies and proposes
-	// like the others, and counts in no quorum.
+	// like the others, and counts in no quorum. It opens a port only at ListenAddr,
+	// or when [Replicator.ChangeMembers] gives it an address as a voter.
 	Observer bool
 	// ListenAddr is where to listen for peers, if not at Peers[ID].
 	ListenAddr string
@@ -47,6 +49,13 @@ type Config struct {
 	// volume of the log relative to the size of the state.
 	SnapshotEvery int
 
+	// MachineVersion is the highest version of its rules that the state machine supports.
+	// Zero means 1. The leader raises the version in force once every member supports more,
+	// and a node that supports less than that stops.
+	MachineVersion int
+	// OnVersion is told which version of the rules the records from now on follow. It is called
+	// between the same two records on every node, and after a restore. Until then it is 1.
+	OnVersion func(version int)
 	// OnLink is told of each new link, and with nil of its end.
 	OnLink func(*Link)
 	// OnMembers is told of the membership that the node starts with, and of each change
@@ -61,7 +70,7 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-const maxID = 255
+const maxID = core.MaxID
 
 // complete checks the configuration and returns a copy with its defaults.
 func (c Config) complete() (Config, error) {
@@ -78,6 +87,8 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("ListenAddr is set, but a node without Peers does not listen for peers")
 	case c.Dir == "" && c.FS == nil:
 		return c, errors.New("neither Dir nor FS is set: name a directory, or use txnlog.NewMemFS() to keep nothing")
+	case c.MachineVersion < 0:
+		return c, fmt.Errorf("MachineVersion is %d, and must not be negative", c.MachineVersion)
 	case c.SnapshotEvery < 0:
 		return c, fmt.Errorf("SnapshotEvery is %d, and must not be negative", c.SnapshotEvery)
 	}
@@ -138,7 +149,7 @@ func (c *Config) checkAgainst(stored core.Report) error {
 	switch _, listed := c.Peers[c.ID]; {
 	case len(c.Peers) == 0 && voters != nil && (stored.Membership.Outgoing != nil || !slices.Equal(voters, []int{c.ID})):
 		return fmt.Errorf("%q belongs to an ensemble of the voters %v, and Peers is empty", c.Dir, voters)
-	case len(c.Peers) > 0 && !listed && !c.Observer && voters == nil && !stored.Quarantined:
+	case len(c.Peers) > 0 && !listed && !c.Observer && voters == nil && !stored.Quarantined && !stored.Damaged:
 		return fmt.Errorf("ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, slices.Sorted(maps.Keys(c.Peers)))
 	}
 	return nil

@@ -35,9 +35,16 @@ func (e *ensemble) rot(n *node) (path string) {
 	return path
 }
 
+// loseMeta stops a node and takes away its epochs, which no peer can give back.
+func (e *ensemble) loseMeta(n *node) {
+	e.crash(n)
+	require.NoError(e, n.disk.Remove("data/meta"))
+}
+
 var mishaps = map[string]func(e *ensemble, n *node){
-	"wiped":   (*ensemble).wipe,
-	"damaged": func(e *ensemble, n *node) { e.rot(n) },
+	"wiped":     (*ensemble).wipe,
+	"set aside": (*ensemble).loseMeta,
+	"damaged":   func(e *ensemble, n *node) { e.rot(n) },
 }
 
 func TestNodeThatLostItsDataIsRepairedAndThenCounts(t *testing.T) {
@@ -61,7 +68,7 @@ func TestNodeThatLostItsDataIsRepairedAndThenCounts(t *testing.T) {
 
 // ZOOKEEPER-261
 func TestNodeThatLostItsDataCannotHelpALaggardWin(t *testing.T) {
-	for name, mishap := range mishaps {
+	for name, mishap := range map[string]func(*ensemble, *node){"wiped": (*ensemble).wipe, "set aside": (*ensemble).loseMeta} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
 				leader, victim, laggard := e.leader(), e.followers()[0], e.followers()[1]
@@ -144,7 +151,7 @@ func TestEnsembleDamagedEverywhereDoesNotComeBackEmpty(t *testing.T) {
 			e.start(id)
 		}
 		_, err := e.nodes[1].Link(e.within(time.Minute))
-		require.ErrorContains(e, err, "this node's data was damaged")
+		require.ErrorContains(e, err, "this node's data is damaged")
 	})
 }
 

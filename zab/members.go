@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"net"
-	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/replica"
 )
 
 // The refusals of [Replicator.ChangeMembers].
@@ -39,7 +38,11 @@ type Membership struct {
 	Members []Member
 }
 
-const maxMemberText = 1 << 10
+const (
+	maxMemberText = 1 << 10
+	// proofTimeout is how long a new voter has to catch up and be reached. It outlasts a dial.
+	proofTimeout = 3 * time.Second
+)
 
 // tidyMembers checks members, and returns them trimmed and by id.
 func tidyMembers(members []Member) ([]Member, error) {
@@ -77,7 +80,7 @@ func seatsOf(members []Member) (seats []core.Seat) {
 func (c *Config) membershipOf(stored *core.Membership) Membership {
 	m := Membership{Version: int64(stored.Version)}
 	for _, s := range stored.Seats {
-		if s.Addr == "" && !s.Observer { // it was standalone, or has been restored
+		if s.Addr == "" && !s.Observer { // it was standalone
 			s.Addr = c.Peers[s.ID]
 			if i := slices.IndexFunc(c.Founders, func(f Member) bool { return f.ID == s.ID }); i >= 0 {
 				s.Note = cmp.Or(s.Note, c.Founders[i].Note)
@@ -88,40 +91,10 @@ func (c *Config) membershipOf(stored *core.Membership) Membership {
 	return m
 }
 
-// addresses returns where to dial the voters. Peers has the last word unless the
-// membership is dynamic, and then helps only a node that has no leader.
-func (r *Replicator) addresses(report core.Report) map[int]string {
-	addrs := map[int]string{}
-	if len(r.cfg.Peers) == 0 {
-		return addrs
-	}
-	if report.Link.ID == 0 {
-		maps.Copy(addrs, r.cfg.Peers)
-	}
-	for _, s := range slices.Concat(report.Settled.Seats, report.Membership.Leaving, report.Membership.Seats) {
-		if !s.Observer {
-			addrs[s.ID] = cmp.Or(dialable(s.Addr), r.cfg.Peers[s.ID])
-		}
-	}
-	if !r.cfg.DynamicMembership {
-		maps.Copy(addrs, r.cfg.Peers)
-	}
-	return addrs
-}
-
-// dialable drops a wildcard, which is how some nodes list themselves.
-func dialable(addr string) string {
-	host, _, err := net.SplitHostPort(addr)
-	if ip, _ := netip.ParseAddr(host); err == nil && (host == "" || ip.IsUnspecified()) {
-		return ""
-	}
-	return addr
-}
-
-// Members returns the membership as far as this node knows it to be committed.
+// Members returns the membership as far as this node knows. A change shows once it is complete.
 func (r *Replicator) Members() Membership {
-	settled := r.replica.Report().Settled
-	return r.cfg.membershipOf(&settled)
+	complete := r.replica.Report().Complete
+	return r.cfg.membershipOf(&complete)
 }
 
 // ChangeMembers gives the ensemble the members that edit makes of the present ones, and
@@ -129,7 +102,9 @@ func (r *Replicator) Members() Membership {
 // change comes between, it calls edit again. An error from edit ends it.
 //
 // Start a new voter first, with Peers that list the present voters and itself: it catches
-// up as an observer. A node that is removed goes on as an observer until it is stopped.
+// up as an observer. The change is refused with [ErrNoNewQuorum] unless each voter that is new,
+// or has a new address, has caught up and has been dialled there by a majority of the others.
+// A node that is removed goes on as an observer until it is stopped.
 func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([]Member, error)) (Membership, error) {
 	if !r.cfg.DynamicMembership || len(r.cfg.Peers) == 0 {
 		return Membership{}, ErrStaticMembership
@@ -169,31 +144,62 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 	}
 }
 
-// request returns an error only for a refusal that would come again.
+// request returns an error only for a refusal that would come again. It repeats the request
+// while a new voter catches up, and while the others try its address.
 func (r *Replicator) request(ctx context.Context, change core.Change) error {
-	verdicts := make(chan core.Verdict, 1)
-	link, err := r.Link(ctx)
-	if err != nil {
-		return err
+	deadline := time.Now().Add(proofTimeout)
+	for {
+		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Verdict)) error { return link.Change(change, done) })
+		if errors.Is(err, errNoVerdict) {
+			return nil // the next flush tells
+		} else if err != nil {
+			return err
+		}
+		temporary := verdict.Ruling == core.Lagging || verdict.Ruling == core.Unreached
+		if !temporary || time.Now().After(deadline) || !pause(ctx) {
+			return refusal(verdict, change.Seats)
+		}
 	}
-	if link.await(ctx, func(done func()) error {
-		return link.inner().Change(change, func(v core.Verdict) {
-			verdicts <- v
-			done()
-		})
-	}) != nil {
-		return nil // the next flush tells
-	}
-	switch <-verdicts {
+}
+
+func refusal(v core.Verdict, seats []core.Seat) error {
+	switch v.Ruling {
 	case core.NoQuorum:
 		return ErrNoNewQuorum
 	case core.Static:
 		return ErrStaticMembership
-	default:
-		return nil
+	case core.Absent:
+		return fmt.Errorf("%w: node %d is not running, or has not caught up with the leader", ErrNoNewQuorum, v.Node)
+	case core.Lagging:
+		return fmt.Errorf("%w: node %d does not keep up with the leader", ErrNoNewQuorum, v.Node)
+	case core.Unreached:
+		return fmt.Errorf("%w: a majority of the voters cannot reach node %d at %q", ErrNoNewQuorum, v.Node, core.SeatOf(seats, v.Node).Addr)
 	}
+	return nil
+}
+
+// errNoVerdict means that the leader may or may not have acted on a request.
+var errNoVerdict = errors.New("the leader did not answer")
+
+func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func(core.Verdict)) error) (core.Verdict, error) {
+	link, err := r.Link(ctx)
+	if err != nil {
+		return core.Verdict{}, err
+	}
+	verdicts := make(chan core.Verdict, 1)
+	err = link.await(ctx, func(done func()) error {
+		return ask(link.inner(), func(v core.Verdict) {
+			verdicts <- v
+			done()
+		})
+	})
+	if err != nil {
+		return core.Verdict{}, errNoVerdict
+	}
+	return <-verdicts, nil
 }
 
 // ClusterID returns the random id that the ensemble got at its founding, or 0 until
-// this node has joined one. Nodes with different ids refuse each other.
+// this node has joined one. Nodes with different ids refuse each other. An ensemble that starts
+// from a backup, or from copies of most of its directories, gets a new one.
 func (r *Replicator) ClusterID() uint64 { return r.replica.Report().Membership.Cluster }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,8 +26,12 @@ var (
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
 )
 
-// handOverTimeout bounds how long Close waits for a successor.
-const handOverTimeout = time.Second
+const (
+	// handOverTimeout bounds how long Close waits for a successor.
+	handOverTimeout = time.Second
+	// pollInterval is for the rare waits on what other nodes report.
+	pollInterval = 10 * time.Millisecond
+)
 
 // A Replicator is one node of an ensemble. It is safe for concurrent use.
 type Replicator struct {
@@ -49,9 +54,12 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	r := &Replicator{cfg: cfg, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
 	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
 	r.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: cfg.ID, Seats: seatsOf(cfg.Founders), Dynamic: cfg.DynamicMembership, Cluster: rand.Uint64() | 1, Limits: limits},
-		Dir:  cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
-		Machine: machine, Answer: cfg.Answer, Logger: cfg.Logger,
+		Core: core.Config{
+			ID: cfg.ID, Seats: seatsOf(cfg.Founders), Peers: cfg.Peers, Dynamic: cfg.DynamicMembership, MachineVersion: cfg.MachineVersion,
+			Cluster: rand.Uint64() | 1, Run: rand.Uint64(), StartedAt: time.Now().UnixMilli(), Limits: limits,
+		},
+		Dir: cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
+		Machine: machine, Answer: cfg.Answer, OnVersion: cfg.OnVersion, Logger: cfg.Logger, ScrubPause: replica.DefaultScrubPause,
 		Now: func() int64 { return time.Now().UnixMilli() },
 		// Yielding is not enough: Go looks at the network only when nothing can run.
 		GiveWay: func() { time.Sleep(50 * time.Microsecond) },
@@ -78,18 +86,10 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 }
 
 func (r *Replicator) connect() (err error) {
-	stored := r.replica.Report()
-	if err := r.cfg.checkAgainst(stored); err != nil {
+	if err := r.cfg.checkAgainst(r.replica.Report()); err != nil {
 		return err
 	}
-	cfg := mesh.Config{ID: r.cfg.ID, Transport: r.cfg.Transport, Logger: r.cfg.Logger}
-	if len(r.cfg.Peers) > 0 {
-		// A voter that is leaving still has to be found where it was.
-		cfg.ListenAddr = cmp.Or(r.cfg.ListenAddr, r.cfg.Peers[r.cfg.ID], r.addresses(stored)[r.cfg.ID])
-	}
-	if r.mesh, err = mesh.Start(cfg, r.replica); err == nil {
-		r.mesh.SetPeers(r.addresses(stored))
-	}
+	r.mesh, err = mesh.Start(mesh.Config{ID: r.cfg.ID, ListenAddr: r.cfg.ListenAddr, Transport: r.cfg.Transport, Logger: r.cfg.Logger}, r.replica)
 	return err
 }
 
@@ -99,25 +99,16 @@ func (r *Replicator) run() {
 	for lane := range replica.LaneCount {
 		lanes.Go(func() { r.replica.Run(lane) })
 	}
-	r.tickUntilStopped()
+	beat.Every(core.TickInterval, r.replica.Stopped(), func() {
+		r.probe.Hold()
+		r.replica.Tick()
+	})
 	r.mesh.Close()
 	lanes.Wait()
 	r.closeErr = r.replica.Close()
 	if err := r.replica.Err(); !errors.Is(err, ErrStopped) {
 		r.cfg.Logger.Error("stopped by a fault", "error", err)
 	}
-}
-
-func (r *Replicator) tickUntilStopped() {
-	const ticksPerAddressCheck = 5
-	ticks := 0
-	beat.Every(core.TickInterval, r.replica.Stopped(), func() {
-		r.probe.Hold()
-		r.replica.Tick()
-		if ticks++; ticks%ticksPerAddressCheck == 0 {
-			r.mesh.SetPeers(r.addresses(r.replica.Report()))
-		}
-	})
 }
 
 // Link waits until the node has a leader and has caught up with it. If ctx ends
@@ -141,6 +132,41 @@ func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool)
 		case <-ctx.Done():
 			return nil, fmt.Errorf("%s: %w", r.obstacle(), ctx.Err())
 		}
+	}
+}
+
+// Ready is Link that also waits until the node's vote counts, if it is meant to vote, and
+// while its disk is stalled. Until then, stopping another voter may cost the quorum.
+func (r *Replicator) Ready(ctx context.Context) error {
+	for {
+		if _, err := r.Link(ctx); err != nil {
+			return err
+		}
+		report := r.replica.Report()
+		var reason string
+		switch {
+		case report.Link.ID == 0:
+			reason = r.obstacle()
+		case len(report.Impediments) > 0:
+			reason = fmt.Sprintf("node %d does not vote yet: %s", r.cfg.ID, strings.Join(report.Impediments, "; "))
+		case report.DiskStalled:
+			reason = fmt.Sprintf("the disk of node %d has stalled", r.cfg.ID)
+		default:
+			return nil
+		}
+		if !pause(ctx) {
+			return fmt.Errorf("%s: %w", reason, ctx.Err())
+		}
+	}
+}
+
+// pause waits for pollInterval, and reports whether ctx is still live.
+func pause(ctx context.Context) bool {
+	select {
+	case <-time.After(pollInterval):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -183,21 +209,6 @@ func (r *Replicator) pass(ctx context.Context, barrier func(*Link, func()) error
 			return err
 		}
 	}
-}
-
-// HandOver makes a leader finish what it has proposed and step down, and waits
-// for its successor. On any other node it does nothing.
-func (r *Replicator) HandOver(ctx context.Context) error {
-	report := r.replica.Report()
-	if report.Link.Leader != r.cfg.ID {
-		return nil
-	}
-	if !report.Replaceable {
-		return errors.New("cannot hand over: the other voters in reach are not a majority")
-	}
-	r.replica.Resign()
-	_, err := r.awaitLink(ctx, func(l *Link) bool { return !l.Leading() })
-	return err
 }
 
 // Close hands leadership over if another node can take it, and stops the node. It

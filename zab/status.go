@@ -30,7 +30,7 @@ type Status struct {
 	// Applied, Committed and Logged are how far the state machine, the ensemble
 	// as far as this node knows, and this node's log have got.
 	Applied, Committed, Logged txnlog.Zxid
-	// Voter is false for an observer, and for a voter on a new disk until the
+	// Voter is false for an observer, and for a voter on a new or copied disk until the
 	// others have admitted it.
 	Voter bool
 	// Missing lists the voters that this node does not hear.
@@ -41,6 +41,11 @@ type Status struct {
 	Quorum bool
 	// Changing is whether a change of the voters, or of a voter's disk, is under way.
 	Changing bool
+	// Damaged is whether this node has found damage in its files that it has yet to repair.
+	Damaged bool
+	// Version is that of the protocol in force, and MachineVersion that of the state machine's
+	// rules. Both rise once every member supports more.
+	Version, MachineVersion int
 	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC",
 	// "TRUNC+DIFF" or "SNAP". It is empty if it has not followed since it started.
 	LastSync string
@@ -59,10 +64,11 @@ type NodeStatus struct {
 // Status describes the node. It needs no quorum.
 func (r *Replicator) Status() Status {
 	report := r.replica.Report()
+	inForce := report.Settled.InForce.OrFirst()
 	s := Status{
 		ID: r.cfg.ID, Leader: report.Link.Leader, Epoch: report.Epoch, Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
 		Voter: report.Counted, Quorum: report.Quorum, LastSync: report.LastSync.String(),
-		Changing: report.Membership.Outgoing != nil || report.Membership.Zxid != report.Settled.Zxid,
+		Changing: changing(&report), Damaged: report.Damaged, Version: inForce.Protocol, MachineVersion: inForce.Machine,
 	}
 	for _, n := range report.Nodes {
 		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Seated, n.Counted, n.Applied})
@@ -90,32 +96,26 @@ func roleOf(n core.NodeReport) Role {
 	}
 }
 
+func changing(report *core.Report) bool {
+	return report.Membership.Outgoing != nil || report.Membership.Zxid != report.Settled.Zxid
+}
+
 // obstacle says why the node has no link.
 func (r *Replicator) obstacle() string {
 	report := r.replica.Report()
-	var reasons []string
-	var uncounted []int
-	for _, n := range report.Nodes {
-		if n.Seated && !n.Heard {
-			reason := fmt.Sprintf("node %d at %q is missing", n.ID, r.mesh.Addr(n.ID))
-			if err := r.mesh.Trouble(n.ID); err != nil {
-				reason += fmt.Sprintf(" (%v)", err)
-			}
-			reasons = append(reasons, reason)
-		} else if n.Seated && !n.Counted && n.ID != r.cfg.ID {
-			uncounted = append(uncounted, n.ID)
-		}
+	reasons := report.Impediments
+	if err := r.mesh.Trouble(r.cfg.ID); err != nil {
+		reasons = append(reasons, err.Error())
 	}
-	switch blank := report.Membership.Zxid == 0; {
-	case r.cfg.Observer:
-	case report.Quarantined && blank:
-		reasons = append(reasons, "this node's data was damaged, and only a leader among the others can repair it")
-	case blank && len(uncounted) > 0:
-		reasons = append(reasons, fmt.Sprintf("this node is empty, and nodes %v hold data or have other Peers", uncounted))
-	case blank && len(reasons) > 0:
-		reasons = append(reasons, "a first start needs every voter")
-	case len(uncounted) > 0:
-		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", uncounted))
+	for _, n := range report.Nodes {
+		if !n.Seated || n.Heard {
+			continue
+		}
+		reason := fmt.Sprintf("node %d at %q is missing", n.ID, r.mesh.Addr(n.ID))
+		if err := r.mesh.Trouble(n.ID); err != nil {
+			reason += fmt.Sprintf(" (%v)", err)
+		}
+		reasons = append(reasons, reason)
 	}
 	if len(reasons) == 0 {
 		reasons = []string{"an election or a catch-up is under way"}

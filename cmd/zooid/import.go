@@ -27,7 +27,7 @@ ensemble's only voter, which others then join.
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	}
 	cmd.Flags().StringVar(&o.LogDir, "log-dir", "", "the `directory` that is ZooKeeper's dataLogDir, if it has one")
-	cmd.Flags().IntVar(&o.ID, "id", 0, "the `id` of the only voter (default: the new directory's myid, or 1)")
+	cmd.Flags().IntVar(&o.ID, "id", 0, "the only `id` that may start on it (default: the new directory's myid, or 1)")
 	cmd.Flags().Uint32Var(&o.EpochMargin, "epoch-margin", newdir.DefaultEpochMargin, "raise the epoch by this many `elections` above ZooKeeper's")
 	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

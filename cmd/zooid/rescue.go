@@ -12,7 +12,7 @@ func rescueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rescue OLD_DIR NEW_DIR",
 		Short: "Go on from one survivor after the quorum is lost for good",
-		Long: `Make the data directory of a new ensemble of one voter from that of a stopped survivor,
+		Long: `Make the data directory of a new ensemble from that of a stopped survivor,
 which is only read. Writes that had not reached the survivor are lost, and sessions and
 ephemerals are dropped. Make sure first that the old members stay down: a majority of
 them would go on as a second ensemble.

@@ -20,13 +20,13 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE|- NEW_DIR",
 		Short: "Make the data directory of a new ensemble from a backup",
-		Long: `Make the data directory of a new ensemble of one voter from a backup. Start that, and then
-add the other members with empty directories. Sessions and ephemerals are dropped.
+		Long: `Make the data directory of a new ensemble from a backup. Restore on one host and start the
+others with empty directories, or restore on all. Sessions and ephemerals are dropped.
 
 ` + targetHelp,
 		Args: cobra.ExactArgs(2),
 	}
-	f := foundingFlags(cmd, "1")
+	f := foundingFlags(cmd, "any")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		size := int64(unknownTotal)
 		if args[0] != standardStream {
@@ -70,7 +70,7 @@ type founding struct {
 
 func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
 	f := &founding{out: outputFlags(cmd)}
-	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the `id` of the only voter (default: the new directory's myid, or "+defaultID+")")
+	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the only `id` that may start on it (default: the new directory's myid, or "+defaultID+")")
 	cmd.Flags().Uint32Var(&f.options.EpochMargin, "epoch-margin", embed.DefaultEpochMargin,
 		"raise the epoch by more `elections` than the old ensemble may have held since")
 	return f
@@ -109,6 +109,6 @@ func (f *founding) run(doing string, args []string, size int64, work func(contex
 	}{r.ID, hexID(r.Last), r.Epoch, r.Znodes, r.DroppedSessions, r.DroppedEphemerals}, func(w io.Writer) {
 		fmt.Fprintf(w, "znodes\t%d, as of zxid %v\n", r.Znodes, hexID(r.Last))
 		fmt.Fprintf(w, "dropped sessions\t%d\ndropped ephemerals\t%d\nnew epoch\t%d\n", r.DroppedSessions, r.DroppedEphemerals, r.Epoch)
-		fmt.Fprintf(w, "Start node %d on %q, and add any others with empty directories.\n", r.ID, args[1])
+		fmt.Fprintf(w, "Start node %d on %q. It serves once a majority of its voters are empty or restored from the same data.\n", r.ID, args[1])
 	})
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/faultfs"
 	"github.com/zooid/zooid/internal/probe"
 	"github.com/zooid/zooid/transport"
@@ -93,7 +94,10 @@ func host(id int) string { return fmt.Sprintf("node%d", id) }
 
 func (c *Cluster) start(m *member) {
 	c.t.Helper()
-	p := &probe.Probe{Transport: c.network.Host(host(m.id))}
+	p := &probe.Probe{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
+	if m.probe == nil {
+		p.Limits.ListenTicks = 0 // a new cluster has no earlier ensemble to wait for
+	}
 	port, err := p.Listen(c.Addr(m.id))
 	if err != nil {
 		c.t.Fatalf("embedtest: opening the client port of node %d: %v", m.id, err)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/pack"
 	"github.com/zooid/zooid/internal/proto"
 	"github.com/zooid/zooid/internal/replica"
 	"github.com/zooid/zooid/internal/state"
@@ -26,7 +25,10 @@ type Entry struct {
 // Decode fills e from a record, whose memory it shares.
 func (e *Entry) Decode(record txnlog.Record) (err error) {
 	if *e = (Entry{Record: record}); record.Control {
-		err = new(pack.Codec).Decode(record.Data, &e.Membership)
+		e.Membership, err = core.ParseMembership(record)
+		if supported := (core.Versions{Protocol: core.Protocol, Machine: state.LatestRules}); err == nil && !supported.Covers(e.Membership.InForce) {
+			err = fmt.Errorf("it puts %v in force", e.Membership.InForce)
+		}
 	} else {
 		err = e.Request.Decode(record.Data)
 	}
@@ -41,6 +43,8 @@ type History struct {
 	State      *state.Machine
 	Membership core.Membership
 	Last       txnlog.Zxid
+	// Time is that of the last request after the snapshot, or 0.
+	Time int64
 }
 
 // ReadSnapshot loads the content of the snapshot file at z, to its verified end.
@@ -101,7 +105,9 @@ func (r Replay) apply(h *History, records []txnlog.Record) error {
 		}
 		if h.Last, size = record.Zxid, size+len(record.Data); record.Control {
 			h.Membership, outcome = e.Membership, state.Outcome{}
+			h.State.Rules = e.Membership.InForce.OrFirst().Machine
 		} else {
+			h.Time = record.Time
 			h.State.Apply(&e.Record, &e.Request, &outcome)
 		}
 		if r.Visit != nil {

@@ -62,6 +62,7 @@ func FuzzConnection(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, opening, requests []byte) {
 		onSite(t, 1, configure, func(s *site) {
+			require.NoError(s, s.nodes["a"].Ready(s.Context()))
 			stranger, guest := s.dial("a"), s.connect("a")
 			var frames []byte
 			for request := range bytes.SplitSeq(requests, []byte(requestSeparator)) {

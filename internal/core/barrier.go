@@ -36,7 +36,11 @@ func (c *Core) Ask(link uint64, q Question) bool {
 		return true
 	}
 	c.enquire(nil, q)
-	c.steerBarrier()
+	if q.Successor != 0 {
+		c.settle()
+	} else {
+		c.steerBarrier()
+	}
 	return true
 }
 
@@ -46,7 +50,11 @@ func (c *Core) enquire(asker *learner, q Question) {
 		return
 	}
 	if q.Change != nil {
-		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: []byte{byte(c.change(q.Change))}})
+		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: c.change(q.Change).encode()})
+		return
+	}
+	if q.Successor != 0 {
+		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: c.handOverTo(q.Successor).encode()})
 		return
 	}
 	b := &c.lead.barrier

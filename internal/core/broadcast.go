@@ -103,18 +103,28 @@ func (c *Core) onProposal(m *Proposal, records []Record) {
 			return
 		}
 		if r.Control {
-			if err := h.addMembership(r); err != nil {
+			if err := c.logMembership(r); err != nil {
 				c.halt(err)
 				return
 			}
 		}
 		h.append(r)
 	}
-	if c.expect(h.canCommit(m.Commit)) {
+	if c.expect(c.canCommit(m.Commit)) {
 		h.committed, f.round = max(h.committed, m.Commit), m.Round
 		c.adoptEpochOnceCaughtUp()
 	}
 }
+
+func (c *Core) logMembership(r Record) error {
+	if err := c.history.addMembership(r); err != nil {
+		return err
+	}
+	return c.checkSupported(c.history.membership().InForce, "its ensemble")
+}
+
+// canCommit takes the leader's word for a zxid that damage hides.
+func (c *Core) canCommit(z Zxid) bool { return c.history.canCommit(z) || c.inGap(z) }
 
 func (c *Core) ack() Ack {
 	f := c.follow

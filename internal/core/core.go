@@ -22,6 +22,9 @@ import (
 // delivered ticks, so a node that wakes from a pause blames nobody.
 const TickInterval = 50 * time.Millisecond
 
+// MaxID is the highest id of a node.
+const MaxID = 255
+
 type (
 	// Zxid is [txnlog.Zxid].
 	Zxid = txnlog.Zxid
@@ -35,11 +38,19 @@ type Config struct {
 	// Seats are the members of a new ensemble, by ascending id. Once a membership is
 	// stored it decides every quorum, and these are what the node would have it be.
 	Seats []Seat
+	// Peers holds the addresses that the operator has listed. It is empty for a standalone node.
+	Peers map[int]string
 	// Dynamic means that the membership changes by request, and not to follow Seats.
 	Dynamic bool
 	// Cluster is the id that this node gives an ensemble that it founds.
 	Cluster uint64
-	Limits  Limits
+	// Run is a random number that tells this process from any other.
+	Run uint64
+	// StartedAt is the wall clock at the start, in milliseconds.
+	StartedAt int64
+	// MachineVersion is the highest version of its rules that the state machine supports.
+	MachineVersion int
+	Limits         Limits
 }
 
 // Limits bound what the core holds and hands out.
@@ -49,18 +60,25 @@ type Limits struct {
 	WindowBytes int    // sent to one learner and not acknowledged; the most in one disk write
 	CacheBytes  int    // durable records kept in memory for those who lag
 	PinBytes    int64  // of log kept on disk for learners that are joining, however small the state
+	// ListenTicks is how long a lone voter listens for an ensemble before it founds one. It
+	// outlasts a peer's dial that was under way, and the pause before its next.
+	ListenTicks uint64
 }
 
 // DefaultLimits returns the limits of the product. Tests shrink them to reach
 // rare paths.
 func DefaultLimits() Limits {
-	return Limits{Counter: math.MaxUint32 - 1, BatchBytes: 256 << 10, WindowBytes: 8 << 20, CacheBytes: 32 << 20, PinBytes: 128 << 20}
+	return Limits{
+		Counter: math.MaxUint32 - 1, BatchBytes: 256 << 10, WindowBytes: 8 << 20, CacheBytes: 32 << 20, PinBytes: 128 << 20,
+		ListenTicks: 60,
+	}
 }
 
 // Core is one node's protocol state. It is not safe for concurrent use.
 type Core struct {
 	Config
-	disk        uint64
+	identity    Identity
+	notes       notebook
 	quarantined bool
 	epochs      txnlog.Epochs // as on disk: changed only when a job completes
 	history     history
@@ -68,16 +86,26 @@ type Core struct {
 	ticks       uint64
 
 	// At most one of lead and follow is set. With neither the node is looking.
-	lead   *leadership
-	follow *following
-	ballot ballot
-	joins  uint64
+	lead       *leadership
+	follow     *following
+	ballot     ballot
+	joins      uint64
+	succession succession
+	rivalry    rivalry
+
+	// confirmed means that this process has bound its own address, or has been dialled there.
+	confirmed      bool
+	listening      bool
+	listeningSince uint64 // the tick
+	bans           []ban
+	published      published
 
 	storage  storage
 	incoming incomingSnapshot
-	released []int // peers whose snapshot readers the driver must close
+	released []Reader // that the driver must close
 	delivery delivery
 	audit    audit
+	repair   repair
 
 	announced Stance
 	lastSync  SyncMode
@@ -88,26 +116,47 @@ type Core struct {
 
 // New returns the core of a node that has recovered its log. The driver has
 // restored the newest snapshot, whose membership and digest are given.
-func New(cfg Config, stored txnlog.Recovered, members Membership, digest uint64) (*Core, error) {
-	c := &Core{Config: cfg, disk: stored.DiskID, quarantined: stored.Quarantined, epochs: stored.Epochs}
+func New(cfg Config, stored txnlog.Recovered, damage txnlog.Damage, members Membership, digest uint64) (*Core, error) {
+	c := &Core{Config: cfg, quarantined: stored.Quarantined, epochs: stored.Epochs}
 	if err := c.history.recover(stored, members); err != nil {
 		return nil, err
 	}
+	if err := c.checkSupported(c.history.membership().InForce, "its directory"); err != nil {
+		return nil, err
+	}
+	if err := c.identify(stored); err != nil {
+		return nil, err
+	}
+	c.notes.Notes = ParseNotes(stored.Notes)
+	c.noteListings()
 	c.audit.record(Mark{stored.Snapshot, digest})
-	c.settle()
+	c.SetDamage(damage)
+	c.refresh()
 	return c, nil
 }
 
 // Tick advances the core's clock and queues heartbeats. It returns the peers
-// whose links have been silent for so long that the driver should close them.
+// whose links the driver should close: they have long been silent, or another process
+// has a better claim to their id.
 func (c *Core) Tick() (dead []int) {
 	c.ticks++
 	for _, p := range c.peers {
-		if p.tick(c.ticks) {
+		if p.tick(c.ticks) || p.displaced {
 			dead = append(dead, p.id)
 		}
 	}
+	if c.ticks%notesInterval == 0 {
+		c.notes.flush()
+	}
+	c.forgetRival()
+	if c.lead != nil {
+		c.sampleCommits()
+		c.recordAddrs()
+	}
 	c.settle()
+	if c.basis() != c.published.basis {
+		c.refresh()
+	}
 	c.sendStatus()
 	return dead
 }
@@ -126,6 +175,10 @@ func (c *Core) Receive(from int, m Message, now int64) error {
 		return c.onStatus(p, body)
 	case *FollowerInfo:
 		c.onFollowerInfo(p, m.Join, body)
+	case *RepairRequest:
+		c.onRepairRequest(p, body)
+	case *RepairReply:
+		c.onRepairReply(p, body, m.Records)
 	default:
 		// Anything else belongs to one join, and is stale once that has ended.
 		if f := c.follow; f != nil && f.leader == p && f.join == m.Join && m.Body.Kind().fromLeader() {
@@ -186,6 +239,9 @@ func (c *Core) settle() {
 	}
 	if c.lead == nil && c.follow == nil {
 		c.elect()
+	}
+	if c.repair.Cause != nil {
+		c.steerRepair()
 	}
 	c.evict()
 	if c.stance() != c.announced {

@@ -31,6 +31,9 @@ type Delivery struct {
 	// reads some of (After, Upto] from the log.
 	Records     []Record
 	After, Upto Zxid
+	// Snapshot asks for a snapshot of the state, which is then that at Applied or later.
+	Snapshot bool
+	Applied  Zxid
 }
 
 type delivery struct {
@@ -59,7 +62,11 @@ func (c *Core) applicable() Zxid {
 	if c.incoming.installing {
 		return c.history.applied
 	}
-	return min(c.history.committed, c.history.durable)
+	upto := min(c.history.committed, c.history.durable)
+	if limit, blocked := c.unreadableAfter(); blocked {
+		return min(upto, limit)
+	}
+	return upto
 }
 
 // answersUpTo returns how many of the waiting answers are due at z.
@@ -86,7 +93,7 @@ func (c *Core) membersDue() *Membership {
 func (c *Core) HasDelivery() bool {
 	d := &c.delivery
 	return c.history.applied < c.applicable() || d.link != d.told || len(d.notices) > 0 || c.membersDue() != nil ||
-		len(d.enquiries) > 0 || d.answersUpTo(c.history.applied) > 0
+		len(d.enquiries) > 0 || d.answersUpTo(c.history.applied) > 0 || c.snapshotDue()
 }
 
 // NextDelivery hands out what is due. The driver finishes one delivery before it
@@ -97,6 +104,11 @@ func (c *Core) NextDelivery() Delivery {
 	d.notices, d.told, d.enquiries = nil, d.link, nil
 	if m := c.membersDue(); m != nil {
 		next.Members, d.toldVersion = new(*m), m.Version
+	}
+	if c.snapshotDue() {
+		next.Snapshot = true
+		next.Applied = h.applied
+		c.repair.snapshotAt = c.ticks + snapshotInterval
 	}
 	due := d.answersUpTo(h.applied)
 	next.Answers, d.answers = d.answers[:due:due], d.answers[due:]

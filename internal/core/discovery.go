@@ -15,10 +15,10 @@ func (c *Core) onFollowerInfo(p *peer, join uint64, info *FollowerInfo) {
 	if p.learner != nil {
 		c.dismiss(p.learner)
 	}
-	if c.lead != nil && c.lead.epoch != 0 && info.Accepted > c.lead.epoch {
+	if c.lead != nil && p.reachable() && c.lead.epoch != 0 && info.Accepted > c.lead.epoch {
 		c.stopLeading(fmt.Sprintf("node %d has promised a later epoch", p.id))
 	}
-	if c.lead == nil {
+	if c.lead == nil || !p.reachable() {
 		p.send(join, &Dismiss{})
 		return
 	}
@@ -65,11 +65,12 @@ func (c *Core) chooseEpoch() {
 			highest = max(highest, p.learner.accepted)
 		}
 	}
-	if highest >= math.MaxInt32 { // clients compare zxids as signed numbers
+	epoch := c.leastEpoch(highest)
+	if epoch > math.MaxInt32 { // clients compare zxids as signed numbers
 		c.halt(errors.New("the ensemble has used up its epochs"))
 		return
 	}
-	c.lead.epoch = highest + 1
+	c.lead.epoch = uint32(epoch)
 	c.saveEpochs(txnlog.Epochs{Accepted: c.lead.epoch, Current: c.epochs.Current})
 }
 

@@ -46,6 +46,22 @@ type Stance struct {
 	Established bool
 	// Serving means that the node has a link.
 	Serving bool
+
+	// The rest came with protocol 2.
+	Supports, InForce Versions
+	Run               uint64
+	Lineage           Lineage
+	// Settled means that the ensemble's first record is known to be committed.
+	Settled bool
+	Listing string // see listing
+	// Unconfirmed means that nobody has dialled the node at its address yet.
+	Unconfirmed bool
+	// Regrouping means that the node stands or leads in order to found an ensemble from copies.
+	Regrouping bool
+	// Successor is the voter that a leader is handing over to, or 0.
+	Successor int
+	// Rival is an older ensemble that has just dialled the node as one of its own, or 0.
+	Rival uint64
 }
 
 // patienceForVotes is how many ticks a winner waits for reachable voters that
@@ -55,15 +71,20 @@ const patienceForVotes = 2
 type ballot struct {
 	vote         int
 	candidate    bool
-	wonAt        uint64 // the tick after the one in which a quorum first agreed
+	founding     *Membership // what the node would found if it won, or nil
+	wonAt        uint64      // the tick after the one in which a quorum first agreed
 	abstainUntil uint64
 }
 
 func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }
 
 func (c *Core) stance() Stance {
-	s := Stance{Disk: c.disk, Cluster: c.history.membership().Cluster, Founding: c.foundingList(), Accepted: c.epochs.Accepted}
-	s.Serving = c.delivery.link.ID != 0
+	m := c.history.membership()
+	s := Stance{
+		Disk: c.identity.Disk, Cluster: c.cluster(), Founding: c.foundingList(), Accepted: c.epochs.Accepted, Serving: c.delivery.link.ID != 0,
+		Supports: c.supports(), InForce: c.inForce(), Run: c.Run, Lineage: m.Lineage, Settled: c.clusterIsSettled(), Listing: c.listing(),
+		Unconfirmed: c.unconfirmed(), Regrouping: m.founded() && c.electorate() != m, Successor: c.successor(), Rival: c.freshRival(),
+	}
 	switch {
 	case c.follow != nil:
 		s.Role, s.Vote = Following, c.follow.leader.id
@@ -72,24 +93,41 @@ func (c *Core) stance() Stance {
 		if !s.Established {
 			s.Position = c.position()
 		}
-	case c.drained():
+	case c.drained() && c.standsAside() == "":
 		s.Free, s.Position, s.Vote, s.Candidate = true, c.position(), c.ballot.vote, c.ballot.candidate
 	}
 	return s
 }
 
+// standsAside returns why the node neither votes nor follows, or "".
+func (c *Core) standsAside() string {
+	switch {
+	case c.rivalry.yielded != "":
+		return c.rivalry.yielded
+	case c.notes.Yielded && !c.hasListened():
+		return "this node is listening for the older ensemble that it last yielded to"
+	case c.unconfirmed() && (c.history.membership().counts(c.self()) || c.blockedByDamage()):
+		return unconfirmedReason
+	}
+	return ""
+}
+
 func (c *Core) elect() {
 	b := &c.ballot
-	b.vote, b.candidate = 0, false
-	if !c.drained() || c.err != nil {
+	b.vote, b.candidate, b.founding = 0, false, nil
+	if !c.drained() || c.err != nil || c.standsAside() != "" {
 		return
+	}
+	for _, p := range c.peers {
+		_ = c.relate(p) // this node's own history may have changed; the next heartbeat ends the link
 	}
 	if p := c.leaderToJoin(); p != nil {
 		c.startFollowing(p)
 		return
 	}
+	b.founding = c.founding()
 	// Anybody may vote: only the candidate's membership can tell whose vote counts.
-	b.candidate = c.ticks >= b.abstainUntil && c.eligible() &&
+	b.candidate = c.ticks >= b.abstainUntil && c.eligible() && !c.blockedByDamage() && !c.defersToSuccessor() &&
 		c.peerQuorum(func(p *peer) bool { return p.Free && p.Position.compare(c.position()) <= 0 })
 	b.vote = c.bestCandidate()
 	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Free && p.Vote == c.ID }) {
@@ -107,16 +145,18 @@ func (c *Core) elect() {
 // eligible also holds for a voter whose removal may not have committed: the others may
 // lack that record, and need its vote, which it gives to nobody who is behind it.
 func (c *Core) eligible() bool {
-	settled := c.history.membershipAt(c.history.committed)
-	return c.electorate().counts(c.self()) || settled.counts(c.self())
+	return c.electorate().counts(c.self()) || c.history.settled().counts(c.self())
 }
+
+// mayFollow keeps copies that run elsewhere from drawing an original into their regrouping.
+func (c *Core) mayFollow(p *peer) bool { return p.reachable() && (!p.Regrouping || c.vouchesFor(p)) }
 
 // leaderToJoin prefers the established leader of the latest epoch, so that a
 // newcomer never unseats a working leader.
 func (c *Core) leaderToJoin() (leader *peer) {
 	for _, p := range c.peers {
 		switch {
-		case !p.reachable() || p.Role != Leading:
+		case p.Role != Leading || !c.mayFollow(p):
 		case p.Established:
 			if leader == nil || !leader.Established || p.Accepted > leader.Accepted {
 				leader = p
@@ -136,7 +176,7 @@ func (c *Core) bestCandidate() (id int) {
 		id = c.ID
 	}
 	for _, p := range c.peers {
-		if p.reachable() && p.Candidate && cmp.Or(p.Position.compare(best), cmp.Compare(p.id, id)) > 0 {
+		if p.Candidate && c.mayFollow(p) && cmp.Or(p.Position.compare(best), cmp.Compare(p.id, id)) > 0 {
 			id, best = p.id, p.Position
 		}
 	}

@@ -10,12 +10,3 @@ func IsQuorum(m Membership, is func(Member) bool) bool { return m.quorum(is) }
 
 // ComparePositions ranks two histories.
 func ComparePositions(p, q Position) int { return p.compare(q) }
-
-// DecodeMembership returns the membership in a control record.
-func DecodeMembership(r Record) (Membership, error) {
-	var h history
-	if err := h.addMembership(r); err != nil {
-		return Membership{}, err
-	}
-	return *h.membership(), nil
-}

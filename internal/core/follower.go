@@ -5,6 +5,9 @@ package core
 // a leader that cannot read its snapshot.
 const joinPatience = 600
 
+// slowJoinSyncs is how many syncs of a slow disk may come between two steps of a join, on top of that.
+const slowJoinSyncs = 10
+
 // following is the state of one attempt to follow or observe.
 type following struct {
 	leader  *peer
@@ -28,10 +31,11 @@ func (c *Core) startFollowing(leader *peer) {
 	c.joins++
 	c.follow = &following{leader: leader, join: c.joins, heardAt: c.ticks}
 	c.ballot = ballot{}
+	c.succession = succession{}
 	// The stance goes first, so that the leader never takes an older one for
 	// the end of this join.
 	c.sendStatus()
-	c.follow.send(&FollowerInfo{Disk: c.disk, Accepted: c.epochs.Accepted, Wish: c.wish()})
+	c.follow.send(&FollowerInfo{Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Wish: c.wish()})
 }
 
 func (c *Core) steerFollowing() {
@@ -40,9 +44,9 @@ func (c *Core) steerFollowing() {
 		c.stopFollowing("the leader has gone silent")
 	case f.leader.Role != Leading:
 		c.stopFollowing("the leader has stepped down")
-	case c.diskBusyFor(stalledDisk):
+	case c.diskIsOutpaced(stalledDisk):
 		c.stopFollowing("its disk has stalled")
-	case f.phase < serving && c.ticks > f.heardAt+joinPatience:
+	case f.phase < serving && c.ticks > f.heardAt+joinPatience+slowJoinSyncs*max(c.pace(), f.leader.pace):
 		c.stopFollowing("joining makes no progress")
 	case f.phase == invited && c.drained():
 		f.phase = promised

@@ -115,6 +115,7 @@ func (c *cluster) store(n *node, job core.Job) {
 		d.committed = min(d.committed, job.Zxid)
 	case core.SaveEpochs:
 		d.epochs = job.Epochs
+	case core.SaveIdentity: // only a peer that lies makes a disk here take another id
 	default:
 		panic("the harness does not know this kind of job")
 	}

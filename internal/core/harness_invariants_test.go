@@ -259,7 +259,7 @@ func membershipIn(r core.Record) core.Membership {
 	if m, ok := decoded.Load(string(r.Data)); ok {
 		return m.(core.Membership)
 	}
-	m, err := core.DecodeMembership(r)
+	m, err := core.ParseMembership(r)
 	if err != nil {
 		violate(progress, "%v", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/txnlog"
 )
 
 const maxID = 6
@@ -89,8 +90,8 @@ func (c *cluster) node(id int) *node { return c.nodes[id-1] }
 
 // start is the only place where a core is made.
 func (c *cluster) start(n *node) {
-	cfg := core.Config{ID: n.id, Seats: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Limits: c.limits}
-	started, err := core.New(cfg, n.disk.recovered(), n.disk.members, 0)
+	cfg := core.Config{ID: n.id, Seats: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Run: n.disk.id, Limits: c.limits}
+	started, err := core.New(cfg, n.disk.recovered(), txnlog.Damage{}, n.disk.members, 0)
 	if err != nil {
 		violate(progress, "node %d cannot start: %v", n.id, err)
 	}
@@ -140,8 +141,9 @@ func (c *cluster) connect(a, b *node) {
 	c.trace.connected(a.id, b.id)
 	a.ends[b.id] = end{open: true}
 	b.ends[a.id] = end{open: true}
-	a.core.Connected(b.id)
-	b.core.Connected(a.id)
+	// Each end is told that it has dialled the other, which stands for a probe that succeeds.
+	a.core.Connected(b.id, address(b.id))
+	b.core.Connected(a.id, address(a.id))
 	c.check(a)
 	c.check(b)
 }

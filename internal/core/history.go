@@ -11,7 +11,7 @@ import (
 // newest records themselves.
 type history struct {
 	// Invariant: base <= snapshot <= committed <= last. The records after base
-	// can be read, from the cache or the disk.
+	// can be read, from the cache or the disk. Damage suspends both: see repair.go.
 	base, snapshot, committed, last Zxid
 	// Invariant: applied <= durable <= queued <= last, except that applied lags
 	// behind base while an installed snapshot waits to be restored. Only durable
@@ -53,7 +53,8 @@ func weight(data []byte) int { return len(data) + recordOverhead }
 
 func (h *history) recover(stored txnlog.Recovered, members Membership) error {
 	h.reset(stored.Snapshot, members)
-	h.base, h.applied, h.committed = stored.Base, stored.Snapshot, stored.Committed
+	h.base, h.applied, h.committed = stored.Base, stored.Snapshot, max(stored.Committed, stored.Base)
+	h.last = max(h.last, h.base)
 	if n := len(stored.Ends); n > 0 {
 		h.closed, h.last = slices.Clone(stored.Ends[:n-1]), stored.Ends[n-1]
 	}
@@ -106,6 +107,35 @@ func (h *history) floor(z Zxid) Zxid {
 // a record. Delivery would never reach a zxid that lies between two.
 func (h *history) canCommit(z Zxid) bool {
 	return z <= h.committed || z <= h.last && z.Counter() > 0 && (z.Epoch() == h.last.Epoch() || h.floor(z) == z)
+}
+
+// holds reports whether z is the base or a record that is known to follow it.
+func (h *history) holds(z Zxid) bool { return h.base <= z && z <= h.last && h.floor(z) == z }
+
+// fillIn notes a record that damage had hidden.
+func (h *history) fillIn(r Record) error {
+	if r.Zxid > h.base && r.Zxid.Epoch() != h.last.Epoch() {
+		i := sort.Search(len(h.closed), func(i int) bool { return h.closed[i].Epoch() >= r.Zxid.Epoch() })
+		if i < len(h.closed) && h.closed[i].Epoch() == r.Zxid.Epoch() {
+			h.closed[i] = max(h.closed[i], r.Zxid)
+		} else {
+			h.closed = slices.Insert(h.closed, i, r.Zxid)
+		}
+	}
+	if r.Control {
+		return h.addMembership(r)
+	}
+	return nil
+}
+
+// adopt notes a peer's snapshot of a record that the log holds.
+func (h *history) adopt(z Zxid, members Membership) {
+	if z < h.snapshot {
+		return
+	}
+	h.snapshot = z
+	h.memberships = slices.DeleteFunc(h.memberships, func(m Membership) bool { return m.Zxid <= z })
+	h.memberships = slices.Insert(h.memberships, 0, members)
 }
 
 // truncate drops the records after z. Nothing may be on its way to the disk.

@@ -5,16 +5,14 @@ import (
 	"fmt"
 )
 
-// Deadlines of a leader, in ticks.
-const (
-	handOverPatience = 10 // for the followers to catch up before it goes anyway
-	abstention       = 20 // before it stands again after handing over
-)
+// commitSampleTicks is the interval at which the leader samples its commit point.
+const commitSampleTicks = 20
 
 // leadership is the state of one attempt to lead.
 type leadership struct {
-	epoch    uint32 // 0 until a quorum has introduced itself
-	since    uint64 // the tick
+	epoch uint32 // 0 until a quorum has introduced itself
+	since uint64 // the tick
+	// founding is the membership of the ensemble that the leader starts, until it is proposed.
 	founding *Membership
 
 	discovered  bool // a quorum has promised, and none of it is ahead
@@ -25,6 +23,13 @@ type leadership struct {
 
 	retiring   string // why it takes no more proposals
 	retiringAt uint64
+
+	// pastCommits holds the last two samples of the commit point. A learner that has the older
+	// one has caught up.
+	pastCommits [2]Zxid
+	// candidates are the new voters and addresses of the latest request for a change.
+	candidates      []Seat
+	candidatesUntil uint64
 
 	barrier barrier
 }
@@ -85,7 +90,7 @@ func (c *Core) quorumIn(p phase) bool {
 }
 
 func (c *Core) startLeading() {
-	c.lead = &leadership{since: c.ticks, founding: c.founding()}
+	c.lead = &leadership{since: c.ticks, founding: c.ballot.founding}
 	c.ballot = ballot{}
 	c.steerLeadership()
 }
@@ -112,6 +117,7 @@ func (c *Core) steerLeadership() {
 		c.steerBarrier()
 	}
 	if c.lead.retiring != "" && (c.followersHaveAll() || c.ticks > c.lead.retiringAt+handOverPatience) {
+		c.dropLaggingSuccessor()
 		c.stopLeading(c.lead.retiring)
 	}
 }
@@ -120,8 +126,10 @@ func (c *Core) reasonToStepDown() string {
 	switch {
 	case !c.peerQuorum(c.backs):
 		return "lost its quorum"
-	case c.diskBusyFor(stalledDisk), c.diskBusyFor(slowDisk) && c.othersAreAhead():
+	case c.diskIsOutpaced(slowDisk), !c.lead.established && c.diskIsOutpaced(slowCandidateDisk):
 		return "its disk has stalled"
+	case c.blockedByDamage():
+		return "its log is damaged"
 	}
 	return ""
 }
@@ -137,11 +145,6 @@ func (c *Core) backs(p *peer) bool {
 	return !c.lead.established && c.ticks <= c.lead.since+uint64(p.patience()) && (p.Role == Looking || outranked)
 }
 
-// othersAreAhead reports whether a quorum has stored what the leader has not.
-func (c *Core) othersAreAhead() bool {
-	return Zxid(c.agreed(0, synced, func(l *learner) int64 { return int64(l.acked) })) > c.history.durable
-}
-
 func (c *Core) followersHaveAll() bool {
 	for l := range c.learners {
 		if l.phase == serving && l.acked < c.history.last && c.electorate().counts(l.who) {
@@ -151,13 +154,9 @@ func (c *Core) followersHaveAll() bool {
 	return c.history.committed == c.history.last
 }
 
-// Resign makes a leader finish what it has proposed, step down and let the
-// others elect one of themselves. Any other node ignores it.
-func (c *Core) Resign() {
-	if c.lead != nil {
-		c.retire("handed over")
-		c.ballot.abstainUntil = c.ticks + handOverPatience + abstention
-		c.settle()
+func (c *Core) sampleCommits() {
+	if c.ticks%commitSampleTicks == 0 {
+		c.lead.pastCommits = [2]Zxid{c.lead.pastCommits[1], c.history.committed}
 	}
 }
 
@@ -184,7 +183,7 @@ func (c *Core) nextZxid() (z Zxid, ok bool) {
 func (c *Core) dismiss(l *learner) {
 	l.send(&Dismiss{})
 	if l.phase == transferring {
-		c.released = append(c.released, l.peer.id)
+		c.released = append(c.released, Reader{Peer: l.peer.id})
 	}
 	l.peer.learner = nil
 }

@@ -6,7 +6,7 @@ type Message struct {
 	// A link outlives roles, so this is what tells a stale message.
 	Join    uint64
 	Body    Body
-	Records []Record // of a Proposal or a Forward
+	Records []Record // of a Proposal, a Forward or a RepairReply
 }
 
 // Body is one of the message types in this file.
@@ -31,6 +31,10 @@ const (
 	kindQuestion     Kind = 12
 	kindAnswer       Kind = 13
 	kindDismiss      Kind = 15
+
+	// These go between any two nodes that support protocol 2.
+	kindRepairRequest Kind = 16
+	kindRepairReply   Kind = 17
 )
 
 func (k Kind) fromLeader() bool { return k%2 == 1 }
@@ -66,6 +70,10 @@ func (k Kind) NewBody() Body {
 		return new(Answer)
 	case kindDismiss:
 		return new(Dismiss)
+	case kindRepairRequest:
+		return new(RepairRequest)
+	case kindRepairReply:
+		return new(RepairReply)
 	}
 	return nil
 }
@@ -77,6 +85,13 @@ type Status struct {
 	Marks  [2]Mark // the sender's latest checkpoint and its present state
 	Tick   uint64
 	Echo   uint64 // the last Tick heard from the receiver
+
+	// The rest came with protocol 2.
+	Profile *Profile // nil if it has not changed
+	Promise Promise
+	Pace    uint64 // how many ticks a sync takes on the sender's disk
+	// Distrusts is the receiver's disk id, if the sender knows that disk to be rolled back.
+	Distrusts uint64
 }
 
 // FollowerInfo opens a join.
@@ -147,6 +162,8 @@ type Question struct {
 	Flush bool
 	// Change makes it a request for another membership. The answer is one Verdict.
 	Change *Change
+	// Successor makes it a request to hand over to that voter. The answer is one Verdict.
+	Successor int
 }
 
 // Answer is delivered once the asker has applied After.
@@ -158,6 +175,28 @@ type Answer struct {
 
 // Dismiss ends a join.
 type Dismiss struct{}
+
+// RepairRequest asks a peer for what damage has taken from the sender's log, which holds Upto.
+type RepairRequest struct {
+	ID uint64
+	// Records says that the records in (After, Upto] will do, or the first few of them.
+	Records     bool
+	After, Upto Zxid
+	// Committed says that Upto is known to be committed.
+	Committed bool
+	// SnapshotUpto, if not zero, says that a snapshot at a zxid from Upto to this will do.
+	SnapshotUpto Zxid
+	// Continue asks for the next piece of the snapshot.
+	Continue bool
+
+	answered bool
+}
+
+// RepairReply carries records or a piece of a snapshot. With neither, the peer cannot help.
+type RepairReply struct {
+	ID   uint64
+	Snap *Snap
+}
 
 // Kind implements [Body].
 func (*Status) Kind() Kind { return kindStatus }
@@ -200,3 +239,9 @@ func (*Answer) Kind() Kind { return kindAnswer }
 
 // Kind implements [Body].
 func (*Dismiss) Kind() Kind { return kindDismiss }
+
+// Kind implements [Body].
+func (*RepairRequest) Kind() Kind { return kindRepairRequest }
+
+// Kind implements [Body].
+func (*RepairReply) Kind() Kind { return kindRepairReply }

@@ -1,9 +1,6 @@
 package core
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Failure detection, in ticks.
 const (
@@ -22,16 +19,29 @@ type peer struct {
 	spoken bool
 	marks  [2]Mark
 	echo   uint64
+	echoed uint64 // the last of this node's ticks that the peer has heard
+	pace   uint64
+
+	profile     Profile
+	toldProfile uint64 // the version of this node's that has been sent
+
+	dialled   bool     // this node made the connection
+	reachedAt []string // the addresses at which this node has dialled the peer's process
+	displaced bool     // another process has a better claim to the id
+	// A peer is ignored while its disk is distrusted, and while it belongs to a parent or a child
+	// ensemble that this node must not work with.
+	distrusted, unvouched bool
 
 	silence, roundTrip, leniency int
 	suspected                    bool
 
 	outbox  []Message
-	learner *learner // set while the peer follows this node
+	learner *learner      // set while the peer follows this node
+	source  *repairSource // set while this node reads for the peer's repair
 }
 
 func (p *peer) member() Member  { return Member{p.id, p.Disk} }
-func (p *peer) reachable() bool { return p.spoken && !p.suspected }
+func (p *peer) reachable() bool { return p.spoken && !p.suspected && !p.distrusted && !p.unvouched }
 
 func (p *peer) hear() {
 	if p.suspected {
@@ -86,10 +96,22 @@ func (c *Core) peer(id int) *peer {
 	return nil
 }
 
-// Connected starts a new link to a peer, ending any earlier one.
-func (c *Core) Connected(id int) {
+func (c *Core) reachablePeer(id int) *peer {
+	if p := c.peer(id); p != nil && p.reachable() {
+		return p
+	}
+	return nil
+}
+
+// Connected starts a new link to a peer, ending any earlier one. dialledAt is the address
+// that this node dialled, or "" if the peer made the connection.
+func (c *Core) Connected(id int, dialledAt string) {
 	c.Disconnected(id)
-	p := &peer{id: id}
+	p := &peer{id: id, dialled: dialledAt != "", reachedAt: addAddr(nil, dialledAt)}
+	if !p.dialled && !c.confirmed {
+		c.confirmed = true
+		c.refresh()
+	}
 	c.peers = append(c.peers, p)
 	slices.SortFunc(c.peers, func(a, b *peer) int { return a.id - b.id })
 	c.sendStatusTo(p)
@@ -107,8 +129,10 @@ func (c *Core) Disconnected(id int) {
 	if c.follow != nil && c.follow.leader == p {
 		c.stopFollowing("the connection to the leader ended")
 	}
+	c.closeRepairSource(p)
 	c.peers = slices.DeleteFunc(c.peers, func(q *peer) bool { return q == p })
-	c.settle()
+	c.notes.flush()
+	c.refresh()
 }
 
 // Heard notes that bytes have come from a peer, so that a large message on a
@@ -117,38 +141,6 @@ func (c *Core) Heard(id int) {
 	if p := c.peer(id); p != nil {
 		p.hear()
 	}
-}
-
-func (c *Core) onStatus(p *peer, s *Status) error {
-	if ours, theirs := c.history.membership().Cluster, s.Stance.Cluster; ours != 0 && theirs != 0 && ours != theirs {
-		p.spoken = false
-		return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x", p.id, theirs, ours)
-	}
-	p.Stance, p.marks, p.echo, p.spoken = s.Stance, s.Marks, s.Tick, true
-	if s.Echo != 0 && s.Echo <= c.ticks {
-		p.measure(c.ticks - s.Echo)
-	}
-	if p.learner != nil && (p.Role != Following || p.Vote != c.ID) {
-		c.dismiss(p.learner)
-	}
-	c.compareDigests()
-	return nil
-}
-
-func (c *Core) sendStatus() {
-	c.announced = c.stance()
-	for _, p := range c.peers {
-		c.sendStatusTo(p)
-	}
-}
-
-func (c *Core) sendStatusTo(p *peer) {
-	s := &Status{Stance: c.announced, Marks: c.audit.marks, Tick: c.ticks, Echo: p.echo}
-	if waiting, ok := p.newest().Body.(*Status); ok {
-		*waiting = *s
-		return
-	}
-	p.send(0, s)
 }
 
 // HasMessages reports whether TakeMessages would return any.

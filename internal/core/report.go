@@ -18,6 +18,13 @@ const (
 	Changing         Event = "changing the membership"
 	RollingOver      Event = "starting a new epoch before the counter overflows"
 	Disputed         Event = "the digest of the state differs from a peer's"
+	RaisingVersion   Event = "raising the version"
+	NewAddress       Event = "recording a voter's new address"
+	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
+	Regrouped        Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
+	Yielding         Event = "stopped serving because of an older ensemble"
+	Damaged          Event = "found damage, and will repair it"
+	Repaired         Event = "repaired the damage"
 )
 
 // A Notice tells of something that an operator would want to know.
@@ -63,8 +70,16 @@ type Report struct {
 	Accepted uint32
 	Link     Link
 	LastSync SyncMode
-	// Membership is the last that has been logged, and Settled the last committed.
-	Membership, Settled Membership
+	Ticks    uint64
+	// Membership is the last that has been logged, Settled the last committed, and Complete
+	// the last committed that is not half-way through a change.
+	Membership, Settled, Complete Membership
+	// Impediments says what keeps the node from having a leader, or from voting, besides
+	// the peers that it does not hear.
+	Impediments []string
+	// DiskStalled means that one sync has taken over ten seconds, and Damaged that some file
+	// has yet to be repaired.
+	DiskStalled, Damaged bool
 	// Counted is false for an observer, and for a voter whose disk has not been
 	// admitted.
 	Counted bool
@@ -86,25 +101,28 @@ type NodeReport struct {
 	Heard   bool
 	Leader  int // 0 unless it serves
 	Applied Zxid
+	// Echoed is the last of the reporting node's Ticks that it is known to have heard.
+	Echoed uint64
+	// Deaf lists the voters that it says it does not hear.
+	Deaf []int
 }
 
 // Report describes the node.
 func (c *Core) Report() Report {
-	voters := c.history.membership()
+	h := &c.history
+	voters := h.membership()
 	r := Report{
-		Progress: c.Progress(), Disk: c.disk, Accepted: c.epochs.Accepted, Link: c.delivery.told, LastSync: c.lastSync,
-		Membership: *voters, Settled: c.history.membershipAt(c.history.committed), Counted: c.admitted(), Quarantined: c.quarantined,
-		Quorum: c.peerQuorum(func(*peer) bool { return true }),
-		Replaceable: voters.quorum(func(m Member) bool {
-			p := c.peer(m.ID)
-			return p != nil && p.reachable() && p.member() == m
-		}),
+		Progress: c.Progress(), Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Link: c.delivery.told, LastSync: c.lastSync, Ticks: c.ticks,
+		Membership: *voters, Settled: *h.settled(), Complete: h.complete(), Counted: c.admitted(), Quarantined: c.quarantined,
+		DiskStalled: c.diskWait() > stalledDisk, Damaged: c.repair.Cause != nil,
+		Quorum:      c.peerQuorum(func(*peer) bool { return true }),
+		Replaceable: voters.quorum(func(m Member) bool { return m.ID != c.ID && c.profileOf(m) != nil }),
 	}
 	if r.Link != c.delivery.link {
 		r.Link = Link{}
 	}
 	ids, seats := []int{c.ID}, slices.Concat(voters.Seats, voters.Leaving)
-	if voters.Zxid == 0 {
+	if !voters.founded() {
 		seats = c.Seats
 	}
 	for _, s := range seats {
@@ -117,17 +135,37 @@ func (c *Core) Report() Report {
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		n := NodeReport{ID: id, Seated: voters.seats(id) || voters.Zxid == 0 && slices.Contains(VoterIDs(seats), id)}
-		if p := c.peer(id); id == c.ID {
+		n := NodeReport{ID: id, Seated: voters.seats(id) || !voters.founded() && slices.Contains(VoterIDs(seats), id)}
+		if id == c.ID {
 			n.Heard, n.Counted, n.Leader, n.Applied = true, r.Counted, r.Link.Leader, r.Applied
-		} else if p != nil && p.reachable() {
-			n.Heard, n.Applied = true, p.marks[1].Zxid
-			n.Counted = voters.counts(p.member()) || voters.Zxid == 0 && n.Seated && p.Founding != "" && p.Founding == c.foundingList()
-			if p.Serving {
-				n.Leader = p.Vote
-			}
+		} else if p := c.reachablePeer(id); p != nil {
+			c.describePeer(&n, p)
 		}
 		r.Nodes = append(r.Nodes, n)
 	}
+	r.Impediments = c.impediments(r.Nodes)
 	return r
+}
+
+func (c *Core) describePeer(n *NodeReport, p *peer) {
+	voters := c.history.membership()
+	n.Heard = true
+	n.Applied = p.marks[1].Zxid
+	n.Echoed = p.echoed
+	switch {
+	case voters.founded():
+		n.Counted = voters.counts(p.member())
+	case voters.restored():
+		n.Counted = n.Seated && p.Listing == c.listing()
+	default:
+		n.Counted = n.Seated && p.Founding != "" && p.Founding == c.listing()
+	}
+	if p.Serving {
+		n.Leader = p.Vote
+	}
+	for _, v := range voters.Voters {
+		if p.Supports.Protocol >= 2 && v.ID != p.id && !slices.Contains(p.profile.Hears, v.ID) {
+			n.Deaf = append(n.Deaf, v.ID)
+		}
+	}
 }

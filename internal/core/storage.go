@@ -6,12 +6,6 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// How many ticks one job may take.
-const (
-	slowDisk    = 40  // before a leader gives way to followers that are ahead
-	stalledDisk = 200 // before any node gives up its role
-)
-
 const backlogParts = 4
 
 // JobKind is a kind of [Job].
@@ -22,6 +16,7 @@ const (
 	Append JobKind = iota
 	Truncate
 	SaveEpochs
+	SaveIdentity
 )
 
 // A Job is a change to the log. Jobs run one at a time and in order, so a
@@ -31,8 +26,9 @@ type Job struct {
 	Records []Record
 	// Zxid is the commit point for an Append, and the last record that a
 	// Truncate keeps.
-	Zxid   Zxid
-	Epochs txnlog.Epochs
+	Zxid     Zxid
+	Epochs   txnlog.Epochs
+	Identity *Identity
 }
 
 type storage struct {
@@ -40,16 +36,18 @@ type storage struct {
 	busy      bool
 	busySince uint64
 	slow      bool // the last job took over a tick
+
+	truncations int  // that are queued or in progress
+	renaming    bool // a SaveIdentity is
+
+	// In ticks: when the job last completed a sync, its slowest sync, and that of the job before.
+	progressedAt, slowestSync, lastPace uint64
 }
 
 // drained reports whether memory and disk tell the same story, as they must
 // before a node speaks of its history.
 func (c *Core) drained() bool {
 	return !c.storage.busy && !c.HasJob() && !c.incoming.busy && len(c.incoming.queue) == 0
-}
-
-func (c *Core) diskBusyFor(ticks uint64) bool {
-	return c.storage.busy && c.ticks > c.storage.busySince+ticks
 }
 
 func (c *Core) appendJob() Job {
@@ -74,6 +72,8 @@ func (c *Core) saveEpochs(e txnlog.Epochs) {
 
 func (c *Core) truncate(last Zxid) {
 	c.history.truncate(last)
+	c.endRepairRequest()
+	c.storage.truncations++
 	c.storage.queue = append(c.storage.queue, Job{Kind: Truncate, Zxid: last})
 }
 
@@ -85,7 +85,8 @@ func (c *Core) HasJob() bool {
 // NextJob hands out the next change to make durable.
 func (c *Core) NextJob() Job {
 	s := &c.storage
-	s.busy, s.busySince = true, c.ticks
+	s.busy = true
+	s.busySince, s.progressedAt = c.ticks, c.ticks
 	if len(s.queue) == 0 {
 		return c.appendJob()
 	}
@@ -97,12 +98,23 @@ func (c *Core) NextJob() Job {
 
 // JobDone reports that the job from NextJob is durable.
 func (c *Core) JobDone(job Job) {
-	c.storage.slow, c.storage.busy = c.ticks > c.storage.busySince+1, false
+	s := &c.storage
+	c.DiskProgressed()
+	s.lastPace = s.slowestSync
+	s.slowestSync = 0
+	s.slow = c.ticks > s.busySince+1
+	s.busy = false
 	switch job.Kind {
 	case Append:
 		c.history.durable = lastOf(job.Records)
 	case SaveEpochs:
 		c.epochs = job.Epochs
+	case Truncate:
+		s.truncations--
+	case SaveIdentity:
+		s.renaming = false
+		c.identity = *job.Identity
+		c.publish()
 	}
 	c.settle()
 }
@@ -136,7 +148,10 @@ func (c *Core) Unpin() {
 }
 
 // Compacted reports a new local snapshot, and where the purged log now begins.
-func (c *Core) Compacted(snapshot, base Zxid) { c.history.compact(snapshot, base) }
+func (c *Core) Compacted(snapshot, base Zxid) {
+	c.history.compact(snapshot, base)
+	c.repair.badSnapshot = c.repair.badSnapshot && snapshot < c.history.snapshot
+}
 
 // MembershipAt returns the membership to store in a snapshot at z.
 func (c *Core) MembershipAt(z Zxid) Membership { return c.history.membershipAt(z) }

@@ -39,8 +39,8 @@ func (c *Core) steerSync() {
 	lead, h := c.lead, &c.history
 	if !lead.established && c.quorumIn(synced) {
 		lead.established, h.committed = true, h.last
-		if h.membership().Zxid == 0 {
-			c.proposeMembership(*lead.founding)
+		if lead.founding != nil {
+			c.proposeFounding()
 		}
 		lead.serveAt = h.last
 	}
@@ -63,8 +63,11 @@ func (c *Core) steerSync() {
 func (c *Core) startSync(l *learner) {
 	h, theirs := &c.history, l.position.Last
 	// A whole interval between snapshots is more to send than the state itself.
-	if theirs < max(h.base, h.priorSnapshot) {
-		c.startTransfer(l)
+	if readable := c.readableAfter(); theirs < max(readable, h.priorSnapshot) {
+		// After damage, the learner waits for the snapshot that repairs it.
+		if h.snapshot >= readable && !c.repair.badSnapshot {
+			c.startTransfer(l)
+		}
 		return
 	}
 	// Records of an epoch exist only once it was established, and every later
@@ -89,7 +92,11 @@ func (c *Core) onNewLeader(m *NewLeader) {
 	if !c.expect(f.phase == promised) {
 		return
 	}
-	if m.Common < h.committed || !h.canCommit(m.Common) {
+	if m.Common < c.repair.hearsay {
+		c.stopFollowing("a later leader has committed what this one lacks")
+		return
+	}
+	if m.Common < h.committed || !c.canCommit(m.Common) {
 		c.halt(fmt.Errorf("leader %d continues from %v, but this node's log ends at %v and is committed up to %v",
 			f.leader.id, m.Common, h.last, h.committed))
 		return

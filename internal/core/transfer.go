@@ -24,6 +24,10 @@ func (c *Core) chunkDue(l *learner) bool {
 
 // FetchedChunk completes a fetch of a snapshot's next piece.
 func (c *Core) FetchedChunk(f Fetch, data []byte, last bool) {
+	if f.Repair {
+		c.answerRepair(f, &Snap{Zxid: f.Upto, Data: data, Last: last, Membership: f.source.membership}, nil)
+		return
+	}
 	if l := c.finishFetch(f); l != nil {
 		l.transfer.unacked++
 		l.transfer.sentAll = last
@@ -38,7 +42,7 @@ func (c *Core) onAckSnap(l *learner, ack *AckSnap) {
 	}
 	l.transfer.unacked--
 	if ack.Installed {
-		c.released = append(c.released, l.peer.id)
+		c.released = append(c.released, Reader{Peer: l.peer.id})
 		c.sendNewLeader(l, Snapshot, l.transfer.zxid)
 	}
 }
@@ -49,8 +53,11 @@ type Chunk struct {
 	First bool
 	// Abort discards the pieces stored so far. Nothing else is set.
 	Abort bool
+	// Repair means that the snapshot is of a record that the log holds. The driver keeps it
+	// beside the log, and does not install it.
+	Repair bool
 
-	join uint64
+	join, request uint64
 }
 
 type incomingSnapshot struct {
@@ -62,7 +69,8 @@ type incomingSnapshot struct {
 
 func (c *Core) onSnap(m *Snap) {
 	f := c.follow
-	if c.expect((f.phase == promised || f.phase == transferring) && m.Zxid > c.history.last && len(c.incoming.queue) < chunksInFlight) {
+	c.endRepairRequest()
+	if c.expect((f.phase == promised || f.phase == transferring) && m.Zxid > c.history.last && len(c.incoming.queue) < 2*chunksInFlight) {
 		c.incoming.queue = append(c.incoming.queue, Chunk{Snap: *m, First: f.phase == promised, join: f.join})
 		f.phase = transferring
 	}
@@ -77,15 +85,20 @@ func (c *Core) NextChunk() Chunk {
 	in := &c.incoming
 	chunk := in.queue[0]
 	in.queue[0] = Chunk{}
-	in.queue, in.busy, in.installing = in.queue[1:], true, chunk.Last
+	in.queue, in.busy, in.installing = in.queue[1:], true, chunk.Last && !chunk.Repair
 	return chunk
 }
 
 // ChunkDone completes the chunk from NextChunk.
 func (c *Core) ChunkDone(chunk Chunk) {
 	c.incoming.busy, c.incoming.installing = false, false
-	if chunk.Last {
+	if chunk.Repair {
+		c.repairChunkDone(chunk)
+	} else if chunk.Last {
 		c.history.reset(chunk.Zxid, chunk.Membership)
+	}
+	if err := c.checkSupported(c.history.membership().InForce, "its ensemble"); err != nil {
+		c.halt(err)
 	}
 	if f := c.follow; f != nil && f.join == chunk.join {
 		f.send(&AckSnap{Installed: chunk.Last})

@@ -25,11 +25,11 @@ const (
 
 type connection struct {
 	net.Conn
-	peer    int
-	dialled bool // by this end
-	hangUp  context.CancelFunc
-	closed  chan struct{} // when Conn is
-	ended   chan struct{} // when another may take its place
+	peer      int
+	dialledAt string // "" if the other end dialled
+	hangUp    context.CancelFunc
+	closed    chan struct{} // when Conn is
+	ended     chan struct{} // when another may take its place
 
 	// Guarded by the mesh's lock.
 	serving bool
@@ -50,35 +50,23 @@ func (m *Mesh) newConnection(conn net.Conn) *connection {
 	return c
 }
 
-// open runs the handshake, and releases c if that fails. expected is stranger if the
-// other end dialled.
-func (m *Mesh) open(c *connection, expected int) error {
-	err := greet(c.Conn, m.cfg.ID, expected, func(peer int) error {
-		c.peer, c.dialled = peer, expected != stranger
-		return m.claim(c)
-	})
-	if err != nil {
-		m.release(c)
-	}
-	return err
-}
-
 // claim makes c the connection to its peer, before this end has said a word on it.
 // Both ends dial, so that neither waits for the other's next attempt. When their
 // attempts cross, the higher id's wins, and the other never carries a message.
 //
 // A connection that serves never gives way, or any node with the leader's id could cause
-// an election. If its peer has restarted, it soon ends by a reset or by its silence.
+// an election. If its peer has restarted, it soon ends by a reset or by its silence. The
+// replica ends it if a probe finds a node with a better claim.
 func (m *Mesh) claim(c *connection) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch present := m.conns[c.peer]; {
 	case present == nil:
-	case c.dialled:
+	case c.dialledAt != "":
 		return errRedundant
 	case present.serving:
 		return present.contest()
-	case present.dialled && m.cfg.ID > c.peer:
+	case present.dialledAt != "" && m.cfg.ID > c.peer:
 		return errRedundant
 	default:
 		present.hangUp()
@@ -118,12 +106,15 @@ func (m *Mesh) connect(c *connection) *replica.Port {
 		return nil
 	}
 	c.serving = true
-	return m.replica.Connect(c.peer, c.hangUp)
+	return m.replica.Connect(c.peer, c.dialledAt, c.hangUp)
 }
 
 // serve carries messages until the connection ends.
 func (m *Mesh) serve(c *connection) {
 	defer m.release(c)
+	if c.SetDeadline(time.Time{}) != nil { // the handshake's
+		return
+	}
 	port := m.connect(c)
 	if port == nil {
 		return

@@ -75,9 +75,14 @@ func TestBothEndsOfABadHandshakeNameTheCause(t *testing.T) {
 	} {
 		near, far := net.Pipe()
 		accepted := make(chan error)
-		claim := func(int) error { return nil }
-		go func() { accepted <- greet(far, c.acceptor, 0, claim) }()
-		require.ErrorContains(t, greet(near, c.dialer, c.expects, claim), c.dialerSays)
+		node := func(id int) *Mesh {
+			return &Mesh{cfg: Config{ID: id}, routes: core.Routes{Protocol: 1}, conns: map[int]*connection{}}
+		}
+		go func() {
+			_, err := node(c.acceptor).welcome(&connection{Conn: far})
+			accepted <- err
+		}()
+		require.ErrorContains(t, node(c.dialer).greet(&connection{Conn: near, peer: c.expects}, false), c.dialerSays)
 		require.ErrorContains(t, <-accepted, c.acceptorSays)
 	}
 }

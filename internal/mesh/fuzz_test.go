@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -25,8 +24,6 @@ type recording struct {
 }
 
 func (r recording) Read(p []byte) (int, error) { return r.said.Read(p) }
-func (recording) Write(p []byte) (int, error)  { return len(p), nil }
-func (recording) SetDeadline(time.Time) error  { return nil }
 
 // FuzzMessages reads the body as a greeting, as a stream, and inside a frame that is whole.
 func FuzzMessages(f *testing.F) {
@@ -34,7 +31,7 @@ func FuzzMessages(f *testing.F) {
 	for _, m := range append(samples(), core.Message{Body: &core.Question{Change: &core.Change{Seats: seats}}}) {
 		f.Add(byte(m.Body.Kind()), new(pack.Codec).Append(nil, m.Body), txnlog.AppendRecords(nil, m.Records))
 	}
-	f.Add(byte(0), []byte(magic+"\x01\x02\x01"), []byte{})
+	f.Add(byte(0), []byte(linkMagic+"\x01\x02\x01"), []byte{})
 	f.Add(byte(0), append(binary.BigEndian.AppendUint32(nil, maxFrameSize), "sums"...), []byte{})
 	f.Add(byte(15), []byte("\x91\xc7\x00\x01"+strings.Repeat("\xdc\xff\xff", 20)), []byte{}) // arrays inside an extension
 
@@ -44,7 +41,9 @@ func FuzzMessages(f *testing.F) {
 		var m core.Message
 		var err error
 		fuzztest.Bounded(t, len(frame), func() {
-			_ = greet(recording{said: bytes.NewReader(body)}, 1, int(kind), func(int) error { return nil })
+			if theirs, err := readGreeting(recording{said: bytes.NewReader(body)}); err == nil {
+				_ = theirs.check(1, int(kind))
+			}
 			_, _ = readerOf(body).next()
 			_, _ = readerOf(nil).parse(slices.Concat(frame[:headerSize-4], records, body, make([]byte, 4))) // any length of body
 			m, err = readerOf(append(prefix, frame...)).next()

@@ -50,7 +50,7 @@ func TestMain(m *testing.M) {
 }
 
 func makeIn(dir string) error {
-	_, err := newdir.Make(dir, 1, state.New(), lastEpoch, margin)
+	_, err := newdir.Make(dir, state.New(), newdir.Options{ID: 1, LastEpoch: lastEpoch, Margin: margin})
 	return err
 }
 
@@ -213,8 +213,8 @@ func requireRecovery(t *testing.T, dir string, before map[string]string) (halfMa
 	case halfMade:
 		_, err := startOn(dir)
 		require.ErrorContains(t, err, "run it again")
-		_, err = newdir.Make(dir, 0, state.New(), lastEpoch, margin)
-		require.ErrorContains(t, err, "the id 0")
+		_, err = newdir.Make(dir, state.New(), newdir.Options{ID: 256, LastEpoch: lastEpoch, Margin: margin})
+		require.ErrorContains(t, err, "the id 256")
 		_, err = startOn(dir)
 		require.ErrorContains(t, err, "run it again", "a failed run must not make it pass for empty")
 		require.NoError(t, makeIn(dir))

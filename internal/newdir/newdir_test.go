@@ -16,7 +16,7 @@ import (
 // A server hangs up on a client that has seen a later zxid than the state's.
 func TestStateIsInTheNewEpochBeforeAnyWrite(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a", "b")
-	epoch, err := newdir.Make(dir, 3, state.New(), 5, 10)
+	epoch, err := newdir.Make(dir, state.New(), newdir.Options{ID: 3, LastEpoch: 5, Margin: 10})
 	require.NoError(t, err)
 	require.EqualValues(t, 15, epoch)
 
@@ -30,7 +30,7 @@ func TestStateIsInTheNewEpochBeforeAnyWrite(t *testing.T) {
 }
 
 func TestEpochMustRise(t *testing.T) {
-	_, err := newdir.Make(t.TempDir(), 1, state.New(), 5, 0)
+	_, err := newdir.Make(t.TempDir(), state.New(), newdir.Options{ID: 1, LastEpoch: 5, Margin: 0})
 	require.ErrorContains(t, err, "margin")
 }
 
@@ -39,11 +39,11 @@ func TestDataGoesWhereALinkPoints(t *testing.T) {
 	if err := os.Symlink(target, link); err != nil {
 		t.Skip(err)
 	}
-	_, err := newdir.Make(link, 1, state.New(), 5, 10)
+	_, err := newdir.Make(link, state.New(), newdir.Options{ID: 1, LastEpoch: 5, Margin: 10})
 	require.ErrorContains(t, err, "which does not exist")
 
 	require.NoError(t, os.Mkdir(target, 0o700))
-	_, err = newdir.Make(link, 1, state.New(), 5, 10)
+	_, err = newdir.Make(link, state.New(), newdir.Options{ID: 1, LastEpoch: 5, Margin: 10})
 	require.NoError(t, err)
 	require.FileExists(t, filepath.Join(target, "meta"))
 	require.FileExists(t, filepath.Join(link, "meta"))

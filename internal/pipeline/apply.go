@@ -161,6 +161,13 @@ func (p *Pipeline) Snapshot() io.WriterTo {
 // reads, so it needs no lock.
 func (p *Pipeline) Digest() uint64 { return p.machine.Digest() }
 
+// SetRules puts a version of the rules in force for the records that follow.
+func (p *Pipeline) SetRules(version int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.machine.Rules = version
+}
+
 // Restore implements zab.StateMachine. Reads go on while the new state loads.
 func (p *Pipeline) Restore(r io.Reader) error {
 	machine, err := state.Load(r)

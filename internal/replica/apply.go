@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,29 +35,52 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 			done(d.Answers[i].Data)
 		}
 		applied, err := r.advance(d)
-		// Only an installed snapshot takes away what is still to be applied, and
-		// the next delivery will restore it.
-		if errors.Is(err, txnlog.ErrPurged) || err == nil && applied == 0 {
+		switch {
+		case isDamage(err):
+			return func() error { return r.awaitRepair(d, err) }
+		case errors.Is(err, txnlog.ErrPurged):
+			// Only an installed snapshot takes away what is still to be applied, and
+			// the next delivery will restore it.
+			return nothingToReport
+		case err != nil:
+			return failed(err)
+		case applied == 0 && !d.Snapshot:
 			return nothingToReport
 		}
-		if err != nil {
-			return failed(err)
-		}
-		digest := r.cfg.Machine.Digest()
-		var snapshot *localSnapshot
-		if !snapshotUnderWay && r.volume.callsForSnapshot(r.cfg.SnapshotEvery, r.cfg.Core.ID) {
-			snapshot = &localSnapshot{zxid: applied, state: r.cfg.Machine.Snapshot(), logBytes: r.volume.bytes}
-			r.volume.restart()
-		}
-		return func() error {
-			if snapshot != nil {
-				snapshot.header = snapshotHeader{Membership: r.core.MembershipAt(applied), Digest: digest}
-				r.snapshot = snapshot
-			}
-			r.core.Applied(applied, digest)
-			return nil
-		}
+		return r.finishApply(cmp.Or(applied, d.Applied), d.Snapshot, snapshotUnderWay)
 	}
+}
+
+// finishApply freezes the state for a snapshot if one is due.
+func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnderWay bool) Finish {
+	digest := r.cfg.Machine.Digest()
+	written := r.log.Written()
+	var snapshot *localSnapshot
+	if !snapshotUnderWay && (snapshotWanted || r.volume.callsForSnapshot(r.cfg.SnapshotEvery, r.cfg.Core.ID, written)) {
+		snapshot = &localSnapshot{zxid: applied, state: r.cfg.Machine.Snapshot(), logBytes: r.volume.size(written)}
+		r.volume.restart(written)
+	}
+	return func() error {
+		// A snapshot that has come from a peer meanwhile makes this one pointless, and has
+		// replaced the membership that belongs in it.
+		if snapshot != nil && r.core.MembershipAt(applied).Zxid <= applied {
+			snapshot.header = snapshotHeader{Membership: r.core.MembershipAt(applied), Digest: digest}
+			r.snapshot = snapshot
+		}
+		r.core.Applied(applied, digest)
+		return nil
+	}
+}
+
+// awaitRepair returns the damage that a delivery has met, unless the node can go on. A restore
+// that failed may have left any state, so then the whole of it must come from a peer.
+func (r *Replica) awaitRepair(d core.Delivery, damage error) error {
+	r.reportDamage()
+	alone := len(r.core.Report().Membership.Voters) == 1 && r.core.Report().Counted
+	if alone || d.Restore != 0 && r.log.Damage().NoState <= r.core.Progress().Applied {
+		return damage
+	}
+	return nil
 }
 
 // advance moves the state machine on, and returns its new zxid, or 0 if the
@@ -94,9 +118,26 @@ func (r *Replica) apply(records []txnlog.Record) error {
 				return fmt.Errorf("applying records %v to %v: %w", records[0].Zxid, records[n-1].Zxid, err)
 			}
 		}
-		records = records[min(n+1, len(records)):]
+		if n == len(records) {
+			break
+		}
+		members, err := core.ParseMembership(records[n])
+		if err != nil {
+			return err
+		}
+		r.setMachineVersion(&members)
+		records = records[n+1:]
 	}
 	return nil
+}
+
+// setMachineVersion tells the state machine which rules the records after a membership follow.
+func (r *Replica) setMachineVersion(m *core.Membership) {
+	version := m.InForce.OrFirst().Machine
+	if version != r.machineVersion && r.cfg.OnVersion != nil {
+		r.cfg.OnVersion(version)
+	}
+	r.machineVersion = version
 }
 
 func (r *Replica) respond(e core.Enquiry) {
@@ -126,6 +167,18 @@ func (r *Replica) logNotice(n core.Notice) {
 		attrs = append(attrs, slog.String("voters", n.Detail))
 	case core.Admitting:
 		attrs = append(attrs, slog.Int("peer", n.Node))
+	case core.RaisingVersion:
+		attrs = append(attrs, slog.String("to", n.Detail))
+	case core.NewAddress:
+		attrs = append(attrs, slog.Int("peer", n.Node), slog.String("addr", n.Detail))
+	case core.NewDiskID:
+		level, attrs = slog.LevelWarn, append(attrs, slog.String("reason", n.Detail))
+	case core.Regrouped:
+		level, attrs = slog.LevelWarn, append(attrs, slog.String("last", n.Detail))
+	case core.Yielding:
+		level, attrs = slog.LevelError, append(attrs, slog.String("reason", n.Detail))
+	case core.Damaged:
+		level, attrs = slog.LevelError, append(attrs, slog.String("damage", n.Detail))
 	case core.Disputed:
 		level, attrs = slog.LevelError, append(attrs, slog.Int("peer", n.Node), slog.String("zxid", n.Detail))
 	}

@@ -16,8 +16,9 @@ type Lane int
 const (
 	LogLane   Lane = iota // changes the log
 	ApplyLane             // makes every call to the state machine
-	FetchLane             // reads the disk for learners that are behind
+	FetchLane             // reads the disk for learners that are behind, and for repairs
 	StoreLane             // writes snapshots, purges and prepares space
+	CheckLane             // checks that the directory is there, and reads it slowly in search of damage
 	LaneCount
 )
 
@@ -46,8 +47,10 @@ func (r *Replica) hasTask(lane Lane) bool {
 		return r.core.HasDelivery()
 	case FetchLane:
 		return r.core.HasFetch()
+	case CheckLane:
+		return r.checks.due()
 	default:
-		return r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
+		return r.core.NotesDue() || r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
 	}
 }
 
@@ -60,6 +63,8 @@ func (r *Replica) nextTask(lane Lane) Task {
 		return Task{Run: r.applyTask(r.core.NextDelivery())}
 	case FetchLane:
 		return Task{Run: r.fetchTask(r.core.NextFetch())}
+	case CheckLane:
+		return Task{Run: r.checkTask()}
 	default:
 		return r.storeTask()
 	}
@@ -117,11 +122,16 @@ func (r *Replica) logTask(job *core.Job) func() Finish {
 			err = r.log.Truncate(job.Zxid)
 		case core.SaveEpochs:
 			err = r.log.SetEpochs(job.Epochs)
+		case core.SaveIdentity:
+			err = saveIdentity(r.log, job.Identity)
 		}
 		if err != nil {
 			return failed(fmt.Errorf("writing the log: %w", err))
 		}
 		return func() error {
+			if job.Kind == core.Truncate {
+				r.reportDamage()
+			}
 			r.core.JobDone(*job)
 			return nil
 		}
@@ -135,7 +145,12 @@ func (r *Replica) fetchTask(f core.Fetch) func() Finish {
 			return finish
 		}
 		return func() error {
-			if waiting := r.core.FetchFailed(f); !waiting || errors.Is(err, txnlog.ErrPurged) {
+			r.reportDamage()
+			if isDamage(err) && f.Kind != core.ReadRecords {
+				r.core.SnapshotIsBad(f.Upto)
+			}
+			waiting := r.core.FetchFailed(f)
+			if !waiting || f.Repair || isDamage(err) || errors.Is(err, txnlog.ErrPurged) {
 				return nil
 			}
 			return fmt.Errorf("reading for node %d: %w", f.Peer, err)
@@ -152,18 +167,28 @@ func (r *Replica) fetch(f core.Fetch) (Finish, error) {
 			return nil
 		}, err
 	case core.CloseSnapshot:
-		r.closeOutgoing(f.Peer)
+		r.closeOutgoing(f.Reader)
 		return nothingToReport, nil
+	case core.MendRecords:
+		r.log.Mend(f.After, f.Records) // if the gap has changed meanwhile, the core asks again
+		return func() error {
+			r.reportDamage()
+			r.core.Mended(f)
+			return nil
+		}, nil
 	default:
 		return r.fetchChunk(f)
 	}
 }
 
 func (r *Replica) storeTask() Task {
+	if r.core.NotesDue() {
+		return Task{Run: r.notesTask(r.core.TakeNotes())}
+	}
 	if r.core.HasChunk() {
 		chunk := r.core.NextChunk()
 		task := Task{Run: r.chunkTask(chunk)}
-		if chunk.Last {
+		if chunk.Last && !chunk.Repair {
 			task.Installs = chunk.Zxid
 		}
 		return task
@@ -172,6 +197,15 @@ func (r *Replica) storeTask() Task {
 		return Task{Run: r.snapshotTask(r.snapshot), Snapshots: r.snapshot.zxid}
 	}
 	return Task{Run: r.prepare}
+}
+
+func (r *Replica) notesTask(notes []byte) func() Finish {
+	return func() Finish {
+		if err := r.log.SaveNotes(notes); err != nil {
+			return failed(fmt.Errorf("saving the notes on the peers: %w", err))
+		}
+		return nothingToReport
+	}
 }
 
 func (r *Replica) prepare() Finish {

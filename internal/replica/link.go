@@ -27,6 +27,9 @@ type Link struct {
 // Leading reports whether this replica is the leader.
 func (l *Link) Leading() bool { return l.link.Leader == l.replica.cfg.Core.ID }
 
+// Leader returns the id of the leader.
+func (l *Link) Leader() int { return l.link.Leader }
+
 // Done is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.done }
 
@@ -82,9 +85,12 @@ func (l *Link) Flush(done func()) error {
 
 // Change asks the leader for another membership.
 func (l *Link) Change(change core.Change, done func(core.Verdict)) error {
-	return l.ask(core.Question{Change: &change}, func(answer []byte) {
-		done(core.Verdict(append(answer, byte(core.Overtaken))[0]))
-	})
+	return l.ask(core.Question{Change: &change}, func(answer []byte) { done(core.ParseVerdict(answer)) })
+}
+
+// HandOver asks the leader to hand over to a voter. If it agrees, the link may end before done is called.
+func (l *Link) HandOver(to int, done func(core.Verdict)) error {
+	return l.ask(core.Question{Successor: to}, func(answer []byte) { done(core.ParseVerdict(answer)) })
 }
 
 func (l *Link) ask(q core.Question, done func([]byte)) error {

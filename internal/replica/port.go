@@ -24,16 +24,16 @@ type Port struct {
 }
 
 // Connect returns the port for a new connection to a peer, and closes any
-// earlier one. The replica calls hangUp, which must not block, when it has closed
-// the port.
-func (r *Replica) Connect(peer int, hangUp func()) *Port {
+// earlier one. dialledAt is "" if the peer made the connection. The replica calls
+// hangUp, which must not block, when it has closed the port.
+func (r *Replica) Connect(peer int, dialledAt string, hangUp func()) *Port {
 	r.mu.Lock()
 	defer r.unlock()
 	r.closePortTo(peer)
 	p := &Port{replica: r, peer: peer, hangUp: hangUp}
 	p.L = &r.mu
 	r.ports = append(r.ports, p)
-	r.core.Connected(peer)
+	r.core.Connected(peer, dialledAt)
 	return p
 }
 
@@ -59,6 +59,11 @@ func (r *Replica) Tick() {
 			r.core.Heard(p.peer)
 		}
 	}
+	if syncs := r.log.Syncs(); syncs != r.syncs {
+		r.syncs = syncs
+		r.core.DiskProgressed()
+	}
+	r.checks.tick()
 	for _, peer := range r.core.Tick() {
 		r.closePortTo(peer)
 	}

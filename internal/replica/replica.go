@@ -1,17 +1,15 @@
 // Package replica joins the protocol core to a log and a state machine.
 //
 // It starts no goroutine and touches no network. Its slow work comes as tasks in
-// four lanes: package zab runs each lane on a goroutine, and the simulator
+// five lanes: package zab runs each lane on a goroutine, and the simulator
 // interleaves the same tasks on one.
 package replica
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -38,11 +36,14 @@ type Config struct {
 	Machine   StateMachine
 	OnLink    func(*Link)                  // optional
 	OnMembers func(*core.Membership)       // optional
+	OnVersion func(machineVersion int)     // optional
 	Answer    func(question []byte) []byte // optional
 	// SnapshotEvery, if not zero, is the number of records between snapshots.
 	SnapshotEvery int
 	// GiveWay, if not nil, is called between the pieces of a snapshot.
 	GiveWay func()
+	// ScrubPause is the number of ticks between two readings of all the files.
+	ScrubPause int
 	// Now returns the wall clock in milliseconds.
 	Now    func() int64
 	Logger *slog.Logger
@@ -63,74 +64,21 @@ type Replica struct {
 	relinked chan struct{} // closed when link changes
 	snapshot *localSnapshot
 	err      error
+	checks   checks
+	syncs    uint64 // the log's count at the last tick
+
+	rerouted      chan struct{} // gets a value when the core's routes have changed
+	routesVersion uint64
 
 	stopping atomic.Bool
 	stopped  chan struct{}
 
 	// Each of these belongs to one lane.
-	volume   volume
-	pinned   pinned
-	incoming *txnlog.SnapshotWriter
-	outgoing map[int]*txnlog.SnapshotReader
-}
-
-// Open recovers a replica from its directory and restores its newest snapshot.
-func Open(cfg Config) (*Replica, error) {
-	log, err := openLog(cfg)
-	if err != nil {
-		return nil, err
-	}
-	r := &Replica{
-		cfg: cfg, log: log, relinked: make(chan struct{}), stopped: make(chan struct{}),
-		outgoing: map[int]*txnlog.SnapshotReader{},
-	}
-	for i := range r.lanes {
-		r.lanes[i].L = &r.mu
-	}
-	if err := r.recover(); err != nil {
-		return nil, errors.Join(err, log.Close())
-	}
-	return r, nil
-}
-
-// openLog sets a damaged log aside if there are peers to learn from. The node
-// then has a new disk id, and does not count until they admit it.
-func openLog(cfg Config) (*txnlog.Log, error) {
-	log, err := txnlog.Open(cfg.Dir, cfg.Log)
-	damage, damaged := errors.AsType[*txnlog.DamageError](err)
-	if !damaged || slices.Equal(core.VoterIDs(cfg.Core.Seats), []int{cfg.Core.ID}) {
-		return log, err
-	}
-	cfg.Logger.Error("setting damaged data aside, to be repaired from the leader", "damage", damage)
-	if err := txnlog.Quarantine(cfg.Dir, cfg.Log); err != nil {
-		return nil, err
-	}
-	return txnlog.Open(cfg.Dir, cfg.Log)
-}
-
-func (r *Replica) recover() (err error) {
-	stored := r.log.Recovered()
-	if stored.TornTail {
-		r.cfg.Logger.Info("cut an unfinished write off the log")
-	}
-	for _, damage := range stored.BadSnapshots {
-		r.cfg.Logger.Warn("dropped a damaged snapshot, and will replay the log instead", "damage", damage)
-	}
-	var header snapshotHeader
-	if stored.Snapshot != 0 {
-		if header, err = r.restore(stored.Snapshot); err != nil {
-			return err
-		}
-	}
-	if r.core, err = core.New(r.cfg.Core, stored, header.Membership, header.Digest); err != nil {
-		return err
-	}
-	for _, v := range r.core.Report().Membership.Voters {
-		if v.Disk == stored.DiskID && v.ID != r.cfg.Core.ID {
-			return fmt.Errorf("%q is the directory of node %d, and ID is %d", r.cfg.Dir, v.ID, r.cfg.Core.ID)
-		}
-	}
-	return nil
+	volume         volume
+	machineVersion int
+	pinned         pinned
+	incoming       *txnlog.SnapshotWriter
+	outgoing       map[core.Reader]*txnlog.SnapshotReader
 }
 
 // A sleeper is where a goroutine waits for work.
@@ -170,6 +118,13 @@ func (r *Replica) wakeWorkers() {
 		r.wakeLane(lane)
 	}
 	r.wakePorts()
+	if _, version := r.core.Routes(); version != r.routesVersion {
+		r.routesVersion = version
+		select {
+		case r.rerouted <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (r *Replica) wakeLane(lane Lane) {
@@ -216,8 +171,14 @@ func (r *Replica) Err() error {
 func (r *Replica) Close() error {
 	r.relink(core.Link{})
 	r.abortIncoming()
-	for peer := range r.outgoing {
-		r.closeOutgoing(peer)
+	for reader := range r.outgoing {
+		r.closeOutgoing(reader)
+	}
+	r.mu.Lock()
+	notes := r.core.TakeNotes()
+	r.mu.Unlock()
+	if notes != nil {
+		_ = r.log.SaveNotes(notes) // losing them breaks no promise, and the log may have failed
 	}
 	return r.log.Close()
 }
@@ -227,6 +188,13 @@ func (r *Replica) Resign() {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Resign()
+}
+
+// Force runs one of the core's methods for the checks, such as ForceLeading.
+func (r *Replica) Force(f func(*core.Core)) {
+	r.mu.Lock()
+	defer r.unlock()
+	f(r.core)
 }
 
 // Report describes the replica.

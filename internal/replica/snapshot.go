@@ -48,7 +48,10 @@ func (s *localSnapshot) writeTo(w io.Writer) (int64, error) {
 // volume measures the log since the last snapshot.
 type volume struct {
 	records, bytes int64
-	snapshotBytes  atomic.Int64 // also set from the store lane
+	// writtenBefore is the log's count of bytes at the last snapshot. Small batches take far
+	// more room than their records, since each is padded to a block.
+	writtenBefore int64
+	snapshotBytes atomic.Int64 // also set from the store lane
 }
 
 func (v *volume) add(size int) {
@@ -57,16 +60,22 @@ func (v *volume) add(size int) {
 	v.bytes += int64(size) + framing
 }
 
-func (v *volume) restart() { v.records, v.bytes = 0, 0 }
+// size counts the records too, since those from before the start were not written by this process.
+func (v *volume) size(written int64) int64 { return max(v.bytes, written-v.writtenBefore) }
+
+func (v *volume) restart(written int64) {
+	v.records, v.bytes = 0, 0
+	v.writtenBefore = written
+}
 
 // callsForSnapshot lets each node wait a little longer than the last, so that a quorum
 // seldom takes snapshots at once.
-func (v *volume) callsForSnapshot(every, id int) bool {
+func (v *volume) callsForSnapshot(every, id int, written int64) bool {
 	if every > 0 {
 		return v.records >= int64(every)
 	}
 	due := max(minLogVolume, logPerSnapshot*v.snapshotBytes.Load())
-	return v.bytes >= due+due/32*int64(id%8)
+	return v.size(written) >= due+due/32*int64(id%8)
 }
 
 func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
@@ -80,16 +89,24 @@ func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 		r.core.Compacted(s.zxid, 0)
 		pin := r.affordablePin(s)
 		r.unlock()
-		base, err := r.log.Purge(snapshotsKept, pin)
+		base, err := r.purge(pin)
 		if err != nil {
-			return failed(fmt.Errorf("purging the log: %w", err))
+			return failed(err)
 		}
 		return func() error {
 			r.core.Compacted(s.zxid, base)
+			r.reportDamage()
 			r.snapshot = nil
 			return nil
 		}
 	}
+}
+
+func (r *Replica) purge(pin txnlog.Zxid) (base txnlog.Zxid, err error) {
+	if base, err = r.log.Purge(snapshotsKept, pin); err != nil {
+		return 0, fmt.Errorf("purging the log: %w", err)
+	}
+	return base, nil
 }
 
 // pinned is the log that has been written since a snapshot first found a learner joining.
@@ -148,7 +165,8 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 	if err != nil {
 		return header, err
 	}
-	r.volume.restart()
+	r.setMachineVersion(&header.Membership)
+	r.volume.restart(r.log.Written())
 	r.volume.snapshotBytes.Store(file.Size())
 	return header, nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/txnlog"
 )
 
 func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
@@ -13,9 +14,9 @@ func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.outgoing[f.Peer] = file
+		r.outgoing[f.Reader] = file
 	}
-	file := r.outgoing[f.Peer]
+	file := r.outgoing[f.Reader]
 	data := make([]byte, min(int64(r.cfg.Core.Limits.BatchBytes), file.Size()+1))
 	n, err := io.ReadFull(file, data)
 	last := err == io.EOF || err == io.ErrUnexpectedEOF // a wrapped one would be damage
@@ -28,20 +29,31 @@ func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 	}, err
 }
 
-func (r *Replica) closeOutgoing(peer int) {
-	if file := r.outgoing[peer]; file != nil {
+func (r *Replica) closeOutgoing(reader core.Reader) {
+	if file := r.outgoing[reader]; file != nil {
 		_ = file.Close() // it was only read
-		delete(r.outgoing, peer)
+		delete(r.outgoing, reader)
 	}
 }
 
 func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	return func() Finish {
 		if err := r.storeChunk(chunk); err != nil {
-			return failed(fmt.Errorf("storing the leader's snapshot %v: %w", chunk.Zxid, err))
+			return failed(fmt.Errorf("storing a peer's snapshot %v: %w", chunk.Zxid, err))
+		}
+		var base txnlog.Zxid
+		if chunk.Last && chunk.Repair {
+			var err error
+			if base, err = r.purge(core.NoPin); err != nil {
+				return failed(err)
+			}
 		}
 		return func() error {
 			r.core.ChunkDone(chunk)
+			if chunk.Last {
+				r.core.Compacted(chunk.Zxid, base)
+				r.reportDamage()
+			}
 			return nil
 		}
 	}
@@ -53,6 +65,7 @@ func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
 		return nil
 	}
 	if chunk.First {
+		r.abortIncoming()
 		if r.incoming, err = r.log.CreateSnapshot(chunk.Zxid); err != nil {
 			return err
 		}
@@ -61,6 +74,9 @@ func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
 		return err
 	}
 	defer r.abortIncoming()
+	if chunk.Repair {
+		return r.incoming.Commit()
+	}
 	return r.incoming.Install()
 }
 

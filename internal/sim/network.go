@@ -100,7 +100,8 @@ func (net *network) dial(from, to *node) {
 
 func (e *end) open() {
 	p, peer := e.process, e.far.process.id
-	e.port = p.replica.Connect(peer, e.hangUp)
+	e.port = p.replica.Connect(peer, fmt.Sprint("n", peer), e.hangUp)
+	p.replica.AnswerProbe()
 	p.ends[peer-1] = e
 	p.after(0, p, func() {})
 }

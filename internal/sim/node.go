@@ -61,9 +61,13 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 			}
 		},
 	})
+	peers := map[int]string{}
+	for _, s := range p.seats {
+		peers[s.ID] = s.Addr
+	}
 	var err error
 	p.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: n.id, Seats: p.seats, Dynamic: n.plan.dynamic, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
+		Core: core.Config{ID: n.id, Seats: p.seats, Peers: peers, Run: n.rand.Uint64(), Dynamic: n.plan.dynamic, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
 		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, BlockSize: 64, Rand: n.rand.Uint64},
 		Machine: &watchedMachine{Pipeline: p.pipeline, node: n}, SnapshotEvery: n.plan.snapshotEvery,
 		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
@@ -98,6 +102,7 @@ func (n *node) start() {
 		n.failf(9, "node %d cannot start unaided: %v", n.id, err)
 	}
 	n.process = p
+	p.replica.Listening(p.replica.Routes().Listen)
 	n.disk.recovered(p.replica.Report())
 	n.after(n.between(0, core.TickInterval), p, p.tick)
 	n.after(0, p, func() {})

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ type operator struct {
 
 func seatsFor(ids []int) (seats []core.Seat) {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
-		seats = append(seats, core.Seat{ID: id})
+		seats = append(seats, core.Seat{ID: id, Addr: fmt.Sprint("n", id)})
 	}
 	return seats
 }
@@ -26,7 +27,7 @@ func seatsFor(ids []int) (seats []core.Seat) {
 func (o *operator) init(w *world) {
 	o.world = w
 	for id := 1; id <= w.plan.voters; id++ {
-		o.wanted = append(o.wanted, core.Seat{ID: id})
+		o.wanted = append(o.wanted, core.Seat{ID: id, Addr: fmt.Sprint("n", id)})
 	}
 }
 

@@ -9,10 +9,9 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// rulesVersion names what records do. It is part of the state: a release that
-// changes an outcome must keep the old rule until a record raises the version,
-// and a release that meets a later version stops rather than diverge.
-const rulesVersion = 1
+// LatestRules is the highest version of the rules that this release supports. A release that
+// changes what a record does raises it, and keeps the old rule for as long as [Machine].Rules is lower.
+const LatestRules = 1
 
 // A snapshot is a header, the sessions and the tree.
 type header struct {
@@ -28,7 +27,7 @@ type view struct {
 
 // Freeze returns the state as it is now, to be written while records are applied.
 func (m *Machine) Freeze() io.WriterTo {
-	return &view{header{rulesVersion, m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
+	return &view{header{uint32(m.Rules), m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
 }
 
 // An Image is a frozen state, with what identifies it.
@@ -61,10 +60,10 @@ func Load(r io.Reader) (m *Machine, err error) {
 	if err := binary.Read(r, binary.BigEndian, &h); err != nil {
 		return nil, err
 	}
-	if h.Rules != rulesVersion {
-		return nil, fmt.Errorf("the state follows version %d of the rules, and this release knows only %d", h.Rules, rulesVersion)
+	if h.Rules < 1 || h.Rules > LatestRules {
+		return nil, fmt.Errorf("the state follows version %d of the rules, and this release knows only up to %d", h.Rules, LatestRules)
 	}
-	m = &Machine{Zxid: h.Zxid}
+	m = &Machine{Zxid: h.Zxid, Rules: int(h.Rules)}
 	if m.Sessions, err = session.Load(r); err != nil {
 		return nil, err
 	}

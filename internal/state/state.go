@@ -15,6 +15,9 @@ type Machine struct {
 	Sessions *session.Tracker
 	// Zxid is that of the last record applied.
 	Zxid int64
+	// Rules is the version of the rules in force. The leader raises it, with a control record, once
+	// every member supports more.
+	Rules int
 	// Quiet is [tree.Txn].Quiet, for the next record.
 	Quiet bool
 	// Spill, if not nil, gets the changes of a session's end that come before those in
@@ -23,7 +26,7 @@ type Machine struct {
 }
 
 // New returns the state of a new ensemble.
-func New() *Machine { return &Machine{Tree: tree.New(), Sessions: session.NewTracker()} }
+func New() *Machine { return &Machine{Tree: tree.New(), Sessions: session.NewTracker(), Rules: 1} }
 
 // An Outcome is what a record did.
 type Outcome struct {

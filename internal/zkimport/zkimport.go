@@ -66,7 +66,8 @@ func Import(ctx context.Context, o Options) (*Report, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if report.Epoch, err = newdir.Make(o.NewDir, o.ID, m, max(promised, uint32(report.LastZxid>>32)), o.EpochMargin); err != nil {
+	lastEpoch := max(promised, uint32(report.LastZxid>>32))
+	if report.Epoch, err = newdir.Make(o.NewDir, m, newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: o.EpochMargin}); err != nil {
 		return nil, err
 	}
 	return report, nil

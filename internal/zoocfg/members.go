@@ -104,7 +104,7 @@ func (f *file) ensemble(cfg *embed.Config, servers []serverline.Server, own serv
 			f.failf("server.%d is at %q, where nobody can reach it: a wildcard is only for a server's own line", s.ID, s.Addr)
 		}
 	}
-	if _, port, _ := net.SplitHostPort(own.Addr); f.flag("quorumListenOnAllIPs", false) && !own.Observer {
+	if _, port, _ := net.SplitHostPort(own.Addr); f.flag("quorumListenOnAllIPs", false) && (!own.Observer || cfg.DynamicMembership) {
 		cfg.ListenAddr = ":" + port
 	}
 }

@@ -23,7 +23,7 @@ var protocolBugs = []trial{
 	}}},
 	// Who stands is a matter for the election, which safety does not rest on.
 	{explorer{stalls: true}, bug{"a voter that is being removed never stands", []edit{
-		{"internal/core/election.go", "|| settled.counts(c.self())", "|| settled.counts(c.self()) && false"},
+		{"internal/core/election.go", " || c.history.settled().counts(c.self())", ""},
 	}}},
 	{
 		goTest{"zab", "TestCommitThatARetiringLeaderDropsIsNotAcknowledged", "an acknowledged record is lost"},
@@ -34,7 +34,7 @@ var protocolBugs = []trial{
 	{
 		goTest{"internal/core", "TestDiskLostDuringBootstrapLeavesOneEnsemble", `invariant "one leader"`},
 		bug{"bootstrap is not unanimous", []edit{
-			{"internal/core/founding.go", "unanimous: true", "unanimous: false"},
+			{"internal/core/founding.go", ", required: voters}", "}"},
 		}},
 	},
 }

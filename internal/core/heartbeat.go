@@ -1,0 +1,81 @@
+package core
+
+// onStatus returns an error if the connection must end.
+func (c *Core) onStatus(p *peer, s *Status) error {
+	news := !p.spoken || s.Profile != nil || s.Stance.Unconfirmed != p.Unconfirmed || s.Stance.Regrouping != p.Regrouping || s.Stance.Cluster != p.Cluster
+	p.Stance = s.Stance
+	p.marks = s.Marks
+	p.echo = s.Tick
+	p.pace = s.Pace
+	if s.Profile != nil {
+		p.profile = *s.Profile
+	}
+	if err := c.acceptPeer(p); err != nil {
+		p.spoken = false
+		return err
+	}
+	p.spoken = true
+	p.distrusted = !c.checkProgress(p, s.Promise)
+	if s.Echo != 0 && s.Echo <= c.ticks {
+		p.echoed = s.Echo
+		p.measure(c.ticks - s.Echo)
+	}
+	if p.learner != nil && (p.Role != Following || p.Vote != c.ID) {
+		c.dismiss(p.learner)
+	}
+	c.noticeEnsemble(p)
+	if p.Cluster == c.cluster() && p.Cluster != 0 {
+		c.heedWarnings(p, s)
+	}
+	c.compareDigests()
+	if news {
+		c.refresh()
+	}
+	return nil
+}
+
+func (c *Core) acceptPeer(p *peer) error {
+	if err := c.relate(p); err != nil {
+		c.noticeRival(p)
+		return err
+	}
+	if err := c.checkPeerVersions(p); err != nil {
+		return err
+	}
+	return c.checkNotBanned(p)
+}
+
+// heedWarnings is for a peer of this node's own ensemble.
+func (c *Core) heedWarnings(p *peer, s *Status) {
+	if s.Distrusts == c.identity.Disk {
+		c.onDistrust(p)
+	}
+	if p.Rival != 0 && c.history.membership().counts(p.member()) {
+		c.yield(p.id, p.Rival)
+	}
+}
+
+func (c *Core) sendStatus() {
+	c.announced = c.stance()
+	for _, p := range c.peers {
+		c.sendStatusTo(p)
+	}
+}
+
+// sendStatusTo replaces a heartbeat that is still waiting to be sent.
+func (c *Core) sendStatusTo(p *peer) {
+	s := &Status{Stance: c.announced, Marks: c.audit.marks, Tick: c.ticks, Echo: p.echo, Promise: c.promise(), Pace: c.pace()}
+	if p.distrusted {
+		s.Distrusts = p.Disk
+	}
+	waiting, replace := p.newest().Body.(*Status)
+	if p.toldProfile != c.published.profileVersion || replace && waiting.Profile != nil {
+		s.Profile = new(c.published.profile)
+		p.toldProfile = c.published.profileVersion
+	}
+	if replace {
+		*waiting = *s
+		return
+	}
+	p.send(0, s)
+}

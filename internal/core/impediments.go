@@ -1,0 +1,97 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+)
+
+const unconfirmedReason = "no peer has dialled this node at its address yet, so it could be a clone that runs elsewhere: " +
+	"check that the other voters list the right address and can reach it"
+
+// impediments explains to an operator what the node is waiting for.
+func (c *Core) impediments(nodes []NodeReport) []string {
+	m := c.history.membership()
+	switch {
+	case c.delivery.link.ID != 0 && m.seats(c.ID) && !c.admitted():
+		return []string{c.admissionImpediment()}
+	case c.delivery.link.ID != 0:
+		return nil
+	case c.standsAside() != "":
+		return []string{c.standsAside()}
+	case c.blockedByDamage():
+		return []string{fmt.Sprintf("this node's data is damaged, and no peer in reach has supplied the missing part (%v)", c.repair.Cause)}
+	}
+	var uncounted []int
+	missing := false
+	for _, n := range nodes {
+		missing = missing || n.Seated && !n.Heard
+		if n.Seated && n.Heard && !n.Counted && n.ID != c.ID {
+			uncounted = append(uncounted, n.ID)
+		}
+	}
+	if m.founded() {
+		return c.voterImpediments(uncounted)
+	}
+	if reason := c.foundingImpediment(uncounted, missing); reason != "" && slices.Contains(VoterIDs(c.Seats), c.ID) {
+		return []string{reason}
+	}
+	return nil
+}
+
+func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
+	restored := c.history.membership().restored()
+	switch {
+	case c.follow != nil || c.lead != nil:
+		return ""
+	case restored && (missing || len(uncounted) > 0):
+		return "this node was restored, and starts only with a majority of Peers that have the same Peers, " +
+			"and are empty or restored from the same backup"
+	case !restored && c.quarantined:
+		return "this node's data was damaged, and only a leader among the others can repair it"
+	case !restored && len(uncounted) > 0:
+		return fmt.Sprintf("this node is empty, and nodes %v hold data, have heard of an ensemble or have other Peers", uncounted)
+	case !restored && c.notes.Cluster != 0:
+		return fmt.Sprintf("this node is empty and has heard of cluster %016x, so it never starts another: "+
+			"to start afresh, stop every node and remove every directory", c.notes.Cluster)
+	case missing:
+		return "a first start needs every voter"
+	case c.unconfirmed():
+		return unconfirmedReason
+	case !c.hasListened() && len(c.Peers) == 1:
+		return "a lone voter first listens for an ensemble that it may belong to"
+	}
+	return ""
+}
+
+func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
+	m := c.history.membership()
+	var copies, lost []int
+	if own := m.voter(c.ID); own != c.self() && c.identity.Descends(own.Disk) {
+		copies = append(copies, c.ID)
+	}
+	for _, id := range uncounted {
+		p := c.peer(id)
+		if !c.isCopyOfVoter(p) {
+			lost = append(lost, id)
+			continue
+		}
+		copies = append(copies, id)
+		if !c.atTrustedAddr(p) {
+			reasons = append(reasons, fmt.Sprintf("node %d does not answer at the address that this node has for it: list its new one in Peers", id))
+		}
+	}
+	if len(lost) > 0 {
+		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", lost))
+	}
+	if len(copies) > 0 {
+		slices.Sort(copies)
+		reasons = append(reasons, fmt.Sprintf("nodes %v have been copied, moved or rolled back, "+
+			"and do not count until a majority admits them or every voter is present", copies))
+	}
+	return reasons
+}
+
+func (c *Core) admissionImpediment() string {
+	return fmt.Sprintf("a majority of the other voters must first reach it at its address, recorded as %q, and admit its disk; "+
+		"if it runs elsewhere, list its new address in their Peers or change it by request", c.recordedAddr(c.ID))
+}

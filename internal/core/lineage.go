@@ -1,0 +1,130 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Nodes of different ensembles refuse each other, with one exception. An ensemble that
+// starts from a backup, or from copies of its own directories, takes a new cluster id and
+// remembers the old one as its parent. Nodes that still have the parent's id may join it.
+
+// rivalMemory is how many ticks a node goes on telling its peers of an older ensemble
+// that it no longer hears.
+const rivalMemory = 100
+
+// Lineage says where an ensemble comes from.
+type Lineage struct {
+	// Parent is the cluster id of the history that the ensemble continues, or 0, and Fork
+	// the last record of that history.
+	Parent uint64
+	Fork   Zxid
+	// Born is the wall clock at the bootstrap, in milliseconds. It is 0 for an ensemble of the
+	// first release. In a restored directory that has not been started, it is the backup's time.
+	Born int64
+}
+
+// rivalry is what a node knows of an older ensemble that counts it as a member.
+type rivalry struct {
+	// cluster is that ensemble, and heardAt the tick at which it last reached this node.
+	cluster, heardAt uint64
+	// yielded is why the node has stopped serving, or "".
+	yielded string
+}
+
+// cluster returns the id of the node's ensemble, or 0.
+func (c *Core) cluster() uint64 {
+	if m := c.history.membership(); m.Zxid != 0 || c.history.last == 0 {
+		return m.Cluster
+	}
+	return c.notes.Cluster // damage hides the membership
+}
+
+// clusterIsSettled reports whether the node knows that its ensemble's first record has committed.
+func (c *Core) clusterIsSettled() bool {
+	settled := c.history.settled()
+	return settled.founded() && settled.Cluster == c.history.membership().Cluster
+}
+
+// relate decides what to make of a peer's cluster id. After an error the connection must end.
+func (c *Core) relate(p *peer) error {
+	ours, lineage := c.cluster(), &c.history.membership().Lineage
+	p.unvouched = false
+	switch {
+	case ours == 0 || p.Cluster == 0 || p.Cluster == ours:
+		return nil
+	case p.Lineage.Parent == ours && c.delivery.link.ID == 0 && c.history.committed <= p.Lineage.Fork:
+		p.unvouched = c.lead != nil || !c.mayJoinChild(p.Cluster)
+		return nil
+	case lineage.Parent == p.Cluster && !p.Serving:
+		p.unvouched = p.Role == Leading
+		return nil
+	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && !(p.Settled && c.clusterIsSettled()):
+		return nil // two attempts to start from one backup, of which only one can commit
+	}
+	p.unvouched = true
+	return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x", p.id, p.Cluster, ours)
+}
+
+// mayJoinChild keeps copies from drawing an original into their ensemble by dialling it.
+func (c *Core) mayJoinChild(cluster uint64) bool {
+	return c.history.membership().restored() ||
+		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == cluster && c.vouchesFor(p) })
+}
+
+// vouchesFor reports whether a peer has a voter's own disk, or runs at a trusted address.
+func (c *Core) vouchesFor(p *peer) bool {
+	return c.history.membership().counts(p.member()) || c.atTrustedAddr(p)
+}
+
+// noticeEnsemble keeps an empty node that has heard of an ensemble from ever starting another.
+func (c *Core) noticeEnsemble(p *peer) {
+	if c.notes.Cluster == 0 && c.history.last == 0 && (p.Settled || p.Serving) {
+		note(&c.notes, &c.notes.Cluster, p.Cluster)
+	}
+}
+
+// noticeRival is for a peer of another ensemble. If that ensemble works, is older, and has
+// dialled this node as one of its voters, then this node's ensemble was started by mistake.
+func (c *Core) noticeRival(p *peer) {
+	m := c.history.membership()
+	older := m.restored() || p.Lineage.Born < m.Lineage.Born
+	own := dialable(c.ownAddr())
+	listsUs := slices.ContainsFunc(p.profile.Addresses, func(a Address) bool {
+		return a.ID == c.ID && a.Recorded && (own == "" || a.Addr == own)
+	})
+	if p.dialled || !p.Serving || !older || !listsUs {
+		return
+	}
+	c.rivalry.cluster = p.Cluster
+	c.rivalry.heardAt = c.ticks
+	c.yield(c.ID, p.Cluster)
+}
+
+// freshRival returns the older ensemble that has lately reached this node itself, or 0.
+func (c *Core) freshRival() uint64 {
+	if c.ticks > c.rivalry.heardAt+rivalMemory {
+		return 0
+	}
+	return c.rivalry.cluster
+}
+
+// yield makes the node stop serving until it is restarted. The rest of its ensemble follows,
+// since a majority of them would go on granting locks. A restored node that has never
+// served only waits for as long as it hears the rival.
+func (c *Core) yield(claimed int, rival uint64) {
+	if c.rivalry.yielded != "" {
+		return
+	}
+	c.rivalry.yielded = fmt.Sprintf("the older cluster %016x still has a leader, and has node %d as a voter: "+
+		"stop it and restart this node, or give this node an empty directory to join it", rival, claimed)
+	c.leave("an older ensemble still runs")
+	c.notify(Yielding, claimed, c.rivalry.yielded)
+	note(&c.notes, &c.notes.Yielded, true)
+}
+
+func (c *Core) forgetRival() {
+	if c.history.membership().restored() && c.freshRival() == 0 {
+		c.rivalry.yielded = ""
+	}
+}

@@ -1,0 +1,115 @@
+package core
+
+import "slices"
+
+// A Profile is the part of a heartbeat that seldom changes. It is sent at the start of a
+// connection and after each change, and is never modified once it has been built.
+type Profile struct {
+	Identity Identity
+	// Self is the seat that the sender is configured with. Its address is never a wildcard.
+	Self Seat
+	// Addresses lets a node that reaches one member find the others.
+	Addresses []Address
+	Contacts  []Contact
+	// Hears lists the voters that the sender hears.
+	Hears []int
+	// Candidates are the seats that a leader has been asked for, and whose addresses it
+	// wants the voters to try.
+	Candidates []Seat
+}
+
+func (p *Profile) equal(q *Profile) bool {
+	return p.Identity.Disk == q.Identity.Disk && p.Self == q.Self &&
+		slices.Equal(p.Addresses, q.Addresses) && slices.Equal(p.Contacts, q.Contacts) &&
+		slices.Equal(p.Hears, q.Hears) && slices.Equal(p.Candidates, q.Candidates)
+}
+
+// published is what refresh last worked out for the peers and for the driver.
+type published struct {
+	profile        Profile
+	profileVersion uint64
+	routes         Routes
+	routesVersion  uint64
+	basis          basis
+}
+
+// A basis sums up what the profile and the routes depend on, and can change between two
+// calls of refresh. It lets an idle tick skip that work.
+type basis struct {
+	link            Link
+	logged, settled Zxid
+	stance          Stance
+	reachable       [(MaxID + 1) / 64]uint64 // a bit for each peer
+	candidates      int
+}
+
+func (c *Core) basis() basis {
+	b := basis{
+		link: c.delivery.link, logged: c.history.membership().Zxid, settled: c.history.settled().Zxid,
+		stance: c.announced, candidates: len(c.candidates()),
+	}
+	for _, p := range c.peers {
+		if p.reachable() {
+			b.reachable[p.id/64] |= 1 << (p.id % 64)
+		}
+	}
+	return b
+}
+
+// refresh is settle together with the work that is too slow to follow every message. It
+// runs whenever a connection, or what a peer says of itself, changes.
+func (c *Core) refresh() {
+	c.settle()
+	if c.publish() {
+		c.sendStatus()
+		c.settle() // the leader counts its own contacts too
+	}
+}
+
+// publish reports whether the profile has changed.
+func (c *Core) publish() bool {
+	c.updateNotes()
+	last := &c.published
+	last.basis = c.basis()
+	profile := c.buildProfile()
+	routes := c.planRoutes(profile.Addresses)
+	if routes.Listen != last.routes.Listen || routes.Protocol != last.routes.Protocol || !slices.Equal(routes.Dials, last.routes.Dials) {
+		last.routes = routes
+		last.routesVersion++
+	}
+	if profile.equal(&last.profile) {
+		return false
+	}
+	last.profile = profile
+	last.profileVersion++
+	return true
+}
+
+func (c *Core) buildProfile() Profile {
+	profile := Profile{
+		Identity:  c.identity,
+		Self:      Seat{ID: c.ID, Addr: dialable(c.ownAddr()), Note: SeatOf(c.Seats, c.ID).Note},
+		Addresses: c.knownAddresses(),
+		Contacts:  c.contacts(),
+	}
+	for _, p := range c.peers {
+		if p.reachable() && c.history.membership().seats(p.id) {
+			profile.Hears = append(profile.Hears, p.id)
+		}
+	}
+	if c.lead != nil {
+		profile.Candidates = c.candidates()
+	}
+	return profile
+}
+
+// profileOf returns nil for a member that this node does not hear.
+func (c *Core) profileOf(who Member) *Profile {
+	if who == c.self() {
+		return &c.published.profile
+	}
+	if p := c.reachablePeer(who.ID); p != nil && p.member() == who {
+		return &p.profile
+	}
+	return nil
+}
