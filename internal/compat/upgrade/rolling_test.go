@@ -28,7 +28,7 @@ func rollingUpgrade(t *testing.T, dynamic, leaderFirst bool) {
 		c.replaceDisk(s)
 		load.awaitProgress()
 	}
-	c.upgrade(c.nextToUpgrade(leaderFirst))
+	load.upgradeTheLast(c.nextToUpgrade(leaderFirst))
 	load.finish(c.Servers)
 }
 
