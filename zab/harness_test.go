@@ -28,11 +28,21 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A journal is a state machine that remembers every record.
+// A journal is a state machine that remembers every record. From version 2 of its rules on,
+// it adds the version to each: "a" becomes "a v2".
 type journal struct {
-	mu      sync.Mutex
-	entries []string
-	digest  uint64
+	mu       sync.Mutex
+	entries  []string
+	digest   uint64
+	suffix   string
+	restores atomic.Int32
+}
+
+func (j *journal) setVersion(version int) {
+	j.suffix = ""
+	if version > 1 {
+		j.suffix = fmt.Sprint(" v", version)
+	}
 }
 
 func (j *journal) add(entry string) {
@@ -45,7 +55,7 @@ func (j *journal) add(entry string) {
 
 func (j *journal) Apply(batch []txnlog.Record) error {
 	for _, r := range batch {
-		j.add(string(r.Data))
+		j.add(string(r.Data) + j.suffix)
 	}
 	return nil
 }
@@ -66,6 +76,7 @@ func (j *journal) Restore(r io.Reader) error {
 	if err := json.NewDecoder(r).Decode(&entries); err != nil {
 		return err
 	}
+	j.restores.Add(1)
 	j.mu.Lock()
 	j.entries, j.digest = nil, 0
 	j.mu.Unlock()
@@ -121,6 +132,7 @@ type ensemble struct {
 	limits        core.Limits
 	snapshotEvery int
 	answerPadding int
+	configure     func(*zab.Config) // if set, edits the configuration at each start
 }
 
 func newEnsemble(t *testing.T, voters int) *ensemble {
@@ -173,14 +185,18 @@ func (e *ensemble) tryStart(id int, hooks ...diskHook) (*node, error) {
 	for _, hook := range hooks {
 		n.onDisk(hook)
 	}
-	var err error
-	n.Replicator, err = zab.Start(zab.Config{
+	cfg := zab.Config{
 		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
 		Answer: func(question []byte) []byte {
 			return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id)
 		},
-		Logger: slog.New(slog.NewTextHandler(e.Output(), nil)),
-	}, n.journal)
+		OnVersion: n.setVersion, Logger: slog.New(slog.NewTextHandler(e.Output(), nil)),
+	}
+	if e.configure != nil {
+		e.configure(&cfg)
+	}
+	var err error
+	n.Replicator, err = zab.Start(cfg, n.journal)
 	if err == nil {
 		e.nodes[id] = n
 	}

@@ -1,0 +1,87 @@
+package zab_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// onEachRole runs a story about a leader, a follower and a standalone node, after fillDisks.
+func onEachRole(t *testing.T, story func(e *ensemble, subject *node, entries []string)) {
+	for role, voters := range map[string]int{"leader": 3, "follower": 3, "standalone": 1} {
+		t.Run(role, func(t *testing.T) {
+			scenario(t, voters, func(e *ensemble) {
+				entries := e.fillDisks()
+				subject := e.leader()
+				if role == "follower" {
+					subject = e.followers()[0]
+				}
+				story(e, subject, entries)
+			}, snapshotEvery(10))
+		})
+	}
+}
+
+func TestRotUnderAnIdleNodeIsFoundAndRepairedWithoutAnElection(t *testing.T) {
+	for kind, rot := range rots {
+		t.Run(kind, func(t *testing.T) {
+			onEachRole(t, func(e *ensemble, victim *node, entries []string) {
+				diskID := e.wantWhole(victim)
+				epoch := victim.Status().Epoch
+
+				rot(e, victim)
+				release := e.stall(victim, "incomplete-") // a repair writes a snapshot
+				e.awaitScrub()
+				require.True(e, victim.Status().Damaged)
+
+				release(nil)
+				e.settle()
+				e.wantRepaired(victim, diskID)
+				require.Equal(e, epoch, victim.Status().Epoch)
+
+				e.commit(victim, "after")
+				e.crash(victim)
+				back := e.start(victim.id)
+				require.False(e, back.Status().Damaged)
+				e.wantEverywhere(append(entries, "after")...)
+			})
+		})
+	}
+}
+
+func TestRottenCopyOfMetaIsMendedBeforeTheOtherRots(t *testing.T) {
+	for name, first := range map[string]int{"first copy": 0, "second copy": blockSize} {
+		t.Run(name, func(t *testing.T) {
+			onEachRole(t, func(e *ensemble, victim *node, entries []string) {
+				diskID := e.wantWhole(victim)
+				epoch := victim.Status().Epoch
+
+				e.flipBit(victim, "data/meta", first+headerField)
+				e.awaitScrub()
+				require.Equal(e, epoch, victim.Status().Epoch)
+
+				e.crash(victim)
+				e.flipBit(victim, "data/meta", blockSize-first+headerField)
+				back := e.start(victim.id)
+				e.wantEverywhere(entries...)
+				e.wantRepaired(back, diskID)
+			})
+		})
+	}
+}
+
+func TestRecordThatRotsOnEveryRunningNodeIsRepairedFromTheirStates(t *testing.T) {
+	scenario(t, 3, func(e *ensemble) {
+		e.commit(e.leader(), "first", "second", "third")
+		epoch := e.leader().Status().Epoch
+		diskIDs := e.diskIDs()
+
+		for _, n := range e.nodes {
+			e.rotRecord(n, "second")
+		}
+		e.awaitScrub()
+
+		e.wantAllRepaired(diskIDs)
+		require.Equal(e, epoch, e.leader().Status().Epoch)
+	})
+}
