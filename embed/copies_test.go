@@ -1,0 +1,207 @@
+package embed_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// The ways to clone node 1 of {a1, a2, a3} to the host "clone".
+var cloningWays = map[string]func(original *machine) *machine{
+	"file copy": func(original *machine) *machine {
+		clone := original.cloneOn(original.disk.Copy())
+		clone.peers = map[int]string{1: "clone", 2: "a2", 3: "a3"}
+		return clone
+	},
+	"block image at a new address": func(original *machine) *machine {
+		clone := original.cloneOn(original.disk.AfterCrash(nil))
+		clone.peers = map[int]string{1: "clone", 2: "a2", 3: "a3"}
+		return clone
+	},
+	"block image with the same Peers": func(original *machine) *machine {
+		clone := original.cloneOn(original.disk.AfterCrash(nil))
+		clone.tune = func(cfg *embed.Config) { cfg.ListenAddr = "clone" }
+		return clone
+	},
+}
+
+func TestClonedFollowerMakesNoQuorumWithTheOtherFollower(t *testing.T) {
+	for name, cloneOf := range cloningWays {
+		t.Run(name, func(t *testing.T) {
+			onBothSites(t, func(s *site) {
+				n1, n2, n3 := s.three()
+				clone := cloneOf(n1)
+				clone.addr = "clone"
+				check := n3.undisturbed()
+
+				n2.stop()
+				s.network.Isolate("a2", "clone")
+				s.start(clone, n2)
+				s.wantNoService(clone, n2)
+				n1.write("/meanwhile")
+
+				s.network.Heal()
+				time.Sleep(patience)
+				check()
+				s.wantOneEnsemble(n1, n2, n3)
+				require.True(s, n2.has("/meanwhile"))
+				require.True(s, n1.Status().Voter)
+				require.Error(s, clone.Ready(s.within(moment)))
+			})
+		})
+	}
+}
+
+func TestCloneThatEveryoneHearsLeavesTheSeatToItsOriginal(t *testing.T) {
+	for name, cloneOf := range cloningWays {
+		t.Run(name, func(t *testing.T) {
+			onBothSites(t, func(s *site) {
+				n1, n2, n3 := s.three()
+				clone := cloneOf(n1)
+				clone.addr = "clone"
+				check := n3.undisturbed()
+				clone.start()
+				time.Sleep(patience)
+				n2.start()
+				time.Sleep(patience)
+				check()
+
+				require.Error(s, clone.Ready(s.within(moment)))
+				clone.stop()
+				n3.stop()
+				s.wantOneEnsemble(n1, n2)
+			})
+		})
+	}
+}
+
+// wantWaitForA plays out the end of a rollback: C is down, and B has been put back to before
+// the writes that it acknowledges here.
+func (s *site) wantWaitForA(a, b, c *machine, putBack func()) {
+	s.Helper()
+	c.stop()
+	var paths []string
+	for i := range 100 {
+		paths = append(paths, fmt.Sprint("/n", i))
+	}
+	a.write(paths...)
+	highest := a.token()
+	a.crash()
+	b.stop()
+	putBack()
+
+	s.start(b, c)
+	s.wantNoService(b, c)
+	c.wantReason(fmt.Sprintf("nodes [%d] have been copied, moved or rolled back", b.id), "every voter is present")
+
+	a.start()
+	s.wantOneEnsemble(a, b, c)
+	require.True(s, b.has("/n99"))
+	require.Greater(s, c.token(), highest)
+}
+
+func TestNodePutBackFromAFileCopyWaitsForTheOneThatKnowsMore(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		c, b, a := s.three()
+		saved := b.disk.Copy()
+		s.wantWaitForA(a, b, c, func() { b.disk = saved })
+	})
+}
+
+func TestNodePutBackFromARealCopyWaitsForTheOneThatKnowsMore(t *testing.T) {
+	onSite(t, false, func(s *site) {
+		all := s.machines(listOf("a", 1, 2, 3))
+		c, b, a := all[0], all[1], all[2]
+		b.dir = s.TempDir()
+		s.found(all...)
+		b.stop()
+		saved := s.copyDir(b.dir)
+		s.wantReady(b.start())
+
+		s.wantWaitForA(a, b, c, func() {
+			require.NoError(s, os.RemoveAll(b.dir))
+			require.NoError(s, os.CopyFS(b.dir, os.DirFS(saved)))
+		})
+	})
+}
+
+func TestNodePutBackFromABlockImageIsNoticedByAPeerThatSawItRestart(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		c, b, a := s.three()
+		image := b.disk.AfterCrash(nil)
+		s.wantReady(b.start())
+		time.Sleep(moment)
+		s.wantWaitForA(a, b, c, func() { b.disk = image })
+	})
+}
+
+func TestEmptyImpostorDoesNotKeepTheSeatOfAVoterThatRestarts(t *testing.T) {
+	impostors := map[string]func(*embed.Config){
+		"own address": func(cfg *embed.Config) { cfg.Peers[1] = "impostor" },
+		"same Peers":  func(cfg *embed.Config) { cfg.ListenAddr = "impostor" },
+	}
+	for name, tune := range impostors {
+		t.Run(name, func(t *testing.T) {
+			onBothSites(t, func(s *site) {
+				n1, n2, n3 := s.three()
+				impostor := s.machine(1, n1.peers)
+				impostor.addr = "impostor"
+				impostor.tune = tune
+				impostor.start()
+				n1.stop()
+				time.Sleep(patience)
+				impostor.wantReason("does not vote yet", `recorded as "a1"`, "list its new address")
+
+				s.wantReady(n1.start())
+				require.Equal(s, n1.peers, n3.addresses())
+				n3.stop()
+				s.wantOneEnsemble(n1, n2)
+				require.False(s, impostor.Status().Voter)
+			})
+		})
+	}
+}
+
+func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
+	copiers := map[string]func(*txnlog.MemFS) *txnlog.MemFS{
+		"file copies":  (*txnlog.MemFS).Copy,
+		"block images": func(disk *txnlog.MemFS) *txnlog.MemFS { return disk.AfterCrash(nil) },
+	}
+	// What the copy of node 1 lists for node 2.
+	for _, second := range []string{"b2", "a2"} {
+		for name, copyOf := range copiers {
+			t.Run(name+" listing "+second, func(t *testing.T) {
+				onBothSites(t, func(s *site) {
+					originals := s.machines(listOf("a", 1, 2, 3))
+					s.found(originals...)
+					var copies []*machine
+					for _, m := range originals {
+						copies = append(copies, m.cloneOn(copyOf(m.disk)))
+					}
+					check := originals[1].undisturbed()
+
+					copies[0].startWith(map[int]string{1: "b1", 2: second, 3: "b3"})
+					copies[1].startWith(listOf("b", 1, 2, 3))
+					copies[2].startWith(listOf("b", 1, 2, 3))
+					time.Sleep(patience)
+					check()
+					s.wantEachDispensable(originals...)
+					require.Equal(s, listOf("a", 1, 2, 3), originals[0].addresses())
+
+					copies[0].startWith(listOf("b", 1, 2, 3))
+					s.wantOneEnsemble(copies...)
+					copies[0].write("/staging")
+					originals[0].write("/production")
+					require.False(s, originals[1].has("/staging"))
+					require.False(s, copies[1].has("/production"))
+				})
+			})
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package embed_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A relocation is a move to a new volume, to a new address, or both.
+type relocation struct{ volume, address bool }
+
+func forEachRelocation(t *testing.T, story func(*site, relocation)) {
+	moves := map[string]relocation{"volume": {volume: true}, "address": {address: true}, "both": {true, true}}
+	for name, move := range moves {
+		t.Run(name, func(t *testing.T) {
+			onBothSites(t, func(s *site) { story(s, move) })
+		})
+	}
+}
+
+func TestStoppedNodeMovesAndVotesAgain(t *testing.T) {
+	forEachRelocation(t, func(s *site, move relocation) {
+		n1, n2, n3 := s.three()
+		n1.stop()
+		list := listOf("a", 1, 2, 3)
+		if move.volume {
+			n1.disk = n1.disk.Copy()
+		}
+		if move.address {
+			list[1] = "b1"
+		}
+		n1.startWith(list)
+		if move.volume && move.address {
+			// Nothing tells it from a clone, until the operator does.
+			time.Sleep(patience)
+			n1.wantReason("list its new address in their Peers or change it by request")
+			if s.dynamic {
+				require.NoError(s, n2.request(list))
+			} else {
+				s.wantReady(n2.startWith(list))
+				s.wantReady(n3.startWith(list))
+			}
+		}
+		s.wantReady(n1)
+		time.Sleep(moment)
+		for _, m := range []*machine{n1, n2, n3} {
+			require.Equal(s, list, m.addresses())
+		}
+		s.wantEachDispensable(n3, n2, n1)
+	})
+}
+
+func TestMembersShowsAnAddressThatEveryListHasChanged(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		list := map[int]string{1: "a1", 2: "a2", 3: "b3"}
+		for _, m := range []*machine{n1, n2, n3} {
+			s.wantReady(m.startWith(list))
+		}
+		time.Sleep(moment)
+		for _, m := range []*machine{n1, n2, n3} {
+			require.Equal(s, list, m.addresses())
+		}
+		s.wantEachDispensable(n1, n2, n3)
+	})
+}
+
+func TestWholeEnsembleMovesWithItsDataAndItsTokensGrow(t *testing.T) {
+	for _, ids := range [][]int{{1}, {1, 2}, {1, 2, 3}, {1, 2, 3, 4, 5}} {
+		t.Run(fmt.Sprint(len(ids), " voters"), func(t *testing.T) {
+			forEachRelocation(t, func(s *site, move relocation) {
+				list := listOf("a", ids...)
+				voters := s.machines(list)
+				s.found(voters...)
+				observer := s.machine(9, list).start()
+				all := append(slices.Clone(voters), observer)
+				highest := observer.token()
+				s.stop(all...)
+
+				if move.address {
+					list = listOf("b", ids...)
+				}
+				for _, m := range all {
+					if move.volume {
+						m.disk = m.disk.Copy()
+					}
+					m.startWith(list)
+				}
+				s.wantOneEnsemble(all...)
+				require.Greater(s, observer.token(), highest)
+				time.Sleep(moment)
+				require.Equal(s, list, observer.addresses())
+				if len(voters) > 2 {
+					s.wantEachDispensable(voters...)
+				}
+			})
+		})
+	}
+}
+
+func TestEnsembleThatMovesWaitsForEveryVoterAndKeepsTheLatestHistory(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		n3.stop()
+		n3.disk = n3.disk.Copy()
+		stale := n2.disk.Copy()
+		n1.write("/latest")
+		s.stop(n1, n2)
+		n1.disk = n1.disk.Copy()
+		n2.disk = stale
+
+		s.start(n2, n3)
+		s.wantNoService(n2, n3)
+		n2.wantReason("nodes [2 3] have been copied", "every voter is present")
+		n1.start()
+		s.wantOneEnsemble(n1, n2, n3)
+		require.True(s, n3.has("/latest"))
+	})
+}
+
+func TestMovingAnAddressBackUndoesAMoveThatCouldNotComplete(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		old := n1.peers
+		n3.stop()
+		n1.startWith(map[int]string{1: "b1", 2: "a2", 3: "a3"})
+		s.wantNoService(n1, n2)
+		n2.wantReason("nodes [1] have been copied, moved or rolled back")
+
+		n1.startWith(old)
+		s.wantOneEnsemble(n1, n2)
+	})
+}
+
+func TestMovingAnAddressBackUndoesACompletedMove(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		old := n1.peers
+		for _, list := range []map[int]string{{1: "b1", 2: "a2", 3: "a3"}, old} {
+			s.wantReady(n1.startWith(list))
+			time.Sleep(moment)
+			require.Equal(s, list, n2.addresses())
+		}
+		s.wantEachDispensable(n3, n2, n1)
+	})
+}
