@@ -1,6 +1,9 @@
 package core
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // The election is only a hint: safety comes from discovery. A vote is part of a
 // node's stance, which its peers know for as long as they hear it and no
@@ -54,6 +57,9 @@ type Stance struct {
 	// Settled means that the ensemble's first record is known to be committed.
 	Settled bool
 	Listing string // see listing
+	// Listened is hasListened, and Continued is from the notes. Both are given only with a Listing.
+	Listened  bool
+	Continued uint64
 	// Unconfirmed means that nobody has dialled the node at its address yet.
 	Unconfirmed bool
 	// Regrouping means that the node stands or leads in order to found an ensemble from copies.
@@ -85,6 +91,10 @@ func (c *Core) stance() Stance {
 		Supports: c.supports(), InForce: c.inForce(), Run: c.Run, Lineage: m.Lineage, Settled: c.clusterIsSettled(), Listing: c.listing(),
 		Unconfirmed: c.unconfirmed(), Regrouping: m.founded() && c.electorate() != m, Successor: c.successor(), Rival: c.freshRival(),
 	}
+	if s.Listing != "" {
+		s.Listened = c.hasListened()
+		s.Continued = c.notes.Continued
+	}
 	switch {
 	case c.follow != nil:
 		s.Role, s.Vote = Following, c.follow.leader.id
@@ -106,20 +116,26 @@ func (c *Core) standsAside() string {
 		return c.rivalry.yielded
 	case c.notes.Yielded && !c.hasListened():
 		return "this node is listening for the older ensemble that it last yielded to"
-	case c.unconfirmed() && (c.history.membership().counts(c.self()) || c.blockedByDamage()):
+	case c.unconfirmed() && (c.history.membership().counts(c.self()) || c.blockedByDamage()) && !c.wasRemoved():
 		return unconfirmedReason
 	}
 	return ""
 }
 
+// wasRemoved reports whether a working leader gives this node no vote, whatever its own log says.
+func (c *Core) wasRemoved() bool {
+	p := c.leaderToJoin()
+	return p != nil && p.Serving && p.Supports.Protocol >= 2 && !slices.Contains(p.profile.Voters, c.ID)
+}
+
 func (c *Core) elect() {
 	b := &c.ballot
 	b.vote, b.candidate, b.founding = 0, false, nil
-	if !c.drained() || c.err != nil || c.standsAside() != "" {
-		return
-	}
 	for _, p := range c.peers {
 		_ = c.relate(p) // this node's own history may have changed; the next heartbeat ends the link
+	}
+	if !c.drained() || c.err != nil || c.standsAside() != "" {
+		return
 	}
 	if p := c.leaderToJoin(); p != nil {
 		c.startFollowing(p)

@@ -73,11 +73,11 @@ func (c *calm) isQuorum(nodes []*node) bool {
 			continue
 		}
 		m := n.membership()
-		if !c.ledger.holds(c.ledger.committed, m.Zxid) && !core.IsQuorum(m, among) {
+		if !c.ledger.holds(c.ledger.committed, m.Zxid) && !m.IsQuorum(among) {
 			return false
 		}
 	}
-	return core.IsQuorum(c.ledger.members, among)
+	return c.ledger.members.IsQuorum(among)
 }
 
 func (c *calm) chooseLastingFaults() {

@@ -12,7 +12,7 @@ import (
 //	From       Who must be present
 //	---------  ------------------------------------------------------------------
 //	Nothing    Every listed voter, empty, and none having heard of an ensemble
-//	A backup   A majority of the listed voters, each empty or from that backup
+//	A backup   Every listed voter, each empty or from that backup; after a wait, a majority
 //	Copies     Every voter, on its own disk or a copy of it. This is a regrouping
 
 // FirstVersion is the version of a founding membership, as in ZooKeeper.
@@ -127,12 +127,20 @@ func (c *Core) foundFromNothing() *Membership {
 	return m
 }
 
+// foundFromBackup needs every voter, or else a majority with no sign that the missing ones have
+// started from the same backup already.
 func (c *Core) foundFromBackup() *Membership {
-	if slices.ContainsFunc(c.peers, func(p *peer) bool { return p.reachable() && p.Settled }) {
+	list, backup := c.listing(), c.cluster()
+	voters := c.listedVoters(func(p *peer) bool { return p.Listing == list })
+	m := &Membership{Voters: voters, Seats: c.Seats}
+	if !slices.ContainsFunc(voters, func(v Member) bool { return !hasDisk(v) }) {
+		m.required = voters
+		return m
+	}
+	if !c.hasListened() || c.notes.Continued == backup {
 		return nil
 	}
-	list := c.listing()
-	m := &Membership{Voters: c.listedVoters(func(p *peer) bool { return p.Listing == list }), Seats: c.Seats}
+	m.Voters = c.listedVoters(func(p *peer) bool { return p.Listing == list && p.Listened && p.Continued != backup })
 	if !m.quorum(hasDisk) {
 		return nil
 	}

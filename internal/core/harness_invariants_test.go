@@ -222,7 +222,8 @@ func (c *cluster) checkElectable() {
 
 // couldPassDiscovery reports whether a quorum of the candidate's own membership is not ahead of it.
 func (c *cluster) couldPassDiscovery(candidate *disk) bool {
-	return core.IsQuorum(candidate.membership(), func(voter core.Member) bool {
+	members := candidate.membership()
+	return members.IsQuorum(func(voter core.Member) bool {
 		for d := range c.node(voter.ID).disks {
 			if d.id == voter.Disk {
 				return core.ComparePositions(d.position(), candidate.position()) <= 0

@@ -24,9 +24,7 @@ func (c *Core) onStatus(p *peer, s *Status) error {
 		c.dismiss(p.learner)
 	}
 	c.noticeEnsemble(p)
-	if p.Cluster == c.cluster() && p.Cluster != 0 {
-		c.heedWarnings(p, s)
-	}
+	c.heedWarnings(p, s)
 	c.compareDigests()
 	if news {
 		c.refresh()
@@ -45,12 +43,11 @@ func (c *Core) acceptPeer(p *peer) error {
 	return c.checkNotBanned(p)
 }
 
-// heedWarnings is for a peer of this node's own ensemble.
 func (c *Core) heedWarnings(p *peer, s *Status) {
 	if s.Distrusts == c.identity.Disk {
 		c.onDistrust(p)
 	}
-	if p.Rival != 0 && c.history.membership().counts(p.member()) {
+	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().counts(p.member()) {
 		c.yield(p.id, p.Rival)
 	}
 }

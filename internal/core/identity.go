@@ -121,6 +121,10 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 		return &WrongNodeError{Owner: owner}
 	}
 	id := &c.identity
+	// A voter that was not in its own list ran at its recorded address.
+	if addr := c.recordedAddr(c.ID); id.Place == 0 && id.Starts > 0 && addr != "" {
+		id.Place = hashOf(addr)
+	}
 	place := id.Place
 	if addr := c.Peers[c.ID]; addr != "" {
 		place = hashOf(addr)

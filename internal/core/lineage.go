@@ -34,10 +34,12 @@ type rivalry struct {
 
 // cluster returns the id of the node's ensemble, or 0.
 func (c *Core) cluster() uint64 {
-	if m := c.history.membership(); m.Zxid != 0 || c.history.last == 0 {
-		return m.Cluster
+	m := c.history.membership()
+	// Damage may hide the record that began the ensemble.
+	if c.repair.Cause != nil && c.notes.Cluster != 0 && c.notes.Cluster != m.Lineage.Parent && c.blockedByDamage() {
+		return c.notes.Cluster
 	}
-	return c.notes.Cluster // damage hides the membership
+	return m.Cluster
 }
 
 // clusterIsSettled reports whether the node knows that its ensemble's first record has committed.
@@ -77,10 +79,16 @@ func (c *Core) vouchesFor(p *peer) bool {
 	return c.history.membership().counts(p.member()) || c.atTrustedAddr(p)
 }
 
-// noticeEnsemble keeps an empty node that has heard of an ensemble from ever starting another.
+// noticeEnsemble keeps a node that has heard of an ensemble from ever starting another.
 func (c *Core) noticeEnsemble(p *peer) {
-	if c.notes.Cluster == 0 && c.history.last == 0 && (p.Settled || p.Serving) {
+	if !p.Settled && !p.Serving || c.listing() == "" {
+		return
+	}
+	if c.history.last == 0 && c.notes.Cluster == 0 {
 		note(&c.notes, &c.notes.Cluster, p.Cluster)
+	}
+	if p.Lineage.Parent != 0 {
+		note(&c.notes, &c.notes.Continued, p.Lineage.Parent)
 	}
 }
 

@@ -134,6 +134,9 @@ func (m *Membership) quorum(is func(Member) bool) bool {
 	}) > 0
 }
 
+// IsQuorum is quorum, for the checks.
+func (m *Membership) IsQuorum(is func(Member) bool) bool { return m.quorum(is) }
+
 func (h *history) membership() *Membership { return &h.memberships[len(h.memberships)-1] }
 
 // settled returns the last membership that is known to be committed.

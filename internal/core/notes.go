@@ -16,6 +16,8 @@ const notesInterval = 100
 type Notes struct {
 	// Cluster is the node's ensemble, or one that it heard of while it was empty.
 	Cluster uint64
+	// Continued is a restored state that an ensemble has been heard to have started from.
+	Continued uint64
 	// Repairable means that the ensemble has other voters, and that they answer a [RepairRequest].
 	Repairable bool
 	// Yielded means that the node has stopped serving because of an older ensemble.

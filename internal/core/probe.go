@@ -67,13 +67,16 @@ func (c *Core) addrsToProbe(p *peer) (addrs []string) {
 	}
 	m := c.history.settled()
 	listed := c.listedAddr(p.id)
-	uncounted := m.founded() && !m.counts(p.member()) && (m.seats(p.id) || !c.Dynamic)
+	uncounted := !m.counts(p.member()) && (m.seats(p.id) || !c.Dynamic)
+	if !m.founded() {
+		uncounted = p.Cluster != 0 // this node cannot tell a voter from its copy
+	}
 	if p.Unconfirmed || p.Regrouping || p.unvouched || uncounted || c.isCopyOfVoter(p) {
 		addrs = c.trustedAddrs(p.id)
 	} else if m.seats(p.id) && listed != c.recordedAddr(p.id) {
 		addrs = addAddr(addrs, listed)
 	}
-	if c.hasMoved(p) {
+	if p.Unconfirmed || c.hasMoved(p) {
 		addrs = addAddr(addrs, p.profile.Self.Addr)
 	}
 	addrs = addAddr(addrs, SeatOf(c.candidates(), p.id).Addr)

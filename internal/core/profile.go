@@ -11,8 +11,8 @@ type Profile struct {
 	// Addresses lets a node that reaches one member find the others.
 	Addresses []Address
 	Contacts  []Contact
-	// Hears lists the voters that the sender hears.
-	Hears []int
+	// Voters lists the ids that have a vote in the sender's membership, and Hears those that it hears.
+	Voters, Hears []int
 	// Candidates are the seats that a leader has been asked for, and whose addresses it
 	// wants the voters to try.
 	Candidates []Seat
@@ -21,7 +21,7 @@ type Profile struct {
 func (p *Profile) equal(q *Profile) bool {
 	return p.Identity.Disk == q.Identity.Disk && p.Self == q.Self &&
 		slices.Equal(p.Addresses, q.Addresses) && slices.Equal(p.Contacts, q.Contacts) &&
-		slices.Equal(p.Hears, q.Hears) && slices.Equal(p.Candidates, q.Candidates)
+		slices.Equal(p.Voters, q.Voters) && slices.Equal(p.Hears, q.Hears) && slices.Equal(p.Candidates, q.Candidates)
 }
 
 // published is what refresh last worked out for the peers and for the driver.
@@ -92,9 +92,10 @@ func (c *Core) buildProfile() Profile {
 		Addresses: c.knownAddresses(),
 		Contacts:  c.contacts(),
 	}
-	for _, p := range c.peers {
-		if p.reachable() && c.history.membership().seats(p.id) {
-			profile.Hears = append(profile.Hears, p.id)
+	for _, v := range c.history.membership().everyVoter() {
+		profile.Voters = append(profile.Voters, v.ID)
+		if c.reachablePeer(v.ID) != nil {
+			profile.Hears = append(profile.Hears, v.ID)
 		}
 	}
 	if c.lead != nil {

@@ -30,7 +30,7 @@ type repair struct {
 	txnlog.Damage
 	// badSnapshot means that the newest snapshot could not be read for a peer.
 	badSnapshot bool
-	// wantedByPeer is a zxid at or above which a damaged peer needs a snapshot.
+	// wantedByPeer is a zxid at or above which a peer needs a snapshot.
 	wantedByPeer Zxid
 	snapshotAt   uint64 // the first tick for the next request for a snapshot
 	// hearsay is the greatest commit point that came from a repair and not from a leader.

@@ -39,12 +39,13 @@ func (c *Core) steerSync() {
 	lead, h := c.lead, &c.history
 	if !lead.established && c.quorumIn(synced) {
 		lead.established, h.committed = true, h.last
-		if lead.founding != nil {
-			c.proposeFounding()
-		}
 		lead.serveAt = h.last
 	}
-	if lead.established && c.delivery.link.ID == 0 && h.applied >= lead.serveAt {
+	if lead.established && lead.founding != nil && h.applied >= lead.serveAt {
+		c.proposeFounding()
+		lead.serveAt = h.last
+	}
+	if lead.established && lead.founding == nil && c.delivery.link.ID == 0 && h.applied >= lead.serveAt {
 		c.openLink(c.ID)
 		c.notify(StartedLeading, c.ID, "a majority has elected it")
 	}
@@ -62,9 +63,16 @@ func (c *Core) steerSync() {
 
 func (c *Core) startSync(l *learner) {
 	h, theirs := &c.history, l.position.Last
+	readable := c.readableAfter()
+	// An empty learner must not pass through the history of a parent ensemble, or it would take
+	// itself for a member of that one.
+	if fork := h.membership().Lineage.Fork; theirs == 0 && fork != 0 && c.lead.founding == nil {
+		readable = max(readable, fork+1)
+		c.repair.wantedByPeer = max(c.repair.wantedByPeer, fork+1)
+	}
 	// A whole interval between snapshots is more to send than the state itself.
-	if readable := c.readableAfter(); theirs < max(readable, h.priorSnapshot) {
-		// After damage, the learner waits for the snapshot that repairs it.
+	if theirs < max(readable, h.priorSnapshot) {
+		// Otherwise the learner waits for a snapshot that is about to be taken.
 		if h.snapshot >= readable && !c.repair.badSnapshot {
 			c.startTransfer(l)
 		}

@@ -80,7 +80,8 @@ func (c *Core) raiseVersions() bool {
 		return false
 	}
 	for _, seat := range m.Seats {
-		if seat.ID != c.ID && c.reachablePeer(seat.ID) == nil {
+		heard := seat.Observer && c.reachablePeer(seat.ID) != nil || c.profileOf(m.voter(seat.ID)) != nil
+		if !heard {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,13 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-const dataDir = "data"
+const (
+	dataDir   = "data"
+	blockSize = 64
+	// headerBytes covers both copies of a segment's header.
+	headerBytes = 4 * blockSize
+	scrubPause  = 20
+)
 
 var (
 	errPowerCut = errors.New("power cut")
@@ -37,8 +44,14 @@ type disk struct {
 	unsure *promises
 	// former holds what the node's lost disks held: their acknowledgements counted.
 	former []lostDisk
-	// tainted means that a bit has been flipped since the last start.
-	tainted bool
+	// tainted means that a flipped bit has yet to be repaired. headerFlipped means that it was
+	// in one copy of meta or of a header, and keeper that others' repair may need this disk.
+	tainted, headerFlipped, keeper bool
+	// renewing means that the disk has been copied or moved, and is due to take a new id.
+	// rolledBack adds that it has lost data, and suspect that only its peers can tell.
+	renewing, rolledBack, suspect bool
+	// moved means that an observer has changed its address, and may notice once it is listed.
+	moved bool
 
 	stalledUntil time.Duration
 	countdown    int   // operations until armed strikes
@@ -53,7 +66,12 @@ type disk struct {
 type lostDisk struct {
 	id   uint64
 	last zxid
+	// renewed means that the disk only took another id, and kept all that it had.
+	renewed bool
 }
+
+// inDoubt reports whether the disk may lose its id or its data without a further fault.
+func (d *disk) inDoubt() bool { return d.tainted || d.headerFlipped || d.renewing }
 
 func newDisk(n *node) *disk { return &disk{node: n, mem: txnlog.NewMemFS()} }
 
@@ -103,29 +121,52 @@ func (d *disk) reset(powerOff bool) {
 
 // run does a task, and accounts for what it makes durable.
 func (d *disk) run(task replica.Task) replica.Finish {
+	if d.node.outsider {
+		return task.Run()
+	}
 	next := d.node.truth.checkTask(d, task)
 	d.passed, d.struck = false, false
 	finish := task.Run()
+	if job := task.Job; job != nil && job.Kind == core.SaveIdentity && d.passed && !d.struck {
+		d.renew(job.Identity.Disk)
+	}
 	switch {
 	case next == d.promises:
 	case d.struck:
 		d.unsure, d.failedIn = &next, task.Job
 	case d.passed: // or else the log has refused it, for an earlier fault
 		d.promises = next
+		d.node.truth.checkElectable()
 	}
 	return finish
 }
 
 // recovered compares what a node has found on starting with what it had promised.
 func (d *disk) recovered(found core.Report) {
-	if d.id != found.Disk && d.id != 0 {
-		if !d.tainted {
-			d.node.failf(9, "node %d has given up a disk that nothing had damaged", d.node.id)
-		}
-		d.former, d.promises, d.unsure = append(d.former, lostDisk{d.id, d.last}), promises{}, nil
+	switch {
+	case d.id == found.Disk || d.id == 0:
+		d.renewing = d.renewing && d.suspect
+	case d.renewing || d.moved && found.Last == d.last:
+		d.renew(found.Disk)
+	case d.tainted || d.headerFlipped:
+		mem := d.mem
+		d.wipe()
+		d.mem = mem
+	default:
+		d.node.failf(9, "node %d has given up a disk that nothing had damaged", d.node.id)
 	}
 	d.promises = d.check(found)
-	d.id, d.unsure, d.tainted = found.Disk, nil, false
+	d.id, d.unsure, d.headerFlipped = found.Disk, nil, false
+}
+
+// renew notes that the disk has taken another id.
+func (d *disk) renew(id uint64) {
+	if !d.renewing && !d.moved {
+		d.node.failf(9, "node %d gives up the id of a disk that was never copied or rolled back", d.node.id)
+	}
+	d.former = append(d.former, lostDisk{id: d.id, last: d.last, renewed: !d.rolledBack && !d.node.stray})
+	d.id = id
+	d.renewing, d.rolledBack, d.suspect, d.moved = false, false, false, false
 }
 
 func (d *disk) check(found core.Report) promises {
@@ -140,7 +181,7 @@ func (d *disk) check(found core.Report) promises {
 // what that knows to be committed.
 func (d *disk) audit() {
 	n := d.node
-	if d.tainted || d.failure != nil || n.process == nil {
+	if d.inDoubt() || d.failure != nil || n.process == nil || !slices.Equal(n.list, n.process.seats) {
 		return
 	}
 	p, err := n.open(d.mem.AfterCrash(n.rand), slog.New(slog.DiscardHandler))
@@ -161,18 +202,30 @@ func (d *disk) audit() {
 }
 
 func (d *disk) wipe() {
-	d.former = append(d.former, lostDisk{d.id, d.last})
-	d.mem, d.id, d.promises, d.unsure, d.tainted = txnlog.NewMemFS(), 0, promises{}, nil, false
+	*d = disk{node: d.node, mem: txnlog.NewMemFS(), former: append(d.former, lostDisk{id: d.id, last: d.last})}
+}
+
+// noticeRepair clears the taint of a disk whose files all verify again.
+func (d *disk) noticeRepair() {
+	if !d.tainted || d.node.process == nil || d.node.process.replica.Report().Damaged {
+		return
+	}
+	log, err := txnlog.Open(dataDir, d.node.logOptions(d.mem.AfterCrash(nil)))
+	if err == nil && log.Verify() == nil {
+		d.node.tracef(d.node, "disk: is whole again")
+		d.tainted = false
+	}
 }
 
 // flipBit damages a file. Rot in the last batch before a crash cannot be told from
-// a torn write, so unless the log was closed it spares the segments.
-func (d *disk) flipBit(logClosed bool) {
+// a torn write, so unless the log was closed it spares the newest segment.
+func (d *disk) flipBit(logClosed, headersToo bool) {
 	n := d.node
 	names, _ := d.mem.List(dataDir)
 	var victims []string
-	for _, name := range names {
-		if name == "meta" || strings.HasPrefix(name, "snapshot-") || logClosed && strings.HasPrefix(name, "log-") {
+	for i, name := range names {
+		sealed := logClosed || i+1 < len(names) && strings.HasPrefix(names[i+1], "log-") && i+2 < len(names) && strings.HasPrefix(names[i+2], "log-")
+		if name == "meta" && headersToo || strings.HasPrefix(name, "snapshot-") || sealed && strings.HasPrefix(name, "log-") {
 			victims = append(victims, name)
 		}
 	}
@@ -184,13 +237,19 @@ func (d *disk) flipBit(logClosed bool) {
 	must(err)
 	size, err := file.Filled()
 	must(err)
-	b, offset := []byte{0}, n.rand.Int64N(size)
+	b, offset := []byte{0}, n.rand.Int64N(max(size, 1))
+	inHeader := name == "meta" || strings.HasPrefix(name, "log-") && offset < headerBytes
+	if size == 0 || inHeader && !headersToo {
+		must(file.Close())
+		return
+	}
 	_, err = file.ReadAt(b, offset)
 	must(err)
 	b[0] ^= 1 << n.rand.IntN(8)
 	_, err = file.WriteAt(b, offset)
 	must(errors.Join(err, file.Sync(), file.Close()))
 	d.tainted = true
+	d.headerFlipped = d.headerFlipped || inHeader
 	n.tracef(n, "disk: a bit flips in %s at %d", name, offset)
 }
 

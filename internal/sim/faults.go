@@ -35,6 +35,13 @@ const (
 	pauseInAttachment
 	silentClient
 	lateRenewal
+	forcedElection
+	rollBack
+	relocation
+	clone
+	cloneMost
+	lostFounder
+	outsider
 	faultKinds
 )
 
@@ -44,6 +51,7 @@ func (f fault) String() string {
 		"isolation", "split", "one-way cut", "partial partition", "broken link", "one leader after another cut off",
 		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "change of voters", "session move",
 		"pause amid an attachment", "silent client", "late answer to a renewal",
+		"forced election result", "rollback", "move", "clone", "clones of most voters", "lost founder", "outsider",
 	}[f]
 }
 
@@ -55,7 +63,10 @@ func (w *world) injectFaults() {
 		if w.chance(0.2) {
 			pick(w, w.nodes...).disk.audit()
 		}
-		if f, n := pick(w, w.plan.faults...), w.victim(); n.process != nil {
+		for _, n := range w.nodes {
+			n.disk.noticeRepair()
+		}
+		if f, n := pick(w, w.plan.faults...), w.victim(); n.process != nil && !w.truce() {
 			w.tracef(n, "FAULT %v", f)
 			if w.inject(f, n) {
 				w.result.Faults++
@@ -95,8 +106,12 @@ func (w *world) inject(f fault, n *node) bool {
 		n.disk.failSoon(errDiskFull)
 	case diskStall:
 		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second))
-	case bitFlip, wipe:
-		return w.loseData(f, n)
+	case bitFlip:
+		return w.rot(n)
+	case wipe:
+		return w.wipe(n)
+	case forcedElection:
+		w.forceElection(p)
 	case isolation, split, oneWay, partial:
 		return w.partition(f, n)
 	case brokenLink:
@@ -124,11 +139,48 @@ func (w *world) inject(f fault, n *node) bool {
 	case lateRenewal:
 		return w.delayNextRenewal()
 	case resignation:
-		w.after(0, p, p.replica.Resign)
-	default:
+		w.after(0, p, p.resign)
+	case move:
 		return pick(w, w.clients...).move()
+	default:
+		return w.injectOperatorFault(f, n)
 	}
 	return true
+}
+
+func (w *world) injectOperatorFault(f fault, n *node) bool {
+	switch f {
+	case rollBack:
+		return w.rollBack(n)
+	case relocation:
+		return w.relocate(n)
+	case clone:
+		return w.clone(n)
+	case cloneMost:
+		return w.cloneMost(n)
+	case lostFounder:
+		return w.loseFounder(n)
+	default:
+		return w.replaceByOutsider(n)
+	}
+}
+
+func (p *process) resign() {
+	if link, _ := p.replica.Link(); link != nil && p.chance(0.5) {
+		_ = link.HandOver(pick(p.world, p.nodes...).id, func(core.Verdict) {})
+	} else {
+		p.replica.Resign()
+	}
+}
+
+// forceElection makes a node lead and some others follow it, whatever their histories.
+func (w *world) forceElection(winner *process) {
+	w.after(0, winner, func() { winner.replica.Force((*core.Core).ForceLeading) })
+	for _, n := range w.nodes {
+		if p := n.process; p != nil && p != winner && w.chance(0.7) {
+			w.after(w.around(w.plan.latency), p, func() { p.replica.Force(func(c *core.Core) { c.ForceFollowing(winner.id) }) })
+		}
+	}
 }
 
 func (p *process) pause() {
@@ -144,7 +196,7 @@ func (w *world) continueCoup(leader *node) {
 	}
 	w.coups--
 	w.after(w.between(0, 2*(w.plan.latency+w.plan.cpuTime)), nil, func() {
-		if !w.calm {
+		if !w.truce() {
 			w.tracef(leader, "FAULT as it takes over")
 			w.network.heal()
 			w.partition(isolation, leader)
@@ -165,17 +217,17 @@ func (w *world) partition(f fault, center *node) bool {
 		return false
 	}
 	side := []*node{center}
-	for _, n := range w.nodes {
+	for _, n := range w.machines {
 		if f == split && w.chance(0.4) {
 			side = append(side, n)
 		}
 	}
 	deaf := w.chance(0.5)
-	for _, a := range w.nodes {
-		for _, b := range w.nodes {
+	for _, a := range w.machines {
+		for _, b := range w.machines {
 			switch crosses := slices.Contains(side, a) != slices.Contains(side, b); {
 			case f == partial:
-				if a.id < b.id && w.chance(0.4) {
+				if a.slot < b.slot && w.chance(0.4) {
 					w.network.block(a, b)
 					w.network.block(b, a)
 				}
@@ -188,41 +240,8 @@ func (w *world) partition(f fault, center *node) bool {
 	return true
 }
 
-// loseData keeps to what the product promises to survive: less than half of the
-// voters without their data at a time.
-func (w *world) loseData(f fault, n *node) bool {
-	members, voters := w.truth.membership, core.VoterIDs(w.operator.wanted)
-	lost := 0
-	for _, id := range voters {
-		other := w.nodes[id-1]
-		self := core.Member{ID: other.id, Disk: other.disk.id}
-		admitted := slices.Contains(members.Voters, self) && (members.Outgoing == nil || slices.Contains(members.Outgoing, self))
-		if members.Zxid == 0 {
-			admitted = len(other.disk.former) == 0
-		}
-		if other == n || other.disk.tainted || !admitted {
-			lost++
-		}
-	}
-	// A node with damaged data never founds an ensemble, so rot waits for one.
-	if slices.Contains(voters, n.id) && lost > (len(voters)-1)/2 || f == bitFlip && members.Zxid == 0 || !w.operator.done() {
-		return false
-	}
-	switch {
-	case f == wipe:
-		n.stop(poweroff)
-		n.disk.wipe()
-	case n.disk.armed == nil && n.disk.failure == nil && w.chance(0.7):
-		n.stop(closed)
-		n.disk.flipBit(true)
-	default:
-		n.disk.flipBit(false)
-	}
-	return true
-}
-
 func (w *world) ambushed() bool {
-	strikes := !w.calm && w.chance(w.plan.ambush)
+	strikes := !w.truce() && w.chance(w.plan.ambush)
 	if strikes {
 		w.result.Faults++
 	}
@@ -231,7 +250,7 @@ func (w *world) ambushed() bool {
 
 // ambush may strike right after a message of discovery or synchronisation.
 func (p *process) ambush(e *end) {
-	if !p.ambushed() {
+	if p.outsider || e.far.process.outsider || !p.ambushed() {
 		return
 	}
 	p.tracef(p.node, "FAULT during recovery")

@@ -38,6 +38,11 @@ func (l *ledger) init(w *world) {
 	l.rows = []row{{0, l.machine.Digest()}}
 }
 
+func (l *ledger) startFrom(restored *state.Machine) {
+	l.machine = restored
+	l.rows = []row{{zxid(restored.Zxid), restored.Digest()}}
+}
+
 func (l *ledger) apply(entry *txnlog.Record) {
 	var r proto.Record
 	var out state.Outcome

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/zooid/zooid/internal/core"
@@ -11,19 +12,16 @@ import (
 
 // The network behaves like TCP: a connection delivers a prefix of what was sent, in
 // order, and a partition holds it up in silence.
-type network struct {
-	*world
-	blocked  [][]bool // by sender and receiver, each id - 1
-	dialling [][]bool
-}
+type network struct{ *world }
 
 // An end is one side of a connection.
 type end struct {
-	process *process
-	port    *replica.Port
-	far     *end
-	closed  bool
-	sending bool // the writer has yet to come back for more
+	process  *process
+	port     *replica.Port
+	far      *end
+	openedAt time.Duration
+	closed   bool
+	sending  bool // the writer has yet to come back for more
 
 	inbox     []packet
 	receiving bool // a delivery is scheduled
@@ -35,73 +33,52 @@ type packet struct {
 	at time.Duration
 }
 
-func (net *network) init(w *world) {
-	net.world = w
-	for range w.nodes {
-		net.blocked = append(net.blocked, make([]bool, len(w.nodes)))
-		net.dialling = append(net.dialling, make([]bool, len(w.nodes)))
+func (net *network) block(from, to *node) { from.blocked |= 1 << to.slot }
+
+func (net *network) isolate(n *node) { net.split([]*node{n}) }
+
+// split cuts some machines off from the rest.
+func (net *network) split(side []*node) {
+	for _, a := range side {
+		for _, b := range net.machines {
+			if !slices.Contains(side, b) {
+				net.block(a, b)
+				net.block(b, a)
+			}
+		}
 	}
 }
 
-func (net *network) block(from, to *node) { net.blocked[from.id-1][to.id-1] = true }
-
-func (net *network) isolate(n *node) {
-	for _, other := range net.nodes {
-		net.block(n, other)
-		net.block(other, n)
-	}
+func (net *network) isBlocked(from, to *node) bool {
+	return from.blocked&(1<<to.slot) != 0 || max(from.isolatedUntil, to.isolatedUntil) > net.now
 }
-
-func (net *network) isBlocked(from, to *node) bool { return net.blocked[from.id-1][to.id-1] }
 
 func (net *network) heal() {
 	net.tracef(nil, "the network heals")
-	for _, n := range net.nodes {
-		clear(net.blocked[n.id-1])
+	for _, n := range net.machines {
+		n.blocked = 0
 	}
-	for _, n := range net.nodes {
-		if n.process != nil {
-			for _, e := range n.process.ends {
-				if e != nil {
-					e.receiveSoon()
-				}
+	net.resume()
+}
+
+// resume delivers what a partition has held up.
+func (net *network) resume() {
+	for _, n := range net.machines {
+		if n.process == nil {
+			continue
+		}
+		for _, e := range n.process.ends {
+			if e != nil {
+				e.receiveSoon()
 			}
-			net.dialSoon(n)
 		}
 	}
 }
 
-// dialSoon has a node dial the peers that it has no connection to. Whatever makes
-// a dial fail calls it again when that is over.
-func (net *network) dialSoon(n *node) {
-	for _, peer := range net.nodes {
-		if peer != n && !net.dialling[n.id-1][peer.id-1] {
-			net.dialling[n.id-1][peer.id-1] = true
-			net.after(net.around(2*net.plan.latency+5*time.Millisecond), nil, func() { net.dial(n, peer) })
-		}
-	}
-}
-
-func (net *network) dial(from, to *node) {
-	net.dialling[from.id-1][to.id-1] = false
-	a, b := from.process, to.process
-	switch {
-	case a == nil || b == nil || a.ends[to.id-1] != nil || net.isBlocked(from, to) || net.isBlocked(to, from):
-	case max(a.pausedUntil, b.pausedUntil) > net.now:
-		net.after(max(a.pausedUntil, b.pausedUntil)-net.now, nil, func() { net.dialSoon(from) })
-	default:
-		net.tracef(from, "connects to %d", to.id)
-		near, far := &end{process: a}, &end{process: b}
-		near.far, far.far = far, near
-		near.open()
-		far.open()
-	}
-}
-
-func (e *end) open() {
+func (e *end) open(dialledAt string) {
 	p, peer := e.process, e.far.process.id
-	e.port = p.replica.Connect(peer, fmt.Sprint("n", peer), e.hangUp)
-	p.replica.AnswerProbe()
+	e.openedAt = p.now
+	e.port = p.replica.Connect(peer, dialledAt, e.hangUp)
 	p.ends[peer-1] = e
 	p.after(0, p, func() {})
 }
@@ -111,7 +88,7 @@ func (e *end) hangUp() {
 	e.closed, e.inbox = true, nil
 	p.ends[e.far.process.id-1] = nil
 	e.far.enqueue(core.Message{})
-	p.network.dialSoon(p.node)
+	p.redialPeer(e.far.process.id, p.now-e.openedAt)
 }
 
 // lose ends a process's connections. After a power cut nobody is told.
@@ -141,10 +118,12 @@ func (e *end) sendSoon() {
 	if len(messages) == 0 {
 		return
 	}
-	p.truth.checkMessages(p, messages)
+	if !p.outsider {
+		p.truth.checkMessages(p, messages)
+	}
 	for _, m := range messages {
 		e.far.enqueue(m)
-		if q, ok := m.Body.(*core.Question); ok && len(q.Data) > 0 && p.drowsy && !p.calm {
+		if q, ok := m.Body.(*core.Question); ok && len(q.Data) > 0 && p.drowsy && !p.truce() {
 			p.pause()
 		}
 	}
@@ -186,12 +165,21 @@ func (e *end) receive() {
 		p.tracef(p.node, "<- %d %s", from.id, describe(m))
 	}
 	if err := e.port.Receive(m); err != nil && !errors.Is(err, replica.ErrPortClosed) {
-		p.failf(3, "node %d refuses node %d: %v", p.id, from.id, err)
+		p.refuse(e, err)
+		return
 	}
 	switch body := m.Body.(type) {
 	case *core.NewLeader:
 		p.reachSync(body.Mode)
 	case *core.FollowerInfo, *core.LeaderInfo, *core.AckEpoch, *core.AckSnap, *core.UpToDate:
+	case *core.RepairReply:
+		if body.Snap != nil && body.Snap.Last {
+			p.reach(repairedBySnapshot)
+		} else if len(m.Records) > 0 {
+			p.reach(repairedByRecords)
+		} else {
+			return
+		}
 	case *core.Snap:
 		if !body.Last {
 			return
@@ -202,6 +190,19 @@ func (e *end) receive() {
 	p.ambush(e)
 }
 
+func (p *process) refuse(e *end, err error) {
+	p.tracef(p.node, "refuses %d: %v", e.far.process.id, err)
+	if e.far.process.stray && !e.far.process.outsider {
+		p.reach(strayDisplaced)
+	}
+	if !p.mayRefuse && p.plan.upgrades == 0 {
+		p.failf(3, "node %d refuses node %d: %v", p.id, e.far.process.id, err)
+	}
+	e.sending = false
+	e.sendSoon() // so that the other end can tell why, too
+	e.port.Close()
+}
+
 func describe(m core.Message) string {
 	switch body := m.Body.(type) {
 	case *core.Status:
@@ -210,6 +211,8 @@ func describe(m core.Message) string {
 			[...]string{"looking", "following", "leading"}[s.Role], s.Vote, s.Position, s.Free, s.Candidate, s.Established)
 	case *core.Snap:
 		return fmt.Sprintf("Snap %v of %d bytes, last=%t", body.Zxid, len(body.Data), body.Last)
+	case *core.RepairReply:
+		return fmt.Sprintf("RepairReply %d with %d records, snapshot: %t", body.ID, len(m.Records), body.Snap != nil)
 	case *core.Question:
 		return fmt.Sprintf("Question %d of %d bytes", body.ID, len(body.Data))
 	}

@@ -2,7 +2,9 @@ package sim
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/zooid/zooid/internal/core"
@@ -19,6 +21,22 @@ type node struct {
 	disk      *disk
 	process   *process      // nil while down
 	clockSkew time.Duration // of the wall clock
+	image     *image        // for a rollback
+
+	addr           string
+	list           []core.Seat // what its next process is configured with
+	bindsWildcard  bool
+	machineVersion int // the highest that its release supports
+
+	slot          int    // its bit in blocked
+	blocked       uint64 // the machines that it cannot send to
+	isolatedUntil time.Duration
+
+	held        bool // it is kept down
+	stray       bool // it is a second machine with its id
+	outsider    bool // it is a stray of another ensemble
+	seatAtRisk  bool // a stray may take its seat
+	loneFounder bool // it is empty, lists only itself, and has heard of nobody yet
 }
 
 // A process is one run of a node.
@@ -36,11 +54,17 @@ type process struct {
 	busy      [replica.LaneCount]bool
 	ends      []*end // by peer id - 1
 	seen      core.Progress
+
+	listenAddr string // that the core has asked for
+	listening  bool
+	diallers   []*dialler
 }
 
 func newNode(w *world, id int) *node {
-	n := &node{world: w, id: id}
+	n := &node{world: w, id: id, addr: fmt.Sprint("n", id), slot: w.slots, machineVersion: 1}
 	n.disk = newDisk(n)
+	w.slots++
+	w.machines = append(w.machines, n)
 	return n
 }
 
@@ -49,9 +73,22 @@ func (n *node) wallClock() int64 {
 	return epoch + (n.now + n.clockSkew).Milliseconds()
 }
 
+// limits leaves out the wait of a lone voter only where the plan does, and before there is an ensemble.
+func (n *node) limits() core.Limits {
+	limits := n.plan.limits
+	if n.truth.membership.Zxid != 0 {
+		limits.ListenTicks = uint64(listenTime / core.TickInterval)
+	}
+	return limits
+}
+
+func (n *node) logOptions(fs txnlog.FS) txnlog.Options {
+	return txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, BlockSize: blockSize, Rand: n.rand.Uint64}
+}
+
 // open starts the product on a file system.
 func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
-	p := &process{node: n, seats: n.operator.wanted, ends: make([]*end, len(n.nodes))}
+	p := &process{node: n, seats: n.list, ends: make([]*end, len(n.nodes))}
 	p.pipeline = pipeline.New(pipeline.Config{
 		Server: uint8(n.id), Timeouts: session.Limits{Min: 400 * time.Millisecond, Max: time.Minute},
 		Elapsed: func() time.Duration { return n.now }, Now: n.wallClock,
@@ -65,11 +102,17 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 	for _, s := range p.seats {
 		peers[s.ID] = s.Addr
 	}
+	var machine replica.StateMachine = &watchedMachine{Pipeline: p.pipeline, node: n}
+	if n.outsider {
+		machine = p.pipeline
+	}
 	var err error
 	p.replica, err = replica.Open(replica.Config{
-		Core: core.Config{ID: n.id, Seats: p.seats, Peers: peers, Run: n.rand.Uint64(), Dynamic: n.plan.dynamic, Cluster: n.rand.Uint64() | 1, Limits: n.plan.limits},
-		Dir:  dataDir, Log: txnlog.Options{FS: fs, SegmentSize: n.plan.segmentSize, BlockSize: 64, Rand: n.rand.Uint64},
-		Machine: &watchedMachine{Pipeline: p.pipeline, node: n}, SnapshotEvery: n.plan.snapshotEvery,
+		Core: core.Config{
+			ID: n.id, Seats: p.seats, Peers: peers, Dynamic: n.plan.dynamic, MachineVersion: n.machineVersion,
+			Cluster: n.rand.Uint64() | 1, Run: n.rand.Uint64(), StartedAt: n.wallClock(), Limits: n.limits(),
+		},
+		Dir: dataDir, Log: n.logOptions(fs), Machine: machine, SnapshotEvery: n.plan.snapshotEvery, ScrubPause: scrubPause,
 		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
 		OnLink: func(link *replica.Link) {
 			if link == nil {
@@ -83,11 +126,17 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 }
 
 func (n *node) start() {
-	if n.process != nil {
+	if n.process != nil || n.held {
 		return
 	}
-	n.tracef(n, "starts")
-	if n.ambushed() {
+	if !n.stray {
+		n.operator.avoidSecondBootstrap(n)
+	}
+	if n.chance(n.plan.upgrades) {
+		n.machineVersion = latestMachineVersion
+	}
+	n.tracef(n, "starts at %s with %v", n.addr, n.list)
+	if !n.outsider && n.ambushed() {
 		n.disk.failSoon(errPowerCut)
 	}
 	p, err := n.open(n.disk.fs(), slog.New(logReader{n}))
@@ -99,14 +148,41 @@ func (n *node) start() {
 		return
 	}
 	if err != nil {
-		n.failf(9, "node %d cannot start unaided: %v", n.id, err)
+		n.cannotStart(err)
+		return
 	}
 	n.process = p
-	p.replica.Listening(p.replica.Routes().Listen)
-	n.disk.recovered(p.replica.Report())
+	if !n.outsider {
+		n.disk.recovered(p.replica.Report())
+	}
+	p.followRoutes()
 	n.after(n.between(0, core.TickInterval), p, p.tick)
 	n.after(0, p, func() {})
-	n.network.dialSoon(n)
+}
+
+// latestMachineVersion is that of an imaginary release, whose rules are the same as the first's.
+const latestMachineVersion = 2
+
+// upgradeIfTooOld reports whether err says that the node needs a newer release.
+func (n *node) upgradeIfTooOld(err error) bool {
+	if n.machineVersion == latestMachineVersion || !strings.Contains(err.Error(), "too old") {
+		return false
+	}
+	n.reach(tooOld)
+	n.machineVersion = latestMachineVersion
+	return true
+}
+
+// cannotStart does what an operator would. A node that lists only itself does not set damage aside.
+func (n *node) cannotStart(err error) {
+	_, damage := errors.AsType[*txnlog.DamageError](err)
+	switch {
+	case damage && n.disk.tainted && len(n.list) == 1 && n.list[0].ID == n.id:
+		n.disk.wipe()
+	case !n.upgradeIfTooOld(err):
+		n.failf(9, "node %d cannot start unaided: %v", n.id, err)
+	}
+	n.stop(killed)
 }
 
 func (p *process) tick() {
@@ -126,13 +202,29 @@ func (p *process) afterStep() {
 		return
 	}
 	if err := p.replica.Err(); err != nil {
-		if _, damage := errors.AsType[*txnlog.DamageError](err); !damage || !p.disk.tainted {
+		if _, damage := errors.AsType[*txnlog.DamageError](err); (!damage || !p.disk.tainted) && !p.upgradeIfTooOld(err) {
 			p.failf(12, "node %d has stopped: %v", p.id, err)
 		}
 		p.stop(killed)
 		return
 	}
-	p.truth.checkProgress(p)
+	switch {
+	case p.outsider:
+		p.watchOutsider()
+	case p.loneFounder:
+		p.truth.checkProgress(p)
+		p.watchLoneFounder()
+	default:
+		p.truth.checkProgress(p)
+	}
+	if p.ended {
+		return
+	}
+	select {
+	case <-p.replica.Rerouted():
+		p.followRoutes()
+	default:
+	}
 	for lane := range replica.LaneCount {
 		if !p.busy[lane] {
 			p.startTask(lane)
@@ -162,6 +254,7 @@ func (p *process) startTask(lane replica.Lane) {
 		takes = p.around(p.plan.cpuTime)
 	case replica.FetchLane:
 		p.reach(fedFromDisk)
+	case replica.CheckLane:
 	default:
 		takes = max(takes, p.disk.stalledUntil-p.now)
 	}

@@ -44,6 +44,23 @@ const (
 	clientSentAway
 	silentSessionExpired
 	expiredBeforeAttached
+	probed
+	lostDuringChange
+	diskRenewed
+	rollbackNoticed
+	regrouped
+	addressRecorded
+	strayStarted
+	strayDisplaced
+	founderHeard
+	rivalYielded
+	damageRepaired
+	majorityDamaged
+	repairedByRecords
+	repairedBySnapshot
+	versionRaised
+	tooOld
+	minorityLeftDown
 	pathCount
 )
 
@@ -55,6 +72,10 @@ func (p Path) String() string {
 		"session moved", "session expired", "container or TTL node reaped",
 		"watch told of a gap", "one-shot watch fired by SNAP", "watch restored on a new connection", "restored watch fired at once",
 		"ping answered", "network client sent away", "silent client's session expired", "session expired before its node saw it begin",
+		"address probed", "disk lost during a change", "copy or move noticed", "rollback of blocks noticed", "copies regrouped",
+		"new address recorded", "clone started", "clone displaced", "empty founder heard of its ensemble", "rival yielded",
+		"damage repaired", "damage beyond a minority", "records from a peer", "repair from a peer's snapshot",
+		"version raised", "node too old", "progress with a minority down",
 	}[p]
 }
 
@@ -106,6 +127,8 @@ func (r logReader) Handle(_ context.Context, record slog.Record) error {
 		{string(core.RollingOver), rollover}, {string(core.Admitting), admission}, {"handed over", handOver},
 		{string(core.Changing), votersChanged}, {"no longer a voter", leaderRemoved},
 		{"disk has stalled", stalledDisk}, {"unfinished write", tornTail}, {"damaged data", repair},
+		{string(core.NewDiskID), diskRenewed}, {"has been rolled back", rollbackNoticed}, {string(core.Regrouped), regrouped},
+		{string(core.NewAddress), addressRecorded}, {string(core.Repaired), damageRepaired}, {string(core.RaisingVersion), versionRaised},
 	} {
 		if strings.Contains(line, sign.text) {
 			w.reach(sign.path)

@@ -11,6 +11,10 @@ import (
 type plan struct {
 	voters, observers, clients int // at first
 	dynamic                    bool
+	restored                   bool // the ensemble starts from a backup
+	startsWithin               time.Duration
+	// wildcards is the chance that a node binds a wildcard, and upgrades that it starts with a newer release.
+	wildcards, upgrades float64
 
 	limits        core.Limits
 	segmentSize   int64
@@ -38,6 +42,7 @@ func (w *world) drawPlan() plan {
 			BatchBytes:  pick(w, 300, 2000, 1<<16),
 			WindowBytes: pick(w, 1000, 8000, 1<<20),
 			CacheBytes:  pick(w, 0, 4000, 1<<20),
+			ListenTicks: uint64(listenTime / core.TickInterval),
 			PinBytes:    pick[int64](w, 0, 1<<30),
 		},
 		segmentSize:   pick[int64](w, 2<<10, 8<<10, 64<<10),
@@ -50,12 +55,27 @@ func (w *world) drawPlan() plan {
 		faultEvery:    pick(w, 150*ms, 400*ms, 700*ms),
 		ambush:        pick(w, 0, 0.02, 0.1),
 	}
+	p.restored = w.chance(0.15)
+	p.startsWithin = 100 * ms
+	if p.restored {
+		p.startsWithin = pick(w, 100*ms, 1500*ms)
+		p.stormLasts += time.Second
+	}
+	if p.voters == 1 && w.chance(0.8) {
+		p.limits.ListenTicks = 0 // or else it would sit out most of the run
+	}
+	p.wildcards = pick(w, 0, 0, 0.5, 1)
+	p.upgrades = pick(w, 0, 0.5)
 	p.thinkTime = time.Duration(p.clients) * pick(w, 10*ms, 20*ms)
 	p.clientLatency = pick(w, ms/10, ms, 10*ms)
 	for len(p.faults) < 3 {
 		for f := range faultKinds {
 			if w.chance(0.5) {
 				p.faults = append(p.faults, f)
+			}
+			// These are often impossible, so they are tried more often.
+			if (f == bitFlip || f == rollBack || f == reseat || f == wipe) && w.chance(0.25) {
+				p.faults = append(p.faults, f, f, f)
 			}
 		}
 	}

@@ -55,7 +55,13 @@ type world struct {
 	calm   bool
 	coups  int // how many of the next leaders are cut off as they take over
 
+	// mayRegroup means that a majority of the voters have moved, and mayRefuse that nodes
+	// may have cause to refuse each other.
+	mayRegroup, mayRefuse bool
+	addresses, slots      int // how many have been given out
+
 	nodes    []*node // by id - 1; observers come last
+	machines []*node // those, and then the strays
 	network  network
 	clients  []*client
 	truth    truth
@@ -72,12 +78,30 @@ func (w *world) build() {
 	for id := 1; id <= w.plan.voters+w.plan.observers; id++ {
 		w.nodes = append(w.nodes, newNode(w, id))
 	}
-	w.network.init(w)
+	w.network.world = w
 	for _, n := range w.nodes {
-		w.after(w.between(0, 100*time.Millisecond), nil, n.start)
+		n.list = w.seatsFor(w.operator.wanted)
+		n.bindsWildcard = w.chance(w.plan.wildcards)
+		w.after(w.between(0, w.plan.startsWithin), nil, n.start)
+	}
+	if w.plan.restored {
+		w.restoreBackup()
 	}
 	for range w.plan.clients {
 		w.clients = append(w.clients, newClient(w))
+	}
+}
+
+// restoreBackup makes the run start from a backup, restored on one voter or on several.
+func (w *world) restoreBackup() {
+	w.mayRefuse = true
+	w.truth.startFrom(restoredAt)
+	w.ledger.startFrom(restoredState(restoredAt))
+	first := w.rand.IntN(w.plan.voters)
+	for i, n := range w.nodes[:w.plan.voters] {
+		if i == first || w.chance(0.6) {
+			n.disk.restore(restoredAt)
+		}
 	}
 }
 
@@ -98,6 +122,9 @@ func (w *world) tracef(n *node, format string, args ...any) {
 	who := "-"
 	if n != nil {
 		who = fmt.Sprint(n.id)
+		if n.stray {
+			who += "'"
+		}
 	}
 	fmt.Fprintf(w.trace, "%11.6f %s %s\n", w.now.Seconds(), who, fmt.Sprintf(format, args...))
 }
@@ -137,7 +164,7 @@ func (w *world) after(d time.Duration, p *process, run func()) {
 }
 
 func (w *world) runUntil(deadline time.Duration) {
-	for w.events.events[0].at <= deadline {
+	for len(w.events.events) > 0 && w.events.events[0].at <= deadline {
 		e := heap.Pop(&w.events).(*event)
 		w.now = e.at
 		switch p := e.process; {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/pack"
 	"github.com/zooid/zooid/internal/replica"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -17,16 +16,18 @@ type zxid = txnlog.Zxid
 // ever made form a tree, and a history is the path from its root to a last zxid.
 type truth struct {
 	*world
-	epochs     []*epoch // by number
+	epochs     []*epoch // by ascending number
 	committed  zxid
 	membership core.Membership // the last that committed
 }
 
 type epoch struct {
+	number uint32
 	leader int
 	// initial is the history that the leader had when it got past discovery.
-	initial zxid
-	records []txnlog.Record // by counter - 1
+	initial     zxid
+	records     []txnlog.Record    // by counter - 1
+	memberships []*core.Membership // those among the records
 	// committed is the furthest that this epoch's leader has committed.
 	committed zxid
 	// established means that a quorum has adopted it. What its initial history left
@@ -37,10 +38,19 @@ type epoch struct {
 func (t *truth) init(w *world) { t.world = w }
 
 func (t *truth) epoch(number uint32) *epoch {
-	for int(number) >= len(t.epochs) {
-		t.epochs = append(t.epochs, &epoch{})
+	i, found := slices.BinarySearchFunc(t.epochs, number, func(e *epoch, number uint32) int { return cmp.Compare(e.number, number) })
+	if !found {
+		t.epochs = slices.Insert(slices.Clip(t.epochs), i, &epoch{number: number})
 	}
-	return t.epochs[number]
+	return t.epochs[i]
+}
+
+// startFrom makes a restored snapshot the first committed record.
+func (t *truth) startFrom(z zxid) {
+	e := t.epoch(z.Epoch())
+	e.records = []txnlog.Record{{Zxid: z}}
+	e.committed = z
+	t.committed = z
 }
 
 func (t *truth) record(z zxid) *txnlog.Record { return &t.epoch(z.Epoch()).records[z.Counter()-1] }
@@ -68,6 +78,11 @@ func (t *truth) witness(n *node, prev zxid, records []txnlog.Record) zxid {
 		e := t.epoch(r.Zxid.Epoch())
 		if int(r.Zxid.Counter()) == len(e.records)+1 && e.leader == n.id {
 			e.records = append(e.records, r)
+			if r.Control {
+				m, err := core.ParseMembership(r)
+				must(err)
+				e.memberships = append(e.memberships, &m)
+			}
 		}
 		if int(r.Zxid.Counter()) > len(e.records) || t.before(r.Zxid) != prev {
 			t.failf(3, "node %d has %v after %v", n.id, r.Zxid, prev)
@@ -95,7 +110,7 @@ func (t *truth) checkTask(d *disk, task replica.Task) promises {
 		if next.last = task.Installs; !t.holds(t.committed, next.last) {
 			t.failf(9, "node %d installs a snapshot at %v, which has not committed", n.id, next.last)
 		}
-	case job == nil:
+	case job == nil || job.Kind == core.SaveIdentity:
 		return next
 	case job.Kind == core.Append:
 		next.last = t.witness(n, d.last, job.Records)
@@ -119,8 +134,8 @@ func (t *truth) checkPromises(n *node, old, next promises) {
 	if t.holds(next.last, old.last) {
 		return
 	}
-	for number := range next.Accepted + 1 {
-		if held := t.meet(old.last, t.epoch(number).committed); !t.holds(next.last, held) {
+	for _, e := range t.epochs {
+		if held := t.meet(old.last, e.committed); e.number <= next.Accepted && !t.holds(next.last, held) {
 			t.failf(5, "node %d drops the committed record %v", n.id, held)
 		}
 	}
@@ -182,6 +197,9 @@ func (t *truth) checkProgress(p *process) {
 func (t *truth) checkLeader(p *process, now core.Progress) {
 	e := t.epoch(now.Leads)
 	if now.Leads != p.seen.Leads {
+		if now.Last == 0 && t.committed != 0 {
+			t.failf(16, "node %d founds a second ensemble", p.id)
+		}
 		if e.leader != 0 {
 			t.failf(1, "node %d leads epoch %d, as node %d did", p.id, now.Leads, e.leader)
 		}
@@ -205,16 +223,17 @@ func (t *truth) establish(leader *process, number uint32) {
 // and nothing that they have left out.
 func (t *truth) checkEpochs() {
 	var committed zxid
-	settled := 0 // the latest established epoch so far
-	for number, e := range t.epochs {
+	settled := &epoch{} // the latest established epoch so far
+	for _, e := range t.epochs {
+		number := e.number
 		if e.leader != 0 && !t.holds(e.initial, committed) {
 			t.failf(5, "epoch %d starts from %v, without the committed record %v", number, e.initial, committed)
 		}
-		if e.leader != 0 && int(e.initial.Epoch()) < settled && e.initial != t.epochs[settled].initial {
-			t.failf(5, "epoch %d starts from %v, which epoch %d had left out", number, e.initial, settled)
+		if e.leader != 0 && e.initial.Epoch() < settled.number && e.initial != settled.initial {
+			t.failf(5, "epoch %d starts from %v, which epoch %d had left out", number, e.initial, settled.number)
 		}
 		if committed = max(committed, e.committed); e.established {
-			settled = number
+			settled = e
 		}
 	}
 }
@@ -237,24 +256,10 @@ func (t *truth) commit(z zxid) {
 	t.committed = z
 	for i := len(fresh) - 1; i >= 0; i-- {
 		if t.result.Commits++; fresh[i].Control {
-			t.membership = core.Membership{}
-			must(new(pack.Codec).Decode(fresh[i].Data, &t.membership))
+			t.commitMembership(t.membershipAt(fresh[i].Zxid))
 		} else {
 			t.ledger.apply(fresh[i])
 		}
 	}
-}
-
-// holders counts the disks that hold z among those that the committed membership
-// names. Whatever membership the leader has logged since, it needs a quorum of them.
-func (t *truth) holders(z zxid) (count int) {
-	for _, n := range t.nodes {
-		if slices.ContainsFunc(append(slices.Clip(n.disk.former), lostDisk{n.disk.id, n.disk.last}), func(d lostDisk) bool {
-			named := t.membership.Zxid == 0 && n.id <= t.plan.voters || slices.Contains(t.membership.Voters, core.Member{ID: n.id, Disk: d.id})
-			return named && t.holds(d.last, z)
-		}) {
-			count++
-		}
-	}
-	return count
+	t.checkElectable()
 }
