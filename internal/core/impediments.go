@@ -16,6 +16,8 @@ func (c *Core) impediments(nodes []NodeReport) []string {
 		return []string{c.admissionImpediment()}
 	case c.delivery.link.ID != 0:
 		return nil
+	case c.diskWait() > stalledDisk:
+		return []string{"this node's disk has stalled"}
 	case c.standsAside() != "":
 		return []string{c.standsAside()}
 	case c.blockedByDamage():
