@@ -262,3 +262,15 @@ func TestFollowerWithAHungDiskLeavesAndComesBackWithIt(t *testing.T) {
 		require.Equal(t, epoch, node.Status().Epoch)
 	})
 }
+
+func TestFollowerThatLeftBecauseOfItsDiskSaysSo(t *testing.T) {
+	onSlowDisks(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, disks *syncTimes) {
+		leader, follower, _ := roles(cluster)
+
+		disks.set(hung, follower)
+		mustCreate(t, ctx, cluster.Connect(leader), "/meanwhile")
+		time.Sleep(11 * time.Second)
+
+		require.ErrorContains(t, readyWithinASecond(ctx, cluster.Node(follower)), "disk has stalled")
+	})
+}
