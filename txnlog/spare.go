@@ -3,6 +3,7 @@ package txnlog
 import (
 	"errors"
 	"io/fs"
+	"slices"
 )
 
 const (
@@ -32,13 +33,23 @@ func (s *space) short() bool { return s.filled > 0 || len(s.spares) == 0 && !s.a
 func (l *Log) WantsPrepare() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.err == nil && l.space.short() && !l.space.refused
+	return l.err == nil && (l.space.short() && !l.space.refused || l.hasIdleRetired())
+}
+
+// hasIdleRetired reports whether a file that a reader kept from being freed is idle now.
+// The caller holds mu.
+func (l *Log) hasIdleRetired() bool {
+	return slices.ContainsFunc(l.retired, func(f *sharedFile) bool { return f.readers == 0 })
 }
 
 // Prepare writes a few MiB of a spare segment, if one is needed, and reports
 // whether there is more to write. Appending to a prepared segment syncs about
-// twice as fast, but the log works without, so an error here is not final.
+// twice as fast, but the log works without, so an error there is not final.
+// It first frees the files that were still being read at the last Purge.
 func (l *Log) Prepare() (more bool, err error) {
+	if l.failure() == nil {
+		_ = l.fail(l.sweep(l.sync)) // it is returned below
+	}
 	l.mu.Lock()
 	err, space := l.err, l.space
 	l.mu.Unlock()
