@@ -103,3 +103,29 @@ func TestSafeToStopCountsOnlyVotersThatAreUpAndAdmitted(t *testing.T) {
 		require.ErrorIs(s, n2.SafeToStop(s.Context()), embed.ErrStopped)
 	})
 }
+
+func TestHandOverToAVoterThatHasJustGoneSilentFailsWithoutAnElection(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		check := n2.undisturbed()
+		s.network.Isolate(n1.addr)
+		require.Error(s, n3.HandOver(s.within(patience), n1.id))
+		check()
+	})
+}
+
+func TestHandOversInQuickSuccessionEachReachTheirVoter(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, n2, n3 := s.three()
+		observer := s.machine(9, n1.peers).start()
+		s.wantReady(observer)
+		for range 10 {
+			for _, asker := range []*machine{n1, n2, n3, observer} {
+				for _, to := range []int{1, 2, 3, 2, 2, 1, 3} {
+					require.NoError(s, asker.HandOver(s.within(patience), to), "node %d asks", asker.id)
+					require.Equal(s, to, asker.Status().Leader)
+				}
+			}
+		}
+	})
+}

@@ -180,3 +180,22 @@ func TestTokensGrowWhenAStandaloneNodeIsRestoredTwice(t *testing.T) {
 		}
 	})
 }
+
+func TestDirectoryRestoredOnceAndCopiedToEveryHostGivesOneEnsemble(t *testing.T) {
+	for name, early := range map[string]int{"together": 3, "one host late": 2} {
+		t.Run(name, func(t *testing.T) {
+			onBothSites(t, func(s *site) {
+				backup, all := s.lostEnsemble()
+				all[0].restore(backup, embed.RestoreOptions{})
+				for _, m := range all[1:] {
+					m.dir = s.copyDir(all[0].dir)
+				}
+				s.start(all[:early]...)
+				s.wantOneEnsemble(all[:early]...)
+				s.start(all[early:]...)
+				s.wantOneEnsemble(all...)
+				s.wantEachDispensable(all...)
+			})
+		})
+	}
+}
