@@ -37,6 +37,10 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	if id < 1 || id > maxID {
 		return fmt.Errorf("an id must be from 1 to %d", maxID)
 	}
+	// This node may not have heard yet that its leader has stepped down.
+	if err := r.Sync(ctx); err != nil {
+		return err
+	}
 	old, err := r.Link(ctx)
 	if err != nil || old.inner().Leader() == id {
 		return err
@@ -44,13 +48,13 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	if r.replica.Report().Settled.InForce.Protocol < 2 {
 		return errors.New("some member still runs a release that cannot")
 	}
-	verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Verdict)) error { return link.HandOver(id, done) })
+	verdict, err := r.askToHandOver(ctx, id)
 	switch {
 	case errors.Is(err, errNoVerdict): // a leader that agrees may step down before it has answered
 	case err != nil:
 		return err
 	case verdict.Ruling == core.Lagging:
-		return errors.New("it has not caught up with the leader")
+		return errors.New("it does not answer, or has not caught up with the leader")
 	case verdict.Ruling == core.NoQuorum:
 		return errors.New("it does not hear a majority of the voters")
 	case verdict.Ruling != core.Proposed:
@@ -61,4 +65,17 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 		err = fmt.Errorf("node %d has won the election instead", next.inner().Leader())
 	}
 	return err
+}
+
+// askToHandOver repeats a refused request briefly, since the leader first waits for a sign of life
+// from the voter, which may also be joining it just now.
+func (r *Replicator) askToHandOver(ctx context.Context, id int) (core.Verdict, error) {
+	brief, cancel := context.WithTimeout(ctx, catchUpTime)
+	defer cancel()
+	for {
+		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Verdict)) error { return link.HandOver(id, done) })
+		if err != nil || verdict.Ruling == core.Proposed || !pause(brief) {
+			return verdict, err
+		}
+	}
 }

@@ -38,6 +38,9 @@ func (c *Core) handOverTo(id int) Verdict {
 	if ruling := c.fitness(id); ruling != Proposed || id == c.ID {
 		return Verdict{Ruling: ruling, Node: id}
 	}
+	if !c.answeredSinceAsked(c.peer(id)) {
+		return Verdict{Ruling: Lagging, Node: id}
+	}
 	hears := c.peer(id).profile.Hears
 	if !c.history.membership().quorum(func(m Member) bool { return m.ID == id || slices.Contains(hears, m.ID) }) {
 		return Verdict{Ruling: NoQuorum, Node: id}
@@ -46,6 +49,17 @@ func (c *Core) handOverTo(id int) Verdict {
 	c.sendStatus() // the voters must know the successor before they lose their leader
 	c.resign()
 	return Verdict{Ruling: Proposed}
+}
+
+// answeredSinceAsked reports whether a peer has answered a heartbeat since the leader was first
+// asked to hand over to it. One that has just died would look alive for a little longer.
+func (c *Core) answeredSinceAsked(p *peer) bool {
+	asked := &c.lead.askedToHandOver
+	if asked.id != p.id || c.ticks > asked.tick+handOverPatience {
+		asked.id = p.id
+		asked.tick = c.ticks
+	}
+	return p.echoed > asked.tick
 }
 
 // successor returns the voter that this node wants elected, or 0.

@@ -130,6 +130,9 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 		place = hashOf(addr)
 	}
 	switch {
+	case stored.Copied && c.history.membership().restored():
+		// One restored directory may be copied to every host, and none of them has a seat to claim.
+		id.Disk = c.newDiskID()
 	case stored.Copied:
 		*id = id.renamed(c.newDiskID(), true)
 		c.notify(NewDiskID, c.ID, "the directory is a copy")
@@ -146,7 +149,12 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 
 // owner returns the id of the node that the disk belongs to, or 0 if any may use it.
 func (c *Core) owner() int {
-	for _, v := range c.history.membership().Voters {
+	m := c.history.membership()
+	// Copies of one restored directory made block by block share an id.
+	if own := m.voter(c.ID); hasDisk(own) && c.identity.Descends(own.Disk) {
+		return c.ID
+	}
+	for _, v := range m.Voters {
 		if c.identity.Descends(v.Disk) {
 			return v.ID
 		}

@@ -31,6 +31,11 @@ type leadership struct {
 	candidates      []Seat
 	candidatesUntil uint64
 
+	askedToHandOver struct {
+		id   int
+		tick uint64
+	}
+
 	barrier barrier
 }
 

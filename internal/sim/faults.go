@@ -166,10 +166,15 @@ func (w *world) injectOperatorFault(f fault, n *node) bool {
 }
 
 func (p *process) resign() {
-	if link, _ := p.replica.Link(); link != nil && p.chance(0.5) {
-		_ = link.HandOver(pick(p.world, p.nodes...).id, func(core.Verdict) {})
-	} else {
+	link, _ := p.replica.Link()
+	if link == nil || p.chance(0.5) {
 		p.replica.Resign()
+		return
+	}
+	// The leader refuses at first, until it has had a sign of life from the successor.
+	successor := pick(p.world, p.nodes...).id
+	for _, delay := range []time.Duration{0, 3 * core.TickInterval} {
+		p.after(delay, p, func() { _ = link.HandOver(successor, func(core.Verdict) {}) })
 	}
 }
 
