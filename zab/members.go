@@ -11,6 +11,7 @@ import (
 
 	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/txnlog"
 )
 
 // The refusals of [Replicator.ChangeMembers].
@@ -203,3 +204,8 @@ func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func
 // this node has joined one. Nodes with different ids refuse each other. An ensemble that starts
 // from a backup, or from copies of most of its directories, gets a new one.
 func (r *Replicator) ClusterID() uint64 { return r.replica.Report().Membership.Cluster }
+
+// Lacks reports whether z can only be a record that was lost when this ensemble started from a
+// backup, or from copies of its directories: it is later than they were, and earlier than that
+// start. Whoever has seen such a record knows of a state that no longer exists.
+func (r *Replicator) Lacks(z txnlog.Zxid) bool { return r.replica.Report().Settled.Lineage.Lacks(z) }

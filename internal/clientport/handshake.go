@@ -11,6 +11,7 @@ import (
 	"github.com/zooid/zooid/internal/backend"
 	"github.com/zooid/zooid/internal/pipeline"
 	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/txnlog"
 )
 
 const (
@@ -64,6 +65,12 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 		c.server.complain("refused a client that has seen a later zxid, as after a loss of data",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid), "applied", fmt.Sprintf("%#x", zxid))
 		return reply, false
+	}
+	// The session may have outlived the loss, but its client may believe in a lock that has not.
+	if h.Session != 0 && c.server.Replicator.Lacks(txnlog.Zxid(h.LastZxid)) {
+		c.server.complain("expired a client that has seen writes which this ensemble's copies lack",
+			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid))
+		return wire.Handshake{HasReadOnly: h.HasReadOnly}, true
 	}
 	s, err := p.Attach(pipeline.Hello{
 		ID: h.Session, Password: h.Password, Timeout: h.Timeout, Caller: c.identities(), Listener: c.stateChanged, Remote: true, ReadOnly: readOnly,

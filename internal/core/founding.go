@@ -202,6 +202,7 @@ func (c *Core) foundAt(id int) string {
 // proposeFounding is the first act of a leader that a founding membership has established.
 func (c *Core) proposeFounding() {
 	m := *c.lead.founding
+	m.Lineage.Epoch = c.lead.epoch
 	regrouping := c.history.membership().founded()
 	if !c.proposeMembership(m) {
 		return

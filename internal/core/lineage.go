@@ -22,7 +22,13 @@ type Lineage struct {
 	// Born is the wall clock at the bootstrap, in milliseconds. It is 0 for an ensemble of the
 	// first release. In a restored directory that has not been started, it is the backup's time.
 	Born int64
+	// Epoch is the ensemble's first.
+	Epoch uint32
 }
+
+// Lacks reports whether z is later than the history that the ensemble continues, and yet
+// was not issued by the ensemble itself.
+func (l Lineage) Lacks(z Zxid) bool { return l.Parent != 0 && z > l.Fork && z.Epoch() < l.Epoch }
 
 // rivalry is what a node knows of an older ensemble that counts it as a member.
 type rivalry struct {

@@ -86,6 +86,10 @@ func (c *Core) TakeNotes() []byte {
 	return new(pack.Codec).Append(nil, &n.Notes)
 }
 
+// NotesNotSaved reports that the notes from TakeNotes could not be saved. They are due again
+// within a few seconds.
+func (c *Core) NotesNotSaved() { c.notes.changed = true }
+
 // flush makes any unsaved change due.
 func (n *notebook) flush() { n.urgent = n.urgent || n.changed }
 

@@ -202,7 +202,11 @@ func (r *Replica) storeTask() Task {
 func (r *Replica) notesTask(notes []byte) func() Finish {
 	return func() Finish {
 		if err := r.log.SaveNotes(notes); err != nil {
-			return failed(fmt.Errorf("saving the notes on the peers: %w", err))
+			r.cfg.Logger.Warn("cannot save the notes on the peers, and will try again", "error", err)
+			return func() error {
+				r.core.NotesNotSaved()
+				return nil
+			}
 		}
 		return nothingToReport
 	}
