@@ -147,7 +147,7 @@ func (o *operator) tidy() {
 		}
 		dialled := core.SeatOf(voters, n.id).ID != 0 && n.process.listening
 		stranded := !dialled && !slices.ContainsFunc(n.process.diallers, func(d *dialler) bool {
-			return core.SeatOf(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr
+			return core.SeatOf(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr && !o.nodes[d.ID-1].held
 		})
 		link, _ := n.process.replica.Link()
 		switch {
