@@ -65,6 +65,10 @@ func (w *world) injectFaults() {
 		}
 		for _, n := range w.nodes {
 			n.disk.noticeRepair()
+			// A rollback needs an image that its disk has since left behind.
+			if n.image == nil && n.process != nil && slices.Contains(w.plan.faults, rollBack) {
+				n.takeImage()
+			}
 		}
 		if f, n := pick(w, w.plan.faults...), w.victim(); n.process != nil && !w.truce() {
 			w.tracef(n, "FAULT %v", f)

@@ -115,8 +115,9 @@ func (l *ledger) versionAt(z int64) int64 {
 // A watchedMachine checks what a replica feeds to the product's state machine.
 type watchedMachine struct {
 	*pipeline.Pipeline
-	node *node
-	row  int // of the ledger, where the replica is
+	node    *node
+	row     int // of the ledger, where the replica is
+	version int // of the rules, as the replica last set it
 }
 
 func (m *watchedMachine) Apply(batch []txnlog.Record) error {
@@ -126,6 +127,7 @@ func (m *watchedMachine) Apply(batch []txnlog.Record) error {
 			n.failf(4, "node %d applies %v, which is not the committed record after %v", n.id, batch[i].Zxid, n.ledger.rows[m.row-1].zxid)
 		}
 		n.truth.checkContent(n, &batch[i])
+		m.checkVersion(batch[i].Zxid)
 	}
 	err := m.Pipeline.Apply(batch)
 	m.checkDigest()
@@ -143,6 +145,13 @@ func (m *watchedMachine) Restore(r io.Reader) error {
 	}
 	m.checkDigest()
 	return nil
+}
+
+func (m *watchedMachine) checkVersion(z zxid) {
+	inForce := m.node.truth.membershipAt(z).InForce.OrFirst().Machine
+	if m.version != inForce {
+		m.node.failf(18, "node %d applies %v by the rules of version %d, and version %d is in force", m.node.id, z, m.version, inForce)
+	}
 }
 
 func (m *watchedMachine) checkDigest() {

@@ -103,6 +103,20 @@ func (net *network) lose(p *process, reset bool) {
 	}
 }
 
+// resetStale ends the connections that others still hold to a machine's earlier processes, as
+// its kernel would in answer to their next heartbeat.
+func (net *network) resetStale(n *node) {
+	for _, other := range net.machines {
+		if other.process == nil {
+			continue
+		}
+		e := other.process.ends[n.id-1]
+		if e != nil && e.far.process.node == n {
+			e.cut()
+		}
+	}
+}
+
 // cut loses a suffix of what is on its way to e, and ends the connection there.
 func (e *end) cut() {
 	e.inbox = e.inbox[:e.process.rand.IntN(len(e.inbox)+1)]

@@ -102,7 +102,8 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 	for _, s := range p.seats {
 		peers[s.ID] = s.Addr
 	}
-	var machine replica.StateMachine = &watchedMachine{Pipeline: p.pipeline, node: n}
+	watched := &watchedMachine{Pipeline: p.pipeline, node: n, version: 1}
+	var machine replica.StateMachine = watched
 	if n.outsider {
 		machine = p.pipeline
 	}
@@ -114,6 +115,7 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 		},
 		Dir: dataDir, Log: n.logOptions(fs), Machine: machine, SnapshotEvery: n.plan.snapshotEvery, ScrubPause: scrubPause,
 		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
+		OnVersion: func(version int) { watched.version = version },
 		OnLink: func(link *replica.Link) {
 			if link == nil {
 				p.pipeline.SetLink(nil)
@@ -132,6 +134,10 @@ func (n *node) start() {
 	if !n.stray {
 		n.operator.avoidSecondBootstrap(n)
 	}
+	if n.loneFounder {
+		// Its peers dial no node that they are connected to, and a timeout may outlast its listening.
+		n.network.resetStale(n)
+	}
 	if n.chance(n.plan.upgrades) {
 		n.machineVersion = latestMachineVersion
 	}
@@ -139,6 +145,7 @@ func (n *node) start() {
 	if !n.outsider && n.ambushed() {
 		n.disk.failSoon(errPowerCut)
 	}
+	copiedID := n.disk.copiedID()
 	p, err := n.open(n.disk.fs(), slog.New(logReader{n}))
 	if n.disk.failure != nil {
 		if err == nil {
@@ -152,6 +159,9 @@ func (n *node) start() {
 		return
 	}
 	n.process = p
+	if copiedID != 0 && p.replica.Report().Disk == copiedID {
+		n.failf(17, "node %d starts on copied files, under their original's disk id", n.id)
+	}
 	if !n.outsider {
 		n.disk.recovered(p.replica.Report())
 	}
@@ -260,6 +270,9 @@ func (p *process) startTask(lane replica.Lane) {
 	}
 	p.after(takes, p, func() {
 		finish := p.disk.run(task)
+		if task.Snapshots != 0 && !p.outsider {
+			p.truth.checkSnapshot(p.disk, task.Snapshots)
+		}
 		p.after(p.around(p.plan.cpuTime), p, func() {
 			p.busy[lane] = false
 			p.replica.Finish(finish)

@@ -107,12 +107,14 @@ func (t *truth) checkTask(d *disk, task replica.Task) promises {
 	}
 	switch job := task.Job; {
 	case task.Installs != 0:
+		t.checkNotRolledBack(d)
 		if next.last = task.Installs; !t.holds(t.committed, next.last) {
 			t.failf(9, "node %d installs a snapshot at %v, which has not committed", n.id, next.last)
 		}
 	case job == nil || job.Kind == core.SaveIdentity:
 		return next
 	case job.Kind == core.Append:
+		t.checkNotRolledBack(d)
 		next.last = t.witness(n, d.last, job.Records)
 	case job.Kind == core.Truncate:
 		next.last = job.Zxid
