@@ -205,3 +205,24 @@ func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
 		}
 	}
 }
+
+// Binding a wildcard works on any host, so it does not show a node that it is the one at its address.
+func TestCloneThatListsItselfByAWildcardMakesNoQuorum(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		all := s.machines(listOf("a", 1, 2, 3))
+		n1, n2, n3 := all[0], all[1], all[2]
+		n1.peers = map[int]string{1: wildcard, 2: "a2", 3: "a3"}
+		s.found(all...)
+		clone := n1.cloneOn(n1.disk.AfterCrash(nil))
+		clone.addr = "clone"
+
+		n2.stop()
+		s.network.Isolate("a2", "clone")
+		s.start(clone, n2)
+		s.wantNoService(clone, n2)
+
+		clone.stop()
+		s.network.Heal()
+		s.wantOneEnsemble(n1, n2, n3)
+	})
+}

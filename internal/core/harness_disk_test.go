@@ -98,6 +98,7 @@ func (c *cluster) finishJob(n *node) bool {
 	n.job = nil
 	c.store(n, job)
 	n.core.JobDone(job)
+	c.checkStoredMembership(n)
 	c.check(n)
 	return true
 }

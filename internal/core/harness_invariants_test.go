@@ -24,7 +24,7 @@ const (
 	agreement invariant = "agreement"
 	// A disk never takes back an epoch or a snapshot.
 	durability invariant = "durability"
-	// A node counts quorums by a membership that is in its own history.
+	// A node counts quorums by the last membership in its own history.
 	loggedMembership invariant = "logged membership"
 	// No disk that lacks a committed record could pass discovery.
 	electable invariant = "electable"
@@ -185,6 +185,19 @@ func (c *cluster) checkJob(n *node, job core.Job) {
 		if job.Epochs.Accepted < d.epochs.Accepted || job.Epochs.Current < d.epochs.Current {
 			violate(durability, "the epochs of node %d fall from %+v to %+v", n.id, d.epochs, job.Epochs)
 		}
+	}
+}
+
+// checkStoredMembership follows a job. A core whose log is all on its disk must have the same
+// membership as it would after a restart.
+func (c *cluster) checkStoredMembership(n *node) {
+	last := n.disk.last()
+	if c.ledger == nil || n.core.Progress().Last != last {
+		return
+	}
+	counted, stored := n.membership().Zxid, n.disk.membership().Zxid
+	if counted != stored {
+		violate(loggedMembership, "node %d counts by the membership at %s, and its disk has that at %s", n.id, counted, stored)
 	}
 }
 
