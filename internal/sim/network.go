@@ -187,11 +187,12 @@ func (e *end) receive() {
 		p.reachSync(body.Mode)
 	case *core.FollowerInfo, *core.LeaderInfo, *core.AckEpoch, *core.AckSnap, *core.UpToDate:
 	case *core.RepairReply:
-		if body.Snap != nil && body.Snap.Last {
+		switch {
+		case body.Snap != nil && body.Snap.Last:
 			p.reach(repairedBySnapshot)
-		} else if len(m.Records) > 0 {
+		case len(m.Records) > 0:
 			p.reach(repairedByRecords)
-		} else {
+		default:
 			return
 		}
 	case *core.Snap:

@@ -123,6 +123,9 @@ func (t *truth) checkTask(d *disk, task replica.Task) promises {
 	}
 	t.tracef(n, "stores %+v", next)
 	t.checkPromises(n, d.promises, next)
+	if d.last == 0 && next.last != 0 {
+		t.checkFirstHistory(d, next.last)
+	}
 	return next
 }
 

@@ -47,6 +47,17 @@ func (t *truth) checkNotRolledBack(d *disk) {
 	}
 }
 
+// checkFirstHistory checks what an empty disk stores first. With only the history of a parent
+// ensemble, its node would take itself for a member of that one.
+func (t *truth) checkFirstHistory(d *disk, last zxid) {
+	m := &t.membership
+	// The leader that starts an ensemble has only the parent's history to give at first.
+	fromLaterLeader := d.Accepted == t.committed.Epoch() && d.Accepted > m.Lineage.Epoch
+	if fromLaterLeader && last <= m.Lineage.Fork {
+		t.failf(16, "empty node %d stores the parent ensemble's history, up to %v", d.node.id, last)
+	}
+}
+
 // checkSnapshot checks that a snapshot which was taken amid a change of the membership holds
 // the one at its own zxid.
 func (t *truth) checkSnapshot(d *disk, z zxid) {
