@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -10,75 +9,105 @@ import (
 
 // A check is something that can catch a bug.
 type check interface {
-	// catch returns how the check failed on the buggy product. It is an error if it did not
-	// fail, or if it fails on the sound product too.
-	catch(buggy, sound *product, seeds uint64) (verdict string, err error)
+	// catch returns how the check failed with the bug. It is an error if it did not fail, or
+	// if it fails without the bug too.
+	catch(trial) (*verdict, error)
 }
 
-// simulator is internal/sim. Unless stalls is set, for a bug that can do nothing worse than
-// keep the ensemble from making progress, an invariant of safety must catch the bug.
-type simulator struct{ stalls bool }
+// A trial is one attempt to catch a bug.
+type trial struct {
+	*product
+	bug       string
+	lastSeed  uint64 // the one to try first
+	seedLimit uint64
+}
 
-var simulatorFailure = regexp.MustCompile(`seed (\d+) at \S+: invariant (\d+): .*`)
+type verdict struct {
+	failure string
+	seed    uint64 // 0 for a check without seeds
+}
 
-func (s simulator) catch(buggy, sound *product, seeds uint64) (string, error) {
-	return seededCheck{
+var (
+	// simulator is internal/sim.
+	simulator = seededCheck{
 		program:  program{pkg: "internal/sim/simulate"},
 		args:     "-from=%d -seeds=%d",
-		failure:  simulatorFailure,
+		failure:  regexp.MustCompile(`seed (\d+) at \S+: (?:invariant (\d+)|panic): .*`),
 		progress: "12",
-		stalls:   s.stalls,
-	}.catch(buggy, sound, seeds)
-}
-
-// explorer is the random explorer of internal/core. stalls means what it does for the simulator.
-type explorer struct{ stalls bool }
-
-var explorerFailure = regexp.MustCompile(`seed (\d+): invariant "([^"]+)": .*`)
-
-func (e explorer) catch(buggy, sound *product, seeds uint64) (string, error) {
-	return seededCheck{
+	}
+	// explorer is the random explorer of internal/core.
+	explorer = seededCheck{
 		program:  program{pkg: "internal/core", tests: true},
 		args:     "-test.run=^TestExplore$ -from=%d -seeds=%d",
-		failure:  explorerFailure,
+		failure:  regexp.MustCompile(`seed (\d+): invariant "([^"]+)": .*`),
 		progress: "progress",
-		stalls:   e.stalls,
-	}.catch(buggy, sound, seeds)
-}
+	}
+)
 
-// A seededCheck runs seeds in order, until one breaks an invariant.
+// A seededCheck runs seeds until one breaks an invariant of safety.
 type seededCheck struct {
 	program  program
 	args     string         // a format for the first seed and the number of seeds
-	failure  *regexp.Regexp // captures the seed and the invariant
+	failure  *regexp.Regexp // captures the seed and the invariant, which is empty for a panic
 	progress string         // the invariant that a run breaks by stalling or stopping
-	stalls   bool
+	wanted   string         // if not empty, the only invariant that counts
 }
 
-func (c seededCheck) run(p *product, from, count uint64) (output string, passed bool, err error) {
-	return p.run(c.program, strings.Fields(fmt.Sprintf(c.args, from, count))...)
+// by returns a check in which only the given invariant counts.
+func (c seededCheck) by(invariant string) seededCheck {
+	c.wanted = invariant
+	return c
 }
 
-func (c seededCheck) catch(buggy, sound *product, seeds uint64) (string, error) {
-	for from := uint64(0); from < seeds; {
-		output, _, err := c.run(buggy, from, seeds-from)
+// stalls returns the check for a bug that can do nothing worse than prevent progress.
+func (c seededCheck) stalls() seededCheck { return c.by(c.progress) }
+
+func (c seededCheck) counts(invariant string) bool {
+	if c.wanted != "" {
+		return invariant == c.wanted
+	}
+	return invariant != "" && invariant != c.progress
+}
+
+func (c seededCheck) run(p *product, bug string, from, count uint64) (output string, passed bool, err error) {
+	return p.run(c.program, bug, strings.Fields(fmt.Sprintf(c.args, from, count))...)
+}
+
+func (c seededCheck) catch(t trial) (*verdict, error) {
+	v, err := c.search(t, t.lastSeed, t.lastSeed+1)
+	if v == nil && err == nil {
+		v, err = c.search(t, 0, t.seedLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if v == nil {
+		return nil, fmt.Errorf("none of %d seeds broke an invariant that counts", t.seedLimit)
+	}
+	return v, mustPass(c.run(t.product, noBug, v.seed, 1))
+}
+
+// search returns nil if no seed in [from, end) catches the bug.
+func (c seededCheck) search(t trial, from, end uint64) (*verdict, error) {
+	for from < end {
+		output, _, err := c.run(t.product, t.bug, from, end-from)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		match := c.failure.FindStringSubmatch(output)
 		if match == nil {
-			return "", fmt.Errorf("seeds %d to %d broke no invariant:\n%s", from, seeds-1, output)
+			break
 		}
 		seed, err := strconv.ParseUint(match[1], 10, 64)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if match[2] != c.progress || c.stalls {
-			return match[0], mustPass(c.run(sound, seed, 1))
+		if c.counts(match[2]) {
+			return &verdict{failure: match[0], seed: seed}, nil
 		}
 		from = seed + 1
 	}
-	return "", errors.New("it only kept the ensemble from making progress")
+	return nil, nil
 }
 
 // goTest is one test of a package.
@@ -90,22 +119,22 @@ type goTest struct {
 	says string
 }
 
-func (t goTest) run(p *product) (output string, passed bool, err error) {
-	return p.run(program{pkg: t.pkg, tests: true}, "-test.run=^"+t.name+"$", "-test.timeout=2m")
+func (g goTest) run(p *product, bug string) (output string, passed bool, err error) {
+	return p.run(program{pkg: g.pkg, tests: true}, bug, "-test.run=^"+g.name+"$", "-test.timeout=1m")
 }
 
-func (t goTest) catch(buggy, sound *product, _ uint64) (string, error) {
-	output, passed, err := t.run(buggy)
+func (g goTest) catch(t trial) (*verdict, error) {
+	output, passed, err := g.run(t.product, t.bug)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if passed || !strings.Contains(output, t.says) {
-		return "", fmt.Errorf("%s did not fail with %q:\n%s", t.name, t.says, output)
+	if passed || !strings.Contains(output, g.says) {
+		return nil, fmt.Errorf("%s did not fail with %q:\n%s", g.name, g.says, output)
 	}
-	return t.name + ": " + t.says, mustPass(t.run(sound))
+	return &verdict{failure: g.name + ": " + g.says}, mustPass(g.run(t.product, noBug))
 }
 
-// mustPass judges a run of the sound product.
+// mustPass judges a run without the bug.
 func mustPass(output string, passed bool, err error) error {
 	if err == nil && !passed {
 		return fmt.Errorf("the check fails without the bug too:\n%s", output)

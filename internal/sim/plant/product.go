@@ -9,10 +9,13 @@ import (
 	"sync"
 )
 
-// A product is the repository's code, with or without a bug. It builds each program once.
+// noBug is the name that switches on none of the bugs.
+const noBug = ""
+
+// A product is the repository's code with the bugs in it. It builds each program once.
 type product struct {
 	dir     string // where the programs go
-	overlay string // empty if there is no bug
+	overlay string
 	builds  sync.Map
 }
 
@@ -22,9 +25,9 @@ type program struct {
 	tests bool
 }
 
-// run runs a program in its package's directory. An error means that it could not be built
-// or started, which must never be taken for a failed check.
-func (p *product) run(prog program, args ...string) (output string, passed bool, err error) {
+// run runs a program in its package's directory, with one bug on. An error means that it could
+// not be built or started, which must never be taken for a failed check.
+func (p *product) run(prog program, bug string, args ...string) (output string, passed bool, err error) {
 	path := filepath.Join(p.dir, fmt.Sprintf("%s-%t.exe", strings.ReplaceAll(prog.pkg, "/", "-"), prog.tests))
 	build, _ := p.builds.LoadOrStore(prog, sync.OnceValue(func() error { return p.build(prog, path) }))
 	if err := build.(func() error)(); err != nil {
@@ -32,6 +35,7 @@ func (p *product) run(prog program, args ...string) (output string, passed bool,
 	}
 	cmd := exec.Command(path, args...)
 	cmd.Dir = prog.pkg
+	cmd.Env = append(cmd.Environ(), bugVariable+"="+bug)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		return "", false, err
@@ -44,7 +48,7 @@ func (p *product) build(prog program, path string) error {
 	if prog.tests {
 		verb = []string{"test", "-c", "-vet=off"}
 	}
-	// Building takes most of a trial's time, so it leaves out what only a debugger needs.
+	// Building takes much of the time, so it leaves out what only a debugger needs.
 	flags := []string{"-buildvcs=false", "-ldflags=-s -w", "-overlay=" + p.overlay, "-o", path, "./" + prog.pkg}
 	out, err := exec.Command("go", slices.Concat(verb, flags)...).CombinedOutput()
 	if err != nil {
