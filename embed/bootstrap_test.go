@@ -36,7 +36,7 @@ func TestWholeNewListThatStartsBlankAtOnceFoundsNoSecondEnsemble(t *testing.T) {
 			if m.Ready(s.within(moment)) == nil {
 				s.wantOneEnsemble(n2, m)
 			} else {
-				m.wantReason("older cluster", "empty directory")
+				m.wantReason("another ensemble", "empty directory")
 			}
 		}
 	})
@@ -142,7 +142,7 @@ func TestYoungerEnsembleYieldsOnceTheOlderReachesIt(t *testing.T) {
 		time.Sleep(patience)
 		s.wantNoService(younger...)
 		for _, m := range younger {
-			m.wantReason("older cluster", "give this node an empty directory")
+			m.wantReason("another ensemble", "give this node an empty directory")
 		}
 
 		s.stop(younger...)

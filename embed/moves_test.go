@@ -114,7 +114,7 @@ func TestEnsembleThatMovesWaitsForEveryVoterAndKeepsTheLatestHistory(t *testing.
 
 		s.start(n2, n3)
 		s.wantNoService(n2, n3)
-		n2.wantReason("nodes [2 3] have been copied", "every voter is present")
+		n2.wantReason("this node's directory has been copied", "nodes [3] have been copied", "every voter is present")
 		n1.start()
 		s.wantOneEnsemble(n1, n2, n3)
 		require.True(s, n3.has("/latest"))

@@ -34,7 +34,7 @@ type RestoreOptions struct {
 
 // Restored describes the directory that [Restore] or [Rescue] has made.
 type Restored struct {
-	// ID is one that Config.ID may be: the only one if there is only one, and else 1.
+	// ID is what Config.ID must be. If any id will do, it is 1.
 	ID int
 	// Last is the last record of the old ensemble that is included.
 	Last txnlog.Zxid
@@ -76,7 +76,7 @@ func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Re
 //
 // Writes that had not reached the survivor are lost, and some that never returned may
 // take effect. The rescued node does not serve while most of its Peers still have their old
-// directories, or while the old ensemble has a leader and reaches it.
+// directories, or while the old ensemble is found to serve at its voters' addresses.
 func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Restored, error) {
 	if err := o.check(newDir); err != nil {
 		return Restored{}, err
@@ -129,8 +129,13 @@ func (o RestoreOptions) meter(ctx context.Context) func(int) error {
 func (o RestoreOptions) found(dir string, from backup.History, lastEpoch uint32) (r Restored, err error) {
 	m := from.State
 	r = Restored{ID: cmp.Or(o.ID, 1), Last: from.Last, DroppedSessions: m.Sessions.Len(), DroppedEphemerals: m.Tree.EphemeralCount()}
-	r.Epoch, err = newdir.Make(dir, m, newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: cmp.Or(o.EpochMargin, DefaultEpochMargin), TakenAt: from.Time})
-	if err != nil {
+	options := newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: cmp.Or(o.EpochMargin, DefaultEpochMargin), TakenAt: from.Time}
+	for _, seat := range from.Membership.Seats {
+		if !seat.Observer {
+			options.FormerVoters = append(options.FormerVoters, core.Address{ID: seat.ID, Addr: seat.Addr})
+		}
+	}
+	if r.Epoch, err = newdir.Make(dir, m, options); err != nil {
 		return Restored{}, err
 	}
 	r.Znodes = m.Tree.Len()

@@ -104,7 +104,7 @@ func TestTwoDifferentBackupsAreNeverMixed(t *testing.T) {
 }
 
 func TestRescuedNodeRefusesToServeWhileTheOthersRun(t *testing.T) {
-	lists := map[string]map[int]string{"same list": listOf("a", 1, 2, 3), "list of one": listOf("a", 1)}
+	lists := map[string]map[int]string{"same list": listOf("a", 1, 2, 3), "list of one": listOf("a", 1), "standalone": nil}
 	for name, list := range lists {
 		t.Run(name, func(t *testing.T) {
 			onBothSites(t, func(s *site) {
@@ -119,8 +119,10 @@ func TestRescuedNodeRefusesToServeWhileTheOthersRun(t *testing.T) {
 				_, err := embed.Rescue(s.Context(), n1.dir, rescued, embed.RestoreOptions{})
 				require.NoError(s, err)
 				n1.dir = rescued
-				s.wantNoService(n1.startWith(list))
-				n1.wantReason("older cluster", "still has a leader", "empty directory")
+				n1.peers = list
+				n1.tune = func(cfg *embed.Config) { cfg.Observer = false }
+				s.wantNoService(n1.start())
+				n1.wantReason("another ensemble", "empty directory")
 				check()
 
 				n1.dir = s.TempDir()

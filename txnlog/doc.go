@@ -42,7 +42,7 @@
 //	log-ZXID-N       the Nth segment; ZXID, in hex, is its first record
 //	snapshot-ZXID-N  the state at ZXID; N counts the installs up to it
 //	notes            what SaveNotes stored
-//	marker-N         empty; made anew by each Open and Close
+//	marker-N         empty, with space reserved; made anew by each Open and Close
 //	spare-N          space for a future segment
 //	incomplete-N     a snapshot or notes being written
 //	meta.new         the first meta of this format, being written

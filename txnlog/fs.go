@@ -37,6 +37,9 @@ type FileID struct {
 	// Birth is when the file was created, in nanoseconds since 1970, or zero if
 	// the file system does not say. It tells apart files that reuse an inode.
 	Birth int64
+	// Reserved says that the file is empty and yet has space set aside. Writing a copy over
+	// the file frees that space, though it keeps the inode.
+	Reserved bool
 }
 
 // A File is an open file of an [FS].

@@ -10,20 +10,28 @@ import (
 func (osFS) Identify(path string) (FileID, error) {
 	var stat unix.Statx_t
 	err := ignoringEINTR(func() error {
-		return unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME, &stat)
+		return unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME|unix.STATX_SIZE|unix.STATX_BLOCKS, &stat)
 	})
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
 		// An old kernel or a sandbox has no statx.
 		var plain unix.Stat_t
 		err = ignoringEINTR(func() error { return unix.Stat(path, &plain) })
-		stat = unix.Statx_t{Ino: plain.Ino}
+		stat = unix.Statx_t{Ino: plain.Ino, Size: uint64(plain.Size), Blocks: uint64(plain.Blocks)}
 	}
 	if err != nil {
 		return FileID{}, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	id := FileID{Inode: stat.Ino}
+	id := FileID{Inode: stat.Ino, Reserved: stat.Size == 0 && stat.Blocks > 0}
 	if stat.Mask&unix.STATX_BTIME != 0 {
 		id.Birth = stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 	}
 	return id, nil
+}
+
+// reserve durably sets a block aside for an empty file, if the file system can.
+func (f osFile) reserve() error {
+	if unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, 1) != nil {
+		return nil
+	}
+	return f.File.Sync()
 }

@@ -16,7 +16,8 @@ type fileIDs struct {
 	Meta, Tail FileID
 	// A copy that is put back over the files keeps their identities. But the
 	// marker has a new name after each Open and Close, so an old meta names one
-	// that the copying had to create anew.
+	// that the copying had to create anew. If there has been no Open or Close since the
+	// copy was made, the marker shows it by losing its reserved space.
 	Marker       FileID
 	MarkerNumber uint64
 }
@@ -48,14 +49,14 @@ func (d directory) identify(path string) (FileID, error) {
 	return identifier.Identify(path)
 }
 
-// differs reports whether id and other are known to be of different files. A
+// differs reports whether the file that had id is known to have been replaced by other. A
 // birth time may come and go with the kernel or a sandbox, so it counts only
 // if both have one.
 func (id FileID) differs(other FileID) bool {
 	if id == (FileID{}) || other == (FileID{}) {
 		return false
 	}
-	return id.Inode != other.Inode || id.Birth != 0 && other.Birth != 0 && id.Birth != other.Birth
+	return id.Inode != other.Inode || id.Reserved && !other.Reserved || id.Birth != 0 && other.Birth != 0 && id.Birth != other.Birth
 }
 
 // identifyTail notes in meta the identity of the tail that it names. A tail that
@@ -87,7 +88,10 @@ func (l *Log) createMarker() error {
 	if err != nil {
 		return err
 	}
-	if err := f.Close(); err != nil {
+	if reserver, ok := f.(interface{ reserve() error }); ok {
+		err = reserver.reserve()
+	}
+	if err := closeAfter(f, err); err != nil {
 		return err
 	}
 	id, err := l.identify(path)

@@ -8,7 +8,7 @@ import (
 // Recovered is what [Open] found. If [Options].Salvage has let it accept gaps, Ends,
 // Committed and Controls leave out what is in them, but Ends has each gap's end.
 type Recovered struct {
-	// DiskID is random and never zero. It changes when the data is lost.
+	// DiskID is random and never zero. It changes when the data is lost, and by SetIdentity.
 	DiskID uint64
 	// Identity is what SetIdentity stored, or nil.
 	Identity []byte

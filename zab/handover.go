@@ -46,7 +46,7 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 		return err
 	}
 	if r.replica.Report().Settled.InForce.Protocol < 2 {
-		return errors.New("some member still runs a release that cannot")
+		return errors.New("some member still runs a release that cannot hand over to a named node: finish the upgrade first")
 	}
 	verdict, err := r.askToHandOver(ctx, id)
 	switch {

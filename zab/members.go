@@ -18,7 +18,7 @@ import (
 var (
 	ErrStaticMembership = errors.New("the membership follows Peers: set DynamicMembership on every node to change it by request")
 	ErrChangeInProgress = errors.New("another change of the membership is under way")
-	ErrNoNewQuorum      = errors.New("a majority of the new voters must be running and up to date first")
+	ErrNoNewQuorum      = errors.New("the new voters must be running and up to date first")
 	ErrBadMembers       = errors.New("bad members")
 )
 
@@ -41,7 +41,8 @@ type Membership struct {
 
 const (
 	maxMemberText = 1 << 10
-	// proofTimeout is how long a new voter has to catch up and be reached. It outlasts a dial.
+	// proofTimeout is how long a new voter that serves has to close its lag and be dialled. It
+	// outlasts one attempt to dial.
 	proofTimeout = 3 * time.Second
 )
 

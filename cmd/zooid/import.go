@@ -19,8 +19,8 @@ func importCommand() *cobra.Command {
 		Long: `Convert the snapshots and logs of a stopped ZooKeeper server, which are only read.
 
 Persistent, container and TTL znodes keep their data, ACL, Stat and sequence counter.
-Sessions and ephemerals are dropped. NEW_DATA_DIR becomes the directory of a new
-ensemble's only voter, which others then join.
+Sessions and ephemerals are dropped. NEW_DATA_DIR becomes the directory that a new
+ensemble starts from, with the voters that its node is configured with.
 
 ` + targetHelp,
 		Args:              cobra.ExactArgs(2),

@@ -27,6 +27,7 @@ others with empty directories, or restore on all. Sessions and ephemerals are dr
 		Args: cobra.ExactArgs(2),
 	}
 	f := foundingFlags(cmd, "any")
+	f.anyID = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		size := int64(unknownTotal)
 		if args[0] != standardStream {
@@ -66,6 +67,7 @@ func copyInput(cmd *cobra.Command, w io.Writer, name string) error {
 type founding struct {
 	options embed.RestoreOptions
 	out     *output
+	anyID   bool // without an id, any node may start on the directory
 }
 
 func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
@@ -109,6 +111,10 @@ func (f *founding) run(doing string, args []string, size int64, work func(contex
 	}{r.ID, hexID(r.Last), r.Epoch, r.Znodes, r.DroppedSessions, r.DroppedEphemerals}, func(w io.Writer) {
 		fmt.Fprintf(w, "znodes\t%d, as of zxid %v\n", r.Znodes, hexID(r.Last))
 		fmt.Fprintf(w, "dropped sessions\t%d\ndropped ephemerals\t%d\nnew epoch\t%d\n", r.DroppedSessions, r.DroppedEphemerals, r.Epoch)
-		fmt.Fprintf(w, "Start node %d on %q. It serves once a majority of its voters are empty or restored from the same data.\n", r.ID, args[1])
+		node := fmt.Sprint("node ", r.ID)
+		if f.anyID && f.options.ID == 0 {
+			node = "any node"
+		}
+		fmt.Fprintf(w, "Start %s on %q. It serves once a majority of its voters are empty or restored from the same data.\n", node, args[1])
 	})
 }

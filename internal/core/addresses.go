@@ -160,13 +160,22 @@ func (c *Core) knownAddresses() (known []Address) {
 // planRoutes is given the result of knownAddresses.
 func (c *Core) planRoutes(known []Address) Routes {
 	routes := Routes{Listen: c.ownAddr(), Protocol: c.inForce().Protocol}
+	if c.history.membership().restored() {
+		for _, a := range c.notes.FormerVoters {
+			c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr, Probe: true})
+		}
+	}
 	if len(c.Peers) == 0 {
 		return routes
 	}
+	leaderless := c.delivery.link.ID == 0
 	for _, a := range known {
 		c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr})
+		// A voter that will not connect may have gone on in another ensemble, with copies of this one.
+		if a.Recorded && !leaderless && routes.Protocol >= 2 && c.peer(a.ID) == nil {
+			c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr, Probe: true})
+		}
 	}
-	leaderless := c.delivery.link.ID == 0
 	if leaderless {
 		for _, l := range c.notes.Listed {
 			c.addDial(&routes, Dial{ID: l.ID, Addr: l.Addr})

@@ -128,6 +128,7 @@ func New(cfg Config, stored txnlog.Recovered, damage txnlog.Damage, members Memb
 		return nil, err
 	}
 	c.notes.Notes = ParseNotes(stored.Notes)
+	c.rivalry.lastAtStart = c.history.last
 	c.noteListings()
 	c.audit.record(Mark{stored.Snapshot, digest})
 	c.SetDamage(damage)
@@ -206,6 +207,10 @@ func (c *Core) fromLeader(m Message) {
 	case *Answer:
 		c.delivery.addAnswer(*body)
 	case *Dismiss:
+		// Its heartbeat may be just behind, to say that it has stepped down.
+		if c.delivery.link.ID != 0 {
+			c.follow.leader.Role = Looking
+		}
 		c.stopFollowing("dismissed by the leader")
 	}
 }

@@ -39,6 +39,7 @@ type Delivery struct {
 type delivery struct {
 	link, told  Link
 	links       uint64
+	linkedAt    uint64 // the tick
 	toldVersion Zxid
 	notices     []Notice
 	enquiries   []Enquiry
@@ -49,6 +50,7 @@ func (c *Core) linked(id uint64) bool { return id != 0 && id == c.delivery.link.
 
 func (c *Core) openLink(leader int) {
 	c.delivery.links++
+	c.delivery.linkedAt = c.ticks
 	c.setLink(Link{c.delivery.links, leader})
 }
 

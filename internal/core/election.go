@@ -66,7 +66,7 @@ type Stance struct {
 	Regrouping bool
 	// Successor is the voter that a leader is handing over to, or 0.
 	Successor int
-	// Rival is an older ensemble that has just dialled the node as one of its own, or 0.
+	// Rival is an ensemble that the node has yielded to and has just heard, or 0.
 	Rival uint64
 }
 
@@ -114,12 +114,22 @@ func (c *Core) standsAside() string {
 	switch {
 	case c.rivalry.yielded != "":
 		return c.rivalry.yielded
-	case c.notes.Yielded && !c.hasListened():
-		return "this node is listening for the older ensemble that it last yielded to"
+	case c.mustListenForRival():
+		return "this node is listening for the ensemble that it last yielded to"
 	case c.unconfirmed() && (c.history.membership().counts(c.self()) || c.blockedByDamage()) && !c.wasRemoved():
 		return unconfirmedReason
 	}
 	return ""
+}
+
+// mustListenForRival reports whether the node has yielded before this start, and the rival has
+// not had the time to reach it again. A working leader of its own ensemble spares it the wait.
+func (c *Core) mustListenForRival() bool {
+	if c.notes.YieldedTo == 0 || c.hasListened() {
+		return false
+	}
+	p := c.leaderToJoin()
+	return p == nil || !p.Serving
 }
 
 // wasRemoved reports whether a working leader gives this node no vote, whatever its own log says.

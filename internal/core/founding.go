@@ -137,7 +137,7 @@ func (c *Core) foundFromBackup() *Membership {
 		m.required = voters
 		return m
 	}
-	if !c.hasListened() || c.notes.Continued == backup {
+	if !c.hasListened() || c.mustWaitForEveryVoter() {
 		return nil
 	}
 	m.Voters = c.listedVoters(func(p *peer) bool { return p.Listing == list && p.Listened && p.Continued != backup })
@@ -147,11 +147,29 @@ func (c *Core) foundFromBackup() *Membership {
 	return m
 }
 
+// mustWaitForEveryVoter reports whether a restored node knows of an ensemble that the missing
+// voters may still belong to.
+func (c *Core) mustWaitForEveryVoter() bool {
+	return c.notes.Continued == c.cluster() || c.notes.YieldedTo != 0
+}
+
+// peerAhead returns a peer of this ensemble that is not a voter here and has a later history, or
+// nil. Then this copy is an old one, and its voters may no longer be the ensemble's.
+func (c *Core) peerAhead() *peer {
+	for _, p := range c.peers {
+		ahead := max(p.promise.Durable, p.Position.Last, p.marks[1].Zxid) > c.history.last && p.promise.Current >= c.epochs.Current
+		if p.reachable() && p.Cluster == c.cluster() && !c.history.membership().seats(p.id) && ahead {
+			return p
+		}
+	}
+	return nil
+}
+
 // foundFromCopies needs every voter, because any of them could be the only one that has a
 // committed record. A voter that never had a disk has made no promise.
 func (c *Core) foundFromCopies() *Membership {
 	old := c.history.membership()
-	if old.quorum(func(v Member) bool { return c.profileOf(v) != nil }) {
+	if old.quorum(func(v Member) bool { return c.profileOf(v) != nil }) || c.peerAhead() != nil {
 		return nil
 	}
 	m := &Membership{Seats: slices.Clone(old.Seats)}

@@ -1,5 +1,7 @@
 package core
 
+import "fmt"
+
 // onStatus returns an error if the connection must end.
 func (c *Core) onStatus(p *peer, s *Status) error {
 	news := !p.spoken || s.Profile != nil || s.Stance.Unconfirmed != p.Unconfirmed || s.Stance.Regrouping != p.Regrouping || s.Stance.Cluster != p.Cluster
@@ -7,6 +9,7 @@ func (c *Core) onStatus(p *peer, s *Status) error {
 	p.marks = s.Marks
 	p.echo = s.Tick
 	p.pace = s.Pace
+	p.promise = s.Promise
 	if s.Profile != nil {
 		p.profile = *s.Profile
 	}
@@ -15,7 +18,7 @@ func (c *Core) onStatus(p *peer, s *Status) error {
 		return err
 	}
 	p.spoken = true
-	p.distrusted = !c.checkProgress(p, s.Promise)
+	p.distrusted = !c.checkProgress(p)
 	if s.Echo != 0 && s.Echo <= c.ticks {
 		p.echoed = s.Echo
 		p.measure(c.ticks - s.Echo)
@@ -48,7 +51,7 @@ func (c *Core) heedWarnings(p *peer, s *Status) {
 		c.onDistrust(p)
 	}
 	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().counts(p.member()) {
-		c.yield(p.id, p.Rival)
+		c.yield(p.Rival, fmt.Sprintf("is a rival that node %d has yielded to", p.id))
 	}
 }
 

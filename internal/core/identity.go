@@ -122,11 +122,11 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 	}
 	id := &c.identity
 	// A voter that was not in its own list ran at its recorded address.
-	if addr := c.recordedAddr(c.ID); id.Place == 0 && id.Starts > 0 && addr != "" {
+	if addr := dialable(c.recordedAddr(c.ID)); id.Place == 0 && id.Starts > 0 && addr != "" {
 		id.Place = hashOf(addr)
 	}
 	place := id.Place
-	if addr := c.Peers[c.ID]; addr != "" {
+	if addr := dialable(c.Peers[c.ID]); addr != "" {
 		place = hashOf(addr)
 	}
 	switch {

@@ -45,6 +45,9 @@ func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
 	switch {
 	case c.follow != nil || c.lead != nil:
 		return ""
+	case restored && c.mustWaitForEveryVoter():
+		return "this node was restored, and has heard of an ensemble that may have later data, " +
+			"so it starts only when every node in Peers is empty or restored from the same backup"
 	case restored && (missing || len(uncounted) > 0):
 		return "this node was restored, and starts only with a majority of Peers that have the same Peers, " +
 			"and are empty or restored from the same backup"
@@ -68,8 +71,14 @@ func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
 func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
 	m := c.history.membership()
 	var copies, lost []int
-	if own := m.voter(c.ID); own != c.self() && c.identity.Descends(own.Disk) {
-		copies = append(copies, c.ID)
+	const untilAdmitted = "until a majority admits it or every voter is present"
+	if own := m.voter(c.ID); c.identity.movedFrom(own.Disk) {
+		reasons = append(reasons, "this node's address has changed, so it does not count "+untilAdmitted+", or it starts at its old address again")
+	} else if own != c.self() && c.identity.Descends(own.Disk) {
+		reasons = append(reasons, "this node's directory has been copied or rolled back, so it does not count "+untilAdmitted)
+	}
+	if p := c.peerAhead(); p != nil && len(reasons) > 0 {
+		reasons = append(reasons, fmt.Sprintf("node %d has later writes than this copy: start the voters that it knows, or rescue from it", p.id))
 	}
 	for _, id := range uncounted {
 		p := c.peer(id)
@@ -86,7 +95,6 @@ func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", lost))
 	}
 	if len(copies) > 0 {
-		slices.Sort(copies)
 		reasons = append(reasons, fmt.Sprintf("nodes %v have been copied, moved or rolled back, "+
 			"and do not count until a majority admits them or every voter is present", copies))
 	}

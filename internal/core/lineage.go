@@ -9,10 +9,6 @@ import (
 // starts from a backup, or from copies of its own directories, takes a new cluster id and
 // remembers the old one as its parent. Nodes that still have the parent's id may join it.
 
-// rivalMemory is how many ticks a node goes on telling its peers of an older ensemble
-// that it no longer hears.
-const rivalMemory = 100
-
 // Lineage says where an ensemble comes from.
 type Lineage struct {
 	// Parent is the cluster id of the history that the ensemble continues, or 0, and Fork
@@ -29,14 +25,6 @@ type Lineage struct {
 // Lacks reports whether z is later than the history that the ensemble continues, and yet
 // was not issued by the ensemble itself.
 func (l Lineage) Lacks(z Zxid) bool { return l.Parent != 0 && z > l.Fork && z.Epoch() < l.Epoch }
-
-// rivalry is what a node knows of an older ensemble that counts it as a member.
-type rivalry struct {
-	// cluster is that ensemble, and heardAt the tick at which it last reached this node.
-	cluster, heardAt uint64
-	// yielded is why the node has stopped serving, or "".
-	yielded string
-}
 
 // cluster returns the id of the node's ensemble, or 0.
 func (c *Core) cluster() uint64 {
@@ -67,11 +55,11 @@ func (c *Core) relate(p *peer) error {
 	case lineage.Parent == p.Cluster && !p.Serving:
 		p.unvouched = p.Role == Leading
 		return nil
-	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && !(p.Settled && c.clusterIsSettled()):
+	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && (!p.Settled || !c.clusterIsSettled()):
 		return nil // two attempts to start from one backup, of which only one can commit
 	}
 	p.unvouched = true
-	return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x", p.id, p.Cluster, ours)
+	return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x: a node joins another ensemble only with an empty directory", p.id, p.Cluster, ours)
 }
 
 // mayJoinChild keeps copies from drawing an original into their ensemble by dialling it.
@@ -95,50 +83,5 @@ func (c *Core) noticeEnsemble(p *peer) {
 	}
 	if p.Lineage.Parent != 0 {
 		note(&c.notes, &c.notes.Continued, p.Lineage.Parent)
-	}
-}
-
-// noticeRival is for a peer of another ensemble. If that ensemble works, is older, and has
-// dialled this node as one of its voters, then this node's ensemble was started by mistake.
-func (c *Core) noticeRival(p *peer) {
-	m := c.history.membership()
-	older := m.restored() || p.Lineage.Born < m.Lineage.Born
-	own := dialable(c.ownAddr())
-	listsUs := slices.ContainsFunc(p.profile.Addresses, func(a Address) bool {
-		return a.ID == c.ID && a.Recorded && (own == "" || a.Addr == own)
-	})
-	if p.dialled || !p.Serving || !older || !listsUs {
-		return
-	}
-	c.rivalry.cluster = p.Cluster
-	c.rivalry.heardAt = c.ticks
-	c.yield(c.ID, p.Cluster)
-}
-
-// freshRival returns the older ensemble that has lately reached this node itself, or 0.
-func (c *Core) freshRival() uint64 {
-	if c.ticks > c.rivalry.heardAt+rivalMemory {
-		return 0
-	}
-	return c.rivalry.cluster
-}
-
-// yield makes the node stop serving until it is restarted. The rest of its ensemble follows,
-// since a majority of them would go on granting locks. A restored node that has never
-// served only waits for as long as it hears the rival.
-func (c *Core) yield(claimed int, rival uint64) {
-	if c.rivalry.yielded != "" {
-		return
-	}
-	c.rivalry.yielded = fmt.Sprintf("the older cluster %016x still has a leader, and has node %d as a voter: "+
-		"stop it and restart this node, or give this node an empty directory to join it", rival, claimed)
-	c.leave("an older ensemble still runs")
-	c.notify(Yielding, claimed, c.rivalry.yielded)
-	note(&c.notes, &c.notes.Yielded, true)
-}
-
-func (c *Core) forgetRival() {
-	if c.history.membership().restored() && c.freshRival() == 0 {
-		c.rivalry.yielded = ""
 	}
 }

@@ -12,7 +12,8 @@ import (
 const notesInterval = 100
 
 // Notes are what a node remembers of the world outside its log. They are saved in the
-// background, and losing them breaks no promise.
+// background, so no acknowledgement waits for them. Without them the protocol is as safe, but
+// the node notices fewer of the operator's mistakes.
 type Notes struct {
 	// Cluster is the node's ensemble, or one that it heard of while it was empty.
 	Cluster uint64
@@ -20,8 +21,10 @@ type Notes struct {
 	Continued uint64
 	// Repairable means that the ensemble has other voters, and that they answer a [RepairRequest].
 	Repairable bool
-	// Yielded means that the node has stopped serving because of an older ensemble.
-	Yielded bool
+	// YieldedTo is the last rival that has made the node stop serving, or 0.
+	YieldedTo uint64
+	// FormerVoters are the other voters of the ensemble that a directory was rescued from.
+	FormerVoters []Address
 	// Served is the disk id with which the node last had a leader.
 	Served uint64
 	Disks  []DiskProgress
@@ -83,8 +86,11 @@ func (c *Core) TakeNotes() []byte {
 	}
 	n.changed = false
 	n.urgent = false
-	return new(pack.Codec).Append(nil, &n.Notes)
+	return n.Encode()
 }
+
+// Encode returns the form that txnlog.Log.SaveNotes stores.
+func (n *Notes) Encode() []byte { return new(pack.Codec).Append(nil, n) }
 
 // NotesNotSaved reports that the notes from TakeNotes could not be saved. They are due again
 // within a few seconds.
@@ -110,7 +116,6 @@ func (c *Core) updateNotes() {
 	}
 	if c.delivery.link.ID != 0 {
 		note(n, &n.Served, c.identity.Disk)
-		note(n, &n.Yielded, false)
 	}
 }
 
@@ -142,18 +147,18 @@ func (c *Core) promise() Promise {
 
 // checkProgress notes how far a voter's disk has got, and reports false if the disk has
 // been further before. That is the only way to notice a rollback below the file system.
-func (c *Core) checkProgress(p *peer, promise Promise) bool {
+func (c *Core) checkProgress(p *peer) bool {
 	id := &p.profile.Identity
 	// A process that nobody has dialled may be a clone, which must not discredit its original.
 	if len(id.Runs) == 0 || p.Unconfirmed {
 		return true
 	}
 	n := &c.notes
-	now := DiskProgress{Member: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: promise}
+	now := DiskProgress{Member: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: p.promise}
 	i := slices.IndexFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
 	if i >= 0 && n.Disks[i].Member == now.Member {
 		before := &n.Disks[i]
-		if !id.includesRun(before.Starts, before.Run) || promise.compare(before.Promise) < 0 {
+		if !id.includesRun(before.Starts, before.Run) || p.promise.compare(before.Promise) < 0 {
 			return false
 		}
 		n.urgent = n.urgent || before.Starts != now.Starts

@@ -10,24 +10,27 @@ const (
 	maxLeniency    = 24  // the most that false alarms add
 	leniencyDecay  = 200 // without one, for a tick of that to go
 	hangUpAfter    = 20  // more silence before a suspect's link is closed
+	quietTicks     = 20  // of silence before a peer's address is probed, however slow its link is
 )
 
 // A peer is the other end of a link.
 type peer struct {
-	id     int
-	Stance // as last heard
-	spoken bool
-	marks  [2]Mark
-	echo   uint64
-	echoed uint64 // the last of this node's ticks that the peer has heard
-	pace   uint64
+	id      int
+	Stance  // as last heard
+	spoken  bool
+	marks   [2]Mark
+	echo    uint64
+	echoed  uint64 // the last of this node's ticks that the peer has heard
+	promise Promise
+	pace    uint64
 
 	profile     Profile
 	toldProfile uint64 // the version of this node's that has been sent
 
-	dialled   bool     // this node made the connection
-	reachedAt []string // the addresses at which this node has dialled the peer's process
-	displaced bool     // another process has a better claim to the id
+	dialled     bool     // this node made the connection
+	reachedAt   []string // the addresses at which this node has dialled the peer's process
+	contestedBy uint64   // the Run of another process that has answered at such an address
+	displaced   bool     // another process has a better claim to the id
 	// A peer is ignored while its disk is distrusted, and while it belongs to a parent or a child
 	// ensemble that this node must not work with.
 	distrusted, unvouched bool
@@ -42,6 +45,9 @@ type peer struct {
 
 func (p *peer) member() Member  { return Member{p.id, p.Disk} }
 func (p *peer) reachable() bool { return p.spoken && !p.suspected && !p.distrusted && !p.unvouched }
+
+// quiet reports whether the peer may have restarted without its connection being reset.
+func (p *peer) quiet() bool { return p.silence > quietTicks }
 
 func (p *peer) hear() {
 	if p.suspected {

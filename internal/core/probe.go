@@ -65,11 +65,14 @@ func (c *Core) addrsToProbe(p *peer) (addrs []string) {
 	if !p.spoken || p.Supports.Protocol < 2 {
 		return nil
 	}
+	if p.quiet() {
+		return c.trustedAddrs(p.id)
+	}
 	m := c.history.settled()
 	listed := c.listedAddr(p.id)
 	uncounted := !m.counts(p.member()) && (m.seats(p.id) || !c.Dynamic)
 	if !m.founded() {
-		uncounted = p.Cluster != 0 // this node cannot tell a voter from its copy
+		uncounted = p.Cluster != 0 || c.notes.Cluster != 0 // this node cannot tell a voter from its copy
 	}
 	if p.Unconfirmed || p.Regrouping || p.unvouched || uncounted || c.isCopyOfVoter(p) {
 		addrs = c.trustedAddrs(p.id)
@@ -105,17 +108,27 @@ func (c *Core) atTrustedAddr(p *peer) bool {
 // Probed reports who answered a probe. If that is another process with a better claim to
 // the id, the next [Core.Tick] ends the present connection.
 func (c *Core) Probed(id int, addr string, answer Stance) {
+	defer c.refresh()
+	c.noticeProbedEnsemble(id, addr, &answer)
 	p := c.peer(id)
 	if p == nil || !p.spoken {
 		return
 	}
-	defer c.refresh()
 	if answer.Run == p.Run {
 		p.reachedAt = addAddr(p.reachedAt, addr)
 		return
 	}
 	ours := answer.Cluster == 0 || answer.Cluster == p.Cluster || answer.Cluster == c.cluster()
 	if !ours || !slices.Contains(c.trustedAddrs(id), addr) {
+		return
+	}
+	if p.quiet() {
+		p.displaced = true // its process has gone
+		return
+	}
+	// The first answer may be from before a restart, and older than the connection.
+	if p.contestedBy != answer.Run {
+		p.contestedBy = answer.Run
 		return
 	}
 	m := c.history.membership()

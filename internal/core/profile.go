@@ -6,6 +6,8 @@ import "slices"
 // connection and after each change, and is never modified once it has been built.
 type Profile struct {
 	Identity Identity
+	// StartedAt is the sender's wall clock at its start, in milliseconds.
+	StartedAt int64
 	// Self is the seat that the sender is configured with. Its address is never a wildcard.
 	Self Seat
 	// Addresses lets a node that reaches one member find the others.
@@ -39,8 +41,9 @@ type basis struct {
 	link            Link
 	logged, settled Zxid
 	stance          Stance
-	reachable       [(MaxID + 1) / 64]uint64 // a bit for each peer
-	candidates      int
+	// These have a bit for each peer.
+	reachable, quiet [(MaxID + 1) / 64]uint64
+	candidates       int
 }
 
 func (c *Core) basis() basis {
@@ -49,8 +52,12 @@ func (c *Core) basis() basis {
 		stance: c.announced, candidates: len(c.candidates()),
 	}
 	for _, p := range c.peers {
+		word, bit := p.id/64, uint64(1)<<(p.id%64)
 		if p.reachable() {
-			b.reachable[p.id/64] |= 1 << (p.id % 64)
+			b.reachable[word] |= bit
+		}
+		if p.quiet() {
+			b.quiet[word] |= bit
 		}
 	}
 	return b
@@ -88,6 +95,7 @@ func (c *Core) publish() bool {
 func (c *Core) buildProfile() Profile {
 	profile := Profile{
 		Identity:  c.identity,
+		StartedAt: c.StartedAt,
 		Self:      Seat{ID: c.ID, Addr: dialable(c.ownAddr()), Note: SeatOf(c.Seats, c.ID).Note},
 		Addresses: c.knownAddresses(),
 		Contacts:  c.contacts(),
@@ -104,12 +112,12 @@ func (c *Core) buildProfile() Profile {
 	return profile
 }
 
-// profileOf returns nil for a member that this node does not hear.
+// profileOf returns nil for a member that this node does not hear, or that could be a clone.
 func (c *Core) profileOf(who Member) *Profile {
 	if who == c.self() {
 		return &c.published.profile
 	}
-	if p := c.reachablePeer(who.ID); p != nil && p.member() == who {
+	if p := c.reachablePeer(who.ID); p != nil && p.member() == who && !p.Unconfirmed {
 		return &p.profile
 	}
 	return nil

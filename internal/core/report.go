@@ -22,7 +22,7 @@ const (
 	NewAddress       Event = "recording a voter's new address"
 	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
 	Regrouped        Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
-	Yielding         Event = "stopped serving because of an older ensemble"
+	Yielding         Event = "stopped serving because of another ensemble"
 	Damaged          Event = "found damage, and will repair it"
 	Repaired         Event = "repaired the damage"
 )

@@ -105,7 +105,8 @@ func (c *Core) onNewLeader(m *NewLeader) {
 		return
 	}
 	if m.Common < h.committed || !c.canCommit(m.Common) {
-		c.halt(fmt.Errorf("leader %d continues from %v, but this node's log ends at %v and is committed up to %v",
+		c.halt(fmt.Errorf("leader %d continues from %v, but this node's log ends at %v and is committed up to %v: "+
+			"the others have lost writes that this directory has, so keep it, and to get them back stop the others and rescue from it",
 			f.leader.id, m.Common, h.last, h.committed))
 		return
 	}

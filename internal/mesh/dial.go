@@ -103,7 +103,7 @@ func (m *Mesh) dial(ctx context.Context, d core.Dial) (*connection, error) {
 func (m *Mesh) keepProbing(ctx context.Context, d core.Dial) {
 	for pause := minRedial; ; pause = min(2*pause, maxProbePause) {
 		err := m.probe(ctx, d)
-		if err != nil && pause == maxProbePause && ctx.Err() == nil {
+		if err != nil && pause == maxProbePause && ctx.Err() == nil && m.connectionTo(d.ID) != nil {
 			m.complain(d.ID, "a peer is connected, but cannot be dialled", err)
 		}
 		if !sleep(ctx, pause) {

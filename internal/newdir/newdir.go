@@ -35,6 +35,8 @@ type Options struct {
 	LastEpoch, Margin uint32
 	// TakenAt is when the state was current, in milliseconds since 1970, or 0.
 	TakenAt int64
+	// FormerVoters are where the old ensemble may still serve. The node does not start while it does.
+	FormerVoters []core.Address
 }
 
 // Make writes m as the state that a new ensemble starts from.
@@ -53,7 +55,7 @@ func Make(dir string, m *state.Machine, o Options) (epoch uint32, err error) {
 	m.Restart(int64(txnlog.NewZxid(epoch, 1)))
 	err = fill(txnlog.OS(), filepath.Clean(dir), func(scratch string) error {
 		return replica.Found(scratch, txnlog.Options{}, replica.Founding{
-			ID: o.ID, Epoch: epoch, State: m.Freeze(), Digest: m.Digest(), MachineVersion: m.Rules, TakenAt: o.TakenAt,
+			ID: o.ID, Epoch: epoch, State: m.Freeze(), Digest: m.Digest(), MachineVersion: m.Rules, TakenAt: o.TakenAt, FormerVoters: o.FormerVoters,
 		})
 	})
 	if err != nil {

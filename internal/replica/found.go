@@ -22,6 +22,8 @@ type Founding struct {
 	MachineVersion int
 	// TakenAt is when the state was current, in milliseconds since 1970, or 0.
 	TakenAt int64
+	// FormerVoters are where the old ensemble may still serve.
+	FormerVoters []core.Address
 }
 
 // Found fills an empty directory. It has no voters yet: those are the ones that its node is
@@ -43,6 +45,10 @@ func Found(dir string, o txnlog.Options, f Founding) (err error) {
 	members := core.RestoredMembership(z, f.Digest, f.TakenAt, f.MachineVersion)
 	s := localSnapshot{zxid: z, state: f.State, header: snapshotHeader{Digest: f.Digest, Membership: members}}
 	if err := saveIdentity(log, &core.Identity{Disk: stored.DiskID, Node: f.ID}); err != nil {
+		return err
+	}
+	notes := core.Notes{FormerVoters: f.FormerVoters}
+	if err := log.SaveNotes(notes.Encode()); err != nil {
 		return err
 	}
 	if err := log.SetEpochs(txnlog.Epochs{Accepted: f.Epoch, Current: f.Epoch}); err != nil {

@@ -51,7 +51,22 @@ func (w *world) canSpare(n *node) bool {
 	if n.disk.keeper && slices.ContainsFunc(w.nodes, func(other *node) bool { return other.disk.tainted }) {
 		return false
 	}
-	return w.isQuorumEverywhere(func(v core.Member) bool { return v.ID != n.id && w.intact(v) })
+	spared := func(v core.Member) bool { return v.ID != n.id && w.intact(v) }
+	return w.isQuorumEverywhere(spared) && w.withPresentDisks(w.operator.wanted).IsQuorum(spared)
+}
+
+// withPresentDisks returns the membership that a change to the given voters would make. A leader
+// takes a moment to notice a loss, so it may propose that even so. An empty disk is left out.
+func (w *world) withPresentDisks(ids []int) *core.Membership {
+	m := &core.Membership{}
+	for _, id := range ids {
+		voter := core.Member{ID: id}
+		if d := w.nodes[id-1].disk; d.last != 0 {
+			voter.Disk = d.id
+		}
+		m.Voters = append(m.Voters, voter)
+	}
+	return m
 }
 
 func (w *world) wipe(n *node) bool {

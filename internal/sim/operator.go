@@ -36,7 +36,7 @@ func (w *world) seatsFor(ids []int) (seats []core.Seat) {
 
 func (o *operator) reseat() bool {
 	members := o.truth.membership
-	if members.Zxid == 0 || len(o.strays()) > 0 || slices.ContainsFunc(o.nodes, func(n *node) bool { return n.disk.inDoubt() }) {
+	if members.Zxid == 0 || len(o.strays()) > 0 || slices.ContainsFunc(o.nodes, func(n *node) bool { return n.disk.inDoubt() || n.seatAtRisk }) {
 		return false
 	}
 	ids := o.rand.Perm(len(o.nodes))[:1+o.rand.IntN(min(len(o.nodes), 5))]
@@ -44,7 +44,8 @@ func (o *operator) reseat() bool {
 		ids[i]++
 	}
 	slices.Sort(ids)
-	if slices.Equal(ids, core.VoterIDs(members.Seats)) || !o.recordsAddresses() || !o.isQuorumEverywhere(o.intact) {
+	if slices.Equal(ids, core.VoterIDs(members.Seats)) || !o.recordsAddresses() ||
+		!o.isQuorumEverywhere(o.intact) || !o.withPresentDisks(ids).IsQuorum(o.intact) {
 		return false
 	}
 	o.wanted = ids
