@@ -116,7 +116,7 @@ func (c *Core) standsAside() string {
 		return c.rivalry.yielded
 	case c.mustListenForRival():
 		return "this node is listening for the ensemble that it last yielded to"
-	case c.unconfirmed() && (c.history.membership().counts(c.self()) || c.blockedByDamage()) && !c.wasRemoved():
+	case c.unconfirmed() && !c.hasNoVote():
 		return unconfirmedReason
 	}
 	return ""
@@ -132,8 +132,8 @@ func (c *Core) mustListenForRival() bool {
 	return p == nil || !p.Serving
 }
 
-// wasRemoved reports whether a working leader gives this node no vote, whatever its own log says.
-func (c *Core) wasRemoved() bool {
+// hasNoVote reports whether a working leader gives this node no vote. Its own log may be too old to tell.
+func (c *Core) hasNoVote() bool {
 	p := c.leaderToJoin()
 	return p != nil && p.Serving && p.Supports.Protocol >= 2 && !slices.Contains(p.profile.Voters, c.ID)
 }

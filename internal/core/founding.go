@@ -91,7 +91,10 @@ func (c *Core) founding() *Membership {
 		return nil
 	}
 	m.Cluster = c.Cluster
-	m.InForce = present.InForce.atLeast(c.supportedByAll())
+	m.InForce = present.InForce.atLeast(Versions{Protocol: 2})
+	if !present.founded() { // otherwise there may be members that are away
+		m.InForce = present.InForce.atLeast(c.supportedByAll())
+	}
 	m.Lineage = Lineage{Parent: present.Cluster, Fork: c.history.last, Born: max(c.now(), present.Lineage.Born+1)}
 	return m
 }
@@ -197,7 +200,7 @@ func (c *Core) heirOf(voter Member) Member {
 		return c.self()
 	}
 	p := c.reachablePeer(voter.ID)
-	if p != nil && p.Supports.Protocol >= 2 && p.profile.Identity.Descends(voter.Disk) && c.vouchesFor(p) {
+	if p != nil && !p.Unconfirmed && p.Supports.Protocol >= 2 && p.profile.Identity.Descends(voter.Disk) && c.vouchesFor(p) {
 		return p.member()
 	}
 	return Member{ID: voter.ID}

@@ -149,22 +149,22 @@ func (c *Core) promise() Promise {
 // been further before. That is the only way to notice a rollback below the file system.
 func (c *Core) checkProgress(p *peer) bool {
 	id := &p.profile.Identity
-	// A process that nobody has dialled may be a clone, which must not discredit its original.
-	if len(id.Runs) == 0 || p.Unconfirmed {
+	if len(id.Runs) == 0 {
 		return true
 	}
 	n := &c.notes
 	now := DiskProgress{Member: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: p.promise}
 	i := slices.IndexFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
-	if i >= 0 && n.Disks[i].Member == now.Member {
-		before := &n.Disks[i]
-		if !id.includesRun(before.Starts, before.Run) || p.promise.compare(before.Promise) < 0 {
-			return false
-		}
-		n.urgent = n.urgent || before.Starts != now.Starts
-		n.changed = n.changed || *before != now
-		*before = now
-	} else if c.history.membership().counts(now.Member) {
+	known := i >= 0 && n.Disks[i].Member == now.Member
+	switch {
+	case known && (!id.includesRun(n.Disks[i].Starts, n.Disks[i].Run) || p.promise.compare(n.Disks[i].Promise) < 0):
+		return false
+	case p.Unconfirmed: // it may be a clone, whose progress must not discredit its original
+	case known:
+		n.urgent = n.urgent || n.Disks[i].Starts != now.Starts
+		n.changed = n.changed || n.Disks[i] != now
+		n.Disks[i] = now
+	case c.history.membership().counts(now.Member):
 		n.Disks = slices.DeleteFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
 		n.Disks = append(n.Disks, now)
 		n.urgent = true

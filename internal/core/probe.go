@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -55,9 +56,10 @@ func (c *Core) unconfirmed() bool {
 	}
 	m := c.history.membership()
 	if m.founded() {
-		return m.InForce.Protocol >= 2 && len(m.Voters)+len(m.Outgoing) > 1
+		return m.InForce.Protocol >= 2 && !m.quorum(func(v Member) bool { return v.ID == c.ID })
 	}
-	return len(c.Peers) > 1 && c.supportedByAll().Protocol >= 2
+	alone := len(c.Peers) == 1 && c.Peers[c.ID] != ""
+	return !alone && c.supportedByAll().Protocol >= 2
 }
 
 // addrsToProbe returns nothing for a voter that is where the membership says.
@@ -118,7 +120,7 @@ func (c *Core) Probed(id int, addr string, answer Stance) {
 		p.reachedAt = addAddr(p.reachedAt, addr)
 		return
 	}
-	ours := answer.Cluster == 0 || answer.Cluster == p.Cluster || answer.Cluster == c.cluster()
+	ours := answer.Cluster == 0 || answer.Cluster == p.Cluster || answer.Cluster == cmp.Or(c.cluster(), c.notes.Cluster)
 	if !ours || !slices.Contains(c.trustedAddrs(id), addr) {
 		return
 	}

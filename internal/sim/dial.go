@@ -65,7 +65,7 @@ func (p *process) redial(d *dialler) {
 			return
 		}
 		d.pause = min(max(2*d.pause, minRedial), maxRedial)
-		if !p.dial(d.Dial) || d.Probe {
+		if !p.dial(d) {
 			p.redial(d)
 		}
 	})
@@ -84,7 +84,7 @@ func (p *process) redialPeer(id int, lasted time.Duration) {
 }
 
 // dial reports whether it got through.
-func (p *process) dial(d core.Dial) bool {
+func (p *process) dial(d *dialler) bool {
 	far := p.network.listenerAt(d.Addr)
 	if far == nil || far.id != d.ID || far.pausedUntil > p.now || p.network.isBlocked(p.node, far.node) || p.network.isBlocked(far.node, p.node) {
 		return false
@@ -93,7 +93,10 @@ func (p *process) dial(d core.Dial) bool {
 		p.reach(probed)
 		answer := far.replica.AnswerProbe()
 		p.after(0, far, func() {})
-		p.after(p.around(p.plan.latency), p, func() { p.replica.Probed(d, answer) })
+		p.after(p.around(p.plan.latency), p, func() {
+			p.replica.Probed(d.Dial, answer)
+			p.redial(d)
+		})
 		return true
 	}
 	if far.ends[p.id-1] != nil { // a connection that serves never gives way

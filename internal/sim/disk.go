@@ -166,7 +166,7 @@ func (d *disk) renew(id uint64) {
 	}
 	d.former = append(d.former, lostDisk{id: d.id, last: d.last, renewed: !d.rolledBack && !d.node.stray})
 	d.id = id
-	d.renewing, d.rolledBack, d.suspect, d.moved = false, false, false, false
+	d.renewing, d.rolledBack, d.suspect = false, false, false
 }
 
 func (d *disk) check(found core.Report) promises {

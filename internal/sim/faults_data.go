@@ -151,7 +151,9 @@ func (w *world) rollBack(n *node) bool {
 		n.takeImage()
 		return false
 	}
-	if old.id != n.disk.id || !w.operator.done() || n.disk.inDoubt() || !w.canSpare(n) {
+	// A disk from a time when it was a quorum by itself asks nobody.
+	wasAlone := w.truth.membershipAt(old.last).IsQuorum(func(v core.Member) bool { return v.ID == n.id })
+	if old.id != n.disk.id || wasAlone || !w.operator.done() || n.disk.inDoubt() || !w.canSpare(n) {
 		n.image = nil
 		return false
 	}

@@ -250,7 +250,7 @@ func (t *truth) commit(z zxid) {
 	if !t.holds(z, t.committed) {
 		t.failf(4, "%v commits, and does not follow from %v", z, t.committed)
 	}
-	if holders, voters := t.holders(z), cmp.Or(len(t.membership.Voters), t.plan.voters); holders <= voters/2 {
+	if holders, voters := t.holders(z); holders <= voters/2 {
 		t.failf(5, "%v commits, and is durable on %d of the %d voters' disks", z, holders, voters)
 	}
 	var fresh []*txnlog.Record

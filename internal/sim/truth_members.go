@@ -58,23 +58,27 @@ func (t *truth) checkSupported(m *core.Membership) {
 	}
 }
 
-// holders counts the disks that hold z among those that the committed membership
+// holders counts the disks that hold z, of those that the committed membership
 // names. Whatever membership the leader has logged since, it needs a quorum of them.
-func (t *truth) holders(z zxid) (count int) {
+func (t *truth) holders(z zxid) (count, of int) {
 	if t.membership.Zxid == 0 {
 		for _, n := range t.nodes[:t.plan.voters] {
 			if t.holds(n.disk.last, z) || slices.ContainsFunc(n.disk.former, func(d lostDisk) bool { return t.holds(d.last, z) }) {
 				count++
 			}
 		}
-		return count
+		return count, t.plan.voters
 	}
-	for _, v := range t.membership.Voters {
+	voters := t.membership.Voters
+	if m := t.membershipAt(z); m.Cluster != t.membership.Cluster {
+		voters = m.Voters // all of the old voters have agreed to these
+	}
+	for _, v := range voters {
 		if slices.ContainsFunc(t.machines, func(n *node) bool { return n.id == v.ID && !n.outsider && n.disk.hasHeld(v.Disk, z) }) {
 			count++
 		}
 	}
-	return count
+	return count, len(voters)
 }
 
 // hasHeld reports whether the node stored z under a disk id. While the voters regroup, a copy

@@ -50,6 +50,9 @@ func (w *watcher) Notify(e *backend.Event) {
 
 func (w *watcher) oneShot() bool { return w.Mode&watch.OneShot != 0 }
 
+// restorable is false for a watch whose reply came after its client had stopped listening.
+func (w *watcher) restorable() bool { return w.started && w.oneShot() && w.op.Zxid <= w.visit.shown }
+
 func (w *watcher) changes() *changeLog { return &w.visit.process.ledger.changes }
 
 func (w *watcher) failf(format string, args ...any) {
@@ -188,7 +191,7 @@ func (w *watcher) checkEnd(n notice) {
 	}
 	w.checkNothingOwed(n.shown)
 	w.over = true
-	if w.oneShot() {
+	if w.restorable() {
 		w.visit.unfired = append(w.visit.unfired, w.Watch)
 	}
 }

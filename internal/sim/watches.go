@@ -67,7 +67,7 @@ func (v *visit) cancelOldestWatch() {
 func (v *visit) watchesToRestore() backend.Extras {
 	list := slices.Clone(v.unfired)
 	for _, w := range v.watchers {
-		if w.started && w.oneShot() {
+		if w.restorable() {
 			list = append(list, w.Watch)
 		}
 	}
