@@ -50,7 +50,7 @@ func (c *Core) relate(p *peer) error {
 	case ours == 0 || p.Cluster == 0 || p.Cluster == ours:
 		return nil
 	case p.Lineage.Parent == ours && c.delivery.link.ID == 0 && c.history.committed <= p.Lineage.Fork:
-		p.unvouched = c.lead != nil || !c.mayJoinChild(p.Cluster)
+		p.unvouched = c.lead != nil || !c.mayJoinChild(&p.Stance)
 		return nil
 	case lineage.Parent == p.Cluster && !p.Serving:
 		p.unvouched = p.Role == Leading
@@ -63,9 +63,10 @@ func (c *Core) relate(p *peer) error {
 }
 
 // mayJoinChild keeps copies from drawing an original into their ensemble by dialling it.
-func (c *Core) mayJoinChild(cluster uint64) bool {
-	return c.history.membership().restored() ||
-		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == cluster && c.vouchesFor(p) })
+func (c *Core) mayJoinChild(child *Stance) bool {
+	tookPart := c.epochs.Current >= child.Lineage.Epoch
+	return tookPart || c.history.membership().restored() ||
+		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == child.Cluster && c.vouchesFor(p) })
 }
 
 // vouchesFor reports whether a peer has a voter's own disk, or runs at a trusted address.

@@ -152,8 +152,12 @@ func (w *world) rollBack(n *node) bool {
 		return false
 	}
 	// A disk from a time when it was a quorum by itself asks nobody.
-	wasAlone := w.truth.membershipAt(old.last).IsQuorum(func(v core.Member) bool { return v.ID == n.id })
-	if old.id != n.disk.id || wasAlone || !w.operator.done() || n.disk.inDoubt() || !w.canSpare(n) {
+	then := w.truth.membershipAt(old.last)
+	wasAlone := then.IsQuorum(func(v core.Member) bool { return v.ID == n.id })
+	// One that is two regroupings behind has to be emptied.
+	cluster := &w.truth.membership
+	tooOld := then.Cluster != cluster.Cluster && then.Cluster != cluster.Lineage.Parent
+	if old.id != n.disk.id || wasAlone || tooOld || !w.operator.done() || n.disk.inDoubt() || !w.canSpare(n) {
 		n.image = nil
 		return false
 	}

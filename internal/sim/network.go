@@ -210,7 +210,7 @@ func (p *process) refuse(e *end, err error) {
 	if e.far.process.stray && !e.far.process.outsider {
 		p.reach(strayDisplaced)
 	}
-	if !p.mayRefuse && p.plan.upgrades == 0 {
+	if !p.mayRefuse && p.plan.upgrades == 0 && !e.far.process.ended {
 		p.failf(3, "node %d refuses node %d: %v", p.id, e.far.process.id, err)
 	}
 	e.sending = false

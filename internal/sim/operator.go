@@ -150,6 +150,8 @@ func (o *operator) tidy() {
 		stranded := !dialled && !slices.ContainsFunc(n.process.diallers, func(d *dialler) bool {
 			return core.SeatOf(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr && !o.nodes[d.ID-1].held
 		})
+		// A voter that does not know its address cannot show that a stray has taken its connections.
+		stranded = stranded || !dialled && slices.ContainsFunc(o.strays(), func(stray *node) bool { return stray.id == n.id })
 		link, _ := n.process.replica.Link()
 		switch {
 		case stranded && link == nil:
