@@ -156,7 +156,11 @@ func TestEmptyImpostorDoesNotKeepTheSeatOfAVoterThatRestarts(t *testing.T) {
 				impostor.start()
 				n1.stop()
 				time.Sleep(patience)
-				impostor.wantReason("does not vote yet", `recorded as "a1"`, "list its new address")
+				if name == "own address" {
+					impostor.wantReason("does not vote yet", `recorded as "a1"`, "list its new address")
+				} else {
+					impostor.wantReason("no peer has dialled this node at its address")
+				}
 
 				s.wantReady(n1.start())
 				require.Equal(s, n1.peers, n3.addresses())

@@ -76,8 +76,8 @@ var foundingBugs = []bug{
 		edits: []edit{
 			{
 				"internal/core/founding.go",
-				"\tif !c.hasListened() || c.notes.Continued == backup {",
-				"\tif c.hasListened() {\n\t\tm.required = []Member{c.self()}\n\t\treturn m\n\t}\n\tif !c.hasListened() || c.notes.Continued == backup {",
+				"\tif !c.hasListened() || c.mustWaitForEveryVoter() {",
+				"\tif c.hasListened() {\n\t\tm.required = []Member{c.self()}\n\t\treturn m\n\t}\n\tif !c.hasListened() || c.mustWaitForEveryVoter() {",
 			},
 		},
 	},
@@ -85,7 +85,7 @@ var foundingBugs = []bug{
 		name:  "a younger rival does not yield",
 		check: simulator.by("16"),
 		edits: []edit{
-			{"internal/core/lineage.go", "older := m.restored() || p.Lineage.Born < m.Lineage.Born", "older := m.restored()"},
+			{"internal/core/rival.go", "older := m.restored() || p.Lineage.Born < m.Lineage.Born", "older := m.restored()"},
 		},
 	},
 	{
@@ -93,7 +93,7 @@ var foundingBugs = []bug{
 		check: goTest{"embed", "TestRescuedNodeRefusesToServeWhileTheOthersRun", "node 1 at a1 serves"},
 		edits: []edit{
 			{
-				"internal/core/lineage.go",
+				"internal/core/rival.go",
 				"older := m.restored() || p.Lineage.Born < m.Lineage.Born",
 				"older := !m.restored() && p.Lineage.Born < m.Lineage.Born",
 			},

@@ -63,14 +63,14 @@ var identityBugs = []bug{
 		name:  "an unconfirmed node votes",
 		check: simulator,
 		edits: []edit{
-			{"internal/core/election.go", "case c.unconfirmed() && (", "case false && ("},
+			{"internal/core/election.go", "case c.unconfirmed() && !", "case false && !"},
 		},
 	},
 	{
 		name:  "a peer's memory of a disk is ignored",
 		check: simulator.by("17"),
 		edits: []edit{
-			{"internal/core/heartbeat.go", "p.distrusted = !c.checkProgress(p, s.Promise)", "c.checkProgress(p, s.Promise)"},
+			{"internal/core/heartbeat.go", "p.distrusted = !c.checkProgress(p)", "c.checkProgress(p)"},
 		},
 	},
 	{
