@@ -13,7 +13,7 @@ var foundingBugs = []bug{
 		name:  "a majority starts from a backup although one of them has heard that it was continued",
 		check: goTest{"embed", "TestRestoredNodeThatMissedTheStartDoesNotStartAgainWithAnEmptiedOne", "node 1 at a1 serves"},
 		edits: []edit{
-			{"internal/core/founding.go", "p.Listing == list && p.Listened && p.Continued != backup", "p.Listing == list && p.Listened"},
+			{"internal/core/founding.go", "p.Listing == list && p.Listened && p.Continued != backup", "p.Listing == list && p.Listened && backup != 0"},
 		},
 	},
 	{
