@@ -3,12 +3,15 @@ package embed_test
 import (
 	"fmt"
 	"os"
+	"context"
+	"net"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -172,6 +175,20 @@ func TestEmptyImpostorDoesNotKeepTheSeatOfAVoterThatRestarts(t *testing.T) {
 	}
 }
 
+// neverDials fails the test if its node dials one address.
+type neverDials struct {
+	transport.Transport
+	t    *testing.T
+	addr string
+}
+
+func (n neverDials) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	if addr == n.addr {
+		n.t.Errorf("a copy dials the original at %s", addr)
+	}
+	return n.Transport.Dial(ctx, addr)
+}
+
 func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
 	copiers := map[string]func(*txnlog.MemFS) *txnlog.MemFS{
 		"file copies":  (*txnlog.MemFS).Copy,
@@ -186,7 +203,12 @@ func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
 					s.found(originals...)
 					var copies []*machine
 					for _, m := range originals {
-						copies = append(copies, m.cloneOn(copyOf(m.disk)))
+						clone := m.cloneOn(copyOf(m.disk))
+						// A copy that lists an original may learn of the others from it.
+						if second == "b2" {
+							clone.tune = func(cfg *embed.Config) { cfg.Transport = neverDials{cfg.Transport, s.T, "a3"} }
+						}
+						copies = append(copies, clone)
 					}
 					check := originals[1].undisturbed()
 

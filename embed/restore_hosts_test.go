@@ -201,3 +201,14 @@ func TestDirectoryRestoredOnceAndCopiedToEveryHostGivesOneEnsemble(t *testing.T)
 		})
 	}
 }
+
+func TestRestoredNodeThatListsOnlyItselfRefusesToServeWhileTheOthersRun(t *testing.T) {
+	onBothSites(t, func(s *site) {
+		n1, _, _ := s.three()
+		backup := n1.backup()
+		n1.stop()
+		n1.restore(backup, embed.RestoreOptions{})
+		s.wantNoService(n1.startWith(listOf("a", 1)))
+		n1.wantReason("another ensemble", "has this node as a voter")
+	})
+}

@@ -89,8 +89,8 @@ var foundingBugs = []bug{
 		},
 	},
 	{
-		name:  "a rescued node does not yield to the ensemble that still runs",
-		check: goTest{"embed", "TestRescuedNodeRefusesToServeWhileTheOthersRun", "node 1 at a1 serves"},
+		name:  "a restored node does not yield to the ensemble that still runs",
+		check: goTest{"embed", "TestRestoredNodeThatListsOnlyItselfRefusesToServeWhileTheOthersRun", "node 1 at a1 serves"},
 		edits: []edit{
 			{
 				"internal/core/rival.go",

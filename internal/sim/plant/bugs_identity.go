@@ -25,7 +25,7 @@ var identityBugs = []bug{
 	},
 	{
 		name:  "a copy trusts the recorded addresses of the original ensemble",
-		check: goTest{"embed", "TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal", "node 1 has no leader"},
+		check: goTest{"embed", "TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal", "a copy dials the original"},
 		edits: []edit{
 			{
 				"internal/core/addresses.go",
