@@ -1,10 +1,10 @@
 package embed_test
 
 import (
-	"fmt"
-	"os"
 	"context"
+	"fmt"
 	"net"
+	"os"
 	"testing"
 	"time"
 

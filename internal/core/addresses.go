@@ -66,7 +66,12 @@ func dialable(addr string) string {
 // votingSeats yields the seats of all who vote now or may still have to, newest first.
 func (c *Core) votingSeats(yield func(Seat) bool) {
 	m := c.history.membership()
-	for _, seats := range [][]Seat{m.Seats, m.Leaving, c.history.settled().Seats} {
+	var committed []Seat
+	// The seats of the ensemble that this one was copied from are the originals'.
+	if settled := c.history.settled(); settled.Cluster == m.Cluster {
+		committed = settled.Seats
+	}
+	for _, seats := range [][]Seat{m.Seats, m.Leaving, committed} {
 		for _, s := range seats {
 			if !s.Observer && !yield(s) {
 				return
