@@ -22,8 +22,8 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -168,7 +168,7 @@ func (c *Client) SessionTimeout() time.Duration {
 // know is the end of the client: it fails with [ErrAuthFailed], and the state
 // becomes [AuthFailed].
 func (c *Client) AddAuth(ctx context.Context, scheme string, credential []byte) error {
-	req := backend.Request{Opcode: proto.OpAuth, Op: tree.Op{Path: scheme, Data: credential}}
+	req := backend.Request{Opcode: zkops.OpAuth, Op: tree.Op{Path: scheme, Data: credential}}
 	_, err := ask(ctx, c, &req, noResult)
 	if errors.Is(err, ErrAuthFailed) {
 		c.setState(backend.AuthFailed, err)

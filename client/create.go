@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/tree"
 )
 

@@ -9,8 +9,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/remote"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/client/remote"
 )
 
 type networkOptions struct {

@@ -22,7 +22,7 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/internal/zk/wire"
 	"github.com/zooid/zooid/transport"
 )
 

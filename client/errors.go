@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -70,29 +70,29 @@ func (e *Error) Unwrap() error { return e.Err }
 func failure(req *backend.Request, err error) error {
 	e := &Error{Op: "create", Path: req.Op.Path, Err: err}
 	switch req.Opcode {
-	case proto.OpDelete:
+	case zkops.OpDelete:
 		e.Op = "delete"
-	case proto.OpExists:
+	case zkops.OpExists:
 		e.Op = "exists"
-	case proto.OpGetData:
+	case zkops.OpGetData:
 		e.Op = "get"
-	case proto.OpSetData:
+	case zkops.OpSetData:
 		e.Op = "set"
-	case proto.OpGetACL:
+	case zkops.OpGetACL:
 		e.Op = "get ACL"
-	case proto.OpSetACL:
+	case zkops.OpSetACL:
 		e.Op = "set ACL"
-	case proto.OpGetChildren2:
+	case zkops.OpGetChildren2:
 		e.Op = "list"
-	case proto.OpAddWatch:
+	case zkops.OpAddWatch:
 		e.Op = "watch"
-	case proto.OpMulti:
+	case zkops.OpMulti:
 		e.Op = "multi"
-	case proto.OpReconfig:
+	case zkops.OpReconfig:
 		e.Op = "reconfig"
-	case proto.OpSync:
+	case zkops.OpSync:
 		e.Op, e.Path = "sync", ""
-	case proto.OpAuth:
+	case zkops.OpAuth:
 		e.Op, e.Path = "add auth", ""
 	}
 	return e

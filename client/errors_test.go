@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/testserver"
+	"github.com/zooid/zooid/internal/test/testserver"
 	"github.com/zooid/zooid/tree"
 )
 

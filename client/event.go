@@ -3,7 +3,7 @@ package client
 import (
 	"slices"
 
-	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
 )

@@ -1,6 +1,6 @@
 package client
 
-import "github.com/zooid/zooid/internal/backend"
+import "github.com/zooid/zooid/internal/client/backend"
 
 // Past these a call fails with [ErrTooLarge].
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/client/backend"
 )
 
 // A OneShot waits for the first change to what some reads saw. Pass it as an

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
 // A Pending is a call that has taken its place in the session's order. The
@@ -75,7 +75,7 @@ func finish[T any](ctx context.Context, call *backend.Call, result func(*backend
 	switch {
 	case call.Wait(ctx):
 		value, err = result(call)
-	case call.Opcode.IsWrite(), call.Opcode == proto.OpReconfig:
+	case call.Opcode.IsWrite(), call.Opcode == zkops.OpReconfig:
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, ctx.Err())
 	default:
 		err = ctx.Err()

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -55,7 +55,7 @@ type Access struct {
 	Stat tree.Stat
 }
 
-func (c *Client) readRequest(req *backend.Request, op proto.Opcode, path string, opts []ReadOption) error {
+func (c *Client) readRequest(req *backend.Request, op zkops.Opcode, path string, opts []ReadOption) error {
 	req.Opcode, req.Op.Path = op, path
 	for _, opt := range opts {
 		var watcher backend.Watcher
@@ -72,7 +72,7 @@ func (c *Client) readRequest(req *backend.Request, op proto.Opcode, path string,
 		default:
 			return errUnknownOption
 		}
-		if req.Watcher != nil || op == proto.OpGetACL {
+		if req.Watcher != nil || op == zkops.OpGetACL {
 			return fmt.Errorf("%w: a read sets one watch at most, and a read of an ACL none", ErrBadArguments)
 		}
 		req.Watcher = watcher
@@ -80,12 +80,12 @@ func (c *Client) readRequest(req *backend.Request, op proto.Opcode, path string,
 	return tree.ValidatePath(path)
 }
 
-func read[T any](ctx context.Context, c *Client, op proto.Opcode, path string, opts []ReadOption, result func(*backend.Call) (T, error)) (T, error) {
+func read[T any](ctx context.Context, c *Client, op zkops.Opcode, path string, opts []ReadOption, result func(*backend.Call) (T, error)) (T, error) {
 	call := c.newCall()
 	return do(ctx, c, call, c.readRequest(&call.Request, op, path, opts), result)
 }
 
-func readAsync[T any](ctx context.Context, c *Client, op proto.Opcode, path string, opts []ReadOption, result func(*backend.Call) (T, error)) *Pending[T] {
+func readAsync[T any](ctx context.Context, c *Client, op zkops.Opcode, path string, opts []ReadOption, result func(*backend.Call) (T, error)) *Pending[T] {
 	p := &Pending[T]{result: result}
 	return p.start(ctx, c, c.readRequest(&p.call.Request, op, path, opts))
 }
@@ -94,7 +94,7 @@ func readAsync[T any](ctx context.Context, c *Client, op proto.Opcode, path stri
 // the data is set or the node is deleted.
 func (c *Client) Get(ctx context.Context, path string, opts ...ReadOption) (data []byte, stat tree.Stat, err error) {
 	call := c.newCall()
-	if err = c.succeed(ctx, call, c.readRequest(&call.Request, proto.OpGetData, path, opts)); err == nil {
+	if err = c.succeed(ctx, call, c.readRequest(&call.Request, zkops.OpGetData, path, opts)); err == nil {
 		data, stat = call.Data.Bytes(), call.Stat
 		c.recycle(call)
 	}
@@ -103,7 +103,7 @@ func (c *Client) Get(ctx context.Context, path string, opts ...ReadOption) (data
 
 // GetAsync is [Client.Get] without the wait.
 func (c *Client) GetAsync(ctx context.Context, path string, opts ...ReadOption) *Pending[Node] {
-	return readAsync(ctx, c, proto.OpGetData, path, opts, nodeResult)
+	return readAsync(ctx, c, zkops.OpGetData, path, opts, nodeResult)
 }
 
 func nodeResult(c *backend.Call) (Node, error) { return Node{c.Op.Path, c.Data.Bytes(), c.Stat}, c.Err }
@@ -111,13 +111,13 @@ func nodeResult(c *backend.Call) (Node, error) { return Node{c.Op.Path, c.Data.B
 // Exists reports whether there is a node; a missing one is no error. A watch fires
 // when the node is created, set or deleted.
 func (c *Client) Exists(ctx context.Context, path string, opts ...ReadOption) (stat tree.Stat, exists bool, err error) {
-	p, err := read(ctx, c, proto.OpExists, path, opts, presenceResult)
+	p, err := read(ctx, c, zkops.OpExists, path, opts, presenceResult)
 	return p.Stat, p.Exists, err
 }
 
 // ExistsAsync is [Client.Exists] without the wait.
 func (c *Client) ExistsAsync(ctx context.Context, path string, opts ...ReadOption) *Pending[Presence] {
-	return readAsync(ctx, c, proto.OpExists, path, opts, presenceResult)
+	return readAsync(ctx, c, zkops.OpExists, path, opts, presenceResult)
 }
 
 func presenceResult(c *backend.Call) (Presence, error) {
@@ -130,7 +130,7 @@ func presenceResult(c *backend.Call) (Presence, error) {
 // Children returns the names of a node's children, in no promised order. A watch
 // fires when a child is created or deleted, or the node is deleted.
 func (c *Client) Children(ctx context.Context, path string, opts ...ReadOption) ([]string, tree.Stat, error) {
-	l, err := read(ctx, c, proto.OpGetChildren2, path, opts, func(c *backend.Call) (Listing, error) {
+	l, err := read(ctx, c, zkops.OpGetChildren2, path, opts, func(c *backend.Call) (Listing, error) {
 		return Listing{c.Children, c.Stat}, c.Err
 	})
 	return l.Names, l.Stat, err
@@ -138,20 +138,20 @@ func (c *Client) Children(ctx context.Context, path string, opts ...ReadOption) 
 
 // ChildrenAsync is [Client.Children] without the wait.
 func (c *Client) ChildrenAsync(ctx context.Context, path string, opts ...ReadOption) *Pending[Listing] {
-	return readAsync(ctx, c, proto.OpGetChildren2, path, opts, func(c *backend.Call) (Listing, error) {
+	return readAsync(ctx, c, zkops.OpGetChildren2, path, opts, func(c *backend.Call) (Listing, error) {
 		return Listing{slices.Clone(c.Children), c.Stat}, c.Err // each Wait gets its own
 	})
 }
 
 // ACL returns a node's ACL. Without the admin permission, digests are masked.
 func (c *Client) ACL(ctx context.Context, path string, opts ...ReadOption) (acl.List, tree.Stat, error) {
-	a, err := read(ctx, c, proto.OpGetACL, path, opts, accessResult)
+	a, err := read(ctx, c, zkops.OpGetACL, path, opts, accessResult)
 	return a.ACL, a.Stat, err
 }
 
 // ACLAsync is [Client.ACL] without the wait.
 func (c *Client) ACLAsync(ctx context.Context, path string, opts ...ReadOption) *Pending[Access] {
-	return readAsync(ctx, c, proto.OpGetACL, path, opts, accessResult)
+	return readAsync(ctx, c, zkops.OpGetACL, path, opts, accessResult)
 }
 
 func accessResult(c *backend.Call) (Access, error) { return Access{slices.Clone(c.ACL), c.Stat}, c.Err }
@@ -160,11 +160,11 @@ func accessResult(c *backend.Call) (Access, error) { return Access{slices.Clone(
 // the call, so that plain reads after it see them. If the session is suspended, it
 // waits for it to resume.
 func (c *Client) Sync(ctx context.Context) error {
-	_, err := read(ctx, c, proto.OpSync, "/", nil, noResult)
+	_, err := read(ctx, c, zkops.OpSync, "/", nil, noResult)
 	return err
 }
 
 // SyncAsync is [Client.Sync] without the wait.
 func (c *Client) SyncAsync(ctx context.Context) *Pending[struct{}] {
-	return readAsync(ctx, c, proto.OpSync, "/", nil, noResult)
+	return readAsync(ctx, c, zkops.OpSync, "/", nil, noResult)
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
-	"github.com/zooid/zooid/internal/remote"
-	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/client/remote"
+	"github.com/zooid/zooid/internal/zk/wire"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -27,7 +27,7 @@ var (
 // It takes the write permission on [tree.ConfigPath], which at first only a super user
 // has. It is for a client from [Dial]: in process, call embed.Node.ChangeMembers.
 func (c *Client) Reconfig(ctx context.Context, joining []string, leaving []int, version int64) ([]byte, error) {
-	req := backend.Request{Opcode: proto.OpReconfig, Op: tree.Op{Data: wire.EncodeReconfig(joining, leaving, version)}}
+	req := backend.Request{Opcode: zkops.OpReconfig, Op: tree.Op{Data: wire.EncodeReconfig(joining, leaving, version)}}
 	if _, dialed := c.conn.(*remote.Conn); !dialed {
 		return nil, failure(&req, fmt.Errorf("%w: in process, call embed.Node.ChangeMembers", errors.ErrUnsupported))
 	}

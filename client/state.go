@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/zooid/zooid/internal/backend"
+	"github.com/zooid/zooid/internal/client/backend"
 )
 
 // State is the state of a session.

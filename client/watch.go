@@ -6,8 +6,8 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
 )
@@ -41,7 +41,7 @@ const (
 // An error is the last thing that it yields: ctx or the session has ended, or the
 // path is bad or may not be read.
 func (c *Client) Watch(ctx context.Context, path string, opts ...WatchOption) iter.Seq2[Event, error] {
-	req := backend.Request{Opcode: proto.OpAddWatch, Mode: watch.Persistent, WantCurrent: true, Op: tree.Op{Path: path}}
+	req := backend.Request{Opcode: zkops.OpAddWatch, Mode: watch.Persistent, WantCurrent: true, Op: tree.Op{Path: path}}
 	refusal := tree.ValidatePath(path)
 	for _, opt := range opts {
 		if opt == Recursive {

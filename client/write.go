@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/proto"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -40,7 +40,7 @@ func setACLOp(path string, list acl.List, aversion int32) Op {
 
 // request fills in req, and returns what is wrong with it.
 func (o *Op) request(req *backend.Request) error {
-	req.Opcode, req.Op = proto.OpcodeOf(&o.op), o.op
+	req.Opcode, req.Op = zkops.OpcodeOf(&o.op), o.op
 	return o.err
 }
 
@@ -101,7 +101,7 @@ func (c *Client) Multi(ctx context.Context, ops ...Op) ([]tree.Result, error) {
 func (c *Client) MultiAsync(ctx context.Context, ops ...Op) *Pending[[]tree.Result] {
 	p := &Pending[[]tree.Result]{result: func(c *backend.Call) ([]tree.Result, error) { return slices.Clone(c.Results), c.Err }}
 	req := &p.call.Request
-	req.Opcode, req.Ops = proto.OpMulti, make([]tree.Op, len(ops))
+	req.Opcode, req.Ops = zkops.OpMulti, make([]tree.Op, len(ops))
 	var refusal error
 	for i, o := range slices.Backward(ops) { // so that the first bad one is reported
 		switch req.Ops[i] = c.complete(o).op; {

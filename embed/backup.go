@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/datadir/backup"
 )
 
 // Backup streams the whole state, exactly as it was at one zxid, for [Restore]. That

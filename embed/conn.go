@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/pipeline"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/server/pipeline"
 )
 
 // closeTimeout is long enough for an election.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
-	"github.com/zooid/zooid/internal/faultfs"
-	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/test/faultfs"
+	"github.com/zooid/zooid/internal/zab/hooks"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -24,17 +24,17 @@ import (
 // A realEnsemble has default settings, loopback TCP, real disks and the real clock.
 type realEnsemble struct {
 	nodes     map[int]*embed.Node
-	probes    map[int]*probe.Probe
+	probes    map[int]*hooks.Hooks
 	snapshots atomic.Int64
 }
 
 func startRealEnsemble(b *testing.B) *realEnsemble {
-	e := &realEnsemble{nodes: map[int]*embed.Node{}, probes: map[int]*probe.Probe{}}
+	e := &realEnsemble{nodes: map[int]*embed.Node{}, probes: map[int]*hooks.Hooks{}}
 	peers := map[int]string{}
 	for id := 1; id <= 3; id++ {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(b, err)
-		peers[id], e.probes[id] = listener.Addr().String(), &probe.Probe{Transport: reserved{listener: listener}}
+		peers[id], e.probes[id] = listener.Addr().String(), &hooks.Hooks{Transport: reserved{listener: listener}}
 	}
 	fs := faultfs.Wrap(txnlog.OS(), func(op faultfs.Op, path string) error {
 		if op == faultfs.Rename && strings.Contains(path, "snapshot-") {

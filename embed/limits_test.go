@@ -16,8 +16,8 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/tree"
 )
 

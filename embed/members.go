@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/zooid/zooid/internal/clientport"
-	"github.com/zooid/zooid/internal/serverline"
+	"github.com/zooid/zooid/internal/server/clientport"
+	"github.com/zooid/zooid/internal/zk/serverline"
 	"github.com/zooid/zooid/zab"
 )
 

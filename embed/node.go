@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/backend"
-	"github.com/zooid/zooid/internal/beat"
-	"github.com/zooid/zooid/internal/clientport"
-	"github.com/zooid/zooid/internal/pipeline"
-	"github.com/zooid/zooid/internal/probe"
-	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/internal/base/ticker"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/server/clientport"
+	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/zab/hooks"
 	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/zab"
 )
@@ -35,7 +35,7 @@ var ErrStopped = zab.ErrStopped
 type Node struct {
 	replicator *zab.Replicator
 	pipeline   *pipeline.Pipeline
-	probe      *probe.Probe
+	probe      *hooks.Hooks
 	port       *clientport.Server
 	done       chan struct{}
 
@@ -61,7 +61,7 @@ func Start(cfg Config) (n *Node, err error) {
 	if err := cfg.checkDir(); err != nil {
 		return nil, err
 	}
-	n = &Node{pipeline: newPipeline(&cfg, timeouts), probe: probe.Of(cfg.Transport), done: make(chan struct{})}
+	n = &Node{pipeline: newPipeline(&cfg, timeouts), probe: hooks.Of(cfg.Transport), done: make(chan struct{})}
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (n *Node) run() {
 }
 
 func (n *Node) onEachTick(f func()) {
-	beat.Every(pipeline.TickInterval, n.replicator.Done(), func() {
+	ticker.Every(pipeline.TickInterval, n.replicator.Done(), func() {
 		n.probe.Hold()
 		f()
 	})

@@ -23,7 +23,7 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/zab"

@@ -12,9 +12,9 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/faultfs"
-	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/test/faultfs"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/hooks"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -45,7 +45,7 @@ func TestLeaderKeepsOnlySoMuchLogForANodeThatIsSlowToJoin(t *testing.T) {
 			require.NoError(t, err)
 			require.EqualValues(t, 250, stat.Version)
 		}, embedtest.WithConfig(func(c *embed.Config) {
-			limits := &probe.Of(c.Transport).Limits
+			limits := &hooks.Of(c.Transport).Limits
 			*limits = core.DefaultLimits()
 			limits.PinBytes, limits.CacheBytes, limits.BatchBytes, limits.WindowBytes, c.SnapshotEvery = pinBytes, 0, 4000, 1, 10
 			id := int64(c.ID)

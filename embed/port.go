@@ -13,8 +13,8 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/clientport"
-	"github.com/zooid/zooid/internal/serverline"
+	"github.com/zooid/zooid/internal/server/clientport"
+	"github.com/zooid/zooid/internal/zk/serverline"
 	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/zab"
 )

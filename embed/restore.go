@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/zooid/zooid/internal/backup"
-	"github.com/zooid/zooid/internal/core"
 	"github.com/zooid/zooid/internal/datadir"
-	"github.com/zooid/zooid/internal/newdir"
+	"github.com/zooid/zooid/internal/datadir/backup"
+	"github.com/zooid/zooid/internal/datadir/newdir"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
 

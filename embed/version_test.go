@@ -12,8 +12,8 @@ import (
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/zab"

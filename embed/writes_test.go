@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/hooks"
 )
 
 func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
@@ -208,7 +208,7 @@ func TestExpiryInsideASnapshotReachesTheClient(t *testing.T) {
 func TestSessionsAndWritesLiveThroughRollovers(t *testing.T) {
 	limits := core.DefaultLimits()
 	limits.Counter = 16
-	shortEpochs := embedtest.WithConfig(func(cfg *embed.Config) { cfg.Transport.(*probe.Probe).Limits = limits })
+	shortEpochs := embedtest.WithConfig(func(cfg *embed.Config) { cfg.Transport.(*hooks.Hooks).Limits = limits })
 	for _, voters := range []int{1, 3} {
 		onCluster(t, voters, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 			cluster.Delay(time.Millisecond)

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/testserver"
+	"github.com/zooid/zooid/internal/test/testserver"
 	"github.com/zooid/zooid/recipe"
 )
 

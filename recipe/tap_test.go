@@ -15,8 +15,8 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed/embedtest"
-	"github.com/zooid/zooid/internal/testserver"
-	"github.com/zooid/zooid/internal/wire"
+	"github.com/zooid/zooid/internal/test/testserver"
+	"github.com/zooid/zooid/internal/zk/wire"
 )
 
 // A tap sits on a client's connections. It counts events, and can spoil one request.

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/zooid/zooid/internal/pack"
+	"github.com/zooid/zooid/internal/base/msgpack"
 )
 
 const formatVersion = 1
@@ -44,7 +44,7 @@ func (t *Tracker) Freeze() *View {
 func (v *View) WriteTo(w io.Writer) (int64, error) {
 	sorted := v.table
 	sorted.Sessions = slices.SortedFunc(slices.Values(sorted.Sessions), func(a, b Session) int { return cmp.Compare(a.ID, b.ID) })
-	encoded := new(pack.Codec).Append(make([]byte, 8), &sorted)
+	encoded := new(msgpack.Codec).Append(make([]byte, 8), &sorted)
 	binary.BigEndian.PutUint64(encoded, uint64(len(encoded)-8))
 	n, err := w.Write(encoded)
 	return int64(n), err
@@ -81,7 +81,7 @@ func readTable(r io.Reader) (stored table, err error) {
 	if int64(len(encoded)) != length {
 		return stored, io.ErrUnexpectedEOF
 	}
-	if err := new(pack.Codec).Decode(encoded, &stored); err != nil {
+	if err := new(msgpack.Codec).Decode(encoded, &stored); err != nil {
 		return stored, err
 	}
 	if stored.Version != formatVersion {

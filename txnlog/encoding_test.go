@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/zooid/zooid/internal/fuzztest"
+	"github.com/zooid/zooid/internal/test/fuzztest"
 	"github.com/zooid/zooid/txnlog"
 )
 

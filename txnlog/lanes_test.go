@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/txnlog"
 )
 

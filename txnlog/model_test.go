@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/txnlog"
 )
 

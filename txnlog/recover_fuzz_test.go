@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/fuzztest"
+	"github.com/zooid/zooid/internal/test/fuzztest"
 )
 
 // fuzzedNames are the files that [storedFiles] leaves.

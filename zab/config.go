@@ -9,7 +9,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 )

@@ -100,7 +100,7 @@ func TestKilledLeaderIsReplacedWithoutATimeout(t *testing.T) {
 func TestSilentLeaderIsReplacedWithinHalfASecond(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		survivor, began := e.followers()[0], time.Now()
-		e.leader().probe.Pause()
+		e.leader().hooks.Pause()
 		require.NoError(e, survivor.Sync(e.Context()))
 		require.Greater(e, time.Since(began), 250*time.Millisecond)
 		require.Less(e, time.Since(began), 500*time.Millisecond)
@@ -111,11 +111,11 @@ func TestEnsembleThatWakesFromAPauseBlamesNobody(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		epoch := e.leader().Status().Epoch
 		for _, n := range e.nodes {
-			n.probe.Pause()
+			n.hooks.Pause()
 		}
 		time.Sleep(time.Minute)
 		for _, n := range e.nodes {
-			n.probe.Resume()
+			n.hooks.Resume()
 		}
 		e.settle()
 		require.Equal(e, epoch, e.leader().Status().Epoch)

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/replica"
 )
 
 // HandOver makes a leader finish what it has proposed and step down, and waits

@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/faultfs"
-	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/test/faultfs"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/hooks"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/zab"
@@ -99,7 +99,7 @@ type node struct {
 	*journal
 	id    int
 	disk  *txnlog.MemFS
-	probe *probe.Probe
+	hooks *hooks.Hooks
 	hook  atomic.Pointer[diskHook]
 }
 
@@ -168,25 +168,25 @@ func snapshotEvery(n int) func(*ensemble) { return func(e *ensemble) { e.snapsho
 
 func host(id int) string { return fmt.Sprint("node", id) }
 
-func (e *ensemble) tryStart(id int, hooks ...diskHook) (*node, error) {
+func (e *ensemble) tryStart(id int, diskHooks ...diskHook) (*node, error) {
 	n := &node{id: id, journal: &journal{}, disk: txnlog.NewMemFS()}
 	if old := e.nodes[id]; old != nil {
 		n.disk = old.disk
 	}
-	n.probe = &probe.Probe{Transport: e.network.Host(host(id)), Limits: e.limits}
+	n.hooks = &hooks.Hooks{Transport: e.network.Host(host(id)), Limits: e.limits}
 	fs := faultfs.Wrap(n.disk, func(op faultfs.Op, path string) error {
 		if hook := n.hook.Load(); hook != nil {
 			if err := (*hook)(op, path); err != nil {
 				return err
 			}
 		}
-		return n.probe.Disk()
+		return n.hooks.Disk()
 	})
-	for _, hook := range hooks {
+	for _, hook := range diskHooks {
 		n.onDisk(hook)
 	}
 	cfg := zab.Config{
-		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.probe, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
+		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.hooks, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
 		Answer: func(question []byte) []byte {
 			return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id)
 		},
@@ -212,12 +212,12 @@ func (e *ensemble) start(id int, hooks ...diskHook) *node {
 
 func (e *ensemble) crash(nodes ...*node) {
 	for _, n := range nodes {
-		n.probe.Pause()
+		n.hooks.Pause()
 	}
 	for _, n := range nodes {
 		e.network.Unplug(host(n.id))
-		n.probe.Kill()
-		n.probe.CutPower()
+		n.hooks.Kill()
+		n.hooks.CutPower()
 		<-n.Done()
 		n.disk = n.disk.AfterCrash(nil)
 	}

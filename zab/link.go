@@ -3,7 +3,7 @@ package zab
 import (
 	"context"
 
-	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/internal/zab/replica"
 )
 
 // MaxRecordSize bounds a record, a question and an answer, in bytes.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/replica"
 	"github.com/zooid/zooid/txnlog"
 )
 

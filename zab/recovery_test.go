@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/faultfs"
+	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/zab"
 )
 

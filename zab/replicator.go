@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zooid/zooid/internal/beat"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/mesh"
-	"github.com/zooid/zooid/internal/probe"
-	"github.com/zooid/zooid/internal/replica"
+	"github.com/zooid/zooid/internal/base/ticker"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/hooks"
+	"github.com/zooid/zooid/internal/zab/mesh"
+	"github.com/zooid/zooid/internal/zab/replica"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -38,7 +38,7 @@ type Replicator struct {
 	cfg      Config
 	replica  *replica.Replica
 	mesh     *mesh.Mesh
-	probe    *probe.Probe
+	probe    *hooks.Hooks
 	done     chan struct{}
 	closeErr error // set before done is closed
 }
@@ -51,7 +51,7 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	r := &Replicator{cfg: cfg, probe: probe.Of(cfg.Transport), done: make(chan struct{})}
+	r := &Replicator{cfg: cfg, probe: hooks.Of(cfg.Transport), done: make(chan struct{})}
 	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
 	r.replica, err = replica.Open(replica.Config{
 		Core: core.Config{
@@ -99,7 +99,7 @@ func (r *Replicator) run() {
 	for lane := range replica.LaneCount {
 		lanes.Go(func() { r.replica.Run(lane) })
 	}
-	beat.Every(core.TickInterval, r.replica.Stopped(), func() {
+	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
 		r.probe.Hold()
 		r.replica.Tick()
 	})

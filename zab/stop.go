@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/zab/core"
 )
 
 var question = stopQuestion{self: 1, askedAt: 5, committed: 1<<32 | 7}

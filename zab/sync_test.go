@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/zab/core"
 )
 
 func TestFollowerThatIsBehindGetsDiff(t *testing.T) {
@@ -84,7 +84,7 @@ func TestFollowerBehindTheCacheIsFedFromDisk(t *testing.T) {
 	}
 	scenario(t, 3, func(e *ensemble) {
 		slow := e.followers()[0]
-		slow.probe.Pause()
+		slow.hooks.Pause()
 		entries := numbered(100)
 		for i := range entries {
 			entries[i] += strings.Repeat(".", 1<<10)
@@ -92,7 +92,7 @@ func TestFollowerBehindTheCacheIsFedFromDisk(t *testing.T) {
 		e.commit(e.leader(), entries...)
 		require.Empty(e, slow.all())
 
-		slow.probe.Resume()
+		slow.hooks.Resume()
 
 		e.wantEverywhere(entries...)
 	}, tight)

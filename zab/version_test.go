@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/zooid/zooid/internal/core"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/zab"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zooid/zooid/internal/backup"
+	"github.com/zooid/zooid/internal/datadir/backup"
 	"github.com/zooid/zooid/txnlog"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/remote"
+	"github.com/zooid/zooid/internal/client/remote"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zooid/zooid/internal/newdir"
-	"github.com/zooid/zooid/internal/zkimport"
+	"github.com/zooid/zooid/internal/datadir/newdir"
+	"github.com/zooid/zooid/internal/zk/zkimport"
 )
 
 func importCommand() *cobra.Command {

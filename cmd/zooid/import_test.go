@@ -12,7 +12,7 @@ import (
 
 func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
 	source := t.TempDir()
-	require.NoError(t, os.CopyFS(source, os.DirFS("../../internal/zkimport/testdata/gz")))
+	require.NoError(t, os.CopyFS(source, os.DirFS("../../internal/zk/zkimport/testdata/gz")))
 	require.NoError(t, os.WriteFile(filepath.Join(source, "data", "version-2", "snapshot.a7"), []byte("ZKSN"), 0o600))
 	run := func(dir string, flags ...string) (stdout, stderr string, err error) {
 		var out, warnings bytes.Buffer

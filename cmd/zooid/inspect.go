@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/zooid/zooid/internal/backup"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/internal/datadir/backup"
+	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
 

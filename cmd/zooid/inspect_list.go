@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/acl"
-	"github.com/zooid/zooid/internal/backup"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/proto"
-	"github.com/zooid/zooid/internal/state"
+	"github.com/zooid/zooid/internal/datadir/backup"
+	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
@@ -38,12 +38,12 @@ type listedRecord struct {
 	Outcome string `json:"outcome,omitzero"`
 }
 
-var recordKinds = map[proto.Opcode]string{
-	proto.OpCreate2: "create", proto.OpCreateContainer: "createContainer", proto.OpCreateTTL: "createTTL",
-	proto.OpDelete: "delete", proto.OpSetData: "setData", proto.OpSetACL: "setACL", proto.OpCheck: "check",
-	proto.OpMulti: "multi", proto.OpAuth: "auth", proto.OpDeleteContainer: "reap", proto.OpDescribe: "describe",
-	proto.OpCreateSession: "createSession", proto.OpResumeSession: "resumeSession",
-	proto.OpCloseSession: "closeSession", proto.OpExpireSession: "expireSession",
+var recordKinds = map[zkops.Opcode]string{
+	zkops.OpCreate2: "create", zkops.OpCreateContainer: "createContainer", zkops.OpCreateTTL: "createTTL",
+	zkops.OpDelete: "delete", zkops.OpSetData: "setData", zkops.OpSetACL: "setACL", zkops.OpCheck: "check",
+	zkops.OpMulti: "multi", zkops.OpAuth: "auth", zkops.OpDeleteContainer: "reap", zkops.OpDescribe: "describe",
+	zkops.OpCreateSession: "createSession", zkops.OpResumeSession: "resumeSession",
+	zkops.OpCloseSession: "closeSession", zkops.OpExpireSession: "expireSession",
 }
 
 func (i *inspection) listZnodes(t *tree.DataTree) error {
@@ -74,7 +74,7 @@ func (i *inspection) listRecord(e *backup.Entry, outcome *state.Outcome) error {
 	}
 	for _, op := range append(request.Ops, request.Op) {
 		if op.Kind != 0 {
-			r.Ops = append(r.Ops, i.describe(recordKinds[proto.OpcodeOf(&op)], &op))
+			r.Ops = append(r.Ops, i.describe(recordKinds[zkops.OpcodeOf(&op)], &op))
 		}
 	}
 	if outcome.Skipped {

@@ -11,7 +11,7 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-const formatFixture = "../../internal/backup/testdata/v1"
+const formatFixture = "../../internal/datadir/backup/testdata/v1"
 
 func inspected(args ...string) (string, error) {
 	var out strings.Builder

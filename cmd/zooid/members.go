@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/serverline"
+	"github.com/zooid/zooid/internal/zk/serverline"
 	"github.com/zooid/zooid/tree"
 )
 

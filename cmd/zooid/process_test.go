@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/zoocfg"
+	"github.com/zooid/zooid/internal/zk/zoocfg"
 )
 
 // runMain, in the environment, makes the test binary the command.

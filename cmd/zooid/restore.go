@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/zooid/zooid/embed"
-	"github.com/zooid/zooid/internal/zoocfg"
+	"github.com/zooid/zooid/internal/zk/zoocfg"
 )
 
 const targetHelp = `The new directory is created if it is missing. It may be a mount point, and may hold any files

@@ -15,7 +15,7 @@ import (
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/internal/datadir"
-	"github.com/zooid/zooid/internal/zoocfg"
+	"github.com/zooid/zooid/internal/zk/zoocfg"
 	"github.com/zooid/zooid/txnlog"
 )
 

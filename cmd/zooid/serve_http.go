@@ -13,7 +13,7 @@ import (
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/prom"
-	"github.com/zooid/zooid/internal/lobby"
+	"github.com/zooid/zooid/internal/base/connlimit"
 )
 
 // maxHTTPConns keeps the port from using up the descriptors that the node needs.
@@ -45,7 +45,7 @@ func serveHTTP(l net.Listener, node *embed.Node, logger *slog.Logger) *http.Serv
 
 // limitConns closes old connections for new ones, so that idle ones cannot fail a probe.
 func limitConns(limit int) func(net.Conn, http.ConnState) {
-	open := &lobby.Lobby{Limit: limit}
+	open := &connlimit.Limiter{Limit: limit}
 	return func(conn net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew:

@@ -19,9 +19,9 @@ import (
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
-	"github.com/zooid/zooid/internal/core"
-	"github.com/zooid/zooid/internal/faultfs"
-	"github.com/zooid/zooid/internal/probe"
+	"github.com/zooid/zooid/internal/test/faultfs"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/hooks"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -59,7 +59,7 @@ type member struct {
 	id      int
 	disk    *txnlog.MemFS
 	node    *embed.Node // nil while down
-	probe   *probe.Probe
+	probe   *hooks.Hooks
 	paused  bool
 	clients []*client.Client
 }
@@ -94,7 +94,7 @@ func host(id int) string { return fmt.Sprintf("node%d", id) }
 
 func (c *Cluster) start(m *member) {
 	c.t.Helper()
-	p := &probe.Probe{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
+	p := &hooks.Hooks{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
 	if m.probe == nil {
 		p.Limits.ListenTicks = 0 // a new cluster has no earlier ensemble to wait for
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/remote"
+	"github.com/zooid/zooid/internal/client/remote"
 )
 
 // A visitor is a client from Dial, on a host of its own.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/internal/pipeline"
+	"github.com/zooid/zooid/internal/server/pipeline"
 	"github.com/zooid/zooid/txnlog"
 )
 

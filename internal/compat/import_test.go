@@ -25,7 +25,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-var fixtures = flag.Bool("fixtures", false, "rewrite ../zkimport/testdata from a small load")
+var fixtures = flag.Bool("fixtures", false, "rewrite ../zk/zkimport/testdata from a small load")
 
 func TestWhatZooKeeperWroteUnderLoadImportsToTheSameTree(t *testing.T) {
 	for name, compression := range map[string]string{"plain": "", "gz": "gz", "snappy": "snappy"} {
@@ -48,7 +48,7 @@ func TestWhatZooKeeperWroteUnderLoadImportsToTheSameTree(t *testing.T) {
 
 			out := run(t, exec.CommandContext(t.Context(), zooid[0], "import", source+"/data", made, "--log-dir", source+"/logs"))
 			t.Log(out)
-			fixture := filepath.Join("..", "zkimport", "testdata", name)
+			fixture := filepath.Join("..", "zk", "zkimport", "testdata", name)
 			if *fixtures {
 				require.NoError(t, errors.Join(os.RemoveAll(fixture), os.CopyFS(fixture, os.DirFS(source))))
 			}

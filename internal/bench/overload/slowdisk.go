@@ -7,8 +7,8 @@ import (
 
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/internal/compat/ensemble"
-	"github.com/zooid/zooid/internal/faultfs"
-	"github.com/zooid/zooid/internal/zoocfg"
+	"github.com/zooid/zooid/internal/test/faultfs"
+	"github.com/zooid/zooid/internal/zk/zoocfg"
 	"github.com/zooid/zooid/txnlog"
 )
 

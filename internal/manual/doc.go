@@ -1,2 +1,0 @@
-// Package manual holds the tests of the README, the other pages and the examples.
-package manual

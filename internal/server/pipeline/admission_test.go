@@ -1,0 +1,149 @@
+package pipeline_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// fill submits writes until not even a read has room.
+func (a *attachment) fill(t *testing.T) {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for size := backend.MaxDataSize; size > 0; size /= 2 {
+		for req := create("/a", size); !a.submit(ended, req).Done(); {
+		}
+	}
+	for !a.submit(ended, get("/")).Done() {
+	}
+}
+
+// waiting submits a request that must wait for room.
+func (a *attachment) waiting(t *testing.T, ctx context.Context, req backend.Request) <-chan *backend.Call {
+	admitted := make(chan *backend.Call, 1)
+	go func() { admitted <- a.submit(ctx, req) }()
+	synctest.Wait()
+	require.Empty(t, admitted)
+	return admitted
+}
+
+func TestFullSessionWaitsForRoomAndHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := newEnsemble(t), t.Context()
+		full, other := e.open(), e.open()
+		full.fill(t)
+		require.False(t, other.submit(ctx, create("/other", 0)).Done())
+
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		require.Equal(t, context.DeadlineExceeded, full.submit(brief, create("/never", 0)).Err)
+
+		admitted := full.waiting(t, ctx, create("/patient", 0))
+		log := e.proposed
+		e.proposed = nil
+		require.NoError(t, e.nodes[0].Apply([]txnlog.Record{{Zxid: e.zxid + 1, Data: log[0]}}))
+		require.False(t, (<-admitted).Done())
+		require.Len(t, e.proposed, 1)
+	})
+}
+
+func TestFullNodeMakesEverySessionWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble(t)
+		full, last := []*attachment{e.open(), e.open(), e.open(), e.open()}, e.open()
+		for _, a := range full {
+			a.fill(t)
+		}
+		admitted := last.waiting(t, t.Context(), create("/b", backend.MaxDataSize))
+
+		full[0].Detach()
+		require.False(t, (<-admitted).Done())
+	})
+}
+
+func TestCallThatWaitsForRoomFailsAsSoonAsItsSessionWouldRefuseIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := newEnsemble(t), t.Context()
+		a := e.open()
+		a.fill(t)
+		read, write := a.waiting(t, ctx, get("/")), a.waiting(t, ctx, create("/b", 0))
+
+		e.pass(timeout * 2 / 3)
+		require.Equal(t, backend.ErrSuspended, (<-read).Err)
+		require.Equal(t, backend.ErrSuspended, a.submit(ctx, get("/")).Err)
+		synctest.Wait()
+		require.Empty(t, write)
+
+		a.BeginClose()
+		require.Equal(t, backend.ErrClosed, (<-write).Err)
+		require.Equal(t, backend.ErrClosed, a.submit(ctx, create("/c", 0)).Err)
+	})
+}
+
+func TestFullNodeStillTakesOneShortCallOfAnIdleSession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble(t)
+		full, healthy := []*attachment{e.open(), e.open(), e.open(), e.open()}, e.open()
+		for _, a := range full {
+			a.fill(t)
+		}
+		first := healthy.submit(t.Context(), create("/b", 4000))
+		second := healthy.waiting(t, t.Context(), create("/c", 4000))
+
+		full[0].Detach()
+		call := <-second
+		e.commit()
+		require.Equal(t, []string{"/b", "/c"}, []string{first.Path, call.Path})
+	})
+}
+
+func TestListingsThatWaitBehindAWriteAreChargedForTheirAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := newEnsemble(t), t.Context()
+		a := e.open()
+		const children = 1 << 12
+		for i := range children {
+			a.submit(ctx, create(fmt.Sprint("/", i), 0))
+		}
+		e.commit()
+		a.submit(ctx, create("/last", 0))
+
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		parked := 0
+		for !a.submit(ended, backend.Request{Opcode: zkops.OpGetChildren, Op: tree.Op{Path: "/"}}).Done() {
+			parked++
+		}
+		require.InDelta(t, 1<<19, parked*children, 1<<14, "names that the applier will list")
+	})
+}
+
+func TestMultiPastTheLimitIsRefusedWhateverItsBytes(t *testing.T) {
+	req := backend.Request{Opcode: zkops.OpMulti, Ops: make([]tree.Op, backend.MaxMultiOps+1)}
+	require.ErrorContains(t, req.CheckShape(nil), "MaxMultiOps")
+	req.Ops = req.Ops[1:]
+	require.NoError(t, req.CheckShape(nil))
+}
+
+type lapser struct{ *attachment }
+
+func (l lapser) Completed() { l.Lapse() }
+
+func TestParkedReadsDoNotRunOnceTheirConnectionHasGivenUp(t *testing.T) {
+	e := newEnsemble(t)
+	a := e.open()
+	a.submit(t.Context(), create("/a", 0))
+	a.Submit(t.Context(), &backend.Call{Request: get("/a"), Receiver: lapser{a}})
+	later := a.submit(t.Context(), get("/a"))
+	e.commit()
+	require.Equal(t, backend.ErrSuspended, later.Err)
+}

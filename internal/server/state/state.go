@@ -1,0 +1,108 @@
+// Package state is zooid's replicated state machine: the tree, the sessions, and
+// what each record does to them. Nothing local to a node may reach an outcome.
+package state
+
+import (
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A Machine is one replica's state.
+type Machine struct {
+	Tree     *tree.DataTree
+	Sessions *session.Tracker
+	// Zxid is that of the last record applied.
+	Zxid int64
+	// Rules is the version of the rules in force. The leader raises it, with a control record, once
+	// every member supports more.
+	Rules int
+	// Quiet is [tree.Txn].Quiet, for the next record.
+	Quiet bool
+	// Spill, if not nil, gets the changes of a session's end that come before those in
+	// the outcome.
+	Spill func([]tree.Change)
+}
+
+// New returns the state of a new ensemble.
+func New() *Machine { return &Machine{Tree: tree.New(), Sessions: session.NewTracker(), Rules: 1} }
+
+// An Outcome is what a record did.
+type Outcome struct {
+	// Skipped means that the record was a duplicate, followed a lost one, or came
+	// after the end of its attachment. It has no result.
+	Skipped bool
+	Err     error
+	Result  tree.Result
+	Results []tree.Result
+	// Changes is valid until the next record.
+	Changes []tree.Change
+}
+
+// Apply runs a decoded record. A refusal is an outcome like any other.
+func (m *Machine) Apply(entry *txnlog.Record, r *zkops.Record, out *Outcome) {
+	*out = Outcome{}
+	m.Zxid = int64(entry.Zxid)
+	var txn tree.Txn
+	txn.Zxid, txn.Time, txn.Session, txn.EnforceQuotas, txn.Quiet = m.Zxid, entry.Time, r.Session, r.EnforceQuotas, m.Quiet
+	switch r.Opcode {
+	case zkops.OpCreateSession:
+		m.Sessions.Open(r.Attach.Server, entry.Time, attachmentOf(r))
+	case zkops.OpResumeSession:
+		out.Err = m.Sessions.Resume(r.Session, r.Attach.Previous, attachmentOf(r))
+	case zkops.OpExpireSession:
+		m.endSession(&txn, r.Token, out)
+	case zkops.OpDeleteContainer, zkops.OpDescribe:
+		m.change(&txn, &r.Op, out)
+	default:
+		var isNext bool
+		if txn.Caller, isNext = m.Sessions.Accept(r.Token, r.Sequence); isNext {
+			m.write(&txn, r, out)
+		} else {
+			out.Skipped = true
+		}
+	}
+}
+
+func (m *Machine) write(txn *tree.Txn, r *zkops.Record, out *Outcome) {
+	switch r.Opcode {
+	case zkops.OpAuth:
+		m.Sessions.Authenticate(r.Token, r.Identities)
+	case zkops.OpCloseSession:
+		m.endSession(txn, r.Token, out)
+	case zkops.OpMulti:
+		out.Results, out.Err = m.Tree.Multi(txn, r.Ops)
+		out.Changes = m.Tree.Changes()
+	default:
+		m.change(txn, &r.Op, out)
+	}
+}
+
+func (m *Machine) change(txn *tree.Txn, op *tree.Op, out *Outcome) {
+	out.Result, out.Err = m.Tree.Apply(txn, op)
+	out.Changes = m.Tree.Changes()
+}
+
+func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
+	if out.Skipped = !m.Sessions.Close(token); !out.Skipped {
+		m.Tree.DeleteEphemeralsFunc(txn, m.Spill)
+		out.Changes = m.Tree.Changes()
+	}
+}
+
+// Restart makes the state the first of a new history, which begins at zxid. Every
+// session ends there, and its ephemerals with it.
+func (m *Machine) Restart(zxid int64) {
+	m.Zxid = zxid
+	for s := range m.Sessions.All() {
+		m.endSession(&tree.Txn{Zxid: zxid, Session: s.ID}, s.Token, new(Outcome))
+	}
+}
+
+func attachmentOf(r *zkops.Record) session.Attachment {
+	return session.Attachment{Token: r.Token, Timeout: r.Attach.Timeout, Password: r.Attach.Password, Caller: r.Identities}
+}
+
+// Digest returns a hash of the whole state.
+func (m *Machine) Digest() uint64 { return m.Tree.Digest() + m.Sessions.Digest() }

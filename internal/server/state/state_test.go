@@ -1,0 +1,85 @@
+package state_test
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/txnlog"
+)
+
+const token = 7
+
+type replica struct {
+	*state.Machine
+	session int64
+}
+
+func withSession() *replica {
+	r := &replica{Machine: state.New()}
+	r.apply(zkops.Record{Opcode: zkops.OpCreateSession, Attach: zkops.Attach{Server: 1, Timeout: time.Second}})
+	s, _ := r.Sessions.Find(token)
+	r.session = s.ID
+	return r
+}
+
+func (r *replica) apply(record zkops.Record) (out state.Outcome) {
+	record.Token, record.Session = token, r.session
+	r.Apply(&txnlog.Record{Zxid: txnlog.Zxid(r.Zxid + 1), Time: 1000}, &record, &out)
+	return out
+}
+
+func (r *replica) create(sequence uint64, path string) state.Outcome {
+	op := tree.Op{Kind: tree.Create, Path: path, ACL: acl.Open(), Mode: tree.Ephemeral}
+	return r.apply(zkops.Record{Opcode: zkops.OpCreate2, Sequence: sequence, Op: op})
+}
+
+func TestRefusedWriteTakesItsNumberAndASkippedOneChangesNothing(t *testing.T) {
+	r := withSession()
+	require.ErrorIs(t, r.create(1, "/missing/a").Err, tree.ErrNoNode)
+	digest := r.Digest()
+
+	require.Equal(t, state.Outcome{Skipped: true}, r.create(1, "/duplicate"))
+	require.Equal(t, state.Outcome{Skipped: true}, r.create(3, "/early"))
+	require.Equal(t, digest, r.Digest())
+	require.Equal(t, "/next", r.create(2, "/next").Result.Path)
+}
+
+func TestNoEphemeralOutlivesItsSession(t *testing.T) {
+	for end, next := range map[zkops.Opcode]uint64{zkops.OpCloseSession: 4, zkops.OpExpireSession: 3} {
+		r := withSession()
+		r.create(1, "/a")
+		r.create(2, "/b")
+
+		require.Len(t, r.apply(zkops.Record{Opcode: end, Sequence: 3}).Changes, 4)
+		require.True(t, r.create(next, "/late").Skipped)
+		require.True(t, r.apply(zkops.Record{Opcode: zkops.OpExpireSession}).Skipped)
+		require.Empty(t, r.Tree.Ephemerals(r.session))
+	}
+}
+
+func TestSnapshotCarriesOnWhereItWasTaken(t *testing.T) {
+	r := withSession()
+	r.create(1, "/a")
+	view := r.Freeze()
+	want := r.create(2, "/b")
+
+	var b bytes.Buffer
+	n, err := view.WriteTo(&b)
+	require.NoError(t, err)
+	require.EqualValues(t, b.Len(), n)
+	loaded, err := state.Load(bytes.NewReader(b.Bytes()))
+	require.NoError(t, err)
+	require.Equal(t, want.Result, (&replica{loaded, r.session}).create(2, "/b").Result)
+	require.Equal(t, r.Digest(), loaded.Digest())
+
+	b.Bytes()[3]++
+	_, err = state.Load(&b)
+	require.ErrorContains(t, err, "version 2 of the rules")
+}

@@ -1,0 +1,2 @@
+// Package doctest holds the tests of the README, the other pages and the examples.
+package doctest

@@ -1,0 +1,280 @@
+package core_test
+
+// The harness drives real cores over abstract disks and connections. Nothing happens unless
+// a test asks for it, one step at a time, and every step checks the invariants. The scripts,
+// the explorer, the exhaustive search and the fuzz target differ only in who picks the steps.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/txnlog"
+)
+
+const maxID = 6
+
+// roomyLimits are limits that a small test never reaches.
+var roomyLimits = core.Limits{Counter: 1000, BatchBytes: 1000, WindowBytes: 1 << 20, CacheBytes: 1 << 20}
+
+type cluster struct {
+	nodes   []*node // by ascending id, from 1
+	dynamic bool
+	limits  core.Limits
+	ledger  *ledger // nil if the invariants are not checked
+	trace   *tracer // nil if nobody reads it
+}
+
+// A node is a machine. Its seats and disks outlive a crash.
+type node struct {
+	id       int
+	seats    []core.Seat // as the operator has configured them
+	disk     disk
+	oldDisks []disk // taken out, and kept
+	process
+}
+
+// A process is what a node loses in a crash. It is zero while the node is down.
+type process struct {
+	core  *core.Core
+	job   *core.Job      // on its way to the disk
+	chunk *core.Chunk    // likewise
+	link  uint64         // as last delivered
+	leads uint32         // the epoch that it led after its last step, or 0
+	ends  [maxID + 1]end // by peer
+}
+
+// An end is one node's side of a connection.
+type end struct {
+	open bool
+	// broken means that the other end has closed, which this node has yet to notice.
+	broken bool
+	inbox  []core.Message
+}
+
+func (e *end) works() bool { return e.open && !e.broken }
+
+func (n *node) up() bool { return n.core != nil }
+
+// serves reports whether the node takes proposals and questions.
+func (n *node) serves() bool { return n.up() && n.link != 0 }
+
+func (n *node) isLeader() bool { return n.up() && core.StanceOf(n.core).Role == core.Leading }
+
+// membership returns the last one that the node has logged.
+func (n *node) membership() core.Membership { return n.core.MembershipAt(core.NoPin) }
+
+func address(id int) string { return fmt.Sprint("n", id) }
+
+func seatsOf(ids ...int) (seats []core.Seat) {
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		seats = append(seats, core.Seat{ID: id, Addr: address(id)})
+	}
+	return seats
+}
+
+// newCluster returns blank nodes that are down. The first of them are listed as voters.
+func newCluster(nodes, voters int) *cluster {
+	c := &cluster{dynamic: true, limits: roomyLimits, ledger: newLedger()}
+	var founders []int
+	for id := 1; id <= voters; id++ {
+		founders = append(founders, id)
+	}
+	for id := 1; id <= nodes; id++ {
+		c.nodes = append(c.nodes, &node{id: id, seats: seatsOf(founders...), disk: disk{id: uint64(id)}})
+	}
+	return c
+}
+
+func (c *cluster) node(id int) *node { return c.nodes[id-1] }
+
+// start is the only place where a core is made.
+func (c *cluster) start(n *node) {
+	cfg := core.Config{ID: n.id, Seats: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Run: n.disk.id, Limits: c.limits}
+	started, err := core.New(cfg, n.disk.recovered(), txnlog.Damage{}, n.disk.members, 0)
+	if err != nil {
+		violate(progress, "node %d cannot start: %v", n.id, err)
+	}
+	n.core = started
+	c.trace.printf("%d starts on disk %d", n.id, n.disk.id)
+}
+
+// startAll starts the nodes that are down.
+func (c *cluster) startAll() {
+	for _, n := range c.nodes {
+		if !n.up() {
+			c.start(n)
+		}
+	}
+}
+
+// crash loses whatever is on its way to the node's disk.
+func (c *cluster) crash(n *node) {
+	n.process = process{}
+	for _, other := range c.nodes {
+		other.ends[n.id].broken = other.ends[n.id].open
+	}
+	c.trace.printf("%d crashes", n.id)
+}
+
+// crashAfterWriting lets what is on its way reach the disk, though the core never hears of it.
+func (c *cluster) crashAfterWriting(n *node) {
+	if n.job != nil {
+		c.store(n, *n.job)
+	}
+	if n.chunk != nil {
+		c.install(n, *n.chunk)
+	}
+	c.crash(n)
+}
+
+// wipe crashes a node and gives it a blank disk. Node 2 has the disks 2, 12, 22 and so on.
+func (c *cluster) wipe(n *node) {
+	c.crash(n)
+	n.oldDisks = append(n.oldDisks, n.disk)
+	n.disk = disk{id: uint64(10*len(n.oldDisks) + n.id)}
+	c.trace.printf("%d gets the blank disk %d", n.id, n.disk.id)
+}
+
+// connect is the only place where a connection is made. It replaces any earlier one.
+func (c *cluster) connect(a, b *node) {
+	c.trace.connected(a.id, b.id)
+	a.ends[b.id] = end{open: true}
+	b.ends[a.id] = end{open: true}
+	// Each end is told that it has dialled the other, which stands for a probe that succeeds.
+	a.core.Connected(b.id, address(b.id))
+	b.core.Connected(a.id, address(a.id))
+	c.check(a)
+	c.check(b)
+}
+
+// connectAll connects each pair of the nodes that is up and has no working connection.
+func (c *cluster) connectAll(nodes ...*node) {
+	for i, a := range nodes {
+		for _, b := range nodes[i+1:] {
+			if a.up() && b.up() && !a.ends[b.id].works() {
+				c.connect(a, b)
+			}
+		}
+	}
+}
+
+// hangUp closes n's end of a connection, if it is open.
+func (c *cluster) hangUp(n, peer *node) {
+	if !n.ends[peer.id].open {
+		return
+	}
+	c.trace.printf("%d hangs up on %d", n.id, peer.id)
+	n.ends[peer.id] = end{}
+	peer.ends[n.id].broken = peer.ends[n.id].open
+	n.core.Disconnected(peer.id)
+	c.check(n)
+}
+
+// send moves what one core has for another into the other's inbox. Like every step that
+// returns a bool, it reports whether there was anything to do.
+func (c *cluster) send(from, to *node) bool {
+	if !from.up() || !from.core.HasMessages(to.id) {
+		return false
+	}
+	messages := from.core.TakeMessages(nil, to.id)
+	c.checkSent(messages)
+	if from.ends[to.id].works() {
+		to.ends[from.id].inbox = append(to.ends[from.id].inbox, messages...)
+	}
+	return true
+}
+
+// receive hands a core the next message from a peer.
+func (c *cluster) receive(to, from *node) bool {
+	e := &to.ends[from.id]
+	if len(e.inbox) == 0 {
+		return false
+	}
+	m := e.inbox[0]
+	e.inbox = e.inbox[1:]
+	c.trace.message(from.id, to.id, m)
+	if err := to.core.Receive(from.id, m, 0); err != nil {
+		violate(oneEnsemble, "node %d refuses node %d: %v", to.id, from.id, err)
+	}
+	c.check(to)
+	return true
+}
+
+// transmit carries everything that one node has for another.
+func (c *cluster) transmit(from, to *node) bool {
+	busy := c.send(from, to)
+	for c.receive(to, from) {
+		busy = true
+	}
+	return busy
+}
+
+func (c *cluster) tick(n *node) {
+	for _, id := range n.core.Tick() {
+		c.hangUp(n, c.node(id))
+	}
+	c.check(n)
+}
+
+func (c *cluster) propose(n *node, data string) {
+	if n.core.Propose(n.link, []byte(data), 0) {
+		c.trace.printf("%d proposes %s", n.id, data)
+	}
+}
+
+// askBarrier starts the barrier that a linearizable read waits for.
+func (c *cluster) askBarrier(n *node) {
+	id := c.ledger.noteBarrier()
+	if n.core.Ask(n.link, core.Question{ID: id}) {
+		c.trace.printf("%d asks for barrier %d", n.id, id)
+	}
+}
+
+// askChange requests another set of voters.
+func (c *cluster) askChange(n *node, voters ...int) {
+	change := &core.Change{From: n.membership().Version, Seats: seatsOf(voters...)}
+	if n.core.Ask(n.link, core.Question{Change: change}) {
+		c.trace.printf("%d asks for the voters %v", n.id, voters)
+	}
+}
+
+func (c *cluster) forceLeading(n *node) {
+	c.trace.printf("%d is made to lead", n.id)
+	n.core.ForceLeading()
+	c.check(n)
+}
+
+func (c *cluster) forceFollowing(n, leader *node) {
+	c.trace.printf("%d is made to follow %d", n.id, leader.id)
+	n.core.ForceFollowing(leader.id)
+	c.check(n)
+}
+
+// run lets some nodes work and talk to each other until they have nothing left to do. No
+// time passes, and the other nodes stand still.
+func (c *cluster) run(nodes ...*node) {
+	const maxPasses = 1000
+	for range maxPasses {
+		busy := false
+		for _, n := range nodes {
+			for c.work(n) {
+				busy = true
+			}
+			for _, peer := range nodes {
+				busy = c.transmit(n, peer) || busy
+			}
+		}
+		if !busy {
+			return
+		}
+	}
+	violate(progress, "the nodes never run out of work")
+}
+
+// bringUp starts and connects all the nodes, and runs them.
+func (c *cluster) bringUp() {
+	c.startAll()
+	c.connectAll(c.nodes...)
+	c.run(c.nodes...)
+}

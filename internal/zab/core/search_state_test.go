@@ -1,0 +1,242 @@
+package core_test
+
+// The search copies and compares states by reflection, so that a new field in the core is
+// covered without anybody having to remember it.
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/zooid/zooid/internal/zab/core"
+)
+
+// ignoredFields do not tell two states apart. None may bear on what a core does next,
+// while all digests agree.
+var ignoredFields = []string{
+	"Core.audit", "peer.marks", "Status.Marks", // digests
+	"Core.lastSync", "Core.joinFailure", "following.observing", // the wording of notices
+	"history.shedBytes", // when memory is freed
+	"process.core",      // hashed on its own, and only when it has changed
+}
+
+// A copier makes a deep copy. It maps each pointer to its copy, so that two pointers to one
+// thing remain so.
+type copier map[unsafe.Pointer]reflect.Value
+
+func deepCopy[T any](original T) T {
+	copier{}.detach(reflect.ValueOf(&original).Elem())
+	return original
+}
+
+// detach replaces all that v refers to by copies. v must be addressable.
+func (c copier) detach(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			c.detach(v.Field(i))
+		}
+	case reflect.Array:
+		for i := range v.Len() {
+			c.detach(v.Index(i))
+		}
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
+		if !v.IsNil() {
+			// Going by its address makes an unexported field writable.
+			v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem()
+			v.Set(c.copyOf(v))
+		}
+	}
+}
+
+// copyOf returns a deep copy of a pointer, slice, map or interface that is not nil.
+func (c copier) copyOf(v reflect.Value) reflect.Value {
+	switch v.Kind() {
+	case reflect.Pointer:
+		target, ok := c[v.UnsafePointer()]
+		if !ok {
+			target = reflect.New(v.Type().Elem())
+			c[v.UnsafePointer()] = target
+			target.Elem().Set(v.Elem())
+			c.detach(target.Elem())
+		}
+		return target
+	case reflect.Slice:
+		// A full cache would grow by a thousand records at its next append.
+		const room = 2
+		elements := reflect.MakeSlice(v.Type(), v.Len(), min(v.Cap(), v.Len()+room))
+		reflect.Copy(elements, v)
+		if v.Type().Elem().Kind() != reflect.Uint8 {
+			for i := range v.Len() {
+				c.detach(elements.Index(i))
+			}
+		}
+		return elements
+	case reflect.Map:
+		entries := reflect.MakeMap(v.Type())
+		for key, value := range v.Seq2() {
+			entries.SetMapIndex(c.detached(key), c.detached(value))
+		}
+		return entries
+	default:
+		return c.detached(v.Elem())
+	}
+}
+
+// detached returns a deep copy of a value that is not addressable.
+func (c copier) detached(v reflect.Value) reflect.Value {
+	target := reflect.New(v.Type()).Elem()
+	target.Set(v)
+	c.detach(target)
+	return target
+}
+
+// A hasher gives equal states equal hashes, wherever they are in memory.
+type hasher struct {
+	seed     maphash.Seed
+	fields   map[reflect.Type][]int // of each struct, those that are not ignored
+	encoded  []byte
+	pointers []unsafe.Pointer // those met so far in this value
+}
+
+func newHasher() *hasher {
+	return &hasher{seed: maphash.MakeSeed(), fields: map[reflect.Type][]int{}}
+}
+
+func (h *hasher) hash(value any) uint64 {
+	h.encoded = h.encoded[:0]
+	h.pointers = h.pointers[:0]
+	h.encode(reflect.ValueOf(value))
+	return maphash.Bytes(h.seed, h.encoded)
+}
+
+func (h *hasher) number(n uint64) { h.encoded = binary.AppendUvarint(h.encoded, n) }
+
+func (h *hasher) text(s string) {
+	h.number(uint64(len(s)))
+	h.encoded = append(h.encoded, s...)
+}
+
+// flag encodes a condition, and returns it.
+func (h *hasher) flag(set bool) bool {
+	if set {
+		h.number(1)
+	} else {
+		h.number(0)
+	}
+	return set
+}
+
+func (h *hasher) encode(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Bool:
+		h.flag(v.Bool())
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		h.number(uint64(v.Int()))
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		h.number(v.Uint())
+	case reflect.String:
+		h.text(v.String())
+	case reflect.Struct:
+		for _, i := range h.fieldsOf(v.Type()) {
+			h.encode(v.Field(i))
+		}
+	case reflect.Slice, reflect.Array:
+		h.encodeElements(v)
+	case reflect.Map:
+		h.encodeMap(v)
+	case reflect.Pointer:
+		h.encodePointer(v)
+	case reflect.Interface:
+		if h.flag(!v.IsNil()) {
+			h.text(v.Elem().Type().String())
+			h.encode(v.Elem())
+		}
+	default:
+		panic(fmt.Sprintf("cannot hash a %v: teach the hasher, or add the field to ignoredFields", v.Type()))
+	}
+}
+
+func (h *hasher) encodeElements(v reflect.Value) {
+	h.number(uint64(v.Len()))
+	if v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 {
+		h.encoded = append(h.encoded, v.Bytes()...)
+		return
+	}
+	for i := range v.Len() {
+		h.encode(v.Index(i))
+	}
+}
+
+// encodeMap adds up the hashes of the entries, so that their order does not matter.
+func (h *hasher) encodeMap(v reflect.Value) {
+	var sum uint64
+	encoded, pointers := len(h.encoded), len(h.pointers)
+	for key, value := range v.Seq2() {
+		h.encode(key)
+		h.encode(value)
+		sum += maphash.Bytes(h.seed, h.encoded[encoded:])
+		h.encoded = h.encoded[:encoded]
+		h.pointers = h.pointers[:pointers]
+	}
+	h.number(sum)
+}
+
+// encodePointer numbers a pointer that it has met before, which ends cycles.
+func (h *hasher) encodePointer(v reflect.Value) {
+	if !h.flag(!v.IsNil()) {
+		return
+	}
+	known := slices.Index(h.pointers, v.UnsafePointer())
+	h.number(uint64(known + 1))
+	if known < 0 {
+		h.pointers = append(h.pointers, v.UnsafePointer())
+		h.encode(v.Elem())
+	}
+}
+
+func (h *hasher) fieldsOf(t reflect.Type) []int {
+	fields, ok := h.fields[t]
+	if ok {
+		return fields
+	}
+	for i := range t.NumField() {
+		if !slices.Contains(ignoredFields, t.Name()+"."+t.Field(i).Name) {
+			fields = append(fields, i)
+		}
+	}
+	h.fields[t] = fields
+	return fields
+}
+
+func TestCopyOfACoreIsEqualAndIndependent(t *testing.T) {
+	c := newCluster(3, 3)
+	c.bringUp()
+	h := newHasher()
+	for _, n := range c.nodes {
+		before := h.hash(n.core)
+		copied := deepCopy(n.core)
+		assert.Equal(t, n.core, copied)
+		assert.Equal(t, before, h.hash(copied))
+
+		assert.True(t, copied.Propose(n.link, []byte("x"), 0))
+		assert.NotEqual(t, before, h.hash(copied))
+		copied.Tick()
+		assert.Equal(t, before, h.hash(n.core))
+	}
+}
+
+func TestMapsAreCopiedAndHashedByContent(t *testing.T) {
+	original := struct{ seats map[int]*core.Seat }{map[int]*core.Seat{1: {ID: 1}, 2: {ID: 2}, 3: {ID: 3}}}
+	copied := deepCopy(original)
+	h := newHasher()
+	assert.Equal(t, h.hash(original), h.hash(copied))
+	copied.seats[2].Observer = true
+	assert.NotEqual(t, h.hash(original), h.hash(copied))
+}

@@ -1,0 +1,108 @@
+package mesh
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/zooid/zooid/internal/base/msgpack"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/replica"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A frame carries one message. Numbers are big-endian.
+//
+//	4 bytes  length of everything after the checksum
+//	4 bytes  CRC-32C of the same
+//	1 byte   kind
+//	8 bytes  join
+//	4 bytes  length of the body
+//	body     msgpack
+//	records  as in the log, if there are any
+const (
+	prefixSize = 8
+	headerSize = 13
+	// maxFrameSize has room for a full batch that ends in the largest record.
+	maxFrameSize = 2 * replica.MaxRecordSize
+	// trustedSize is the most that is allocated before the bytes have come.
+	trustedSize = 512 << 10
+)
+
+var errMalformed = errors.New("malformed peer message")
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
+
+func appendFrame(dst []byte, codec *msgpack.Codec, m core.Message) []byte {
+	start := len(dst)
+	dst = append(dst, make([]byte, prefixSize+headerSize)...)
+	dst = codec.Append(dst, m.Body)
+	bodySize := len(dst) - start - prefixSize - headerSize
+	if len(m.Records) > 0 {
+		dst = txnlog.AppendRecords(dst, m.Records)
+	}
+	prefix, frame := dst[start:], dst[start+prefixSize:]
+	frame[0] = byte(m.Body.Kind())
+	binary.BigEndian.PutUint64(frame[1:], m.Join)
+	binary.BigEndian.PutUint32(frame[9:], uint32(bodySize))
+	binary.BigEndian.PutUint32(prefix, uint32(len(frame)))
+	binary.BigEndian.PutUint32(prefix[4:], checksum(frame))
+	return dst
+}
+
+type frameReader struct {
+	in      *bufio.Reader
+	codec   msgpack.Codec
+	prefix  [prefixSize]byte
+	records []txnlog.Record
+}
+
+// next returns the next message. Its slice of records is valid until the next
+// call, and their data for ever.
+func (r *frameReader) next() (core.Message, error) {
+	clear(r.records)
+	if _, err := io.ReadFull(r.in, r.prefix[:]); err != nil {
+		return core.Message{}, err
+	}
+	size := int(binary.BigEndian.Uint32(r.prefix[:]))
+	if size < headerSize || size > maxFrameSize {
+		return core.Message{}, fmt.Errorf("%w: a frame of %d bytes", errMalformed, size)
+	}
+	var frame []byte
+	for len(frame) < size {
+		have := len(frame)
+		more := min(size-have, max(have, trustedSize))
+		frame = slices.Grow(frame, more)[:have+more]
+		if _, err := io.ReadFull(r.in, frame[have:]); err != nil {
+			return core.Message{}, err
+		}
+	}
+	if checksum(frame) != binary.BigEndian.Uint32(r.prefix[4:]) {
+		return core.Message{}, fmt.Errorf("%w: wrong checksum", errMalformed)
+	}
+	m, err := r.parse(frame)
+	if err != nil {
+		return core.Message{}, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	return m, nil
+}
+
+func (r *frameReader) parse(frame []byte) (m core.Message, err error) {
+	m = core.Message{Body: core.Kind(frame[0]).NewBody(), Join: binary.BigEndian.Uint64(frame[1:])}
+	bodySize, rest := uint64(binary.BigEndian.Uint32(frame[9:])), frame[headerSize:]
+	if m.Body == nil || bodySize > uint64(len(rest)) {
+		return m, fmt.Errorf("kind %d with a body of %d bytes", frame[0], bodySize)
+	}
+	if err := r.codec.Decode(rest[:bodySize], m.Body); err != nil {
+		return m, err
+	}
+	if records := rest[bodySize:]; len(records) > 0 {
+		r.records, err = txnlog.ParseRecords(r.records[:0], records)
+		m.Records = r.records
+	}
+	return m, err
+}

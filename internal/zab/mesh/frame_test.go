@@ -1,0 +1,88 @@
+package mesh
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/internal/base/msgpack"
+	"github.com/zooid/zooid/internal/zab/core"
+)
+
+func samples() []core.Message {
+	members := core.Membership{Zxid: 7, Cluster: 9, Voters: []core.Member{{ID: 1, Disk: 2}}, Outgoing: []core.Member{{ID: 1, Disk: 3}}}
+	return []core.Message{
+		{Body: &core.Status{Stance: core.Stance{Disk: 1, Founding: "\x01\xff", Role: core.Leading}, Marks: [2]core.Mark{{Zxid: 1, Digest: 1 << 63}}}},
+		{Join: 1, Body: &core.FollowerInfo{Disk: 2, Accepted: 3}},
+		{Join: 2, Body: &core.LeaderInfo{Epoch: 4}},
+		{Join: 3, Body: &core.AckEpoch{Position: core.Position{Epoch: 1, Last: 2}, Fresh: true}},
+		{Join: 4, Body: &core.Snap{Zxid: 5, Data: []byte("chunk"), Last: true, Membership: members}},
+		{Join: 5, Body: &core.AckSnap{Installed: true}},
+		{Join: 6, Body: &core.NewLeader{Mode: core.Trunc, Common: 1, Last: 2}},
+		{Join: 7, Body: &core.Proposal{Prev: 1, Commit: 1, Round: 2}, Records: []core.Record{{Zxid: 2, Time: 3, Control: true, Data: []byte("a")}}},
+		{Join: 8, Body: &core.Ack{Durable: 1, Synced: true, Round: 2}},
+		{Join: 9, Body: &core.UpToDate{Commit: 1}},
+		{Join: 10, Body: &core.Forward{}, Records: []core.Record{{Data: []byte("b")}}},
+		{Join: 11, Body: &core.Question{ID: 1, Data: []byte("q"), Flush: true}},
+		{Join: 12, Body: &core.Answer{ID: 1, Data: []byte("a"), After: 2}},
+		{Join: 13, Body: &core.Dismiss{}},
+	}
+}
+
+func readerOf(stream []byte) *frameReader {
+	return &frameReader{in: bufio.NewReader(bytes.NewReader(stream))}
+}
+
+func TestEveryMessageSurvivesTheWire(t *testing.T) {
+	var stream []byte
+	var codec msgpack.Codec
+	for _, m := range samples() {
+		stream = appendFrame(stream, &codec, m)
+	}
+	frames := readerOf(stream)
+	for _, want := range samples() {
+		got, err := frames.next()
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+	_, err := frames.next()
+	require.ErrorIs(t, err, io.EOF)
+}
+
+func TestFlippedBitIsNeverTakenForAMessage(t *testing.T) {
+	for _, m := range samples() {
+		frame := appendFrame(nil, new(msgpack.Codec), m)
+		for bit := range 8 * len(frame) {
+			damaged := bytes.Clone(frame)
+			damaged[bit/8] ^= 1 << (bit % 8)
+			_, err := readerOf(damaged).next()
+			require.Error(t, err)
+		}
+	}
+}
+
+func TestBothEndsOfABadHandshakeNameTheCause(t *testing.T) {
+	for _, c := range []struct {
+		dialer, expects, acceptor int
+		dialerSays, acceptorSays  string
+	}{
+		{1, 2, 3, "the address is that of node 3", "takes this node for node 2"},
+		{1, 2, 1, "has id 1: each node needs its own", "has id 1: each node needs its own"},
+	} {
+		near, far := net.Pipe()
+		accepted := make(chan error)
+		node := func(id int) *Mesh {
+			return &Mesh{cfg: Config{ID: id}, routes: core.Routes{Protocol: 1}, conns: map[int]*connection{}}
+		}
+		go func() {
+			_, err := node(c.acceptor).welcome(&connection{Conn: far})
+			accepted <- err
+		}()
+		require.ErrorContains(t, node(c.dialer).greet(&connection{Conn: near, peer: c.expects}, false), c.dialerSays)
+		require.ErrorContains(t, <-accepted, c.acceptorSays)
+	}
+}

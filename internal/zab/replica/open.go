@@ -1,0 +1,97 @@
+package replica
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// Open recovers a replica from its directory and restores its newest snapshot.
+func Open(cfg Config) (*Replica, error) {
+	log, err := openLog(cfg)
+	if err != nil {
+		return nil, err
+	}
+	r := &Replica{
+		cfg: cfg, log: log, relinked: make(chan struct{}), stopped: make(chan struct{}), rerouted: make(chan struct{}, 1),
+		outgoing: map[core.Reader]*txnlog.SnapshotReader{},
+	}
+	for i := range r.lanes {
+		r.lanes[i].L = &r.mu
+	}
+	if err := r.recover(); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return r, nil
+}
+
+// openLog keeps a damaged log if the peers can repair it. Otherwise it sets the log aside:
+// the node then has a new disk id, and does not count until the others admit it. A lone voter
+// has nobody to learn from, and refuses to start.
+func openLog(cfg Config) (*txnlog.Log, error) {
+	log, err := txnlog.Open(cfg.Dir, cfg.Log)
+	damage, damaged := errors.AsType[*txnlog.DamageError](err)
+	if !damaged {
+		return log, err
+	}
+	if log, err := salvage(cfg); log != nil || err != nil {
+		return log, err
+	}
+	if slices.Equal(core.VoterIDs(cfg.Core.Seats), []int{cfg.Core.ID}) {
+		return nil, err
+	}
+	cfg.Logger.Error("setting damaged data aside, to be replaced from the leader", "damage", damage)
+	if err := txnlog.Quarantine(cfg.Dir, cfg.Log); err != nil {
+		return nil, err
+	}
+	return txnlog.Open(cfg.Dir, cfg.Log)
+}
+
+// salvage returns neither a log nor an error if the damage is beyond repair.
+func salvage(cfg Config) (*txnlog.Log, error) {
+	notes, err := txnlog.ReadNotes(cfg.Dir, cfg.Log)
+	if err != nil || len(cfg.Core.Peers) == 0 || !core.ParseNotes(notes).Repairable {
+		return nil, err
+	}
+	cfg.Log.Salvage = true
+	log, err := txnlog.Open(cfg.Dir, cfg.Log)
+	if isDamage(err) {
+		return nil, nil
+	}
+	return log, err
+}
+
+func isDamage(err error) bool {
+	_, ok := errors.AsType[*txnlog.DamageError](err)
+	return ok
+}
+
+func (r *Replica) recover() (err error) {
+	stored := r.log.Recovered()
+	if stored.TornTail {
+		r.cfg.Logger.Info("cut an unfinished write off the log")
+	}
+	for _, damage := range stored.BadSnapshots {
+		r.cfg.Logger.Warn("a snapshot is damaged, and will not be used", "damage", damage)
+	}
+	var header snapshotHeader
+	if stored.Snapshot != 0 {
+		if header, err = r.restore(stored.Snapshot); err != nil {
+			return err
+		}
+	}
+	r.core, err = core.New(r.cfg.Core, stored, r.log.Damage(), header.Membership, header.Digest)
+	if wrong, ok := errors.AsType[*core.WrongNodeError](err); ok {
+		return fmt.Errorf("%q is %w, and ID is %d", r.cfg.Dir, wrong, r.cfg.Core.ID)
+	} else if err != nil {
+		return err
+	}
+	return saveIdentity(r.log, new(r.core.Identity()))
+}
+
+func saveIdentity(log *txnlog.Log, id *core.Identity) error {
+	return log.SetIdentity(id.Disk, id.Encode())
+}

@@ -1,0 +1,88 @@
+package replica
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/txnlog"
+)
+
+func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
+	if f.Kind == core.OpenSnapshot {
+		file, err := r.log.OpenSnapshot(f.Upto)
+		if err != nil {
+			return nil, err
+		}
+		r.outgoing[f.Reader] = file
+	}
+	file := r.outgoing[f.Reader]
+	data := make([]byte, min(int64(r.cfg.Core.Limits.BatchBytes), file.Size()+1))
+	n, err := io.ReadFull(file, data)
+	last := err == io.EOF || err == io.ErrUnexpectedEOF // a wrapped one would be damage
+	if last {
+		err = nil
+	}
+	return func() error {
+		r.core.FetchedChunk(f, data[:n], last)
+		return nil
+	}, err
+}
+
+func (r *Replica) closeOutgoing(reader core.Reader) {
+	if file := r.outgoing[reader]; file != nil {
+		_ = file.Close() // it was only read
+		delete(r.outgoing, reader)
+	}
+}
+
+func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
+	return func() Finish {
+		if err := r.storeChunk(chunk); err != nil {
+			return failed(fmt.Errorf("storing a peer's snapshot %v: %w", chunk.Zxid, err))
+		}
+		var base txnlog.Zxid
+		if chunk.Last && chunk.Repair {
+			var err error
+			if base, err = r.purge(core.NoPin); err != nil {
+				return failed(err)
+			}
+		}
+		return func() error {
+			r.core.ChunkDone(chunk)
+			if chunk.Last {
+				r.core.Compacted(chunk.Zxid, base)
+				r.reportDamage()
+			}
+			return nil
+		}
+	}
+}
+
+func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
+	if chunk.Abort {
+		r.abortIncoming()
+		return nil
+	}
+	if chunk.First {
+		r.abortIncoming()
+		if r.incoming, err = r.log.CreateSnapshot(chunk.Zxid); err != nil {
+			return err
+		}
+	}
+	if _, err := r.incoming.Write(chunk.Data); err != nil || !chunk.Last {
+		return err
+	}
+	defer r.abortIncoming()
+	if chunk.Repair {
+		return r.incoming.Commit()
+	}
+	return r.incoming.Install()
+}
+
+func (r *Replica) abortIncoming() {
+	if r.incoming != nil {
+		r.incoming.Abort()
+		r.incoming = nil
+	}
+}

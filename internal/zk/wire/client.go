@@ -1,0 +1,130 @@
+package wire
+
+import (
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/jute"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/watch"
+)
+
+// EncodeRequest returns the frame of a request that a client of ours makes. Its xid is
+// left for SetXid.
+func EncodeRequest(req *backend.Request) []byte {
+	size := 12 + zkops.SizeOfRequest(&req.Op, req.Ops)
+	b := jute.AppendInt(jute.AppendInt(BeginFrame(make([]byte, 0, size)), 0), int32(req.Opcode))
+	switch req.Opcode {
+	case zkops.OpPing, zkops.OpCloseSession:
+	case zkops.OpExists, zkops.OpGetData, zkops.OpGetChildren2:
+		b = jute.AppendBool(jute.AppendString(b, req.Op.Path), req.Watcher != nil)
+	case zkops.OpGetACL, zkops.OpSync:
+		b = jute.AppendString(b, req.Op.Path)
+	case zkops.OpAddWatch:
+		b = appendWatchMode(jute.AppendString(b, req.Op.Path), req.Mode)
+	case zkops.OpRemoveWatches:
+		b = jute.AppendInt(jute.AppendString(b, req.Op.Path), int32(slices.Index(watcherTypes[:], req.Mode)))
+	case zkops.OpSetWatches:
+		b = jute.AppendLong(b, req.Since)
+		for _, mode := range setWatchesLists[:3] {
+			var paths []string
+			for _, w := range req.Watches {
+				if w.Mode == mode {
+					paths = append(paths, w.Path)
+				}
+			}
+			b = appendStrings(b, paths)
+		}
+	case zkops.OpAuth:
+		b = jute.AppendBuffer(jute.AppendString(jute.AppendInt(b, 0), req.Op.Path), req.Op.Data)
+	case zkops.OpReconfig:
+		b = append(b, req.Op.Data...)
+	case zkops.OpMulti:
+		b = zkops.AppendMulti(b, req.Ops)
+	default:
+		b = zkops.AppendOp(b, req.Opcode, &req.Op)
+	}
+	return EndFrame(b, 0)
+}
+
+// EncodeReconfig returns the body of an incremental reconfig, which a request carries
+// as its Op.Data.
+func EncodeReconfig(joining []string, leaving []int, version int64) (b []byte) {
+	var ids []string
+	for _, id := range leaving {
+		ids = append(ids, strconv.Itoa(id))
+	}
+	for _, list := range [][]string{joining, ids, nil} { // the last would list all members
+		if len(list) == 0 {
+			b = jute.AppendBuffer(b, nil) // ZooKeeper tells null from empty
+		} else {
+			b = jute.AppendString(b, strings.Join(list, ","))
+		}
+	}
+	return jute.AppendLong(b, version)
+}
+
+// SetXid numbers a request's frame.
+func SetXid(frame []byte, xid int32) { binary.BigEndian.PutUint32(frame[lengthSize:], uint32(xid)) }
+
+// SetWatchFlag says whether the read in a frame sets a watch.
+func SetWatchFlag(frame []byte, set bool) { jute.AppendBool(frame[:len(frame)-1], set) }
+
+// SetWatchMode changes the mode in the frame of an addWatch.
+func SetWatchMode(frame []byte, mode watch.Mode) { appendWatchMode(frame[:len(frame)-4], mode) }
+
+func appendWatchMode(dst []byte, mode watch.Mode) []byte {
+	return jute.AppendInt(dst, int32(slices.Index(addWatchModes[:], mode)))
+}
+
+// ReadReply decodes the body of a successful reply into c, which shares nothing with
+// the reader afterwards.
+func ReadReply(r *jute.Reader, c *backend.Call) error {
+	switch c.Opcode {
+	case zkops.OpCreate2, zkops.OpCreateContainer, zkops.OpCreateTTL:
+		c.Path, c.Stat = strings.Clone(r.Text()), readStat(r)
+	case zkops.OpExists, zkops.OpSetData, zkops.OpSetACL:
+		c.Stat = readStat(r)
+	case zkops.OpGetData, zkops.OpReconfig:
+		c.Data, c.Stat = tree.NewData(r.Buffer()), readStat(r)
+	case zkops.OpGetChildren2:
+		c.Children, c.Stat = readStrings(r), readStat(r)
+	case zkops.OpGetACL:
+		c.ACL, c.Stat = zkops.ReadACL(r), readStat(r)
+		for i := range c.ACL {
+			c.ACL[i].Scheme, c.ACL[i].ID = strings.Clone(c.ACL[i].Scheme), strings.Clone(c.ACL[i].ID)
+		}
+	case zkops.OpMulti:
+		readMultiReply(r, c)
+	}
+	return r.Err()
+}
+
+func readMultiReply(r *jute.Reader, c *backend.Call) {
+	c.Results = make([]tree.Result, len(c.Ops))
+	for i := range c.Results {
+		result := &c.Results[i]
+		step, done, _ := zkops.Opcode(r.Int()), r.Bool(), r.Int()
+		switch result.Path = c.Ops[i].Path; {
+		case done:
+			r.Fail()
+		case step == zkops.OpError:
+			if code := Code(r.Int()); code != 0 && c.Err == nil {
+				c.Err = &tree.MultiError{Index: i, Err: code.Err()}
+			}
+		case step == zkops.OpCreate:
+			result.Path = strings.Clone(r.Text())
+		case step == zkops.OpCreate2:
+			result.Path, result.Stat = strings.Clone(r.Text()), readStat(r)
+		case step == zkops.OpSetData:
+			result.Stat = readStat(r)
+		}
+	}
+	if c.Err != nil {
+		c.Results = nil
+	}
+}

@@ -1,0 +1,128 @@
+package zkimport
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"strings"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+)
+
+// A database is ZooKeeper's state during recovery. It is flat, since until the log has been
+// replayed over a fuzzy snapshot the znodes need not form a tree.
+type database struct {
+	znodes     map[string]*znode
+	sessions   map[int64]struct{}
+	ephemerals map[int64][]*znode   // by owner; some may have been deleted since
+	acls       map[string]*acl.List // by encoding
+
+	// The snapshot holds every write up to base, and the log has been replayed up to last.
+	// The state is whole only once last >= reach, the latest write of which there is a trace.
+	base, last, reach int64
+	expected          digest // ZooKeeper's, of the state at last
+}
+
+type znode struct {
+	path                       string
+	data                       []byte
+	acl                        *acl.List // nil if it is newer than the snapshot's table of ACLs
+	czxid, mzxid, pzxid        int64
+	ctime, mtime               int64
+	owner                      int64
+	version, created, aversion int32
+}
+
+// The owners that are not sessions. A TTL takes the low bits.
+const (
+	containerOwner = math.MinInt64
+	ttlOwner       = -1 << 56
+	ttlBits        = 1<<40 - 1
+)
+
+func (n *znode) mode() (mode tree.Mode, ttl int64) {
+	switch {
+	case n.owner == 0:
+		return tree.Persistent, 0
+	case n.owner == containerOwner:
+		return tree.Container, 0
+	case n.owner&^ttlBits == ttlOwner:
+		return tree.TTL, n.owner & ttlBits
+	default:
+		return tree.Ephemeral, 0
+	}
+}
+
+func (n *znode) ephemeral() bool {
+	mode, _ := n.mode()
+	return mode == tree.Ephemeral
+}
+
+func newDatabase(zxid int64) *database {
+	return &database{
+		znodes: map[string]*znode{}, sessions: map[int64]struct{}{}, ephemerals: map[int64][]*znode{}, acls: map[string]*acl.List{},
+		base: zxid, last: zxid, reach: zxid,
+	}
+}
+
+func (db *database) add(n *znode) {
+	db.znodes[n.path] = n
+	if n.ephemeral() {
+		db.ephemerals[n.owner] = append(db.ephemerals[n.owner], n)
+	}
+}
+
+func (db *database) parentOf(path string) *znode {
+	i := strings.LastIndexByte(path, '/')
+	if i < 0 || path == "/" {
+		return nil
+	}
+	return db.znodes[path[:max(i, 1)]]
+}
+
+// share returns the one copy of list. To ZooKeeper, an empty list allows everything.
+func (db *database) share(list acl.List) *acl.List {
+	if len(list) == 0 {
+		list = acl.Open()
+	}
+	encoded := zkops.AppendACL(nil, list)
+	shared := db.acls[string(encoded)]
+	if shared == nil {
+		shared = new(acl.List)
+		for _, e := range list {
+			*shared = append(*shared, acl.Entry{Scheme: strings.Clone(e.Scheme), ID: strings.Clone(e.ID), Perms: e.Perms})
+		}
+		db.acls[string(encoded)] = shared
+	}
+	return shared
+}
+
+// A digest is ZooKeeper's summary of its tree. The zero digest means that it left none.
+type digest struct {
+	version int32
+	sum     int64
+}
+
+const digestVersion = 2
+
+// digestSum covers neither ACLs nor anything below /zookeeper.
+func (db *database) digestSum() (sum int64) {
+	var b []byte
+	for path, n := range db.znodes {
+		if strings.HasPrefix(path, "/zookeeper/") {
+			continue
+		}
+		b = append(append(b[:0], strings.TrimSuffix(path, "/")...), n.data...)
+		for _, v := range [...]int64{n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime} {
+			b = binary.BigEndian.AppendUint64(b, uint64(v))
+		}
+		for _, v := range [...]int32{n.version, n.created, n.aversion} {
+			b = binary.BigEndian.AppendUint32(b, uint32(v))
+		}
+		b = binary.BigEndian.AppendUint64(b, uint64(n.owner))
+		sum += int64(crc32.ChecksumIEEE(b))
+	}
+	return sum
+}

@@ -1,0 +1,75 @@
+package zkimport
+
+import (
+	"bytes"
+	"hash/adler32"
+	"io"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/test/fuzztest"
+	"github.com/zooid/zooid/internal/zk/jute"
+	"github.com/zooid/zooid/tree"
+)
+
+// resealLog mends the checksum of each entry, as far as their lengths lead.
+func resealLog(log []byte) []byte {
+	const headerLen, overhead = 16, 13
+	log = slices.Clone(log)
+	for at := headerLen; at+overhead <= len(log); {
+		r := jute.NewReader(log[at+8:])
+		payload := r.Buffer()
+		if len(payload) == 0 {
+			break
+		}
+		jute.AppendLong(log[:at], int64(adler32.Checksum(payload)))
+		at += overhead + len(payload)
+	}
+	return log
+}
+
+// FuzzImport seals the snapshot and the log, and also takes the snapshot for a Snappy file.
+// Any tree that comes of them must be one that a node can load.
+func FuzzImport(f *testing.F) {
+	const sealLen = 13
+	small := snapshotOf(row("/a", "data", openKey, 0, 0), row("/a/e", "", openKey, 0, someSession), row("/c", "", unlistedKey, 0, containerOwner))
+	remove := string(encode(nil, "/a/t"))
+	log := logOf(
+		entry(1, txnCreateSession, 1000),
+		entry(2, txnCreate, "/c", "", acl.ReadOnly(), false, 2),
+		entry(3, txnCreateTTL, "/a/t", "ttl", acl.Open(), 2, int64(1000)),
+		entry(4, txnSetData, "/a", "new", 1, digestVersion, int64(7)),
+		entry(5, txnSetACL, "/a", acl.ReadOnly(), 1),
+		entry(6, txnMulti, 1, txnDelete, remove),
+		entry(7, txnCloseSession, 1, "/a/e"),
+	)
+	f.Add(small[:len(small)-sealLen], bytes.TrimRight(log, "\x00"))
+	for _, path := range []string{"plain/data/version-2/snapshot.0", "plain/data/version-2/snapshot.36", "snappy/data/version-2/snapshot.0.snappy"} {
+		recorded, err := os.ReadFile("testdata/" + path)
+		require.NoError(f, err)
+		f.Add(recorded, logOf())
+	}
+
+	f.Fuzz(func(t *testing.T, snapshot, log []byte) {
+		var imported *tree.DataTree
+		fuzztest.Bounded(t, len(snapshot)+len(log), func() {
+			_, _ = io.Copy(io.Discard, newSnappyReader(bytes.NewReader(snapshot)))
+			// What was read before an error goes on too: a forger could have mended the rest.
+			db, _ := readSnapshot(file{}, bytes.NewReader(sealed(slices.Clone(snapshot))))
+			_, _ = readLog(bytes.NewReader(resealLog(log)), db.replay)
+			db.digestSum()
+			imported, _ = db.convert(new(Report))
+		})
+		if imported != nil {
+			var stored bytes.Buffer
+			_, err := imported.Freeze().WriteTo(&stored)
+			require.NoError(t, err)
+			_, err = tree.Load(&stored)
+			require.NoError(t, err)
+		}
+	})
+}

@@ -1,0 +1,68 @@
+// Package zkops holds the Jute forms of requests, and the log records that wrap
+// them.
+package zkops
+
+// Opcode is a kind of request. The values are ZooKeeper's.
+type Opcode int32
+
+// The opcodes.
+const (
+	OpCreate               Opcode = 1
+	OpDelete               Opcode = 2
+	OpExists               Opcode = 3
+	OpGetData              Opcode = 4
+	OpSetData              Opcode = 5
+	OpGetACL               Opcode = 6
+	OpSetACL               Opcode = 7
+	OpGetChildren          Opcode = 8
+	OpSync                 Opcode = 9
+	OpPing                 Opcode = 11
+	OpGetChildren2         Opcode = 12
+	OpCheck                Opcode = 13
+	OpMulti                Opcode = 14
+	OpCreate2              Opcode = 15
+	OpReconfig             Opcode = 16
+	OpCheckWatches         Opcode = 17
+	OpRemoveWatches        Opcode = 18
+	OpCreateContainer      Opcode = 19
+	OpDeleteContainer      Opcode = 20
+	OpCreateTTL            Opcode = 21
+	OpMultiRead            Opcode = 22
+	OpAuth                 Opcode = 100
+	OpSetWatches           Opcode = 101
+	OpSASL                 Opcode = 102
+	OpGetEphemerals        Opcode = 103
+	OpGetAllChildrenNumber Opcode = 104
+	OpSetWatches2          Opcode = 105
+	OpAddWatch             Opcode = 106
+	OpWhoAmI               Opcode = 107
+	OpError                Opcode = -1
+	OpCreateSession        Opcode = -10
+	OpCloseSession         Opcode = -11
+)
+
+// OpBackup asks for the next piece of a backup. Only zooid's client port knows it.
+const OpBackup Opcode = 7000
+
+// Opcodes that only zooid's log has.
+const (
+	OpResumeSession Opcode = -100
+	OpExpireSession Opcode = -101
+	// OpDescribe sets the data of /zookeeper/config.
+	OpDescribe Opcode = -102
+)
+
+// IsWrite reports whether a session's request goes through the log.
+func (op Opcode) IsWrite() bool {
+	switch op {
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL, OpDelete, OpSetData, OpSetACL, OpMulti, OpAuth, OpCloseSession:
+		return true
+	default:
+		return false
+	}
+}
+
+// AboutSession reports whether a record begins, ends or authenticates an attachment.
+func (op Opcode) AboutSession() bool {
+	return op == OpCreateSession || op == OpResumeSession || op == OpExpireSession || op == OpCloseSession || op == OpAuth
+}
