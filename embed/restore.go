@@ -103,7 +103,7 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 	}
 	o.ID = cmp.Or(o.ID, identity.Node)
 	for _, voter := range append(history.Membership.Voters, history.Membership.Outgoing...) {
-		if identity.Descends(voter.Disk) {
+		if identity.DescendsFrom(voter.Disk) {
 			o.ID = cmp.Or(o.ID, voter.ID)
 		}
 	}
@@ -130,7 +130,7 @@ func (o RestoreOptions) found(dir string, from backup.History, lastEpoch uint32)
 	m := from.State
 	r = Restored{ID: cmp.Or(o.ID, 1), Last: from.Last, DroppedSessions: m.Sessions.Len(), DroppedEphemerals: m.Tree.EphemeralCount()}
 	options := newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: cmp.Or(o.EpochMargin, DefaultEpochMargin), TakenAt: from.Time}
-	for _, seat := range from.Membership.Seats {
+	for _, seat := range from.Membership.Members {
 		if !seat.Observer {
 			options.FormerVoters = append(options.FormerVoters, core.Address{ID: seat.ID, Addr: seat.Addr})
 		}

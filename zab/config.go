@@ -145,7 +145,7 @@ func (c *Config) completePeers() error {
 
 // checkAgainst compares the configuration with what the directory holds.
 func (c *Config) checkAgainst(stored core.Report) error {
-	voters := core.VoterIDs(stored.Membership.Seats)
+	voters := core.VoterIDs(stored.Membership.Members)
 	switch _, listed := c.Peers[c.ID]; {
 	case len(c.Peers) == 0 && voters != nil && (stored.Membership.Outgoing != nil || !slices.Equal(voters, []int{c.ID})):
 		return fmt.Errorf("%q belongs to an ensemble of the voters %v, and Peers is empty", c.Dir, voters)

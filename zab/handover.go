@@ -45,7 +45,7 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	if err != nil || old.inner().Leader() == id {
 		return err
 	}
-	if r.replica.Report().Settled.InForce.Protocol < 2 {
+	if r.replica.Report().CommittedMembership.InForce.Protocol < 2 {
 		return errors.New("some member still runs a release that cannot hand over to a named node: finish the upgrade first")
 	}
 	verdict, err := r.askToHandOver(ctx, id)
@@ -53,11 +53,11 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	case errors.Is(err, errNoVerdict): // a leader that agrees may step down before it has answered
 	case err != nil:
 		return err
-	case verdict.Ruling == core.Lagging:
+	case verdict.Decision == core.Lagging:
 		return errors.New("it does not answer, or has not caught up with the leader")
-	case verdict.Ruling == core.NoQuorum:
+	case verdict.Decision == core.NoQuorum:
 		return errors.New("it does not hear a majority of the voters")
-	case verdict.Ruling != core.Proposed:
+	case verdict.Decision != core.Proposed:
 		return errors.New("it is not a voter that serves under the leader")
 	}
 	next, err := r.awaitLink(ctx, func(l *Link) bool { return l != old })
@@ -69,12 +69,12 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 
 // askToHandOver repeats a refused request briefly, since the leader first waits for a sign of life
 // from the voter, which may also be joining it just now.
-func (r *Replicator) askToHandOver(ctx context.Context, id int) (core.Verdict, error) {
+func (r *Replicator) askToHandOver(ctx context.Context, id int) (core.Reply, error) {
 	brief, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
 	for {
-		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Verdict)) error { return link.HandOver(id, done) })
-		if err != nil || verdict.Ruling == core.Proposed || !pause(brief) {
+		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Reply)) error { return link.HandOver(id, done) })
+		if err != nil || verdict.Decision == core.Proposed || !pause(brief) {
 			return verdict, err
 		}
 	}

@@ -72,16 +72,16 @@ func tidyMembers(members []Member) ([]Member, error) {
 	return members, nil
 }
 
-func seatsOf(members []Member) (seats []core.Seat) {
+func seatsOf(members []Member) (seats []core.Member) {
 	for _, m := range members {
-		seats = append(seats, core.Seat(m))
+		seats = append(seats, core.Member(m))
 	}
 	return seats
 }
 
 func (c *Config) membershipOf(stored *core.Membership) Membership {
 	m := Membership{Version: int64(stored.Version)}
-	for _, s := range stored.Seats {
+	for _, s := range stored.Members {
 		if s.Addr == "" && !s.Observer { // it was standalone
 			s.Addr = c.Peers[s.ID]
 			if i := slices.IndexFunc(c.Founders, func(f Member) bool { return f.ID == s.ID }); i >= 0 {
@@ -95,7 +95,7 @@ func (c *Config) membershipOf(stored *core.Membership) Membership {
 
 // Members returns the membership as far as this node knows. A change shows once it is complete.
 func (r *Replicator) Members() Membership {
-	complete := r.replica.Report().Complete
+	complete := r.replica.Report().CompleteMembership
 	return r.cfg.membershipOf(&complete)
 }
 
@@ -120,8 +120,8 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 			}
 			return Membership{}, err
 		}
-		now := r.replica.Report().Settled
-		ours := asked != nil && slices.Equal(now.Seats, asked.Seats)
+		now := r.replica.Report().CommittedMembership
+		ours := asked != nil && slices.Equal(now.Members, asked.Members)
 		switch {
 		case now.Outgoing != nil && now.Version == now.Zxid && !ours:
 			return Membership{}, ErrChangeInProgress
@@ -137,7 +137,7 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 		if members, err = tidyMembers(members); err != nil {
 			return Membership{}, fmt.Errorf("%w: %w", ErrBadMembers, err)
 		}
-		if asked = (&core.Change{From: now.Version, Seats: seatsOf(members)}); slices.Equal(now.Seats, asked.Seats) {
+		if asked = (&core.Change{From: now.Version, Members: seatsOf(members)}); slices.Equal(now.Members, asked.Members) {
 			return r.cfg.membershipOf(&now), nil
 		}
 		if err := r.request(ctx, *asked); err != nil {
@@ -151,21 +151,21 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 func (r *Replicator) request(ctx context.Context, change core.Change) error {
 	deadline := time.Now().Add(proofTimeout)
 	for {
-		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Verdict)) error { return link.Change(change, done) })
+		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Reply)) error { return link.Change(change, done) })
 		if errors.Is(err, errNoVerdict) {
 			return nil // the next flush tells
 		} else if err != nil {
 			return err
 		}
-		temporary := verdict.Ruling == core.Lagging || verdict.Ruling == core.Unreached
+		temporary := verdict.Decision == core.Lagging || verdict.Decision == core.Unreached
 		if !temporary || time.Now().After(deadline) || !pause(ctx) {
-			return refusal(verdict, change.Seats)
+			return refusal(verdict, change.Members)
 		}
 	}
 }
 
-func refusal(v core.Verdict, seats []core.Seat) error {
-	switch v.Ruling {
+func refusal(v core.Reply, seats []core.Member) error {
+	switch v.Decision {
 	case core.NoQuorum:
 		return ErrNoNewQuorum
 	case core.Static:
@@ -175,7 +175,7 @@ func refusal(v core.Verdict, seats []core.Seat) error {
 	case core.Lagging:
 		return fmt.Errorf("%w: node %d does not keep up with the leader", ErrNoNewQuorum, v.Node)
 	case core.Unreached:
-		return fmt.Errorf("%w: a majority of the voters cannot reach node %d at %q", ErrNoNewQuorum, v.Node, core.SeatOf(seats, v.Node).Addr)
+		return fmt.Errorf("%w: a majority of the voters cannot reach node %d at %q", ErrNoNewQuorum, v.Node, core.FindMember(seats, v.Node).Addr)
 	}
 	return nil
 }
@@ -183,20 +183,20 @@ func refusal(v core.Verdict, seats []core.Seat) error {
 // errNoVerdict means that the leader may or may not have acted on a request.
 var errNoVerdict = errors.New("the leader did not answer")
 
-func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func(core.Verdict)) error) (core.Verdict, error) {
+func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func(core.Reply)) error) (core.Reply, error) {
 	link, err := r.Link(ctx)
 	if err != nil {
-		return core.Verdict{}, err
+		return core.Reply{}, err
 	}
-	verdicts := make(chan core.Verdict, 1)
+	verdicts := make(chan core.Reply, 1)
 	err = link.await(ctx, func(done func()) error {
-		return ask(link.inner(), func(v core.Verdict) {
+		return ask(link.inner(), func(v core.Reply) {
 			verdicts <- v
 			done()
 		})
 	})
 	if err != nil {
-		return core.Verdict{}, errNoVerdict
+		return core.Reply{}, errNoVerdict
 	}
 	return <-verdicts, nil
 }
@@ -209,4 +209,6 @@ func (r *Replicator) ClusterID() uint64 { return r.replica.Report().Membership.C
 // Lacks reports whether z can only be a record that was lost when this ensemble started from a
 // backup, or from copies of its directories: it is later than they were, and earlier than that
 // start. Whoever has seen such a record knows of a state that no longer exists.
-func (r *Replicator) Lacks(z txnlog.Zxid) bool { return r.replica.Report().Settled.Lineage.Lacks(z) }
+func (r *Replicator) Lacks(z txnlog.Zxid) bool {
+	return r.replica.Report().CommittedMembership.Lineage.Lacks(z)
+}

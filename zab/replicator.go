@@ -55,14 +55,14 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
 	r.replica, err = replica.Open(replica.Config{
 		Core: core.Config{
-			ID: cfg.ID, Seats: seatsOf(cfg.Founders), Peers: cfg.Peers, Dynamic: cfg.DynamicMembership, MachineVersion: cfg.MachineVersion,
+			ID: cfg.ID, Members: seatsOf(cfg.Founders), Peers: cfg.Peers, Dynamic: cfg.DynamicMembership, MachineVersion: cfg.MachineVersion,
 			Cluster: rand.Uint64() | 1, Run: rand.Uint64(), StartedAt: time.Now().UnixMilli(), Limits: limits,
 		},
 		Dir: cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
 		Machine: machine, Answer: cfg.Answer, OnVersion: cfg.OnVersion, Logger: cfg.Logger, ScrubPause: replica.DefaultScrubPause,
 		Now: func() int64 { return time.Now().UnixMilli() },
 		// Yielding is not enough: Go looks at the network only when nothing can run.
-		GiveWay: func() { time.Sleep(50 * time.Microsecond) },
+		Yield: func() { time.Sleep(50 * time.Microsecond) },
 		OnMembers: func(m *core.Membership) {
 			if cfg.OnMembers != nil {
 				cfg.OnMembers(cfg.membershipOf(m))
@@ -96,7 +96,7 @@ func (r *Replicator) connect() (err error) {
 func (r *Replicator) run() {
 	defer close(r.done)
 	var lanes sync.WaitGroup
-	for lane := range replica.LaneCount {
+	for lane := range replica.WorkerCount {
 		lanes.Go(func() { r.replica.Run(lane) })
 	}
 	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
@@ -147,8 +147,8 @@ func (r *Replicator) Ready(ctx context.Context) error {
 		switch {
 		case report.Link.ID == 0:
 			reason = r.obstacle()
-		case len(report.Impediments) > 0:
-			reason = fmt.Sprintf("node %d does not vote yet: %s", r.cfg.ID, strings.Join(report.Impediments, "; "))
+		case len(report.Obstacles) > 0:
+			reason = fmt.Sprintf("node %d does not vote yet: %s", r.cfg.ID, strings.Join(report.Obstacles, "; "))
 		case report.DiskStalled:
 			reason = fmt.Sprintf("the disk of node %d has stalled", r.cfg.ID)
 		default:

@@ -64,17 +64,17 @@ type NodeStatus struct {
 // Status describes the node. It needs no quorum.
 func (r *Replicator) Status() Status {
 	report := r.replica.Report()
-	inForce := report.Settled.InForce.OrFirst()
+	inForce := report.CommittedMembership.InForce.OrFirst()
 	s := Status{
 		ID: r.cfg.ID, Leader: report.Link.Leader, Epoch: report.Epoch, Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
-		Voter: report.Counted, Quorum: report.Quorum, LastSync: report.LastSync.String(),
+		Voter: report.Active, Quorum: report.Quorum, LastSync: report.LastSync.String(),
 		Changing: changing(&report), Damaged: report.Damaged, Version: inForce.Protocol, MachineVersion: inForce.Machine,
 	}
 	for _, n := range report.Nodes {
-		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Seated, n.Counted, n.Applied})
+		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Configured, n.Active, n.Applied})
 		if n.ID == s.ID {
 			s.Role = roleOf(n)
-		} else if n.Seated && !n.Heard {
+		} else if n.Configured && !n.Heard {
 			s.Missing = append(s.Missing, n.ID)
 		}
 	}
@@ -89,7 +89,7 @@ func roleOf(n core.NodeReport) Role {
 		return Looking
 	case n.Leader == n.ID:
 		return Leading
-	case n.Seated:
+	case n.Configured:
 		return Following
 	default:
 		return Observing
@@ -97,22 +97,22 @@ func roleOf(n core.NodeReport) Role {
 }
 
 func changing(report *core.Report) bool {
-	return report.Membership.Outgoing != nil || report.Membership.Zxid != report.Settled.Zxid
+	return report.Membership.Outgoing != nil || report.Membership.Zxid != report.CommittedMembership.Zxid
 }
 
 // obstacle says why the node has no link.
 func (r *Replicator) obstacle() string {
 	report := r.replica.Report()
-	reasons := report.Impediments
-	if err := r.mesh.Trouble(r.cfg.ID); err != nil {
+	reasons := report.Obstacles
+	if err := r.mesh.LastError(r.cfg.ID); err != nil {
 		reasons = append(reasons, err.Error())
 	}
 	for _, n := range report.Nodes {
-		if !n.Seated || n.Heard {
+		if !n.Configured || n.Heard {
 			continue
 		}
 		reason := fmt.Sprintf("node %d at %q is missing", n.ID, r.mesh.Addr(n.ID))
-		if err := r.mesh.Trouble(n.ID); err != nil {
+		if err := r.mesh.LastError(n.ID); err != nil {
 			reason += fmt.Sprintf(" (%v)", err)
 		}
 		reasons = append(reasons, reason)

@@ -54,7 +54,7 @@ func (q stopQuestion) objection(report core.Report) error {
 	var reasons []string
 	seated := 0
 	for _, node := range report.Nodes {
-		if !node.Seated {
+		if !node.Configured {
 			continue
 		}
 		seated++
@@ -74,7 +74,7 @@ func (q stopQuestion) objection(report core.Report) error {
 	}
 	for _, node := range fit {
 		for _, other := range fit {
-			if slices.Contains(node.Deaf, other.ID) {
+			if slices.Contains(node.Unheard, other.ID) {
 				reasons = append(reasons, fmt.Sprintf("; node %d does not hear node %d", node.ID, other.ID))
 			}
 		}
@@ -88,7 +88,7 @@ func (q stopQuestion) unfitness(node core.NodeReport) string {
 	switch {
 	case !node.Heard:
 		return "is unreachable"
-	case !node.Counted:
+	case !node.Active:
 		return "has not been admitted yet"
 	case node.Leader == 0:
 		return "has no leader, or is catching up"
@@ -108,7 +108,7 @@ func largestConnected(nodes []core.NodeReport, enough int) (largest int) {
 			break
 		}
 		neighbours := slices.DeleteFunc(slices.Clone(nodes[i+1:]), func(other core.NodeReport) bool {
-			return slices.Contains(node.Deaf, other.ID) || slices.Contains(other.Deaf, node.ID)
+			return slices.Contains(node.Unheard, other.ID) || slices.Contains(other.Unheard, node.ID)
 		})
 		largest = max(largest, 1+largestConnected(neighbours, enough-1))
 	}

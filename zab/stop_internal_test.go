@@ -15,7 +15,7 @@ var question = stopQuestion{self: 1, askedAt: 5, committed: 1<<32 | 7}
 func healthy(voters int) (r core.Report) {
 	for id := 1; id <= voters+1; id++ {
 		votes := id <= voters
-		r.Nodes = append(r.Nodes, core.NodeReport{ID: id, Seated: votes, Counted: votes, Heard: true, Leader: 1, Applied: question.committed, Echoed: 6})
+		r.Nodes = append(r.Nodes, core.NodeReport{ID: id, Configured: votes, Active: votes, Heard: true, Leader: 1, Applied: question.committed, Echoed: 6})
 	}
 	return r
 }
@@ -25,11 +25,11 @@ func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.
 
 	for want, spoil := range map[string]func(*core.Report){
 		"node 3 is unreachable":                   func(r *core.Report) { r.Nodes[2].Heard = false },
-		"node 3 has not been admitted yet":        func(r *core.Report) { r.Nodes[2].Counted = false },
+		"node 3 has not been admitted yet":        func(r *core.Report) { r.Nodes[2].Active = false },
 		"node 3 has no leader, or is catching up": func(r *core.Report) { r.Nodes[2].Leader = 0 },
 		"node 3 lags, at zxid 1.6 of 1.7":         func(r *core.Report) { r.Nodes[2].Applied-- },
 		"node 3 has not answered a heartbeat":     func(r *core.Report) { r.Nodes[2].Echoed-- },
-		"node 3 does not hear node 2":             func(r *core.Report) { r.Nodes[2].Deaf = []int{2} },
+		"node 3 does not hear node 2":             func(r *core.Report) { r.Nodes[2].Unheard = []int{2} },
 		"a change of the membership":              func(r *core.Report) { r.Membership.Zxid++ },
 	} {
 		r := healthy(3)
@@ -40,9 +40,9 @@ func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.
 
 func TestOneMajorityThatHearsItselfMakesStoppingSafe(t *testing.T) {
 	r := healthy(5)
-	r.Nodes[1].Deaf = []int{3, 4}
+	r.Nodes[1].Unheard = []int{3, 4}
 	require.NoError(t, question.objection(r), "nodes 3, 4 and 5 remain")
 
-	r.Nodes[4].Deaf = []int{4}
+	r.Nodes[4].Unheard = []int{4}
 	require.ErrorContains(t, question.objection(r), "a majority is 3 of 5 voters, and without node 1 there would be 2")
 }

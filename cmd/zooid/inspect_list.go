@@ -145,7 +145,7 @@ func (r listedRecord) words() words {
 	return w
 }
 
-func memberIDs(members []core.Member) (ids []int) {
+func memberIDs(members []core.Voter) (ids []int) {
 	for _, m := range members {
 		ids = append(ids, m.ID)
 	}

@@ -54,7 +54,7 @@ func Make(dir string, m *state.Machine, o Options) (epoch uint32, err error) {
 	epoch = uint32(min(uint64(o.LastEpoch)+uint64(o.Margin), math.MaxUint32))
 	m.Restart(int64(txnlog.NewZxid(epoch, 1)))
 	err = fill(txnlog.OS(), filepath.Clean(dir), func(scratch string) error {
-		return replica.Found(scratch, txnlog.Options{}, replica.Founding{
+		return replica.Bootstrap(scratch, txnlog.Options{}, replica.BootstrapState{
 			ID: o.ID, Epoch: epoch, State: m.Freeze(), Digest: m.Digest(), MachineVersion: m.Rules, TakenAt: o.TakenAt, FormerVoters: o.FormerVoters,
 		})
 	})

@@ -156,7 +156,7 @@ func (c *conn) Notify(e *backend.Event) {
 
 func (c *conn) put(o outgoing) {
 	if dropped := c.outbox.put(o); dropped {
-		c.session.Load().Lapse() // or the applier would go on with its parked reads
+		c.session.Load().RevokeLease() // or the applier would go on with its parked reads
 		c.finish()
 	}
 }

@@ -100,7 +100,7 @@ func (s *Server) catchUp(ctx context.Context, h wire.Handshake) bool {
 	if _, adrift := s.Pipeline.Linked(); adrift {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, pipeline.AdriftAfter)
+	ctx, cancel := context.WithTimeout(ctx, pipeline.LeaderlessAfter)
 	defer cancel()
 	if h.Session == 0 && h.LastZxid <= s.Pipeline.Zxid() {
 		_, err := s.Replicator.Link(ctx)

@@ -27,7 +27,7 @@ type request struct {
 
 // Completed implements [backend.Receiver].
 func (r *request) Completed() {
-	r.Shed()
+	r.ReleaseData()
 	r.conn.put(outgoing{request: r})
 }
 

@@ -136,7 +136,7 @@ func TestMultiPastTheLimitIsRefusedWhateverItsBytes(t *testing.T) {
 
 type lapser struct{ *attachment }
 
-func (l lapser) Completed() { l.Lapse() }
+func (l lapser) Completed() { l.RevokeLease() }
 
 func TestParkedReadsDoNotRunOnceTheirConnectionHasGivenUp(t *testing.T) {
 	e := newEnsemble(t)

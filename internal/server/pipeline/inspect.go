@@ -37,5 +37,5 @@ func (p *Pipeline) Image() state.Image {
 	return p.machine.Image()
 }
 
-// Vouched reports whether the node would serve a read for the session now.
-func (s *Session) Vouched() bool { return s.vouched(s.p.cfg.Elapsed()) }
+// HasLease reports whether the node would serve a read for the session now.
+func (s *Session) HasLease() bool { return s.vouched(s.p.cfg.Elapsed()) }

@@ -15,10 +15,10 @@ func TestSignOfLifeDoesNotReviveAnEndedReadOnlyAttachment(t *testing.T) {
 	p.SetLink(nil)
 	s, err := p.Attach(pipeline.Hello{Remote: true, ReadOnly: true, Listener: func(backend.State, error) {}})
 	require.NoError(t, err)
-	require.True(t, s.Vouched())
+	require.True(t, s.HasLease())
 
 	p.SetLink(link{e, false})
 	s.Touch()
 
-	require.False(t, s.Vouched(), "a read could set a watch that nothing would remove")
+	require.False(t, s.HasLease(), "a read could set a watch that nothing would remove")
 }

@@ -10,11 +10,11 @@ import (
 
 // A remote client's session lives only while the client shows life.
 
-// AdriftAfter is how long a node may go without a leader, which is far longer than
+// LeaderlessAfter is how long a node may go without a leader, which is far longer than
 // an election takes, before remote clients are better off elsewhere.
-const AdriftAfter = 2 * time.Second
+const LeaderlessAfter = 2 * time.Second
 
-func (p *Pipeline) adrift() bool { return !p.linked && p.cfg.Elapsed()-p.unlinkedAt >= AdriftAfter }
+func (p *Pipeline) adrift() bool { return !p.linked && p.cfg.Elapsed()-p.unlinkedAt >= LeaderlessAfter }
 
 // Linked reports whether the node has a leader, and else whether it is adrift.
 func (p *Pipeline) Linked() (linked, adrift bool) {
@@ -42,9 +42,9 @@ func (s *Session) Touch() {
 	}
 }
 
-// Lapse makes the session's reads fail from now on. It takes no lock, so a Receiver or a
+// RevokeLease makes the session's reads fail from now on. It takes no lock, so a Receiver or a
 // Watcher may call it. Detach must follow.
-func (s *Session) Lapse() { s.vouchedUntil.Store(0) }
+func (s *Session) RevokeLease() { s.vouchedUntil.Store(0) }
 
 // unheard reports whether a renewal would say more than the client has.
 func (s *Session) unheard() bool { return s.remote && s.heardAt.Load() <= s.confirmedAt.Load() }

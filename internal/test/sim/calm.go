@@ -90,7 +90,7 @@ func (w *world) giveUp(what string, bound time.Duration) {
 func (n *node) leads() bool { return n.process != nil && n.process.seen.Leads != 0 }
 
 func (w *world) upNodesAreQuorum() bool {
-	return w.isQuorumEverywhere(func(v core.Member) bool { return w.intact(v) && !w.nodes[v.ID-1].held })
+	return w.isQuorumEverywhere(func(v core.Voter) bool { return w.intact(v) && !w.nodes[v.ID-1].held })
 }
 
 // holdMinorityDown stops nodes that a quorum can do without.
@@ -154,7 +154,7 @@ func (w *world) recovered(writer *client) bool {
 		}
 		n.disk.noticeRepair()
 		r := n.process.replica.Report()
-		if n.disk.tainted || n.disk.renewing || n.seatAtRisk || r.Link.ID == 0 || r.Applied != w.truth.committed || r.Counted != slices.Contains(w.operator.wanted, n.id) {
+		if n.disk.tainted || n.disk.renewing || n.seatAtRisk || r.Link.ID == 0 || r.Applied != w.truth.committed || r.Active != slices.Contains(w.operator.wanted, n.id) {
 			return false
 		}
 		if m := w.truth.membership; r.Last == r.Applied && (r.Membership.Zxid != m.Zxid || !slices.Equal(r.Membership.Voters, m.Voters)) {

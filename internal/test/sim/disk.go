@@ -193,7 +193,7 @@ func (d *disk) audit() {
 	} else {
 		n.failf(9, "a copy of node %d's disk is damaged", n.id)
 	}
-	for task, ok := p.replica.Take(replica.ApplyLane); ok; task, ok = p.replica.Take(replica.ApplyLane) {
+	for task, ok := p.replica.Take(replica.ApplyWorker); ok; task, ok = p.replica.Take(replica.ApplyWorker) {
 		p.replica.Finish(task.Run())
 	}
 	if err := p.replica.Err(); err != nil {

@@ -178,7 +178,7 @@ func (p *process) resign() {
 	// The leader refuses at first, until it has had a sign of life from the successor.
 	successor := pick(p.world, p.nodes...).id
 	for _, delay := range []time.Duration{0, 3 * core.TickInterval} {
-		p.after(delay, p, func() { _ = link.HandOver(successor, func(core.Verdict) {}) })
+		p.after(delay, p, func() { _ = link.HandOver(successor, func(core.Reply) {}) })
 	}
 }
 

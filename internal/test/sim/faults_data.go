@@ -9,14 +9,14 @@ import (
 // These faults take data away. Each keeps to what the product promises to survive.
 
 // intact reports whether a voter's disk is there, and can be relied on.
-func (w *world) intact(v core.Member) bool {
+func (w *world) intact(v core.Voter) bool {
 	n := w.nodes[v.ID-1]
 	return v.Disk != 0 && n.disk.id == v.Disk && !n.disk.inDoubt() && !n.seatAtRisk
 }
 
 // isQuorumEverywhere reports whether the voters for whom is holds are a quorum of the committed
 // membership, and of every other that might yet commit.
-func (w *world) isQuorumEverywhere(is func(core.Member) bool) bool {
+func (w *world) isQuorumEverywhere(is func(core.Voter) bool) bool {
 	for _, e := range w.truth.epochs {
 		for _, m := range e.memberships {
 			if m.Zxid > w.truth.committed && !m.IsQuorum(is) {
@@ -45,13 +45,13 @@ func (w *world) canSpare(n *node) bool {
 		return false
 	}
 	// Only a node's own files can vouch for an address that nobody else lists.
-	if seat := core.SeatOf(w.truth.membership.Seats, n.id); seat.ID != 0 && seat.Addr != n.addr {
+	if seat := core.FindMember(w.truth.membership.Members, n.id); seat.ID != 0 && seat.Addr != n.addr {
 		return false
 	}
 	if n.disk.keeper && slices.ContainsFunc(w.nodes, func(other *node) bool { return other.disk.tainted }) {
 		return false
 	}
-	spared := func(v core.Member) bool { return v.ID != n.id && w.intact(v) }
+	spared := func(v core.Voter) bool { return v.ID != n.id && w.intact(v) }
 	return w.isQuorumEverywhere(spared) && w.withPresentDisks(w.operator.wanted).IsQuorum(spared)
 }
 
@@ -60,7 +60,7 @@ func (w *world) canSpare(n *node) bool {
 func (w *world) withPresentDisks(ids []int) *core.Membership {
 	m := &core.Membership{}
 	for _, id := range ids {
-		voter := core.Member{ID: id}
+		voter := core.Voter{ID: id}
 		if d := w.nodes[id-1].disk; d.last != 0 {
 			voter.Disk = d.id
 		}
@@ -111,7 +111,7 @@ func (w *world) rot(n *node) bool {
 
 func (w *world) appointKeeper(victim *node) bool {
 	voters := w.truth.membership.Voters
-	lost := slices.ContainsFunc(voters, func(v core.Member) bool {
+	lost := slices.ContainsFunc(voters, func(v core.Voter) bool {
 		n := w.nodes[v.ID-1]
 		return n.disk.id != v.Disk || n.seatAtRisk || n.disk.renewing || n.disk.headerFlipped
 	})
@@ -153,7 +153,7 @@ func (w *world) rollBack(n *node) bool {
 	}
 	// A disk from a time when it was a quorum by itself asks nobody.
 	then := w.truth.membershipAt(old.last)
-	wasAlone := then.IsQuorum(func(v core.Member) bool { return v.ID == n.id })
+	wasAlone := then.IsQuorum(func(v core.Voter) bool { return v.ID == n.id })
 	// One that is two regroupings behind has to be emptied.
 	cluster := &w.truth.membership
 	tooOld := then.Cluster != cluster.Cluster && then.Cluster != cluster.Lineage.Parent
@@ -180,7 +180,7 @@ func (w *world) rollBack(n *node) bool {
 // Without that, a rollback of blocks may be beyond any design to notice.
 func (w *world) allRemember(n *node, old *image) bool {
 	voters := w.truth.membership.Voters
-	return slices.Contains(voters, core.Member{ID: n.id, Disk: old.id}) && !slices.ContainsFunc(voters, func(v core.Member) bool {
+	return slices.Contains(voters, core.Voter{ID: n.id, Disk: old.id}) && !slices.ContainsFunc(voters, func(v core.Voter) bool {
 		return v.ID != n.id && !slices.ContainsFunc(w.nodes[v.ID-1].disk.notes().Disks, func(d core.DiskProgress) bool {
 			further := d.Promise.Accepted > old.Accepted || d.Promise.Accepted == old.Accepted && d.Promise.Durable > old.last
 			return d.Disk == old.id && (d.Starts > old.starts || further)

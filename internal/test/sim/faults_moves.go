@@ -16,7 +16,7 @@ func (w *world) newAddress(id int) string {
 // whole reports whether every voter is admitted on a sound disk, and nothing is changing.
 func (w *world) whole() bool {
 	return w.truth.membership.Zxid != 0 && w.operator.done() && len(w.strays()) == 0 &&
-		!slices.ContainsFunc(w.truth.membership.Voters, func(v core.Member) bool { return !w.intact(v) }) &&
+		!slices.ContainsFunc(w.truth.membership.Voters, func(v core.Voter) bool { return !w.intact(v) }) &&
 		!slices.ContainsFunc(w.nodes, func(n *node) bool { return n.disk.inDoubt() || n.disk.unsure != nil || n.disk.failure != nil })
 }
 
@@ -31,12 +31,12 @@ func (w *world) relocate(first *node) bool {
 	movers := slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n != first && !w.chance(share) })
 	volume, address := w.chance(0.6), w.chance(0.6)
 	volume = volume || !address
-	quorumStays := w.truth.membership.IsQuorum(func(v core.Member) bool { return !slices.Contains(movers, w.nodes[v.ID-1]) })
+	quorumStays := w.truth.membership.IsQuorum(func(v core.Voter) bool { return !slices.Contains(movers, w.nodes[v.ID-1]) })
 	w.mayRegroup = w.mayRegroup || !quorumStays
 	w.mayRefuse = true
 	for _, n := range movers {
 		n.stop(pick(w, closed, killed))
-		n.disk.renewing = n.disk.id != 0 && (volume || slices.Contains(w.operator.wanted, n.id) || core.SeatOf(n.list, n.id).ID != 0)
+		n.disk.renewing = n.disk.id != 0 && (volume || slices.Contains(w.operator.wanted, n.id) || core.FindMember(n.list, n.id).ID != 0)
 		n.image = nil
 		if volume {
 			n.disk.mem = n.disk.mem.Copy()
@@ -65,7 +65,7 @@ func (w *world) loseFounder(n *node) bool {
 	w.network.heal()
 	for _, other := range w.nodes {
 		if p := other.process; p == nil || p.pausedUntil > w.now || p.drowsy || other.disk.armed != nil || w.coups > 0 ||
-			p.replica.Report().Settled.Zxid != w.truth.membership.Zxid {
+			p.replica.Report().CommittedMembership.Zxid != w.truth.membership.Zxid {
 			return false
 		}
 	}

@@ -80,7 +80,7 @@ func (v *visit) checkNotVouched() {
 	if p.ended || v.state.Final() {
 		return
 	}
-	if v.session.Vouched() {
+	if v.session.HasLease() {
 		p.failf(13, "attachment %x expires while node %d serves its reads", v.session.Token(), p.id)
 	}
 	if v.state.Live() && p.now > p.lateUntil {

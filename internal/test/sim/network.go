@@ -17,7 +17,7 @@ type network struct{ *world }
 // An end is one side of a connection.
 type end struct {
 	process  *process
-	port     *replica.Port
+	port     *replica.Endpoint
 	far      *end
 	openedAt time.Duration
 	closed   bool
@@ -178,7 +178,7 @@ func (e *end) receive() {
 	if p.trace != nil {
 		p.tracef(p.node, "<- %d %s", from.id, describe(m))
 	}
-	if err := e.port.Receive(m); err != nil && !errors.Is(err, replica.ErrPortClosed) {
+	if err := e.port.Receive(m); err != nil && !errors.Is(err, replica.ErrEndpointClosed) {
 		p.refuse(e, err)
 		return
 	}
@@ -220,10 +220,10 @@ func (p *process) refuse(e *end, err error) {
 
 func describe(m core.Message) string {
 	switch body := m.Body.(type) {
-	case *core.Status:
-		s := body.Stance
+	case *core.Heartbeat:
+		s := body.NodeState
 		return fmt.Sprintf("Status %s vote=%d position=%v free=%t candidate=%t established=%t",
-			[...]string{"looking", "following", "leading"}[s.Role], s.Vote, s.Position, s.Free, s.Candidate, s.Established)
+			[...]string{"looking", "following", "leading"}[s.Role], s.Vote, s.Position, s.Idle, s.Candidate, s.Established)
 	case *core.Snap:
 		return fmt.Sprintf("Snap %v of %d bytes, last=%t", body.Zxid, len(body.Data), body.Last)
 	case *core.RepairReply:
@@ -231,5 +231,5 @@ func describe(m core.Message) string {
 	case *core.Question:
 		return fmt.Sprintf("Question %d of %d bytes", body.ID, len(body.Data))
 	}
-	return fmt.Sprintf("%T join=%d %+v and %d records", m.Body, m.Join, m.Body, len(m.Records))[len("*core."):]
+	return fmt.Sprintf("%T join=%d %+v and %d records", m.Body, m.SyncAttempt, m.Body, len(m.Records))[len("*core."):]
 }

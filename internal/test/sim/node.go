@@ -24,7 +24,7 @@ type node struct {
 	image     *image        // for a rollback
 
 	addr           string
-	list           []core.Seat // what its next process is configured with
+	list           []core.Member // what its next process is configured with
 	bindsWildcard  bool
 	machineVersion int // the highest that its release supports
 
@@ -44,14 +44,14 @@ type process struct {
 	*node
 	replica  *replica.Replica
 	pipeline *pipeline.Pipeline
-	seats    []core.Seat // that it was started with
+	seats    []core.Member // that it was started with
 	ended    bool
 
 	pausedUntil time.Duration
 	// lateUntil is when the first tick after a pause has surely come.
 	lateUntil time.Duration
 	drowsy    bool // it will pause as its next renewal leaves
-	busy      [replica.LaneCount]bool
+	busy      [replica.WorkerCount]bool
 	ends      []*end // by peer id - 1
 	seen      core.Progress
 
@@ -110,7 +110,7 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 	var err error
 	p.replica, err = replica.Open(replica.Config{
 		Core: core.Config{
-			ID: n.id, Seats: p.seats, Peers: peers, Dynamic: n.plan.dynamic, MachineVersion: n.machineVersion,
+			ID: n.id, Members: p.seats, Peers: peers, Dynamic: n.plan.dynamic, MachineVersion: n.machineVersion,
 			Cluster: n.rand.Uint64() | 1, Run: n.rand.Uint64(), StartedAt: n.wallClock(), Limits: n.limits(),
 		},
 		Dir: dataDir, Log: n.logOptions(fs), Machine: machine, SnapshotEvery: n.plan.snapshotEvery, ScrubPause: scrubPause,
@@ -231,11 +231,11 @@ func (p *process) afterStep() {
 		return
 	}
 	select {
-	case <-p.replica.Rerouted():
+	case <-p.replica.RoutesChanged():
 		p.followRoutes()
 	default:
 	}
-	for lane := range replica.LaneCount {
+	for lane := range replica.WorkerCount {
 		if !p.busy[lane] {
 			p.startTask(lane)
 		}
@@ -252,7 +252,7 @@ func (p *process) afterStep() {
 
 // startTask makes three steps of a task, so that anything can come between its
 // start, its effect and the news of it.
-func (p *process) startTask(lane replica.Lane) {
+func (p *process) startTask(lane replica.Worker) {
 	task, ok := p.replica.Take(lane)
 	if !ok {
 		return
@@ -260,11 +260,11 @@ func (p *process) startTask(lane replica.Lane) {
 	p.busy[lane] = true
 	takes := p.around(p.plan.diskTime)
 	switch lane {
-	case replica.ApplyLane:
+	case replica.ApplyWorker:
 		takes = p.around(p.plan.cpuTime)
-	case replica.FetchLane:
+	case replica.FetchWorker:
 		p.reach(fedFromDisk)
-	case replica.CheckLane:
+	case replica.CheckWorker:
 	default:
 		takes = max(takes, p.disk.stalledUntil-p.now)
 	}

@@ -27,9 +27,9 @@ func (o *operator) init(w *world) {
 }
 
 // seatsFor returns seats at the nodes' present addresses.
-func (w *world) seatsFor(ids []int) (seats []core.Seat) {
+func (w *world) seatsFor(ids []int) (seats []core.Member) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		seats = append(seats, core.Seat{ID: id, Addr: w.nodes[id-1].addr})
+		seats = append(seats, core.Member{ID: id, Addr: w.nodes[id-1].addr})
 	}
 	return seats
 }
@@ -44,7 +44,7 @@ func (o *operator) reseat() bool {
 		ids[i]++
 	}
 	slices.Sort(ids)
-	if slices.Equal(ids, core.VoterIDs(members.Seats)) || !o.recordsAddresses() ||
+	if slices.Equal(ids, core.VoterIDs(members.Members)) || !o.recordsAddresses() ||
 		!o.isQuorumEverywhere(o.intact) || !o.withPresentDisks(ids).IsQuorum(o.intact) {
 		return false
 	}
@@ -86,8 +86,8 @@ func (o *operator) ask() {
 	if p := pick(o.world, o.nodes...).process; p != nil {
 		o.after(0, p, func() {
 			if link, _ := p.replica.Link(); link != nil {
-				change := core.Change{From: p.replica.Report().Settled.Version, Seats: o.seatsFor(o.wanted)}
-				_ = link.Change(change, func(core.Verdict) {})
+				change := core.Change{From: p.replica.Report().CommittedMembership.Version, Members: o.seatsFor(o.wanted)}
+				_ = link.Change(change, func(core.Reply) {})
 			}
 		})
 	}
@@ -96,14 +96,14 @@ func (o *operator) ask() {
 
 // recordsAddresses reports whether the committed membership has each voter where it is.
 func (o *operator) recordsAddresses() bool {
-	seats := o.truth.membership.Seats
+	seats := o.truth.membership.Members
 	return slices.Equal(seats, o.seatsFor(core.VoterIDs(seats)))
 }
 
 // done reports whether the membership is the wanted one, and nothing can make it another.
 func (o *operator) done() bool {
 	members := o.truth.membership
-	if members.Version == o.from || members.Outgoing != nil || !slices.Equal(members.Seats, o.seatsFor(o.wanted)) {
+	if members.Version == o.from || members.Outgoing != nil || !slices.Equal(members.Members, o.seatsFor(o.wanted)) {
 		return false
 	}
 	return !slices.ContainsFunc(o.nodes, func(n *node) bool {
@@ -129,8 +129,8 @@ func (d *disk) notes() core.Notes {
 // empty and have heard of nothing, no design could keep them from founding an ensemble while
 // the others are out of reach. The operator then lists the present voters too.
 func (o *operator) avoidSecondBootstrap(n *node) {
-	voters := core.VoterIDs(o.truth.membership.Seats)
-	knowsBetter := func(s core.Seat) bool {
+	voters := core.VoterIDs(o.truth.membership.Members)
+	knowsBetter := func(s core.Member) bool {
 		d := o.nodes[s.ID-1].disk
 		return d.last != 0 || d.notes().Cluster != 0
 	}
@@ -141,14 +141,14 @@ func (o *operator) avoidSecondBootstrap(n *node) {
 
 // tidy runs on each tick of the calm. It mends the lists that the product cannot do without.
 func (o *operator) tidy() {
-	voters := o.truth.membership.Seats
+	voters := o.truth.membership.Members
 	for _, n := range o.nodes {
 		if n.process == nil || voters == nil {
 			continue
 		}
-		dialled := core.SeatOf(voters, n.id).ID != 0 && n.process.listening
+		dialled := core.FindMember(voters, n.id).ID != 0 && n.process.listening
 		stranded := !dialled && !slices.ContainsFunc(n.process.diallers, func(d *dialler) bool {
-			return core.SeatOf(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr && !o.nodes[d.ID-1].held
+			return core.FindMember(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr && !o.nodes[d.ID-1].held
 		})
 		// A voter that does not know its address cannot show that a stray has taken its connections.
 		stranded = stranded || !dialled && slices.ContainsFunc(o.strays(), func(stray *node) bool { return stray.id == n.id })

@@ -127,14 +127,14 @@ func (r logReader) Handle(_ context.Context, record slog.Record) error {
 		{string(core.RollingOver), rollover}, {string(core.Admitting), admission}, {"handed over", handOver},
 		{string(core.Changing), votersChanged}, {"no longer a voter", leaderRemoved},
 		{"disk has stalled", stalledDisk}, {"unfinished write", tornTail}, {"damaged data", repair},
-		{string(core.NewDiskID), diskRenewed}, {"has been rolled back", rollbackNoticed}, {string(core.Regrouped), regrouped},
+		{string(core.NewDiskID), diskRenewed}, {"has been rolled back", rollbackNoticed}, {string(core.Rebootstrapped), regrouped},
 		{string(core.NewAddress), addressRecorded}, {string(core.Repaired), damageRepaired}, {string(core.RaisingVersion), versionRaised},
 	} {
 		if strings.Contains(line, sign.text) {
 			w.reach(sign.path)
 		}
 	}
-	if strings.Contains(line, string(core.Disputed)) {
+	if strings.Contains(line, string(core.DigestMismatch)) {
 		w.failf(10, "node %d: %s", r.node.id, line)
 	}
 	return nil

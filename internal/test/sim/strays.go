@@ -31,7 +31,7 @@ func (w *world) newStray(original *node) *node {
 
 // listAt gives a stray's list the address of another, or its own.
 func (n *node) listAt(other *node) {
-	n.list[slices.IndexFunc(n.list, func(s core.Seat) bool { return s.ID == other.id })].Addr = other.addr
+	n.list[slices.IndexFunc(n.list, func(s core.Member) bool { return s.ID == other.id })].Addr = other.addr
 }
 
 func (w *world) mayAddStrays(original *node) bool {
@@ -150,7 +150,7 @@ func (o *operator) reclaimSeat(n *node) {
 	} else {
 		o.editLists(o.nodes)
 	}
-	if !o.done() || !slices.Contains(o.truth.membership.Voters, core.Member{ID: n.id, Disk: n.disk.id}) {
+	if !o.done() || !slices.Contains(o.truth.membership.Voters, core.Voter{ID: n.id, Disk: n.disk.id}) {
 		o.after(100*time.Millisecond, nil, func() { o.reclaimSeat(n) })
 		return
 	}
@@ -208,7 +208,7 @@ func restoredState(z zxid) *state.Machine {
 // restore fills an empty disk from a backup.
 func (d *disk) restore(z zxid) {
 	m := restoredState(z)
-	from := replica.Founding{Epoch: z.Epoch(), State: m.Freeze(), Digest: m.Digest(), MachineVersion: 1}
-	must(replica.Found(dataDir, d.node.logOptions(d.mem), from))
+	from := replica.BootstrapState{Epoch: z.Epoch(), State: m.Freeze(), Digest: m.Digest(), MachineVersion: 1}
+	must(replica.Bootstrap(dataDir, d.node.logOptions(d.mem), from))
 	d.promises = promises{txnlog.Epochs{Accepted: z.Epoch(), Current: z.Epoch()}, z}
 }

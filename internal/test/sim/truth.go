@@ -150,13 +150,13 @@ func (t *truth) checkPromises(n *node, old, next promises) {
 func (t *truth) checkMessages(p *process, messages []core.Message) {
 	d := p.disk
 	position := core.Position{Epoch: d.Current, Last: d.last}
-	var latest *core.Status
+	var latest *core.Heartbeat
 	for _, m := range messages {
-		honest, current := true, m.Join == p.seen.Join
+		honest, current := true, m.SyncAttempt == p.seen.SyncAttempt
 		switch body := m.Body.(type) {
-		case *core.Status:
-			if latest = body; body.Stance.Established {
-				t.establish(p, body.Stance.Accepted)
+		case *core.Heartbeat:
+			if latest = body; body.NodeState.Established {
+				t.establish(p, body.NodeState.Accepted)
 			}
 		case *core.LeaderInfo:
 			honest = body.Epoch <= d.Accepted
@@ -171,8 +171,8 @@ func (t *truth) checkMessages(p *process, messages []core.Message) {
 			t.failf(8, "node %d sends %s while its disk holds %+v", p.id, describe(m), d.promises)
 		}
 	}
-	if latest != nil && latest.Stance.Free && latest.Stance.Position != position {
-		t.failf(8, "node %d votes with %+v while its disk holds %+v", p.id, latest.Stance.Position, position)
+	if latest != nil && latest.NodeState.Idle && latest.NodeState.Position != position {
+		t.failf(8, "node %d votes with %+v while its disk holds %+v", p.id, latest.NodeState.Position, position)
 	}
 }
 

@@ -51,7 +51,7 @@ func (t *truth) checkRegrouping(m, old *core.Membership) {
 }
 
 func (t *truth) checkSupported(m *core.Membership) {
-	for _, seat := range m.Seats {
+	for _, seat := range m.Members {
 		if n := t.nodes[seat.ID-1]; n.machineVersion < m.InForce.Machine && !n.seatAtRisk {
 			t.failf(18, "version %d is put in force, and node %d supports only %d", m.InForce.Machine, n.id, n.machineVersion)
 		}
@@ -97,7 +97,7 @@ func (t *truth) checkElectable() {
 		if n.outsider || t.holds(d.last, t.committed) {
 			continue
 		}
-		if t.membershipAt(d.last).IsQuorum(func(v core.Member) bool { return t.couldVoteFor(v, d.promises) }) {
+		if t.membershipAt(d.last).IsQuorum(func(v core.Voter) bool { return t.couldVoteFor(v, d.promises) }) {
 			t.failf(17, "node %d holds %+v, lacks the committed %v, and could be elected", n.id, d.promises, t.committed)
 		}
 	}
@@ -105,7 +105,7 @@ func (t *truth) checkElectable() {
 
 // couldVoteFor reports whether some disk with a voter's id is not ahead of a candidate. It leaves
 // out those whose id is yet to change, and those that only the peers can tell from the true one.
-func (t *truth) couldVoteFor(v core.Member, candidate promises) bool {
+func (t *truth) couldVoteFor(v core.Voter, candidate promises) bool {
 	return slices.ContainsFunc(t.machines, func(n *node) bool {
 		d := n.disk
 		counts := d.id == v.Disk && v.Disk != 0 && !d.suspect && (!d.renewing || n.process != nil)

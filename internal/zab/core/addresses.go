@@ -64,14 +64,14 @@ func dialable(addr string) string {
 }
 
 // votingSeats yields the seats of all who vote now or may still have to, newest first.
-func (c *Core) votingSeats(yield func(Seat) bool) {
+func (c *Core) votingSeats(yield func(Member) bool) {
 	m := c.history.membership()
-	var committed []Seat
+	var committed []Member
 	// The seats of the ensemble that this one was copied from are the originals'.
 	if settled := c.history.settled(); settled.Cluster == m.Cluster {
-		committed = settled.Seats
+		committed = settled.Members
 	}
-	for _, seats := range [][]Seat{m.Seats, m.Leaving, committed} {
+	for _, seats := range [][]Member{m.Members, m.OutgoingMembers, committed} {
 		for _, s := range seats {
 			if !s.Observer && !yield(s) {
 				return
@@ -99,7 +99,7 @@ func (c *Core) ownAddr() string {
 		return addr
 	}
 	// An observer that is about to be promoted must listen, so that the voters can try it.
-	return SeatOf(c.candidates(), c.ID).Addr
+	return FindMember(c.candidates(), c.ID).Addr
 }
 
 // distrustsRecord reports whether this node may be a copy that runs beside the original
@@ -116,7 +116,7 @@ func (c *Core) distrustsRecord() bool {
 // listedAddr returns the operator's address for a node, unless the membership's is the later word.
 func (c *Core) listedAddr(id int) string {
 	recorded := c.recordedAddr(id)
-	edited := slices.ContainsFunc(c.notes.Listed, func(l Listing) bool { return l.ID == id && l.Edited && l.Overrides == recorded })
+	edited := slices.ContainsFunc(c.notes.Listed, func(l ListedPeer) bool { return l.ID == id && l.Edited && l.Overrides == recorded })
 	if c.Dynamic && !edited && dialable(recorded) != "" && !c.distrustsRecord() {
 		return ""
 	}

@@ -2,8 +2,8 @@ package core
 
 import "fmt"
 
-// A Mark is the digest of the state at one zxid.
-type Mark struct {
+// A Checkpoint is the digest of the state at one zxid.
+type Checkpoint struct {
 	Zxid   Zxid
 	Digest uint64
 }
@@ -14,13 +14,13 @@ func IsCheckpoint(z Zxid) bool { return z.Counter()%(1<<16) == 0 }
 
 // audit finds a replica whose state has drifted from the others'.
 type audit struct {
-	marks [2]Mark // the latest checkpoint and the present state
+	marks [2]Checkpoint // the latest checkpoint and the present state
 	// disputed is where a voter dissented, until a quorum agrees with this node
 	// there or later. Meanwhile the node sends no snapshot.
 	disputed Zxid
 }
 
-func (a *audit) record(m Mark) {
+func (a *audit) record(m Checkpoint) {
 	if IsCheckpoint(m.Zxid) {
 		a.marks[0] = m
 	}
@@ -33,8 +33,8 @@ func (c *Core) compareDigests() {
 		if own.Zxid == 0 || own.Zxid < c.audit.disputed {
 			continue
 		}
-		backed := func(m Mark) bool {
-			return voters.quorum(func(v Member) bool {
+		backed := func(m Checkpoint) bool {
+			return voters.quorum(func(v Voter) bool {
 				p := c.peer(v.ID)
 				return v == c.self() && m == own || p != nil && p.member() == v && (p.marks[0] == m || p.marks[1] == m)
 			})
@@ -55,7 +55,7 @@ func (c *Core) compareDigests() {
 				}
 				if c.audit.disputed == 0 {
 					c.audit.disputed = own.Zxid
-					c.notify(Disputed, p.id, own.Zxid.String())
+					c.notify(DigestMismatch, p.id, own.Zxid.String())
 				}
 			}
 		}

@@ -6,11 +6,11 @@ package core
 
 type barrier struct {
 	begun, wanted uint64
-	waiting       []Enquiry // by ascending round
+	waiting       []PendingQuestion // by ascending round
 }
 
-// An Enquiry is a question on the leader.
-type Enquiry struct {
+// An PendingQuestion is a question on the leader.
+type PendingQuestion struct {
 	Question
 	asker *learner // nil for the leader itself
 	link  uint64
@@ -50,16 +50,16 @@ func (c *Core) enquire(asker *learner, q Question) {
 		return
 	}
 	if q.Change != nil {
-		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: c.change(q.Change).encode()})
+		c.reply(PendingQuestion{asker: asker}, Answer{ID: q.ID, Data: c.change(q.Change).encode()})
 		return
 	}
 	if q.Successor != 0 {
-		c.reply(Enquiry{asker: asker}, Answer{ID: q.ID, Data: c.handOverTo(q.Successor).encode()})
+		c.reply(PendingQuestion{asker: asker}, Answer{ID: q.ID, Data: c.handOverTo(q.Successor).encode()})
 		return
 	}
 	b := &c.lead.barrier
 	b.wanted = b.begun + 1
-	e := Enquiry{Question: q, asker: asker, link: c.delivery.link.ID, round: b.wanted, after: c.history.committed}
+	e := PendingQuestion{Question: q, asker: asker, link: c.delivery.link.ID, round: b.wanted, after: c.history.committed}
 	if q.Flush {
 		e.after = c.history.last
 	}
@@ -88,13 +88,13 @@ func (c *Core) steerBarrier() {
 }
 
 // Respond sends the application's answer to a delivered enquiry.
-func (c *Core) Respond(e Enquiry, data []byte) {
+func (c *Core) Respond(e PendingQuestion, data []byte) {
 	if c.linked(e.link) {
 		c.reply(e, Answer{ID: e.ID, Data: data})
 	}
 }
 
-func (c *Core) reply(e Enquiry, a Answer) {
+func (c *Core) reply(e PendingQuestion, a Answer) {
 	if e.asker == nil {
 		c.delivery.addAnswer(a)
 	} else if e.asker.peer.learner == e.asker {

@@ -16,42 +16,42 @@ const candidateTicks = 100
 
 // A Change asks for other seats, provided that the membership still has a version.
 type Change struct {
-	From  Zxid
-	Seats []Seat // by ascending id
+	From    Zxid
+	Members []Member // by ascending id
 }
 
-// A Verdict answers a request for a change of the members or of the leader.
-type Verdict struct {
-	Ruling Ruling
+// A Reply answers a request for a change of the members or of the leader.
+type Reply struct {
+	Decision Decision
 	// Node is the one that is Absent, Lagging or Unreached.
 	Node int
 }
 
-// A Ruling is a kind of [Verdict].
-type Ruling byte
+// A Decision is a kind of [Reply].
+type Decision byte
 
 // The rulings.
 const (
-	Proposed  Ruling = iota
-	Overtaken        // the version is another, or is about to be
-	NoQuorum         // too few of the new voters are up to date with the leader
-	Static           // the leader's membership follows its configuration
-	Absent           // a new voter does not serve under the leader
-	Lagging          // it does, and has not caught up yet
-	Unreached        // too few voters have dialled it at its address so far
+	Proposed        Decision = iota
+	VersionConflict          // the version is another, or is about to be
+	NoQuorum                 // too few of the new voters are up to date with the leader
+	Static                   // the leader's membership follows its configuration
+	Absent                   // a new voter does not serve under the leader
+	Lagging                  // it does, and has not caught up yet
+	Unreached                // too few voters have dialled it at its address so far
 )
 
-func (v Verdict) encode() []byte { return []byte{byte(v.Ruling), byte(v.Node)} }
+func (v Reply) encode() []byte { return []byte{byte(v.Decision), byte(v.Node)} }
 
-// ParseVerdict reads the answer to a request.
-func ParseVerdict(answer []byte) Verdict {
+// ParseReply reads the answer to a request.
+func ParseReply(answer []byte) Reply {
 	switch len(answer) {
 	case 0:
-		return Verdict{Ruling: Overtaken}
+		return Reply{Decision: VersionConflict}
 	case 1:
-		return Verdict{Ruling: Ruling(answer[0])}
+		return Reply{Decision: Decision(answer[0])}
 	}
-	return Verdict{Ruling: Ruling(answer[0]), Node: int(answer[1])}
+	return Reply{Decision: Decision(answer[0]), Node: int(answer[1])}
 }
 
 func (c *Core) steerMembership() {
@@ -69,18 +69,18 @@ func (c *Core) steerMembership() {
 }
 
 // upToDate returns a node as it is now, if it is the leader or serves under it.
-func (c *Core) upToDate(id int) (who Member, wish []Seat, ok bool) {
+func (c *Core) upToDate(id int) (who Voter, wish []Member, ok bool) {
 	if id == c.ID {
 		return c.self(), c.wish(), true
 	}
 	if p := c.peer(id); p != nil && p.learner != nil && p.learner.phase == serving {
 		return p.learner.who, p.learner.wish, true
 	}
-	return Member{ID: id}, nil, false
+	return Voter{ID: id}, nil, false
 }
 
 // fitness returns Proposed if a node has stored all that was committed a moment ago.
-func (c *Core) fitness(id int) Ruling {
+func (c *Core) fitness(id int) Decision {
 	if _, _, ok := c.upToDate(id); !ok {
 		return Absent
 	}
@@ -120,16 +120,16 @@ func (c *Core) admit() bool {
 	return false
 }
 
-func (c *Core) wish() []Seat {
+func (c *Core) wish() []Member {
 	if c.Dynamic {
 		return nil
 	}
-	return c.Seats
+	return c.Members
 }
 
 // sameVoters compares ids alone: hosts may know each other by different addresses.
-func sameVoters(a, b []Seat) bool {
-	next := func(seats *[]Seat) (id int) {
+func sameVoters(a, b []Member) bool {
+	next := func(seats *[]Member) (id int) {
 		for id == 0 && len(*seats) > 0 {
 			if !(*seats)[0].Observer {
 				id = (*seats)[0].ID
@@ -151,15 +151,15 @@ func (c *Core) followWishes() {
 	m := c.history.membership()
 	for _, v := range m.Voters {
 		_, wish, _ := c.upToDate(v.ID)
-		if c.Dynamic || len(wish) == 0 || sameVoters(wish, m.Seats) {
+		if c.Dynamic || len(wish) == 0 || sameVoters(wish, m.Members) {
 			continue
 		}
 		next := c.joint(c.keepingAddresses(wish))
-		wanted := next.quorum(func(voter Member) bool {
+		wanted := next.quorum(func(voter Voter) bool {
 			who, theirs, ok := c.upToDate(voter.ID)
 			return ok && who == voter && sameVoters(theirs, wish)
 		})
-		unfit := slices.ContainsFunc(next.Voters, func(voter Member) bool {
+		unfit := slices.ContainsFunc(next.Voters, func(voter Voter) bool {
 			return !m.counts(voter) && (c.fitness(voter.ID) != Proposed || !c.reachedByMajority(m.Voters, voter.ID, ""))
 		})
 		if wanted && !unfit {
@@ -171,7 +171,7 @@ func (c *Core) followWishes() {
 
 // keepingAddresses returns seats with the recorded address of each voter that stays, since
 // the list that they come from may be out of date.
-func (c *Core) keepingAddresses(seats []Seat) []Seat {
+func (c *Core) keepingAddresses(seats []Member) []Member {
 	seats = slices.Clone(seats)
 	for i, s := range seats {
 		if addr := c.recordedAddr(s.ID); !s.Observer && addr != "" {
@@ -181,39 +181,39 @@ func (c *Core) keepingAddresses(seats []Seat) []Seat {
 	return seats
 }
 
-func (c *Core) change(request *Change) Verdict {
+func (c *Core) change(request *Change) Reply {
 	m := c.history.membership()
 	if !c.Dynamic {
-		return Verdict{Ruling: Static}
+		return Reply{Decision: Static}
 	}
 	if m.Zxid > c.history.committed || m.Outgoing != nil || m.Version != request.From {
-		return Verdict{Ruling: Overtaken}
+		return Reply{Decision: VersionConflict}
 	}
-	next := c.joint(request.Seats)
-	if verdict := c.vet(&next); verdict.Ruling != Proposed {
+	next := c.joint(request.Members)
+	if verdict := c.vet(&next); verdict.Decision != Proposed {
 		return verdict
 	}
-	if !next.quorum(func(voter Member) bool {
+	if !next.quorum(func(voter Voter) bool {
 		who, _, ok := c.upToDate(voter.ID)
 		return ok && who == voter
 	}) {
-		return Verdict{Ruling: NoQuorum}
+		return Reply{Decision: NoQuorum}
 	}
 	c.proposeChange(next)
-	return Verdict{Ruling: Proposed}
+	return Reply{Decision: Proposed}
 }
 
 // vet checks the voters that are new or have a new address, and has the others try those
 // addresses. The asker repeats its request until they have.
-func (c *Core) vet(next *Membership) Verdict {
-	c.lead.candidates = slices.DeleteFunc(slices.Clone(next.Seats), func(s Seat) bool { return !c.isNewVoterOrAddr(s) })
+func (c *Core) vet(next *Membership) Reply {
+	c.lead.candidates = slices.DeleteFunc(slices.Clone(next.Members), func(s Member) bool { return !c.isNewVoterOrAddr(s) })
 	c.lead.candidatesUntil = c.ticks + candidateTicks
 	if c.publish() {
 		c.sendStatus()
 	}
 	for _, s := range c.lead.candidates {
 		if ruling := c.fitness(s.ID); ruling != Proposed {
-			return Verdict{Ruling: ruling, Node: s.ID}
+			return Reply{Decision: ruling, Node: s.ID}
 		}
 	}
 	for _, s := range c.lead.candidates {
@@ -225,18 +225,18 @@ func (c *Core) vet(next *Membership) Verdict {
 			judges = next.Voters
 		}
 		if !c.reachedByMajority(judges, s.ID, s.Addr) {
-			return Verdict{Ruling: Unreached, Node: s.ID}
+			return Reply{Decision: Unreached, Node: s.ID}
 		}
 	}
-	return Verdict{Ruling: Proposed}
+	return Reply{Decision: Proposed}
 }
 
-func (c *Core) isNewVoterOrAddr(s Seat) bool {
+func (c *Core) isNewVoterOrAddr(s Member) bool {
 	return !s.Observer && (!c.history.membership().seats(s.ID) || s.Addr != c.recordedAddr(s.ID))
 }
 
 // candidates returns the seats that this node's leader wants tried.
-func (c *Core) candidates() []Seat {
+func (c *Core) candidates() []Member {
 	switch {
 	case c.follow != nil:
 		return c.follow.leader.profile.Candidates
@@ -247,26 +247,26 @@ func (c *Core) candidates() []Seat {
 }
 
 // joint returns the first record of a change. A voter that stays at its address keeps its disk.
-func (c *Core) joint(seats []Seat) Membership {
+func (c *Core) joint(seats []Member) Membership {
 	m := c.history.membership()
 	next := m.successor()
 	next.Version = 0
-	next.Seats = seats
+	next.Members = seats
 	next.Outgoing = m.Voters
 	next.Voters = nil
 	for _, id := range VoterIDs(seats) {
 		who, _, _ := c.upToDate(id)
-		if !c.isNewVoterOrAddr(SeatOf(seats, id)) {
+		if !c.isNewVoterOrAddr(FindMember(seats, id)) {
 			who = m.voter(id)
 		}
 		next.Voters = append(next.Voters, who)
 	}
-	next.Leaving = slices.DeleteFunc(slices.Clone(m.Seats), func(old Seat) bool { return SeatOf(seats, old.ID).ID != 0 })
+	next.OutgoingMembers = slices.DeleteFunc(slices.Clone(m.Members), func(old Member) bool { return FindMember(seats, old.ID).ID != 0 })
 	return next
 }
 
 func (c *Core) proposeChange(next Membership) {
-	c.notify(Changing, c.ID, fmt.Sprint(VoterIDs(next.Seats)))
+	c.notify(Changing, c.ID, fmt.Sprint(VoterIDs(next.Members)))
 	c.proposeMembership(next)
 }
 

@@ -35,9 +35,9 @@ type (
 // Config describes one node.
 type Config struct {
 	ID int
-	// Seats are the members of a new ensemble, by ascending id. Once a membership is
+	// Members are the members of a new ensemble, by ascending id. Once a membership is
 	// stored it decides every quorum, and these are what the node would have it be.
-	Seats []Seat
+	Members []Member
 	// Peers holds the addresses that the operator has listed. It is empty for a standalone node.
 	Peers map[int]string
 	// Dynamic means that the membership changes by request, and not to follow Seats.
@@ -107,7 +107,7 @@ type Core struct {
 	audit    audit
 	repair   repair
 
-	announced Stance
+	announced NodeState
 	lastSync  SyncMode
 	// joinFailure is why the last join failed, so that a loop of them is told once.
 	joinFailure string
@@ -130,7 +130,7 @@ func New(cfg Config, stored txnlog.Recovered, damage txnlog.Damage, members Memb
 	c.notes.Notes = ParseNotes(stored.Notes)
 	c.rivalry.lastAtStart = c.history.last
 	c.noteListings()
-	c.audit.record(Mark{stored.Snapshot, digest})
+	c.audit.record(Checkpoint{stored.Snapshot, digest})
 	c.SetDamage(damage)
 	c.refresh()
 	return c, nil
@@ -172,20 +172,20 @@ func (c *Core) Receive(from int, m Message, now int64) error {
 	p.hear()
 	defer c.settle()
 	switch body := m.Body.(type) {
-	case *Status:
+	case *Heartbeat:
 		return c.onStatus(p, body)
 	case *FollowerInfo:
-		c.onFollowerInfo(p, m.Join, body)
+		c.onFollowerInfo(p, m.SyncAttempt, body)
 	case *RepairRequest:
 		c.onRepairRequest(p, body)
 	case *RepairReply:
 		c.onRepairReply(p, body, m.Records)
 	default:
 		// Anything else belongs to one join, and is stale once that has ended.
-		if f := c.follow; f != nil && f.leader == p && f.join == m.Join && m.Body.Kind().fromLeader() {
+		if f := c.follow; f != nil && f.leader == p && f.join == m.SyncAttempt && m.Body.Kind().fromLeader() {
 			f.heardAt = c.ticks
 			c.fromLeader(m)
-		} else if l := p.learner; l != nil && l.join == m.Join {
+		} else if l := p.learner; l != nil && l.join == m.SyncAttempt {
 			c.fromLearner(l, m, now)
 		}
 	}

@@ -16,13 +16,13 @@ type Link struct {
 // fields. The driver reports progress with Applied and Respond.
 type Delivery struct {
 	Notices []Notice
-	// Members, if not nil, is a membership whose change has been applied in full.
-	Members *Membership
-	// Relink means that the link is now Link.
-	Relink bool
-	Link   Link
+	// Membership, if not nil, is a membership whose change has been applied in full.
+	Membership *Membership
+	// LinkChanged means that the link is now Link.
+	LinkChanged bool
+	Link        Link
 
-	Enquiries []Enquiry
+	Questions []PendingQuestion
 	Answers   []Answer
 
 	// Restore, if not zero, is the snapshot to replace the state with.
@@ -42,7 +42,7 @@ type delivery struct {
 	linkedAt    uint64 // the tick
 	toldVersion Zxid
 	notices     []Notice
-	enquiries   []Enquiry
+	enquiries   []PendingQuestion
 	answers     []Answer // by ascending After
 }
 
@@ -102,10 +102,10 @@ func (c *Core) HasDelivery() bool {
 // takes the next.
 func (c *Core) NextDelivery() Delivery {
 	d, h := &c.delivery, &c.history
-	next := Delivery{Notices: d.notices, Relink: d.link != d.told, Link: d.link, Enquiries: d.enquiries}
+	next := Delivery{Notices: d.notices, LinkChanged: d.link != d.told, Link: d.link, Questions: d.enquiries}
 	d.notices, d.told, d.enquiries = nil, d.link, nil
 	if m := c.membersDue(); m != nil {
-		next.Members, d.toldVersion = new(*m), m.Version
+		next.Membership, d.toldVersion = new(*m), m.Version
 	}
 	if c.snapshotDue() {
 		next.Snapshot = true
@@ -130,6 +130,6 @@ func (c *Core) NextDelivery() Delivery {
 // driver reports at least every zxid for which [IsCheckpoint] holds.
 func (c *Core) Applied(z Zxid, digest uint64) {
 	c.history.applied = z
-	c.audit.record(Mark{z, digest})
+	c.audit.record(Checkpoint{z, digest})
 	c.settle()
 }

@@ -22,7 +22,7 @@ func (c *Core) onFollowerInfo(p *peer, join uint64, info *FollowerInfo) {
 		p.send(join, &Dismiss{})
 		return
 	}
-	p.learner = &learner{peer: p, who: Member{p.id, info.Disk}, join: join, accepted: info.Accepted, wish: info.Wish}
+	p.learner = &learner{peer: p, who: Voter{p.id, info.Disk}, join: join, accepted: info.Accepted, wish: info.Desired}
 }
 
 // steerDiscovery reports whether the leader's history is now durably that of

@@ -32,19 +32,19 @@ func (p Position) compare(q Position) int {
 	return cmp.Or(cmp.Compare(p.Epoch, q.Epoch), cmp.Compare(p.Last, q.Last))
 }
 
-// Stance is what a node tells its peers about itself.
-type Stance struct {
-	Disk     uint64
-	Cluster  uint64
-	Founding string // see foundingList
-	Accepted uint32
-	Role     Role
+// NodeState is what a node tells its peers about itself.
+type NodeState struct {
+	Disk          uint64
+	Cluster       uint64
+	BootstrapList string // see foundingList
+	Accepted      uint32
+	Role          Role
 	// Vote is the node's leader, or the one that it would have.
 	Vote int
 	// Position is given while the node is Free or a prospective leader.
 	Position Position
-	// Free means looking, with everything of the old role on disk.
-	Free        bool
+	// Idle means looking, with everything of the old role on disk.
+	Idle        bool
 	Candidate   bool
 	Established bool
 	// Serving means that the node has a link.
@@ -54,16 +54,16 @@ type Stance struct {
 	Supports, InForce Versions
 	Run               uint64
 	Lineage           Lineage
-	// Settled means that the ensemble's first record is known to be committed.
-	Settled bool
-	Listing string // see listing
-	// Listened is hasListened, and Continued is from the notes. Both are given only with a Listing.
-	Listened  bool
-	Continued uint64
+	// BootstrapCommitted means that the ensemble's first record is known to be committed.
+	BootstrapCommitted bool
+	BootstrapPeers     string // see listing
+	// WaitedForEnsemble is hasListened, and Continued is from the notes. Both are given only with a Listing.
+	WaitedForEnsemble bool
+	StartedBackup     uint64
 	// Unconfirmed means that nobody has dialled the node at its address yet.
 	Unconfirmed bool
-	// Regrouping means that the node stands or leads in order to found an ensemble from copies.
-	Regrouping bool
+	// Rebootstrapping means that the node stands or leads in order to found an ensemble from copies.
+	Rebootstrapping bool
 	// Successor is the voter that a leader is handing over to, or 0.
 	Successor int
 	// Rival is an ensemble that the node has yielded to and has just heard, or 0.
@@ -84,16 +84,16 @@ type ballot struct {
 
 func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }
 
-func (c *Core) stance() Stance {
+func (c *Core) stance() NodeState {
 	m := c.history.membership()
-	s := Stance{
-		Disk: c.identity.Disk, Cluster: c.cluster(), Founding: c.foundingList(), Accepted: c.epochs.Accepted, Serving: c.delivery.link.ID != 0,
-		Supports: c.supports(), InForce: c.inForce(), Run: c.Run, Lineage: m.Lineage, Settled: c.clusterIsSettled(), Listing: c.listing(),
-		Unconfirmed: c.unconfirmed(), Regrouping: m.founded() && c.electorate() != m, Successor: c.successor(), Rival: c.freshRival(),
+	s := NodeState{
+		Disk: c.identity.Disk, Cluster: c.cluster(), BootstrapList: c.foundingList(), Accepted: c.epochs.Accepted, Serving: c.delivery.link.ID != 0,
+		Supports: c.supports(), InForce: c.inForce(), Run: c.Run, Lineage: m.Lineage, BootstrapCommitted: c.clusterIsSettled(), BootstrapPeers: c.listing(),
+		Unconfirmed: c.unconfirmed(), Rebootstrapping: m.founded() && c.electorate() != m, Successor: c.successor(), Rival: c.freshRival(),
 	}
-	if s.Listing != "" {
-		s.Listened = c.hasListened()
-		s.Continued = c.notes.Continued
+	if s.BootstrapPeers != "" {
+		s.WaitedForEnsemble = c.hasListened()
+		s.StartedBackup = c.notes.StartedBackup
 	}
 	switch {
 	case c.follow != nil:
@@ -104,7 +104,7 @@ func (c *Core) stance() Stance {
 			s.Position = c.position()
 		}
 	case c.drained() && c.standsAside() == "":
-		s.Free, s.Position, s.Vote, s.Candidate = true, c.position(), c.ballot.vote, c.ballot.candidate
+		s.Idle, s.Position, s.Vote, s.Candidate = true, c.position(), c.ballot.vote, c.ballot.candidate
 	}
 	return s
 }
@@ -154,9 +154,9 @@ func (c *Core) elect() {
 	b.founding = c.founding()
 	// Anybody may vote: only the candidate's membership can tell whose vote counts.
 	b.candidate = c.ticks >= b.abstainUntil && c.eligible() && !c.blockedByDamage() && !c.defersToSuccessor() &&
-		c.peerQuorum(func(p *peer) bool { return p.Free && p.Position.compare(c.position()) <= 0 })
+		c.peerQuorum(func(p *peer) bool { return p.Idle && p.Position.compare(c.position()) <= 0 })
 	b.vote = c.bestCandidate()
-	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Free && p.Vote == c.ID }) {
+	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Idle && p.Vote == c.ID }) {
 		b.wonAt = 0
 		return
 	}
@@ -175,7 +175,9 @@ func (c *Core) eligible() bool {
 }
 
 // mayFollow keeps copies that run elsewhere from drawing an original into their regrouping.
-func (c *Core) mayFollow(p *peer) bool { return p.reachable() && (!p.Regrouping || c.vouchesFor(p)) }
+func (c *Core) mayFollow(p *peer) bool {
+	return p.reachable() && (!p.Rebootstrapping || c.vouchesFor(p))
+}
 
 // leaderToJoin prefers the established leader of the latest epoch, so that a
 // newcomer never unseats a working leader.
@@ -212,7 +214,7 @@ func (c *Core) bestCandidate() (id int) {
 func (c *Core) everyoneHasSpoken() bool {
 	voters := c.electorate()
 	for _, p := range c.peers {
-		if p.reachable() && !p.Free && voters.counts(p.member()) {
+		if p.reachable() && !p.Idle && voters.counts(p.member()) {
 			return false
 		}
 	}
@@ -222,7 +224,7 @@ func (c *Core) everyoneHasSpoken() bool {
 // peerQuorum reports whether this node and the reachable peers for whom is
 // holds form a quorum.
 func (c *Core) peerQuorum(is func(*peer) bool) bool {
-	return c.electorate().quorum(func(m Member) bool {
+	return c.electorate().quorum(func(m Voter) bool {
 		p := c.peer(m.ID)
 		return m == c.self() || p != nil && p.reachable() && p.member() == m && is(p)
 	})

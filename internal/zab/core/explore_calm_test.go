@@ -64,7 +64,7 @@ func (e *explorer) calm() {
 // isQuorum reports whether the nodes are a quorum of the committed membership, and of every
 // uncommitted one that a running node counts by.
 func (c *calm) isQuorum(nodes []*node) bool {
-	among := func(m core.Member) bool {
+	among := func(m core.Voter) bool {
 		n := c.node(m.ID)
 		return n.disk.id == m.Disk && slices.Contains(nodes, n)
 	}

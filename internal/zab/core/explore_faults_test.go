@@ -35,7 +35,7 @@ func someFaults(random *rand.Rand) (faults []fault) {
 
 // loseDisk spares a quorum of the voters' disks, or the rest of the run would prove little.
 func (e *explorer) loseDisk(n *node) {
-	spared := func(m core.Member) bool { return m.ID != n.id && e.node(m.ID).disk.id == m.Disk }
+	spared := func(m core.Voter) bool { return m.ID != n.id && e.node(m.ID).disk.id == m.Disk }
 	if !e.ledger.members.IsQuorum(spared) {
 		return
 	}

@@ -11,7 +11,7 @@ const (
 	OpenSnapshot                   // the one at Upto, and read its first chunk
 	ReadChunk                      // the next one of the snapshot at Upto
 	CloseSnapshot                  // needs no completion
-	MendRecords                    // give Records, which follow After, to the damaged log; completed with Mended
+	RepairRecords                  // give Records, which follow After, to the damaged log; completed with Mended
 )
 
 // A Reader names a snapshot that the driver has open for a peer.

@@ -35,7 +35,7 @@ func (c *Core) startFollowing(leader *peer) {
 	// The stance goes first, so that the leader never takes an older one for
 	// the end of this join.
 	c.sendStatus()
-	c.follow.send(&FollowerInfo{Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Wish: c.wish()})
+	c.follow.send(&FollowerInfo{Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Desired: c.wish()})
 }
 
 func (c *Core) steerFollowing() {

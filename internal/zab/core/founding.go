@@ -53,7 +53,7 @@ func (c *Core) listing() string {
 		return ""
 	}
 	var list []byte
-	for _, id := range VoterIDs(c.Seats) {
+	for _, id := range VoterIDs(c.Members) {
 		list = append(list, byte(id))
 	}
 	return string(list)
@@ -101,9 +101,9 @@ func (c *Core) founding() *Membership {
 
 // listedVoters returns the listed voters, with the disks of this node and of the peers that
 // agree. The others have no disk.
-func (c *Core) listedVoters(agrees func(*peer) bool) (voters []Member) {
-	for _, id := range VoterIDs(c.Seats) {
-		voter := Member{ID: id}
+func (c *Core) listedVoters(agrees func(*peer) bool) (voters []Voter) {
+	for _, id := range VoterIDs(c.Members) {
+		voter := Voter{ID: id}
 		if id == c.ID {
 			voter = c.self()
 		} else if p := c.reachablePeer(id); p != nil && !p.Unconfirmed && agrees(p) {
@@ -114,7 +114,7 @@ func (c *Core) listedVoters(agrees func(*peer) bool) (voters []Member) {
 	return voters
 }
 
-func hasDisk(m Member) bool { return m.Disk != 0 }
+func hasDisk(m Voter) bool { return m.Disk != 0 }
 
 func (c *Core) foundFromNothing() *Membership {
 	list := c.foundingList()
@@ -122,8 +122,8 @@ func (c *Core) foundFromNothing() *Membership {
 	if list == "" || slices.ContainsFunc(c.peers, func(p *peer) bool { return p.reachable() && p.Cluster != 0 }) {
 		return nil
 	}
-	voters := c.listedVoters(func(p *peer) bool { return p.Founding == list })
-	m := &Membership{Voters: voters, Version: FirstVersion, Seats: c.Seats, required: voters}
+	voters := c.listedVoters(func(p *peer) bool { return p.BootstrapList == list })
+	m := &Membership{Voters: voters, Version: FirstVersion, Members: c.Members, required: voters}
 	if !m.quorum(hasDisk) {
 		return nil
 	}
@@ -134,16 +134,18 @@ func (c *Core) foundFromNothing() *Membership {
 // started from the same backup already.
 func (c *Core) foundFromBackup() *Membership {
 	list, backup := c.listing(), c.cluster()
-	voters := c.listedVoters(func(p *peer) bool { return p.Listing == list })
-	m := &Membership{Voters: voters, Seats: c.Seats}
-	if !slices.ContainsFunc(voters, func(v Member) bool { return !hasDisk(v) }) {
+	voters := c.listedVoters(func(p *peer) bool { return p.BootstrapPeers == list })
+	m := &Membership{Voters: voters, Members: c.Members}
+	if !slices.ContainsFunc(voters, func(v Voter) bool { return !hasDisk(v) }) {
 		m.required = voters
 		return m
 	}
 	if !c.hasListened() || c.mustWaitForEveryVoter() {
 		return nil
 	}
-	m.Voters = c.listedVoters(func(p *peer) bool { return p.Listing == list && p.Listened && p.Continued != backup })
+	m.Voters = c.listedVoters(func(p *peer) bool {
+		return p.BootstrapPeers == list && p.WaitedForEnsemble && p.StartedBackup != backup
+	})
 	if !m.quorum(hasDisk) {
 		return nil
 	}
@@ -153,7 +155,7 @@ func (c *Core) foundFromBackup() *Membership {
 // mustWaitForEveryVoter reports whether a restored node knows of an ensemble that the missing
 // voters may still belong to.
 func (c *Core) mustWaitForEveryVoter() bool {
-	return c.notes.Continued == c.cluster() || c.notes.YieldedTo != 0
+	return c.notes.StartedBackup == c.cluster() || c.notes.YieldedTo != 0
 }
 
 // peerAhead returns a peer of this ensemble that is not a voter here and has a later history, or
@@ -172,10 +174,10 @@ func (c *Core) peerAhead() *peer {
 // committed record. A voter that never had a disk has made no promise.
 func (c *Core) foundFromCopies() *Membership {
 	old := c.history.membership()
-	if old.quorum(func(v Member) bool { return c.profileOf(v) != nil }) || c.peerAhead() != nil {
+	if old.quorum(func(v Voter) bool { return c.profileOf(v) != nil }) || c.peerAhead() != nil {
 		return nil
 	}
-	m := &Membership{Seats: slices.Clone(old.Seats)}
+	m := &Membership{Members: slices.Clone(old.Members)}
 	for _, v := range old.everyVoter() {
 		if heir := c.heirOf(v); hasDisk(heir) {
 			m.required = append(m.required, heir)
@@ -187,7 +189,7 @@ func (c *Core) foundFromCopies() *Membership {
 		heir := c.heirOf(v)
 		m.Voters = append(m.Voters, heir)
 		if addr := c.foundAt(v.ID); heir != v && addr != "" {
-			c.readdress(m.Seats, v.ID, addr)
+			c.readdress(m.Members, v.ID, addr)
 		}
 	}
 	return m
@@ -195,15 +197,15 @@ func (c *Core) foundFromCopies() *Membership {
 
 // heirOf returns the node that is present with a voter's disk, or with a copy of it at a
 // trusted address. If there is none, the result has no disk.
-func (c *Core) heirOf(voter Member) Member {
-	if voter.ID == c.ID && c.identity.Descends(voter.Disk) {
+func (c *Core) heirOf(voter Voter) Voter {
+	if voter.ID == c.ID && c.identity.DescendsFrom(voter.Disk) {
 		return c.self()
 	}
 	p := c.reachablePeer(voter.ID)
-	if p != nil && !p.Unconfirmed && p.Supports.Protocol >= 2 && p.profile.Identity.Descends(voter.Disk) && c.vouchesFor(p) {
+	if p != nil && !p.Unconfirmed && p.Supports.Protocol >= 2 && p.profile.Identity.DescendsFrom(voter.Disk) && c.vouchesFor(p) {
 		return p.member()
 	}
-	return Member{ID: voter.ID}
+	return Voter{ID: voter.ID}
 }
 
 // foundAt returns the best trusted address at which a node is known to be, or "".
@@ -230,7 +232,7 @@ func (c *Core) proposeFounding() {
 	}
 	c.lead.founding = nil
 	if regrouping {
-		c.notify(Regrouped, c.ID, m.Lineage.Fork.String())
+		c.notify(Rebootstrapped, c.ID, m.Lineage.Fork.String())
 	}
 }
 

@@ -65,7 +65,7 @@ func (e *trio) carry(m core.Message) core.Message {
 		case meddling < 176:
 			e.spoil(reflect.ValueOf(&m.Records).Elem())
 		case meddling < 184:
-			e.spoil(reflect.ValueOf(&m.Join).Elem())
+			e.spoil(reflect.ValueOf(&m.SyncAttempt).Elem())
 		default:
 			e.spoil(reflect.ValueOf(m.Body).Elem())
 		}

@@ -30,25 +30,25 @@ func (c *Core) resign() {
 }
 
 // handOverTo is Resign in favour of one voter.
-func (c *Core) handOverTo(id int) Verdict {
+func (c *Core) handOverTo(id int) Reply {
 	who, _, _ := c.upToDate(id)
 	if !hasDisk(who) || !slices.Contains(c.history.membership().Voters, who) {
-		return Verdict{Ruling: Absent, Node: id}
+		return Reply{Decision: Absent, Node: id}
 	}
 	if ruling := c.fitness(id); ruling != Proposed || id == c.ID {
-		return Verdict{Ruling: ruling, Node: id}
+		return Reply{Decision: ruling, Node: id}
 	}
 	if !c.answeredSinceAsked(c.peer(id)) {
-		return Verdict{Ruling: Lagging, Node: id}
+		return Reply{Decision: Lagging, Node: id}
 	}
 	hears := c.peer(id).profile.Hears
-	if !c.history.membership().quorum(func(m Member) bool { return m.ID == id || slices.Contains(hears, m.ID) }) {
-		return Verdict{Ruling: NoQuorum, Node: id}
+	if !c.history.membership().quorum(func(m Voter) bool { return m.ID == id || slices.Contains(hears, m.ID) }) {
+		return Reply{Decision: NoQuorum, Node: id}
 	}
 	c.succession = succession{id: id, until: c.ticks + handOverPatience + successorPatience}
 	c.sendStatus() // the voters must know the successor before they lose their leader
 	c.resign()
-	return Verdict{Ruling: Proposed}
+	return Reply{Decision: Proposed}
 }
 
 // answeredSinceAsked reports whether a peer has answered a heartbeat since the leader was first

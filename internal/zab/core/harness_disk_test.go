@@ -180,7 +180,7 @@ func (c *cluster) deliver(n *node) bool {
 	}
 	d := n.core.NextDelivery()
 	n.link = d.Link.ID
-	for _, e := range d.Enquiries {
+	for _, e := range d.Questions {
 		n.core.Respond(e, nil)
 	}
 	records := slices.Concat(d.Records, n.disk.read(d.After, d.Upto, recordsPerRead))

@@ -236,7 +236,7 @@ func (c *cluster) checkElectable() {
 // couldPassDiscovery reports whether a quorum of the candidate's own membership is not ahead of it.
 func (c *cluster) couldPassDiscovery(candidate *disk) bool {
 	members := candidate.membership()
-	return members.IsQuorum(func(voter core.Member) bool {
+	return members.IsQuorum(func(voter core.Voter) bool {
 		for d := range c.node(voter.ID).disks {
 			if d.id == voter.Disk {
 				return core.ComparePositions(d.position(), candidate.position()) <= 0

@@ -28,7 +28,7 @@ type cluster struct {
 // A node is a machine. Its seats and disks outlive a crash.
 type node struct {
 	id       int
-	seats    []core.Seat // as the operator has configured them
+	seats    []core.Member // as the operator has configured them
 	disk     disk
 	oldDisks []disk // taken out, and kept
 	process
@@ -66,9 +66,9 @@ func (n *node) membership() core.Membership { return n.core.MembershipAt(core.No
 
 func address(id int) string { return fmt.Sprint("n", id) }
 
-func seatsOf(ids ...int) (seats []core.Seat) {
+func seatsOf(ids ...int) (seats []core.Member) {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
-		seats = append(seats, core.Seat{ID: id, Addr: address(id)})
+		seats = append(seats, core.Member{ID: id, Addr: address(id)})
 	}
 	return seats
 }
@@ -90,7 +90,7 @@ func (c *cluster) node(id int) *node { return c.nodes[id-1] }
 
 // start is the only place where a core is made.
 func (c *cluster) start(n *node) {
-	cfg := core.Config{ID: n.id, Seats: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Run: n.disk.id, Limits: c.limits}
+	cfg := core.Config{ID: n.id, Members: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Run: n.disk.id, Limits: c.limits}
 	started, err := core.New(cfg, n.disk.recovered(), txnlog.Damage{}, n.disk.members, 0)
 	if err != nil {
 		violate(progress, "node %d cannot start: %v", n.id, err)
@@ -233,7 +233,7 @@ func (c *cluster) askBarrier(n *node) {
 
 // askChange requests another set of voters.
 func (c *cluster) askChange(n *node, voters ...int) {
-	change := &core.Change{From: n.membership().Version, Seats: seatsOf(voters...)}
+	change := &core.Change{From: n.membership().Version, Members: seatsOf(voters...)}
 	if n.core.Ask(n.link, core.Question{Change: change}) {
 		c.trace.printf("%d asks for the voters %v", n.id, voters)
 	}

@@ -38,7 +38,7 @@ func (t *tracer) message(from, to int, m core.Message) {
 		return
 	}
 	text := describeMessage(m)
-	if _, ok := m.Body.(*core.Status); ok {
+	if _, ok := m.Body.(*core.Heartbeat); ok {
 		if text == t.stances[from][to] {
 			return
 		}
@@ -92,8 +92,8 @@ func describeMessage(m core.Message) string {
 
 func describeBody(body core.Body) string {
 	switch b := body.(type) {
-	case *core.Status:
-		return describeStance(b.Stance)
+	case *core.Heartbeat:
+		return describeStance(b.NodeState)
 	case *core.FollowerInfo:
 		return fmt.Sprintf("accepted=%d", b.Accepted)
 	case *core.LeaderInfo:
@@ -127,7 +127,7 @@ func when(condition bool, text string) string {
 
 func describeRound(round uint64) string { return when(round != 0, fmt.Sprint("round=", round)) }
 
-func describeStance(s core.Stance) string {
+func describeStance(s core.NodeState) string {
 	switch {
 	case s.Role == core.Leading:
 		return "leading"
@@ -157,7 +157,7 @@ func describeMembership(m core.Membership) string {
 }
 
 // describeMembers names a disk only if it is not the node's first: 1,2@12,3.
-func describeMembers(members []core.Member) string {
+func describeMembers(members []core.Voter) string {
 	var parts []string
 	for _, m := range members {
 		parts = append(parts, fmt.Sprint(m.ID)+when(m.Disk != uint64(m.ID), fmt.Sprint("@", m.Disk)))

@@ -3,12 +3,12 @@ package core
 import "fmt"
 
 // onStatus returns an error if the connection must end.
-func (c *Core) onStatus(p *peer, s *Status) error {
-	news := !p.spoken || s.Profile != nil || s.Stance.Unconfirmed != p.Unconfirmed || s.Stance.Regrouping != p.Regrouping || s.Stance.Cluster != p.Cluster
-	p.Stance = s.Stance
-	p.marks = s.Marks
+func (c *Core) onStatus(p *peer, s *Heartbeat) error {
+	news := !p.spoken || s.Profile != nil || s.NodeState.Unconfirmed != p.Unconfirmed || s.NodeState.Rebootstrapping != p.Rebootstrapping || s.NodeState.Cluster != p.Cluster
+	p.NodeState = s.NodeState
+	p.marks = s.Checkpoints
 	p.echo = s.Tick
-	p.pace = s.Pace
+	p.pace = s.SyncTicks
 	p.promise = s.Promise
 	if s.Profile != nil {
 		p.profile = *s.Profile
@@ -46,8 +46,8 @@ func (c *Core) acceptPeer(p *peer) error {
 	return c.checkNotBanned(p)
 }
 
-func (c *Core) heedWarnings(p *peer, s *Status) {
-	if s.Distrusts == c.identity.Disk {
+func (c *Core) heedWarnings(p *peer, s *Heartbeat) {
+	if s.RolledBackDisk == c.identity.Disk {
 		c.onDistrust(p)
 	}
 	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().counts(p.member()) {
@@ -64,11 +64,11 @@ func (c *Core) sendStatus() {
 
 // sendStatusTo replaces a heartbeat that is still waiting to be sent.
 func (c *Core) sendStatusTo(p *peer) {
-	s := &Status{Stance: c.announced, Marks: c.audit.marks, Tick: c.ticks, Echo: p.echo, Promise: c.promise(), Pace: c.pace()}
+	s := &Heartbeat{NodeState: c.announced, Checkpoints: c.audit.marks, Tick: c.ticks, Echo: p.echo, Promise: c.promise(), SyncTicks: c.pace()}
 	if p.distrusted {
-		s.Distrusts = p.Disk
+		s.RolledBackDisk = p.Disk
 	}
-	waiting, replace := p.newest().Body.(*Status)
+	waiting, replace := p.newest().Body.(*Heartbeat)
 	if p.toldProfile != c.published.profileVersion || replace && waiting.Profile != nil {
 		s.Profile = new(c.published.profile)
 		p.toldProfile = c.published.profileVersion

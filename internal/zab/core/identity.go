@@ -30,8 +30,8 @@ type Identity struct {
 	Disk uint64
 	// Node, if not zero, is the only id that may start on a restored directory.
 	Node int
-	// Place is a hash of the address that the node last ran at, or 0.
-	Place uint64
+	// AddrHash is a hash of the address that the node last ran at, or 0.
+	AddrHash uint64
 	// Former holds the ids that the disk had before, newest first.
 	Former []FormerDisk
 	// Starts counts the node's starts, and Runs holds the Config.Run of the latest, newest first.
@@ -41,7 +41,7 @@ type Identity struct {
 
 // A FormerDisk is an id that a disk has given up.
 type FormerDisk struct {
-	Disk, Place uint64
+	Disk, AddrHash uint64
 	// Copied is false if the id was given up only because the address changed.
 	Copied bool
 }
@@ -61,8 +61,8 @@ func ReadIdentity(stored txnlog.Recovered) (Identity, error) {
 	return id, nil
 }
 
-// Descends reports whether the disk has or once had the given id.
-func (id *Identity) Descends(disk uint64) bool {
+// DescendsFrom reports whether the disk has or once had the given id.
+func (id *Identity) DescendsFrom(disk uint64) bool {
 	return id.Disk == disk || slices.ContainsFunc(id.Former, func(f FormerDisk) bool { return f.Disk == disk })
 }
 
@@ -81,7 +81,7 @@ func (id *Identity) movedFrom(disk uint64) bool {
 
 // renamed returns the identity with another disk id.
 func (id Identity) renamed(disk uint64, copied bool) Identity {
-	former := []FormerDisk{{Disk: id.Disk, Place: id.Place, Copied: copied}}
+	former := []FormerDisk{{Disk: id.Disk, AddrHash: id.AddrHash, Copied: copied}}
 	for _, f := range id.Former {
 		if f.Disk != disk && len(former) < maxFormerDisks {
 			former = append(former, f)
@@ -105,7 +105,7 @@ func (c *Core) newDiskID() uint64 { return hashOf(fmt.Sprint(c.Run, c.identity.D
 // that the operator can undo a move.
 func (c *Core) diskIDAt(place uint64) uint64 {
 	for _, f := range c.identity.uncopied() {
-		if f.Place == place {
+		if f.AddrHash == place {
 			return f.Disk
 		}
 	}
@@ -122,10 +122,10 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 	}
 	id := &c.identity
 	// A voter that was not in its own list ran at its recorded address.
-	if addr := dialable(c.recordedAddr(c.ID)); id.Place == 0 && id.Starts > 0 && addr != "" {
-		id.Place = hashOf(addr)
+	if addr := dialable(c.recordedAddr(c.ID)); id.AddrHash == 0 && id.Starts > 0 && addr != "" {
+		id.AddrHash = hashOf(addr)
 	}
-	place := id.Place
+	place := id.AddrHash
 	if addr := dialable(c.Peers[c.ID]); addr != "" {
 		place = hashOf(addr)
 	}
@@ -136,12 +136,12 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 	case stored.Copied:
 		*id = id.renamed(c.newDiskID(), true)
 		c.notify(NewDiskID, c.ID, "the directory is a copy")
-	case id.Place != 0 && id.Place != place:
+	case id.AddrHash != 0 && id.AddrHash != place:
 		*id = id.renamed(c.diskIDAt(place), false)
 		c.notify(NewDiskID, c.ID, "the node's address has changed")
 	}
 	id.Node = 0
-	id.Place = place
+	id.AddrHash = place
 	id.Starts++
 	id.Runs = append([]uint64{c.Run}, id.Runs[:min(len(id.Runs), maxRuns-1)]...)
 	return nil
@@ -151,11 +151,11 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 func (c *Core) owner() int {
 	m := c.history.membership()
 	// Copies of one restored directory made block by block share an id.
-	if own := m.voter(c.ID); hasDisk(own) && c.identity.Descends(own.Disk) {
+	if own := m.voter(c.ID); hasDisk(own) && c.identity.DescendsFrom(own.Disk) {
 		return c.ID
 	}
 	for _, v := range m.Voters {
-		if c.identity.Descends(v.Disk) {
+		if c.identity.DescendsFrom(v.Disk) {
 			return v.ID
 		}
 	}

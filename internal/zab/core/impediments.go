@@ -26,15 +26,15 @@ func (c *Core) impediments(nodes []NodeReport) []string {
 	var uncounted []int
 	missing := false
 	for _, n := range nodes {
-		missing = missing || n.Seated && !n.Heard
-		if n.Seated && n.Heard && !n.Counted && n.ID != c.ID {
+		missing = missing || n.Configured && !n.Heard
+		if n.Configured && n.Heard && !n.Active && n.ID != c.ID {
 			uncounted = append(uncounted, n.ID)
 		}
 	}
 	if m.founded() {
 		return c.voterImpediments(uncounted)
 	}
-	if reason := c.foundingImpediment(uncounted, missing); reason != "" && slices.Contains(VoterIDs(c.Seats), c.ID) {
+	if reason := c.foundingImpediment(uncounted, missing); reason != "" && slices.Contains(VoterIDs(c.Members), c.ID) {
 		return []string{reason}
 	}
 	return nil
@@ -74,7 +74,7 @@ func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
 	const untilAdmitted = "until a majority admits it or every voter is present"
 	if own := m.voter(c.ID); c.identity.movedFrom(own.Disk) {
 		reasons = append(reasons, "this node's address has changed, so it does not count "+untilAdmitted+", or it starts at its old address again")
-	} else if own != c.self() && c.identity.Descends(own.Disk) {
+	} else if own != c.self() && c.identity.DescendsFrom(own.Disk) {
 		reasons = append(reasons, "this node's directory has been copied or rolled back, so it does not count "+untilAdmitted)
 	}
 	if p := c.peerAhead(); p != nil && len(reasons) > 0 {

@@ -28,7 +28,7 @@ type leadership struct {
 	// one has caught up.
 	pastCommits [2]Zxid
 	// candidates are the new voters and addresses of the latest request for a change.
-	candidates      []Seat
+	candidates      []Member
 	candidatesUntil uint64
 
 	askedToHandOver struct {
@@ -55,11 +55,11 @@ const (
 // A learner is the leader's view of one follower or observer.
 type learner struct {
 	peer     *peer
-	who      Member
+	who      Voter
 	join     uint64
 	phase    phase
 	accepted uint32
-	wish     []Seat
+	wish     []Member
 	position Position
 	transfer transfer
 	cursor
@@ -78,7 +78,7 @@ func (c *Core) learners(yield func(*learner) bool) {
 // agreed returns the greatest value that a quorum has reached, given the
 // leader's own and that of each learner from the given phase on.
 func (c *Core) agreed(own int64, from phase, reached func(*learner) int64) int64 {
-	return c.electorate().agreed(func(m Member) int64 {
+	return c.electorate().agreed(func(m Voter) int64 {
 		if m == c.self() {
 			return own
 		}

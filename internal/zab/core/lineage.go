@@ -50,12 +50,12 @@ func (c *Core) relate(p *peer) error {
 	case ours == 0 || p.Cluster == 0 || p.Cluster == ours:
 		return nil
 	case p.Lineage.Parent == ours && c.delivery.link.ID == 0 && c.history.committed <= p.Lineage.Fork:
-		p.unvouched = c.lead != nil || !c.mayJoinChild(&p.Stance)
+		p.unvouched = c.lead != nil || !c.mayJoinChild(&p.NodeState)
 		return nil
 	case lineage.Parent == p.Cluster && !p.Serving:
 		p.unvouched = p.Role == Leading
 		return nil
-	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && (!p.Settled || !c.clusterIsSettled()):
+	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && (!p.BootstrapCommitted || !c.clusterIsSettled()):
 		return nil // two attempts to start from one backup, of which only one can commit
 	}
 	p.unvouched = true
@@ -63,7 +63,7 @@ func (c *Core) relate(p *peer) error {
 }
 
 // mayJoinChild keeps copies from drawing an original into their ensemble by dialling it.
-func (c *Core) mayJoinChild(child *Stance) bool {
+func (c *Core) mayJoinChild(child *NodeState) bool {
 	tookPart := c.epochs.Current >= child.Lineage.Epoch
 	return tookPart || c.history.membership().restored() ||
 		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == child.Cluster && c.vouchesFor(p) })
@@ -76,13 +76,13 @@ func (c *Core) vouchesFor(p *peer) bool {
 
 // noticeEnsemble keeps a node that has heard of an ensemble from ever starting another.
 func (c *Core) noticeEnsemble(p *peer) {
-	if !p.Settled && !p.Serving || c.listing() == "" {
+	if !p.BootstrapCommitted && !p.Serving || c.listing() == "" {
 		return
 	}
 	if c.history.last == 0 && c.notes.Cluster == 0 {
 		note(&c.notes, &c.notes.Cluster, p.Cluster)
 	}
 	if p.Lineage.Parent != 0 {
-		note(&c.notes, &c.notes.Continued, p.Lineage.Parent)
+		note(&c.notes, &c.notes.StartedBackup, p.Lineage.Parent)
 	}
 }

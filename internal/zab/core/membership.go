@@ -7,15 +7,15 @@ import (
 	"github.com/zooid/zooid/internal/base/msgpack"
 )
 
-// A Member is a node together with the disk that holds its promises. The same
+// A Voter is a node together with the disk that holds its promises. The same
 // node on another disk is somebody else.
-type Member struct {
+type Voter struct {
 	ID   int
 	Disk uint64
 }
 
-// A Seat is a member as an operator names it.
-type Seat struct {
+// A Member is a member as an operator names it.
+type Member struct {
 	ID       int
 	Addr     string // empty if it is not known
 	Observer bool
@@ -23,7 +23,7 @@ type Seat struct {
 }
 
 // VoterIDs returns the ids of the seats that vote.
-func VoterIDs(seats []Seat) (ids []int) {
+func VoterIDs(seats []Member) (ids []int) {
 	for _, s := range seats {
 		if !s.Observer {
 			ids = append(ids, s.ID)
@@ -32,14 +32,14 @@ func VoterIDs(seats []Seat) (ids []int) {
 	return ids
 }
 
-// SeatOf returns the seat with the given id, or the zero Seat.
-func SeatOf(seats []Seat, id int) Seat {
+// FindMember returns the seat with the given id, or the zero Seat.
+func FindMember(seats []Member, id int) Member {
 	for _, s := range seats {
 		if s.ID == id {
 			return s
 		}
 	}
-	return Seat{}
+	return Member{}
 }
 
 // Membership says whose word counts. It changes in two records: a joint one
@@ -48,19 +48,19 @@ func SeatOf(seats []Seat, id int) Seat {
 type Membership struct {
 	Zxid     Zxid // of its record
 	Cluster  uint64
-	Voters   []Member
-	Outgoing []Member
+	Voters   []Voter
+	Outgoing []Voter
 
 	// Version is the zxid at which Seats last changed. An admission keeps it.
 	Version Zxid
-	// Seats lists the members, and Leaving those that a joint membership drops.
-	Seats, Leaving []Seat
+	// Members lists the members, and Leaving those that a joint membership drops.
+	Members, OutgoingMembers []Member
 
 	InForce Versions
 	Lineage Lineage
 
 	// required, if set, is the only quorum. A founding membership has it until it is proposed.
-	required []Member
+	required []Voter
 }
 
 // founded is false on a node that is empty, and on one whose state is restored but has no voters yet.
@@ -69,38 +69,38 @@ func (m *Membership) restored() bool { return m.Zxid != 0 && !m.founded() }
 
 // successor returns a membership for the next record, with the same voters and no outgoing ones.
 func (m *Membership) successor() Membership {
-	return Membership{Cluster: m.Cluster, Voters: m.Voters, Version: m.Version, Seats: m.Seats, InForce: m.InForce, Lineage: m.Lineage}
+	return Membership{Cluster: m.Cluster, Voters: m.Voters, Version: m.Version, Members: m.Members, InForce: m.InForce, Lineage: m.Lineage}
 }
 
 // everyVoter may name a voter twice.
-func (m *Membership) everyVoter() []Member {
+func (m *Membership) everyVoter() []Voter {
 	if m.Outgoing == nil {
 		return m.Voters
 	}
 	return slices.Concat(m.Voters, m.Outgoing)
 }
 
-func (m *Membership) voter(id int) Member {
+func (m *Membership) voter(id int) Voter {
 	for _, v := range m.Voters {
 		if v.ID == id {
 			return v
 		}
 	}
-	return Member{ID: id}
+	return Voter{ID: id}
 }
 
-func (m *Membership) counts(who Member) bool {
+func (m *Membership) counts(who Voter) bool {
 	return slices.Contains(m.Voters, who) || slices.Contains(m.Outgoing, who) || slices.Contains(m.required, who)
 }
 
 // seats reports whether id is a voter, on whichever disk.
 func (m *Membership) seats(id int) bool {
-	is := func(v Member) bool { return v.ID == id }
+	is := func(v Voter) bool { return v.ID == id }
 	return slices.ContainsFunc(m.Voters, is) || slices.ContainsFunc(m.Outgoing, is) || slices.ContainsFunc(m.required, is)
 }
 
 // agreed returns the greatest value that a quorum has reached, or 0.
-func (m *Membership) agreed(reached func(Member) int64) int64 {
+func (m *Membership) agreed(reached func(Voter) int64) int64 {
 	if m.required != nil {
 		return reachedByAllBut(0, m.required, reached)
 	}
@@ -112,7 +112,7 @@ func (m *Membership) agreed(reached func(Member) int64) int64 {
 }
 
 // reachedByAllBut returns the greatest value that all but a number of the voters have reached, or 0.
-func reachedByAllBut(spared int, voters []Member, reached func(Member) int64) int64 {
+func reachedByAllBut(spared int, voters []Voter, reached func(Voter) int64) int64 {
 	if len(voters) == 0 {
 		return 0
 	}
@@ -125,8 +125,8 @@ func reachedByAllBut(spared int, voters []Member, reached func(Member) int64) in
 }
 
 // quorum reports whether the members for whom is holds form a quorum.
-func (m *Membership) quorum(is func(Member) bool) bool {
-	return m.agreed(func(v Member) int64 {
+func (m *Membership) quorum(is func(Voter) bool) bool {
+	return m.agreed(func(v Voter) int64 {
 		if is(v) {
 			return 1
 		}
@@ -135,7 +135,7 @@ func (m *Membership) quorum(is func(Member) bool) bool {
 }
 
 // IsQuorum is quorum, for the checks.
-func (m *Membership) IsQuorum(is func(Member) bool) bool { return m.quorum(is) }
+func (m *Membership) IsQuorum(is func(Voter) bool) bool { return m.quorum(is) }
 
 func (h *history) membership() *Membership { return &h.memberships[len(h.memberships)-1] }
 
@@ -165,15 +165,15 @@ func (h *history) complete() Membership {
 	// The snapshot was taken amid the change, so the joint membership is all that there is.
 	before := joint.successor()
 	before.Voters = joint.Outgoing
-	before.Seats = nil
-	for _, s := range slices.Concat(joint.Seats, joint.Leaving) {
+	before.Members = nil
+	for _, s := range slices.Concat(joint.Members, joint.OutgoingMembers) {
 		wasVoter := hasDisk(before.voter(s.ID))
 		if wasVoter || s.Observer {
 			s.Observer = !wasVoter
-			before.Seats = append(before.Seats, s)
+			before.Members = append(before.Members, s)
 		}
 	}
-	slices.SortFunc(before.Seats, func(a, b Seat) int { return a.ID - b.ID })
+	slices.SortFunc(before.Members, func(a, b Member) int { return a.ID - b.ID })
 	if joint.Version == joint.Zxid {
 		before.Version--
 	}
@@ -203,7 +203,7 @@ func ParseMembership(r Record) (m Membership, err error) {
 	return m, nil
 }
 
-func (c *Core) self() Member { return Member{c.ID, c.identity.Disk} }
+func (c *Core) self() Voter { return Voter{c.ID, c.identity.Disk} }
 
 // admitted reports whether this node's word is enough in its seat, whatever becomes
 // of the records that have not committed.

@@ -2,11 +2,11 @@ package core
 
 // A Message travels over a link, which delivers a prefix of what was sent.
 type Message struct {
-	// Join names the learner's attempt to follow that the message belongs to.
+	// SyncAttempt names the learner's attempt to follow that the message belongs to.
 	// A link outlives roles, so this is what tells a stale message.
-	Join    uint64
-	Body    Body
-	Records []Record // of a Proposal, a Forward or a RepairReply
+	SyncAttempt uint64
+	Body        Body
+	Records     []Record // of a Proposal, a Forward or a RepairReply
 }
 
 // Body is one of the message types in this file.
@@ -43,7 +43,7 @@ func (k Kind) fromLeader() bool { return k%2 == 1 }
 func (k Kind) NewBody() Body {
 	switch k {
 	case kindStatus:
-		return new(Status)
+		return new(Heartbeat)
 	case kindFollowerInfo:
 		return new(FollowerInfo)
 	case kindLeaderInfo:
@@ -78,28 +78,28 @@ func (k Kind) NewBody() Body {
 	return nil
 }
 
-// Status is both heartbeat and vote. It goes to every peer on each tick and
+// Heartbeat is both heartbeat and vote. It goes to every peer on each tick and
 // whenever the stance changes.
-type Status struct {
-	Stance Stance
-	Marks  [2]Mark // the sender's latest checkpoint and its present state
-	Tick   uint64
-	Echo   uint64 // the last Tick heard from the receiver
+type Heartbeat struct {
+	NodeState   NodeState
+	Checkpoints [2]Checkpoint // the sender's latest checkpoint and its present state
+	Tick        uint64
+	Echo        uint64 // the last Tick heard from the receiver
 
 	// The rest came with protocol 2.
-	Profile *Profile // nil if it has not changed
-	Promise Promise
-	Pace    uint64 // how many ticks a sync takes on the sender's disk
-	// Distrusts is the receiver's disk id, if the sender knows that disk to be rolled back.
-	Distrusts uint64
+	Profile   *Profile // nil if it has not changed
+	Promise   Promise
+	SyncTicks uint64 // how many ticks a sync takes on the sender's disk
+	// RolledBackDisk is the receiver's disk id, if the sender knows that disk to be rolled back.
+	RolledBackDisk uint64
 }
 
 // FollowerInfo opens a join.
 type FollowerInfo struct {
 	Disk     uint64
 	Accepted uint32
-	// Wish is the membership that the learner is configured with, unless that is dynamic.
-	Wish []Seat
+	// Desired is the membership that the learner is configured with, unless that is dynamic.
+	Desired []Member
 }
 
 // LeaderInfo asks for a promise to take nothing from an earlier epoch.
@@ -199,7 +199,7 @@ type RepairReply struct {
 }
 
 // Kind implements [Body].
-func (*Status) Kind() Kind { return kindStatus }
+func (*Heartbeat) Kind() Kind { return kindStatus }
 
 // Kind implements [Body].
 func (*FollowerInfo) Kind() Kind { return kindFollowerInfo }

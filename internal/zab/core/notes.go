@@ -17,8 +17,8 @@ const notesInterval = 100
 type Notes struct {
 	// Cluster is the node's ensemble, or one that it heard of while it was empty.
 	Cluster uint64
-	// Continued is a restored state that an ensemble has been heard to have started from.
-	Continued uint64
+	// StartedBackup is a restored state that an ensemble has been heard to have started from.
+	StartedBackup uint64
 	// Repairable means that the ensemble has other voters, and that they answer a [RepairRequest].
 	Repairable bool
 	// YieldedTo is the last rival that has made the node stop serving, or 0.
@@ -28,12 +28,12 @@ type Notes struct {
 	// Served is the disk id with which the node last had a leader.
 	Served uint64
 	Disks  []DiskProgress
-	Listed []Listing
+	Listed []ListedPeer
 }
 
 // DiskProgress is the furthest that another voter's disk has been heard to get.
 type DiskProgress struct {
-	Member
+	Voter
 	Starts, Run uint64
 	Promise     Promise
 }
@@ -49,8 +49,8 @@ func (p Promise) compare(q Promise) int {
 	return cmp.Or(cmp.Compare(p.Accepted, q.Accepted), cmp.Compare(p.Current, q.Current), cmp.Compare(p.Durable, q.Durable))
 }
 
-// A Listing is an entry of Config.Peers, as it was at the last start.
-type Listing struct {
+// A ListedPeer is an entry of Config.Peers, as it was at the last start.
+type ListedPeer struct {
 	ID   int
 	Addr string
 	// Edited means that the operator wrote Addr when the recorded address was Overrides.
@@ -122,13 +122,13 @@ func (c *Core) updateNotes() {
 // noteListings finds the entries of Peers that the operator has changed since the last start.
 func (c *Core) noteListings() {
 	n := &c.notes
-	var listed []Listing
+	var listed []ListedPeer
 	for _, id := range slices.Sorted(maps.Keys(c.Peers)) {
-		i := slices.IndexFunc(n.Listed, func(l Listing) bool { return l.ID == id && l.Addr == c.Peers[id] })
+		i := slices.IndexFunc(n.Listed, func(l ListedPeer) bool { return l.ID == id && l.Addr == c.Peers[id] })
 		if i >= 0 {
 			listed = append(listed, n.Listed[i])
 		} else {
-			listed = append(listed, Listing{ID: id, Addr: c.Peers[id], Edited: c.history.last != 0, Overrides: c.recordedAddr(id)})
+			listed = append(listed, ListedPeer{ID: id, Addr: c.Peers[id], Edited: c.history.last != 0, Overrides: c.recordedAddr(id)})
 		}
 	}
 	if !slices.Equal(listed, n.Listed) {
@@ -153,9 +153,9 @@ func (c *Core) checkProgress(p *peer) bool {
 		return true
 	}
 	n := &c.notes
-	now := DiskProgress{Member: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: p.promise}
+	now := DiskProgress{Voter: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: p.promise}
 	i := slices.IndexFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
-	known := i >= 0 && n.Disks[i].Member == now.Member
+	known := i >= 0 && n.Disks[i].Voter == now.Voter
 	switch {
 	case known && (!id.includesRun(n.Disks[i].Starts, n.Disks[i].Run) || p.promise.compare(n.Disks[i].Promise) < 0):
 		return false
@@ -164,7 +164,7 @@ func (c *Core) checkProgress(p *peer) bool {
 		n.urgent = n.urgent || n.Disks[i].Starts != now.Starts
 		n.changed = n.changed || n.Disks[i] != now
 		n.Disks[i] = now
-	case c.history.membership().counts(now.Member):
+	case c.history.membership().counts(now.Voter):
 		n.Disks = slices.DeleteFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
 		n.Disks = append(n.Disks, now)
 		n.urgent = true

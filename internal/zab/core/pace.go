@@ -37,7 +37,7 @@ func (c *Core) pace() uint64 { return max(c.storage.lastPace, c.storage.slowestS
 // diskIsOutpaced reports whether a sync has taken over limit, and a quorum could do without this node.
 func (c *Core) diskIsOutpaced(limit uint64) bool {
 	wait := c.diskWait()
-	return wait > limit && c.history.membership().quorum(func(m Member) bool {
+	return wait > limit && c.history.membership().quorum(func(m Voter) bool {
 		p := c.reachablePeer(m.ID)
 		return p != nil && p.member() == m && p.pace < wait/muchFaster
 	})

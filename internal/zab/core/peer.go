@@ -15,14 +15,14 @@ const (
 
 // A peer is the other end of a link.
 type peer struct {
-	id      int
-	Stance  // as last heard
-	spoken  bool
-	marks   [2]Mark
-	echo    uint64
-	echoed  uint64 // the last of this node's ticks that the peer has heard
-	promise Promise
-	pace    uint64
+	id        int
+	NodeState // as last heard
+	spoken    bool
+	marks     [2]Checkpoint
+	echo      uint64
+	echoed    uint64 // the last of this node's ticks that the peer has heard
+	promise   Promise
+	pace      uint64
 
 	profile     Profile
 	toldProfile uint64 // the version of this node's that has been sent
@@ -43,7 +43,7 @@ type peer struct {
 	source  *repairSource // set while this node reads for the peer's repair
 }
 
-func (p *peer) member() Member  { return Member{p.id, p.Disk} }
+func (p *peer) member() Voter   { return Voter{p.id, p.Disk} }
 func (p *peer) reachable() bool { return p.spoken && !p.suspected && !p.distrusted && !p.unvouched }
 
 // quiet reports whether the peer may have restarted without its connection being reset.
@@ -81,7 +81,7 @@ func (p *peer) measure(age uint64) {
 }
 
 func (p *peer) send(join uint64, body Body) {
-	p.outbox = append(p.outbox, Message{Join: join, Body: body})
+	p.outbox = append(p.outbox, Message{SyncAttempt: join, Body: body})
 }
 
 // newest returns the message at the end of the outbox, which may still be

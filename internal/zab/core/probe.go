@@ -41,7 +41,7 @@ func (c *Core) Listening(addr string) {
 }
 
 // AnswerProbe returns what to tell a peer that has probed this node.
-func (c *Core) AnswerProbe() Stance {
+func (c *Core) AnswerProbe() NodeState {
 	c.confirmed = true
 	c.refresh()
 	return c.announced
@@ -56,7 +56,7 @@ func (c *Core) unconfirmed() bool {
 	}
 	m := c.history.membership()
 	if m.founded() {
-		return m.InForce.Protocol >= 2 && !m.quorum(func(v Member) bool { return v.ID == c.ID })
+		return m.InForce.Protocol >= 2 && !m.quorum(func(v Voter) bool { return v.ID == c.ID })
 	}
 	alone := len(c.Peers) == 1 && c.Peers[c.ID] != ""
 	return !alone && c.supportedByAll().Protocol >= 2
@@ -76,7 +76,7 @@ func (c *Core) addrsToProbe(p *peer) (addrs []string) {
 	if !m.founded() {
 		uncounted = p.Cluster != 0 || c.notes.Cluster != 0 // this node cannot tell a voter from its copy
 	}
-	if p.Unconfirmed || p.Regrouping || p.unvouched || uncounted || c.isCopyOfVoter(p) {
+	if p.Unconfirmed || p.Rebootstrapping || p.unvouched || uncounted || c.isCopyOfVoter(p) {
 		addrs = c.trustedAddrs(p.id)
 	} else if m.seats(p.id) && listed != c.recordedAddr(p.id) {
 		addrs = addAddr(addrs, listed)
@@ -84,20 +84,20 @@ func (c *Core) addrsToProbe(p *peer) (addrs []string) {
 	if p.Unconfirmed || c.hasMoved(p) {
 		addrs = addAddr(addrs, p.profile.Self.Addr)
 	}
-	addrs = addAddr(addrs, SeatOf(c.candidates(), p.id).Addr)
+	addrs = addAddr(addrs, FindMember(c.candidates(), p.id).Addr)
 	return slices.DeleteFunc(addrs, func(addr string) bool { return slices.Contains(p.reachedAt, addr) })
 }
 
 // isCopyOfVoter reports whether a peer's disk once had the id that holds its seat.
 func (c *Core) isCopyOfVoter(p *peer) bool {
-	return slices.ContainsFunc(c.history.membership().everyVoter(), func(v Member) bool {
-		return v.ID == p.id && v.Disk != p.Disk && p.profile.Identity.Descends(v.Disk)
+	return slices.ContainsFunc(c.history.membership().everyVoter(), func(v Voter) bool {
+		return v.ID == p.id && v.Disk != p.Disk && p.profile.Identity.DescendsFrom(v.Disk)
 	})
 }
 
 // hasMoved reports whether a peer has brought a voter's own files to another address.
 func (c *Core) hasMoved(p *peer) bool {
-	return slices.ContainsFunc(c.history.membership().Voters, func(v Member) bool {
+	return slices.ContainsFunc(c.history.membership().Voters, func(v Voter) bool {
 		return v.ID == p.id && p.profile.Identity.movedFrom(v.Disk)
 	})
 }
@@ -109,7 +109,7 @@ func (c *Core) atTrustedAddr(p *peer) bool {
 
 // Probed reports who answered a probe. If that is another process with a better claim to
 // the id, the next [Core.Tick] ends the present connection.
-func (c *Core) Probed(id int, addr string, answer Stance) {
+func (c *Core) Probed(id int, addr string, answer NodeState) {
 	defer c.refresh()
 	c.noticeProbedEnsemble(id, addr, &answer)
 	p := c.peer(id)
@@ -135,7 +135,7 @@ func (c *Core) Probed(id int, addr string, answer Stance) {
 	}
 	m := c.history.membership()
 	holdsSeat := m.counts(p.member()) && !p.Unconfirmed
-	if !holdsSeat && (m.counts(Member{id, answer.Disk}) || !c.atTrustedAddr(p)) {
+	if !holdsSeat && (m.counts(Voter{id, answer.Disk}) || !c.atTrustedAddr(p)) {
 		p.displaced = true
 		c.bans = append(c.bans, ban{id: id, run: p.Run, addr: addr, until: c.ticks + banTicks})
 	}
@@ -166,7 +166,7 @@ func (c *Core) contacts() (contacts []Contact) {
 
 // reachedByMajority reports whether a majority of the judges, other than the node itself,
 // have dialled it at addr. If addr is a wildcard or empty, each may use any address that it trusts.
-func (c *Core) reachedByMajority(judges []Member, id int, addr string) bool {
+func (c *Core) reachedByMajority(judges []Voter, id int, addr string) bool {
 	if c.inForce().Protocol < 2 {
 		return true
 	}
@@ -175,8 +175,8 @@ func (c *Core) reachedByMajority(judges []Member, id int, addr string) bool {
 		run = p.Run
 	}
 	addr = dialable(addr)
-	others := Membership{Voters: slices.DeleteFunc(slices.Clone(judges), func(v Member) bool { return v.ID == id })}
-	return others.quorum(func(judge Member) bool {
+	others := Membership{Voters: slices.DeleteFunc(slices.Clone(judges), func(v Voter) bool { return v.ID == id })}
+	return others.quorum(func(judge Voter) bool {
 		profile := c.profileOf(judge)
 		return profile != nil && slices.ContainsFunc(profile.Contacts, func(contact Contact) bool {
 			return contact.ID == id && contact.Run == run && (contact.Addr == addr || addr == "" && contact.Trusted)

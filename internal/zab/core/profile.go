@@ -9,7 +9,7 @@ type Profile struct {
 	// StartedAt is the sender's wall clock at its start, in milliseconds.
 	StartedAt int64
 	// Self is the seat that the sender is configured with. Its address is never a wildcard.
-	Self Seat
+	Self Member
 	// Addresses lets a node that reaches one member find the others.
 	Addresses []Address
 	Contacts  []Contact
@@ -17,7 +17,7 @@ type Profile struct {
 	Voters, Hears []int
 	// Candidates are the seats that a leader has been asked for, and whose addresses it
 	// wants the voters to try.
-	Candidates []Seat
+	Candidates []Member
 }
 
 func (p *Profile) equal(q *Profile) bool {
@@ -40,7 +40,7 @@ type published struct {
 type basis struct {
 	link            Link
 	logged, settled Zxid
-	stance          Stance
+	stance          NodeState
 	// These have a bit for each peer.
 	reachable, quiet [(MaxID + 1) / 64]uint64
 	candidates       int
@@ -96,7 +96,7 @@ func (c *Core) buildProfile() Profile {
 	profile := Profile{
 		Identity:  c.identity,
 		StartedAt: c.StartedAt,
-		Self:      Seat{ID: c.ID, Addr: dialable(c.ownAddr()), Note: SeatOf(c.Seats, c.ID).Note},
+		Self:      Member{ID: c.ID, Addr: dialable(c.ownAddr()), Note: FindMember(c.Members, c.ID).Note},
 		Addresses: c.knownAddresses(),
 		Contacts:  c.contacts(),
 	}
@@ -113,7 +113,7 @@ func (c *Core) buildProfile() Profile {
 }
 
 // profileOf returns nil for a member that this node does not hear, or that could be a clone.
-func (c *Core) profileOf(who Member) *Profile {
+func (c *Core) profileOf(who Voter) *Profile {
 	if who == c.self() {
 		return &c.published.profile
 	}

@@ -37,24 +37,24 @@ func (c *Core) listedAddrToRecord(id int) string {
 
 // recordAddr gives a voter another address in a membership that is about to be proposed.
 func (c *Core) recordAddr(next *Membership, id int, addr string) {
-	if SeatOf(next.Seats, id).Addr == addr {
+	if FindMember(next.Members, id).Addr == addr {
 		return
 	}
 	next.Version = 0
-	next.Seats = slices.Clone(next.Seats)
-	c.readdress(next.Seats, id, addr)
+	next.Members = slices.Clone(next.Members)
+	c.readdress(next.Members, id, addr)
 	c.notify(NewAddress, id, addr)
 }
 
 // readdress changes one of seats. A note tends to hold addresses too, so it comes from
 // whichever configuration has the new address.
-func (c *Core) readdress(seats []Seat, id int, addr string) {
-	i := slices.IndexFunc(seats, func(s Seat) bool { return s.ID == id })
+func (c *Core) readdress(seats []Member, id int, addr string) {
+	i := slices.IndexFunc(seats, func(s Member) bool { return s.ID == id })
 	if i < 0 {
 		return
 	}
 	seats[i].Addr = addr
-	sources := []Seat{SeatOf(c.Seats, id)}
+	sources := []Member{FindMember(c.Members, id)}
 	if p := c.peer(id); p != nil {
 		sources = append(sources, p.profile.Self)
 	}

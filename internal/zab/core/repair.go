@@ -203,11 +203,11 @@ func (c *Core) mend(request *RepairRequest, records []Record) {
 			return
 		}
 	}
-	c.repair.mends = append(c.repair.mends, Fetch{Kind: MendRecords, After: request.After, Records: slices.Clone(records), request: request.ID})
+	c.repair.mends = append(c.repair.mends, Fetch{Kind: RepairRecords, After: request.After, Records: slices.Clone(records), request: request.ID})
 }
 
-// Mended completes a fetch of the kind MendRecords. The driver has called SetDamage first.
-func (c *Core) Mended(f Fetch) {
+// RecordsRepaired completes a fetch of the kind RepairRecords. The driver has called SetDamage first.
+func (c *Core) RecordsRepaired(f Fetch) {
 	if r := &c.repair; r.request != nil && r.request.ID == f.request {
 		c.endRepairRequest()
 		r.asked-- // a peer that has helped is asked again

@@ -17,11 +17,11 @@ const (
 	Admitting        Event = "admitting a voter's new disk"
 	Changing         Event = "changing the membership"
 	RollingOver      Event = "starting a new epoch before the counter overflows"
-	Disputed         Event = "the digest of the state differs from a peer's"
+	DigestMismatch   Event = "the digest of the state differs from a peer's"
 	RaisingVersion   Event = "raising the version"
 	NewAddress       Event = "recording a voter's new address"
 	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
-	Regrouped        Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
+	Rebootstrapped   Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
 	Yielding         Event = "stopped serving because of another ensemble"
 	Damaged          Event = "found damage, and will repair it"
 	Repaired         Event = "repaired the damage"
@@ -45,9 +45,9 @@ type Progress struct {
 	Last, Committed, Applied Zxid
 	// Leads is the epoch in which the node has got past discovery and still leads.
 	Leads uint32
-	// Join is its present attempt to follow, in the epoch Follows.
-	Join    uint64
-	Follows uint32
+	// SyncAttempt is its present attempt to follow, in the epoch Follows.
+	SyncAttempt uint64
+	Follows     uint32
 }
 
 // Progress returns how far the node has got.
@@ -58,7 +58,7 @@ func (c *Core) Progress() Progress {
 		p.Leads = c.lead.epoch
 	}
 	if c.follow != nil {
-		p.Join, p.Follows = c.follow.join, c.follow.epoch
+		p.SyncAttempt, p.Follows = c.follow.join, c.follow.epoch
 	}
 	return p
 }
@@ -73,16 +73,16 @@ type Report struct {
 	Ticks    uint64
 	// Membership is the last that has been logged, Settled the last committed, and Complete
 	// the last committed that is not half-way through a change.
-	Membership, Settled, Complete Membership
-	// Impediments says what keeps the node from having a leader, or from voting, besides
+	Membership, CommittedMembership, CompleteMembership Membership
+	// Obstacles says what keeps the node from having a leader, or from voting, besides
 	// the peers that it does not hear.
-	Impediments []string
+	Obstacles []string
 	// DiskStalled means that one sync has taken over ten seconds, and Damaged that some file
 	// has yet to be repaired.
 	DiskStalled, Damaged bool
-	// Counted is false for an observer, and for a voter whose disk has not been
+	// Active is false for an observer, and for a voter whose disk has not been
 	// admitted.
-	Counted bool
+	Active bool
 	// Quarantined is whether the node has ever set damaged data aside.
 	Quarantined bool
 	// Nodes lists this one, the members, and whoever else it hears, by id.
@@ -95,16 +95,16 @@ type Report struct {
 // A NodeReport is what one node knows of another, or of itself.
 type NodeReport struct {
 	ID int
-	// Seated means that it is meant to vote, and Counted that its word counts now.
-	Seated, Counted bool
+	// Configured means that it is meant to vote, and Counted that its word counts now.
+	Configured, Active bool
 	// The rest is set only if it is heard.
 	Heard   bool
 	Leader  int // 0 unless it serves
 	Applied Zxid
 	// Echoed is the last of the reporting node's Ticks that it is known to have heard.
 	Echoed uint64
-	// Deaf lists the voters that it says it does not hear.
-	Deaf []int
+	// Unheard lists the voters that it says it does not hear.
+	Unheard []int
 }
 
 // Report describes the node.
@@ -113,17 +113,17 @@ func (c *Core) Report() Report {
 	voters := h.membership()
 	r := Report{
 		Progress: c.Progress(), Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Link: c.delivery.told, LastSync: c.lastSync, Ticks: c.ticks,
-		Membership: *voters, Settled: *h.settled(), Complete: h.complete(), Counted: c.admitted(), Quarantined: c.quarantined,
+		Membership: *voters, CommittedMembership: *h.settled(), CompleteMembership: h.complete(), Active: c.admitted(), Quarantined: c.quarantined,
 		DiskStalled: c.diskWait() > stalledDisk, Damaged: c.repair.Cause != nil,
 		Quorum:      c.peerQuorum(func(*peer) bool { return true }),
-		Replaceable: voters.quorum(func(m Member) bool { return m.ID != c.ID && c.profileOf(m) != nil }),
+		Replaceable: voters.quorum(func(m Voter) bool { return m.ID != c.ID && c.profileOf(m) != nil }),
 	}
 	if r.Link != c.delivery.link {
 		r.Link = Link{}
 	}
-	ids, seats := []int{c.ID}, slices.Concat(voters.Seats, voters.Leaving)
+	ids, seats := []int{c.ID}, slices.Concat(voters.Members, voters.OutgoingMembers)
 	if !voters.founded() {
-		seats = c.Seats
+		seats = c.Members
 	}
 	for _, s := range seats {
 		ids = append(ids, s.ID)
@@ -135,15 +135,15 @@ func (c *Core) Report() Report {
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		n := NodeReport{ID: id, Seated: voters.seats(id) || !voters.founded() && slices.Contains(VoterIDs(seats), id)}
+		n := NodeReport{ID: id, Configured: voters.seats(id) || !voters.founded() && slices.Contains(VoterIDs(seats), id)}
 		if id == c.ID {
-			n.Heard, n.Counted, n.Leader, n.Applied = true, r.Counted, r.Link.Leader, r.Applied
+			n.Heard, n.Active, n.Leader, n.Applied = true, r.Active, r.Link.Leader, r.Applied
 		} else if p := c.reachablePeer(id); p != nil {
 			c.describePeer(&n, p)
 		}
 		r.Nodes = append(r.Nodes, n)
 	}
-	r.Impediments = c.impediments(r.Nodes)
+	r.Obstacles = c.impediments(r.Nodes)
 	return r
 }
 
@@ -154,18 +154,18 @@ func (c *Core) describePeer(n *NodeReport, p *peer) {
 	n.Echoed = p.echoed
 	switch {
 	case voters.founded():
-		n.Counted = voters.counts(p.member())
+		n.Active = voters.counts(p.member())
 	case voters.restored():
-		n.Counted = n.Seated && p.Listing == c.listing()
+		n.Active = n.Configured && p.BootstrapPeers == c.listing()
 	default:
-		n.Counted = n.Seated && p.Founding != "" && p.Founding == c.listing()
+		n.Active = n.Configured && p.BootstrapList != "" && p.BootstrapList == c.listing()
 	}
 	if p.Serving {
 		n.Leader = p.Vote
 	}
 	for _, v := range voters.Voters {
 		if p.Supports.Protocol >= 2 && v.ID != p.id && !slices.Contains(p.profile.Hears, v.ID) {
-			n.Deaf = append(n.Deaf, v.ID)
+			n.Unheard = append(n.Unheard, v.ID)
 		}
 	}
 }

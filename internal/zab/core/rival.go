@@ -32,7 +32,7 @@ func (l Lineage) ranBefore(startedAt int64) bool {
 // noticeRival is for a peer of another ensemble.
 func (c *Core) noticeRival(p *peer) {
 	if p.dialled && len(p.reachedAt) > 0 {
-		c.noticeProbedEnsemble(p.id, p.reachedAt[0], &p.Stance)
+		c.noticeProbedEnsemble(p.id, p.reachedAt[0], &p.NodeState)
 		return
 	}
 	m := c.history.membership()
@@ -50,9 +50,9 @@ func (c *Core) noticeRival(p *peer) {
 }
 
 // noticeProbedEnsemble is for a node that this one has dialled.
-func (c *Core) noticeProbedEnsemble(id int, addr string, found *Stance) {
+func (c *Core) noticeProbedEnsemble(id int, addr string, found *NodeState) {
 	m := c.history.membership()
-	isChild := found.Lineage.Parent == m.Cluster && found.Settled
+	isChild := found.Lineage.Parent == m.Cluster && found.BootstrapCommitted
 	switch {
 	case found.Cluster == m.Cluster:
 	case m.restored():

@@ -233,7 +233,7 @@ func TestCopyOfACoreIsEqualAndIndependent(t *testing.T) {
 }
 
 func TestMapsAreCopiedAndHashedByContent(t *testing.T) {
-	original := struct{ seats map[int]*core.Seat }{map[int]*core.Seat{1: {ID: 1}, 2: {ID: 2}, 3: {ID: 3}}}
+	original := struct{ seats map[int]*core.Member }{map[int]*core.Member{1: {ID: 1}, 2: {ID: 2}, 3: {ID: 3}}}
 	copied := deepCopy(original)
 	h := newHasher()
 	assert.Equal(t, h.hash(original), h.hash(copied))

@@ -224,7 +224,7 @@ func (st *state) followUp(n *node) {
 
 func (st *state) outOfBounds() bool {
 	for _, n := range st.nodes {
-		if n.disk.epochs.Accepted > maxEpoch || n.up() && n.core.Progress().Join > maxJoin {
+		if n.disk.epochs.Accepted > maxEpoch || n.up() && n.core.Progress().SyncAttempt > maxJoin {
 			return true
 		}
 		for _, e := range n.ends {

@@ -79,7 +79,7 @@ func (c *Core) raiseVersions() bool {
 	if m.InForce.Covers(c.supports()) || m.InForce.Covers(c.supportedByAll()) {
 		return false
 	}
-	for _, seat := range m.Seats {
+	for _, seat := range m.Members {
 		heard := seat.Observer && c.reachablePeer(seat.ID) != nil || c.profileOf(m.voter(seat.ID)) != nil
 		if !heard {
 			return false

@@ -21,8 +21,8 @@ type complaint struct {
 	what string
 }
 
-// Trouble returns what last went wrong with a peer, or nil.
-func (m *Mesh) Trouble(peer int) error {
+// LastError returns what last went wrong with a peer, or nil.
+func (m *Mesh) LastError(peer int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.troubles[peer]

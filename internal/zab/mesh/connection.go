@@ -99,7 +99,7 @@ func (m *Mesh) release(c *connection) {
 }
 
 // connect returns nil if another connection has taken c's place meanwhile.
-func (m *Mesh) connect(c *connection) *replica.Port {
+func (m *Mesh) connect(c *connection) *replica.Endpoint {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.conns[c.peer] != c {
@@ -132,7 +132,7 @@ func (m *Mesh) serve(c *connection) {
 }
 
 // send calls sent after each batch, and when it ends.
-func send(w io.Writer, port *replica.Port, sent func()) {
+func send(w io.Writer, port *replica.Endpoint, sent func()) {
 	defer sent()
 	var codec msgpack.Codec
 	var messages []core.Message
@@ -160,7 +160,7 @@ func send(w io.Writer, port *replica.Port, sent func()) {
 
 // receive returns an error only if the peer is at fault. It never waits for a
 // disk, so heartbeats are not held up behind other messages.
-func receive(r io.Reader, port *replica.Port, accepted func()) error {
+func receive(r io.Reader, port *replica.Endpoint, accepted func()) error {
 	frames := frameReader{in: bufio.NewReaderSize(listening{r, port}, readBufferSize)}
 	for {
 		m, err := frames.next()
@@ -169,7 +169,7 @@ func receive(r io.Reader, port *replica.Port, accepted func()) error {
 		} else if err != nil {
 			return nil
 		}
-		if err := port.Receive(m); errors.Is(err, replica.ErrPortClosed) {
+		if err := port.Receive(m); errors.Is(err, replica.ErrEndpointClosed) {
 			return nil
 		} else if err != nil {
 			return err
@@ -181,7 +181,7 @@ func receive(r io.Reader, port *replica.Port, accepted func()) error {
 // listening takes any byte for a sign of life.
 type listening struct {
 	io.Reader
-	port *replica.Port
+	port *replica.Endpoint
 }
 
 func (l listening) Read(p []byte) (int, error) {

@@ -123,16 +123,16 @@ func (m *Mesh) probe(ctx context.Context, d core.Dial) error {
 	if err != nil {
 		return err
 	}
-	status, ok := answer.Body.(*core.Status)
+	status, ok := answer.Body.(*core.Heartbeat)
 	if !ok {
 		return errors.New("the answer to a probe is not a heartbeat")
 	}
-	m.replica.Probed(d, status.Stance)
+	m.replica.Probed(d, status.NodeState)
 	return nil
 }
 
 func (m *Mesh) answerProbe(c *connection) error {
-	answer := core.Message{Body: &core.Status{Stance: m.replica.AnswerProbe()}}
+	answer := core.Message{Body: &core.Heartbeat{NodeState: m.replica.AnswerProbe()}}
 	_, err := c.Write(appendFrame(nil, new(msgpack.Codec), answer))
 	return err
 }

@@ -47,7 +47,7 @@ func appendFrame(dst []byte, codec *msgpack.Codec, m core.Message) []byte {
 	}
 	prefix, frame := dst[start:], dst[start+prefixSize:]
 	frame[0] = byte(m.Body.Kind())
-	binary.BigEndian.PutUint64(frame[1:], m.Join)
+	binary.BigEndian.PutUint64(frame[1:], m.SyncAttempt)
 	binary.BigEndian.PutUint32(frame[9:], uint32(bodySize))
 	binary.BigEndian.PutUint32(prefix, uint32(len(frame)))
 	binary.BigEndian.PutUint32(prefix[4:], checksum(frame))
@@ -92,7 +92,7 @@ func (r *frameReader) next() (core.Message, error) {
 }
 
 func (r *frameReader) parse(frame []byte) (m core.Message, err error) {
-	m = core.Message{Body: core.Kind(frame[0]).NewBody(), Join: binary.BigEndian.Uint64(frame[1:])}
+	m = core.Message{Body: core.Kind(frame[0]).NewBody(), SyncAttempt: binary.BigEndian.Uint64(frame[1:])}
 	bodySize, rest := uint64(binary.BigEndian.Uint32(frame[9:])), frame[headerSize:]
 	if m.Body == nil || bodySize > uint64(len(rest)) {
 		return m, fmt.Errorf("kind %d with a body of %d bytes", frame[0], bodySize)

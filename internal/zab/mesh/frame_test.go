@@ -14,22 +14,22 @@ import (
 )
 
 func samples() []core.Message {
-	members := core.Membership{Zxid: 7, Cluster: 9, Voters: []core.Member{{ID: 1, Disk: 2}}, Outgoing: []core.Member{{ID: 1, Disk: 3}}}
+	members := core.Membership{Zxid: 7, Cluster: 9, Voters: []core.Voter{{ID: 1, Disk: 2}}, Outgoing: []core.Voter{{ID: 1, Disk: 3}}}
 	return []core.Message{
-		{Body: &core.Status{Stance: core.Stance{Disk: 1, Founding: "\x01\xff", Role: core.Leading}, Marks: [2]core.Mark{{Zxid: 1, Digest: 1 << 63}}}},
-		{Join: 1, Body: &core.FollowerInfo{Disk: 2, Accepted: 3}},
-		{Join: 2, Body: &core.LeaderInfo{Epoch: 4}},
-		{Join: 3, Body: &core.AckEpoch{Position: core.Position{Epoch: 1, Last: 2}, Fresh: true}},
-		{Join: 4, Body: &core.Snap{Zxid: 5, Data: []byte("chunk"), Last: true, Membership: members}},
-		{Join: 5, Body: &core.AckSnap{Installed: true}},
-		{Join: 6, Body: &core.NewLeader{Mode: core.Trunc, Common: 1, Last: 2}},
-		{Join: 7, Body: &core.Proposal{Prev: 1, Commit: 1, Round: 2}, Records: []core.Record{{Zxid: 2, Time: 3, Control: true, Data: []byte("a")}}},
-		{Join: 8, Body: &core.Ack{Durable: 1, Synced: true, Round: 2}},
-		{Join: 9, Body: &core.UpToDate{Commit: 1}},
-		{Join: 10, Body: &core.Forward{}, Records: []core.Record{{Data: []byte("b")}}},
-		{Join: 11, Body: &core.Question{ID: 1, Data: []byte("q"), Flush: true}},
-		{Join: 12, Body: &core.Answer{ID: 1, Data: []byte("a"), After: 2}},
-		{Join: 13, Body: &core.Dismiss{}},
+		{Body: &core.Heartbeat{NodeState: core.NodeState{Disk: 1, BootstrapList: "\x01\xff", Role: core.Leading}, Checkpoints: [2]core.Checkpoint{{Zxid: 1, Digest: 1 << 63}}}},
+		{SyncAttempt: 1, Body: &core.FollowerInfo{Disk: 2, Accepted: 3}},
+		{SyncAttempt: 2, Body: &core.LeaderInfo{Epoch: 4}},
+		{SyncAttempt: 3, Body: &core.AckEpoch{Position: core.Position{Epoch: 1, Last: 2}, Fresh: true}},
+		{SyncAttempt: 4, Body: &core.Snap{Zxid: 5, Data: []byte("chunk"), Last: true, Membership: members}},
+		{SyncAttempt: 5, Body: &core.AckSnap{Installed: true}},
+		{SyncAttempt: 6, Body: &core.NewLeader{Mode: core.Trunc, Common: 1, Last: 2}},
+		{SyncAttempt: 7, Body: &core.Proposal{Prev: 1, Commit: 1, Round: 2}, Records: []core.Record{{Zxid: 2, Time: 3, Control: true, Data: []byte("a")}}},
+		{SyncAttempt: 8, Body: &core.Ack{Durable: 1, Synced: true, Round: 2}},
+		{SyncAttempt: 9, Body: &core.UpToDate{Commit: 1}},
+		{SyncAttempt: 10, Body: &core.Forward{}, Records: []core.Record{{Data: []byte("b")}}},
+		{SyncAttempt: 11, Body: &core.Question{ID: 1, Data: []byte("q"), Flush: true}},
+		{SyncAttempt: 12, Body: &core.Answer{ID: 1, Data: []byte("a"), After: 2}},
+		{SyncAttempt: 13, Body: &core.Dismiss{}},
 	}
 }
 

@@ -27,8 +27,8 @@ func (r recording) Read(p []byte) (int, error) { return r.said.Read(p) }
 
 // FuzzMessages reads the body as a greeting, as a stream, and inside a frame that is whole.
 func FuzzMessages(f *testing.F) {
-	seats := []core.Seat{{ID: 1, Addr: "a:1", Note: "note"}}
-	for _, m := range append(samples(), core.Message{Body: &core.Question{Change: &core.Change{Seats: seats}}}) {
+	seats := []core.Member{{ID: 1, Addr: "a:1", Note: "note"}}
+	for _, m := range append(samples(), core.Message{Body: &core.Question{Change: &core.Change{Members: seats}}}) {
 		f.Add(byte(m.Body.Kind()), new(msgpack.Codec).Append(nil, m.Body), txnlog.AppendRecords(nil, m.Records))
 	}
 	f.Add(byte(0), []byte(linkMagic+"\x01\x02\x01"), []byte{})

@@ -77,7 +77,7 @@ func (m *Mesh) followRoutes() {
 		m.movePort(cmp.Or(m.cfg.ListenAddr, routes.Listen))
 		m.setDials(routes.Dials)
 		select {
-		case <-m.replica.Rerouted():
+		case <-m.replica.RoutesChanged():
 		case <-m.ctx.Done():
 			return
 		}

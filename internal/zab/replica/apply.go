@@ -22,13 +22,13 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 		for _, n := range d.Notices {
 			r.logNotice(n)
 		}
-		if d.Members != nil && r.cfg.OnMembers != nil {
-			r.cfg.OnMembers(d.Members)
+		if d.Membership != nil && r.cfg.OnMembers != nil {
+			r.cfg.OnMembers(d.Membership)
 		}
-		if d.Relink {
+		if d.LinkChanged {
 			r.relink(d.Link)
 		}
-		for _, e := range d.Enquiries {
+		for _, e := range d.Questions {
 			r.respond(e)
 		}
 		for i, done := range callbacks {
@@ -76,7 +76,7 @@ func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnder
 // that failed may have left any state, so then the whole of it must come from a peer.
 func (r *Replica) awaitRepair(d core.Delivery, damage error) error {
 	r.reportDamage()
-	alone := len(r.core.Report().Membership.Voters) == 1 && r.core.Report().Counted
+	alone := len(r.core.Report().Membership.Voters) == 1 && r.core.Report().Active
 	if alone || d.Restore != 0 && r.log.Damage().NoState <= r.core.Progress().Applied {
 		return damage
 	}
@@ -140,7 +140,7 @@ func (r *Replica) setMachineVersion(m *core.Membership) {
 	r.machineVersion = version
 }
 
-func (r *Replica) respond(e core.Enquiry) {
+func (r *Replica) respond(e core.PendingQuestion) {
 	var answer []byte
 	if r.cfg.Answer != nil {
 		answer = r.cfg.Answer(e.Data)
@@ -173,13 +173,13 @@ func (r *Replica) logNotice(n core.Notice) {
 		attrs = append(attrs, slog.Int("peer", n.Node), slog.String("addr", n.Detail))
 	case core.NewDiskID:
 		level, attrs = slog.LevelWarn, append(attrs, slog.String("reason", n.Detail))
-	case core.Regrouped:
+	case core.Rebootstrapped:
 		level, attrs = slog.LevelWarn, append(attrs, slog.String("last", n.Detail))
 	case core.Yielding:
 		level, attrs = slog.LevelError, append(attrs, slog.String("reason", n.Detail))
 	case core.Damaged:
 		level, attrs = slog.LevelError, append(attrs, slog.String("damage", n.Detail))
-	case core.Disputed:
+	case core.DigestMismatch:
 		level, attrs = slog.LevelError, append(attrs, slog.Int("peer", n.Node), slog.String("zxid", n.Detail))
 	}
 	r.cfg.Logger.LogAttrs(context.Background(), level, string(n.Event), attrs...)

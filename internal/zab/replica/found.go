@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A Founding is the start of a new ensemble from a state that exists already.
-type Founding struct {
+// A BootstrapState is the start of a new ensemble from a state that exists already.
+type BootstrapState struct {
 	// ID, if not zero, is the only id that may start on the directory.
 	ID int
 	// Epoch is below that of every record to come.
@@ -26,9 +26,9 @@ type Founding struct {
 	FormerVoters []core.Address
 }
 
-// Found fills an empty directory. It has no voters yet: those are the ones that its node is
+// Bootstrap fills an empty directory. It has no voters yet: those are the ones that its node is
 // started with. The cluster id is new, so no member of an earlier ensemble can join. After an error or a crash, the directory must be thrown away.
-func Found(dir string, o txnlog.Options, f Founding) (err error) {
+func Bootstrap(dir string, o txnlog.Options, f BootstrapState) (err error) {
 	if f.ID < 0 || f.ID > math.MaxUint8 || f.Epoch < 1 || f.Epoch >= math.MaxInt32 {
 		return fmt.Errorf("the id %d must be from 1 to 255, and the epoch %d from 1 to %d", f.ID, f.Epoch, math.MaxInt32-1)
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A Lane is a series of tasks that run one at a time. Lanes never wait for each
+// A Worker is a series of tasks that run one at a time. Lanes never wait for each
 // other, and heartbeats wait for none.
-type Lane int
+type Worker int
 
 // The lanes.
 const (
-	LogLane   Lane = iota // changes the log
-	ApplyLane             // makes every call to the state machine
-	FetchLane             // reads the disk for learners that are behind, and for repairs
-	StoreLane             // writes snapshots, purges and prepares space
-	CheckLane             // checks that the directory is there, and reads it slowly in search of damage
-	LaneCount
+	LogWorker   Worker = iota // changes the log
+	ApplyWorker               // makes every call to the state machine
+	FetchWorker               // reads the disk for learners that are behind, and for repairs
+	StoreWorker               // writes snapshots, purges and prepares space
+	CheckWorker               // checks that the directory is there, and reads it slowly in search of damage
+	WorkerCount
 )
 
 // A Task is one piece of a lane's work.
@@ -39,31 +39,31 @@ func failed(err error) Finish { return func() error { return err } }
 
 func nothingToReport() error { return nil }
 
-func (r *Replica) hasTask(lane Lane) bool {
-	switch lane {
-	case LogLane:
+func (r *Replica) hasTask(worker Worker) bool {
+	switch worker {
+	case LogWorker:
 		return r.core.HasJob()
-	case ApplyLane:
+	case ApplyWorker:
 		return r.core.HasDelivery()
-	case FetchLane:
+	case FetchWorker:
 		return r.core.HasFetch()
-	case CheckLane:
+	case CheckWorker:
 		return r.checks.due()
 	default:
 		return r.core.NotesDue() || r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
 	}
 }
 
-func (r *Replica) nextTask(lane Lane) Task {
-	switch lane {
-	case LogLane:
+func (r *Replica) nextTask(worker Worker) Task {
+	switch worker {
+	case LogWorker:
 		job := r.core.NextJob()
 		return Task{Run: r.logTask(&job), Job: &job}
-	case ApplyLane:
+	case ApplyWorker:
 		return Task{Run: r.applyTask(r.core.NextDelivery())}
-	case FetchLane:
+	case FetchWorker:
 		return Task{Run: r.fetchTask(r.core.NextFetch())}
-	case CheckLane:
+	case CheckWorker:
 		return Task{Run: r.checkTask()}
 	default:
 		return r.storeTask()
@@ -71,15 +71,15 @@ func (r *Replica) nextTask(lane Lane) Task {
 }
 
 // Run does the tasks of a lane until the replica stops.
-func (r *Replica) Run(lane Lane) {
+func (r *Replica) Run(worker Worker) {
 	r.mu.Lock()
 	defer r.unlock()
 	for r.err == nil {
-		if !r.hasTask(lane) {
-			r.lanes[lane].sleep()
+		if !r.hasTask(worker) {
+			r.lanes[worker].sleep()
 			continue
 		}
-		task := r.nextTask(lane)
+		task := r.nextTask(worker)
 		r.mu.Unlock()
 		finish := task.Run()
 		r.mu.Lock()
@@ -89,13 +89,13 @@ func (r *Replica) Run(lane Lane) {
 
 // Take returns the next task of a lane, if there is one. With Finish, it stands in
 // for Run where there is only one goroutine.
-func (r *Replica) Take(lane Lane) (task Task, ok bool) {
+func (r *Replica) Take(worker Worker) (task Task, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.err != nil || !r.hasTask(lane) {
+	if r.err != nil || !r.hasTask(worker) {
 		return task, false
 	}
-	return r.nextTask(lane), true
+	return r.nextTask(worker), true
 }
 
 // Finish completes a task from Take.
@@ -169,11 +169,11 @@ func (r *Replica) fetch(f core.Fetch) (Finish, error) {
 	case core.CloseSnapshot:
 		r.closeOutgoing(f.Reader)
 		return nothingToReport, nil
-	case core.MendRecords:
+	case core.RepairRecords:
 		r.log.Mend(f.After, f.Records) // if the gap has changed meanwhile, the core asks again
 		return func() error {
 			r.reportDamage()
-			r.core.Mended(f)
+			r.core.RecordsRepaired(f)
 			return nil
 		}, nil
 	default:

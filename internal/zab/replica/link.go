@@ -57,7 +57,7 @@ func (l *Link) ProposeAll(records [][]byte) error {
 		}
 	}
 	// This runs for every write, so it asks only those who come next. They will ask the rest.
-	r.wakeLane(LogLane)
+	r.wakeLane(LogWorker)
 	r.wakePorts()
 	return nil
 }
@@ -84,13 +84,13 @@ func (l *Link) Flush(done func()) error {
 }
 
 // Change asks the leader for another membership.
-func (l *Link) Change(change core.Change, done func(core.Verdict)) error {
-	return l.ask(core.Question{Change: &change}, func(answer []byte) { done(core.ParseVerdict(answer)) })
+func (l *Link) Change(change core.Change, done func(core.Reply)) error {
+	return l.ask(core.Question{Change: &change}, func(answer []byte) { done(core.ParseReply(answer)) })
 }
 
 // HandOver asks the leader to hand over to a voter. If it agrees, the link may end before done is called.
-func (l *Link) HandOver(to int, done func(core.Verdict)) error {
-	return l.ask(core.Question{Successor: to}, func(answer []byte) { done(core.ParseVerdict(answer)) })
+func (l *Link) HandOver(to int, done func(core.Reply)) error {
+	return l.ask(core.Question{Successor: to}, func(answer []byte) { done(core.ParseReply(answer)) })
 }
 
 func (l *Link) ask(q core.Question, done func([]byte)) error {

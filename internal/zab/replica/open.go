@@ -40,7 +40,7 @@ func openLog(cfg Config) (*txnlog.Log, error) {
 	if log, err := salvage(cfg); log != nil || err != nil {
 		return log, err
 	}
-	if slices.Equal(core.VoterIDs(cfg.Core.Seats), []int{cfg.Core.ID}) {
+	if slices.Equal(core.VoterIDs(cfg.Core.Members), []int{cfg.Core.ID}) {
 		return nil, err
 	}
 	cfg.Logger.Error("setting damaged data aside, to be replaced from the leader", "damage", damage)

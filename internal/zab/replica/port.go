@@ -8,11 +8,11 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// ErrPortClosed is returned for a message that comes too late.
-var ErrPortClosed = errors.New("the connection has been closed")
+// ErrEndpointClosed is returned for a message that comes too late.
+var ErrEndpointClosed = errors.New("the connection has been closed")
 
-// A Port is the replica's end of one connection to a peer.
-type Port struct {
+// A Endpoint is the replica's end of one connection to a peer.
+type Endpoint struct {
 	replica *Replica
 	peer    int
 	hangUp  func()
@@ -26,11 +26,11 @@ type Port struct {
 // Connect returns the port for a new connection to a peer, and closes any
 // earlier one. dialledAt is "" if the peer made the connection. The replica calls
 // hangUp, which must not block, when it has closed the port.
-func (r *Replica) Connect(peer int, dialledAt string, hangUp func()) *Port {
+func (r *Replica) Connect(peer int, dialledAt string, hangUp func()) *Endpoint {
 	r.mu.Lock()
 	defer r.unlock()
 	r.closePortTo(peer)
-	p := &Port{replica: r, peer: peer, hangUp: hangUp}
+	p := &Endpoint{replica: r, peer: peer, hangUp: hangUp}
 	p.L = &r.mu
 	r.ports = append(r.ports, p)
 	r.core.Connected(peer, dialledAt)
@@ -38,7 +38,7 @@ func (r *Replica) Connect(peer int, dialledAt string, hangUp func()) *Port {
 }
 
 func (r *Replica) closePortTo(peer int) {
-	i := slices.IndexFunc(r.ports, func(p *Port) bool { return p.peer == peer })
+	i := slices.IndexFunc(r.ports, func(p *Endpoint) bool { return p.peer == peer })
 	if i < 0 {
 		return
 	}
@@ -70,7 +70,7 @@ func (r *Replica) Tick() {
 }
 
 // Close tells the replica that the connection has ended.
-func (p *Port) Close() {
+func (p *Endpoint) Close() {
 	r := p.replica
 	r.mu.Lock()
 	defer r.unlock()
@@ -80,10 +80,10 @@ func (p *Port) Close() {
 }
 
 // Heard notes that bytes have arrived, if not yet a whole message.
-func (p *Port) Heard() { p.heard.Store(true) }
+func (p *Endpoint) Heard() { p.heard.Store(true) }
 
 // Receive handles a message. After an error the caller closes the port.
-func (p *Port) Receive(m core.Message) error {
+func (p *Endpoint) Receive(m core.Message) error {
 	r := p.replica
 	var now int64
 	if _, ok := m.Body.(*core.Forward); ok {
@@ -92,14 +92,14 @@ func (p *Port) Receive(m core.Message) error {
 	r.mu.Lock()
 	defer r.unlock()
 	if p.closed || r.err != nil {
-		return ErrPortClosed
+		return ErrEndpointClosed
 	}
 	p.heard.Store(false)
 	return r.core.Receive(p.peer, m, now)
 }
 
 // Take appends to dst the messages that are due, if any.
-func (p *Port) Take(dst []core.Message) []core.Message {
+func (p *Endpoint) Take(dst []core.Message) []core.Message {
 	r := p.replica
 	r.mu.Lock()
 	defer r.unlock()
@@ -110,7 +110,7 @@ func (p *Port) Take(dst []core.Message) []core.Message {
 }
 
 // Await is Take that waits. It appends nothing once the port is closed.
-func (p *Port) Await(dst []core.Message) []core.Message {
+func (p *Endpoint) Await(dst []core.Message) []core.Message {
 	r := p.replica
 	r.mu.Lock()
 	defer r.unlock()

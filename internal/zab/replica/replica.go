@@ -40,8 +40,8 @@ type Config struct {
 	Answer    func(question []byte) []byte // optional
 	// SnapshotEvery, if not zero, is the number of records between snapshots.
 	SnapshotEvery int
-	// GiveWay, if not nil, is called between the pieces of a snapshot.
-	GiveWay func()
+	// Yield, if not nil, is called between the pieces of a snapshot.
+	Yield func()
 	// ScrubPause is the number of ticks between two readings of all the files.
 	ScrubPause int
 	// Now returns the wall clock in milliseconds.
@@ -58,8 +58,8 @@ type Replica struct {
 	// with unlock.
 	mu       sync.Mutex
 	core     *core.Core
-	lanes    [LaneCount]sleeper
-	ports    []*Port
+	lanes    [WorkerCount]sleeper
+	ports    []*Endpoint
 	link     *Link
 	relinked chan struct{} // closed when link changes
 	snapshot *localSnapshot
@@ -114,8 +114,8 @@ func (r *Replica) wakeWorkers() {
 	if err := r.core.Err(); err != nil {
 		r.stop(err)
 	}
-	for lane := range LaneCount {
-		r.wakeLane(lane)
+	for worker := range WorkerCount {
+		r.wakeLane(worker)
 	}
 	r.wakePorts()
 	if _, version := r.core.Routes(); version != r.routesVersion {
@@ -127,8 +127,8 @@ func (r *Replica) wakeWorkers() {
 	}
 }
 
-func (r *Replica) wakeLane(lane Lane) {
-	if s := &r.lanes[lane]; s.asleep && (r.err != nil || r.hasTask(lane)) {
+func (r *Replica) wakeLane(worker Worker) {
+	if s := &r.lanes[worker]; s.asleep && (r.err != nil || r.hasTask(worker)) {
 		s.wake()
 	}
 }

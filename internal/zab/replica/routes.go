@@ -10,8 +10,8 @@ func (r *Replica) Routes() core.Routes {
 	return routes
 }
 
-// Rerouted gets a value when the routes have changed. It is for one receiver.
-func (r *Replica) Rerouted() <-chan struct{} { return r.rerouted }
+// RoutesChanged gets a value when the routes have changed. It is for one receiver.
+func (r *Replica) RoutesChanged() <-chan struct{} { return r.rerouted }
 
 // Listening reports that an address has been bound.
 func (r *Replica) Listening(addr string) {
@@ -21,14 +21,14 @@ func (r *Replica) Listening(addr string) {
 }
 
 // AnswerProbe returns what to tell a peer that has probed this node.
-func (r *Replica) AnswerProbe() core.Stance {
+func (r *Replica) AnswerProbe() core.NodeState {
 	r.mu.Lock()
 	defer r.unlock()
 	return r.core.AnswerProbe()
 }
 
 // Probed reports who answered a probe.
-func (r *Replica) Probed(d core.Dial, answer core.Stance) {
+func (r *Replica) Probed(d core.Dial, answer core.NodeState) {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Probed(d.ID, d.Addr, answer)

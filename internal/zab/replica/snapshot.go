@@ -209,9 +209,9 @@ func (w *politeWriter) Write(p []byte) (int, error) {
 	if w.replica.stopping.Load() {
 		return 0, ErrStopped
 	}
-	if w.piece += len(p); w.piece >= pieceSize && w.replica.cfg.GiveWay != nil {
+	if w.piece += len(p); w.piece >= pieceSize && w.replica.cfg.Yield != nil {
 		w.piece = 0
-		w.replica.cfg.GiveWay()
+		w.replica.cfg.Yield()
 	}
 	return w.Writer.Write(p)
 }

@@ -153,9 +153,9 @@ func (x *Exchange) readWatches(r *jute.Reader) {
 	}
 }
 
-// Shed lets go of what a completed write shares with its frame and with the tree, which
+// ReleaseData lets go of what a completed write shares with its frame and with the tree, which
 // a reply that waits to be sent would otherwise keep alive.
-func (x *Exchange) Shed() {
+func (x *Exchange) ReleaseData() {
 	shed := func(op *tree.Op, path *string) {
 		if *op = (tree.Op{Kind: op.Kind, Mode: op.Mode}); op.Kind == tree.Create {
 			*path = strings.Clone(*path)
