@@ -100,12 +100,12 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	}
 	b.sign(l.meta.Tail)
 	if l.appender == nil {
-		l.appender = newAppender(l.tailFile, &l.queue)
+		l.appender = newAppender(l.tailFile, &l.directBuffer)
 	}
 	if _, err := l.appender.WriteAt(b, l.meta.Tail.End); err != nil {
 		return err
 	}
-	return l.appender.Sync()
+	return l.tailFile.Sync()
 }
 
 // startSegment makes a new tail with room for a batch of the given size, out

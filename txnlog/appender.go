@@ -2,15 +2,15 @@ package txnlog
 
 import "io"
 
-// An appender writes at the end of what counts in a file. Nothing else may write to the
-// file meanwhile. Closing it leaves the file open.
+// An appender writes past the end of the valid data in a file. Nothing else may write to the
+// file while the appender is open. A sync of the file makes the appender's writes durable.
+// Closing the appender leaves the file open.
 type appender interface {
 	io.WriterAt
 	io.Closer
-	// Sync makes what it has written durable.
-	Sync() error
 }
 
-type plainAppender struct{ File }
+// A plainAppender writes through the file's own WriteAt.
+type plainAppender struct{ io.WriterAt }
 
 func (plainAppender) Close() error { return nil }

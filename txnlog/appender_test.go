@@ -10,13 +10,6 @@ import (
 )
 
 func TestAppenderKeepsWhatCameBeforeAndTheFilesSizeWhileOthersRead(t *testing.T) {
-	queue := new(ioQueue)
-	t.Run("blocking", func(t *testing.T) { appendAndRead(t, nil) })
-	t.Run("queued", func(t *testing.T) { appendAndRead(t, queue) })
-	require.NoError(t, queue.close())
-}
-
-func appendAndRead(t *testing.T, queue *ioQueue) {
 	const size, start = 6<<20 + 100, 8192
 	random := rand.NewChaCha8([32]byte{})
 	want := make([]byte, size)
@@ -26,7 +19,7 @@ func appendAndRead(t *testing.T, queue *ioQueue) {
 	f, err := OS().Open(path)
 	require.NoError(t, err)
 	defer f.Close()
-	a := newAppender(f, queue)
+	a := newAppender(f, new(alignedBuffer))
 
 	// Whole blocks, more than the buffer holds, parts of a block, and whole blocks again.
 	end := start
@@ -34,7 +27,7 @@ func appendAndRead(t *testing.T, queue *ioQueue) {
 		n, err := a.WriteAt(want[end:end+length], int64(end))
 		require.NoError(t, err)
 		require.Equal(t, length, n)
-		require.NoError(t, a.Sync())
+		require.NoError(t, f.Sync())
 		end += length
 
 		got, err := os.ReadFile(path)

@@ -74,12 +74,12 @@ type Log struct {
 	syncs   atomic.Uint64
 
 	// These belong to the log lane, and to Install while that is idle.
-	meta       meta     // ahead of its file by the batches since the last save
-	tailFile   File     // nil while the tail is sealed
-	appender   appender // of tailFile, from its first batch on
-	queue      ioQueue
-	buffer     []byte
-	lastMarker uint64 // the highest number that a marker is known to have had
+	meta         meta     // ahead of its file by the batches since the last save
+	tailFile     File     // nil while the tail is sealed
+	appender     appender // of tailFile, from its first batch on
+	directBuffer alignedBuffer
+	buffer       []byte
+	lastMarker   uint64 // the highest number that a marker is known to have had
 
 	pass scrubPass // belongs to Scrub
 
@@ -208,7 +208,7 @@ func (l *Log) release() error {
 	if l.metaFile.file != nil {
 		err = closeAfter(l.metaFile.file, err)
 	}
-	return errors.Join(err, l.queue.close(), l.lock.Close())
+	return errors.Join(err, l.lock.Close())
 }
 
 func (l *Log) closeTail() error {

@@ -96,7 +96,7 @@ func (f osFile) Filled() (int64, error) { return f.Size() }
 // would still have to commit the file system's journal.
 func (f osFile) Preallocate(size int64) error {
 	offset, err := f.Size()
-	a := newAppender(f, nil)
+	a := newAppender(f, new(alignedBuffer))
 	zeros := make([]byte, zeroBlock)
 	for ; err == nil && offset < size; offset += zeroBlock {
 		_, err = a.WriteAt(zeros[:min(zeroBlock, size-offset)], offset)

@@ -2,13 +2,11 @@
 
 package txnlog
 
-// Only Linux has a better way than the plain one to write and read a log.
+// Direct I/O and control of the page cache are used only on Linux. These are the plain equivalents.
 
-type ioQueue struct{}
+type alignedBuffer struct{}
 
-func (*ioQueue) close() error { return nil }
-
-func newAppender(f File, _ *ioQueue) appender { return plainAppender{f} }
+func newAppender(f File, _ *alignedBuffer) appender { return plainAppender{f} }
 
 func readOnce(f File) File { return f }
 

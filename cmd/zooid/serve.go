@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -68,30 +66,18 @@ func configure(args []string, logger *slog.Logger) (zoocfg.Settings, error) {
 	return settings, err
 }
 
-// onceFree waits a moment for a port or the directory: after a kill, Linux lets go of them
-// only once it has torn down the old process's queue of disk writes.
-func onceFree[T any](take func() (T, error)) (T, error) {
-	const patience, pause = time.Second, 10 * time.Millisecond
-	for began := time.Now(); ; time.Sleep(pause) {
-		taken, err := take()
-		if inUse := errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, txnlog.ErrLocked); !inUse || time.Since(began) > patience {
-			return taken, err
-		}
-	}
-}
-
 func serve(ctx context.Context, settings zoocfg.Settings) error {
 	// The port is bound first, so that a node never joins only to leave again.
 	var web net.Listener
 	if settings.HTTPAddr != "" {
 		var err error
-		if web, err = onceFree(func() (net.Listener, error) { return net.Listen("tcp", settings.HTTPAddr) }); err != nil {
+		if web, err = net.Listen("tcp", settings.HTTPAddr); err != nil {
 			return fmt.Errorf("%s: %w", zoocfg.HTTPAddrKey, err)
 		}
 		defer web.Close()
 	}
 	cfg := settings.Config
-	node, err := onceFree(func() (*embed.Node, error) { return embed.Start(cfg) })
+	node, err := embed.Start(cfg)
 	if err != nil {
 		return zoocfg.Explain(err)
 	}

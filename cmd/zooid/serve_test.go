@@ -9,16 +9,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/client"
-	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/tree"
-	"github.com/zooid/zooid/txnlog"
 )
 
 const standalone = "dataDir=data\nclientPortAddress=127.0.0.1\nclientPort=0\n"
@@ -37,22 +33,6 @@ func TestStandaloneServerKeepsItsDataAcrossARestart(t *testing.T) {
 	data, _, err := c.Get(ctx, "/kept")
 	require.NoError(t, err)
 	assert.Equal(t, "yes", string(data))
-}
-
-func TestStartWaitsASecondForTheDirectoryOfAServerThatIsDying(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		cfg := embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)}
-		begin := func() (*embed.Node, error) { return embed.Start(cfg) }
-		old, err := begin()
-		require.NoError(t, err)
-		_, err = onceFree(begin)
-		require.ErrorIs(t, err, txnlog.ErrLocked)
-
-		time.AfterFunc(500*time.Millisecond, func() { assert.NoError(t, old.Close()) })
-		next, err := onceFree(begin)
-		require.NoError(t, err)
-		require.NoError(t, next.Close())
-	})
 }
 
 func TestWithNoFileItServesLoopbackFromALocalDirectory(t *testing.T) {
