@@ -8,6 +8,8 @@ import (
 	"net"
 	"slices"
 	"sync"
+
+	"github.com/zooid/zooid/internal/base/netaddr"
 )
 
 // A Limiter is a set of open connections. It is safe for concurrent use.
@@ -27,7 +29,7 @@ type guest struct {
 // Enter adds conn. If that is one too many, it closes and returns the oldest connection
 // of the host that has the most.
 func (l *Limiter) Enter(conn net.Conn) (evicted net.Conn) {
-	if evicted = l.add(guest{conn, hostOf(conn)}); evicted != nil {
+	if evicted = l.add(guest{conn, netaddr.RemoteHost(conn)}); evicted != nil {
 		_ = evicted.Close() // nothing is left to do about it
 	}
 	return evicted
@@ -55,12 +57,4 @@ func (l *Limiter) Leave(conn net.Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.guests = slices.DeleteFunc(l.guests, func(g guest) bool { return g.conn == conn })
-}
-
-func hostOf(conn net.Conn) string {
-	addr := conn.RemoteAddr().String()
-	if host, _, err := net.SplitHostPort(addr); err == nil {
-		return host
-	}
-	return addr
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/netaddr"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/server/pipeline"
 	"github.com/zooid/zooid/internal/zk/wire"
@@ -47,10 +48,7 @@ type conn struct {
 }
 
 func newConn(s *Server, sock net.Conn) *conn {
-	c := &conn{server: s, sock: sock, host: sock.RemoteAddr().String(), opened: time.Now(), attached: make(chan struct{}, 1)}
-	if host, _, err := net.SplitHostPort(c.host); err == nil {
-		c.host = host
-	}
+	c := &conn{server: s, sock: sock, host: netaddr.RemoteHost(sock), opened: time.Now(), attached: make(chan struct{}, 1)}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.frames = wire.FrameReader{In: (*heardReader)(c), Limit: min(s.MaxRequestSize, maxHandshakeSize)}
 	c.outbox.init(s.strain)
@@ -100,13 +98,13 @@ func (c *conn) serve() {
 func (c *conn) explain(greeted bool, err error) {
 	switch s := c.server; {
 	case c.outbox.overflow():
-		s.complain("dropped a client that left too many events and replies unread", "client", c.host, "limit", maxHeldBytes)
+		s.warnings.Warn("dropped a client that left too many events and replies unread", "client", c.host, "limit", maxHeldBytes)
 	case errors.Is(err, wire.ErrFrameSize) && greeted:
-		s.complain("dropped a client: see MaxRequestSize (jute.maxbuffer)", "client", c.host, "error", err)
+		s.warnings.Warn("dropped a client: see MaxRequestSize (jute.maxbuffer)", "client", c.host, "error", err)
 	case errors.Is(err, wire.ErrFrameSize):
-		s.complain("dropped a connection that does not speak ZooKeeper's protocol, or speaks TLS on a plain port", "client", c.host)
+		s.warnings.Warn("dropped a connection that does not speak ZooKeeper's protocol, or speaks TLS on a plain port", "client", c.host)
 	case errors.Is(err, os.ErrDeadlineExceeded) && !greeted:
-		s.complain("dropped a connection that sent no handshake in time", "client", c.host, "limit", handshakeTimeout)
+		s.warnings.Warn("dropped a connection that sent no handshake in time", "client", c.host, "limit", handshakeTimeout)
 	}
 }
 

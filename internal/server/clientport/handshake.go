@@ -62,13 +62,13 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 		return reply, false
 	}
 	if zxid := p.Zxid(); h.LastZxid > zxid {
-		c.server.complain("refused a client that has seen a later zxid, as after a loss of data",
+		c.server.warnings.Warn("refused a client that has seen a later zxid, as after a loss of data",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid), "applied", fmt.Sprintf("%#x", zxid))
 		return reply, false
 	}
 	// The session may have outlived the loss, but its client may believe in a lock that has not.
 	if h.Session != 0 && c.server.Replicator.Lacks(txnlog.Zxid(h.LastZxid)) {
-		c.server.complain("expired a client that has seen writes which this ensemble's copies lack",
+		c.server.warnings.Warn("expired a client that has seen writes which this ensemble's copies lack",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid))
 		return wire.Handshake{HasReadOnly: h.HasReadOnly}, true
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/zk/wire"
 )
 
@@ -40,8 +41,8 @@ func (c *conn) stepSASL(req *request) error {
 	default:
 		user, proof, ok := verifyDigest(response, nonce, s.SASLUsers)
 		if !ok {
-			s.complain("a client failed SASL authentication", "client", c.host)
-			pause(c.ctx, refusalDelay)
+			s.warnings.Warn("a client failed SASL authentication", "client", c.host)
+			sleep.For(c.ctx, refusalDelay)
 			if slices.Contains(s.RequireAuth, acl.SASL) {
 				return wire.AuthRequired
 			}

@@ -12,13 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/ratelog"
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/server/pipeline"
 	"github.com/zooid/zooid/zab"
 )
 
 const (
-	// complaintInterval spaces the log lines of any one kind.
-	complaintInterval = 10 * time.Second
+	// warningInterval is the minimum time between two log lines with the same message.
+	warningInterval = 10 * time.Second
 	// mostConns is the most that is allowed by default.
 	mostConns = 200_000
 )
@@ -57,23 +59,24 @@ type Config struct {
 // A Server is the client port of one node.
 type Server struct {
 	Config
-	ctx     context.Context
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	started time.Time
-	stats   stats
-	strain  *strain
+	ctx      context.Context
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	started  time.Time
+	stats    stats
+	strain   *strain
+	warnings *ratelog.Logger
 
-	mu       sync.Mutex
-	conns    map[*conn]struct{}
-	perAddr  map[string]int
-	loggedAt map[string]time.Time
+	mu      sync.Mutex
+	conns   map[*conn]struct{}
+	perAddr map[string]int
 }
 
 // Start begins to accept connections.
 func Start(cfg Config) *Server {
-	s := &Server{Config: cfg, started: time.Now(), strain: newStrain(cfg.MaxUnreadBytes), conns: map[*conn]struct{}{}, perAddr: map[string]int{}, loggedAt: map[string]time.Time{}}
+	s := &Server{Config: cfg, started: time.Now(), strain: newStrain(cfg.MaxUnreadBytes), conns: map[*conn]struct{}{}, perAddr: map[string]int{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.warnings = ratelog.New(s.ctx, cfg.Logger, warningInterval)
 	s.workers.Go(s.oversee)
 	for _, l := range cfg.Listeners {
 		s.workers.Go(func() { s.accept(l) })
@@ -113,14 +116,14 @@ func (s *Server) accept(l net.Listener) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			s.complain("cannot accept a client connection", "error", err)
-			pause(s.ctx, 100*time.Millisecond)
+			s.warnings.Warn("cannot accept a client connection", "error", err)
+			sleep.For(s.ctx, 100*time.Millisecond)
 			continue
 		}
 		// Counting here, and not in the connection's goroutine, lets no burst past.
 		c := newConn(s, sock)
 		if setting := s.register(c); setting != "" {
-			s.complain("refused a client: too many connections", "client", c.host, "setting", setting)
+			s.warnings.Warn("refused a client: too many connections", "client", c.host, "setting", setting)
 			c.abort()
 			continue
 		}
@@ -154,17 +157,5 @@ func (s *Server) unregister(c *conn) {
 	delete(s.conns, c)
 	if s.perAddr[c.host]--; s.perAddr[c.host] == 0 {
 		delete(s.perAddr, c.host)
-	}
-}
-
-func (s *Server) complain(what string, attrs ...any) {
-	s.mu.Lock()
-	due := s.ctx.Err() == nil && time.Since(s.loggedAt[what]) >= complaintInterval
-	if due {
-		s.loggedAt[what] = time.Now()
-	}
-	s.mu.Unlock()
-	if due {
-		s.Logger.Warn(what, attrs...)
 	}
 }

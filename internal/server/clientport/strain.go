@@ -2,7 +2,6 @@ package clientport
 
 import (
 	"cmp"
-	"context"
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
@@ -107,7 +107,7 @@ func (c *conn) pass(call *backend.Call) {
 			defer s.turnToList.Release(1)
 		}
 		for s.overfull() && c.ctx.Err() == nil {
-			pause(c.ctx, time.Millisecond)
+			sleep.For(c.ctx, time.Millisecond)
 		}
 	}
 	session.Submit(c.ctx, call)
@@ -123,13 +123,6 @@ func (c *conn) keepWaiting(mark *atomic.Bool) (done func()) {
 	return func() {
 		s.keptWaiting.Add(-1)
 		mark.Store(false)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 
@@ -168,7 +161,7 @@ func (s *Server) oversee() {
 			s.dropStalledSenders(conns, senders)
 			s.dropHoarders(conns, readers)
 			// The scan takes a bounded part of one core, however many there are.
-			pause(s.ctx, lookInterval+time.Duration(len(conns))*time.Microsecond)
+			sleep.For(s.ctx, lookInterval+time.Duration(len(conns))*time.Microsecond)
 		}
 	}
 }
@@ -183,7 +176,7 @@ func (s *Server) dropStalledSenders(conns []*conn, senders paces) {
 	}
 	for _, c := range conns {
 		if senders.stalled(c, c.isArriving.Load(), c.received.Load()) && contended {
-			s.complain("dropped a client whose long request had stalled while others waited", "client", c.host)
+			s.warnings.Warn("dropped a client whose long request had stalled while others waited", "client", c.host)
 			c.abort()
 		}
 	}
@@ -219,7 +212,7 @@ func (s *Server) dropHoarders(conns []*conn, readers paces) {
 	for _, h := range hoards {
 		// Once one is spared for its size, so are all who hold less.
 		if crowded = crowded && (total-h.bytes)/2 > limit; crowded || h.stalled && total > limit {
-			s.complain("dropped a client that was far behind, since too much is unread on this node",
+			s.warnings.Warn("dropped a client that was far behind, since too much is unread on this node",
 				"client", h.host, "bytes", h.bytes, "setting", "MaxUnreadBytes (zooid.maxUnreadBytes)")
 			h.outbox.discard()
 			h.abort()

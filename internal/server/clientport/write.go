@@ -60,7 +60,7 @@ func (w *writer) send(batch []outgoing) bool {
 // noteLimit logs a refusal at a limit, since the protocol cannot say which it was.
 func (c *conn) noteLimit(err error) {
 	if errors.Is(err, backend.ErrTooLarge) || errors.Is(err, tree.ErrQuotaExceeded) {
-		c.server.complain("refused a client's request at a limit", "client", c.host, "error", err)
+		c.server.warnings.Warn("refused a client's request at a limit", "client", c.host, "error", err)
 	}
 }
 
