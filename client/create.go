@@ -46,10 +46,7 @@ func WithACL(list acl.List) CreateOption { return aclOption(list) }
 // WithTTL makes a node that goes once it has no children and has not been set for d.
 func WithTTL(d time.Duration) CreateOption { return ttlOption(d) }
 
-const (
-	timed  = Parents << 1
-	maxTTL = 1<<40 - 1 // milliseconds
-)
+const timed = Parents << 1
 
 // CreateOp is [Client.Create] as a step of a multi, where it cannot take [Parents].
 func CreateOp(path string, data []byte, opts ...CreateOption) Op {
@@ -87,7 +84,7 @@ func (c *Client) complete(o Op) Op {
 }
 
 func modeOf(flags CreateFlag, ttl int64) (tree.Mode, error) {
-	if flags&timed != 0 && (ttl < 1 || ttl > maxTTL) {
+	if flags&timed != 0 && (ttl < 1 || ttl > tree.MaxTTL) {
 		return 0, fmt.Errorf("%w: a TTL must be from 1 ms to 34 years", ErrBadArguments)
 	}
 	switch flags {

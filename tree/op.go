@@ -40,7 +40,7 @@ type Op struct {
 	Data    []byte // nil is null
 	ACL     acl.List
 	Mode    Mode
-	TTL     int64 // in milliseconds, from 1 to 2^40-1 for the TTL modes and else 0
+	TTL     int64 // in milliseconds, from 1 to MaxTTL for the TTL modes and else 0
 	Version int32
 }
 
@@ -79,7 +79,8 @@ const (
 	TTLSequential
 )
 
-const maxTTL = 1<<40 - 1
+// MaxTTL is the longest TTL that a znode can have, in milliseconds. It is about 34 years.
+const MaxTTL int64 = 1<<40 - 1
 
 // A lifetime is what a znode keeps of its Mode. The values are in snapshots.
 type lifetime uint8
@@ -113,8 +114,8 @@ func (m Mode) validate(ttl int64) error {
 	switch hasTTL := m.lifetime() == untilStale; {
 	case m < Persistent || m > TTLSequential:
 		return fmt.Errorf("%w: unknown create mode %d", ErrBadArguments, m)
-	case hasTTL && (ttl < 1 || ttl > maxTTL):
-		return fmt.Errorf("%w: a TTL must be 1 to %d ms, not %d", ErrBadArguments, int64(maxTTL), ttl)
+	case hasTTL && (ttl < 1 || ttl > MaxTTL):
+		return fmt.Errorf("%w: a TTL must be 1 to %d ms, not %d", ErrBadArguments, MaxTTL, ttl)
 	case !hasTTL && ttl != 0:
 		return fmt.Errorf("%w: create mode %d takes no TTL", ErrBadArguments, m)
 	}
