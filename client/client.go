@@ -82,16 +82,6 @@ type Client struct {
 	observers map[observer]struct{}
 }
 
-// New returns a client on a session that dial starts, once that has connected. It
-// is for package embed: applications call embed.Node.Connect or [Dial].
-func New(ctx context.Context, dial backend.Dialer, opts ...Option) (*Client, error) {
-	o := collect(opts)
-	if o.network.given {
-		return nil, fmt.Errorf("%w: WithTLS, WithDialer and WithHostProvider are for Dial", ErrBadArguments)
-	}
-	return open(ctx, dial, o)
-}
-
 func collect(opts []Option) options {
 	o := options{timeout: DefaultSessionTimeout, acl: acl.Open()}
 	for _, opt := range opts {

@@ -24,25 +24,25 @@ var (
 	// ErrQuotaExceeded means a hard quota, or the server's limit on sessions or watches.
 	ErrQuotaExceeded = tree.ErrQuotaExceeded
 	// ErrTooLarge means that a request is over a limit, such as [MaxDataSize] or [MaxPathSize].
-	ErrTooLarge = backend.ErrTooLarge
+	ErrTooLarge = errTooLarge
 )
 
 // Errors of the session.
 var (
 	// ErrSuspended means that a read failed rather than risk a stale answer. It may
 	// be made again once the session has resumed.
-	ErrSuspended = backend.ErrSuspended
+	ErrSuspended = errSuspended
 	// ErrConnectionLost means that a read could not be served in its turn. It may
 	// be made again at once.
-	ErrConnectionLost = backend.ErrConnectionLost
+	ErrConnectionLost = errConnectionLost
 	// ErrSessionExpired, ErrAuthFailed and ErrClosed are final for the client.
-	ErrSessionExpired = backend.ErrSessionExpired
+	ErrSessionExpired = errSessionExpired
 	ErrAuthFailed     = acl.ErrAuthFailed
-	ErrClosed         = backend.ErrClosed
+	ErrClosed         = errClosed
 	// ErrOutcomeUnknown means that a write may have been, or may yet be, applied.
 	// It comes wrapped together with the reason. After any other error, a write has
-	// not been applied and never will be.
-	ErrOutcomeUnknown = backend.ErrOutcomeUnknown
+	// not been applied and never will be. It is the same value as zab.ErrOutcomeUnknown.
+	ErrOutcomeUnknown = errOutcomeUnknown
 )
 
 var errUnknownOption = fmt.Errorf("%w: an option is nil or unknown", ErrBadArguments)

@@ -1,22 +1,20 @@
 package client
 
-import "github.com/zooid/zooid/internal/client/backend"
-
 // Past these a call fails with [ErrTooLarge].
 const (
 	// MaxDataSize and MaxRequestSize bound a value and a whole request, in bytes.
-	MaxDataSize    = backend.MaxDataSize
-	MaxRequestSize = backend.MaxRequestSize
+	MaxDataSize    = 1 << 20
+	MaxRequestSize = 4 << 20
 	// MaxPathSize, in bytes, and MaxPathDepth, in names, bound the path of a new node or
 	// of a watch.
-	MaxPathSize  = backend.MaxPathSize
-	MaxPathDepth = backend.MaxPathDepth
+	MaxPathSize  = 64 << 10
+	MaxPathDepth = 1024
 	// MaxMultiOps bounds the steps of a multi.
-	MaxMultiOps = backend.MaxMultiOps
+	MaxMultiOps = 128 << 10
 	// MaxACLEntries bounds an ACL. An auth entry counts once for each of the session's
 	// identities.
-	MaxACLEntries = backend.MaxACLEntries
+	MaxACLEntries = 1024
 	// MaxIdentities bounds those of a session, and MaxIdentitySize the bytes of each.
-	MaxIdentities   = backend.MaxIdentities
-	MaxIdentitySize = backend.MaxIdentitySize
+	MaxIdentities   = 128
+	MaxIdentitySize = 4 << 10
 )

@@ -12,11 +12,15 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// Refusals of [Client.Reconfig].
+// [Client.Reconfig] returns these errors when the server refuses a change. They are the same values as
+// zab.ErrStaticMembership, zab.ErrChangeInProgress and zab.ErrNoNewQuorum, which embed.Node.ChangeMembers returns.
 var (
-	ErrReconfigDisabled   = errors.New("the server does not allow it: set reconfigEnabled, or DynamicMembership, on every member")
-	ErrReconfigInProgress = errors.New("another change of the members is under way")
-	ErrNoNewQuorum        = errors.New("too few of the new voters are running and up to date for a quorum")
+	// ErrReconfigDisabled means that reconfigEnabled, or DynamicMembership, is not set on every member.
+	ErrReconfigDisabled = errReconfigDisabled
+	// ErrReconfigInProgress means that another change has not finished.
+	ErrReconfigInProgress = errReconfigInProgress
+	// ErrNoNewQuorum means that too few voters of the new membership are running, up to date and reachable.
+	ErrNoNewQuorum = errNoNewQuorum
 )
 
 // Reconfig adds and removes members in one change, and returns the new data of

@@ -13,22 +13,22 @@ type State uint8
 // The states.
 const (
 	// Connecting is the state before a client is returned.
-	Connecting = State(backend.Connecting)
+	Connecting State = iota
 	// Connected means that the session is alive, and will be for a third of its
 	// timeout at least.
-	Connected = State(backend.Connected)
+	Connected
 	// Suspended means that the session could soon expire without this client
 	// knowing. Whatever depends on its ephemeral nodes must stop. Reads fail, and
 	// writes wait.
-	Suspended = State(backend.Suspended)
+	Suspended
 	// Reconnected is Connected after Suspended: the same session has lived through.
-	Reconnected = State(backend.Reconnected)
+	Reconnected
 	// AuthFailed is final: see [Client.AddAuth].
-	AuthFailed = State(backend.AuthFailed)
+	AuthFailed
 	// Expired is final: the ensemble has ended the session. Make a new client.
-	Expired = State(backend.Expired)
+	Expired
 	// Closed is final: the client or its node was closed.
-	Closed = State(backend.Closed)
+	Closed
 )
 
 // Live reports whether s is [Connected] or [Reconnected].

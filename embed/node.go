@@ -150,7 +150,7 @@ func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Clie
 	if _, err := n.replicator.Link(ctx); err != nil {
 		return nil, err
 	}
-	return client.New(ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
+	return backend.OpenClient[*client.Client](ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
 		s, err := n.pipeline.Attach(pipeline.Hello{Timeout: timeout, Listener: l})
 		return localConn{s, n}, err
 	}, opts...)

@@ -14,10 +14,16 @@ import (
 )
 
 // DefaultEpochMargin is the least by which [Restore] and [Rescue] raise the epoch.
-const DefaultEpochMargin = newdir.DefaultEpochMargin
+const DefaultEpochMargin = 1000
+
+// This index is out of range, and does not compile, unless the two constants are equal.
+var _ = [1]struct{}{}[DefaultEpochMargin-newdir.DefaultEpochMargin]
 
 // ErrDamagedBackup is wrapped by the error for a backup that is cut short or corrupt.
-var ErrDamagedBackup = backup.ErrDamaged
+var ErrDamagedBackup = errDamagedBackup
+
+// errDamagedBackup keeps the name of an internal package out of the documentation of ErrDamagedBackup.
+var errDamagedBackup = backup.ErrDamaged
 
 // RestoreOptions adjust [Restore] and [Rescue]. The zero value of each is its default.
 type RestoreOptions struct {

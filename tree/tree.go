@@ -10,6 +10,9 @@
 // replicated. It copies whatever it keeps. The paths and [Data] that it hands
 // out share a znode's storage, so clone a path that will be kept for long, or
 // it keeps that znode's data in memory too.
+//
+// [DataTree.GetInto], [DataTree.Prefetch], [DataTree.DeleteEphemeralsFunc] and [Txn.Quiet] are optional tuning. They
+// save time or memory in a busy server, and an application works correctly without them.
 package tree
 
 import (

@@ -5,6 +5,8 @@ import "fmt"
 // A Zxid names a record: its leader's epoch in the high 32 bits and a counter
 // in the low 32. Counters start at 1 in each epoch and have no holes. The zero
 // Zxid comes before every record.
+//
+// Stats, events and fencing tokens hold the same number as an int64. Convert with Zxid(n) and int64(z).
 type Zxid int64
 
 // NewZxid returns the zxid of the given record of an epoch.

@@ -157,8 +157,8 @@ func (r *Registry[W]) Watches(id W) iter.Seq2[string, Mode] {
 // Len returns the number of watches.
 func (r *Registry[W]) Len() int { return r.total }
 
-// Weight measures the memory that the watches take, for a caller that limits it. Each
-// path of each watcher counts once, and once more for every 256 bytes of it.
+// Weight lets a server enforce a quota on watches: it estimates the memory that all watches take. Each path of each
+// watcher counts once, and once more for every 256 bytes of the path.
 func (r *Registry[W]) Weight() int { return r.weight }
 
 // WeightOf returns one watcher's part of the weight, which is 0 only if it has no watch.

@@ -29,8 +29,8 @@ type Config struct {
 	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
 	// Then [Replicator.ChangeMembers] changes it.
 	DynamicMembership bool
-	// Founders, if set, is what a new ensemble records in the place of Peers. It must
-	// have the same voters, and may add observers and notes.
+	// Founders, if set, is the membership that a new ensemble records instead of Peers. It must have the same voters,
+	// and may add observers and notes. Package embed uses it to keep the server lines that /zookeeper/config shows.
 	Founders []Member
 	// Observer makes this a node that is not in Peers: it applies and proposes
 	// like the others, and counts in no quorum. It opens a port only at ListenAddr,

@@ -6,7 +6,7 @@
 //
 // [Replicator.Commit] and [Replicator.Sync] are all that a simple application
 // needs. One that pipelines, or that must know the fate of every write across
-// elections, works with a [Link].
+// elections, works with a [Link]. [Link.ProposeAll] is optional tuning.
 //
 // A record is applied at most once. If the leader is lost on the way, the
 // proposer cannot tell from the error whether it was: number the records and let

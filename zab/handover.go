@@ -42,7 +42,7 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 		return err
 	}
 	old, err := r.Link(ctx)
-	if err != nil || old.inner().Leader() == id {
+	if err != nil || old.inner.Leader() == id {
 		return err
 	}
 	if r.replica.Report().CommittedMembership.InForce.Protocol < 2 {
@@ -61,8 +61,8 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 		return errors.New("it is not a voter that serves under the leader")
 	}
 	next, err := r.awaitLink(ctx, func(l *Link) bool { return l != old })
-	if err == nil && next.inner().Leader() != id {
-		err = fmt.Errorf("node %d has won the election instead", next.inner().Leader())
+	if err == nil && next.inner.Leader() != id {
+		err = fmt.Errorf("node %d has won the election instead", next.inner.Leader())
 	}
 	return err
 }

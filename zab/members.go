@@ -14,14 +14,6 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// The refusals of [Replicator.ChangeMembers].
-var (
-	ErrStaticMembership = errors.New("the membership follows Peers: set DynamicMembership on every node to change it by request")
-	ErrChangeInProgress = errors.New("another change of the membership is under way")
-	ErrNoNewQuorum      = errors.New("the new voters must be running and up to date first")
-	ErrBadMembers       = errors.New("bad members")
-)
-
 // A Member is one node of an ensemble.
 type Member struct {
 	ID int
@@ -190,7 +182,7 @@ func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func
 	}
 	verdicts := make(chan core.Reply, 1)
 	err = link.await(ctx, func(done func()) error {
-		return ask(link.inner(), func(v core.Reply) {
+		return ask(link.inner, func(v core.Reply) {
 			verdicts <- v
 			done()
 		})

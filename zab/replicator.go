@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zooid/zooid/internal/base/ticker"
@@ -17,13 +18,6 @@ import (
 	"github.com/zooid/zooid/internal/zab/mesh"
 	"github.com/zooid/zooid/internal/zab/replica"
 	"github.com/zooid/zooid/txnlog"
-)
-
-var (
-	// ErrStopped is returned by a Replicator that has been closed.
-	ErrStopped = replica.ErrStopped
-	// ErrOutcomeUnknown means that a record may have been, or may yet be, applied.
-	ErrOutcomeUnknown = errors.New("the outcome is unknown")
 )
 
 const (
@@ -41,6 +35,10 @@ type Replicator struct {
 	probe    *hooks.Hooks
 	done     chan struct{}
 	closeErr error // set before done is closed
+
+	// link wraps the replica's current link, and is nil while there is none. Each link is wrapped once, so
+	// Config.OnLink and Replicator.Link hand out the same pointer.
+	link atomic.Pointer[Link]
 }
 
 // Start recovers the node's directory, restores machine from its newest snapshot
@@ -68,11 +66,7 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 				cfg.OnMembers(cfg.membershipOf(m))
 			}
 		},
-		OnLink: func(l *replica.Link) {
-			if cfg.OnLink != nil {
-				cfg.OnLink((*Link)(l))
-			}
-		},
+		OnLink: r.setLink,
 	})
 	if err != nil {
 		return nil, err
@@ -83,6 +77,18 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	r.probe.Kill = func() { r.replica.Stop(ErrStopped) }
 	go r.run()
 	return r, nil
+}
+
+// setLink wraps a new link, or nil when a link ends, and passes it to the application.
+func (r *Replicator) setLink(inner *replica.Link) {
+	var link *Link
+	if inner != nil {
+		link = &Link{inner: inner}
+	}
+	r.link.Store(link)
+	if r.cfg.OnLink != nil {
+		r.cfg.OnLink(link)
+	}
 }
 
 func (r *Replicator) connect() (err error) {
@@ -122,9 +128,11 @@ func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool)
 		if err := r.replica.Err(); err != nil {
 			return nil, err
 		}
-		link, changed := r.replica.Link()
-		if link != nil && acceptable((*Link)(link)) {
-			return (*Link)(link), nil
+		// The replica calls setLink just before it publishes a link. If the two differ, changed is about to close.
+		published, changed := r.replica.Link()
+		link := r.link.Load()
+		if link != nil && link.inner == published && acceptable(link) {
+			return link, nil
 		}
 		select {
 		case <-changed:

@@ -28,7 +28,8 @@ type Status struct {
 	Leader int // 0 if none
 	Epoch  uint32
 	// Applied, Committed and Logged are how far the state machine, the ensemble
-	// as far as this node knows, and this node's log have got.
+	// as far as this node knows, and this node's log have got. To compare one with an int64
+	// zxid from a Stat, an Event or a fencing token, convert that with txnlog.Zxid(n).
 	Applied, Committed, Logged txnlog.Zxid
 	// Voter is false for an observer, and for a voter on a new or copied disk until the
 	// others have admitted it.
@@ -56,7 +57,7 @@ type NodeStatus struct {
 	ID   int
 	Addr string // empty for one that is not dialled
 	Role Role
-	// Seated means that it is meant to vote, and Voter that its vote counts now.
+	// Seated reports whether the node is configured as a voter, and Voter whether its vote counts now.
 	Seated, Voter bool
 	Applied       txnlog.Zxid
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/sentinel"
 	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
@@ -17,7 +18,7 @@ var (
 	ErrSuspended      = errors.New("the session is suspended")
 	ErrClosed         = errors.New("the client is closed")
 	ErrConnectionLost = errors.New("the request was interrupted")
-	ErrOutcomeUnknown = errors.New("the outcome is unknown")
+	ErrOutcomeUnknown = sentinel.ErrOutcomeUnknown
 	ErrReadOnly       = errors.New("the server is in read-only mode")
 	ErrNoWatcher      = errors.New("there is no such watch")
 	ErrTooLarge       = errors.New("too large")

@@ -58,7 +58,7 @@ func (m *mock) listen() {
 // connect returns a client, and the server's end of its first connection.
 func (m *mock) connect() (*client.Client, *peer) {
 	var p *peer
-	c, err := client.New(m.ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
+	c, err := backend.OpenClient[*client.Client](m.ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
 		m.conn = remote.Start(remote.Config{Hosts: &remote.Ring{Addrs: []string{"server:2181"}}, Dial: m.network.Host("client").Dial}, timeout, l)
 		p = m.accept()
 		return m.conn, nil

@@ -1,2 +1,2 @@
-// Package doctest holds the tests of the README, the other pages and the examples.
+// Package doctest holds the tests of the README, the other pages, the examples and what go doc shows.
 package doctest
