@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"crypto/sha1"
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"net"
 	"strings"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
@@ -100,17 +99,21 @@ func (c *Config) check() (session.Limits, error) {
 	}
 	switch {
 	case limits.Min < leastSessionTimeout:
-		return limits, fmt.Errorf("MinSessionTimeout is %v, and must be at least %v", limits.Min, leastSessionTimeout)
+		return limits, setting.Errorf("MinSessionTimeout", "must be at least %v, but is %v", leastSessionTimeout, limits.Min)
 	case limits.Max > greatestSessionTimeout:
-		return limits, fmt.Errorf("MaxSessionTimeout is %v, and must be at most %v", limits.Max, greatestSessionTimeout)
+		return limits, setting.Errorf("MaxSessionTimeout", "must be at most %v, but is %v", greatestSessionTimeout, limits.Max)
 	case limits.Min > limits.Max:
-		return limits, fmt.Errorf("MinSessionTimeout %v is above MaxSessionTimeout %v", limits.Min, limits.Max)
-	case min(c.MaxSessions, c.MaxWatches, c.MaxSessionWatches) < 0:
-		return limits, errors.New("MaxSessions, MaxWatches and MaxSessionWatches must not be negative")
+		return limits, setting.Errorf("MinSessionTimeout", "%v is above MaxSessionTimeout %v", limits.Min, limits.Max)
 	case c.SuperDigest != "" && !isDigestID(c.SuperDigest):
-		return limits, errors.New(`SuperDigest must be "user:hash", as in acl.DigestIdentity("user:password").ID`)
+		return limits, setting.Errorf("SuperDigest", `must be "user:hash", where hash is the SHA-1 of "user:password" in base64`).
+			WithHint(`use acl.DigestIdentity("user:password").ID`)
 	}
-	return limits, c.ClientPort.check()
+	return limits, cmp.Or(
+		setting.NotNegative("MaxSessions", c.MaxSessions),
+		setting.NotNegative("MaxWatches", c.MaxWatches),
+		setting.NotNegative("MaxSessionWatches", c.MaxSessionWatches),
+		c.ClientPort.check(),
+	)
 }
 
 // isDigestID encodes the hash again, since decoding forgives a stray newline that

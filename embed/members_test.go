@@ -84,7 +84,7 @@ func TestStandaloneNodeBecomesThreeWithItsDataInAnyOrder(t *testing.T) {
 			require.True(t, present(t, ctx, connect(t, nodes[2]), "/old"), order)
 			require.Equal(t, []int{1, 2, 3}, votersOf(nodes[3]))
 			_, err := embed.Start(embed.Config{FS: disks[1], Logger: logger})
-			require.ErrorContains(t, err, "belongs to an ensemble of the voters [1 2 3], and Peers is empty")
+			require.ErrorContains(t, err, "belongs to an ensemble of the voters [1 2 3], but this node is configured as standalone")
 		})
 	}
 }

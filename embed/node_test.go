@@ -23,6 +23,7 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/test/faultfs"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
@@ -31,25 +32,30 @@ import (
 
 func TestBadConfigurationIsNamedAndTouchesNothing(t *testing.T) {
 	peers := map[int]string{1: "a", 2: "b", 3: "c"}
+	withoutClientCAs := embed.ClientPort{
+		SecureAddr: "127.0.0.1:0",
+		TLS:        &tls.Config{Certificates: make([]tls.Certificate, 1), ClientAuth: tls.RequireAndVerifyClientCert},
+	}
 	for cause, cfg := range map[string]embed.Config{
-		"ID is 256":                       {ID: 256},
-		"ID is 0":                         {Peers: peers},
-		"ID 4 is not in Peers":            {ID: 4, Peers: peers},
-		"an Observer needs Peers":         {Observer: true},
-		"the same address":                {ID: 1, Peers: map[int]string{1: "a", 2: "a"}},
-		"ListenAddr is set":               {ListenAddr: "a"},
-		"SnapshotEvery is -1":             {SnapshotEvery: -1},
-		"MinSessionTimeout is 1ms":        {MinSessionTimeout: time.Millisecond},
-		"above MaxSessionTimeout 2s":      {MinSessionTimeout: time.Minute, MaxSessionTimeout: 2 * time.Second},
-		"must be at most":                 {MaxSessionTimeout: math.MaxInt64},
-		"must not be negative":            {MaxWatches: -1},
-		"has no ClientCAs":                {ClientPort: embed.ClientPort{SecureAddr: "127.0.0.1:0", TLS: &tls.Config{Certificates: make([]tls.Certificate, 1), ClientAuth: tls.RequireAndVerifyClientCert}}},
-		"SuperDigest must be":             {SuperDigest: "root:password"},
-		`SuperDigest must be "user:hash"`: {SuperDigest: acl.DigestIdentity("root:password").ID + "\n"},
+		"ID: must be from 1 to 255, but is 256":      {ID: 256},
+		"ID: must be from 1 to 255, but is 0":        {Peers: peers},
+		"Peers: node 4 is not among the voters":      {ID: 4, Peers: peers},
+		"Observer: an observer needs Peers":          {Observer: true},
+		"Peers: nodes 1 and 2 have the same address": {ID: 1, Peers: map[int]string{1: "a", 2: "a"}},
+		"ListenAddr: is set":                         {ListenAddr: "a"},
+		"SnapshotEvery: must not be negative":        {SnapshotEvery: -1},
+		"MinSessionTimeout: must be at least":        {MinSessionTimeout: time.Millisecond},
+		"above MaxSessionTimeout 2s":                 {MinSessionTimeout: time.Minute, MaxSessionTimeout: 2 * time.Second},
+		"MaxSessionTimeout: must be at most":         {MaxSessionTimeout: math.MaxInt64},
+		"MaxWatches: must not be negative":           {MaxWatches: -1},
+		"ClientPort.TLS: has no ClientCAs":           {ClientPort: withoutClientCAs},
+		"SuperDigest: must be":                       {SuperDigest: "root:password"},
+		`SuperDigest: must be "user:hash"`:           {SuperDigest: acl.DigestIdentity("root:password").ID + "\n"},
 	} {
 		cfg.Dir, cfg.Transport = filepath.Join(t.TempDir(), "data"), transport.NewNetwork().Host("a")
 		_, err := embed.Start(cfg)
 		require.ErrorContains(t, err, cause)
+		require.ErrorAs(t, err, new(*setting.Error))
 		require.NotContains(t, err.Error(), "root:password")
 		require.NoDirExists(t, cfg.Dir)
 	}

@@ -3,7 +3,6 @@ package embed
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/server/clientport"
 	"github.com/zooid/zooid/internal/zk/serverline"
 	"github.com/zooid/zooid/session"
@@ -68,38 +68,59 @@ const (
 	greatestMaxRequestSize = zab.MaxRecordSize - 1<<20
 )
 
+// check returns an error for the first setting that is invalid.
 func (p *ClientPort) check() error {
-	switch {
-	case (p.SecureAddr == "") != (p.TLS == nil):
-		return errors.New("ClientPort.SecureAddr and ClientPort.TLS need each other")
-	case p.TLS != nil && len(p.TLS.Certificates) == 0 && p.TLS.GetCertificate == nil && p.TLS.GetConfigForClient == nil:
-		return errors.New("ClientPort.TLS has no certificate")
-	case p.TLS != nil && p.TLS.ClientAuth >= tls.VerifyClientCertIfGiven && p.TLS.ClientCAs == nil && p.TLS.GetConfigForClient == nil:
-		return errors.New("ClientPort.TLS has no ClientCAs, so a certificate of any public authority would be an identity")
-	case p.MaxConns < 0 || p.MaxConnsPerAddr < 0 || p.MaxUnreadBytes < 0:
-		return errors.New("ClientPort.MaxConns, ClientPort.MaxConnsPerAddr and ClientPort.MaxUnreadBytes must not be negative")
-	case p.MaxRequestSize < 0 || p.MaxRequestSize > greatestMaxRequestSize:
-		return fmt.Errorf("ClientPort.MaxRequestSize is %d, and must be from 0 to %d", p.MaxRequestSize, greatestMaxRequestSize)
+	if err := cmp.Or(p.checkTLS(), p.checkLimits()); err != nil {
+		return err
 	}
 	for _, scheme := range p.RequireAuth {
 		if !slices.Contains([]string{acl.Digest, acl.SASL, acl.X509, acl.IP}, scheme) {
-			return fmt.Errorf("ClientPort.RequireAuth has %q: the schemes are digest, sasl, x509 and ip", scheme)
+			return setting.Errorf("ClientPort.RequireAuth", "%q is not one of the schemes digest, sasl, x509 and ip", scheme)
 		}
 	}
 	for _, word := range p.FourLetterWords {
 		if word != "*" && !clientport.IsWord(word) {
-			return fmt.Errorf("ClientPort.FourLetterWords has %q, which is none", word)
+			return setting.Errorf("ClientPort.FourLetterWords", "%q is not a known four-letter word", word)
 		}
 	}
 	_, err := p.members()
 	return err
 }
 
+func (p *ClientPort) checkTLS() error {
+	if (p.SecureAddr == "") != (p.TLS == nil) {
+		return setting.Errorf("ClientPort.TLS", "must be set if and only if ClientPort.SecureAddr is set")
+	}
+	if p.TLS == nil || p.TLS.GetConfigForClient != nil {
+		return nil // a configuration that is chosen for each client cannot be checked in advance
+	}
+	if len(p.TLS.Certificates) == 0 && p.TLS.GetCertificate == nil {
+		return setting.Errorf("ClientPort.TLS", "has no certificate")
+	}
+	if p.TLS.ClientAuth >= tls.VerifyClientCertIfGiven && p.TLS.ClientCAs == nil {
+		return setting.Errorf("ClientPort.TLS",
+			"has no ClientCAs, so a certificate from any public authority would be accepted as an identity")
+	}
+	return nil
+}
+
+func (p *ClientPort) checkLimits() error {
+	if p.MaxRequestSize < 0 || p.MaxRequestSize > greatestMaxRequestSize {
+		return setting.Errorf("ClientPort.MaxRequestSize", "must be from 0 to %d, but is %d",
+			greatestMaxRequestSize, p.MaxRequestSize)
+	}
+	return cmp.Or(
+		setting.NotNegative("ClientPort.MaxConns", p.MaxConns),
+		setting.NotNegative("ClientPort.MaxConnsPerAddr", p.MaxConnsPerAddr),
+		setting.NotNegative("ClientPort.MaxUnreadBytes", p.MaxUnreadBytes),
+	)
+}
+
 func (p *ClientPort) members() (servers []serverline.Server, err error) {
 	for _, line := range p.Members {
 		s, err := serverline.ParseLine(line)
 		if err != nil {
-			return nil, fmt.Errorf("ClientPort.Members: %w", err)
+			return nil, &setting.Error{Field: "ClientPort.Members", Reason: err}
 		}
 		servers = append(servers, s)
 	}
@@ -111,7 +132,7 @@ func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, er
 	if cfg.ClientAddr != "" {
 		l, err := net.Listen("tcp", cfg.ClientAddr)
 		if err != nil {
-			return listeners, fmt.Errorf("listening for clients: %w", err)
+			return listeners, setting.Errorf("ClientAddr", "listening for clients: %w", err)
 		}
 		listeners = append(listeners, l)
 	}
@@ -121,7 +142,7 @@ func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, er
 	if p := &cfg.ClientPort; p.SecureAddr != "" {
 		l, err := tls.Listen("tcp", p.SecureAddr, p.TLS.Clone())
 		if err != nil {
-			return listeners, fmt.Errorf("listening for TLS clients: %w", err)
+			return listeners, setting.Errorf("ClientPort.SecureAddr", "listening for TLS clients: %w", err)
 		}
 		listeners, n.secureClientAddr = append(listeners, l), l.Addr()
 	}

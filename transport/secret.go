@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/zooid/zooid/internal/base/setting"
 )
 
 // A listener shows its public key to anyone who connects, and the key confirms
@@ -30,7 +32,8 @@ func cleanSecret(secret string) string { return strings.TrimSpace(secret) }
 
 func checkSecret(secret string) error {
 	if len(cleanSecret(secret)) < minSecretBytes {
-		return fmt.Errorf(`transport: Secret needs at least %d bytes: make one with "openssl rand -hex 16"`, minSecretBytes)
+		return setting.Errorf("transport.TCP.Secret",
+			`the secret needs at least %d bytes: make one with "openssl rand -hex 16"`, minSecretBytes)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+
+	"github.com/zooid/zooid/internal/base/setting"
 )
 
 // ErrUnprotected is wrapped by the error that the zero [TCP] gives for an
@@ -97,7 +99,7 @@ func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 func (t TCP) check() error {
 	switch {
 	case t.Secret != "" && t.TLS != nil, t.Insecure && t.protected():
-		return errors.New("transport: set only one of Secret, TLS and Insecure")
+		return setting.Errorf("transport.TCP", "set only one of Secret, TLS and Insecure")
 	case t.Secret != "":
 		return checkSecret(t.Secret)
 	case t.TLS != nil:

@@ -3,20 +3,21 @@ package transport
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"net"
+
+	"github.com/zooid/zooid/internal/base/setting"
 )
 
 // checkTLS refuses a configuration that would let strangers in, or nobody.
 func checkTLS(c *tls.Config) error {
 	switch {
 	case c.InsecureSkipVerify:
-		return errors.New("transport: TLS.InsecureSkipVerify would let anyone pose as a peer: " +
-			"set ServerName if the certificates do not name their hosts")
+		return setting.Errorf("transport.TCP.TLS", "InsecureSkipVerify would let anyone pose as a peer").
+			WithHint("set ServerName if the certificates do not name their hosts")
 	case c.RootCAs == nil && c.ClientCAs == nil:
-		return errors.New("transport: TLS needs RootCAs or ClientCAs to hold the authority that signs the peers' certificates")
+		return setting.Errorf("transport.TCP.TLS", "needs RootCAs or ClientCAs to hold the authority that signs the peers' certificates")
 	case len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetClientCertificate == nil && c.GetConfigForClient == nil:
-		return errors.New("transport: TLS has no certificate: set Certificates")
+		return setting.Errorf("transport.TCP.TLS", "has no certificate").WithHint("set Certificates")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
@@ -72,25 +73,13 @@ type Config struct {
 
 const maxID = core.MaxID
 
-// complete checks the configuration and returns a copy with its defaults.
+// complete checks the configuration and returns a copy with the defaults filled in.
 func (c Config) complete() (Config, error) {
 	if len(c.Peers) == 0 {
 		c.ID = cmp.Or(c.ID, 1)
 	}
-	_, listed := c.Peers[c.ID]
-	switch {
-	case c.ID < 1 || c.ID > maxID:
-		return c, fmt.Errorf("ID is %d, and must be from 1 to %d", c.ID, maxID)
-	case c.Observer && (listed || len(c.Peers) == 0):
-		return c, errors.New("an Observer needs Peers, which lists the voters and not the observer itself")
-	case c.ListenAddr != "" && len(c.Peers) == 0:
-		return c, errors.New("ListenAddr is set, but a node without Peers does not listen for peers")
-	case c.Dir == "" && c.FS == nil:
-		return c, errors.New("neither Dir nor FS is set: name a directory, or use txnlog.NewMemFS() to keep nothing")
-	case c.MachineVersion < 0:
-		return c, fmt.Errorf("MachineVersion is %d, and must not be negative", c.MachineVersion)
-	case c.SnapshotEvery < 0:
-		return c, fmt.Errorf("SnapshotEvery is %d, and must not be negative", c.SnapshotEvery)
+	if err := c.checkFields(); err != nil {
+		return c, err
 	}
 	if err := c.completePeers(); err != nil {
 		return c, err
@@ -99,7 +88,8 @@ func (c Config) complete() (Config, error) {
 	if c.FS == nil {
 		c.FS = txnlog.OS()
 	}
-	// Without a directory there is nothing to wait for, or to make one for.
+	// A missing directory holds no membership, so this check need not wait for recovery. Making it now avoids
+	// creating a directory for a node that cannot start.
 	if _, err := c.FS.List(c.Dir); errors.Is(err, fs.ErrNotExist) {
 		if err := c.checkAgainst(core.Report{}); err != nil {
 			return c, err
@@ -115,18 +105,40 @@ func (c Config) complete() (Config, error) {
 	return c, nil
 }
 
+// checkFields makes the checks that need neither the peers' addresses nor the directory.
+func (c *Config) checkFields() error {
+	_, listed := c.Peers[c.ID]
+	standalone := len(c.Peers) == 0
+	switch {
+	case c.ID < 1 || c.ID > maxID:
+		return setting.Errorf("ID", "must be from 1 to %d, but is %d", maxID, c.ID)
+	case c.Observer && (listed || standalone):
+		return setting.Errorf("Observer", "an observer needs Peers, which must list the voters but not the observer itself")
+	case c.ListenAddr != "" && standalone:
+		return setting.Errorf("ListenAddr", "is set, but a node without Peers does not listen for peers")
+	case c.Dir == "" && c.FS == nil:
+		return setting.Errorf("Dir", "neither Dir nor FS is set").
+			WithHint("name a directory, or use txnlog.NewMemFS() to keep the data in memory")
+	}
+	return cmp.Or(
+		setting.NotNegative("MachineVersion", c.MachineVersion),
+		setting.NotNegative("SnapshotEvery", c.SnapshotEvery),
+	)
+}
+
+// completePeers checks Peers and Founders, and replaces them with normalised copies. Founders defaults to Peers.
 func (c *Config) completePeers() error {
+	if len(c.Peers) == 0 {
+		c.Founders = []Member{{ID: c.ID}}
+		return nil
+	}
 	var voters []Member
 	for id, addr := range c.Peers {
 		voters = append(voters, Member{ID: id, Addr: addr})
 	}
-	if len(voters) == 0 {
-		c.Founders = []Member{{ID: c.ID}}
-		return nil
-	}
 	voters, err := tidyMembers(voters)
 	if err != nil {
-		return fmt.Errorf("%w in Peers", err)
+		return &setting.Error{Field: "Peers", Reason: err}
 	}
 	c.Peers = map[int]string{}
 	for _, v := range voters {
@@ -134,23 +146,35 @@ func (c *Config) completePeers() error {
 	}
 	if c.Founders == nil {
 		c.Founders = voters
-	} else if c.Founders, err = tidyMembers(c.Founders); err != nil {
-		return fmt.Errorf("%w in Founders", err)
+		return nil
 	}
-	if !slices.Equal(core.VoterIDs(seatsOf(c.Founders)), core.VoterIDs(seatsOf(voters))) {
-		return errors.New("the voters in Founders are not those in Peers")
+	if c.Founders, err = tidyMembers(c.Founders); err != nil {
+		return &setting.Error{Field: "Founders", Reason: err}
+	}
+	got, want := core.VoterIDs(seatsOf(c.Founders)), core.VoterIDs(seatsOf(voters))
+	if !slices.Equal(got, want) {
+		return setting.Errorf("Founders", "lists the voters %v, but the peers are %v", got, want)
 	}
 	return nil
 }
 
-// checkAgainst compares the configuration with what the directory holds.
+// checkAgainst returns an error if the configuration does not fit what the directory holds.
 func (c *Config) checkAgainst(stored core.Report) error {
 	voters := core.VoterIDs(stored.Membership.Members)
-	switch _, listed := c.Peers[c.ID]; {
-	case len(c.Peers) == 0 && voters != nil && (stored.Membership.Outgoing != nil || !slices.Equal(voters, []int{c.ID})):
-		return fmt.Errorf("%q belongs to an ensemble of the voters %v, and Peers is empty", c.Dir, voters)
-	case len(c.Peers) > 0 && !listed && !c.Observer && voters == nil && !stored.Quarantined && !stored.Damaged:
-		return fmt.Errorf("ID %d is not in Peers %v: add it on every node, or set Observer", c.ID, slices.Sorted(maps.Keys(c.Peers)))
+	if len(c.Peers) == 0 {
+		onlyVoter := stored.Membership.Outgoing == nil && slices.Equal(voters, []int{c.ID})
+		if voters == nil || onlyVoter {
+			return nil
+		}
+		return setting.Errorf("Peers", "%q belongs to an ensemble of the voters %v, but this node is configured as standalone",
+			c.Dir, voters)
+	}
+	// A voter that is leaving may have Peers that omit it. A node that has never been a member may not.
+	_, listed := c.Peers[c.ID]
+	neverJoined := voters == nil && !stored.Quarantined && !stored.Damaged
+	if neverJoined && !listed && !c.Observer {
+		return setting.Errorf("Peers", "node %d is not among the voters %v", c.ID, slices.Sorted(maps.Keys(c.Peers))).
+			WithHint("add it on every node, or set Observer")
 	}
 	return nil
 }

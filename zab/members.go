@@ -46,7 +46,7 @@ func tidyMembers(members []Member) ([]Member, error) {
 		m := &members[i]
 		switch m.Addr = strings.TrimSpace(m.Addr); {
 		case m.ID < 1 || m.ID > maxID:
-			return nil, fmt.Errorf("an id must be from 1 to %d, unlike the id %d", maxID, m.ID)
+			return nil, fmt.Errorf("an id must be from 1 to %d, but one is %d", maxID, m.ID)
 		case i > 0 && members[i-1].ID == m.ID:
 			return nil, fmt.Errorf("node %d comes twice", m.ID)
 		case len(m.Addr) > maxMemberText || len(m.Note) > maxMemberText:

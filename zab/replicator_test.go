@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/zab"
@@ -196,7 +197,7 @@ func TestDirectoryOfAnotherEnsembleIsRefused(t *testing.T) {
 		n := e.nodes[1]
 		e.crash(n)
 		_, err := zab.Start(zab.Config{FS: n.disk, Dir: "data"}, &journal{})
-		require.ErrorContains(e, err, "belongs to an ensemble of the voters [1 2 3], and Peers is empty")
+		require.ErrorContains(e, err, "belongs to an ensemble of the voters [1 2 3], but this node is configured as standalone")
 		e.start(1)
 	})
 }
@@ -204,19 +205,21 @@ func TestDirectoryOfAnotherEnsembleIsRefused(t *testing.T) {
 func TestBadConfigurationNamesItsCause(t *testing.T) {
 	fs, pair := txnlog.NewMemFS(), map[int]string{1: "127.0.0.1:1", 2: "127.0.0.1:2"}
 	for want, cfg := range map[string]zab.Config{
-		"neither Dir nor FS":      {},
-		"ID is 256":               {ID: 256, FS: fs},
-		"ID is 0":                 {Peers: pair, FS: fs},
-		"ID 3 is not in Peers":    {ID: 3, Peers: pair, FS: fs},
-		"an Observer needs Peers": {ID: 1, Peers: pair, Observer: true, FS: fs},
-		"the id 300 in Peers":     {ID: 1, Peers: map[int]string{1: "a", 300: "b"}, FS: fs},
-		"node 2 has no address":   {ID: 1, Peers: map[int]string{1: "a", 2: " "}, FS: fs},
-		"have the same address":   {ID: 1, Peers: map[int]string{1: "a", 2: "a "}, FS: fs},
-		"SnapshotEvery is -1":     {SnapshotEvery: -1, FS: fs},
-		"without Peers does not":  {ListenAddr: "127.0.0.1:1", FS: fs},
+		"Dir: neither Dir nor FS is set":             {},
+		"ID: must be from 1 to 255, but is 256":      {ID: 256, FS: fs},
+		"ID: must be from 1 to 255, but is 0":        {Peers: pair, FS: fs},
+		"Peers: node 3 is not among the voters":      {ID: 3, Peers: pair, FS: fs},
+		"Observer: an observer needs Peers":          {ID: 1, Peers: pair, Observer: true, FS: fs},
+		"Peers: an id must be from 1 to 255":         {ID: 1, Peers: map[int]string{1: "a", 300: "b"}, FS: fs},
+		"Peers: node 2 has no address":               {ID: 1, Peers: map[int]string{1: "a", 2: " "}, FS: fs},
+		"Peers: nodes 1 and 2 have the same address": {ID: 1, Peers: map[int]string{1: "a", 2: "a "}, FS: fs},
+		"Founders: lists the voters [1]":             {ID: 1, Peers: pair, Founders: []zab.Member{{ID: 1, Addr: "a"}}, FS: fs},
+		"SnapshotEvery: must not be negative":        {SnapshotEvery: -1, FS: fs},
+		"ListenAddr: is set, but":                    {ListenAddr: "127.0.0.1:1", FS: fs},
 	} {
 		_, err := zab.Start(cfg, &journal{})
 		require.ErrorContains(t, err, want)
+		require.ErrorAs(t, err, new(*setting.Error))
 	}
 	_, err := zab.Start(zab.Config{ID: 1, Peers: map[int]string{1: "0.0.0.0:0"}, FS: fs}, &journal{})
 	require.ErrorIs(t, err, transport.ErrUnprotected)
@@ -227,7 +230,7 @@ func TestTakenPortFailsTheStartAndFreesTheDirectory(t *testing.T) {
 	require.NoError(t, err)
 	cfg := zab.Config{ID: 1, Peers: map[int]string{1: taken.Addr().String()}, Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
 	_, err = zab.Start(cfg, &journal{})
-	require.ErrorContains(t, err, "listening for peers")
+	require.ErrorContains(t, err, "Peers: listening for peers")
 	require.NoError(t, taken.Close())
 
 	cfg.ListenAddr = "127.0.0.1:0"

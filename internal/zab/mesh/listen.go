@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+
+	"github.com/zooid/zooid/internal/base/setting"
 )
 
 // A port is the address that the node listens at, or keeps trying to.
@@ -26,10 +28,22 @@ func (m *Mesh) openFirstPort(addr string) error {
 	}
 	listener, err := m.listen(addr)
 	if err != nil && !unresolved(err) {
-		return err
+		return m.listenSettingError(err)
 	}
 	m.startPort(addr, listener, true)
 	return nil
+}
+
+// listenSettingError attributes a failure to listen to the setting that gave the address, unless the transport has
+// already attributed it to a setting of its own.
+func (m *Mesh) listenSettingError(err error) error {
+	if _, attributed := errors.AsType[*setting.Error](err); attributed {
+		return err
+	}
+	if m.cfg.ListenAddr != "" {
+		return &setting.Error{Field: "ListenAddr", Reason: err}
+	}
+	return &setting.Error{Field: "Peers", Reason: err}
 }
 
 // movePort follows a change of the node's address, as when an observer is about to be promoted.
@@ -58,7 +72,7 @@ func (m *Mesh) startPort(addr string, listener net.Listener, vital bool) {
 				break
 			}
 			if vital && !unresolved(err) {
-				m.replica.Stop(err)
+				m.replica.Stop(m.listenSettingError(err))
 				return
 			}
 			m.complain(m.cfg.ID, "cannot listen for peers yet", err)

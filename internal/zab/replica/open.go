@@ -2,9 +2,9 @@ package replica
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
@@ -85,7 +85,7 @@ func (r *Replica) recover() (err error) {
 	}
 	r.core, err = core.New(r.cfg.Core, stored, r.log.Damage(), header.Membership, header.Digest)
 	if wrong, ok := errors.AsType[*core.WrongNodeError](err); ok {
-		return fmt.Errorf("%q is %w, and ID is %d", r.cfg.Dir, wrong, r.cfg.Core.ID)
+		return setting.Errorf("ID", "%q is %w, but this node is configured as node %d", r.cfg.Dir, wrong, r.cfg.Core.ID)
 	} else if err != nil {
 		return err
 	}

@@ -1,7 +1,9 @@
 package zoocfg
 
 import (
+	"crypto/tls"
 	"log/slog"
+	"net"
 	"testing"
 	"testing/synctest"
 
@@ -25,9 +27,9 @@ func refusal(t *testing.T, lines string, disk txnlog.FS) string {
 
 func TestRefusedStartSpeaksOfKeysAndNotOfGoFields(t *testing.T) {
 	for lines, want := range map[string]string{
-		"DigestAuthenticationProvider.superDigest=root:secret":  `DigestAuthenticationProvider.superDigest: it must be "user:hash"`,
-		"enforce.auth.enabled=true\nenforce.auth.schemes=other": `enforce.auth.schemes: it has "other"`,
-		three + "zooid.secretFile=secret":                       "the secret needs at least 16 bytes",
+		"DigestAuthenticationProvider.superDigest=root:secret":  `DigestAuthenticationProvider.superDigest: must be "user:hash"`,
+		"enforce.auth.enabled=true\nenforce.auth.schemes=other": `enforce.auth.schemes: "other" is not one of`,
+		three + "zooid.secretFile=secret":                       "zooid.secretFile or $ZOOID_SECRET: the secret needs at least 16 bytes",
 		three + "server.3=127.0.0.1:1:9":                        "the server.ID lines: nodes 1 and 3 have the same address",
 		three + "server.4=127.0.0.1:1:9:observer":               "the server.ID lines: nodes 1 and 4 have the same address",
 	} {
@@ -46,6 +48,26 @@ func TestAnotherServersDirectoryIsRefusedInTheFilesWords(t *testing.T) {
 		}))
 		cluster.Stop(1)
 	})
-	require.Regexp(t, "^the server.ID lines: .*they make a standalone server$", refusal(t, "", disk))
-	require.Regexp(t, "^myid.* is the directory of node 1, and this server is 2$", refusal(t, three, disk))
+	require.Regexp(t, "^the server.ID lines: .*this node is configured as standalone$", refusal(t, "", disk))
+	require.Regexp(t, "^myid.* is the directory of node 1, but this node is configured as node 2$", refusal(t, three, disk))
+}
+
+func TestTakenPortIsReportedUnderItsKey(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	taken := listener.Addr().String()
+	secure := embed.ClientPort{SecureAddr: taken, TLS: &tls.Config{Certificates: make([]tls.Certificate, 1)}}
+
+	for want, cfg := range map[string]embed.Config{
+		"^clientPort: listening":                   {ClientAddr: taken},
+		"^secureClientPort: listening":             {ClientPort: secure},
+		"^the server.ID lines: listening":          {ID: 1, Peers: map[int]string{1: taken}},
+		"^this server's server.ID line: listening": {ID: 1, Peers: map[int]string{1: taken}, ListenAddr: taken},
+	} {
+		cfg.FS = txnlog.NewMemFS()
+		_, err := embed.Start(cfg)
+		require.ErrorContains(t, err, taken)
+		require.Regexp(t, want, Explain(err))
+	}
 }
