@@ -15,8 +15,8 @@ type change struct {
 	path string
 }
 
-// fires states which change fires which watch. It does not use package watch for
-// that, since that package is under test.
+// fires reports whether the change triggers a watch with the given path and mode. It repeats the rules of package
+// watch on purpose, because that package is under test.
 func (c change) fires(path string, mode watch.Mode) bool {
 	if mode == watch.Recursive {
 		below := path == "/" || strings.HasPrefix(c.path, path+"/")
@@ -40,7 +40,7 @@ func (c change) fires(path string, mode watch.Mode) bool {
 // A changeLog holds every committed change, in order.
 type changeLog struct {
 	all []change
-	// byPath leaves out ChildrenChanged, which does not change a znode's data.
+	// byPath holds the changes of each znode, except ChildrenChanged, which does not change the znode's mzxid.
 	byPath map[string][]change
 }
 

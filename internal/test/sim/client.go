@@ -11,38 +11,39 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// maxPending keeps a client within the budgets, since nothing here may wait.
+// maxPending limits the outstanding calls of an attachment. It keeps a client within the pipeline's admission
+// budgets, because a call that blocked would hang the simulator's only goroutine.
 const maxPending = 40
 
-// A client uses one session after another, and moves them between nodes.
+// A client uses one session after another, and moves its sessions between nodes.
 type client struct {
 	*world
-	visits []*visit // the last is the present one; the others have calls out
-	// remote means that it is a network client. dialling is set while its connect
-	// request is on its way.
-	remote, dialling bool
+	// attachments ends with the current attachment. Earlier ones are kept until nothing is left to check in them.
+	attachments []*attachment
+	remote      bool // the client connects over the network, and not in process
+	dialling    bool // a network client's connect request is in flight
 }
 
-// A visit is one attachment, as its client sees it.
-type visit struct {
+// An attachment is a client's view of its session's stay on one process.
+type attachment struct {
 	process *process
 	session *pipeline.Session
 	state   backend.State
-	began   bool
-	expired bool // by the ledger
-	pending []*operation
-	newest  *operation // the last write submitted
-	// seen is the greatest zxid that the session has been shown, on any visit
-	// that the client was still listening to.
+	began   bool         // the attachment has been live at some time
+	expired bool         // the session's expiry has committed, whether or not the process knows
+	pending []*operation // the calls whose results have not been checked, oldest first
+	newest  *operation   // the last write submitted
+	// seen is the greatest zxid in the session's results. It starts at the value that the previous attachment had
+	// when the client left it.
 	seen int64
-	// synced is what had committed when the latest Sync was submitted.
+	// synced is the last zxid that had committed when the latest Sync was submitted.
 	synced int64
 
 	watches
-	connection *connection // nil in process
+	connection *connection // nil for an in-process client
 	// abandoned means that the client will not resume the session.
 	abandoned bool
-	// wentLive means that the listener has heard of a live state in this step.
+	// wentLive means that the pipeline has reported a live state during the current step.
 	wentLive bool
 }
 
@@ -52,37 +53,53 @@ func newClient(w *world) *client {
 	return c
 }
 
-func (c *client) present() *visit {
-	if len(c.visits) == 0 {
+// current returns the client's latest attachment, or nil.
+func (c *client) current() *attachment {
+	if len(c.attachments) == 0 {
 		return nil
 	}
-	return c.visits[len(c.visits)-1]
+	return c.attachments[len(c.attachments)-1]
 }
 
+// thinkAndAct schedules the client's actions, with a random pause before each, until the faults stop.
 func (c *client) thinkAndAct() {
 	c.after(c.between(0, 2*c.plan.thinkTime), nil, func() {
-		switch v := c.present(); {
-		case c.calm:
+		if c.faultsStopped {
 			return
-		case c.dialling:
-		case v != nil && v.abandoned:
-			c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
-		case v == nil || v.state.Final() || c.remote && v.connection.dropped:
-			// A session whose node has gone is often resumed on another.
-			if v == nil || v.state == backend.Expired || c.chance(0.3) || !c.move() {
-				c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
-			}
-		case v.state == backend.Suspended && c.chance(0.02):
-			c.move()
-		case v.began && c.remote:
-			v.connection.send(func() { c.act(v) })
-		case v.began:
-			c.after(0, v.process, func() { c.act(v) })
+		}
+		if !c.dialling {
+			c.step()
 		}
 		c.thinkAndAct()
 	})
 }
 
+// step opens or moves a session if the client needs to, and otherwise sends requests.
+func (c *client) step() {
+	a := c.current()
+	switch {
+	case a == nil || a.abandoned:
+		c.openSession()
+	case a.state.Final() || c.remote && a.connection.dropped:
+		// The client usually tries to resume the session on another node.
+		if a.state == backend.Expired || c.chance(0.3) || !c.move() {
+			c.openSession()
+		}
+	case a.state == backend.Suspended && c.chance(0.02):
+		c.move()
+	case a.began && c.remote:
+		a.connection.send(func() { c.act(a) })
+	case a.began:
+		c.after(0, a.process, func() { c.act(a) })
+	}
+}
+
+func (c *client) openSession() {
+	c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
+}
+
+// attach starts to open or resume a session on p, and reports whether it could. seen is the greatest zxid that the
+// session has seen so far.
 func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
 	if !p.running() || c.dialling {
 		return false
@@ -92,63 +109,68 @@ func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
 		return true
 	}
 	h.Timeout = pick(c.world, 500*time.Millisecond, time.Second, 2*time.Second, 10*time.Second)
-	c.beginVisit(p, h, seen)
+	c.beginAttachment(p, h, seen)
 	return true
 }
 
-func (c *client) beginVisit(p *process, h pipeline.Hello, seen int64) *visit {
-	v := &visit{process: p, seen: seen}
-	h.Listener = v.stateChanged
+func (c *client) beginAttachment(p *process, h pipeline.Hello, seen int64) *attachment {
+	a := &attachment{process: p, seen: seen}
+	h.Listener = a.stateChanged
 	var err error
-	v.session, err = p.pipeline.Attach(h)
+	a.session, err = p.pipeline.Attach(h)
 	must(err)
-	c.visits = append(c.visits, v)
+	c.attachments = append(c.attachments, a)
 	c.after(0, p, func() {})
-	return v
+	return a
 }
 
-func (v *visit) stateChanged(s backend.State, cause error) {
-	p := v.process
-	p.tracef(p.node, "attachment %x is in state %d: %v", v.session.Token(), s, cause)
-	v.state = s
+func (a *attachment) stateChanged(s backend.State, cause error) {
+	p := a.process
+	p.tracef(p.node, "attachment %x is in state %d: %v", a.session.Token(), s, cause)
+	a.state = s
 	if s.Live() {
-		v.began = true
-		v.wentLive = true
+		a.began = true
+		a.wentLive = true
 	}
 	if s == backend.Reconnected {
-		p.reach(sessionResumed)
+		p.cover(sessionResumed)
 	}
-	if v.connection != nil {
-		v.connection.stateChanged(s, cause)
+	if a.connection != nil {
+		a.connection.stateChanged(s, cause)
 	}
 }
 
-// move resumes the session elsewhere, and leaves the old node to find out.
+// move resumes the current session on a random node, without telling the old node. It reports whether it could
+// start to do so.
 func (c *client) move() bool {
-	v := c.present()
-	if v == nil || !v.began || v.abandoned {
+	a := c.current()
+	if a == nil || !a.began || a.abandoned {
 		return false
 	}
-	id, _ := v.session.Negotiated()
-	return c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{ID: id, Password: v.session.Password()}, v.seen)
+	id, _ := a.session.Negotiated()
+	resume := pipeline.Hello{ID: id, Password: a.session.Password()}
+	return c.attach(pick(c.world, c.nodes...).process, resume, a.seen)
 }
 
-func (c *client) act(v *visit) {
+// act submits a burst of random requests or, rarely, closes the session.
+func (c *client) act(a *attachment) {
 	if c.chance(0.005) {
-		v.session.BeginClose()
+		a.session.BeginClose()
 		return
 	}
 	for range 1 + c.rand.IntN(pick(c.world, 2, 12, 24)) {
-		switch {
-		case len(v.pending) >= maxPending:
-		case c.chance(0.08):
-			v.addWatch()
-		default:
-			v.submit(c.drawRequest())
+		if len(a.pending) >= maxPending {
+			return
+		}
+		if c.chance(0.08) {
+			a.addWatch()
+		} else {
+			a.submit(c.drawRequest())
 		}
 	}
 }
 
+// drawRequest returns a random request. Most requests write or read the register, which is the data of "/".
 func (w *world) drawRequest() backend.Request {
 	set := tree.Op{Kind: tree.SetData, Path: "/", Version: tree.AnyVersion}
 	create := func(path string, mode tree.Mode, ttl int64) tree.Op {
@@ -161,56 +183,59 @@ func (w *world) drawRequest() backend.Request {
 	case 2, 3:
 		return backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: "/"}, Linearizable: true}
 	case 4:
-		op = create(pick(w, "/lock", "/box/lock"), pick(w, tree.Ephemeral, tree.Ephemeral, tree.EphemeralSequential), 0)
+		path := pick(w, "/lock", "/box/lock")
+		op = create(path, pick(w, tree.Ephemeral, tree.Ephemeral, tree.EphemeralSequential), 0)
 	case 5:
 		op = pick(w, create("/box", tree.Container, 0), create("/brief", tree.TTL, 300))
 	case 6:
-		return backend.Request{Opcode: zkops.OpMulti, Ops: []tree.Op{set, {Kind: tree.Delete, Path: pick(w, "/lock", "/box/lock"), Version: tree.AnyVersion}}}
+		unlock := tree.Op{Kind: tree.Delete, Path: pick(w, "/lock", "/box/lock"), Version: tree.AnyVersion}
+		return backend.Request{Opcode: zkops.OpMulti, Ops: []tree.Op{set, unlock}}
 	case 7:
 		return backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: "/"}}
 	}
 	return backend.Request{Opcode: zkops.OpcodeOf(&op), Op: op}
 }
 
-// collect checks the calls that a process has completed.
+// collect checks the client's attachments to p, and forgets the oldest attachment once it is finished.
 func (c *client) collect(p *process) {
-	for _, v := range c.visits {
-		if v.process == p {
-			v.collect()
+	for _, a := range c.attachments {
+		if a.process == p {
+			a.collect()
 		}
 	}
-	if n := len(c.visits); n > 1 && c.visits[0].finished() {
-		c.visits = slices.Delete(c.visits, 0, 1)
+	if n := len(c.attachments); n > 1 && c.attachments[0].finished() {
+		c.attachments = slices.Delete(c.attachments, 0, 1)
 	}
 }
 
 // finished reports whether nothing is left to check.
-func (v *visit) finished() bool {
-	return v.state.Final() && len(v.pending) == 0 && len(v.watchers) == 0
+func (a *attachment) finished() bool {
+	return a.state.Final() && len(a.pending) == 0 && len(a.watchers) == 0
 }
 
-func (v *visit) collect() {
-	if v.wentLive {
-		v.wentLive = false
-		v.checkNotRevived()
+// collect checks the state changes, events and results that the pipeline has delivered since the last call.
+func (a *attachment) collect() {
+	if a.wentLive {
+		a.wentLive = false
+		a.checkNotRevived()
 	}
-	if v.expired {
-		v.checkNotVouched()
+	if a.expired {
+		a.checkNoLease()
 	}
-	v.checkWatches()
-	if v.connection != nil {
-		v.connection.collect()
+	a.checkWatches()
+	if a.connection != nil {
+		a.connection.collect()
 	}
-	for len(v.pending) > 0 && v.pending[0].done {
-		op := v.pending[0]
-		v.pending = v.pending[1:]
+	for len(a.pending) > 0 && a.pending[0].done {
+		op := a.pending[0]
+		a.pending = a.pending[1:]
 		if op.Opcode.IsWrite() {
-			v.checkWrite(op)
+			a.checkWrite(op)
 		} else {
-			v.checkRead(op)
+			a.checkRead(op)
 		}
-		if v.connection != nil {
-			v.session.Touch() // the client port takes a written reply for a sign of life
+		if a.connection != nil {
+			a.session.Touch() // the client port counts writing a reply as client activity
 		}
 	}
 }

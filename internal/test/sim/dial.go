@@ -7,23 +7,23 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// The product's core decides where to listen and whom to dial. This file does for it what
-// package mesh does, with the same pauses.
+// The product's core decides where to listen and which peers to dial. This file carries out those decisions in
+// place of package mesh, with the same back-off between attempts.
 
 const (
 	minRedial, maxRedial = 10 * time.Millisecond, 250 * time.Millisecond
 	wildcard             = "0.0.0.0:1"
 )
 
-// A dialler tries one of the core's dials for as long as that is among its routes.
+// A dialler keeps trying one address for as long as the core lists it in its routes.
 type dialler struct {
 	core.Dial
-	pause   time.Duration
-	waiting bool // an attempt is scheduled
-	dropped bool
+	pause   time.Duration // the back-off before the next attempt
+	waiting bool          // an attempt is scheduled
+	dropped bool          // the core no longer lists the address
 }
 
-// followRoutes runs whenever the core's routes have changed.
+// followRoutes updates the listener and the diallers to match the core's current routes.
 func (p *process) followRoutes() {
 	routes := p.replica.Routes()
 	if routes.Listen != p.listenAddr {
@@ -43,7 +43,8 @@ func (p *process) followRoutes() {
 	}
 }
 
-// listen can bind only the machine's own address, or else a wildcard.
+// listen binds the address that the core has asked for. That succeeds only if the address is the machine's own, or
+// if the node binds a wildcard.
 func (p *process) listen() {
 	p.listening = p.listenAddr == p.addr || p.bindsWildcard && p.listenAddr != ""
 	switch {
@@ -54,6 +55,7 @@ func (p *process) listen() {
 	}
 }
 
+// redial schedules the dialler's next attempt, unless one is scheduled already.
 func (p *process) redial(d *dialler) {
 	if d.waiting {
 		return
@@ -61,7 +63,7 @@ func (p *process) redial(d *dialler) {
 	d.waiting = true
 	p.after(d.pause+p.around(2*p.plan.latency), p, func() {
 		d.waiting = false
-		if d.dropped || !d.Probe && p.ends[d.ID-1] != nil {
+		if d.dropped || !d.Probe && p.conns[d.ID-1] != nil {
 			return
 		}
 		d.pause = min(max(2*d.pause, minRedial), maxRedial)
@@ -71,7 +73,8 @@ func (p *process) redial(d *dialler) {
 	})
 }
 
-// redialPeer follows the end of a connection.
+// redialPeer restarts a peer's diallers after its connection has ended. A long-lived connection resets the
+// back-off.
 func (p *process) redialPeer(id int, lasted time.Duration) {
 	for _, d := range p.diallers {
 		if d.ID == id && !d.Probe {
@@ -83,29 +86,33 @@ func (p *process) redialPeer(id int, lasted time.Duration) {
 	}
 }
 
-// dial reports whether it got through.
+// dial makes one attempt to connect or to probe, and reports whether it succeeded.
 func (p *process) dial(d *dialler) bool {
-	far := p.network.listenerAt(d.Addr)
-	if far == nil || far.id != d.ID || far.pausedUntil > p.now || p.network.isBlocked(p.node, far.node) || p.network.isBlocked(far.node, p.node) {
+	target := p.network.listenerAt(d.Addr)
+	if target == nil || target.id != d.ID || target.pausedUntil > p.now {
+		return false
+	}
+	if p.network.isBlocked(p.node, target.node) || p.network.isBlocked(target.node, p.node) {
 		return false
 	}
 	if d.Probe {
-		p.reach(probed)
-		answer := far.replica.AnswerProbe()
-		p.after(0, far, func() {})
+		p.cover(probed)
+		answer := target.replica.AnswerProbe()
+		p.after(0, target, func() {})
 		p.after(p.around(p.plan.latency), p, func() {
 			p.replica.Probed(d.Dial, answer)
 			p.redial(d)
 		})
 		return true
 	}
-	if far.ends[p.id-1] != nil { // a connection that serves never gives way
+	if target.conns[p.id-1] != nil { // a new connection never replaces one that is in use
 		return false
 	}
 	p.tracef(p.node, "connects to %d at %s", d.ID, d.Addr)
-	near, accepted := &end{process: p}, &end{process: far}
-	near.far, accepted.far = accepted, near
-	near.open(d.Addr)
+	dialled := &connEnd{process: p}
+	accepted := &connEnd{process: target, peer: dialled}
+	dialled.peer = accepted
+	dialled.open(d.Addr)
 	accepted.open("")
 	return true
 }

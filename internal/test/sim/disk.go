@@ -2,8 +2,6 @@ package sim
 
 import (
 	"errors"
-	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +16,7 @@ const (
 	blockSize = 64
 	// headerBytes covers both copies of a segment's header.
 	headerBytes = 4 * blockSize
-	scrubPause  = 20
+	scrubPause  = 20 // in ticks
 )
 
 var (
@@ -27,64 +25,81 @@ var (
 	errDiskFull = errors.New("no space left on device")
 )
 
-// promises is what a disk must hold whenever the power goes.
-type promises struct {
+// A durableState is what a disk must still hold after a power cut: the node's epochs, and its last record.
+type durableState struct {
 	txnlog.Epochs
 	last zxid
 }
 
-// A disk is a node's files, with the simulator's own account of what is durable in
-// them. Every restart and every audit compares the two.
+// A disk holds a node's files, together with the simulator's own record of what is durable in them. The two are
+// compared at every restart, and in [disk.checkCrashRecovery].
 type disk struct {
 	node *node
 	mem  *txnlog.MemFS
-	id   uint64 // 0 until it has been opened
-	promises
-	// unsure is what a task that failed midway may have made durable instead.
-	unsure *promises
-	// former holds what the node's lost disks held: their acknowledgements counted.
-	former []lostDisk
-	// tainted means that a flipped bit has yet to be repaired. headerFlipped means that it was
-	// in one copy of meta or of a header, and keeper that others' repair may need this disk.
-	tainted, headerFlipped, keeper bool
-	// renewing means that the disk has been copied or moved, and is due to take a new id.
-	// rolledBack adds that it has lost data, and suspect that only its peers can tell.
-	renewing, rolledBack, suspect bool
-	// moved means that an observer has changed its address, and may notice once it is listed.
+	id   uint64 // the disk id, or 0 until the disk has been opened
+	durableState
+	// possiblyDurable is the state that a task was writing when it failed. Recovery may find either state.
+	possiblyDurable *durableState
+	// former describes the node's earlier disks and disk ids. Their acknowledgements still count towards the
+	// quorum of the records that they held.
+	former []formerDisk
+
+	corrupt       bool // a flipped bit has not been repaired yet
+	headerFlipped bool // a bit has been flipped in one copy of meta or of a segment's header
+	repairSource  bool // other nodes may need this disk in order to repair theirs
+
+	needsNewID    bool // the disk has been copied or moved, so the node must take a new disk id
+	rolledBack    bool // in addition, the disk has lost data
+	looksOriginal bool // in addition, nothing on the machine reveals the copy, so only peers can detect it
+	// moved means that the node's address has changed. An observer may not notice that, and take a new disk id,
+	// until it becomes a member.
 	moved bool
 
 	stalledUntil time.Duration
-	countdown    int   // operations until armed strikes
-	armed        error // the fault to come
-	failure      error // the fault that has struck
-	// passed and struck tell whether the present task has had an operation succeed,
-	// and one fail.
-	passed, struck bool
-	failedIn       *core.Job
+	armed        error // the next fault to inject
+	countdown    int   // the number of matching operations until the armed fault takes effect
+	failure      error // the fault that has taken effect
+	// opSucceeded and opFailed record whether any file operation of the current task has succeeded, or failed.
+	opSucceeded, opFailed bool
+	failedIn              *core.Job // the log job during which the fault took effect
 }
 
-type lostDisk struct {
+// A formerDisk is a disk id that a node no longer has, and the last record that it stored under that id.
+type formerDisk struct {
 	id   uint64
 	last zxid
-	// renewed means that the disk only took another id, and kept all that it had.
-	renewed bool
+	// keptData means that the disk only changed its id, and lost no data.
+	keptData bool
 }
 
-// inDoubt reports whether the disk may lose its id or its data without a further fault.
-func (d *disk) inDoubt() bool { return d.tainted || d.headerFlipped || d.renewing }
+// atRisk reports whether the disk may lose its id or its data without a further fault.
+func (d *disk) atRisk() bool { return d.corrupt || d.headerFlipped || d.needsNewID }
 
 func newDisk(n *node) *disk { return &disk{node: n, mem: txnlog.NewMemFS()} }
 
-func (d *disk) fs() txnlog.FS { return faultfs.Wrap(d.mem, d.before) }
+func (d *disk) fs() txnlog.FS { return faultfs.Wrap(d.mem, d.beforeOp) }
 
-func (d *disk) before(op faultfs.Op, path string) error {
+// explainsDamage reports whether err is about damaged files, and the simulator has indeed corrupted this disk.
+func (d *disk) explainsDamage(err error) bool {
+	_, damage := errors.AsType[*txnlog.DamageError](err)
+	return damage && d.corrupt
+}
+
+// beforeOp is called before every file operation. An error makes the operation fail.
+func (d *disk) beforeOp(op faultfs.Op, path string) error {
 	err := d.fault(op, path)
-	d.passed, d.struck = d.passed || err == nil, d.struck || err != nil
+	if err == nil {
+		d.opSucceeded = true
+	} else {
+		d.opFailed = true
+	}
 	return err
 }
 
+// fault returns the error to inject into an operation, or nil. A power cut and a full disk last until the node
+// stops. A sync error happens only once: a retried sync succeeds, as it does on Linux.
 func (d *disk) fault(op faultfs.Op, path string) error {
-	hits := func(fault error) bool {
+	affects := func(fault error) bool {
 		switch {
 		case errors.Is(fault, errSync):
 			return op == faultfs.Sync || op == faultfs.SyncDir
@@ -93,139 +108,107 @@ func (d *disk) fault(op faultfs.Op, path string) error {
 		}
 		return fault != nil
 	}
-	if errors.Is(d.failure, errPowerCut) || errors.Is(d.failure, errDiskFull) && hits(d.failure) {
+	if errors.Is(d.failure, errPowerCut) || errors.Is(d.failure, errDiskFull) && affects(d.failure) {
 		return d.failure
 	}
-	if !hits(d.armed) {
-		return nil // a sync that is tried again succeeds, as it does on Linux
+	if !affects(d.armed) {
+		return nil
 	}
-	if d.countdown--; d.countdown > 0 {
+	d.countdown--
+	if d.countdown > 0 {
 		return nil
 	}
 	d.node.tracef(d.node, "disk: %v before %s %s", d.armed, op, path)
-	d.failure, d.armed = d.armed, nil
+	d.failure = d.armed
+	d.armed = nil
 	return d.failure
 }
 
 // failSoon makes one of the next few operations fail.
 func (d *disk) failSoon(fault error) {
-	d.armed, d.countdown = fault, 1+d.node.rand.IntN(pick(d.node.world, 3, 10, 30))
+	d.armed = fault
+	d.countdown = 1 + d.node.rand.IntN(pick(d.node.world, 3, 10, 30))
 }
 
-func (d *disk) reset(powerOff bool) {
-	d.armed, d.failure, d.failedIn, d.stalledUntil = nil, nil, nil, 0
-	if powerOff {
+// reset clears the injected faults when the node stops. After a power cut it also discards some or all of the
+// unsynced writes.
+func (d *disk) reset(lostPower bool) {
+	d.armed = nil
+	d.failure = nil
+	d.failedIn = nil
+	d.stalledUntil = 0
+	if lostPower {
 		d.mem = d.mem.AfterCrash(pick(d.node.world, d.node.rand, d.node.rand, nil))
 	}
 }
 
-// run does a task, and accounts for what it makes durable.
+// run runs a task, and records what the task has made durable.
 func (d *disk) run(task replica.Task) replica.Finish {
-	if d.node.outsider {
+	if d.node.foreign {
 		return task.Run()
 	}
-	next := d.node.truth.checkTask(d, task)
-	d.passed, d.struck = false, false
+	next := d.node.oracle.checkTask(d, task)
+	d.opSucceeded, d.opFailed = false, false
 	finish := task.Run()
-	if job := task.Job; job != nil && job.Kind == core.SaveIdentity && d.passed && !d.struck {
-		d.renew(job.Identity.Disk)
+	if job := task.Job; job != nil && job.Kind == core.SaveIdentity && d.opSucceeded && !d.opFailed {
+		d.noteNewID(job.Identity.Disk)
 	}
+	if next == d.durableState {
+		return finish
+	}
+	// If the task made no file operation at all, the log has refused it because of an earlier fault.
 	switch {
-	case next == d.promises:
-	case d.struck:
-		d.unsure, d.failedIn = &next, task.Job
-	case d.passed: // or else the log has refused it, for an earlier fault
-		d.promises = next
-		d.node.truth.checkElectable()
+	case d.opFailed:
+		d.possiblyDurable = &next
+		d.failedIn = task.Job
+	case d.opSucceeded:
+		d.durableState = next
+		d.node.oracle.checkElectable()
 	}
 	return finish
 }
 
-// recovered compares what a node has found on starting with what it had promised.
-func (d *disk) recovered(found core.Report) {
-	switch {
-	case d.id == found.Disk || d.id == 0:
-		d.renewing = d.renewing && d.suspect
-	case d.renewing || d.moved && found.Last == d.last:
-		d.renew(found.Disk)
-	case d.tainted || d.headerFlipped:
-		mem := d.mem
-		d.wipe()
-		d.mem = mem
-	default:
-		d.node.failf(9, "node %d has given up a disk that nothing had damaged", d.node.id)
+// noteNewID records that the disk has taken a new id, and checks that it had a reason to.
+func (d *disk) noteNewID(id uint64) {
+	if !d.needsNewID && !d.moved {
+		d.node.failf(9, "node %d changes the id of a disk that was never copied or rolled back", d.node.id)
 	}
-	d.promises = d.check(found)
-	d.id, d.unsure, d.headerFlipped = found.Disk, nil, false
-}
-
-// renew notes that the disk has taken another id.
-func (d *disk) renew(id uint64) {
-	if !d.renewing && !d.moved {
-		d.node.failf(9, "node %d gives up the id of a disk that was never copied or rolled back", d.node.id)
-	}
-	d.former = append(d.former, lostDisk{id: d.id, last: d.last, renewed: !d.rolledBack && !d.node.stray})
+	d.former = append(d.former, formerDisk{id: d.id, last: d.last, keptData: !d.rolledBack && !d.node.duplicate})
 	d.id = id
-	d.renewing, d.rolledBack, d.suspect = false, false, false
+	d.needsNewID, d.rolledBack, d.looksOriginal = false, false, false
 }
 
-func (d *disk) check(found core.Report) promises {
-	got := promises{txnlog.Epochs{Accepted: found.Accepted, Current: found.Epoch}, found.Last}
-	if got != d.promises && (d.unsure == nil || got != *d.unsure) {
-		d.node.failf(8, "node %d recovers %+v, but had made %+v durable", d.node.id, got, d.promises)
-	}
-	return got
-}
-
-// audit recovers a copy of the disk as a power cut now would leave it, and replays
-// what that knows to be committed.
-func (d *disk) audit() {
-	n := d.node
-	if d.inDoubt() || d.failure != nil || n.process == nil || !slices.Equal(n.list, n.process.seats) {
-		return
-	}
-	p, err := n.open(d.mem.AfterCrash(n.rand), slog.New(slog.DiscardHandler))
-	if err != nil {
-		n.failf(9, "a copy of node %d's disk does not open: %v", n.id, err)
-	}
-	if found := p.replica.Report(); found.Disk == d.id {
-		d.check(found)
-	} else {
-		n.failf(9, "a copy of node %d's disk is damaged", n.id)
-	}
-	for task, ok := p.replica.Take(replica.ApplyWorker); ok; task, ok = p.replica.Take(replica.ApplyWorker) {
-		p.replica.Finish(task.Run())
-	}
-	if err := p.replica.Err(); err != nil {
-		n.failf(9, "a copy of node %d's disk does not replay: %v", n.id, err)
-	}
-}
-
+// wipe replaces the disk with an empty one.
 func (d *disk) wipe() {
-	*d = disk{node: d.node, mem: txnlog.NewMemFS(), former: append(d.former, lostDisk{id: d.id, last: d.last})}
+	*d = disk{node: d.node, mem: txnlog.NewMemFS(), former: append(d.former, formerDisk{id: d.id, last: d.last})}
 }
 
-// noticeRepair clears the taint of a disk whose files all verify again.
-func (d *disk) noticeRepair() {
-	if !d.tainted || d.node.process == nil || d.node.process.replica.Report().Damaged {
+// checkRepaired clears d.corrupt once all the disk's files verify again.
+func (d *disk) checkRepaired() {
+	if !d.corrupt || d.node.process == nil || d.node.process.replica.Report().Damaged {
 		return
 	}
 	log, err := txnlog.Open(dataDir, d.node.logOptions(d.mem.AfterCrash(nil)))
 	if err == nil && log.Verify() == nil {
-		d.node.tracef(d.node, "disk: is whole again")
-		d.tainted = false
+		d.node.tracef(d.node, "disk: has been repaired")
+		d.corrupt = false
 	}
 }
 
-// flipBit damages a file. Rot in the last batch before a crash cannot be told from
-// a torn write, so unless the log was closed it spares the newest segment.
+// flipBit flips a random bit in a snapshot or a log segment. It touches meta and the segments' headers only if
+// headersToo is set.
+//
+// Corruption in the last batch before a crash cannot be told from a torn write. So unless the log was closed
+// cleanly, flipBit leaves the last two segments alone: the one being written, and one that may be prepared after
+// it.
 func (d *disk) flipBit(logClosed, headersToo bool) {
 	n := d.node
 	names, _ := d.mem.List(dataDir)
+	isSegment := func(i int) bool { return i < len(names) && strings.HasPrefix(names[i], "log-") }
 	var victims []string
 	for i, name := range names {
-		sealed := logClosed || i+1 < len(names) && strings.HasPrefix(names[i+1], "log-") && i+2 < len(names) && strings.HasPrefix(names[i+2], "log-")
-		if name == "meta" && headersToo || strings.HasPrefix(name, "snapshot-") || sealed && strings.HasPrefix(name, "log-") {
+		sealed := logClosed || isSegment(i+1) && isSegment(i+2)
+		if name == "meta" && headersToo || strings.HasPrefix(name, "snapshot-") || sealed && isSegment(i) {
 			victims = append(victims, name)
 		}
 	}
@@ -237,18 +220,19 @@ func (d *disk) flipBit(logClosed, headersToo bool) {
 	must(err)
 	size, err := file.Filled()
 	must(err)
-	b, offset := []byte{0}, n.rand.Int64N(max(size, 1))
+	offset := n.rand.Int64N(max(size, 1))
 	inHeader := name == "meta" || strings.HasPrefix(name, "log-") && offset < headerBytes
 	if size == 0 || inHeader && !headersToo {
 		must(file.Close())
 		return
 	}
+	b := []byte{0}
 	_, err = file.ReadAt(b, offset)
 	must(err)
 	b[0] ^= 1 << n.rand.IntN(8)
 	_, err = file.WriteAt(b, offset)
 	must(errors.Join(err, file.Sync(), file.Close()))
-	d.tainted = true
+	d.corrupt = true
 	d.headerFlipped = d.headerFlipped || inHeader
 	n.tracef(n, "disk: a bit flips in %s at %d", name, offset)
 }
@@ -257,4 +241,11 @@ func must(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+// notes returns the node's notes as they would be after a power cut now.
+func (d *disk) notes() core.Notes {
+	stored, err := txnlog.ReadNotes(dataDir, txnlog.Options{FS: d.mem.AfterCrash(nil)})
+	must(err)
+	return core.ParseNotes(stored)
 }

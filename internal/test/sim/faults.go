@@ -7,6 +7,8 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
+// A fault is a kind of failure or operator action that the simulator injects. [world.inject] shows what each does.
+// The order of the constants affects which faults a seed draws.
 type fault int
 
 const (
@@ -23,14 +25,14 @@ const (
 	split
 	oneWay
 	partial
-	brokenLink
-	coup
+	brokenConnection
+	leaderChurn
 	pause
 	pauseInRenewal
 	pauseInIsolation
 	clockJump
 	resignation
-	reseat
+	changeVoters
 	move
 	pauseInAttachment
 	silentClient
@@ -38,39 +40,69 @@ const (
 	forcedElection
 	rollBack
 	relocation
-	clone
-	cloneMost
-	lostFounder
-	outsider
+	cloneVoter
+	cloneMajority
+	wipeFirstNode
+	foreignNode
 	faultKinds
 )
 
-func (f fault) String() string {
-	return [faultKinds]string{
-		"kill", "power cut", "power cut amid a write", "blackout", "failed sync", "full disk", "disk stall", "bit flip", "wipe",
-		"isolation", "split", "one-way cut", "partial partition", "broken link", "one leader after another cut off",
-		"pause", "pause amid a renewal", "pause in isolation", "clock jump", "resignation", "change of voters", "session move",
-		"pause amid an attachment", "silent client", "late answer to a renewal",
-		"forced election result", "rollback", "move", "clone", "clones of most voters", "lost founder", "outsider",
-	}[f]
+var faultNames = [faultKinds]string{
+	kill:              "kill",
+	powerCut:          "power cut",
+	powerCutInWrite:   "power cut during a write",
+	blackout:          "power cut of all nodes",
+	failedSync:        "failed sync",
+	fullDisk:          "full disk",
+	diskStall:         "disk stall",
+	bitFlip:           "bit flip",
+	wipe:              "wipe",
+	isolation:         "isolation",
+	split:             "split",
+	oneWay:            "one-way partition",
+	partial:           "partial partition",
+	brokenConnection:  "broken connection",
+	leaderChurn:       "isolation of successive leaders",
+	pause:             "pause",
+	pauseInRenewal:    "pause during a renewal",
+	pauseInIsolation:  "pause in isolation",
+	clockJump:         "clock jump",
+	resignation:       "resignation",
+	changeVoters:      "change of voters",
+	move:              "session move",
+	pauseInAttachment: "pause during an attachment",
+	silentClient:      "silent client",
+	lateRenewal:       "late answer to a renewal",
+	forcedElection:    "forced election result",
+	rollBack:          "rollback",
+	relocation:        "node move",
+	cloneVoter:        "clone",
+	cloneMajority:     "clones of most voters",
+	wipeFirstNode:     "wipe of a node that lists only itself",
+	foreignNode:       "node of another ensemble",
 }
 
+func (f fault) String() string { return faultNames[f] }
+
+// injectFaults schedules one random fault after another, until the fault phase ends.
 func (w *world) injectFaults() {
-	w.after(w.between(0, 2*w.plan.faultEvery), nil, func() {
-		if w.calm {
+	w.after(w.between(0, 2*w.plan.faultInterval), nil, func() {
+		if w.faultsStopped {
 			return
 		}
 		if w.chance(0.2) {
-			pick(w, w.nodes...).disk.audit()
+			pick(w, w.nodes...).disk.checkCrashRecovery()
 		}
 		for _, n := range w.nodes {
-			n.disk.noticeRepair()
-			// A rollback needs an image that its disk has since left behind.
+			n.disk.checkRepaired()
+			// Take images early, so that the disk has newer data to lose by the time of a rollback.
 			if n.image == nil && n.process != nil && slices.Contains(w.plan.faults, rollBack) {
 				n.takeImage()
 			}
 		}
-		if f, n := pick(w, w.plan.faults...), w.victim(); n.process != nil && !w.truce() {
+		f := pick(w, w.plan.faults...)
+		n := w.victim()
+		if n.process != nil && !w.faultsSuspended() {
 			w.tracef(n, "FAULT %v", f)
 			if w.inject(f, n) {
 				w.result.Faults++
@@ -80,194 +112,153 @@ func (w *world) injectFaults() {
 	})
 }
 
-// victim is the leader half of the time.
+// victim picks the node for the next fault. It favours the leader, which it picks about half of the time.
 func (w *world) victim() *node {
 	for _, n := range w.nodes {
-		if n.process != nil && n.process.seen.Leads != 0 && w.chance(0.4) {
+		if n.leads() && w.chance(0.4) {
 			return n
 		}
 	}
 	return pick(w, w.nodes...)
 }
 
-// inject reports whether the fault was possible.
+// inject applies a fault to a running node. It returns false if the fault's preconditions do not hold.
 func (w *world) inject(f fault, n *node) bool {
 	p := n.process
 	switch f {
 	case kill:
 		n.stop(pick(w, killed, killed, closed))
 	case powerCut:
-		n.stop(poweroff)
+		n.stop(powerOff)
 	case powerCutInWrite:
 		n.disk.failSoon(errPowerCut)
 	case blackout:
 		for _, n := range w.nodes {
-			n.stop(poweroff)
+			n.stop(powerOff)
 		}
 	case failedSync:
 		n.disk.failSoon(errSync)
 	case fullDisk:
 		n.disk.failSoon(errDiskFull)
 	case diskStall:
-		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second))
+		stall := pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second)
+		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+stall)
 	case bitFlip:
-		return w.rot(n)
+		return w.corruptDisk(n)
 	case wipe:
 		return w.wipe(n)
 	case forcedElection:
 		w.forceElection(p)
 	case isolation, split, oneWay, partial:
 		return w.partition(f, n)
-	case brokenLink:
-		return pick(w, p.ends...).sever()
-	case coup:
-		w.coups = 1 + w.rand.IntN(3)
+	case brokenConnection:
+		return pick(w, p.conns...).sever()
+	case leaderChurn:
+		w.leadersToIsolate = 1 + w.rand.IntN(3)
 		return w.partition(isolation, n)
 	case pause:
 		p.pause()
 	case pauseInRenewal:
-		p.drowsy = true
+		p.pauseAtRenewal = true
 	case pauseInIsolation:
-		// A leader wakes with nothing to tell it that it has been replaced.
+		// A leader then resumes without any message to tell it that it has been replaced.
 		p.pause()
 		w.network.isolate(n)
 		w.after(p.pausedUntil-w.now+w.between(0, time.Second), nil, w.network.heal)
 	case clockJump:
 		n.clockSkew = w.between(-time.Hour, time.Hour)
-	case reseat:
-		return w.operator.reseat()
-	case pauseInAttachment:
-		return pick(w, w.clients...).pauseInAttachment(p)
-	case silentClient:
-		return w.silenceClient()
-	case lateRenewal:
-		return w.delayNextRenewal()
 	case resignation:
 		w.after(0, p, p.resign)
-	case move:
-		return pick(w, w.clients...).move()
 	default:
-		return w.injectOperatorFault(f, n)
+		return w.injectClientOrOperatorFault(f, n)
 	}
 	return true
 }
 
-func (w *world) injectOperatorFault(f fault, n *node) bool {
+func (w *world) injectClientOrOperatorFault(f fault, n *node) bool {
 	switch f {
+	case pauseInAttachment:
+		return pick(w, w.clients...).pauseInAttachment(n.process)
+	case silentClient:
+		return w.silenceClient()
+	case lateRenewal:
+		return w.delayNextRenewal()
+	case move:
+		return pick(w, w.clients...).move()
+	case changeVoters:
+		return w.operator.changeVoters()
 	case rollBack:
 		return w.rollBack(n)
 	case relocation:
 		return w.relocate(n)
-	case clone:
-		return w.clone(n)
-	case cloneMost:
-		return w.cloneMost(n)
-	case lostFounder:
-		return w.loseFounder(n)
+	case cloneVoter:
+		return w.cloneVoter(n)
+	case cloneMajority:
+		return w.cloneMajority(n)
+	case wipeFirstNode:
+		return w.wipeFirstNode(n)
 	default:
-		return w.replaceByOutsider(n)
+		return w.replaceWithForeignNode(n)
 	}
 }
 
+// resign makes the process resign if it leads, or asks its leader to hand over to a random node.
 func (p *process) resign() {
 	link, _ := p.replica.Link()
 	if link == nil || p.chance(0.5) {
 		p.replica.Resign()
 		return
 	}
-	// The leader refuses at first, until it has had a sign of life from the successor.
+	// Ask twice, because the leader refuses until it has heard from the successor.
 	successor := pick(p.world, p.nodes...).id
 	for _, delay := range []time.Duration{0, 3 * core.TickInterval} {
 		p.after(delay, p, func() { _ = link.HandOver(successor, func(core.Reply) {}) })
 	}
 }
 
-// forceElection makes a node lead and some others follow it, whatever their histories.
+// forceElection makes a node lead and some others follow it, regardless of their histories. Safety then depends on
+// discovery alone.
 func (w *world) forceElection(winner *process) {
 	w.after(0, winner, func() { winner.replica.Force((*core.Core).ForceLeading) })
 	for _, n := range w.nodes {
 		if p := n.process; p != nil && p != winner && w.chance(0.7) {
-			w.after(w.around(w.plan.latency), p, func() { p.replica.Force(func(c *core.Core) { c.ForceFollowing(winner.id) }) })
+			w.after(w.around(w.plan.latency), p, func() {
+				p.replica.Force(func(c *core.Core) { c.ForceFollowing(winner.id) })
+			})
 		}
 	}
 }
 
+// pause freezes the process for up to three seconds.
 func (p *process) pause() {
-	p.drowsy, p.pausedUntil = false, max(p.pausedUntil, p.now+p.between(0, 3*time.Second))
-	p.lateUntil = p.pausedUntil + core.TickInterval
+	p.pauseAtRenewal = false
+	p.pausedUntil = max(p.pausedUntil, p.now+p.between(0, 3*time.Second))
+	p.nextTickBy = p.pausedUntil + core.TickInterval
 }
 
-// continueCoup cuts a new leader off and lets the others back, which leaves epochs
-// with no records, and records that only their leader has.
-func (w *world) continueCoup(leader *node) {
-	if w.coups == 0 {
-		return
-	}
-	w.coups--
-	w.after(w.between(0, 2*(w.plan.latency+w.plan.cpuTime)), nil, func() {
-		if !w.truce() {
-			w.tracef(leader, "FAULT as it takes over")
-			w.network.heal()
-			w.partition(isolation, leader)
-		}
-	})
-}
-
-func (e *end) sever() bool {
-	if e != nil {
-		e.cut()
-		e.far.cut()
-	}
-	return e != nil
-}
-
-func (w *world) partition(f fault, center *node) bool {
-	if len(w.nodes) == 1 {
-		return false
-	}
-	side := []*node{center}
-	for _, n := range w.machines {
-		if f == split && w.chance(0.4) {
-			side = append(side, n)
-		}
-	}
-	deaf := w.chance(0.5)
-	for _, a := range w.machines {
-		for _, b := range w.machines {
-			switch crosses := slices.Contains(side, a) != slices.Contains(side, b); {
-			case f == partial:
-				if a.slot < b.slot && w.chance(0.4) {
-					w.network.block(a, b)
-					w.network.block(b, a)
-				}
-			case crosses && (f != oneWay || (b == center) == deaf):
-				w.network.block(a, b)
-			}
-		}
-	}
-	w.after(w.between(0, 3*time.Second), nil, w.network.heal)
-	return true
-}
-
-func (w *world) ambushed() bool {
-	strikes := !w.truce() && w.chance(w.plan.ambush)
-	if strikes {
+// drawRecoveryFault decides whether to inject a fault at this step of a node's recovery, and counts the fault if
+// so.
+func (w *world) drawRecoveryFault() bool {
+	inject := !w.faultsSuspended() && w.chance(w.plan.recoveryFaultChance)
+	if inject {
 		w.result.Faults++
 	}
-	return strikes
+	return inject
 }
 
-// ambush may strike right after a message of discovery or synchronisation.
-func (p *process) ambush(e *end) {
-	if p.outsider || e.far.process.outsider || !p.ambushed() {
+// maybeFaultDuringRecovery may break the connection, or cut the power at either end, right after p has received a
+// message of discovery, synchronisation or repair on e.
+func (p *process) maybeFaultDuringRecovery(e *connEnd) {
+	if p.foreign || e.peer.process.foreign || !p.drawRecoveryFault() {
 		return
 	}
 	p.tracef(p.node, "FAULT during recovery")
-	switch far := e.far.process; p.rand.IntN(4) {
+	sender := e.peer.process
+	switch p.rand.IntN(4) {
 	case 0:
 		e.sever()
 	case 1:
-		p.after(p.around(p.plan.diskTime), far, func() { far.stop(poweroff) })
+		p.after(p.around(p.plan.diskTime), sender, func() { sender.stop(powerOff) })
 	default:
 		p.disk.failSoon(errPowerCut)
 	}

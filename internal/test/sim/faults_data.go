@@ -6,25 +6,25 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// These faults take data away. Each keeps to what the product promises to survive.
+// The faults in this file destroy data. Each first checks that the product promises to survive the loss.
 
-// intact reports whether a voter's disk is there, and can be relied on.
+// intact reports whether a voter's disk still exists, and no earlier fault can cost it its data or its place.
 func (w *world) intact(v core.Voter) bool {
 	n := w.nodes[v.ID-1]
-	return v.Disk != 0 && n.disk.id == v.Disk && !n.disk.inDoubt() && !n.seatAtRisk
+	return v.Disk != 0 && n.disk.id == v.Disk && !n.disk.atRisk() && !n.mayBeReplaced
 }
 
-// isQuorumEverywhere reports whether the voters for whom is holds are a quorum of the committed
-// membership, and of every other that might yet commit.
+// isQuorumEverywhere reports whether the voters that satisfy is form a quorum of the committed membership, and of
+// every membership that might still commit.
 func (w *world) isQuorumEverywhere(is func(core.Voter) bool) bool {
-	for _, e := range w.truth.epochs {
+	for _, e := range w.oracle.epochs {
 		for _, m := range e.memberships {
-			if m.Zxid > w.truth.committed && !m.IsQuorum(is) {
+			if m.Zxid > w.oracle.committed && !m.IsQuorum(is) {
 				return false
 			}
 		}
 	}
-	// A leader may have made one that it has neither sent nor stored yet.
+	// The oracle does not know of a membership that a leader has created but not yet sent or stored.
 	for _, n := range w.machines {
 		if n.leads() {
 			if m := n.process.replica.Report().Membership; !m.IsQuorum(is) {
@@ -32,31 +32,32 @@ func (w *world) isQuorumEverywhere(is func(core.Voter) bool) bool {
 			}
 		}
 	}
-	return w.truth.membership.IsQuorum(is)
+	return w.oracle.membership.IsQuorum(is)
 }
 
 // canSpare reports whether the ensemble would survive the loss of a node's disk.
 func (w *world) canSpare(n *node) bool {
-	if slices.ContainsFunc(w.strays(), func(stray *node) bool { return stray.outsider }) {
+	if slices.ContainsFunc(w.duplicates(), func(duplicate *node) bool { return duplicate.foreign }) {
 		return false
 	}
-	// A restored voter that has missed the start would take an empty one for a fellow founder.
+	// A restored voter that has missed the bootstrap would bootstrap a second time together with an empty node.
 	if slices.ContainsFunc(w.nodes, func(other *node) bool { return other != n && other.disk.last == restoredAt }) {
 		return false
 	}
-	// Only a node's own files can vouch for an address that nobody else lists.
-	if seat := core.FindMember(w.truth.membership.Members, n.id); seat.ID != 0 && seat.Addr != n.addr {
+	// A node at an address that no other node lists needs its own files to prove that it is the member.
+	if member := core.FindMember(w.oracle.membership.Members, n.id); member.ID != 0 && member.Addr != n.addr {
 		return false
 	}
-	if n.disk.keeper && slices.ContainsFunc(w.nodes, func(other *node) bool { return other.disk.tainted }) {
+	if n.disk.repairSource && slices.ContainsFunc(w.nodes, func(other *node) bool { return other.disk.corrupt }) {
 		return false
 	}
 	spared := func(v core.Voter) bool { return v.ID != n.id && w.intact(v) }
 	return w.isQuorumEverywhere(spared) && w.withPresentDisks(w.operator.wanted).IsQuorum(spared)
 }
 
-// withPresentDisks returns the membership that a change to the given voters would make. A leader
-// takes a moment to notice a loss, so it may propose that even so. An empty disk is left out.
+// withPresentDisks returns the membership that a change to the given voters would create from their current disks.
+// A leader needs some time to notice a lost disk, so it may propose this membership even after a loss. A voter
+// with an empty disk gets no disk id.
 func (w *world) withPresentDisks(ids []int) *core.Membership {
 	m := &core.Membership{}
 	for _, id := range ids {
@@ -69,30 +70,32 @@ func (w *world) withPresentDisks(ids []int) *core.Membership {
 	return m
 }
 
+// wipe replaces a node's disk with an empty one, if the ensemble can survive that.
 func (w *world) wipe(n *node) bool {
-	// During a bootstrap from nothing, one founder may lose its disk.
-	bootstrapping := w.truth.committed == 0 && w.plan.voters >= 3 &&
+	// During a bootstrap from nothing, one of the initial voters may lose its disk.
+	bootstrapping := w.oracle.committed == 0 && w.plan.voters >= 3 &&
 		!slices.ContainsFunc(w.nodes, func(other *node) bool { return len(other.disk.former) > 0 })
 	if !bootstrapping && !w.canSpare(n) {
 		return false
 	}
 	if !bootstrapping && !w.operator.done() {
-		w.reach(lostDuringChange)
+		w.cover(lostDuringChange)
 	}
-	n.stop(poweroff)
+	n.stop(powerOff)
 	n.disk.wipe()
 	return true
 }
 
-// rot flips bits. A node that could be spared may get them anywhere. Any other gets them only
-// in records and snapshots, while one whole disk is kept that has all that it has.
-func (w *world) rot(n *node) bool {
+// corruptDisk flips bits on a node's disk. If the ensemble could survive losing the disk, a bit may flip anywhere.
+// Otherwise bits flip only in records and snapshots, and only if another voter's disk can be reserved to repair
+// them.
+func (w *world) corruptDisk(n *node) bool {
 	d := n.disk
-	if w.truth.membership.Zxid == 0 || d.inDoubt() || !w.operator.done() {
+	if w.oracle.membership.Zxid == 0 || d.atRisk() || !w.operator.done() {
 		return false
 	}
 	spared := w.canSpare(n)
-	if !spared && !w.appointKeeper(n) {
+	if !spared && !w.reserveRepairSource(n) {
 		return false
 	}
 	logClosed := d.armed == nil && d.failure == nil && w.chance(0.6)
@@ -104,86 +107,103 @@ func (w *world) rot(n *node) bool {
 		d.flipBit(logClosed, false)
 	}
 	if !spared {
-		w.reach(majorityDamaged)
+		w.cover(majorityDamaged)
 	}
 	return true
 }
 
-func (w *world) appointKeeper(victim *node) bool {
-	voters := w.truth.membership.Voters
+// reserveRepairSource finds an intact voter that has all the victim's records and all committed records, and
+// protects its disk from faults that destroy data. It reports whether there is such a voter.
+func (w *world) reserveRepairSource(victim *node) bool {
+	voters := w.oracle.membership.Voters
 	lost := slices.ContainsFunc(voters, func(v core.Voter) bool {
 		n := w.nodes[v.ID-1]
-		return n.disk.id != v.Disk || n.seatAtRisk || n.disk.renewing || n.disk.headerFlipped
+		return n.disk.id != v.Disk || n.mayBeReplaced || n.disk.needsNewID || n.disk.headerFlipped
 	})
-	if lost || victim.disk.keeper || !victim.disk.notes().Repairable {
+	if lost || victim.disk.repairSource || !victim.disk.notes().Repairable {
 		return false
 	}
 	for _, v := range voters {
+		if v.ID == victim.id || !w.intact(v) {
+			continue
+		}
 		d := w.nodes[v.ID-1].disk
-		if v.ID != victim.id && w.intact(v) && w.truth.holds(d.last, victim.disk.last) && w.truth.holds(d.last, w.truth.committed) {
-			d.keeper = true
+		if w.oracle.contains(d.last, victim.disk.last) && w.oracle.contains(d.last, w.oracle.committed) {
+			d.repairSource = true
 			return true
 		}
 	}
 	return false
 }
 
-// An image is a disk as it once was.
+// An image is a block-level copy of a disk at an earlier time.
 type image struct {
 	disk
-	starts uint64
+	starts uint64 // how many times the node had started on the disk
 }
 
-// takeImage keeps a disk's blocks, for a rollback later.
+// takeImage saves an image of the node's disk for a later rollback.
 func (n *node) takeImage() {
 	d := n.disk
-	if d.inDoubt() || d.failure != nil || d.unsure != nil || n.truth.membershipAt(d.last).Zxid == 0 {
+	if d.atRisk() || d.failure != nil || d.possiblyDurable != nil || n.oracle.membershipAt(d.last).Zxid == 0 {
 		return
 	}
-	n.image = &image{disk: disk{mem: d.mem.AfterCrash(nil), id: d.id, promises: d.promises}}
+	n.image = &image{disk: disk{mem: d.mem.AfterCrash(nil), id: d.id, durableState: d.durableState}}
 	n.process.replica.Force(func(c *core.Core) { n.image.starts = c.Identity().Starts })
 }
 
-// rollBack puts an old copy of a node's directory back, or an old image of its whole disk.
+// rollBack restores an old copy of a node's directory, or an old block-level image of its whole disk. The node can
+// detect the first by itself, but only its peers can detect the second.
 func (w *world) rollBack(n *node) bool {
 	old := n.image
 	if old == nil {
 		n.takeImage()
 		return false
 	}
-	// A disk from a time when it was a quorum by itself asks nobody.
-	then := w.truth.membershipAt(old.last)
+	n.image = nil
+	// If the node was a quorum by itself at the time of the image, it would start without consulting any peer.
+	then := w.oracle.membershipAt(old.last)
 	wasAlone := then.IsQuorum(func(v core.Voter) bool { return v.ID == n.id })
-	// One that is two regroupings behind has to be emptied.
-	cluster := &w.truth.membership
-	tooOld := then.Cluster != cluster.Cluster && then.Cluster != cluster.Lineage.Parent
-	if old.id != n.disk.id || wasAlone || tooOld || !w.operator.done() || n.disk.inDoubt() || !w.canSpare(n) {
-		n.image = nil
+	// A disk that has missed two rebootstraps cannot rejoin, and has to be wiped.
+	now := &w.oracle.membership
+	tooOld := then.Cluster != now.Cluster && then.Cluster != now.Lineage.Parent
+	if old.id != n.disk.id || wasAlone || tooOld || !w.operator.done() || n.disk.atRisk() || !w.canSpare(n) {
 		return false
 	}
-	n.image = nil
 	byBlocks := w.allRemember(n, old) && w.chance(0.7)
 	n.stop(killed)
 	d := n.disk
 	d.wipe()
-	d.mem, d.id, d.promises, d.renewing, d.rolledBack = old.mem, old.id, old.promises, true, true
+	d.mem = old.mem
+	d.id = old.id
+	d.durableState = old.durableState
+	d.needsNewID = true
+	d.rolledBack = true
 	if byBlocks {
-		d.suspect = true
+		d.looksOriginal = true
 	} else {
 		d.mem = d.mem.Copy()
 	}
-	w.tracef(n, "disk: goes back to %+v, block by block: %t", d.promises, byBlocks)
+	w.tracef(n, "disk: is rolled back to %+v, at block level: %t", d.durableState, byBlocks)
 	return true
 }
 
-// allRemember reports whether every other voter has saved that a voter's disk got beyond an image.
-// Without that, a rollback of blocks may be beyond any design to notice.
+// allRemember reports whether n is a voter, and every other voter's saved notes show that n's disk has advanced
+// beyond the image. Without that evidence, a block-level rollback may be impossible for any design to detect.
 func (w *world) allRemember(n *node, old *image) bool {
-	voters := w.truth.membership.Voters
-	return slices.Contains(voters, core.Voter{ID: n.id, Disk: old.id}) && !slices.ContainsFunc(voters, func(v core.Voter) bool {
-		return v.ID != n.id && !slices.ContainsFunc(w.nodes[v.ID-1].disk.notes().Disks, func(d core.DiskProgress) bool {
-			further := d.Promise.Accepted > old.Accepted || d.Promise.Accepted == old.Accepted && d.Promise.Durable > old.last
-			return d.Disk == old.id && (d.Starts > old.starts || further)
-		})
-	})
+	voters := w.oracle.membership.Voters
+	if !slices.Contains(voters, core.Voter{ID: n.id, Disk: old.id}) {
+		return false
+	}
+	beyondImage := func(d core.DiskProgress) bool {
+		p := d.Promise
+		further := p.Accepted > old.Accepted || p.Accepted == old.Accepted && p.Durable > old.last
+		return d.Disk == old.id && (d.Starts > old.starts || further)
+	}
+	for _, v := range voters {
+		if v.ID != n.id && !slices.ContainsFunc(w.nodes[v.ID-1].disk.notes().Disks, beyondImage) {
+			return false
+		}
+	}
+	return true
 }

@@ -13,30 +13,37 @@ func (w *world) newAddress(id int) string {
 	return fmt.Sprintf("n%d.%d", id, w.addresses)
 }
 
-// whole reports whether every voter is admitted on a sound disk, and nothing is changing.
-func (w *world) whole() bool {
-	return w.truth.membership.Zxid != 0 && w.operator.done() && len(w.strays()) == 0 &&
-		!slices.ContainsFunc(w.truth.membership.Voters, func(v core.Voter) bool { return !w.intact(v) }) &&
-		!slices.ContainsFunc(w.nodes, func(n *node) bool { return n.disk.inDoubt() || n.disk.unsure != nil || n.disk.failure != nil })
+// healthy reports whether every voter is admitted, every disk is sound, no membership change is in progress and no
+// duplicate exists.
+func (w *world) healthy() bool {
+	if w.oracle.membership.Zxid == 0 || !w.operator.done() || len(w.duplicates()) > 0 {
+		return false
+	}
+	lost := func(v core.Voter) bool { return !w.intact(v) }
+	unsound := func(n *node) bool { return n.disk.atRisk() || n.disk.possiblyDurable != nil || n.disk.failure != nil }
+	return !slices.ContainsFunc(w.oracle.membership.Voters, lost) && !slices.ContainsFunc(w.nodes, unsound)
 }
 
-// relocate stops one node, some or all, and moves them to new volumes, new addresses or both.
-// It loses nothing, so any number may move at once.
+// relocate stops the given node and possibly others, and moves them to new volumes, new addresses or both. A move
+// loses no data, so any number of nodes may move at once.
 func (w *world) relocate(first *node) bool {
-	// An observer that misses two regroupings has to be emptied.
-	if !w.whole() || slices.ContainsFunc(w.nodes, func(n *node) bool { return w.truth.membershipAt(n.disk.last).Cluster != w.truth.membership.Cluster }) {
+	// An observer that misses two rebootstraps has to be wiped, so wait until every node has seen the last one.
+	membership := &w.oracle.membership
+	behind := func(n *node) bool { return w.oracle.membershipAt(n.disk.last).Cluster != membership.Cluster }
+	if !w.healthy() || slices.ContainsFunc(w.nodes, behind) {
 		return false
 	}
 	share := pick(w, 0, 0, 0.5, 1)
 	movers := slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n != first && !w.chance(share) })
 	volume, address := w.chance(0.6), w.chance(0.6)
 	volume = volume || !address
-	quorumStays := w.truth.membership.IsQuorum(func(v core.Voter) bool { return !slices.Contains(movers, w.nodes[v.ID-1]) })
-	w.mayRegroup = w.mayRegroup || !quorumStays
+	quorumStays := membership.IsQuorum(func(v core.Voter) bool { return !slices.Contains(movers, w.nodes[v.ID-1]) })
+	w.mayRebootstrap = w.mayRebootstrap || !quorumStays
 	w.mayRefuse = true
 	for _, n := range movers {
 		n.stop(pick(w, closed, killed))
-		n.disk.renewing = n.disk.id != 0 && (volume || slices.Contains(w.operator.wanted, n.id) || core.FindMember(n.list, n.id).ID != 0)
+		isMember := slices.Contains(w.operator.wanted, n.id) || core.FindMember(n.configured, n.id).ID != 0
+		n.disk.needsNewID = n.disk.id != 0 && (volume || isMember)
 		n.image = nil
 		if volume {
 			n.disk.mem = n.disk.mem.Copy()
@@ -47,47 +54,55 @@ func (w *world) relocate(first *node) bool {
 		}
 		w.tracef(n, "moves: new volume: %t, address: %s", volume, n.addr)
 	}
-	// A node that brings its own files may name its new address itself, if a quorum hears it.
+	// A node that keeps its volume can announce its new address itself, as long as a quorum has not moved. Then
+	// only the movers need a new configuration.
 	if !quorumStays || address && volume {
-		w.operator.editLists(w.nodes)
+		w.operator.reconfigure(w.nodes)
 	} else if address {
-		w.operator.editLists(movers)
+		w.operator.reconfigure(movers)
 	}
 	return true
 }
 
-// loseFounder empties a node whose list names only itself, as that of an ensemble's first node
-// may. The others are left in peace until it has heard of them. Then it restarts in isolation.
-func (w *world) loseFounder(n *node) bool {
-	if !w.whole() || !slices.Contains(w.operator.wanted, n.id) || !w.canSpare(n) {
+// wipeFirstNode wipes a voter and configures it with only itself, as the first node of an ensemble that has since
+// grown may be configured. The node must not bootstrap a second ensemble. Faults are suspended until it has heard
+// from its peers, and then [process.checkEnsembleHeard] restarts it in isolation.
+func (w *world) wipeFirstNode(n *node) bool {
+	if !w.healthy() || !slices.Contains(w.operator.wanted, n.id) || !w.canSpare(n) {
 		return false
 	}
 	w.network.heal()
 	for _, other := range w.nodes {
-		if p := other.process; p == nil || p.pausedUntil > w.now || p.drowsy || other.disk.armed != nil || w.coups > 0 ||
-			p.replica.Report().CommittedMembership.Zxid != w.truth.membership.Zxid {
+		p := other.process
+		if p == nil || p.pausedUntil > w.now {
+			return false
+		}
+		faultPending := p.pauseAtRenewal || other.disk.armed != nil || w.leadersToIsolate > 0
+		if faultPending || p.replica.Report().CommittedMembership.Zxid != w.oracle.membership.Zxid {
 			return false
 		}
 	}
-	n.stop(poweroff)
+	n.stop(powerOff)
 	n.disk.wipe()
-	n.list = w.seatsFor([]int{n.id})
-	n.loneFounder = true
+	n.configured = w.membersFor([]int{n.id})
+	n.bootstrappingAlone = true
 	return true
 }
 
-// truce reports whether faults are suspended.
-func (w *world) truce() bool {
-	return w.calm || slices.ContainsFunc(w.nodes, func(n *node) bool { return n.loneFounder })
+// faultsSuspended reports whether no new fault may be injected now.
+func (w *world) faultsSuspended() bool {
+	return w.faultsStopped || slices.ContainsFunc(w.nodes, func(n *node) bool { return n.bootstrappingAlone })
 }
 
-func (p *process) watchLoneFounder() {
+// checkEnsembleHeard continues a wipeFirstNode fault once the node's notes name its ensemble. It restarts the node
+// in isolation for longer than the node listens, so that only the notes keep it from bootstrapping.
+func (p *process) checkEnsembleHeard() {
 	if p.disk.notes().Cluster == 0 {
 		return
 	}
-	p.loneFounder = false
-	if !p.calm {
-		p.reach(founderHeard)
+	p.bootstrappingAlone = false
+	if !p.faultsStopped {
+		p.cover(emptyNodeHeardEnsemble)
 		p.stop(killed)
 		p.isolatedUntil = p.now + 2*listenTime
 		p.after(2*listenTime, nil, p.network.resume)
@@ -95,5 +110,6 @@ func (p *process) watchLoneFounder() {
 	}
 }
 
-// listenTime is less than the product's, and outlasts all that can delay a dial here.
+// listenTime is how long a single voter listens for an existing ensemble before it bootstraps. It is shorter than
+// the product's default, but longer than anything that can delay a dial in the simulator.
 const listenTime = 2 * time.Second

@@ -6,35 +6,34 @@ import (
 	"github.com/zooid/zooid/internal/server/pipeline"
 )
 
-// running reports whether there is a process, and it can take a call now.
+// running reports whether p exists and is neither ended nor paused.
 func (p *process) running() bool { return p != nil && !p.ended && p.pausedUntil <= p.now }
 
-// pauseInAttachment has a client give up its session and open another on p, which
-// pauses as the record leaves. The session may expire before p learns that it began.
+// pauseInAttachment makes the client detach from its session and open a new one on p, and pauses p at about the
+// time that it sends the record. The session may then expire before p learns that it began.
 func (c *client) pauseInAttachment(p *process) bool {
 	if c.remote || !p.running() {
 		return false
 	}
-	previous := c.present()
+	previous := c.current()
 	if previous != nil {
 		c.after(0, previous.process, previous.session.Detach)
 	}
 	c.attach(p, pipeline.Hello{}, 0)
 	c.after(c.between(0, c.plan.cpuTime), p, func() {
-		if !c.calm {
+		if !c.faultsStopped {
 			p.pause()
 		}
 	})
 	return true
 }
 
-// connectedClient returns one of the network clients whose visit is live and suits the
-// caller, or nil.
-func (w *world) connectedClient(suits func(*visit) bool) *client {
+// connectedClient returns a random network client whose attachment is live and satisfies suits, or nil.
+func (w *world) connectedClient(suits func(*attachment) bool) *client {
 	var connected []*client
 	for _, c := range w.clients {
-		v := c.present()
-		if c.remote && v != nil && v.state.Live() && !v.connection.dropped && suits(v) {
+		a := c.current()
+		if c.remote && a != nil && a.state.Live() && !a.connection.dropped && suits(a) {
 			connected = append(connected, c)
 		}
 	}
@@ -45,7 +44,7 @@ func (w *world) connectedClient(suits func(*visit) bool) *client {
 }
 
 func (w *world) silenceClient() bool {
-	c := w.connectedClient(func(*visit) bool { return true })
+	c := w.connectedClient(func(*attachment) bool { return true })
 	if c == nil {
 		return false
 	}
@@ -53,58 +52,58 @@ func (w *world) silenceClient() bool {
 	return true
 }
 
-// fallSilent leaves the connection open, and its session unused for good. The client
-// goes on with a new session.
+// fallSilent makes the client stop using its session for good, without closing the connection. The client
+// continues with a new session.
 func (c *client) fallSilent() {
-	v := c.present()
-	v.connection.drop(false)
-	v.abandoned = true
-	id, _ := v.session.Negotiated()
-	c.ledger.silent = append(c.ledger.silent, id)
+	a := c.current()
+	a.connection.drop(false)
+	a.abandoned = true
+	id, _ := a.session.Negotiated()
+	c.model.silent = append(c.model.silent, id)
 }
 
+// delayNextRenewal arranges for the next ping of some network client to trigger [client.delayRenewal].
 func (w *world) delayNextRenewal() bool {
-	// A leader's renewals cross no link, and a long timeout has no ping in the time held.
-	c := w.connectedClient(func(v *visit) bool {
-		return v.process.seen.Leads == 0 && v.connection.timeout <= time.Second
+	// A leader's own renewals do not cross the network. With a long timeout, no ping would arrive during the delay.
+	c := w.connectedClient(func(a *attachment) bool {
+		return a.process.progress.Leads == 0 && a.connection.timeout <= time.Second
 	})
 	if c == nil {
 		return false
 	}
-	v := c.present()
-	v.connection.onNextPing = func() { c.delayRenewal(v) }
+	a := c.current()
+	a.connection.onNextPing = func() { c.delayRenewal(a) }
 	return true
 }
 
-// delayRenewal holds up the answer to the renewal that v's node is sending, while more
-// pings arrive. The leader hears of no later renewal, and the client then falls silent,
-// so the session expires as early as it can.
-func (c *client) delayRenewal(v *visit) {
-	if c.calm {
+// delayRenewal delays the leader's answer to the renewal that the attachment's node is sending, while more pings
+// arrive. No later renewal reaches the leader, and the client then falls silent, so the session expires as early
+// as it can. A node that used the late answer to confirm the later pings would break invariant 13.
+func (c *client) delayRenewal(a *attachment) {
+	if c.faultsStopped {
 		return
 	}
-	n := v.process.node
+	n := a.process.node
 	for _, other := range c.nodes {
 		c.network.block(other, n)
 	}
-	mute := func() {
-		if c.calm {
+	blockOutbound := func() {
+		if c.faultsStopped {
 			return
 		}
 		for _, other := range c.nodes {
 			c.network.block(n, other)
 		}
 	}
-	c.after(4*(c.plan.latency+c.plan.cpuTime), nil, mute)
-	// This is time for a ping or two, but not for the node to give up on its leader or on
-	// the session.
-	held := c.between(170*time.Millisecond, 220*time.Millisecond)
-	c.after(held, nil, func() {
+	c.after(4*(c.plan.latency+c.plan.cpuTime), nil, blockOutbound)
+	// The delay is long enough for a ping or two, but too short for the node to give up on its leader or the session.
+	delay := c.between(170*time.Millisecond, 220*time.Millisecond)
+	c.after(delay, nil, func() {
 		c.network.heal()
-		mute()
-		if !v.connection.dropped {
+		blockOutbound()
+		if !a.connection.dropped {
 			c.fallSilent()
 		}
 	})
-	c.after(v.connection.timeout+held, nil, c.network.heal)
+	c.after(a.connection.timeout+delay, nil, c.network.heal)
 }

@@ -5,14 +5,16 @@ import (
 	"time"
 )
 
-// leases is the ledger's part in invariant 13, and in the expiry of silent sessions.
+// leases is the part of the model that checks session expiry: never too early (invariant 13), and eventually for
+// a silent client (invariant 12). Its maps are keyed by session id.
 type leases struct {
-	// promisedUntil is a whole timeout after a network client sent the last ping or
-	// connect request that was answered. The client believes in its session for two
-	// thirds of that time, and the last third is its promised margin for pauses.
+	// promisedUntil is the time before which the session must not expire. It is one session timeout after a
+	// network client sent the last ping or connect request that was answered. The client relies on its session
+	// for two thirds of that time, and the last third is its guaranteed margin for pauses.
 	promisedUntil map[int64]time.Duration
-	expiredAt     map[int64]time.Duration
-	// silent holds the sessions whose clients will never be heard again.
+	// expiredAt is when the session's expiry committed.
+	expiredAt map[int64]time.Duration
+	// silent holds the sessions whose clients will never send anything again.
 	silent []int64
 }
 
@@ -23,67 +25,71 @@ func newLeases() leases {
 	}
 }
 
-func (l *ledger) extendLease(id int64, until time.Duration) {
-	l.promisedUntil[id] = max(l.promisedUntil[id], until)
-	l.checkLease(id)
+func (m *model) extendLease(id int64, until time.Duration) {
+	m.promisedUntil[id] = max(m.promisedUntil[id], until)
+	m.checkLease(id)
 }
 
-// checkLease follows both an expiry and an answer, since either may come first.
-func (l *ledger) checkLease(id int64) {
-	at, expired := l.expiredAt[id]
-	if expired && at < l.promisedUntil[id] {
-		l.failf(13, "session %#x expires at %v, and its network client was promised %v", id, at, l.promisedUntil[id])
+// checkLease checks that a session has not expired before the promised time. It is called after an expiry and
+// after an answer to the client, because either may come first.
+func (m *model) checkLease(id int64) {
+	at, expired := m.expiredAt[id]
+	if expired && at < m.promisedUntil[id] {
+		m.failf(13, "session %#x expires at %v, but its network client was promised %v",
+			id, at, m.promisedUntil[id])
 	}
 }
 
-func (l *ledger) noteExpiry(id int64, token uint64) {
-	l.reach(sessionExpired)
-	if slices.Contains(l.silent, id) {
-		l.reach(silentSessionExpired)
+// noteExpiry is called when a session's expiry commits. token identifies the session's last attachment.
+func (m *model) noteExpiry(id int64, token uint64) {
+	m.cover(sessionExpired)
+	if slices.Contains(m.silent, id) {
+		m.cover(silentSessionExpired)
 	}
-	l.expiredAt[id] = l.now
-	l.checkLease(id)
-	// Nodes that the session has left may not know that yet.
-	for _, c := range l.clients {
-		for _, v := range c.visits {
-			visitID, _ := v.session.Negotiated()
+	m.expiredAt[id] = m.now
+	m.checkLease(id)
+	// Check every attachment of the session, because a node may not know yet that the session has moved away.
+	for _, c := range m.clients {
+		for _, a := range c.attachments {
+			sessionID, _ := a.session.Negotiated()
 			switch {
-			case v.began && visitID == id:
-				v.expired = true
-				v.checkNotVouched()
-			case v.session.Token() == token && !v.state.Final():
-				l.reach(expiredBeforeAttached)
+			case a.began && sessionID == id:
+				a.expired = true
+				a.checkNoLease()
+			case a.session.Token() == token && !a.state.Final():
+				m.cover(expiredBeforeAttached)
 			}
 		}
 	}
 }
 
 // silentSessionLives reports whether a silent client's session has yet to expire.
-func (l *ledger) silentSessionLives() bool {
-	return slices.ContainsFunc(l.silent, func(id int64) bool { return l.present[id] != 0 })
+func (m *model) silentSessionLives() bool {
+	return slices.ContainsFunc(m.silent, func(id int64) bool { return m.attachments[id] != 0 })
 }
 
-// checkNotRevived follows each report of a live state. A node that lags may apply the
-// start of an attachment whose expiry has committed already.
-func (v *visit) checkNotRevived() {
-	p := v.process
-	id, _ := v.session.Negotiated()
-	_, expired := p.ledger.expiredAt[id]
+// checkNotRevived checks that an attachment which was just reported live has not already expired. The danger is a
+// lagging node, which may apply the start of an attachment after the session's expiry has committed.
+func (a *attachment) checkNotRevived() {
+	p := a.process
+	id, _ := a.session.Negotiated()
+	_, expired := p.model.expiredAt[id]
 	if expired {
-		p.failf(13, "node %d tells attachment %x that it is connected after it has expired", p.id, v.session.Token())
+		p.failf(13, "node %d reports attachment %x as connected after its session expired", p.id, a.session.Token())
 	}
 }
 
-// checkNotVouched holds from the moment that the session's expiry commits.
-func (v *visit) checkNotVouched() {
-	p := v.process
-	if p.ended || v.state.Final() {
+// checkNoLease checks that the node holds no valid lease for the attachment, and has suspended it. Both must be
+// true from the moment that the session's expiry commits, but a paused process has until its next tick to suspend.
+func (a *attachment) checkNoLease() {
+	p := a.process
+	if p.ended || a.state.Final() {
 		return
 	}
-	if v.session.HasLease() {
-		p.failf(13, "attachment %x expires while node %d serves its reads", v.session.Token(), p.id)
+	if a.session.HasLease() {
+		p.failf(13, "attachment %x expires while node %d serves its reads", a.session.Token(), p.id)
 	}
-	if v.state.Live() && p.now > p.lateUntil {
-		p.failf(13, "attachment %x expires before node %d has suspended it", v.session.Token(), p.id)
+	if a.state.Live() && p.now > p.nextTickBy {
+		p.failf(13, "attachment %x expires before node %d has suspended it", a.session.Token(), p.id)
 	}
 }

@@ -10,24 +10,25 @@ import (
 	"github.com/zooid/zooid/internal/zab/replica"
 )
 
-// The network behaves like TCP: a connection delivers a prefix of what was sent, in
-// order, and a partition holds it up in silence.
+// The network carries messages between peers, and behaves like TCP. A connection delivers a prefix of what was
+// sent, in order. A partition delays messages without an error at either end.
 type network struct{ *world }
 
-// An end is one side of a connection.
-type end struct {
+// A connEnd is one end of a connection between two processes.
+type connEnd struct {
 	process  *process
-	port     *replica.Endpoint
-	far      *end
+	endpoint *replica.Endpoint
+	peer     *connEnd // the other end
 	openedAt time.Duration
 	closed   bool
-	sending  bool // the writer has yet to come back for more
+	sending  bool // the simulated writer is busy, and takes no new messages
 
-	inbox     []packet
-	receiving bool // a delivery is scheduled
+	inbox     []packet // in flight to this end
+	receiving bool     // a delivery is scheduled
 }
 
-// A packet without a body is the end of the connection.
+// A packet is a message in flight, with its earliest time of arrival. A nil Body signals the end of the
+// connection.
 type packet struct {
 	core.Message
 	at time.Duration
@@ -61,13 +62,13 @@ func (net *network) heal() {
 	net.resume()
 }
 
-// resume delivers what a partition has held up.
+// resume schedules the delivery of the messages that a partition has delayed.
 func (net *network) resume() {
 	for _, n := range net.machines {
 		if n.process == nil {
 			continue
 		}
-		for _, e := range n.process.ends {
+		for _, e := range n.process.conns {
 			if e != nil {
 				e.receiveSoon()
 			}
@@ -75,96 +76,107 @@ func (net *network) resume() {
 	}
 }
 
-func (e *end) open(dialledAt string) {
-	p, peer := e.process, e.far.process.id
+// open hands the connection to the replica. dialledAt is the address that was dialled, or "" at the accepting end.
+func (e *connEnd) open(dialledAt string) {
+	p, peer := e.process, e.peer.process.id
 	e.openedAt = p.now
-	e.port = p.replica.Connect(peer, dialledAt, e.hangUp)
-	p.ends[peer-1] = e
+	e.endpoint = p.replica.Connect(peer, dialledAt, e.hangUp)
+	p.conns[peer-1] = e
 	p.after(0, p, func() {})
 }
 
-func (e *end) hangUp() {
+// hangUp is called by the replica when it has closed its endpoint.
+func (e *connEnd) hangUp() {
 	p := e.process
-	e.closed, e.inbox = true, nil
-	p.ends[e.far.process.id-1] = nil
-	e.far.enqueue(core.Message{})
-	p.redialPeer(e.far.process.id, p.now-e.openedAt)
+	e.closed = true
+	e.inbox = nil
+	p.conns[e.peer.process.id-1] = nil
+	e.peer.enqueue(core.Message{})
+	p.redialPeer(e.peer.process.id, p.now-e.openedAt)
 }
 
-// lose ends a process's connections. After a power cut nobody is told.
-func (net *network) lose(p *process, reset bool) {
-	for _, e := range p.ends {
+// closeAll closes the connections of a process that has ended. The peers are notified only if reset is true, which
+// it may not be after a power cut.
+func (net *network) closeAll(p *process, reset bool) {
+	for _, e := range p.conns {
 		if e != nil {
 			e.closed = true
 			if reset {
-				e.far.cut()
+				e.peer.cut()
 			}
 		}
 	}
 }
 
-// resetStale ends the connections that others still hold to a machine's earlier processes, as
-// its kernel would in answer to their next heartbeat.
+// resetStale ends the connections that peers still hold to earlier processes on n. A real kernel would reset them
+// in answer to the peers' next heartbeats.
 func (net *network) resetStale(n *node) {
 	for _, other := range net.machines {
 		if other.process == nil {
 			continue
 		}
-		e := other.process.ends[n.id-1]
-		if e != nil && e.far.process.node == n {
+		e := other.process.conns[n.id-1]
+		if e != nil && e.peer.process.node == n {
 			e.cut()
 		}
 	}
 }
 
-// cut loses a suffix of what is on its way to e, and ends the connection there.
-func (e *end) cut() {
+// cut drops a random suffix of the messages in flight to e, and ends the connection after the rest.
+func (e *connEnd) cut() {
 	e.inbox = e.inbox[:e.process.rand.IntN(len(e.inbox)+1)]
 	e.enqueue(core.Message{})
 }
 
-func (e *end) sendSoon() {
+// sendSoon takes the replica's outgoing messages, checks them and puts them in flight, unless the writer is busy.
+func (e *connEnd) sendSoon() {
 	p := e.process
 	if e.sending {
 		return
 	}
-	messages := e.port.Take(nil)
+	messages := e.endpoint.Take(nil)
 	if len(messages) == 0 {
 		return
 	}
-	if !p.outsider {
-		p.truth.checkMessages(p, messages)
+	if !p.foreign {
+		p.oracle.checkMessages(p, messages)
 	}
 	for _, m := range messages {
-		e.far.enqueue(m)
-		if q, ok := m.Body.(*core.Question); ok && len(q.Data) > 0 && p.drowsy && !p.truce() {
+		e.peer.enqueue(m)
+		q, ok := m.Body.(*core.Question)
+		isRenewal := ok && len(q.Data) > 0
+		if isRenewal && p.pauseAtRenewal && !p.faultsSuspended() {
 			p.pause()
 		}
 	}
-	// A writer that is slow to come back lets messages pile up and go stale.
-	if e.sending = p.chance(0.2); e.sending {
+	// Sometimes the writer stays busy for a while, so that messages accumulate in the replica and become stale.
+	e.sending = p.chance(0.2)
+	if e.sending {
 		p.after(p.around(p.plan.cpuTime), p, func() { e.sending = false })
 	}
 }
 
-func (e *end) enqueue(m core.Message) {
+func (e *connEnd) enqueue(m core.Message) {
 	if w := e.process.world; !e.closed {
 		e.inbox = append(e.inbox, packet{m, w.now + w.around(w.plan.latency)})
 		e.receiveSoon()
 	}
 }
 
-func (e *end) receiveSoon() {
+// receiveSoon schedules the delivery of the next packet, unless a partition blocks it.
+func (e *connEnd) receiveSoon() {
 	p := e.process
-	if !e.receiving && len(e.inbox) > 0 && !p.network.isBlocked(e.far.process.node, p.node) {
+	if !e.receiving && len(e.inbox) > 0 && !p.network.isBlocked(e.peer.process.node, p.node) {
 		e.receiving = true
 		p.after(max(e.inbox[0].at-p.now, 0), p, e.receive)
 	}
 }
 
-func (e *end) receive() {
-	p, from := e.process, e.far.process.node
-	if e.receiving = false; len(e.inbox) == 0 || p.network.isBlocked(from, p.node) {
+// receive delivers the next packet to the replica.
+func (e *connEnd) receive() {
+	p, from := e.process, e.peer.process.node
+	e.receiving = false
+	if len(e.inbox) == 0 || p.network.isBlocked(from, p.node) {
 		return
 	}
 	m := e.inbox[0].Message
@@ -172,58 +184,59 @@ func (e *end) receive() {
 	defer e.receiveSoon()
 	if m.Body == nil {
 		p.tracef(p.node, "loses its connection to %d", from.id)
-		e.port.Close()
+		e.endpoint.Close()
 		return
 	}
 	if p.trace != nil {
 		p.tracef(p.node, "<- %d %s", from.id, describe(m))
 	}
-	if err := e.port.Receive(m); err != nil && !errors.Is(err, replica.ErrEndpointClosed) {
-		p.refuse(e, err)
+	if err := e.endpoint.Receive(m); err != nil && !errors.Is(err, replica.ErrEndpointClosed) {
+		p.refuseConnection(e, err)
 		return
 	}
-	switch body := m.Body.(type) {
-	case *core.NewLeader:
-		p.reachSync(body.Mode)
-	case *core.FollowerInfo, *core.LeaderInfo, *core.AckEpoch, *core.AckSnap, *core.UpToDate:
-	case *core.RepairReply:
-		switch {
-		case body.Snap != nil && body.Snap.Last:
-			p.reach(repairedBySnapshot)
-		case len(m.Records) > 0:
-			p.reach(repairedByRecords)
-		default:
-			return
-		}
-	case *core.Snap:
-		if !body.Last {
-			return
-		}
-	default:
-		return
+	p.coverMessage(m)
+	if isRecoveryStep(m) {
+		p.maybeFaultDuringRecovery(e)
 	}
-	p.ambush(e)
 }
 
-func (p *process) refuse(e *end, err error) {
-	p.tracef(p.node, "refuses %d: %v", e.far.process.id, err)
-	if e.far.process.stray && !e.far.process.outsider {
-		p.reach(strayDisplaced)
+// isRecoveryStep reports whether a message completes a step of discovery, synchronisation or repair.
+func isRecoveryStep(m core.Message) bool {
+	switch body := m.Body.(type) {
+	case *core.FollowerInfo, *core.LeaderInfo, *core.AckEpoch, *core.NewLeader, *core.AckSnap, *core.UpToDate:
+		return true
+	case *core.RepairReply:
+		return body.Snap != nil && body.Snap.Last || len(m.Records) > 0
+	case *core.Snap:
+		return body.Last
+	default:
+		return false
 	}
-	if !p.mayRefuse && p.plan.upgrades == 0 && !e.far.process.ended {
-		p.failf(3, "node %d refuses node %d: %v", p.id, e.far.process.id, err)
+}
+
+// refuseConnection closes a connection on which the replica has rejected a message. It fails the run if nothing
+// has happened that could justify the rejection.
+func (p *process) refuseConnection(e *connEnd, err error) {
+	p.tracef(p.node, "refuses %d: %v", e.peer.process.id, err)
+	if e.peer.process.duplicate && !e.peer.process.foreign {
+		p.cover(duplicateDisplaced)
+	}
+	if !p.mayRefuse && p.plan.upgradeChance == 0 && !e.peer.process.ended {
+		p.failf(3, "node %d refuses node %d: %v", p.id, e.peer.process.id, err)
 	}
 	e.sending = false
-	e.sendSoon() // so that the other end can tell why, too
-	e.port.Close()
+	e.sendSoon() // flush, so that the peer can also work out the reason
+	e.endpoint.Close()
 }
 
+// describe formats a message for the trace, without its bulk data.
 func describe(m core.Message) string {
 	switch body := m.Body.(type) {
 	case *core.Heartbeat:
 		s := body.NodeState
-		return fmt.Sprintf("Status %s vote=%d position=%v free=%t candidate=%t established=%t",
-			[...]string{"looking", "following", "leading"}[s.Role], s.Vote, s.Position, s.Idle, s.Candidate, s.Established)
+		role := [...]string{"looking", "following", "leading"}[s.Role]
+		return fmt.Sprintf("Heartbeat %s vote=%d position=%v idle=%t candidate=%t established=%t",
+			role, s.Vote, s.Position, s.Idle, s.Candidate, s.Established)
 	case *core.Snap:
 		return fmt.Sprintf("Snap %v of %d bytes, last=%t", body.Zxid, len(body.Data), body.Last)
 	case *core.RepairReply:
@@ -231,5 +244,6 @@ func describe(m core.Message) string {
 	case *core.Question:
 		return fmt.Sprintf("Question %d of %d bytes", body.ID, len(body.Data))
 	}
-	return fmt.Sprintf("%T join=%d %+v and %d records", m.Body, m.SyncAttempt, m.Body, len(m.Records))[len("*core."):]
+	text := fmt.Sprintf("%T attempt=%d %+v and %d records", m.Body, m.SyncAttempt, m.Body, len(m.Records))
+	return text[len("*core."):]
 }

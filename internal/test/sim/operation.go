@@ -10,91 +10,109 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// An operation is one call, with what the checks need to know of it.
+// An operation is one client call, together with what is needed to check its result.
 type operation struct {
 	backend.Call
-	visit *visit
-	done  bool
-	// previous and next are the session's writes on either side.
+	attachment *attachment
+	done       bool
+	// previous and next are the attachment's nearest writes before and after this call.
 	previous, next *operation
-	// floor is what a read must see: all that was committed when it began if it is
-	// linearizable, and else all that its session had seen or synced with.
+	// floor is the zxid up to which a read must reflect every write. For a linearizable read it is the last zxid
+	// committed when the read began. For any other read it is the last that the session had seen or synced with.
 	floor int64
 
-	// For a write, from the ledger.
-	number  int
+	// The remaining fields are for writes. The model sets zxid, outcome and path when it applies the write.
+	number  int // the index in model.writes
 	zxid    int64
 	outcome error
 	path    string
-	refused bool
+	refused bool // the client has been told that the write was not applied
 }
 
 // Completed implements [backend.Receiver].
 func (op *operation) Completed() {
 	op.done = true
-	op.visit.noteReply(&op.Call)
+	op.attachment.noteReply(&op.Call)
 }
 
-func (v *visit) submit(req backend.Request) *operation {
-	w := v.process.world
-	op := &operation{visit: v, previous: v.newest, floor: max(v.seen, v.synced)}
+// submit sends a request to the pipeline. It fills the data of a write with the write's number, by which the model
+// recognises the record.
+func (a *attachment) submit(req backend.Request) *operation {
+	w := a.process.world
+	op := &operation{attachment: a, previous: a.newest, floor: max(a.seen, a.synced)}
 	op.Request = req
 	op.Receiver = op
 	switch {
 	case req.Opcode.IsWrite():
-		op.number, w.ledger.writes = len(w.ledger.writes), append(w.ledger.writes, op)
+		op.number = len(w.model.writes)
+		w.model.writes = append(w.model.writes, op)
 		data := make([]byte, 4+w.rand.IntN(w.plan.padding+1))
 		for i := 0; i+4 <= len(data); i += 4 {
 			binary.BigEndian.PutUint32(data[i:], uint32(op.number))
 		}
-		if op.Op.Data = data; req.Opcode == zkops.OpMulti {
+		op.Op.Data = data
+		if req.Opcode == zkops.OpMulti {
 			op.Ops[0].Data = data
 		}
-		for _, earlier := range v.pending {
+		for _, earlier := range a.pending {
 			if earlier.next == nil {
 				earlier.next = op
 			}
 		}
-		v.newest = op
+		a.newest = op
 	case req.Linearizable:
-		op.floor = int64(w.truth.committed)
+		op.floor = int64(w.oracle.committed)
 	case req.Opcode == zkops.OpSync:
-		v.synced = int64(w.truth.committed)
+		a.synced = int64(w.oracle.committed)
 	}
-	v.pending = append(v.pending, op)
-	v.session.Submit(context.Background(), &op.Call)
+	a.pending = append(a.pending, op)
+	a.session.Submit(context.Background(), &op.Call)
 	return op
 }
 
-func (v *visit) checkWrite(op *operation) {
-	w := v.process.world
+// checkWrite compares the result of a write with its outcome in the model.
+func (a *attachment) checkWrite(op *operation) {
+	w := a.process.world
 	switch {
 	case errors.Is(op.Err, backend.ErrOutcomeUnknown):
-		if !v.state.Final() {
-			w.reach(resultSkipped)
+		// While the attachment lasts, an outcome may be unknown only because a snapshot has skipped the record.
+		if !a.state.Final() {
+			w.cover(resultSkipped)
 			if op.zxid == 0 {
-				w.failf(14, "write %d is given up while its session lives", op.number)
+				w.failf(14, "write %d is abandoned unapplied while its session is alive", op.number)
 			}
 		}
 	case op.zxid == 0:
-		if op.refused = true; op.Err == nil || !v.state.Final() {
-			w.failf(14, "write %d returns %v, and has not been applied", op.number, op.Err)
+		op.refused = true
+		if op.Err == nil || !a.state.Final() {
+			w.failf(14, "write %d returns %v, but has not been applied", op.number, op.Err)
 		}
-	case (op.Err == nil) != (op.outcome == nil) || op.Err != nil && op.Err.Error() != op.outcome.Error() || op.Path != op.path:
-		w.failf(14, "write %d returns %q, %v, but gave %q, %v", op.number, op.Path, op.Err, op.path, op.outcome)
+	case !sameError(op.Err, op.outcome) || op.Path != op.path:
+		w.failf(14, "write %d returns %q, %v, but the model has %q, %v",
+			op.number, op.Path, op.Err, op.path, op.outcome)
 	case op.Err == nil && op.Opcode != zkops.OpMulti && op.Stat.Mzxid != op.zxid:
 		w.failf(14, "write %d at %v returns the result of %v", op.number, zxid(op.zxid), zxid(op.Stat.Mzxid))
 	default:
-		v.seen = max(v.seen, op.zxid)
+		a.seen = max(a.seen, op.zxid)
 	}
 }
 
-func (v *visit) checkRead(op *operation) {
-	w, got := v.process.world, op.Stat.Mzxid
-	excused := op.Opcode != zkops.OpSync && (errors.Is(op.Err, backend.ErrSuspended) || errors.Is(op.Err, backend.ErrConnectionLost))
+func sameError(a, b error) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return a.Error() == b.Error()
+}
+
+// checkRead checks that a read fails only for a valid reason. For a read of the register, it also checks that the
+// version is real, is not older than the read's floor, and does not include a write that the session sent later.
+func (a *attachment) checkRead(op *operation) {
+	w, got := a.process.world, op.Stat.Mzxid
+	unavailable := errors.Is(op.Err, backend.ErrSuspended) || errors.Is(op.Err, backend.ErrConnectionLost)
+	mayFail := unavailable && op.Opcode != zkops.OpSync
 	missing := op.Op.Path != "/" && errors.Is(op.Err, tree.ErrNoNode)
-	if op.Err != nil && !excused && !missing && !v.state.Final() {
-		w.failf(14, "a read on node %d fails with %v while its session lives", v.process.id, op.Err)
+	if op.Err != nil && !mayFail && !missing && !a.state.Final() {
+		w.failf(14, "a read on node %d fails with %v while its session is alive", a.process.id, op.Err)
 	}
 	if op.Err != nil || op.Opcode != zkops.OpGetData || op.Op.Path != "/" {
 		return
@@ -103,12 +121,14 @@ func (v *visit) checkRead(op *operation) {
 		op.floor = max(op.floor, op.previous.zxid)
 	}
 	switch {
-	case w.ledger.versionAt(got) != got:
-		w.failf(11, "a read on node %d sees %v, which never set the register", v.process.id, zxid(got))
-	case got < w.ledger.versionAt(op.floor):
-		w.failf(11, "a read on node %d (linearizable: %t) sees %v, and misses %v", v.process.id, op.Linearizable, zxid(got), zxid(w.ledger.versionAt(op.floor)))
+	case w.model.versionAt(got) != got:
+		w.failf(11, "a read on node %d sees %v, which never set the register", a.process.id, zxid(got))
+	case got < w.model.versionAt(op.floor):
+		w.failf(11, "a read on node %d (linearizable: %t) sees %v, but misses %v",
+			a.process.id, op.Linearizable, zxid(got), zxid(w.model.versionAt(op.floor)))
 	case op.next != nil && op.next.zxid != 0 && got >= op.next.zxid:
-		w.failf(11, "a read on node %d sees %v, and its session's later write is %v", v.process.id, zxid(got), zxid(op.next.zxid))
+		w.failf(11, "a read on node %d sees %v, which includes its session's later write %v",
+			a.process.id, zxid(got), zxid(op.next.zxid))
 	}
-	v.seen = max(v.seen, got)
+	a.seen = max(a.seen, got)
 }

@@ -5,18 +5,18 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/internal/zab/core"
-	"github.com/zooid/zooid/txnlog"
 )
 
-// An operator keeps each node's list, and changes the voters: by request if the membership
-// is dynamic, and else by restarting each node with a new list, in any order and at any pace.
-// A list is brought up to date only where the manual says that it must be.
+// The operator plays the administrator, who maintains each node's configured members and changes the voters. With
+// dynamic membership the operator requests a change. Otherwise it restarts each node with the new members, in any
+// order and with any timing. It updates a configuration only when the manual requires that, so configurations are
+// often stale.
 type operator struct {
 	*world
-	wanted []int // the voters
-	// from is the version that was there when the operator last wanted a change, or 0.
-	from   zxid
-	asking bool
+	wanted []int // the ids of the desired voters
+	// fromVersion is the membership version that was current when the operator last began a change, or 0.
+	fromVersion zxid
+	requesting  bool // requestChange is scheduled
 }
 
 func (o *operator) init(w *world) {
@@ -26,17 +26,19 @@ func (o *operator) init(w *world) {
 	}
 }
 
-// seatsFor returns seats at the nodes' present addresses.
-func (w *world) seatsFor(ids []int) (seats []core.Member) {
+// membersFor returns the members with the given ids, at the nodes' current addresses, sorted and without repeats.
+func (w *world) membersFor(ids []int) (members []core.Member) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		seats = append(seats, core.Member{ID: id, Addr: w.nodes[id-1].addr})
+		members = append(members, core.Member{ID: id, Addr: w.nodes[id-1].addr})
 	}
-	return seats
+	return members
 }
 
-func (o *operator) reseat() bool {
-	members := o.truth.membership
-	if members.Zxid == 0 || len(o.strays()) > 0 || slices.ContainsFunc(o.nodes, func(n *node) bool { return n.disk.inDoubt() || n.seatAtRisk }) {
+// changeVoters starts a change to a random set of up to five voters, and reports whether it could.
+func (o *operator) changeVoters() bool {
+	members := o.oracle.membership
+	atRisk := func(n *node) bool { return n.disk.atRisk() || n.mayBeReplaced }
+	if members.Zxid == 0 || len(o.duplicates()) > 0 || slices.ContainsFunc(o.nodes, atRisk) {
 		return false
 	}
 	ids := o.rand.Perm(len(o.nodes))[:1+o.rand.IntN(min(len(o.nodes), 5))]
@@ -49,122 +51,136 @@ func (o *operator) reseat() bool {
 		return false
 	}
 	o.wanted = ids
-	o.from = members.Version
+	o.fromVersion = members.Version
 	o.tracef(nil, "the operator wants the voters %v", ids)
 	if !o.plan.dynamic {
-		o.editLists(o.nodes)
+		o.reconfigure(o.nodes)
 		return true
 	}
-	o.keepAsking()
+	o.startRequesting()
 	return true
 }
 
-// editLists gives nodes the right list, and restarts each of them soon.
-func (o *operator) editLists(nodes []*node) {
+// reconfigure configures the nodes with the desired voters, and restarts each within a second if it needs that.
+func (o *operator) reconfigure(nodes []*node) {
 	for _, n := range nodes {
-		n.list = o.seatsFor(o.wanted)
+		n.configured = o.membersFor(o.wanted)
 		o.after(o.between(0, time.Second), nil, func() {
-			if n.process != nil && !slices.Equal(n.process.seats, n.list) {
+			if n.process != nil && !slices.Equal(n.process.startedWith, n.configured) {
 				n.stop(closed)
 			}
 		})
 	}
 }
 
-func (o *operator) keepAsking() {
-	if !o.asking {
-		o.asking = true
-		o.ask()
+func (o *operator) startRequesting() {
+	if !o.requesting {
+		o.requesting = true
+		o.requestChange()
 	}
 }
 
-func (o *operator) ask() {
+// requestChange asks a random node for the desired membership, and repeats that until the change is done.
+func (o *operator) requestChange() {
 	if o.done() {
-		o.asking = false
+		o.requesting = false
 		return
 	}
 	if p := pick(o.world, o.nodes...).process; p != nil {
 		o.after(0, p, func() {
 			if link, _ := p.replica.Link(); link != nil {
-				change := core.Change{From: p.replica.Report().CommittedMembership.Version, Members: o.seatsFor(o.wanted)}
+				version := p.replica.Report().CommittedMembership.Version
+				change := core.Change{From: version, Members: o.membersFor(o.wanted)}
 				_ = link.Change(change, func(core.Reply) {})
 			}
 		})
 	}
-	o.after(o.between(0, 100*time.Millisecond), nil, o.ask)
+	o.after(o.between(0, 100*time.Millisecond), nil, o.requestChange)
 }
 
-// recordsAddresses reports whether the committed membership has each voter where it is.
+// recordsAddresses reports whether the committed membership has the current address of every voter.
 func (o *operator) recordsAddresses() bool {
-	seats := o.truth.membership.Members
-	return slices.Equal(seats, o.seatsFor(core.VoterIDs(seats)))
+	members := o.oracle.membership.Members
+	return slices.Equal(members, o.membersFor(core.VoterIDs(members)))
 }
 
-// done reports whether the membership is the wanted one, and nothing can make it another.
+// done reports whether the desired membership has committed, and no node could still change it.
 func (o *operator) done() bool {
-	members := o.truth.membership
-	if members.Version == o.from || members.Outgoing != nil || !slices.Equal(members.Members, o.seatsFor(o.wanted)) {
+	m := o.oracle.membership
+	if m.Version == o.fromVersion || m.Outgoing != nil || !slices.Equal(m.Members, o.membersFor(o.wanted)) {
 		return false
 	}
-	return !slices.ContainsFunc(o.nodes, func(n *node) bool {
-		if o.truth.membershipAt(n.disk.last).Zxid > members.Zxid {
+	return !slices.ContainsFunc(o.nodes, o.mayChangeMembership)
+}
+
+// mayChangeMembership reports whether a node has a membership that is newer than the committed one or, without
+// dynamic membership, is configured with other voters than the desired ones.
+func (o *operator) mayChangeMembership(n *node) bool {
+	committed := o.oracle.membership.Zxid
+	if o.oracle.membershipAt(n.disk.last).Zxid > committed {
+		return true
+	}
+	configured := n.configured
+	if p := n.process; p != nil {
+		if p.replica.Report().Membership.Zxid > committed {
 			return true
 		}
-		p := n.process
-		if p == nil {
-			return !o.plan.dynamic && !slices.Equal(core.VoterIDs(n.list), o.wanted)
-		}
-		return p.replica.Report().Membership.Zxid > members.Zxid || !o.plan.dynamic && !slices.Equal(core.VoterIDs(p.seats), o.wanted)
-	})
+		configured = p.startedWith
+	}
+	return !o.plan.dynamic && !slices.Equal(core.VoterIDs(configured), o.wanted)
 }
 
-// notes returns those that would survive a power cut now.
-func (d *disk) notes() core.Notes {
-	stored, err := txnlog.ReadNotes(dataDir, txnlog.Options{FS: d.mem.AfterCrash(nil)})
-	must(err)
-	return core.ParseNotes(stored)
-}
-
-// avoidSecondBootstrap is for a node that is about to start. If it and all that it lists are
-// empty and have heard of nothing, no design could keep them from founding an ensemble while
-// the others are out of reach. The operator then lists the present voters too.
+// avoidSecondBootstrap is called before a node starts. Suppose that the node and all its configured members are
+// empty and have not heard of the ensemble. No design could then keep them from bootstrapping a second ensemble
+// while the others are unreachable, so the operator adds the current voters to the node's configuration.
 func (o *operator) avoidSecondBootstrap(n *node) {
-	voters := core.VoterIDs(o.truth.membership.Members)
-	knowsBetter := func(s core.Member) bool {
+	voters := core.VoterIDs(o.oracle.membership.Members)
+	knowsEnsemble := func(s core.Member) bool {
 		d := o.nodes[s.ID-1].disk
 		return d.last != 0 || d.notes().Cluster != 0
 	}
-	if n.disk.last == 0 && voters != nil && !n.loneFounder && !slices.ContainsFunc(n.list, knowsBetter) {
-		n.list = o.seatsFor(slices.Concat(voters, o.wanted))
+	if n.disk.last == 0 && voters != nil && !n.bootstrappingAlone && !slices.ContainsFunc(n.configured, knowsEnsemble) {
+		n.configured = o.membersFor(slices.Concat(voters, o.wanted))
 	}
 }
 
-// tidy runs on each tick of the calm. It mends the lists that the product cannot do without.
-func (o *operator) tidy() {
-	voters := o.truth.membership.Members
+// fixConfigurations runs on every tick of the liveness phase. It corrects a stale configuration only where the
+// product cannot recover without that.
+func (o *operator) fixConfigurations() {
+	voters := o.oracle.membership.Members
 	for _, n := range o.nodes {
 		if n.process == nil || voters == nil {
 			continue
 		}
-		dialled := core.FindMember(voters, n.id).ID != 0 && n.process.listening
-		stranded := !dialled && !slices.ContainsFunc(n.process.diallers, func(d *dialler) bool {
-			return core.FindMember(voters, d.ID).ID != 0 && o.nodes[d.ID-1].addr == d.Addr && !o.nodes[d.ID-1].held
-		})
-		// A voter that does not know its address cannot show that a stray has taken its connections.
-		stranded = stranded || !dialled && slices.ContainsFunc(o.strays(), func(stray *node) bool { return stray.id == n.id })
 		link, _ := n.process.replica.Link()
 		switch {
-		case stranded && link == nil:
-			n.relist(slices.Concat(core.VoterIDs(voters), o.wanted))
-		case !o.plan.dynamic && link != nil && !slices.Equal(core.VoterIDs(n.list), o.wanted):
-			n.relist(o.wanted)
+		case link == nil && o.isStranded(n):
+			n.restartWithMembers(slices.Concat(core.VoterIDs(voters), o.wanted))
+		case link != nil && !o.plan.dynamic && !slices.Equal(core.VoterIDs(n.configured), o.wanted):
+			n.restartWithMembers(o.wanted)
 		}
 	}
 }
 
-func (n *node) relist(ids []int) {
-	if list := n.seatsFor(ids); !slices.Equal(list, n.list) {
-		n.list = list
+// isStranded reports whether a running node has no way to connect to the voters with its current configuration.
+func (o *operator) isStranded(n *node) bool {
+	voters := o.oracle.membership.Members
+	if core.FindMember(voters, n.id).ID != 0 && n.process.listening {
+		return false // the other voters dial it
+	}
+	dialsVoter := slices.ContainsFunc(n.process.diallers, func(d *dialler) bool {
+		target := o.nodes[d.ID-1]
+		return core.FindMember(voters, d.ID).ID != 0 && target.addr == d.Addr && !target.keptDown
+	})
+	// A voter that does not know its own address cannot prove that a duplicate has taken over its connections.
+	hasDuplicate := slices.ContainsFunc(o.duplicates(), func(other *node) bool { return other.id == n.id })
+	return !dialsVoter || hasDuplicate
+}
+
+// restartWithMembers configures the node with the given members and restarts it, unless it has them already.
+func (n *node) restartWithMembers(ids []int) {
+	if list := n.membersFor(ids); !slices.Equal(list, n.configured) {
+		n.configured = list
 		n.stop(closed)
 		n.start()
 	}

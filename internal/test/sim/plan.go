@@ -6,28 +6,31 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// A plan is what a seed decides before the run starts. Runs differ in kind, not
-// only in timing, so that each is extreme in some way.
+// A plan holds the parameters that a seed chooses before the run starts. Runs differ in their configuration and
+// kinds of fault, and not only in timing, so that each run is extreme in some way.
 type plan struct {
-	voters, observers, clients int // at first
-	dynamic                    bool
-	restored                   bool // the ensemble starts from a backup
-	startsWithin               time.Duration
-	// wildcards is the chance that a node binds a wildcard, and upgrades that it starts with a newer release.
-	wildcards, upgrades float64
+	voters, observers, clients int           // the initial numbers
+	dynamic                    bool          // the voters are changed by request, and not by restarts
+	restored                   bool          // the ensemble starts from a backup
+	startWindow                time.Duration // every node first starts within this time
+	wildcardChance             float64       // the probability that a node binds a wildcard address
+	upgradeChance              float64       // the probability that a start upgrades a node to a newer release
 
 	limits        core.Limits
 	segmentSize   int64
 	snapshotEvery int
-	padding       int // the most that a value is padded by
+	padding       int // the maximum number of bytes added to a written value
 
+	// These are the typical durations of a message between peers, a disk task and a piece of computation.
 	latency, diskTime, cpuTime time.Duration
-	thinkTime, clientLatency   time.Duration
+	thinkTime                  time.Duration // the mean pause between two actions of a client
+	clientLatency              time.Duration // the typical delay of a network client's request
 
-	stormLasts, faultEvery time.Duration
-	faults                 []fault
-	// ambush is the chance that a step of recovery is followed by a second fault.
-	ambush float64
+	faultPhase    time.Duration // the length of the fault phase
+	faultInterval time.Duration // the mean time between two faults
+	faults        []fault       // the kinds to draw from; a repeated kind is drawn more often
+	// recoveryFaultChance is the probability that a start, or a step of recovery, is followed by another fault.
+	recoveryFaultChance float64
 }
 
 func (w *world) drawPlan() plan {
@@ -45,39 +48,46 @@ func (w *world) drawPlan() plan {
 			ListenTicks: uint64(listenTime / core.TickInterval),
 			PinBytes:    pick[int64](w, 0, 1<<30),
 		},
-		segmentSize:   pick[int64](w, 2<<10, 8<<10, 64<<10),
-		snapshotEvery: pick(w, 30, 100, 300, 1<<20),
-		padding:       pick(w, 0, 0, 100, 1000),
-		latency:       pick(w, ms/10, ms/10, ms, 5*ms),
-		diskTime:      pick(w, ms/10, ms, 4*ms),
-		cpuTime:       pick(w, ms/50, ms/2),
-		stormLasts:    w.between(3*time.Second, 6*time.Second),
-		faultEvery:    pick(w, 150*ms, 400*ms, 700*ms),
-		ambush:        pick(w, 0, 0.02, 0.1),
+		segmentSize:         pick[int64](w, 2<<10, 8<<10, 64<<10),
+		snapshotEvery:       pick(w, 30, 100, 300, 1<<20),
+		padding:             pick(w, 0, 0, 100, 1000),
+		latency:             pick(w, ms/10, ms/10, ms, 5*ms),
+		diskTime:            pick(w, ms/10, ms, 4*ms),
+		cpuTime:             pick(w, ms/50, ms/2),
+		faultPhase:          w.between(3*time.Second, 6*time.Second),
+		faultInterval:       pick(w, 150*ms, 400*ms, 700*ms),
+		recoveryFaultChance: pick(w, 0, 0.02, 0.1),
 	}
 	p.restored = w.chance(0.15)
-	p.startsWithin = 100 * ms
+	p.startWindow = 100 * ms
 	if p.restored {
-		p.startsWithin = pick(w, 100*ms, 1500*ms)
-		p.stormLasts += time.Second
+		p.startWindow = pick(w, 100*ms, 1500*ms)
+		p.faultPhase += time.Second
 	}
 	if p.voters == 1 && w.chance(0.8) {
-		p.limits.ListenTicks = 0 // or else it would sit out most of the run
+		// A single voter would otherwise spend most of the run listening for an existing ensemble.
+		p.limits.ListenTicks = 0
 	}
-	p.wildcards = pick(w, 0, 0, 0.5, 1)
-	p.upgrades = pick(w, 0, 0.5)
+	p.wildcardChance = pick(w, 0, 0, 0.5, 1)
+	p.upgradeChance = pick(w, 0, 0.5)
 	p.thinkTime = time.Duration(p.clients) * pick(w, 10*ms, 20*ms)
 	p.clientLatency = pick(w, ms/10, ms, 10*ms)
-	for len(p.faults) < 3 {
+	p.faults = w.drawFaultKinds()
+	return p
+}
+
+// drawFaultKinds chooses about half of the kinds of fault.
+func (w *world) drawFaultKinds() (faults []fault) {
+	for len(faults) < 3 {
 		for f := range faultKinds {
 			if w.chance(0.5) {
-				p.faults = append(p.faults, f)
+				faults = append(faults, f)
 			}
-			// These are often impossible, so they are tried more often.
-			if (f == bitFlip || f == rollBack || f == reseat || f == wipe) && w.chance(0.25) {
-				p.faults = append(p.faults, f, f, f)
+			// The preconditions of these faults often fail, so some runs try them more often.
+			if (f == bitFlip || f == rollBack || f == changeVoters || f == wipe) && w.chance(0.25) {
+				faults = append(faults, f, f, f)
 			}
 		}
 	}
-	return p
+	return faults
 }

@@ -13,47 +13,48 @@ import (
 // pingsPerTimeout is the rate at which internal/client/remote pings.
 const pingsPerTimeout = 6
 
-// A connection joins a network client to its visit. At the node's end it makes the
-// calls that internal/server/clientport makes.
+// A connection links a network client to its attachment. At the node's end it makes the same calls to the pipeline
+// as internal/server/clientport.
 //
-// Requests take time and keep their order. An answer counts from the moment that the
-// node gives it, since no delay on its way back could make the client believe more.
+// Requests are delayed and stay in order. Answers are not delayed: an answer counts from the moment that the node
+// gives it, because a delay could not make the client rely on its session for any longer.
 type connection struct {
-	visit   *visit
-	timeout time.Duration
+	attachment *attachment
+	timeout    time.Duration
 	// dialledAt is when the client sent its connect request.
 	dialledAt time.Duration
-	// restore holds the watches to set again once the node has answered that request.
+	// restore holds the watches to set again once the node has answered the connect request.
 	restore  backend.Extras
-	answered bool
+	answered bool // the node has answered the connect request
 	// dropped means that the client sends nothing more.
 	dropped  bool
-	inFlight []func()
-	pings    []*ping
-	// onNextPing, if set, is a fault that strikes as the next ping reaches the node.
+	inFlight []func() // the requests that have not reached the node yet, oldest first
+	pings    []*ping  // submitted to the pipeline and not yet collected
+	// onNextPing, if set, injects a fault when the next ping reaches the node.
 	onNextPing func()
 }
 
+// A ping is a network client's keep-alive request.
 type ping struct {
 	backend.Call
-	visit  *visit
-	sentAt time.Duration
-	done   bool
+	attachment *attachment
+	sentAt     time.Duration
+	done       bool
 }
 
 // Completed implements [backend.Receiver].
 func (p *ping) Completed() {
 	p.done = true
-	p.visit.noteReply(&p.Call)
+	p.attachment.noteReply(&p.Call)
 }
 
-// dial sends a connect request, and gives up the previous connection.
+// dial drops the client's previous connection, and sends a connect request to p.
 func (c *client) dial(p *process, h pipeline.Hello, seen int64) {
 	// A run waits for silent sessions to expire, so the timeouts are short.
 	h.Timeout = pick(c.world, 500*time.Millisecond, time.Second, 2*time.Second)
 	h.Remote = true
 	conn := &connection{timeout: h.Timeout, dialledAt: c.now}
-	previous := c.present()
+	previous := c.current()
 	if previous != nil {
 		previous.connection.drop(c.chance(0.5))
 	}
@@ -66,62 +67,63 @@ func (c *client) dial(p *process, h pipeline.Hello, seen int64) {
 		if !p.running() {
 			return
 		}
-		conn.visit = c.beginVisit(p, h, seen)
-		conn.visit.connection = conn
-		conn.visit.session.Touch()
+		conn.attachment = c.beginAttachment(p, h, seen)
+		conn.attachment.connection = conn
+		conn.attachment.session.Touch()
 	})
 }
 
-// send has the node run a request when it arrives.
+// send calls request in the node's process after the network delay.
 func (conn *connection) send(request func()) {
 	if conn.dropped {
 		return
 	}
-	v := conn.visit
+	a := conn.attachment
 	conn.inFlight = append(conn.inFlight, request)
 	// Each arrival takes the oldest request, so none overtakes another.
-	v.process.after(v.process.around(v.process.plan.clientLatency), v.process, func() {
+	a.process.after(a.process.around(a.process.plan.clientLatency), a.process, func() {
 		oldest := conn.inFlight[0]
 		conn.inFlight = conn.inFlight[1:]
-		if !v.state.Final() {
-			v.session.Touch()
+		if !a.state.Final() {
+			a.session.Touch()
 			oldest()
 		}
 	})
 }
 
-// drop makes the client stop sending. The node may notice, or hear only silence.
+// drop makes the client stop sending. If noticed is true, the node sees the connection close. Otherwise the node
+// only stops receiving requests.
 func (conn *connection) drop(noticed bool) {
 	if noticed {
-		conn.send(conn.visit.session.Detach)
+		conn.send(conn.attachment.session.Detach)
 	}
 	conn.dropped = true
 }
 
-// stateChanged hangs up on a client that the node no longer vouches for.
+// stateChanged disconnects the client when the node no longer holds a valid lease for its session.
 func (conn *connection) stateChanged(s backend.State, cause error) {
-	p := conn.visit.process
+	p := conn.attachment.process
 	if s == backend.Suspended {
-		p.after(0, p, conn.visit.session.Detach)
+		p.after(0, p, conn.attachment.session.Detach)
 	}
 	if errors.Is(cause, backend.ErrConnectionLost) {
-		p.reach(clientSentAway)
+		p.cover(clientDisconnected)
 	}
 }
 
 func (conn *connection) keepPinging() {
-	v := conn.visit
-	w := v.process.world
+	a := conn.attachment
+	w := a.process.world
 	w.after(conn.timeout/pingsPerTimeout, nil, func() {
-		if w.calm || conn.dropped || v.state.Final() {
+		if w.faultsStopped || conn.dropped || a.state.Final() {
 			return
 		}
-		sent := &ping{visit: v, sentAt: w.now}
+		sent := &ping{attachment: a, sentAt: w.now}
 		sent.Opcode = zkops.OpPing
 		sent.Receiver = sent
 		conn.send(func() {
 			conn.pings = append(conn.pings, sent)
-			v.session.Submit(context.Background(), &sent.Call)
+			a.session.Submit(context.Background(), &sent.Call)
 			if conn.onNextPing != nil {
 				conn.onNextPing()
 				conn.onNextPing = nil
@@ -131,27 +133,28 @@ func (conn *connection) keepPinging() {
 	})
 }
 
-// collect takes the node's answers to the connect request and to pings.
+// collect handles the node's answers to the connect request and to pings.
 func (conn *connection) collect() {
-	v := conn.visit
-	if !conn.answered && v.state.Live() {
+	a := conn.attachment
+	if !conn.answered && a.state.Live() {
 		conn.answered = true
 		conn.confirm(conn.dialledAt)
-		conn.send(func() { v.restoreWatches(conn.restore) })
+		conn.send(func() { a.restoreWatches(conn.restore) })
 		conn.keepPinging()
 	}
 	for len(conn.pings) > 0 && conn.pings[0].done {
 		oldest := conn.pings[0]
 		conn.pings = conn.pings[1:]
 		if oldest.Err == nil {
-			v.process.reach(pingAnswered)
+			a.process.cover(pingAnswered)
 			conn.confirm(oldest.sentAt)
-			v.session.Touch()
+			a.session.Touch()
 		}
 	}
 }
 
+// confirm records that a request sent at sentAt was answered, which promises the session one timeout from then.
 func (conn *connection) confirm(sentAt time.Duration) {
-	id, timeout := conn.visit.session.Negotiated()
-	conn.visit.process.ledger.extendLease(id, sentAt+timeout)
+	id, timeout := conn.attachment.session.Negotiated()
+	conn.attachment.process.model.extendLease(id, sentAt+timeout)
 }

@@ -10,53 +10,57 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// A watcher holds one watch, and compares its events with the ledger's changes.
+// A watcher holds one watch, and compares its events with the model's changes (invariant 15).
 type watcher struct {
-	// Watch's Mode is known for a read only once the reply has come.
+	// If a read sets the watch, Watch.Mode is known only once the reply has arrived.
 	backend.Watch
-	visit *visit
-	op    *operation // that sets the watch
+	attachment *attachment
+	op         *operation // the call that sets the watch
 
-	started bool // the reply has been checked, and the watch is set
-	over    bool // no more events may come
-	// cursor indexes the ledger's changes. Those before it are accounted for.
-	cursor  int
-	notices []notice // not checked yet
+	started  bool // the reply has been checked, and the watch is set
+	finished bool // any further event is a failure
+	// cursor is an index into the model's changes. All earlier changes have been checked against this watch.
+	cursor int
+	events []receivedEvent // received and not yet checked
 }
 
-// A notice is an event, with what its client had been told before it.
-type notice struct {
+// A receivedEvent is a watch event, together with what the client had received before it.
+type receivedEvent struct {
 	change
-	class           backend.EventKind
-	mzxid           int64
-	exists          bool
+	class  backend.EventKind
+	mzxid  int64
+	exists bool
+	// shown and notified are the attachment's fields of the same names at the time of the event.
 	shown, notified int64
 }
 
-// Notify implements [backend.Watcher]. It only takes notes: the pipeline may call a
-// session's watchers in map order, which must not reach the run.
+// Notify implements [backend.Watcher]. It only records the event, to be checked later. The pipeline may call a
+// session's watchers in map order, and that order must not influence the run.
 func (w *watcher) Notify(e *backend.Event) {
-	v := w.visit
-	if w.over {
-		v.strays++
+	a := w.attachment
+	if w.finished {
+		a.lateEvents++
 		return
 	}
-	w.notices = append(w.notices, notice{
+	w.events = append(w.events, receivedEvent{
 		change: change{zxid: e.Zxid, kind: e.Type, path: e.Path},
-		class:  e.Kind, mzxid: e.Stat.Mzxid, exists: e.Exists, shown: v.shown, notified: v.notified,
+		class:  e.Kind, mzxid: e.Stat.Mzxid, exists: e.Exists, shown: a.shown, notified: a.notified,
 	})
-	v.notified = max(v.notified, e.Zxid)
+	a.notified = max(a.notified, e.Zxid)
 }
 
 func (w *watcher) oneShot() bool { return w.Mode&watch.OneShot != 0 }
 
-// restorable is false for a watch whose reply came after its client had stopped listening.
-func (w *watcher) restorable() bool { return w.started && w.oneShot() && w.op.Zxid <= w.visit.shown }
+// restorable reports whether the client would set this watch again on a new connection. It would not if the
+// watch's reply arrived after the attachment had ended.
+func (w *watcher) restorable() bool {
+	return w.started && w.oneShot() && w.op.Zxid <= w.attachment.shown
+}
 
-func (w *watcher) changes() *changeLog { return &w.visit.process.ledger.changes }
+func (w *watcher) changes() *changeLog { return &w.attachment.process.model.changes }
 
 func (w *watcher) failf(format string, args ...any) {
-	p := w.visit.process
+	p := w.attachment.process
 	p.failf(15, "a watch of mode %d on %q at node %d %s", w.Mode, w.Path, p.id, fmt.Sprintf(format, args...))
 }
 
@@ -64,18 +68,18 @@ func (c change) String() string {
 	return fmt.Sprintf("event %d of %q at %v", c.kind, c.path, zxid(c.zxid))
 }
 
-// take removes the first notice, if it is of the given class.
-func (w *watcher) take(class backend.EventKind) (notice, bool) {
-	if len(w.notices) == 0 || w.notices[0].class != class {
-		return notice{}, false
+// take removes and returns the oldest unchecked event, if that event is of the given class.
+func (w *watcher) take(class backend.EventKind) (receivedEvent, bool) {
+	if len(w.events) == 0 || w.events[0].class != class {
+		return receivedEvent{}, false
 	}
-	first := w.notices[0]
-	w.notices = w.notices[1:]
+	first := w.events[0]
+	w.events = w.events[1:]
 	return first, true
 }
 
-// nextOwed moves past the next change that fires the watch, if there is one up to z.
-func (w *watcher) nextOwed(z int64) (change, bool) {
+// nextExpected advances the cursor past the next change up to z that triggers the watch, and returns that change.
+func (w *watcher) nextExpected(z int64) (change, bool) {
 	all := w.changes().all
 	for w.cursor < len(all) && all[w.cursor].zxid <= z {
 		c := all[w.cursor]
@@ -87,56 +91,57 @@ func (w *watcher) nextOwed(z int64) (change, bool) {
 	return change{}, false
 }
 
-// check requires that the watch has reported exactly what its node has applied.
+// check checks that the watch has reported exactly the changes that its node has applied.
 func (w *watcher) check(applied int64) {
 	if !w.op.done {
 		return
 	}
-	if !w.started && !w.over {
+	if !w.started && !w.finished {
 		w.start()
 	}
-	for _, n := range w.notices {
+	for _, e := range w.events {
 		switch {
-		case w.over:
-			w.failf("is over, and reports %v", n.change)
-		case n.class == backend.Change:
-			w.checkChange(n, applied)
-		case n.class == backend.End:
-			w.checkEnd(n)
+		case w.finished:
+			w.failf("reports %v after it has finished", e.change)
+		case e.class == backend.Change:
+			w.checkChange(e, applied)
+		case e.class == backend.End:
+			w.checkEnd(e)
 		default:
-			w.failf("reports a gap or a first state for no reason")
+			w.failf("reports an unexpected gap or initial state")
 		}
 	}
-	w.notices = w.notices[:0]
-	if w.over {
+	w.events = w.events[:0]
+	if w.finished {
 		return
 	}
-	if w.visit.state.Final() && w.visit.session.State().Final() {
+	if w.attachment.state.Final() && w.attachment.session.State().Final() {
 		w.failf("is not told that its attachment has ended")
 	}
-	w.checkNothingOwed(applied)
+	w.checkNothingMissed(applied)
 }
 
-func (w *watcher) checkNothingOwed(z int64) {
-	missed, owed := w.nextOwed(z)
-	if owed {
+func (w *watcher) checkNothingMissed(z int64) {
+	missed, expected := w.nextExpected(z)
+	if expected {
 		w.failf("misses %v", missed)
 	}
 }
 
-// start checks that the watch begins at the very state that its reply shows.
+// start checks the reply to the call that sets the watch. The watch must begin at exactly the state that the reply
+// shows.
 func (w *watcher) start() {
 	op := w.op
 	missing := errors.Is(op.Err, tree.ErrNoNode)
 	if op.Err != nil && (!missing || op.Opcode != zkops.OpExists) {
-		w.over = true
+		w.finished = true
 		return
 	}
 	w.started = true
 	w.cursor = countUpTo(w.changes().all, op.Zxid)
 	switch op.Opcode {
 	case zkops.OpSetWatches:
-		w.visit.process.reach(watchRestored)
+		w.attachment.process.cover(watchRestored)
 		w.cursor = countUpTo(w.changes().all, op.Since)
 		w.checkCatchUp(op.Zxid, true)
 		return
@@ -158,98 +163,103 @@ func (w *watcher) start() {
 	w.checkState(op.Zxid, op.Stat.Mzxid, !missing)
 }
 
+// checkState checks the watched znode's initial state against the model at z.
 func (w *watcher) checkState(z, mzxid int64, exists bool) {
 	wantMzxid, wantExists := w.changes().nodeAt(w.Path, z)
 	if exists != wantExists || mzxid != wantMzxid {
-		w.failf("starts at %v from the version %v, and the ledger has %v", zxid(z), zxid(mzxid), zxid(wantMzxid))
+		w.failf("starts at %v from the version %v, but the model has %v", zxid(z), zxid(mzxid), zxid(wantMzxid))
 	}
 }
 
-func (w *watcher) checkChange(n notice, applied int64) {
-	want, owed := w.nextOwed(applied)
+func (w *watcher) checkChange(e receivedEvent, applied int64) {
+	want, expected := w.nextExpected(applied)
 	switch {
-	case !owed:
-		w.failf("invents or repeats %v", n.change)
-	case n.change != want:
-		w.failf("reports %v, and the next is %v", n.change, want)
-	case n.zxid < n.notified:
-		w.failf("reports %v after another watch's event at %v", n.change, zxid(n.notified))
+	case !expected:
+		w.failf("reports %v, which is spurious or repeated", e.change)
+	case e.change != want:
+		w.failf("reports %v, but the next change is %v", e.change, want)
+	case e.zxid < e.notified:
+		w.failf("reports %v after another watch's event at %v", e.change, zxid(e.notified))
 	}
-	w.checkBeforeReplies(n, want)
-	w.over = w.oneShot()
+	w.checkBeforeReplies(e, want)
+	w.finished = w.oneShot()
 }
 
-func (w *watcher) checkBeforeReplies(n notice, cause change) {
-	if n.shown >= cause.zxid {
-		w.failf("reports %v after a reply that shows %v", cause, zxid(n.shown))
+// checkBeforeReplies checks that an event arrived before any reply that reflects the change which caused it.
+func (w *watcher) checkBeforeReplies(e receivedEvent, cause change) {
+	if e.shown >= cause.zxid {
+		w.failf("reports %v after a reply that shows %v", cause, zxid(e.shown))
 	}
 }
 
-func (w *watcher) checkEnd(n notice) {
-	if !w.visit.state.Final() {
-		w.failf("ends while its attachment lives")
+// checkEnd checks the event that announces the end of the attachment. The watch must have reported every change
+// that a reply has shown.
+func (w *watcher) checkEnd(e receivedEvent) {
+	if !w.attachment.state.Final() {
+		w.failf("ends while its attachment is alive")
 	}
-	w.checkNothingOwed(n.shown)
-	w.over = true
+	w.checkNothingMissed(e.shown)
+	w.finished = true
 	if w.restorable() {
-		w.visit.unfired = append(w.visit.unfired, w.Watch)
+		w.attachment.unfired = append(w.attachment.unfired, w.Watch)
 	}
 }
 
-// checkSnapshot follows the install of a snapshot at z.
+// checkSnapshot is called after the node has installed a snapshot at z. If the snapshot skipped a change that the
+// watch covers, a one-shot watch must fire, and any other watch must report a gap.
 func (w *watcher) checkSnapshot(z int64) {
-	if len(w.notices) > 0 && w.notices[0].class == backend.End {
+	if len(w.events) > 0 && w.events[0].class == backend.End {
 		return
 	}
 	if w.oneShot() {
 		w.checkCatchUp(z, false)
 		return
 	}
-	missed, owed := w.nextOwed(z)
+	missed, expected := w.nextExpected(z)
 	w.cursor = countUpTo(w.changes().all, z)
 	gap, reported := w.take(backend.Gap)
-	if !owed {
+	if !expected {
 		return
 	}
 	if !reported {
 		w.failf("reports no gap, though a snapshot has skipped %v", missed)
 	}
 	w.checkBeforeReplies(gap, missed)
-	w.visit.process.reach(watchGap)
+	w.attachment.process.cover(watchGap)
 }
 
-// checkCatchUp checks the one event that stands for all that a one-shot watch has
-// skipped up to z, in a snapshot or, if it is restored, between two connections.
+// checkCatchUp checks the single event that stands for all the changes that a one-shot watch has skipped up to z.
+// The changes were skipped between two connections if restored is true, and by a snapshot otherwise.
 func (w *watcher) checkCatchUp(z int64, restored bool) {
-	missed, owed := w.nextOwed(z)
+	missed, expected := w.nextExpected(z)
 	w.cursor = countUpTo(w.changes().all, z)
 	_, exists := w.changes().nodeAt(w.Path, z)
 	want := change{zxid: z, kind: watch.DataChanged, path: w.Path}
 	switch {
 	case w.Mode == watch.Exists:
-		// A znode that came and went has left no trace, and no read can show it.
+		// A znode that was created and deleted again leaves no trace, so it needs no event.
 		want.kind = watch.Created
-		owed = exists
+		expected = exists
 	case !exists:
 		want.kind = watch.Deleted
 	case w.Mode == watch.Children:
 		want.kind = watch.ChildrenChanged
 	}
-	if !owed {
+	if !expected {
 		return
 	}
 	if restored {
-		want.zxid = -1 // as in ZooKeeper, the event does not name its cause
+		want.zxid = -1 // as in ZooKeeper, the event carries no zxid
 	}
-	n, fired := w.take(backend.Change)
-	if !fired || n.change != want {
-		w.failf("has skipped %v, and does not report %v", missed, want)
+	e, fired := w.take(backend.Change)
+	if !fired || e.change != want {
+		w.failf("has skipped %v, but does not report %v", missed, want)
 	}
-	w.over = true
+	w.finished = true
 	if restored {
-		w.visit.process.reach(restoredWatchFired)
+		w.attachment.process.cover(restoredWatchFired)
 		return
 	}
-	w.checkBeforeReplies(n, missed)
-	w.visit.process.reach(oneShotCaughtUp)
+	w.checkBeforeReplies(e, missed)
+	w.attachment.process.cover(oneShotCaughtUp)
 }

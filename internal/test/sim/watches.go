@@ -10,30 +10,29 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// maxWatchers is the most watches that a visit has at a time.
+// maxWatchers is the maximum number of watches that an attachment has at a time.
 const maxWatchers = 6
 
-// watches is a visit's part in invariant 15. Each [watcher] checks its own events.
+// watches holds an attachment's state for checking invariant 15. Each [watcher] checks its own events.
 type watches struct {
 	watchers []*watcher
-	// shown is the greatest zxid in a reply so far, and notified that in an event.
+	// shown is the greatest zxid in any reply so far, and notified is the greatest in any event.
 	shown, notified int64
-	// strays counts the events for watches that had fired, ended or been cancelled.
-	strays int
+	// lateEvents counts the events for watches that had already fired, ended or been cancelled.
+	lateEvents int
 	// unfired holds the one-shot watches that ended with the attachment.
 	unfired []backend.Watch
 }
 
-// addWatch sets a watch of a random kind, as package client does: each has a watcher
-// of its own.
-func (v *visit) addWatch() {
-	w := v.process.world
-	if len(v.watchers) >= maxWatchers {
-		// Watches have to last, or few would live to see a snapshot.
+// addWatch sets a watch of a random kind. As in package client, each watch has its own watcher.
+func (a *attachment) addWatch() {
+	w := a.process.world
+	if len(a.watchers) >= maxWatchers {
+		// Replace watches rarely, so that enough of them last until a snapshot is installed.
 		if !w.chance(0.1) {
 			return
 		}
-		v.cancelOldestWatch()
+		a.cancelOldestWatch()
 	}
 	req := pick(w,
 		backend.Request{Opcode: zkops.OpGetData},
@@ -44,76 +43,77 @@ func (v *visit) addWatch() {
 		backend.Request{Opcode: zkops.OpAddWatch, Mode: watch.Recursive, WantCurrent: true},
 	)
 	req.Op = tree.Op{Path: pick(w, "/", "/", "/lock", "/box", "/box/lock", "/brief")}
-	v.submitWatch(req, backend.Watch{Path: req.Op.Path, Mode: req.Mode})
+	a.submitWatch(req, backend.Watch{Path: req.Op.Path, Mode: req.Mode})
 }
 
-func (v *visit) submitWatch(req backend.Request, target backend.Watch) {
-	w := &watcher{visit: v, Watch: target}
-	v.watchers = append(v.watchers, w)
+func (a *attachment) submitWatch(req backend.Request, target backend.Watch) {
+	w := &watcher{attachment: a, Watch: target}
+	a.watchers = append(a.watchers, w)
 	req.Watcher = w
-	w.op = v.submit(req)
+	w.op = a.submit(req)
 }
 
-func (v *visit) cancelOldestWatch() {
-	oldest := v.watchers[0]
-	oldest.check(v.process.pipeline.Zxid())
-	v.session.Unwatch(oldest)
-	oldest.over = true
-	v.watchers = v.watchers[1:]
+func (a *attachment) cancelOldestWatch() {
+	oldest := a.watchers[0]
+	oldest.check(a.process.pipeline.Zxid())
+	a.session.Unwatch(oldest)
+	oldest.finished = true
+	a.watchers = a.watchers[1:]
 }
 
-// watchesToRestore returns what a network client takes to its next connection: the
-// one-shot watches that have not fired, and the zxid up to which they are sure.
-func (v *visit) watchesToRestore() backend.Extras {
-	list := slices.Clone(v.unfired)
-	for _, w := range v.watchers {
+// watchesToRestore returns what a network client sends on its next connection: the one-shot watches that have not
+// fired, and the zxid up to which they are known to have missed nothing.
+func (a *attachment) watchesToRestore() backend.Extras {
+	list := slices.Clone(a.unfired)
+	for _, w := range a.watchers {
 		if w.restorable() {
 			list = append(list, w.Watch)
 		}
 	}
-	return backend.Extras{Watches: list, Since: v.shown}
+	return backend.Extras{Watches: list, Since: a.shown}
 }
 
-func (v *visit) restoreWatches(from backend.Extras) {
+func (a *attachment) restoreWatches(from backend.Extras) {
 	for _, target := range from.Watches {
 		extras := &backend.Extras{Watches: []backend.Watch{target}, Since: from.Since}
-		v.submitWatch(backend.Request{Opcode: zkops.OpSetWatches, Extras: extras}, target)
+		a.submitWatch(backend.Request{Opcode: zkops.OpSetWatches, Extras: extras}, target)
 	}
 }
 
-// noteReply runs inside the pipeline, so it sees the true order of replies and events.
-func (v *visit) noteReply(call *backend.Call) {
-	if !v.state.Final() {
-		v.shown = max(v.shown, call.Zxid)
+// noteReply records the zxid of a reply. It is called from inside the pipeline, so it sees replies and events in
+// the order in which they were delivered.
+func (a *attachment) noteReply(call *backend.Call) {
+	if !a.state.Final() {
+		a.shown = max(a.shown, call.Zxid)
 	}
 }
 
 // checkWatches checks the events so far against all that the node has applied.
-func (v *visit) checkWatches() {
-	if v.strays > 0 {
-		v.process.failf(15, "attachment %x gets an event for a watch that is over", v.session.Token())
+func (a *attachment) checkWatches() {
+	if a.lateEvents > 0 {
+		a.process.failf(15, "attachment %x gets an event for a finished watch", a.session.Token())
 	}
-	if len(v.watchers) == 0 {
+	if len(a.watchers) == 0 {
 		return
 	}
-	applied := v.process.pipeline.Zxid()
-	for _, w := range v.watchers {
+	applied := a.process.pipeline.Zxid()
+	for _, w := range a.watchers {
 		w.check(applied)
 	}
-	v.watchers = slices.DeleteFunc(v.watchers, func(w *watcher) bool { return w.over })
+	a.watchers = slices.DeleteFunc(a.watchers, func(w *watcher) bool { return w.finished })
 }
 
-// checkWatchesAcross checks the watches on a pipeline before and after install, which
-// makes it load a snapshot. At no other time may a watch skip changes.
+// checkWatchesAcross checks the watches on a pipeline before and after it calls install, which loads a snapshot
+// into the pipeline. That is the only time at which a watch may skip changes.
 func (w *world) checkWatchesAcross(p *pipeline.Pipeline, install func() error) error {
 	var started []*watcher
 	for _, c := range w.clients {
-		for _, v := range c.visits {
-			if v.process.pipeline != p {
+		for _, a := range c.attachments {
+			if a.process.pipeline != p {
 				continue
 			}
-			v.checkWatches()
-			for _, watcher := range v.watchers {
+			a.checkWatches()
+			for _, watcher := range a.watchers {
 				if watcher.started {
 					started = append(started, watcher)
 				}

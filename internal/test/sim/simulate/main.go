@@ -13,7 +13,8 @@ import (
 	"github.com/zooid/zooid/internal/test/sim"
 )
 
-// longRun is the number of seeds from which on every rare path must have run.
+// longRun is the number of seeds that must be enough to cover every rare path. A run of at least this many fails
+// if it misses one.
 const longRun = 1000
 
 func main() {
@@ -22,7 +23,7 @@ func main() {
 	replay := flag.Int64("replay", -1, "print the trace of this one seed")
 	flag.Parse()
 	log.SetFlags(0)
-	debug.SetGCPercent(2000) // little is live, and much is made
+	debug.SetGCPercent(2000) // a run allocates much but keeps little, so collect rarely
 	if *replay >= 0 {
 		out := bufio.NewWriter(os.Stdout)
 		if err := errors.Join(sim.Run(uint64(*replay), out).Err, out.Flush()); err != nil {

@@ -14,15 +14,15 @@ type Summary struct {
 	Result
 }
 
-// RunMany simulates count seeds from first on, one on each core, until one fails.
-// The error is that of the lowest seed to fail, whichever core ran it.
-// progress, if not nil, is called after each.
+// RunMany simulates count consecutive seeds, starting at first, with one run at a time on each core. It stops
+// early if a seed fails, and then reports the error of the lowest failing seed. If progress is not nil, it is
+// called with the running total after each seed.
 func RunMany(first uint64, count int, progress func(Summary)) Summary {
 	var (
 		total   Summary
-		failed  int64
+		failed  int64 // the index of the seed that total.Err is from
 		mu      sync.Mutex
-		taken   atomic.Int64
+		taken   atomic.Int64 // how many seeds the workers have claimed
 		workers sync.WaitGroup
 	)
 	for range runtime.GOMAXPROCS(0) {
@@ -31,9 +31,11 @@ func RunMany(first uint64, count int, progress func(Summary)) Summary {
 				r := Run(first+uint64(i), nil)
 				mu.Lock()
 				if r.Err != nil && (total.Err == nil || i < failed) {
-					total.Err, failed = r.Err, i
+					total.Err = r.Err
+					failed = i
 				}
-				if total.add(r); progress != nil {
+				total.add(r)
+				if progress != nil {
 					progress(total)
 				}
 				mu.Unlock()
@@ -48,14 +50,18 @@ func RunMany(first uint64, count int, progress func(Summary)) Summary {
 }
 
 func (s *Summary) add(r Result) {
-	s.Seeds, s.Commits, s.Faults, s.Steps = s.Seeds+1, s.Commits+r.Commits, s.Faults+r.Faults, s.Steps+r.Steps
+	s.Seeds++
+	s.Commits += r.Commits
+	s.Faults += r.Faults
+	s.Steps += r.Steps
 	s.Paths.Add(r.Paths)
 }
 
 func (s Summary) String() string {
 	var text strings.Builder
-	each := func(n int) float64 { return float64(n) / float64(s.Seeds) }
-	fmt.Fprintf(&text, "%d seeds, averaging %.0f commits, %.1f faults and %.0f steps\n", s.Seeds, each(s.Commits), each(s.Faults), each(s.Steps))
+	mean := func(n int) float64 { return float64(n) / float64(s.Seeds) }
+	fmt.Fprintf(&text, "%d seeds, averaging %.0f commits, %.1f faults and %.0f steps\n",
+		s.Seeds, mean(s.Commits), mean(s.Faults), mean(s.Steps))
 	for path, n := range s.Paths {
 		fmt.Fprintf(&text, "%10d  %v\n", n, Path(path))
 	}

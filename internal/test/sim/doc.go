@@ -1,0 +1,65 @@
+// Package sim is a deterministic simulator of a whole ensemble. It runs the product's own protocol core, log,
+// state machine and session pipeline on one goroutine, injects faults, and checks invariants after every step.
+// Only the goroutines, sockets, clocks and file system are simulated.
+//
+// # How a run works
+//
+// A run is a loop over a queue of timed events. Each event is one step: a tick, the delivery of a message, part of
+// a disk task, a client's request or a fault. Time jumps from one event to the next, so nothing ever waits.
+//
+//  1. The seed draws a plan: the size of the ensemble, its limits and delays, and the kinds of fault to use.
+//  2. In the fault phase, clients write, read and set watches while faults are injected at random times.
+//  3. In the liveness phase the faults stop. Within a time bound, the ensemble must commit a write, answer every
+//     call and bring every node up to date.
+//
+// The nodes are compared with two references. The oracle sees every record that any node sends or stores, and
+// checks replication. The model applies each committed record to a state machine of its own, and the replicas'
+// states and the clients' results must match it. A failure names its invariant by the number that it has in
+// docs/guarantees.md.
+//
+// # Determinism
+//
+// Every choice comes from one random number generator, so a seed replays exactly. Code in this package must not
+// depend on map order or on the real clock, and tracing must not draw random numbers. Adding, removing or
+// reordering a draw or an event changes the run of every seed. After such a change, refresh the seeds that catch
+// the planted bugs with "go run ./internal/test/sim/plant -update".
+//
+// # Files
+//
+// The run:
+//
+//	sim.go, runmany.go     run one seed, or many; the world, which holds all the state of a run
+//	events.go              the event queue and the random draws
+//	plan.go                the parameters that a seed chooses
+//	restore.go             starting from a backup
+//	liveness.go            the liveness phase
+//	coverage.go            counters that show whether rare code paths ran
+//
+// The simulated environment:
+//
+//	node.go, process.go    a machine, and one run of the product on it
+//	disk.go                a machine's files, I/O errors and bit flips
+//	network.go, dial.go    connections between peers
+//	client.go, remote.go   clients, in process and over the network
+//	operator.go            the administrator who configures nodes and changes the voters
+//
+// The faults:
+//
+//	faults.go              the list of faults, their scheduling, and faults of processes
+//	faults_network.go      partitions and broken connections
+//	faults_data.go         wiped, corrupted and rolled-back disks
+//	faults_moves.go        nodes that move to a new volume or address, or restart empty
+//	faults_duplicates.go   second machines with a voter's id
+//	faults_sessions.go     paused attachments, silent clients and delayed renewals
+//
+// The checks:
+//
+//	oracle.go              histories, epochs, messages and commits
+//	oracle_members.go      memberships and quorums
+//	oracle_disks.go        the contents of disks, and recovery from them
+//	model.go, machine.go   the reference state machine, and each replica's agreement with it
+//	operation.go           the results of reads and writes
+//	leases.go              session expiry
+//	watches.go             the watches of one attachment
+//	watcher.go, changes.go the events of one watch, and the changes that it must report
+package sim

@@ -1,0 +1,192 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+)
+
+// recoveryBound returns how long the ensemble may take to recover after the last fault. It allows ten seconds,
+// plus the time to send the whole log to every node one record at a time, because the limits of some plans allow
+// nothing faster.
+func (w *world) recoveryBound() time.Duration {
+	perRecord := 2 * (w.plan.diskTime + w.plan.cpuTime + w.plan.latency)
+	return 10*time.Second + time.Duration(max(w.result.Commits, len(w.model.writes))*len(w.nodes))*perRecord
+}
+
+// checkLiveness stops the faults and checks that the ensemble recovers. In many runs the ensemble must first commit
+// a write while a minority of the nodes is kept down. In every run it must then recover fully with all nodes up.
+func (w *world) checkLiveness() {
+	faultsEnd := w.stopFaults()
+	if down := w.holdMinorityDown(); len(down) > 0 {
+		writer := w.newWriter()
+		w.await("commit with a minority down", faultsEnd, func() bool {
+			return writer.hasWritten() || !w.upNodesAreQuorum()
+		})
+		w.cover(minorityLeftDown)
+		for _, n := range down {
+			n.keptDown = false
+		}
+	}
+	writer := w.newWriter()
+	w.await("recover", faultsEnd, func() bool { return w.recovered(writer) })
+	for node := range w.model.machine.Tree.Walk(acl.Caller{{Scheme: acl.Super}}, "/") {
+		if owner := node.Stat.EphemeralOwner; owner != 0 && w.model.attachments[owner] == 0 {
+			w.failf(10, "%q has outlived its session", node.Path)
+		}
+	}
+}
+
+// stopFaults ends the fault phase. It returns the time at which the last stall, pause or isolation will be over.
+func (w *world) stopFaults() (faultsEnd time.Duration) {
+	w.tracef(nil, "the faults stop")
+	w.faultsStopped = true
+	w.network.heal()
+	faultsEnd = w.now
+	for _, n := range w.machines {
+		n.disk.armed = nil
+		if n.disk.failure != nil {
+			n.diskFailed()
+		}
+		faultsEnd = max(faultsEnd, n.disk.stalledUntil)
+		if !n.foreign {
+			faultsEnd = max(faultsEnd, n.isolatedUntil)
+		}
+		if n.process != nil {
+			faultsEnd = max(faultsEnd, n.process.pausedUntil)
+		}
+	}
+	return faultsEnd
+}
+
+// await starts every machine that is not kept down, and runs until done returns true. It fails the run if that
+// takes longer than the recovery bound, counted from faultsEnd or from now, whichever is later.
+func (w *world) await(what string, faultsEnd time.Duration, done func() bool) {
+	for _, n := range w.machines {
+		n.start()
+	}
+	bound := w.recoveryBound()
+	deadline := max(faultsEnd, w.now) + bound
+	for !done() {
+		if w.now > deadline {
+			w.failLiveness(what, bound)
+		}
+		w.runUntil(w.now + core.TickInterval)
+		w.operator.fixConfigurations()
+	}
+}
+
+// failLiveness traces the state of every node, and fails the run for lack of progress.
+func (w *world) failLiveness(what string, bound time.Duration) {
+	for _, n := range w.machines {
+		if n.process != nil {
+			w.tracef(n, "%+v", n.process.replica.Report())
+			w.tracef(n, "disk: corrupt: %t, needs a new id: %t", n.disk.corrupt, n.disk.needsNewID)
+		}
+	}
+	for _, n := range w.duplicates() {
+		if n.foreign && n.isolatedUntil == 0 && slices.ContainsFunc(w.nodes, (*node).leads) {
+			w.failf(16, "node %d still serves a second ensemble, though the first has a leader and can reach it", n.id)
+		}
+	}
+	w.failf(12, "the ensemble does not %s within %v of the last fault", what, bound)
+}
+
+func (n *node) leads() bool { return n.process != nil && n.process.progress.Leads != 0 }
+
+func (w *world) upNodesAreQuorum() bool {
+	return w.isQuorumEverywhere(func(v core.Voter) bool { return w.intact(v) && !w.nodes[v.ID-1].keptDown })
+}
+
+// holdMinorityDown stops as many nodes as a quorum can do without, keeps them down, and returns them. It stops
+// none in 40% of runs, or if some node may need a particular peer in order to recover.
+func (w *world) holdMinorityDown() (down []*node) {
+	needsPeers := func(n *node) bool { return n.disk.corrupt || n.keptDown || n.bootstrappingAlone }
+	if w.chance(0.4) || slices.ContainsFunc(w.nodes, needsPeers) {
+		return nil
+	}
+	for _, i := range w.rand.Perm(len(w.nodes)) {
+		n := w.nodes[i]
+		n.keptDown = true
+		if !w.upNodesAreQuorum() {
+			n.keptDown = false
+			continue
+		}
+		n.stop(pick(w, killed, powerOff))
+		down = append(down, n)
+	}
+	return down
+}
+
+// newWriter returns a client that acts only when its hasWritten method is called.
+func (w *world) newWriter() *client {
+	writer := &client{world: w}
+	w.clients = append(w.clients, writer)
+	return writer
+}
+
+// hasWritten reports whether the client's write has been applied. If not, it takes the next step towards that:
+// it opens a session, or submits the write.
+func (c *client) hasWritten() bool {
+	a := c.current()
+	switch {
+	case a == nil || a.state.Final():
+		n := pick(c.world, c.nodes...)
+		if n.process != nil && n.process.replica.Report().Link.ID != 0 {
+			c.attach(n.process, pipeline.Hello{}, 0)
+		}
+	case a.newest == nil:
+		set := tree.Op{Kind: tree.SetData, Path: "/", Version: tree.AnyVersion}
+		c.after(0, a.process, func() { a.submit(backend.Request{Opcode: zkops.OpSetData, Op: set}) })
+	default:
+		return a.newest.zxid != 0
+	}
+	return false
+}
+
+// recovered reports whether the writer's write has been applied, every call has been answered, every node has
+// recovered, the membership is the one that the operator wants, and the sessions of silent clients have expired.
+func (w *world) recovered(writer *client) bool {
+	if !writer.hasWritten() {
+		return false
+	}
+	waiting := func(a *attachment) bool { return len(a.pending) > 0 || !a.state.Live() && !a.state.Final() }
+	for _, c := range w.clients {
+		if slices.ContainsFunc(c.attachments, waiting) {
+			return false
+		}
+	}
+	for _, n := range w.nodes {
+		if !n.hasRecovered() {
+			return false
+		}
+	}
+	return w.operator.done() && !w.model.silentSessionLives()
+}
+
+// hasRecovered reports whether the node runs on a repaired disk, has applied every committed record, and is an
+// active voter if and only if the operator wants it to be one.
+func (n *node) hasRecovered() bool {
+	if n.process == nil {
+		return false
+	}
+	n.disk.checkRepaired()
+	r := n.process.replica.Report()
+	faultRemains := n.disk.corrupt || n.disk.needsNewID || n.mayBeReplaced
+	caughtUp := r.Link.ID != 0 && r.Applied == n.oracle.committed
+	if faultRemains || !caughtUp || r.Active != slices.Contains(n.operator.wanted, n.id) {
+		return false
+	}
+	want := n.oracle.membership
+	agrees := r.Membership.Zxid == want.Zxid && slices.Equal(r.Membership.Voters, want.Voters)
+	if r.Last == r.Applied && !agrees {
+		n.failf(10, "node %d has the membership %+v, but the log has %+v", n.id, r.Membership, want)
+	}
+	return true
+}

@@ -1,0 +1,62 @@
+package sim
+
+import (
+	"io"
+	"sort"
+
+	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A checkedMachine wraps a node's state machine. It checks that the replica applies exactly the committed records,
+// and that the resulting state matches the model's.
+type checkedMachine struct {
+	*pipeline.Pipeline
+	node    *node
+	row     int // the index in model.rows of the replica's current state
+	version int // the state machine version that the replica last set
+}
+
+func (m *checkedMachine) Apply(batch []txnlog.Record) error {
+	n := m.node
+	for i := range batch {
+		m.row++
+		if m.row >= len(n.model.rows) || n.model.rows[m.row].zxid != batch[i].Zxid {
+			n.failf(4, "node %d applies %v, which is not the committed record after %v",
+				n.id, batch[i].Zxid, n.model.rows[m.row-1].zxid)
+		}
+		n.oracle.checkContent(n, &batch[i])
+		m.checkVersion(batch[i].Zxid)
+	}
+	err := m.Pipeline.Apply(batch)
+	m.checkDigest()
+	return err
+}
+
+func (m *checkedMachine) Restore(r io.Reader) error {
+	install := func() error { return m.Pipeline.Restore(r) }
+	if err := m.node.checkWatchesAcross(m.Pipeline, install); err != nil {
+		return err
+	}
+	rows, z := m.node.model.rows, zxid(m.Zxid())
+	m.row = sort.Search(len(rows), func(i int) bool { return rows[i].zxid > z }) - 1
+	if rows[m.row].zxid != z {
+		m.node.failf(9, "node %d restores the state at %v, which has not committed", m.node.id, z)
+	}
+	m.checkDigest()
+	return nil
+}
+
+func (m *checkedMachine) checkVersion(z zxid) {
+	inForce := m.node.oracle.membershipAt(z).InForce.OrFirst().Machine
+	if m.version != inForce {
+		m.node.failf(18, "node %d applies %v under version %d, but version %d is in force",
+			m.node.id, z, m.version, inForce)
+	}
+}
+
+func (m *checkedMachine) checkDigest() {
+	if want := m.node.model.rows[m.row]; m.Digest() != want.digest {
+		m.node.failf(10, "node %d's state differs from the model's at %v", m.node.id, want.zxid)
+	}
+}

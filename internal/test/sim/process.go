@@ -1,0 +1,170 @@
+package sim
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/internal/zab/replica"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A process is one run of the product on a node, from a start to the next stop.
+type process struct {
+	*node
+	replica     *replica.Replica
+	pipeline    *pipeline.Pipeline
+	startedWith []core.Member // the members in the process's configuration
+	ended       bool
+
+	pausedUntil time.Duration
+	// nextTickBy is the time by which the first tick after the latest pause has run.
+	nextTickBy     time.Duration
+	pauseAtRenewal bool                      // the process will pause as it sends its next session renewal
+	busy           [replica.WorkerCount]bool // which workers have a task in progress
+	conns          []*connEnd                // indexed by peer id - 1; nil where there is no connection
+	progress       core.Progress             // as of the oracle's last check
+
+	listenAddr string // the address that the core has asked to listen on
+	listening  bool
+	diallers   []*dialler
+}
+
+// open starts the product on a file system. It schedules no events.
+func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
+	p := &process{node: n, startedWith: n.configured, conns: make([]*connEnd, len(n.nodes))}
+	p.pipeline = pipeline.New(pipeline.Config{
+		Server: uint8(n.id), Timeouts: session.Limits{Min: 400 * time.Millisecond, Max: time.Minute},
+		Elapsed: func() time.Duration { return n.now }, Now: n.wallClock,
+		Random: func(b []byte) {
+			for i := range b {
+				b[i] = byte(n.rand.Uint32())
+			}
+		},
+	})
+	peers := map[int]string{}
+	for _, s := range p.startedWith {
+		peers[s.ID] = s.Addr
+	}
+	checked := &checkedMachine{Pipeline: p.pipeline, node: n, version: 1}
+	var machine replica.StateMachine = checked
+	if n.foreign {
+		machine = p.pipeline
+	}
+	var err error
+	p.replica, err = replica.Open(replica.Config{
+		Core: core.Config{
+			ID: n.id, Members: p.startedWith, Peers: peers, Dynamic: n.plan.dynamic, MachineVersion: n.machineVersion,
+			Cluster: n.rand.Uint64() | 1, Run: n.rand.Uint64(), StartedAt: n.wallClock(), Limits: n.limits(),
+		},
+		Dir: dataDir, Log: n.logOptions(fs), Machine: machine,
+		SnapshotEvery: n.plan.snapshotEvery, ScrubPause: scrubPause,
+		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
+		OnVersion: func(version int) { checked.version = version },
+		OnLink: func(link *replica.Link) {
+			if link == nil {
+				p.pipeline.SetLink(nil)
+			} else {
+				p.pipeline.SetLink(link)
+			}
+		},
+	})
+	return p, err
+}
+
+func (p *process) tick() {
+	p.replica.Tick()
+	p.pipeline.Tick()
+	p.pipeline.Sweep()
+	p.after(core.TickInterval, p, p.tick)
+}
+
+// afterStep runs after every event in the process. It checks the invariants, and then schedules the work that the
+// product's goroutines would do next.
+func (p *process) afterStep() {
+	if p.ended {
+		return
+	}
+	if p.disk.failure != nil && (errors.Is(p.disk.failure, errPowerCut) || p.replica.Err() != nil) {
+		p.diskFailed()
+		return
+	}
+	if err := p.replica.Err(); err != nil {
+		if !p.disk.explainsDamage(err) && !p.upgradeIfTooOld(err) {
+			p.failf(12, "node %d has stopped: %v", p.id, err)
+		}
+		p.stop(killed)
+		return
+	}
+	switch {
+	case p.foreign:
+		p.checkForeignNode()
+	case p.bootstrappingAlone:
+		p.oracle.checkProgress(p)
+		p.checkEnsembleHeard()
+	default:
+		p.oracle.checkProgress(p)
+	}
+	if !p.ended {
+		p.scheduleWork()
+	}
+}
+
+// scheduleWork follows new routes, starts tasks on idle workers, sends messages and collects the clients' results.
+func (p *process) scheduleWork() {
+	select {
+	case <-p.replica.RoutesChanged():
+		p.followRoutes()
+	default:
+	}
+	for worker := range replica.WorkerCount {
+		if !p.busy[worker] {
+			p.startTask(worker)
+		}
+	}
+	for _, e := range p.conns {
+		if e != nil {
+			e.sendSoon()
+		}
+	}
+	for _, c := range p.clients {
+		c.collect(p)
+	}
+}
+
+// startTask starts the worker's next task, if it has one. Taking the task, running it and reporting its result to
+// the replica are three separate steps, so that any other event can come between them.
+func (p *process) startTask(worker replica.Worker) {
+	task, ok := p.replica.Take(worker)
+	if !ok {
+		return
+	}
+	p.busy[worker] = true
+	takes := p.around(p.plan.diskTime)
+	switch worker {
+	case replica.ApplyWorker:
+		takes = p.around(p.plan.cpuTime)
+	case replica.FetchWorker:
+		p.cover(fedFromDisk)
+	case replica.CheckWorker: // only reads, and a stall delays only writes
+	default:
+		takes = max(takes, p.disk.stalledUntil-p.now)
+	}
+	p.after(takes, p, func() {
+		finish := p.disk.run(task)
+		if task.Snapshots != 0 && !p.foreign {
+			p.oracle.checkSnapshot(p.disk, task.Snapshots)
+		}
+		p.after(p.around(p.plan.cpuTime), p, func() {
+			p.busy[worker] = false
+			p.replica.Finish(finish)
+			jobFailed := task.Job != nil && p.disk.failure != nil && p.disk.failedIn == task.Job
+			if jobFailed && p.replica.Err() == nil {
+				p.failf(8, "node %d keeps running after its log has failed", p.id)
+			}
+		})
+	})
+}
