@@ -9,8 +9,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Barrier holds up its waiters for as long as its node exists. It outlives whoever
-// raised it. Raise and Lower each make a short-lived node beside it.
+// A Barrier blocks its waiters for as long as its node exists. The node is persistent, so the barrier stays up after
+// the session that raised it has ended. Raise and Lower each create a short-lived sibling of the node.
 type Barrier struct {
 	c    *client.Client
 	path string
@@ -19,42 +19,48 @@ type Barrier struct {
 // NewBarrier returns the barrier at path.
 func NewBarrier(c *client.Client, path string) Barrier { return Barrier{c, path} }
 
-// Raise puts the barrier up, unless it is.
+// Raise puts the barrier up. It does nothing if the barrier is already up.
 func (b Barrier) Raise(ctx context.Context) error {
-	create, dir := client.CreateOp(b.path, nil), path.Dir(b.path)
-	err := b.move(ctx, create)
+	create := client.CreateOp(b.path, nil)
+	dir := path.Dir(b.path)
+	err := b.apply(ctx, create)
 	if errors.Is(err, client.ErrNoNode) && dir != "/" {
-		if err = retry(ctx, b.c, func() error { return ensure(ctx, b.c, dir) }); err == nil {
-			err = b.move(ctx, create)
+		err = retry(ctx, b.c, func() error { return ensureExists(ctx, b.c, dir) })
+		if err == nil {
+			err = b.apply(ctx, create)
 		}
 	}
 	return ignore(err, client.ErrNodeExists)
 }
 
-// Lower takes the barrier down, unless it is.
+// Lower takes the barrier down. It does nothing if the barrier is already down.
 func (b Barrier) Lower(ctx context.Context) error {
-	return ignore(b.move(ctx, client.DeleteOp(b.path, tree.AnyVersion)), client.ErrNoNode)
+	return ignore(b.apply(ctx, client.DeleteOp(b.path, tree.AnyVersion)), client.ErrNoNode)
 }
 
-// move applies op only once: a repeat after a lost reply could undo somebody's next move.
-func (b Barrier) move(ctx context.Context, op client.Op) error {
+// apply applies op exactly once. Simply repeating op after a lost reply could undo a later Raise or Lower by another
+// client.
+func (b Barrier) apply(ctx context.Context, op client.Op) error {
 	if err := tree.ValidatePath(b.path); err != nil {
 		return err
 	}
 	return commitOnce(ctx, b.c, path.Dir(b.path), op)
 }
 
-// Wait returns once the barrier is down, or has been since the call.
+// Wait returns once the barrier is down. It also returns if the barrier was lowered and raised again during the call.
 func (b Barrier) Wait(ctx context.Context) error {
-	var raised int64
-	return awaitChange(ctx, b.c, func(change *client.OneShot) (bool, error) {
+	var firstCzxid int64 // a node with any other czxid is a barrier that was raised again
+	return waitUntil(ctx, b.c, func(change *client.OneShot) (bool, error) {
 		_, stat, err := b.c.Get(ctx, b.path, change, client.Linearizable)
+		if errors.Is(err, client.ErrNoNode) {
+			return true, nil
+		}
 		if err != nil {
-			return errors.Is(err, client.ErrNoNode), ignore(err, client.ErrNoNode)
+			return false, err
 		}
-		if raised == 0 {
-			raised = stat.Czxid
+		if firstCzxid == 0 {
+			firstCzxid = stat.Czxid
 		}
-		return stat.Czxid != raised, nil
+		return stat.Czxid != firstCzxid, nil
 	})
 }

@@ -39,7 +39,8 @@ func TestABarrierOpensOnlyWhenItIsLowered(t *testing.T) {
 
 func TestAWaiterPassesABarrierThatWasDownForAnInstant(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, c := t.Context(), embedtest.NewCluster(t, 1, quiet()).Connect(1)
+		ctx := t.Context()
+		c := embedtest.NewCluster(t, 1, quiet()).Connect(1)
 		barrier := recipe.NewBarrier(c, "/b")
 		require.NoError(t, barrier.Raise(ctx))
 		waiter := startErr(func() error { return barrier.Wait(ctx) })
@@ -55,34 +56,36 @@ func enter(ctx context.Context, c *client.Client, size int) <-chan outcome[*reci
 	return start(func() (*recipe.Party, error) { return recipe.Enter(ctx, c, "/p", size) })
 }
 
-func TestAPartyEntersTogetherAndLeavesTogetherOrByExpiry(t *testing.T) {
+func TestADoubleBarrierLetsCallersEnterAndLeaveTogetherAndCountsExpiryAsLeaving(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, doomed := server.Connect(), server.Connect(shortLived())
+		c, expiring := server.Connect(), server.Connect(shortLived())
 		first, second := enter(ctx, c, 3), enter(ctx, server.Connect(), 3)
 		awaitChildren(t, ctx, c, "/p", 2)
 		requireWaiting(t, ctx, c, first)
-		(<-enter(ctx, doomed, 3)).must(t)
+		(<-enter(ctx, expiring, 3)).must(t)
 		a, b := (<-first).must(t), (<-second).must(t)
 		late := enter(ctx, c, 3)
 		awaitChildren(t, ctx, c, "/p", 4)
 
-		leavingA, leavingB := startErr(func() error { return a.Leave(ctx) }), startErr(func() error { return b.Leave(ctx) })
+		leavingA := startErr(func() error { return a.Leave(ctx) })
+		leavingB := startErr(func() error { return b.Leave(ctx) })
 		awaitChildren(t, ctx, c, "/p", 2)
 		requireWaiting(t, ctx, c, leavingA)
-		server.Expire(doomed)
+		server.Expire(expiring)
 		require.NoError(t, <-leavingA)
 		require.NoError(t, <-leavingB)
 		requireWaiting(t, ctx, c, late)
 	})
 }
 
-func TestACrowdIsSplitIntoFullParties(t *testing.T) {
+func TestADoubleBarrierSplitsManyCallersIntoFullGenerations(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, passed := server.Connect(), make(chan error, 13)
+		c := server.Connect()
+		passed := make(chan error, 13)
 		for range 13 {
-			guest := enter(ctx, server.Connect(), 4)
+			entering := enter(ctx, server.Connect(), 4)
 			go func() {
-				if entered := <-guest; entered.err != nil {
+				if entered := <-entering; entered.err != nil {
 					passed <- entered.err
 				} else {
 					passed <- entered.value.Leave(ctx)
@@ -92,18 +95,18 @@ func TestACrowdIsSplitIntoFullParties(t *testing.T) {
 		for range 12 {
 			require.NoError(t, <-passed)
 		}
-		odd := awaitChildren(t, ctx, c, "/p", 1)[0]
+		leftOver := awaitChildren(t, ctx, c, "/p", 1)[0]
 		requireWaiting(t, ctx, c, passed)
-		require.NoError(t, c.Delete(ctx, odd, tree.AnyVersion))
+		require.NoError(t, c.Delete(ctx, leftOver, tree.AnyVersion))
 		require.ErrorIs(t, <-passed, recipe.ErrNotHeld)
 	})
 }
 
-func TestAGuestWhoGivesUpIsNeitherCountedNorAwaited(t *testing.T) {
+func TestADoubleBarrierNeitherCountsNorAwaitsACancelledCaller(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
-		brief, cancel := context.WithCancel(ctx)
-		quitter := enter(brief, c, 2)
+		cancellable, cancel := context.WithCancel(ctx)
+		quitter := enter(cancellable, c, 2)
 		awaitChildren(t, ctx, c, "/p", 1)
 		cancel()
 		require.ErrorIs(t, (<-quitter).err, context.Canceled)
@@ -111,26 +114,28 @@ func TestAGuestWhoGivesUpIsNeitherCountedNorAwaited(t *testing.T) {
 
 		first, second := enter(ctx, c, 2), enter(ctx, c, 2)
 		a, b := (<-first).must(t), (<-second).must(t)
-		require.ErrorIs(t, a.Leave(brief), context.Canceled)
+		require.ErrorIs(t, a.Leave(cancellable), context.Canceled)
 		require.NoError(t, b.Leave(ctx))
 	})
 }
 
-func TestALostReplyDoesNotUndoTheBarriersNextMove(t *testing.T) {
-	type move func(recipe.Barrier, context.Context) error
-	for name, story := range map[string]struct {
-		move, back move
-		up         bool // before the move, and after the move back
+func TestARetryAfterALostReplyDoesNotUndoALaterRaiseOrLower(t *testing.T) {
+	type change func(recipe.Barrier, context.Context) error
+	for name, tc := range map[string]struct {
+		change, undo change
+		up           bool // whether the barrier is up before change and after undo
 	}{
 		"raise": {recipe.Barrier.Raise, recipe.Barrier.Lower, false},
 		"lower": {recipe.Barrier.Lower, recipe.Barrier.Raise, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				ctx, cluster := t.Context(), embedtest.NewCluster(t, 1, quiet())
-				c, dials := cluster.Connect(1), make(chan struct{}, 1)
+				ctx := t.Context()
+				cluster := embedtest.NewCluster(t, 1, quiet())
+				c := cluster.Connect(1)
+				dials := make(chan struct{}, 1) // The victim cannot reconnect until this channel is closed.
 				dials <- struct{}{}
-				victim := &tap{dial: func(ctx context.Context, addr string) (net.Conn, error) {
+				victim := &faultClient{dial: func(ctx context.Context, addr string) (net.Conn, error) {
 					<-dials
 					return cluster.DialContext(ctx, addr)
 				}}
@@ -140,17 +145,17 @@ func TestALostReplyDoesNotUndoTheBarriersNextMove(t *testing.T) {
 					require.NoError(t, err)
 					return up
 				}
-				require.NoError(t, story.back(recipe.NewBarrier(c, "/b"), ctx))
+				require.NoError(t, tc.undo(recipe.NewBarrier(c, "/b"), ctx))
 
-				victim.arm(1, mishap{losesReply: true}, nil)
-				moved := startErr(func() error { return story.move(recipe.NewBarrier(victim.Client, "/b"), ctx) })
-				for isUp() == story.up {
+				victim.arm(1, fault{losesReply: true}, nil)
+				changed := startErr(func() error { return tc.change(recipe.NewBarrier(victim.Client, "/b"), ctx) })
+				for isUp() == tc.up {
 					time.Sleep(time.Millisecond)
 				}
-				require.NoError(t, story.back(recipe.NewBarrier(c, "/b"), ctx))
+				require.NoError(t, tc.undo(recipe.NewBarrier(c, "/b"), ctx))
 				close(dials)
-				require.NoError(t, <-moved)
-				require.Equal(t, story.up, isUp())
+				require.NoError(t, <-changed)
+				require.Equal(t, tc.up, isUp())
 			})
 		})
 	}

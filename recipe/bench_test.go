@@ -15,7 +15,7 @@ import (
 	"github.com/zooid/zooid/recipe"
 )
 
-// These run on three nodes with the network and the disks in memory.
+// These benchmarks run on three nodes, with the network and the disks in memory.
 
 func BenchmarkLockHandOff(b *testing.B) {
 	for _, contenders := range []int{1, 10, 1000} {
@@ -52,17 +52,20 @@ func BenchmarkLockHandOff(b *testing.B) {
 	}
 }
 
-// Each turn puts, takes and finishes an item, so the backlog stays as it is.
+// Each iteration puts, takes and finishes one item, so the size of the backlog stays constant.
 func BenchmarkQueue(b *testing.B) {
 	for _, backlog := range []int{100, 100_000} {
 		b.Run(fmt.Sprint("backlog=", backlog), func(b *testing.B) {
-			ctx, c := b.Context(), embedtest.NewCluster(b, 3, quiet()).Connect(1)
+			ctx := b.Context()
+			c := embedtest.NewCluster(b, 3, quiet()).Connect(1)
 			q := recipe.NewQueue(c, "/q")
 			require.NoError(b, q.Put(ctx, nil))
+			createItem := client.CreateOp("/q/items/item-", nil, client.Sequential)
 			for range backlog / 100 {
-				got(c.Multi(ctx, slices.Repeat([]client.Op{client.CreateOp("/q/items/item-", nil, client.Sequential)}, 100)...)).must(b)
+				got(c.Multi(ctx, slices.Repeat([]client.Op{createItem}, 100)...)).must(b)
 			}
-			// The first listing serves for the whole backlog, which a short run would not use up.
+			// The first Take lists the whole backlog. Keep that cost out of the timing, because a short run would not
+			// take enough items to amortise it.
 			require.NoError(b, got(q.Take(ctx)).must(b).Done(ctx))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -12,115 +12,128 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// Freshness says how far a view can be trusted.
+// Freshness says whether a [View] or a [Cache] is up to date.
 type Freshness struct {
-	// Stale means that changes may be going unseen: the session is suspended, or the
-	// following has ended.
+	// Stale means that the tree may have changed without notice, because the session is suspended or the watch has
+	// ended.
 	Stale bool
-	// Missed means that there may have been other states since the one that a loop
-	// was given before.
+	// Missed means that a loop may have skipped some states since its previous iteration.
 	Missed bool
-	// Err is why the following has ended, or why the latest state makes no value.
+	// Err is the error that ended the watch, or the reason why the latest state has no value.
 	Err error
 }
 
-// A Cache is a copy of a subtree that follows its changes. It is safe for concurrent use.
+// A Cache is a copy of a subtree that a watch keeps up to date. It is safe for concurrent use.
 type Cache struct {
 	mu       sync.RWMutex
-	nodes    map[string]client.Node
-	children map[string]map[string]struct{}
-	// live is the session's context as of the last whole state.
-	live    context.Context
-	stale   bool // the watch has said so, and has not yet given the state again
-	ended   error
-	changed chan struct{} // closed and replaced by each event
-	// revision counts events, and an event that may hide another twice.
+	nodes    map[string]client.Node         // by path; nil until the first Current event
+	children map[string]map[string]struct{} // the names of the children, by the parent's path
+	// sessionCtx is the client's Context as of the last Current event.
+	sessionCtx context.Context
+	stale      bool          // set by a Stale event, and cleared by the next Current event
+	watchErr   error         // the error that ended the watch
+	changed    chan struct{} // closed and replaced by each event
+	// revision grows by one for each event, and by two for an event that may stand for several changes. A loop has
+	// missed a state if revision has grown by more than one since its previous iteration.
 	revision uint64
 }
 
-// FollowTree returns a cache of the subtree at path, which need not exist, once that has
-// been read. It follows changes until ctx or the session ends.
+// FollowTree reads the subtree at path, which need not exist, and returns a cache of it. The cache follows changes
+// until ctx or the session ends.
 func FollowTree(ctx context.Context, c *client.Client, path string) (*Cache, error) {
 	return newCache(c, c.Watch(ctx, path, client.Recursive), func(*Cache) {})
 }
 
-// newCache calls took, under the lock, after each change.
-func newCache(c *client.Client, events iter.Seq2[client.Event, error], took func(*Cache)) (*Cache, error) {
-	first := make(chan struct{})
-	cache := &Cache{changed: first}
+// newCache returns a cache that is fed by events, once the first event has arrived. The cache calls onChange, with
+// its lock held, after each change to its nodes.
+func newCache(c *client.Client, events iter.Seq2[client.Event, error], onChange func(*Cache)) (*Cache, error) {
+	firstEvent := make(chan struct{})
+	cache := &Cache{changed: firstEvent}
 	go func() {
 		for e, err := range events {
 			if e.Type != client.NodeChildrenChanged {
-				cache.take(c.Context(), e, err, took)
+				cache.apply(c.Context(), e, err, onChange)
 			}
 		}
 	}()
-	<-first // the watch yields something as soon as ctx ends
+	<-firstEvent // This cannot hang: the watch yields an error as soon as its context ends.
 	cache.mu.RLock()
 	defer cache.mu.RUnlock()
 	if cache.nodes == nil {
-		return nil, cache.ended
+		return nil, cache.watchErr
 	}
 	return cache, nil
 }
 
-func (c *Cache) take(live context.Context, e client.Event, err error, took func(*Cache)) {
+// apply records one event or error from the watch, and wakes the loops that wait for a change.
+func (c *Cache) apply(sessionCtx context.Context, e client.Event, err error, onChange func(*Cache)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case err != nil:
-		c.ended = err
+		c.watchErr = err
 	case e.Type == client.Stale:
 		c.stale = true
-	case e.Type == client.Current:
-		c.nodes, c.children = map[string]client.Node{}, map[string]map[string]struct{}{}
-		c.live, c.stale = live, false
-		for _, n := range e.Descendants {
-			c.put(n)
-		}
-		fallthrough
 	default:
+		if e.Type == client.Current {
+			c.reset(sessionCtx, e.Descendants)
+		}
 		if e.Exists {
 			c.put(client.Node{Path: e.Path, Data: e.Data, Stat: e.Stat})
 		} else {
 			c.remove(e.Path)
 		}
-		took(c)
+		onChange(c)
 	}
-	if c.revision++; e.Gap || e.Merged {
+	c.revision++
+	if e.Gap || e.Merged {
 		c.revision++
 	}
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
 
-func (c *Cache) put(n client.Node) {
-	c.nodes[n.Path] = n
-	if dir := path.Dir(n.Path); n.Path != "/" {
-		if c.children[dir] == nil {
-			c.children[dir] = map[string]struct{}{}
-		}
-		c.children[dir][path.Base(n.Path)] = struct{}{}
+// reset replaces the contents of the cache with nodes, which are up to date.
+func (c *Cache) reset(sessionCtx context.Context, nodes []client.Node) {
+	c.nodes = map[string]client.Node{}
+	c.children = map[string]map[string]struct{}{}
+	c.sessionCtx = sessionCtx
+	c.stale = false
+	for _, n := range nodes {
+		c.put(n)
 	}
 }
 
-func (c *Cache) remove(at string) {
-	dir := path.Dir(at)
-	delete(c.nodes, at)
-	if delete(c.children[dir], path.Base(at)); len(c.children[dir]) == 0 {
+func (c *Cache) put(n client.Node) {
+	c.nodes[n.Path] = n
+	if n.Path == "/" {
+		return
+	}
+	dir := path.Dir(n.Path)
+	if c.children[dir] == nil {
+		c.children[dir] = map[string]struct{}{}
+	}
+	c.children[dir][path.Base(n.Path)] = struct{}{}
+}
+
+func (c *Cache) remove(nodePath string) {
+	dir := path.Dir(nodePath)
+	delete(c.nodes, nodePath)
+	delete(c.children[dir], path.Base(nodePath))
+	if len(c.children[dir]) == 0 {
 		delete(c.children, dir)
 	}
 }
 
-// Get returns a copy of a node. What its Stat says of children is as of its own last
-// change: ask [Cache.Children].
+// Get returns a copy of a node. The fields of its Stat that describe children date from the node's own last change,
+// and may be out of date: use [Cache.Children] instead.
 func (c *Cache) Get(path string) (node client.Node, ok bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.copyOf(path)
+	return c.getLocked(path)
 }
 
-func (c *Cache) copyOf(path string) (node client.Node, ok bool) {
+func (c *Cache) getLocked(path string) (node client.Node, ok bool) {
 	node, ok = c.nodes[path]
 	node.Data = bytes.Clone(node.Data)
 	return node, ok
@@ -130,35 +143,42 @@ func (c *Cache) copyOf(path string) (node client.Node, ok bool) {
 func (c *Cache) Children(path string) []string {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.childrenOf(path)
+	return c.childrenLocked(path)
 }
 
-func (c *Cache) childrenOf(path string) []string { return slices.Sorted(maps.Keys(c.children[path])) }
+func (c *Cache) childrenLocked(path string) []string {
+	return slices.Sorted(maps.Keys(c.children[path]))
+}
 
-// Freshness says how far the cache can be trusted now.
+// Freshness reports whether the cache is up to date now.
 func (c *Cache) Freshness() Freshness {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.freshness()
+	return c.freshnessLocked()
 }
 
-// freshness also goes by the session's context, which ends sooner than an event can tell.
-func (c *Cache) freshness() Freshness {
-	return Freshness{Stale: c.ended != nil || c.stale || c.live.Err() != nil, Err: c.ended}
+func (c *Cache) freshnessLocked() Freshness {
+	// The session's context ends at the moment of a suspension, before the Stale event can arrive.
+	suspended := c.stale || c.sessionCtx.Err() != nil
+	return Freshness{Stale: suspended || c.watchErr != nil, Err: c.watchErr}
 }
 
-// Changes yields at once, and then after each change or several, until ctx or the
-// following ends.
+// Changes yields once immediately, and then whenever the cache has changed, until ctx or the cache's watch ends. One
+// iteration may cover several changes.
 func (c *Cache) Changes(ctx context.Context) iter.Seq[Freshness] {
-	return func(yield func(Freshness) bool) { c.watch(ctx, func() {}, yield) }
+	return func(yield func(Freshness) bool) { c.yieldChanges(ctx, func() {}, yield) }
 }
 
-// watch calls read, under the lock, before each yield.
-func (c *Cache) watch(ctx context.Context, read func(), yield func(Freshness) bool) {
-	for seen := uint64(0); ctx.Err() == nil; {
+// yieldChanges is the loop behind Changes. Before each yield it calls read with the lock held, so read sees exactly
+// the state that the yielded Freshness describes.
+func (c *Cache) yieldChanges(ctx context.Context, read func(), yield func(Freshness) bool) {
+	var lastRevision uint64
+	for ctx.Err() == nil {
 		c.mu.RLock()
-		f, changed := c.freshness(), c.changed
-		f.Missed, seen = seen != 0 && c.revision > seen+1, c.revision
+		f := c.freshnessLocked()
+		f.Missed = lastRevision != 0 && c.revision > lastRevision+1
+		lastRevision = c.revision
+		changed := c.changed
 		read()
 		c.mu.RUnlock()
 		if !yield(f) || f.Err != nil {

@@ -29,31 +29,32 @@ const (
 	chaosTimeout = time.Second
 )
 
-func TestChaosBreaksNoPromise(t *testing.T) {
-	seen := runChaos(t, false)
-	require.Positive(t, seen.holds.Load())
-	require.Positive(t, seen.items.Load())
+func TestChaosBreaksNoGuarantee(t *testing.T) {
+	counts := runChaos(t, false)
+	require.Positive(t, counts.holds.Load())
+	require.Positive(t, counts.items.Load())
 }
 
-func TestChaosWithPausesAppliesNoWriteOfAFormerHolder(t *testing.T) {
-	seen := runChaos(t, true)
-	if *seeds >= defaultSeeds { // a few runs may have none
-		require.Positive(t, seen.unawareWrites.Load(), "no holder was deposed without knowing")
+func TestChaosWithPausesRefusesEveryWriteOfAFormerHolder(t *testing.T) {
+	counts := runChaos(t, true)
+	if *seeds >= defaultSeeds { // With fewer runs, there may be no such write by chance.
+		require.Positive(t, counts.unawareWrites.Load(), "no holder was deposed without knowing")
 	}
 }
 
-// A census shows that the runs have reached what they are for.
-type census struct {
+// coverage counts what happened in all the runs, to show that they reached the situations that they are meant to test.
+type coverage struct {
 	holds, lostHolds, items, unknownOutcomes atomic.Int64
-	// A late write is one begun after a successor had. An unaware one's context was live,
-	// and its client too, so that only the token stopped it.
+	// A late write is a write that a holder began after its successor had acquired the lock. An unaware write is a late
+	// write whose hold's context and client were both still live, so that only the token stopped it.
 	lateWrites, unawareWrites atomic.Int64
 }
 
-// runChaos makes a run for each seed. A seed fixes the faults and the work, but not how
-// goroutines are scheduled, so a failure may take some runs to show again.
-func runChaos(t *testing.T, pauses bool) *census {
-	seen, name := new(census), t.Name()
+// runChaos makes one run for each seed. A seed fixes the faults and the work, but not the scheduling of goroutines, so
+// reproducing a failure may take several runs.
+func runChaos(t *testing.T, pauses bool) *coverage {
+	counts := new(coverage)
+	name := t.Name()
 	t.Run("seed", func(t *testing.T) {
 		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -63,83 +64,93 @@ func runChaos(t *testing.T, pauses bool) *census {
 						t.Logf("to try again: go test ./recipe -run %s -first-seed %d -seeds 1 -count 100", name, seed)
 					}
 				})
-				synctest.Test(t, func(t *testing.T) { newChaos(t, seed, pauses, seen).run() })
+				synctest.Test(t, func(t *testing.T) { newChaos(t, seed, pauses, counts).run() })
 			})
 		}
 	})
 	t.Logf("%d holds, %d of them lost; %d items; %d unknown outcomes; %d late writes refused, %d of them unaware",
-		seen.holds.Load(), seen.lostHolds.Load(), seen.items.Load(), seen.unknownOutcomes.Load(), seen.lateWrites.Load(), seen.unawareWrites.Load())
-	return seen
+		counts.holds.Load(), counts.lostHolds.Load(), counts.items.Load(), counts.unknownOutcomes.Load(),
+		counts.lateWrites.Load(), counts.unawareWrites.Load())
+	return counts
 }
 
-// A chaos is one run.
+// A chaos is one run: workers use the recipes on a cluster while random faults are injected.
 type chaos struct {
 	t       *testing.T
 	random  *rand.Rand
 	cluster *embedtest.Cluster
-	pauses  bool
-	ledger  *ledger
-	// scribe is a session that outlives every fault.
-	scribe    *client.Client
-	processes []*process
-	down      map[int]bool
-	working   sync.WaitGroup
+	pauses  bool // whether the faults include pausing a node
+	checker *checker
+	// stableClient has a session timeout that is longer than any fault.
+	stableClient *client.Client
+	processes    []*process
+	down         map[int]bool // the crashed nodes, by id
+	working      sync.WaitGroup
 }
 
-// A process is one session after another, on a node or dialled to it.
+// A process models an application. It has one session at a time, either embedded in a node or dialled to the node.
 type process struct {
 	node    int
 	dialled bool
 	timeout time.Duration
 	c       *client.Client
-	// thaw, if set, is closed at the end of a pause of the process's node.
-	thaw atomic.Pointer[chan struct{}]
+	// resumed is set while the process's node is paused, and is closed when the pause ends.
+	resumed atomic.Pointer[chan struct{}]
 }
 
-func newChaos(t *testing.T, seed int, pauses bool, seen *census) *chaos {
+func newChaos(t *testing.T, seed int, pauses bool, counts *coverage) *chaos {
 	cluster := embedtest.NewCluster(t, chaosNodes, quiet())
 	return &chaos{
-		t: t, random: rand.New(rand.NewPCG(uint64(seed), 0)), cluster: cluster, pauses: pauses, down: map[int]bool{},
-		ledger: newLedger(t, seen, pauses), scribe: cluster.Dial(1, client.WithSessionTimeout(time.Minute)),
-		processes: []*process{ // first one in each node
-			{node: 1, timeout: chaosTimeout}, {node: 2, timeout: chaosTimeout}, {node: 3, timeout: chaosTimeout},
+		t:            t,
+		random:       rand.New(rand.NewPCG(uint64(seed), 0)),
+		cluster:      cluster,
+		pauses:       pauses,
+		down:         map[int]bool{},
+		checker:      newChecker(t, counts, pauses),
+		stableClient: cluster.Dial(1, client.WithSessionTimeout(time.Minute)),
+		processes: []*process{
+			// The first chaosNodes processes are embedded, one in each node.
+			{node: 1, timeout: chaosTimeout},
+			{node: 2, timeout: chaosTimeout},
+			{node: 3, timeout: chaosTimeout},
 			{node: 2, timeout: chaosTimeout, dialled: true},
-			// Whatever this one leaves behind, no expiry will hide.
+			// This session never expires, so any node that it orphans is still there for the final check.
 			{node: 3, timeout: 30 * time.Second, dialled: true},
 		},
 	}
 }
 
 func (x *chaos) run() {
-	create(x.t, x.t.Context(), x.scribe, journal, "")
+	create(x.t, x.t.Context(), x.stableClient, journal, "")
 	ctx, stop := context.WithCancel(x.t.Context())
 	defer stop()
-	// With writes that take time, faults catch some on their way.
+	// Delay the messages, so that faults hit some writes while they are in flight.
 	x.cluster.Delay(between(x.random, time.Millisecond, 20*time.Millisecond))
-	mustFreeze := x.pauses
+	mustPauseHolder := x.pauses
 	for range chaosRounds {
-		x.revive(ctx)
+		x.startSessions(ctx)
 		time.Sleep(between(x.random, 0, 300*time.Millisecond))
-		if victim := x.processes[x.random.IntN(chaosNodes+1)]; x.random.IntN(4) == 0 && victim.c.State().Live() {
+		victim := x.processes[x.random.IntN(chaosNodes+1)]
+		if x.random.IntN(4) == 0 && victim.c.State().Live() {
 			x.cluster.Expire(victim.c)
 		}
-		if mustFreeze {
-			mustFreeze = !x.freezeAHolder()
+		if mustPauseHolder {
+			mustPauseHolder = !x.pauseAHolder()
 		}
 		for range 1 + x.random.IntN(3) {
-			x.inflict()
+			x.injectFault()
 			time.Sleep(between(x.random, 0, chaosTimeout*3/4))
 		}
 		if x.random.IntN(2) == 0 { // long enough for an expiry
 			time.Sleep(chaosTimeout)
 		}
-		x.mend()
+		x.healAll()
 	}
 	stop()
 	x.working.Wait()
-	time.Sleep(2 * chaosTimeout) // for the sessions of the dead to expire
+	time.Sleep(2 * chaosTimeout) // Let the sessions of crashed nodes expire.
 	x.cluster.Settle()
-	x.ledger.audit(x.scribe)
+	x.checker.checkFinalState(x.stableClient)
 	synctest.Wait()
 	for id := 1; id <= chaosNodes; id++ {
 		require.Zero(x.t, x.cluster.Node(id).Status().Watches, "watches are left on node %d", id)
@@ -150,15 +161,16 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 	return least + time.Duration(random.Int64N(int64(most-least)))
 }
 
-// revive gives a session and work to each process that has none.
-func (x *chaos) revive(ctx context.Context) {
+// startSessions opens a new session and starts new workers for each process whose session has ended or was never opened.
+func (x *chaos) startSessions(ctx context.Context) {
 	for _, p := range x.processes {
-		switch timeout := client.WithSessionTimeout(p.timeout); {
-		case p.c != nil && !p.c.State().Final():
+		if p.c != nil && !p.c.State().Final() {
 			continue
-		case p.dialled:
+		}
+		timeout := client.WithSessionTimeout(p.timeout)
+		if p.dialled {
 			p.c = x.cluster.Dial(p.node, timeout)
-		default:
+		} else {
 			p.c = x.cluster.Connect(p.node, timeout)
 		}
 		for _, job := range jobs() {
@@ -168,8 +180,9 @@ func (x *chaos) revive(ctx context.Context) {
 	}
 }
 
-func (x *chaos) inflict() {
-	id, visitor := 1+x.random.IntN(chaosNodes), x.processes[chaosNodes+x.random.IntN(2)].c
+func (x *chaos) injectFault() {
+	id := 1 + x.random.IntN(chaosNodes)
+	dialled := x.processes[chaosNodes+x.random.IntN(2)].c
 	if x.pauses && x.random.IntN(3) == 0 && !x.down[id] {
 		x.pause(x.processes[id-1])
 		return
@@ -185,25 +198,26 @@ func (x *chaos) inflict() {
 			x.down[id] = true
 		}
 	case 4:
-		x.cluster.IsolateClient(visitor)
+		x.cluster.IsolateClient(dialled)
 	case 5:
-		x.cluster.Disconnect(visitor)
+		x.cluster.Disconnect(dialled)
 	case 6: // a break so short that the session need not be suspended
-		x.cluster.Disconnect(visitor)
+		x.cluster.Disconnect(dialled)
 		x.cluster.Heal()
 	}
 }
 
-// pause stops a node, and the holders in its process just before their writes.
+// pause pauses the process's node, and makes the process's holders block just before their writes.
 func (x *chaos) pause(p *process) {
 	x.cluster.Pause(p.node)
-	p.thaw.CompareAndSwap(nil, new(make(chan struct{})))
+	p.resumed.CompareAndSwap(nil, new(make(chan struct{})))
 }
 
-// freezeAHolder pauses one for long enough to be deposed, if there is any in a node.
-func (x *chaos) freezeAHolder() bool {
+// pauseAHolder pauses an embedded process that holds an exclusive lock, for long enough that the process loses the
+// lock. It reports whether there was such a process.
+func (x *chaos) pauseAHolder() bool {
 	for _, p := range x.processes[:chaosNodes] {
-		if x.ledger.holdsAlone(p) {
+		if x.checker.holdsExclusively(p) {
 			x.pause(p)
 			time.Sleep(2 * chaosTimeout)
 			return true
@@ -212,13 +226,14 @@ func (x *chaos) freezeAHolder() bool {
 	return false
 }
 
-func (x *chaos) mend() {
+// healAll ends every fault, and waits for the cluster to recover.
+func (x *chaos) healAll() {
 	for _, p := range x.processes {
-		if thaw := p.thaw.Swap(nil); thaw != nil {
-			close(*thaw)
+		if resumed := p.resumed.Swap(nil); resumed != nil {
+			close(*resumed)
 		}
 	}
-	synctest.Wait() // the holders wake before their nodes do
+	synctest.Wait() // Let the holders run before their nodes resume and notice the pause.
 	x.cluster.Heal()
 	for id := 1; id <= chaosNodes; id++ {
 		if x.down[id] {

@@ -12,40 +12,51 @@ import (
 	"github.com/zooid/zooid/recipe"
 )
 
-// A worker does one job on one session, again and again.
+// A worker does one job on one session, repeatedly.
 type worker struct {
-	process   *process
-	c, scribe *client.Client
-	random    *rand.Rand
-	ledger    *ledger
-	queue     *recipe.Queue
-	counter   *recipe.Counter
+	process         *process
+	c, stableClient *client.Client
+	random          *rand.Rand
+	checker         *checker
+	queue           *recipe.Queue
+	counter         *recipe.Counter
 }
 
 func newWorker(x *chaos, p *process) *worker {
 	c := p.c
 	return &worker{
-		process: p, c: c, scribe: x.scribe, random: rand.New(rand.NewPCG(x.random.Uint64(), 0)), ledger: x.ledger,
-		queue: recipe.NewQueue(c, "/queue"), counter: recipe.NewCounter(c, "/counter"),
+		process:      p,
+		c:            c,
+		stableClient: x.stableClient,
+		random:       rand.New(rand.NewPCG(x.random.Uint64(), 0)),
+		checker:      x.checker,
+		queue:        recipe.NewQueue(c, "/queue"),
+		counter:      recipe.NewCounter(c, "/counter"),
 	}
 }
 
 type job func(*worker, context.Context) error
 
 func jobs() []job {
-	return []job{(*worker).lead, (*worker).lock, (*worker).readOrWrite, (*worker).share, (*worker).produce, (*worker).consume}
+	return []job{
+		(*worker).lead, (*worker).lock, (*worker).readOrWrite, (*worker).acquireSemaphore,
+		(*worker).produce, (*worker).consume,
+	}
 }
 
-// repeat cuts some turns short, often while a request is on its way.
+// repeat runs a job until ctx or the session ends. Some runs get a short timeout, which often expires while a request is
+// in flight.
 func (w *worker) repeat(ctx context.Context, do job) {
 	for ctx.Err() == nil && !w.c.State().Final() {
-		patience := time.Minute
+		timeout := time.Minute
 		if w.random.IntN(3) == 0 {
-			patience = between(w.random, 0, 100*time.Millisecond)
+			timeout = between(w.random, 0, 100*time.Millisecond)
 		}
-		turn, cancel := context.WithTimeout(ctx, patience)
-		if err := do(w, turn); turn.Err() == nil && !w.c.State().Final() && !errors.Is(err, recipe.ErrLocked) {
-			assert.NoError(w.ledger.t, err)
+		jobCtx, cancel := context.WithTimeout(ctx, timeout)
+		err := do(w, jobCtx)
+		mayFail := jobCtx.Err() != nil || w.c.State().Final() || errors.Is(err, recipe.ErrLocked)
+		if !mayFail {
+			assert.NoError(w.checker.t, err)
 		}
 		cancel()
 		sleep(ctx, between(w.random, 0, 1500*time.Millisecond))
@@ -80,46 +91,51 @@ func (w *worker) readOrWrite(ctx context.Context) error {
 	return w.hold(ctx, recipe.WriteLock, "/rw", 1)
 }
 
-func (w *worker) share(ctx context.Context) error { return w.hold(ctx, semaphore(2), "/semaphore", 2) }
+func (w *worker) acquireSemaphore(ctx context.Context) error {
+	return w.hold(ctx, semaphore(2), "/semaphore", 2)
+}
 
 func (w *worker) hold(ctx context.Context, acquire acquirer, path string, places int) error {
 	hold, err := acquire(ctx, w.c, path)
 	if err != nil {
-		assert.NotErrorIs(w.ledger.t, err, client.ErrOutcomeUnknown)
+		assert.NotErrorIs(w.checker.t, err, client.ErrOutcomeUnknown)
 		return err
 	}
 	w.use(ctx, path, holder{hold.Context(), w.process, hold.Zxid, places}, hold.Token)
 	return hold.Release()
 }
 
-// use never looks at the holder's context, so it is the recipe that has to end that in time.
+// use acts as a holder for a random time, and may then make a fenced write. It does not stop when the holder's context
+// ends, so the recipe alone is responsible for ending that context before a successor begins.
 func (w *worker) use(ctx context.Context, path string, h holder, token recipe.Token) {
-	w.ledger.begin(path, h)
+	w.checker.begin(path, h)
 	longest := 200 * time.Millisecond
 	if w.random.IntN(3) == 0 {
 		longest = 3 * chaosTimeout
 	}
 	sleep(ctx, between(w.random, 0, longest))
 	if h.ctx.Err() != nil && ctx.Err() == nil {
-		w.ledger.seen.lostHolds.Add(1)
+		w.checker.counts.lostHolds.Add(1)
 	}
-	if w.ledger.pauses && h.places == 1 {
-		if thaw := w.process.thaw.Load(); thaw != nil {
-			<-*thaw
+	if w.checker.pauses && h.places == 1 {
+		if resumed := w.process.resumed.Load(); resumed != nil {
+			<-*resumed
 		}
-		via := []*client.Client{w.c, w.scribe, w.scribe}[w.random.IntN(3)]
-		w.ledger.fencedWrite(path, h, func(record client.Op) error { return got(token.Write(w.ledger.t.Context(), via, record)).err })
+		via := []*client.Client{w.c, w.stableClient, w.stableClient}[w.random.IntN(3)]
+		w.checker.fencedWrite(path, h, func(record client.Op) error {
+			return got(token.Write(w.checker.t.Context(), via, record)).err
+		})
 	}
 }
 
 func (w *worker) produce(ctx context.Context) error {
 	if w.random.IntN(3) == 0 {
 		sum, err := w.counter.Add(ctx, 1)
-		w.ledger.added(sum, err)
+		w.checker.recordAdd(sum, err)
 		return err
 	}
-	name := w.ledger.newName("item")
-	return w.ledger.expect(name, w.queue.Put(ctx, []byte(name)))
+	name := w.checker.newName("item")
+	return w.checker.recordResult(name, w.queue.Put(ctx, []byte(name)))
 }
 
 func (w *worker) consume(ctx context.Context) error {
@@ -127,10 +143,10 @@ func (w *worker) consume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.ledger.begin(string(item.Data), holder{item.Context(), w.process, noToken, 1})
+	w.checker.begin(string(item.Data), holder{item.Context(), w.process, noToken, 1})
 	sleep(ctx, between(w.random, 0, 400*time.Millisecond))
 	if w.random.IntN(5) == 0 {
 		return item.Release()
 	}
-	return w.ledger.finish(ctx, item)
+	return w.checker.finish(ctx, item)
 }

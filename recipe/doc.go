@@ -1,15 +1,13 @@
-// Package recipe has leader election, locks, groups, watched values, ids, barriers and
-// a queue. It uses only [client.Client], so each works in process, through
-// client.Dial, and against Apache ZooKeeper.
+// Package recipe provides leader election, locks, groups, watched values, ids, barriers and a queue. It uses only
+// [client.Client], so every recipe works in process, through client.Dial, and against Apache ZooKeeper.
 //
-// Whatever is held comes with a context that ends before anybody else can hold it. That
-// cannot stop a process that is paused, so there is also a [Token] to fence its writes.
+// A lock, a leadership or a queue item comes with a context that ends before anybody else can acquire the same thing.
+// A context cannot stop a process that is paused, so locks and leaders also get a [Token] that fences their writes.
 //
-// A recipe rides out elections, reconnections and lost replies, and waits through a
-// suspension. It fails only if its context ends, its session is over, or the server
-// refuses it. A call whose context ends returns at once. It leaves no node behind:
-// what it has not yet removed, it goes on removing for as long as the session lives.
-// [Supervise] starts afresh after an expiry.
+// A recipe retries across leader elections, reconnections and lost replies, and waits while the session is suspended.
+// It fails only if its context ends, its session ends, or the server refuses a request. A call returns as soon as its
+// context ends, and leaves no node behind: any node that it could not delete in time is deleted in the background,
+// with retries for as long as the session lives. [Supervise] runs a function again on a new session after an expiry.
 //
-// Each recipe needs a path of its own, which it creates.
+// Each recipe needs a path of its own, and creates that path if it is missing.
 package recipe

@@ -8,40 +8,44 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// Lead waits for its turn to lead, and runs f. Others see me through [FollowLeader]. It
-// stands in one line with Curator's LeaderLatch on that path.
+// Lead waits until the caller is elected leader, and then runs f. [FollowLeader] shows the data in me to other
+// clients. Lead can share an election with Curator's LeaderLatch on the same path.
 //
-// f's context ends when ctx does, or when the leadership is in doubt, which is before any
-// successor's begins. If it was in doubt, or f fails with [ErrNotHeld] or
-// [client.ErrSuspended], Lead waits for f to return, stands again and runs f anew with
-// another token. Otherwise it passes the leadership on at once and returns f's result. It
-// also returns if ctx or the session ends while it waits.
+// f's context ends when ctx ends or the leadership is in doubt, which is before any successor's term begins. If the
+// leadership was in doubt, or f fails with [ErrNotHeld] or [client.ErrSuspended], Lead waits for f to return, rejoins
+// the election, and runs f again with a new token once it is elected. Otherwise Lead gives up the leadership as soon
+// as f returns, and returns f's result. Lead also returns if ctx or the session ends while it waits to be elected.
 func Lead(ctx context.Context, c *client.Client, path string, me []byte, f func(context.Context, Token) error) error {
 	for {
-		hold, err := contender{c: c, dir: path, kind: latchKind, data: me}.acquire(ctx)
+		hold, err := contender{c: c, dir: path, kind: electionKind, data: me}.acquire(ctx)
 		if err != nil {
 			return err
 		}
-		if lost, err := serveTerm(ctx, hold, f); !lost {
+		deposed, err := runTerm(ctx, hold, f)
+		if !deposed {
 			return err
 		}
 	}
 }
 
-func serveTerm(ctx context.Context, hold *Hold, f func(context.Context, Token) error) (lost bool, err error) {
+// runTerm runs f as the leader, and releases hold even if f panics. deposed means that the caller lost the leadership
+// against its will, and should rejoin the election.
+func runTerm(ctx context.Context, hold *Hold, f func(context.Context, Token) error) (deposed bool, err error) {
 	defer func() {
 		if releaseErr := hold.Release(); releaseErr != nil {
-			lost, err = false, errors.Join(err, releaseErr)
+			deposed = false
+			err = errors.Join(err, releaseErr)
 		}
 	}()
-	defer context.AfterFunc(ctx, func() { hold.tenure.end(context.Cause(ctx)) })()
+	stop := context.AfterFunc(ctx, func() { hold.lease.end(context.Cause(ctx)) })
+	defer stop()
 	err = f(withValues{hold.Context(), ctx}, hold.Token)
-	// A read or a fenced write can find out a moment before the context does.
+	// A read or a fenced write can detect the loss of the leadership just before the hold's context ends.
 	inDoubt := hold.Context().Err() != nil || errors.Is(err, client.ErrSuspended) || errors.Is(err, ErrNotHeld)
 	return inDoubt && ctx.Err() == nil, err
 }
 
-// withValues is a context that also has another's values.
+// withValues is a context that also carries the values of a second context.
 type withValues struct {
 	context.Context
 	values context.Context
@@ -54,22 +58,24 @@ func (c withValues) Value(key any) any {
 	return c.values.Value(key)
 }
 
-// A Leader is the first in an election's line.
+// A Leader describes the current leader of an election, which is the candidate that has waited longest.
 type Leader struct {
-	// Data is what it gave to [Lead].
+	// Data is what the leader passed to [Lead].
 	Data []byte
-	// Token is zero if nobody stands.
+	// Token is zero if the election has no candidates.
 	Token Token
 }
 
-// FollowLeader follows who leads, until ctx ends.
+// FollowLeader follows the leader of the election at path, until ctx ends.
 func FollowLeader(ctx context.Context, c *client.Client, path string) (*Live[Leader], error) {
-	return followChildren(ctx, c, path, func(cache *Cache) Leader {
-		line := entries(cache.childrenOf(path))
-		if len(line) == 0 {
+	currentLeader := func(cache *Cache) Leader {
+		candidates := parseSequenceNodes(cache.childrenLocked(path))
+		if len(candidates) == 0 {
 			return Leader{}
 		}
-		first, _ := cache.copyOf(child(path, slices.MinFunc(line, entry.compare).name))
-		return Leader{first.Data, Token{first.Stat.Czxid, first.Path}}
-	}, func(a, b Leader) bool { return a.Token == b.Token })
+		oldest := slices.MinFunc(candidates, sequenceNode.compare)
+		node, _ := cache.getLocked(childPath(path, oldest.name))
+		return Leader{node.Data, Token{node.Stat.Czxid, node.Path}}
+	}
+	return followChildren(ctx, c, path, currentLeader, func(a, b Leader) bool { return a.Token == b.Token })
 }

@@ -18,8 +18,8 @@ type term struct {
 	token recipe.Token
 }
 
-// stand runs for /e, and leads for as long as it can.
-func stand(ctx context.Context, c *client.Client, name string) (<-chan term, <-chan error) {
+// campaign joins the election at /e, and reports each term that it wins. It leads until the term's context ends.
+func campaign(ctx context.Context, c *client.Client, name string) (<-chan term, <-chan error) {
 	terms := make(chan term, 10)
 	return terms, startErr(func() error {
 		defer close(terms)
@@ -33,21 +33,22 @@ func stand(ctx context.Context, c *client.Client, name string) (<-chan term, <-c
 
 func awaitLeader(t *testing.T, ctx context.Context, leader *recipe.Live[recipe.Leader], name string) recipe.Token {
 	t.Helper()
-	return awaitFirst(t, leader.Views(ctx), func(v recipe.View[recipe.Leader]) bool { return string(v.Value.Data) == name }).Value.Token
+	hasName := func(v recipe.View[recipe.Leader]) bool { return string(v.Value.Data) == name }
+	return awaitFirst(t, leader.Views(ctx), hasName).Value.Token
 }
 
-func TestACleanStopPassesTheLeadOnAndOthersSeeIt(t *testing.T) {
+func TestAStoppedLeaderHandsOverAndFollowLeaderSeesIt(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		leader := got(recipe.FollowLeader(ctx, c, "/e")).must(t)
 		require.Zero(t, leader.Get())
 
 		ctxA, stopA := context.WithCancel(ctx)
-		termsA, resultA := stand(ctxA, server.Connect(), "a")
+		termsA, resultA := campaign(ctxA, server.Connect(), "a")
 		a := <-termsA
 		require.Equal(t, a.token, awaitLeader(t, ctx, leader, "a"))
 		ctxB, stopB := context.WithCancel(ctx)
-		termsB, resultB := stand(ctxB, server.Connect(), "b")
+		termsB, resultB := campaign(ctxB, server.Connect(), "b")
 		awaitChildren(t, ctx, c, "/e", 2)
 		requireWaiting(t, ctx, c, termsB)
 
@@ -67,8 +68,10 @@ func TestACleanStopPassesTheLeadOnAndOthersSeeIt(t *testing.T) {
 func TestLeadPassesValuesInAndTheResultOut(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		type key struct{}
-		c, failure := server.Connect(), errors.New("out of paper")
-		require.Equal(t, failure, recipe.Lead(context.WithValue(ctx, key{}, "kept"), c, "/e", nil, func(ctx context.Context, _ recipe.Token) error {
+		c := server.Connect()
+		failure := errors.New("out of paper")
+		withValue := context.WithValue(ctx, key{}, "kept")
+		require.Equal(t, failure, recipe.Lead(withValue, c, "/e", nil, func(ctx context.Context, _ recipe.Token) error {
 			require.Equal(t, "kept", ctx.Value(key{}))
 			return failure
 		}))
@@ -79,10 +82,10 @@ func TestLeadPassesValuesInAndTheResultOut(t *testing.T) {
 	})
 }
 
-func TestADeposedLeaderStandsAgainUntilItsSessionEnds(t *testing.T) {
+func TestADeposedLeaderRejoinsTheElectionUntilItsSessionEnds(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect(shortLived())
-		terms, result := stand(ctx, c, "a")
+		terms, result := campaign(ctx, c, "a")
 		first := <-terms
 		require.NoError(t, server.Connect().Delete(ctx, first.token.Path, tree.AnyVersion))
 		second := <-terms
@@ -95,16 +98,16 @@ func TestADeposedLeaderStandsAgainUntilItsSessionEnds(t *testing.T) {
 	})
 }
 
-func TestALeaderThatWasSuspendedGoesToTheBack(t *testing.T) {
+func TestASuspendedLeaderRejoinsBehindTheOtherCandidates(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		shaky, c := server.Connect(), server.Connect()
-		termsA, _ := stand(ctx, shaky, "a")
+		flaky, c := server.Connect(), server.Connect()
+		termsA, _ := campaign(ctx, flaky, "a")
 		first := <-termsA
 		ctxB, stopB := context.WithCancel(ctx)
-		termsB, _ := stand(ctxB, c, "b")
+		termsB, _ := campaign(ctxB, c, "b")
 		awaitChildren(t, ctx, c, "/e", 2)
 
-		reconnect := server.Disconnect(shaky)
+		reconnect := server.Disconnect(flaky)
 		require.ErrorIs(t, context.Cause(first.ctx), client.ErrSuspended)
 		reconnect()
 		b := <-termsB
@@ -113,7 +116,7 @@ func TestALeaderThatWasSuspendedGoesToTheBack(t *testing.T) {
 	})
 }
 
-func TestSuperviseStartsAfreshOnlyWhenTheSessionHasFailed(t *testing.T) {
+func TestSuperviseRunsAgainOnlyWhenTheSessionHasFailed(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		var sessions []*client.Client
 		connect := func(_ context.Context, opts ...client.Option) (*client.Client, error) {
@@ -142,7 +145,7 @@ func TestSuperviseStartsAfreshOnlyWhenTheSessionHasFailed(t *testing.T) {
 	})
 }
 
-func TestSupervisedWorkLivesThroughASuspensionAndEndsWithItsContext(t *testing.T) {
+func TestSupervisedWorkSurvivesASuspensionAndEndsWithItsContext(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -169,10 +172,11 @@ func TestSuperviseRunsAgainWhenASuspensionHasCancelledAHold(t *testing.T) {
 		runs := 0
 		err := recipe.Supervise(ctx, connect, func(run context.Context, c *client.Client) error {
 			hold := got(recipe.Lock(run, c, "/l")).must(t)
-			if runs++; runs == 1 {
+			runs++
+			if runs == 1 {
 				server.Disconnect(c)()
 			} else {
-				require.NoError(t, hold.Release()) // a cancellation of the function's own
+				require.NoError(t, hold.Release()) // This cancellation is not caused by a suspension.
 			}
 			return hold.Context().Err()
 		})

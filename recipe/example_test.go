@@ -12,7 +12,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// standalone returns a client on a node of its own, without peers or a disk.
+// standalone starts a single node that needs no peers and no disk, and connects a client to it.
 func standalone(ctx context.Context) (*embed.Node, *client.Client) {
 	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -44,7 +44,7 @@ func Example() {
 	if err := hold.Release(); err != nil {
 		log.Fatal(err)
 	}
-	_, err = hold.Write(ctx, c, client.CreateOp("/afterthought", nil))
+	_, err = hold.Write(ctx, c, client.CreateOp("/too-late", nil))
 	fmt.Println("afterwards:", err)
 	// Output:
 	// a second holder: it is locked
@@ -57,15 +57,15 @@ func ExampleLead() {
 	node, c := standalone(ctx)
 	defer node.Close()
 
-	// Every replica makes this call, and one at a time runs the function.
+	// Every replica makes this call, and only one replica at a time runs the function.
 	err := recipe.Lead(ctx, c, "/leader", []byte("replica-1"), func(term context.Context, token recipe.Token) error {
 		leader, err := recipe.FollowLeader(term, c, "/leader")
 		if err != nil {
 			return err
 		}
 		fmt.Printf("%s leads\n", leader.Get().Value.Data)
-		_, err = token.Write(term, c, client.CreateOp("/plan", []byte("the leader's alone")))
-		return err // which passes the leadership on
+		_, err = token.Write(term, c, client.CreateOp("/plan", []byte("written by the leader")))
+		return err // Returning gives up the leadership.
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -13,32 +13,37 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Member is one of a group.
+// A Member is a member of a group, as [FollowGroup] reports it.
 type Member struct {
 	Name string
 	Data []byte
 }
 
-// A Membership is a name in a group. It lasts until Leave or the end of the session, and
-// lives through a suspension. It is safe for concurrent use.
-type Membership struct{ ticket *ticket }
+func (m Member) equal(other Member) bool {
+	return m.Name == other.Name && bytes.Equal(m.Data, other.Data)
+}
 
-// Join adds a member to the group at path. If the name is taken, as it may be by this
-// process's last run, Join waits for it to be free.
+// A Membership is the caller's own name in a group. It lasts until Leave is called or the session ends, and survives a
+// suspension. It is safe for concurrent use.
+type Membership struct{ node *ephemeral }
+
+// Join adds a member to the group at path. If the name is taken, for example by the session of this process's previous
+// run, Join waits until the name is free.
 func Join(ctx context.Context, c *client.Client, path, name string, data []byte) (*Membership, error) {
 	if name == "" || strings.Contains(name, "/") || isReceipt(name) {
-		return nil, fmt.Errorf("%w: a member's name must not be empty, have a slash or start with %q, and is %q", client.ErrBadArguments, receiptPrefix, name)
+		return nil, fmt.Errorf("%w: the member name %q is empty, contains a slash or starts with %q",
+			client.ErrBadArguments, name, receiptPrefix)
 	}
-	if err := cmp.Or(tree.ValidatePath(path), tree.ValidatePath(child(path, name))); err != nil {
+	if err := cmp.Or(tree.ValidatePath(path), tree.ValidatePath(childPath(path, name))); err != nil {
 		return nil, err
 	}
 	for {
-		if err := awaitVacancy(ctx, c, child(path, name)); err != nil {
+		if err := waitForName(ctx, c, childPath(path, name)); err != nil {
 			return nil, err
 		}
-		t, err := takeName(ctx, c, path, name, data)
+		node, err := createMember(ctx, c, path, name, data)
 		if err == nil {
-			return &Membership{t}, nil
+			return &Membership{node}, nil
 		}
 		if !errors.Is(err, client.ErrNodeExists) {
 			return nil, err
@@ -46,66 +51,73 @@ func Join(ctx context.Context, c *client.Client, path, name string, data []byte)
 	}
 }
 
-// awaitVacancy refuses to wait for a node that no session's end would remove.
-func awaitVacancy(ctx context.Context, c *client.Client, path string) error {
-	return awaitChange(ctx, c, func(change *client.OneShot) (bool, error) {
+// waitForName waits until there is no node at path. It fails with ErrNodeExists if the node is not ephemeral, because
+// no session's end would ever delete such a node.
+func waitForName(ctx context.Context, c *client.Client, path string) error {
+	return waitUntil(ctx, c, func(change *client.OneShot) (bool, error) {
 		_, stat, err := c.Get(ctx, path, change)
+		if errors.Is(err, client.ErrNoNode) {
+			return true, nil
+		}
 		if err == nil && stat.EphemeralOwner == 0 {
 			return false, &client.Error{Op: "join", Path: path, Err: client.ErrNodeExists}
 		}
-		return errors.Is(err, client.ErrNoNode), ignore(err, client.ErrNoNode)
+		return false, err
 	})
 }
 
-// takeName tells its node by a receipt with the same czxid. The owner would not do, since
-// another call on this session may be after the same name.
-func takeName(ctx context.Context, c *client.Client, dir, name string, data []byte) (*ticket, error) {
-	t := &ticket{c: c, dir: dir, contested: newTurn()}
+// createMember creates a member's node, together with a receipt. The receipt shows whether the transaction was applied,
+// and has the same czxid as the member's node. Checking the node's owner would not be enough, because another call on
+// this session may be trying to create the same name.
+func createMember(ctx context.Context, c *client.Client, dir, name string, data []byte) (*ephemeral, error) {
+	node := newSharedNameNode(c, dir)
 	receipt, createReceipt := newReceipt(c, dir)
-	search := func(ctx context.Context) error {
-		made, err := receipt.isOurs(ctx, client.Linearizable)
-		if made {
-			t.name, t.czxid = name, receipt.czxid
-			_ = receipt.discard(ctx) // it could make the node, so it can remove it
+	create := func() (string, error) {
+		err := withParent(ctx, c, dir, func() error {
+			_, err := c.Multi(ctx, createReceipt, client.CreateOp(childPath(dir, name), data, client.Ephemeral))
+			return err
+		})
+		return "", cmp.Or(err, errCzxidUnknown)
+	}
+	find := func(ctx context.Context) error {
+		created, err := receipt.isOurs(ctx, client.Linearizable)
+		if created {
+			node.name, node.czxid = name, receipt.czxid
+			_ = receipt.remove(ctx) // A session that could create the node is not expected to be refused its deletion.
 		}
 		return err
 	}
-	return t, t.take(ctx, func() (string, error) {
-		err := inDir(ctx, c, dir, func() error {
-			_, err := c.Multi(ctx, createReceipt, client.CreateOp(child(dir, name), data, client.Ephemeral))
-			return err
-		})
-		return "", cmp.Or(err, errUnidentified)
-	}, search)
+	return node, node.createOnce(ctx, create, find)
 }
 
-// errUnidentified sends a create that has succeeded the way of one whose reply was lost.
-var errUnidentified = fmt.Errorf("%w: the node's czxid has yet to be read", client.ErrOutcomeUnknown)
+// errCzxidUnknown makes createOnce treat a successful create like one whose reply was lost. createOnce then calls find,
+// which reads the czxid and deletes the receipt.
+var errCzxidUnknown = fmt.Errorf("%w: the node's czxid has not been read yet", client.ErrOutcomeUnknown)
 
 // Set replaces the member's data. It fails with [ErrNotHeld] if the member has left.
 func (m *Membership) Set(ctx context.Context, data []byte) error {
-	t := m.ticket
-	return retryWrite(ctx, t.c, func(bool) error {
-		return t.ifOurs(ctx, func() error {
-			_, err := t.c.Set(ctx, t.path(), data, tree.AnyVersion)
+	node := m.node
+	return retryWrite(ctx, node.c, func(bool) error {
+		return node.writeIfOurs(ctx, func() error {
+			_, err := node.c.Set(ctx, node.path(), data, tree.AnyVersion)
 			return err
 		})
 	})
 }
 
-// Leave removes the member. While the session is suspended it does not wait, and finishes
-// in the background. It may be called again.
-func (m *Membership) Leave() error { return m.ticket.discard(context.Background()) }
+// Leave removes the member. While the session is suspended, Leave returns at once and the removal finishes in the
+// background. Leave may be called more than once.
+func (m *Membership) Leave() error { return m.node.remove(context.Background()) }
 
-// FollowGroup follows the members of a group, sorted by name, until ctx ends.
+// FollowGroup follows the members of the group at path, sorted by name, until ctx ends.
 func FollowGroup(ctx context.Context, c *client.Client, path string) (*Live[[]Member], error) {
-	return followChildren(ctx, c, path, func(cache *Cache) (members []Member) {
-		for _, name := range slices.DeleteFunc(cache.childrenOf(path), isReceipt) {
-			node, _ := cache.copyOf(child(path, name))
+	currentMembers := func(cache *Cache) (members []Member) {
+		for _, name := range slices.DeleteFunc(cache.childrenLocked(path), isReceipt) {
+			node, _ := cache.getLocked(childPath(path, name))
 			members = append(members, Member{name, node.Data})
 		}
 		return members
-	}, func(a, b []Member) bool {
-		return slices.EqualFunc(a, b, func(a, b Member) bool { return a.Name == b.Name && bytes.Equal(a.Data, b.Data) })
-	})
+	}
+	equal := func(a, b []Member) bool { return slices.EqualFunc(a, b, Member.equal) }
+	return followChildren(ctx, c, path, currentMembers, equal)
 }

@@ -15,7 +15,7 @@ import (
 
 func TestAGroupFollowsItsMembersAndTheirData(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, doomed := server.Connect(), server.Connect(shortLived())
+		c, expiring := server.Connect(), server.Connect(shortLived())
 		group := got(recipe.FollowGroup(ctx, server.Connect(), "/g")).must(t)
 		await := func(want string) {
 			t.Helper()
@@ -28,18 +28,18 @@ func TestAGroupFollowsItsMembersAndTheirData(t *testing.T) {
 		joining := start(func() (*recipe.Membership, error) { return recipe.Join(ctx, c, "/g", "b", []byte("2")) })
 		await("[{b 2}]")
 		b := (<-joining).must(t)
-		got(recipe.Join(ctx, doomed, "/g", "a", []byte("1"))).must(t)
+		got(recipe.Join(ctx, expiring, "/g", "a", []byte("1"))).must(t)
 		await("[{a 1} {b 2}]")
 		require.NoError(t, b.Set(ctx, []byte("3")))
 		await("[{a 1} {b 3}]")
-		server.Expire(doomed)
+		server.Expire(expiring)
 		await("[{b 3}]")
 		require.NoError(t, b.Leave())
 		await("[]")
 	})
 }
 
-func TestANameGoesToItsNextOwnerWhomTheLastCannotTouch(t *testing.T) {
+func TestAFormerMemberCannotChangeTheNextOwnerOfItsName(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		for _, next := range []*client.Client{c, server.Connect()} {
@@ -60,21 +60,21 @@ func TestANameGoesToItsNextOwnerWhomTheLastCannotTouch(t *testing.T) {
 
 func TestAMemberCanLeaveAndJoinAgainAcrossASuspension(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		shaky, c := server.Connect(), server.Connect()
-		member := got(recipe.Join(ctx, shaky, "/g", "a", []byte("old"))).must(t)
-		server.Disconnect(shaky)()
+		flaky, c := server.Connect(), server.Connect()
+		member := got(recipe.Join(ctx, flaky, "/g", "a", []byte("old"))).must(t)
+		server.Disconnect(flaky)()
 		require.NoError(t, member.Set(ctx, []byte("still here")))
 
-		reconnect := server.Disconnect(shaky)
+		reconnect := server.Disconnect(flaky)
 		require.NoError(t, member.Leave())
-		joining := start(func() (*recipe.Membership, error) { return recipe.Join(ctx, shaky, "/g", "a", []byte("new")) })
+		joining := start(func() (*recipe.Membership, error) { return recipe.Join(ctx, flaky, "/g", "a", []byte("new")) })
 		reconnect()
 		(<-joining).must(t)
 		require.Equal(t, "new", dataOf(t, ctx, c, "/g/a"))
 	})
 }
 
-func TestJoinRefusesANameThatItCouldNeverHave(t *testing.T) {
+func TestJoinRefusesAnInvalidOrPersistentName(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		create(t, ctx, c, "/g/persistent", "")

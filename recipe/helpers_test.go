@@ -17,19 +17,21 @@ import (
 	"github.com/zooid/zooid/recipe"
 )
 
-// shortLived is for a session that a test lets expire.
+// shortLived sets a short session timeout, for a session that the test lets expire.
 func shortLived() client.Option { return client.WithSessionTimeout(2 * time.Second) }
 
+// quiet discards the logs of a cluster.
 func quiet() embedtest.Option {
 	return embedtest.WithConfig(func(cfg *embed.Config) { cfg.Logger = slog.New(slog.DiscardHandler) })
 }
 
-// An outcome is what a call has returned.
+// An outcome holds the two results of a call.
 type outcome[T any] struct {
 	value T
 	err   error
 }
 
+// got wraps the results of a call, so that got(f()).must(t) returns the value or fails the test.
 func got[T any](value T, err error) outcome[T] { return outcome[T]{value, err} }
 
 func (o outcome[T]) must(t testing.TB) T {
@@ -38,13 +40,14 @@ func (o outcome[T]) must(t testing.TB) T {
 	return o.value
 }
 
-// start makes a call that may wait.
+// start runs a call that may block in its own goroutine, and returns a channel for its outcome.
 func start[T any](call func() (T, error)) <-chan outcome[T] {
 	result := make(chan outcome[T], 1)
 	go func() { result <- got(call()) }()
 	return result
 }
 
+// startErr is start for a call that returns only an error.
 func startErr(call func() error) <-chan error {
 	result := make(chan error, 1)
 	go func() { result <- call() }()
@@ -59,6 +62,7 @@ func requireWaiting[T any](t *testing.T, ctx context.Context, c *client.Client, 
 	require.Empty(t, call, "the call did not wait")
 }
 
+// requireEnds requires that the context held ends before ctx does.
 func requireEnds(t *testing.T, ctx, held context.Context) {
 	t.Helper()
 	select {
@@ -68,7 +72,7 @@ func requireEnds(t *testing.T, ctx, held context.Context) {
 	}
 }
 
-// requireAppliedOnce checks a write's error against how often it was applied.
+// requireAppliedOnce checks that the error of a write agrees with the number of times that it was applied.
 func requireAppliedOnce(t *testing.T, what string, err error, times int) {
 	t.Helper()
 	switch {
@@ -94,7 +98,8 @@ func awaitChildren(t testing.TB, ctx context.Context, c *client.Client, dir stri
 		for _, node := range e.Descendants {
 			present[node.Path] = true
 		}
-		present[e.Path], paths = e.Exists, nil
+		present[e.Path] = e.Exists
+		paths = nil
 		for at, exists := range present {
 			if exists && path.Dir(at) == dir {
 				paths = append(paths, at)
@@ -119,7 +124,7 @@ func dataOf(t *testing.T, ctx context.Context, c *client.Client, path string) st
 	return string(data)
 }
 
-// awaitFirst returns the first of a sequence that is wanted.
+// awaitFirst returns the first element of seq for which wanted is true.
 func awaitFirst[T any](t *testing.T, seq iter.Seq[T], wanted func(T) bool) (last T) {
 	t.Helper()
 	for last = range seq {
@@ -127,10 +132,11 @@ func awaitFirst[T any](t *testing.T, seq iter.Seq[T], wanted func(T) bool) (last
 			return last
 		}
 	}
-	t.Fatalf("the sequence has ended, at %+v", last)
+	t.Fatalf("the sequence ended without the wanted element; its last element was %+v", last)
 	return last
 }
 
+// An acquirer is a function with the signature of recipe.Lock.
 type acquirer func(context.Context, *client.Client, string) (*recipe.Hold, error)
 
 func (acquire acquirer) start(ctx context.Context, c *client.Client, path string) <-chan outcome[*recipe.Hold] {

@@ -3,48 +3,51 @@ package recipe
 import (
 	"context"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zooid/zooid/client"
 )
 
 // idBlock is how many ids one write reserves.
 const idBlock = 1000
 
-// IDs hands out positive numbers that no other user of its path ever gets. Those from one
-// IDs grow. It reserves them in blocks of 1,000, so there are gaps, and ids from different
-// processes are not in order of time. It is safe for concurrent use.
+// IDs hands out positive numbers that are unique among all users of its path. The ids from one IDs value increase. They
+// are reserved in blocks of 1,000, so there are gaps, and ids from different processes are not ordered by time. IDs is
+// safe for concurrent use.
 type IDs struct {
 	counter *Counter
-	turn    turn
-	// The ids above used, up to last, are reserved.
-	used, last int64
+	// lock guards the fields below. It is a semaphore so that a caller can stop waiting when its context ends.
+	lock *semaphore.Weighted
+	// The ids from lastUsed+1 to lastReserved are available.
+	lastUsed, lastReserved int64
 }
 
 // NewIDs returns a source of ids that keeps a [Counter] at path.
 func NewIDs(c *client.Client, path string) *IDs {
-	return &IDs{counter: NewCounter(c, path), turn: newTurn()}
+	return &IDs{counter: NewCounter(c, path), lock: semaphore.NewWeighted(1)}
 }
 
-// Next returns an id. It needs the ensemble only when a block has run out.
+// Next returns a new id. It contacts the ensemble only when the current block is used up.
 func (ids *IDs) Next(ctx context.Context) (id int64, err error) {
-	err = ids.turn.do(ctx, func() error {
-		if ids.used == ids.last {
-			if err := ids.reserve(ctx); err != nil {
-				return err
-			}
+	if err := ids.lock.Acquire(ctx, 1); err != nil {
+		return 0, err
+	}
+	defer ids.lock.Release(1)
+	if ids.lastUsed == ids.lastReserved {
+		if err := ids.reserve(ctx); err != nil {
+			return 0, err
 		}
-		ids.used++
-		id = ids.used
-		return nil
-	})
-	return id, err
+	}
+	ids.lastUsed++
+	return ids.lastUsed, nil
 }
 
-// reserve does not report an unknown outcome, since a block that is lost is only a gap.
+// reserve reserves the next block. It never reports an unknown outcome, because a lost block only leaves a gap.
 func (ids *IDs) reserve(ctx context.Context) error {
 	return retry(ctx, ids.counter.c, func() error {
 		last, err := ids.counter.Add(ctx, idBlock)
 		if err == nil {
-			ids.used, ids.last = last-idBlock, last
+			ids.lastUsed, ids.lastReserved = last-idBlock, last
 		}
 		return err
 	})

@@ -9,52 +9,59 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// An Item is one that its consumer has claimed. It is safe for concurrent use.
+// An Item is an element of a [Queue] that a consumer has claimed. It is safe for concurrent use.
 type Item struct {
 	Data []byte
 
-	path   string
-	tenure tenure
-	over   atomic.Bool // Done or Release has been called
+	path     string      // the item's own node
+	lease    lease       // the lease on the claim's node
+	finished atomic.Bool // set by the first call of Done or Release
 }
 
-// Context ends before anybody else can take the item.
-func (i *Item) Context() context.Context { return i.tenure.ctx }
+// Context returns a context that ends before any other consumer can take the item.
+func (i *Item) Context() context.Context { return i.lease.ctx }
 
-// Done removes the item, and applies ops in the same transaction, so that what they record
-// happens once for each item. It fails with [ErrNotHeld] if the claim has been released or
-// deleted. After any error the item goes back into the queue, unless the outcome is unknown.
+// Done removes the item from the queue, and applies ops in the same transaction, so ops take effect exactly once for
+// each item. Done fails with [ErrNotHeld] if the claim has been released or deleted. After any error the item goes back
+// into the queue, unless the outcome is unknown.
 func (i *Item) Done(ctx context.Context, ops ...client.Op) error {
-	if i.over.Swap(true) {
+	if i.finished.Swap(true) {
 		return ErrNotHeld
 	}
-	i.tenure.unguard()
-	err := retryWrite(ctx, i.tenure.ticket.c, func(unsure bool) error { return i.finish(ctx, unsure, ops) })
-	i.tenure.end(ErrNotHeld)
+	claim := i.lease.node
+	i.lease.stopWatching()
+	err := retryWrite(ctx, claim.c, func(maybeApplied bool) error { return i.tryDone(ctx, maybeApplied, ops) })
+	i.lease.end(ErrNotHeld)
 	if err != nil {
-		return i.tenure.ticket.abandon(ctx, err)
+		return claim.cleanUp(ctx, err)
 	}
 	return nil
 }
 
-func (i *Item) finish(ctx context.Context, unsure bool, ops []client.Op) error {
-	t := i.tenure.ticket
-	if unsure { // nobody else removes the item while the claim stands
-		if _, remains, err := t.c.Exists(ctx, i.path, client.Linearizable); !remains {
+// tryDone makes one attempt to delete the claim and the item, and to apply ops.
+func (i *Item) tryDone(ctx context.Context, maybeApplied bool, ops []client.Op) error {
+	claim := i.lease.node
+	if maybeApplied {
+		// No other consumer deletes the item while the claim exists, so a missing item means that an earlier attempt
+		// succeeded.
+		_, exists, err := claim.c.Exists(ctx, i.path, client.Linearizable)
+		if !exists {
 			return err
 		}
 	}
-	if ours, err := t.isOurs(ctx); !ours {
+	ours, err := claim.isOurs(ctx)
+	if !ours {
 		return cmp.Or(err, ErrNotHeld)
 	}
-	_, err := guarded(ctx, t.c, []client.Op{client.DeleteOp(t.path(), tree.AnyVersion), client.DeleteOp(i.path, tree.AnyVersion)}, ops)
+	deletes := []client.Op{client.DeleteOp(claim.path(), tree.AnyVersion), client.DeleteOp(i.path, tree.AnyVersion)}
+	_, err = guardedMulti(ctx, claim.c, deletes, ops)
 	return err
 }
 
-// Release puts the item back, unless it is done. It may be called again, and after Done.
+// Release puts the item back into the queue. It does nothing after Done or an earlier Release.
 func (i *Item) Release() error {
-	if i.over.Swap(true) {
+	if i.finished.Swap(true) {
 		return nil
 	}
-	return i.tenure.release(context.Background())
+	return i.lease.release(context.Background())
 }

@@ -11,22 +11,26 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// A View is a value, and how far it can be trusted. Callers share the value, and must
-// not change it.
+// A View is one state of a [Live] value, together with its freshness. All callers share Value, and must not modify it.
 type View[T any] struct {
 	Value T
 	Freshness
 }
 
-// A Live is a value that follows the tree. It is safe for concurrent use.
+// A Live is a value that is derived from the tree and kept up to date by a watch. It is safe for concurrent use.
 type Live[T any] struct {
 	cache *Cache
-	read  func() (T, error)
-	same  func(a, b T) bool // nil if every change counts
+	// read returns the latest value. The caller must hold the cache's lock.
+	read func() (T, error)
+	// equal lets Views skip the changes that leave the value as it was. If it is nil, Views yields every change.
+	equal func(a, b T) bool
 }
 
-// followChildren derives its value when somebody asks, so a burst of changes costs one.
-func followChildren[T any](ctx context.Context, c *client.Client, path string, derive func(*Cache) T, same func(a, b T) bool) (*Live[T], error) {
+// followChildren returns a value that derive computes from the subtree at path. derive runs with the cache's lock
+// held, and only when somebody reads the value, so a burst of changes costs one call.
+func followChildren[T any](
+	ctx context.Context, c *client.Client, path string, derive func(*Cache) T, equal func(a, b T) bool,
+) (*Live[T], error) {
 	var latest func() T
 	cache, err := newCache(c, c.Watch(ctx, path, client.Recursive), func(cache *Cache) {
 		latest = sync.OnceValue(func() T { return derive(cache) })
@@ -34,13 +38,13 @@ func followChildren[T any](ctx context.Context, c *client.Client, path string, d
 	if err != nil {
 		return nil, err
 	}
-	return &Live[T]{cache, func() (T, error) { return latest(), nil }, same}, nil
+	return &Live[T]{cache: cache, read: func() (T, error) { return latest(), nil }, equal: equal}, nil
 }
 
-// view runs under the cache's lock.
-func (l *Live[T]) view() View[T] {
+// viewLocked returns the latest view. The caller must hold the cache's lock.
+func (l *Live[T]) viewLocked() View[T] {
 	value, err := l.read()
-	v := View[T]{value, l.cache.freshness()}
+	v := View[T]{value, l.cache.freshnessLocked()}
 	v.Err = cmp.Or(v.Err, err)
 	return v
 }
@@ -49,42 +53,59 @@ func (l *Live[T]) view() View[T] {
 func (l *Live[T]) Get() View[T] {
 	l.cache.mu.RLock()
 	defer l.cache.mu.RUnlock()
-	return l.view()
+	return l.viewLocked()
 }
 
-// Views yields the latest view, and then each later one, until ctx or the following ends.
-// A slow loop skips to the latest.
+// Views yields the latest view, and then each later one, until ctx or the value's watch ends. A slow loop skips to the
+// latest view.
 func (l *Live[T]) Views(ctx context.Context) iter.Seq[View[T]] {
 	return func(yield func(View[T]) bool) {
-		var v, last View[T]
-		first, missed := true, false
-		l.cache.watch(ctx, func() { v = l.view() }, func(f Freshness) bool {
+		var current, previous View[T]
+		started := false
+		missed := false // carried over from the views that were skipped as repeats
+		read := func() { current = l.viewLocked() }
+		l.cache.yieldChanges(ctx, read, func(f Freshness) bool {
 			missed = missed || f.Missed
-			if !first && l.same != nil && l.same(v.Value, last.Value) && v.Stale == last.Stale && v.Err == nil {
+			if started && l.isRepeat(current, previous) {
 				return true
 			}
-			v.Missed, last, first, missed = missed, v, false, false
-			return yield(v)
+			previous = current
+			current.Missed = missed
+			started = true
+			missed = false
+			return yield(current)
 		})
 	}
 }
 
+// isRepeat reports whether current tells a loop nothing that previous did not.
+func (l *Live[T]) isRepeat(current, previous View[T]) bool {
+	sameValue := l.equal != nil && l.equal(current.Value, previous.Value)
+	return sameValue && current.Stale == previous.Stale && current.Err == nil
+}
+
 // FollowValue follows the data of one node, until ctx ends.
 //
-// While the node is missing, the value is zero and the view's Err is [client.ErrNoNode].
-// If decode fails, the view has its error and keeps the last value that was good. Views
-// wait while decode runs, so it must not ask for one.
-func FollowValue[T any](ctx context.Context, c *client.Client, path string, decode func([]byte) (T, error)) (*Live[T], error) {
+// While the node does not exist, the value is zero and the view's Err is [client.ErrNoNode]. If decode fails, the view
+// carries that error and keeps the last good value. [Live.Get] and [Live.Views] block while decode runs, so decode must
+// not call them.
+func FollowValue[T any](
+	ctx context.Context, c *client.Client, path string, decode func([]byte) (T, error),
+) (*Live[T], error) {
 	var latest View[T]
 	cache, err := newCache(c, c.Watch(ctx, path), func(cache *Cache) {
-		if node, ok := cache.copyOf(path); !ok {
+		node, exists := cache.getLocked(path)
+		if !exists {
 			latest = View[T]{}
 			latest.Err = &client.Error{Op: "follow", Path: path, Err: client.ErrNoNode}
-		} else if value, err := decode(node.Data); err != nil {
-			latest.Err = fmt.Errorf("decoding %q: %w", path, err)
-		} else {
-			latest = View[T]{Value: value}
+			return
 		}
+		value, err := decode(node.Data)
+		if err != nil {
+			latest.Err = fmt.Errorf("decoding %q: %w", path, err)
+			return
+		}
+		latest = View[T]{Value: value}
 	})
 	if err != nil {
 		return nil, err
@@ -92,11 +113,11 @@ func FollowValue[T any](ctx context.Context, c *client.Client, path string, deco
 	return &Live[T]{cache: cache, read: func() (T, error) { return latest.Value, latest.Err }}, nil
 }
 
-// JSON is a decoder for [FollowValue].
+// JSON is a decoder for [FollowValue] that unmarshals the node's data into a T.
 func JSON[T any](data []byte) (value T, err error) {
 	err = json.Unmarshal(data, &value)
 	return value, err
 }
 
-// Text is a decoder for [FollowValue].
+// Text is a decoder for [FollowValue] that returns the node's data as a string.
 func Text(data []byte) (string, error) { return string(data), nil }

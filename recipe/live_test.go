@@ -19,7 +19,7 @@ func set(t *testing.T, ctx context.Context, c *client.Client, path, data string)
 	got(c.Set(ctx, path, []byte(data), tree.AnyVersion)).must(t)
 }
 
-// pull steps through one loop.
+// pull returns a function that returns the next element of seq, and fails the test if there is none.
 func pull[T any](t *testing.T, seq iter.Seq[T]) func() T {
 	next, stop := iter.Pull(seq)
 	t.Cleanup(stop)
@@ -31,7 +31,7 @@ func pull[T any](t *testing.T, seq iter.Seq[T]) func() T {
 	}
 }
 
-func TestAValueFollowsItsNodeAndSaysWhyItHasNone(t *testing.T) {
+func TestFollowValueReportsChangesAMissingNodeAndDecodingErrors(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		value := got(recipe.FollowValue(ctx, server.Connect(), "/v", recipe.JSON[int])).must(t)
@@ -55,7 +55,8 @@ func TestAValueFollowsItsNodeAndSaysWhyItHasNone(t *testing.T) {
 
 func TestASlowLoopIsToldThatItMissedValuesAndGetsTheLastGoodOne(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, decoded := server.Connect(), make(chan string, 3)
+		c := server.Connect()
+		decoded := make(chan string, 3)
 		create(t, ctx, c, "/v", "1")
 		value := got(recipe.FollowValue(ctx, c, "/v", func(data []byte) (int, error) {
 			decoded <- string(data)
@@ -75,21 +76,21 @@ func TestASlowLoopIsToldThatItMissedValuesAndGetsTheLastGoodOne(t *testing.T) {
 	})
 }
 
-func TestViewsAreStaleWhileSuspendedAndThenOwnUpToTheGap(t *testing.T) {
+func TestViewsAreStaleWhileSuspendedAndThenReportMissedStates(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		shaky, c := server.Connect(), server.Connect()
+		flaky, c := server.Connect(), server.Connect()
 		create(t, ctx, c, "/app/gone", "")
 		create(t, ctx, c, "/app/v", "old")
-		value := got(recipe.FollowValue(ctx, shaky, "/app/v", recipe.Text)).must(t)
-		cache := got(recipe.FollowTree(ctx, shaky, "/app")).must(t)
-		group := got(recipe.FollowGroup(ctx, shaky, "/unchanged")).must(t)
+		value := got(recipe.FollowValue(ctx, flaky, "/app/v", recipe.Text)).must(t)
+		cache := got(recipe.FollowTree(ctx, flaky, "/app")).must(t)
+		group := got(recipe.FollowGroup(ctx, flaky, "/unchanged")).must(t)
 		nextValue, nextGroup := pull(t, value.Views(ctx)), pull(t, group.Views(ctx))
 		require.False(t, nextValue().Stale)
 		require.False(t, nextGroup().Stale)
 
-		reconnect := server.Disconnect(shaky)
-		require.True(t, value.Get().Stale, "at once")
-		require.True(t, cache.Freshness().Stale, "at once")
+		reconnect := server.Disconnect(flaky)
+		require.True(t, value.Get().Stale, "the view must be stale immediately")
+		require.True(t, cache.Freshness().Stale, "the cache must be stale immediately")
 		require.Equal(t, recipe.View[string]{Value: "old", Freshness: recipe.Freshness{Stale: true}}, nextValue())
 		require.True(t, nextGroup().Stale)
 		set(t, ctx, c, "/app/v", "new")
@@ -103,16 +104,19 @@ func TestViewsAreStaleWhileSuspendedAndThenOwnUpToTheGap(t *testing.T) {
 	})
 }
 
-func TestTheLastViewIsStaleAndSaysWhyTheFollowingEnded(t *testing.T) {
+func TestTheLastViewIsStaleAndSaysWhyTheWatchEnded(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect(shortLived())
 		create(t, ctx, c, "/v", "kept")
-		brief, cancel := context.WithCancel(ctx)
+		cancellable, cancel := context.WithCancel(ctx)
 		for _, ending := range []struct {
 			ctx  context.Context
 			end  func()
 			want error
-		}{{brief, cancel, context.Canceled}, {ctx, func() { server.Expire(c) }, client.ErrSessionExpired}} {
+		}{
+			{cancellable, cancel, context.Canceled},
+			{ctx, func() { server.Expire(c) }, client.ErrSessionExpired},
+		} {
 			value := got(recipe.FollowValue(ending.ctx, c, "/v", recipe.Text)).must(t)
 			ending.end()
 			var last recipe.View[string]

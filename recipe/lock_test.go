@@ -15,21 +15,23 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// joinLine starts an acquisition, and returns once it is the nth in the line at /l.
-func joinLine(t *testing.T, ctx context.Context, c *client.Client, acquire acquirer, nth int) <-chan outcome[*recipe.Hold] {
+// startContender starts to acquire the lock at /l, and returns once the caller is the nth contender.
+func startContender(
+	t *testing.T, ctx context.Context, c *client.Client, acquire acquirer, nth int,
+) <-chan outcome[*recipe.Hold] {
 	t.Helper()
 	result := acquire.start(ctx, c, "/l")
 	awaitChildren(t, ctx, c, "/l", nth)
 	return result
 }
 
-func TestALockGoesInOrderOfArrivalWithGrowingTokens(t *testing.T) {
+func TestALockIsAcquiredInOrderOfArrivalWithIncreasingTokens(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		hold := got(recipe.Lock(ctx, c, "/l")).must(t)
 		var waiters []<-chan outcome[*recipe.Hold]
 		for i := range 5 {
-			waiters = append(waiters, joinLine(t, ctx, server.Connect(), recipe.Lock, 2+i))
+			waiters = append(waiters, startContender(t, ctx, server.Connect(), recipe.Lock, 2+i))
 		}
 		for _, waiter := range waiters {
 			requireWaiting(t, ctx, c, waiter)
@@ -38,7 +40,7 @@ func TestALockGoesInOrderOfArrivalWithGrowingTokens(t *testing.T) {
 			require.ErrorIs(t, context.Cause(hold.Context()), recipe.ErrNotHeld)
 			next := (<-waiter).must(t)
 			require.Greater(t, next.Zxid, hold.Zxid)
-			require.NoError(t, hold.Release(), "it may be called again")
+			require.NoError(t, hold.Release(), "Release may be called twice")
 			hold = next
 		}
 		require.NoError(t, hold.Release())
@@ -52,7 +54,7 @@ func TestTheContextOfTheWaitDoesNotBoundTheHold(t *testing.T) {
 		wait, cancel := context.WithCancel(ctx)
 		hold := got(recipe.Lock(wait, c, "/deep/below/l")).must(t)
 		cancel()
-		require.ErrorIs(t, got(recipe.TryLock(ctx, c, "/deep/below/l")).err, recipe.ErrLocked, "it is not reentrant")
+		require.ErrorIs(t, got(recipe.TryLock(ctx, c, "/deep/below/l")).err, recipe.ErrLocked, "the lock is not reentrant")
 		require.Equal(t, []string{hold.Path}, awaitChildren(t, ctx, c, "/deep/below/l", 1))
 		require.NoError(t, hold.Context().Err())
 		require.NoError(t, hold.Release())
@@ -60,13 +62,13 @@ func TestTheContextOfTheWaitDoesNotBoundTheHold(t *testing.T) {
 	})
 }
 
-func TestAWaiterThatGivesUpLetsNobodyPastTheHolder(t *testing.T) {
+func TestACancelledWaiterDoesNotLetItsSuccessorOvertakeTheHolder(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		hold := got(recipe.Lock(ctx, c, "/l")).must(t)
 		wait, cancel := context.WithCancel(ctx)
-		second := joinLine(t, wait, server.Connect(), recipe.Lock, 2)
-		third := joinLine(t, ctx, c, recipe.Lock, 3)
+		second := startContender(t, wait, server.Connect(), recipe.Lock, 2)
+		third := startContender(t, ctx, c, recipe.Lock, 3)
 
 		cancel()
 		require.ErrorIs(t, (<-second).err, context.Canceled)
@@ -79,9 +81,9 @@ func TestAWaiterThatGivesUpLetsNobodyPastTheHolder(t *testing.T) {
 
 func TestAHoldEndsBeforeItsSuccessorBeginsAndItsTokenIsRefused(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		doomed, c := server.Connect(shortLived()), server.Connect()
-		old := got(recipe.Lock(ctx, doomed, "/l")).must(t)
-		waiter := joinLine(t, ctx, doomed, recipe.Lock, 2)
+		expiring, c := server.Connect(shortLived()), server.Connect()
+		old := got(recipe.Lock(ctx, expiring, "/l")).must(t)
+		waiter := startContender(t, ctx, expiring, recipe.Lock, 2)
 		results := got(old.Write(ctx, c, client.CreateOp("/state", []byte("old")))).must(t)
 		require.Len(t, results, 1)
 		require.Equal(t, "/state", results[0].Path)
@@ -90,16 +92,17 @@ func TestAHoldEndsBeforeItsSuccessorBeginsAndItsTokenIsRefused(t *testing.T) {
 			return old.Context().Err() != nil, err
 		})
 
-		server.Expire(doomed)
+		server.Expire(expiring)
 		require.True(t, (<-endedFirst).must(t))
 		require.ErrorIs(t, (<-waiter).err, client.ErrSessionExpired)
-		require.ErrorIs(t, got(old.Write(ctx, c, client.SetOp("/state", []byte("late"), tree.AnyVersion))).err, recipe.ErrNotHeld)
+		lateWrite := client.SetOp("/state", []byte("late"), tree.AnyVersion)
+		require.ErrorIs(t, got(old.Write(ctx, c, lateWrite)).err, recipe.ErrNotHeld)
 		require.Equal(t, "old", dataOf(t, ctx, c, "/state"))
 		require.NoError(t, old.Release())
 	})
 }
 
-func TestAFencedWriteReportsTheCallersOwnStep(t *testing.T) {
+func TestAFencedWriteReportsTheIndexAmongTheCallersOps(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		hold := got(recipe.Lock(ctx, c, "/l")).must(t)
@@ -111,16 +114,16 @@ func TestAFencedWriteReportsTheCallersOwnStep(t *testing.T) {
 
 func TestASuspensionEndsAHoldButKeepsAWaitersPlace(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		shaky, c := server.Connect(), server.Connect()
-		hold := got(recipe.Lock(ctx, shaky, "/l")).must(t)
-		second := joinLine(t, ctx, shaky, recipe.Lock, 2)
+		flaky, c := server.Connect(), server.Connect()
+		hold := got(recipe.Lock(ctx, flaky, "/l")).must(t)
+		second := startContender(t, ctx, flaky, recipe.Lock, 2)
 		wait, cancel := context.WithCancel(ctx)
-		third := joinLine(t, wait, shaky, recipe.Lock, 3)
-		last := joinLine(t, ctx, c, recipe.Lock, 4)
+		third := startContender(t, wait, flaky, recipe.Lock, 3)
+		last := startContender(t, ctx, c, recipe.Lock, 4)
 
-		reconnect := server.Disconnect(shaky)
+		reconnect := server.Disconnect(flaky)
 		require.ErrorIs(t, context.Cause(hold.Context()), client.ErrSuspended)
-		require.NoError(t, hold.Release(), "it does not wait")
+		require.NoError(t, hold.Release(), "Release does not wait while the session is suspended")
 		cancel()
 		require.ErrorIs(t, (<-third).err, context.Canceled)
 		requireWaiting(t, ctx, c, last)
@@ -149,24 +152,24 @@ func TestAHoldEndsWhenSomebodyDeletesItsNode(t *testing.T) {
 	})
 }
 
-func TestAWaiterWhoseNodeIsDeletedGoesToTheBack(t *testing.T) {
+func TestAWaiterWhoseNodeIsDeletedStartsAgainBehindTheOthers(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		hold := got(recipe.Lock(ctx, c, "/l")).must(t)
-		unlucky := joinLine(t, ctx, c, recipe.Lock, 2)
-		line := awaitChildren(t, ctx, c, "/l", 2)
-		lucky := joinLine(t, ctx, c, recipe.Lock, 3)
-		for _, node := range line {
+		deleted := startContender(t, ctx, c, recipe.Lock, 2)
+		nodes := awaitChildren(t, ctx, c, "/l", 2)
+		later := startContender(t, ctx, c, recipe.Lock, 3)
+		for _, node := range nodes {
 			if node != hold.Path {
 				require.NoError(t, c.Delete(ctx, node, tree.AnyVersion))
 			}
 		}
 		require.NoError(t, hold.Release())
-		hold = (<-lucky).must(t)
+		hold = (<-later).must(t)
 		awaitChildren(t, ctx, c, "/l", 2)
-		requireWaiting(t, ctx, c, unlucky)
+		requireWaiting(t, ctx, c, deleted)
 		require.NoError(t, hold.Release())
-		(<-unlucky).must(t)
+		(<-deleted).must(t)
 	})
 }
 
@@ -174,9 +177,10 @@ func TestReadersShareAndNobodyOvertakesAWriter(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		first, second := got(recipe.ReadLock(ctx, c, "/l")).must(t), got(recipe.ReadLock(ctx, c, "/l")).must(t)
-		writer := joinLine(t, ctx, c, recipe.WriteLock, 3)
-		third, fourth := joinLine(t, ctx, c, recipe.ReadLock, 4), joinLine(t, ctx, c, recipe.ReadLock, 5)
-		lastWriter := joinLine(t, ctx, c, recipe.WriteLock, 6)
+		writer := startContender(t, ctx, c, recipe.WriteLock, 3)
+		third := startContender(t, ctx, c, recipe.ReadLock, 4)
+		fourth := startContender(t, ctx, c, recipe.ReadLock, 5)
+		lastWriter := startContender(t, ctx, c, recipe.WriteLock, 6)
 
 		require.NoError(t, second.Release())
 		requireWaiting(t, ctx, c, writer)
@@ -194,7 +198,8 @@ func TestReadersShareAndNobodyOvertakesAWriter(t *testing.T) {
 
 func TestASemaphoreFillsItsPlacesInOrderAsAnyHolderLeaves(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, acquire := server.Connect(), semaphore(3)
+		c := server.Connect()
+		acquire := semaphore(3)
 		var holds []*recipe.Hold
 		for range 3 {
 			holds = append(holds, got(acquire(ctx, c, "/s")).must(t))
@@ -233,8 +238,8 @@ func TestAWriterWaitsForACuratorLockThatWasDowngraded(t *testing.T) {
 		const protected = "/l/_c_ffffffff-ffff-ffff-ffff-ffffffffffff-" // last by name, first by number
 		java, c := server.Connect(), server.Connect()
 		writing := create(t, ctx, java, protected+"__WRIT__", "", client.Ephemeral, client.Sequential)
-		create(t, ctx, java, "/l/README", "stands in nobody's way")
-		writer := joinLine(t, ctx, c, recipe.WriteLock, 3)
+		create(t, ctx, java, "/l/README", "not a contender")
+		writer := startContender(t, ctx, c, recipe.WriteLock, 3)
 
 		reading := create(t, ctx, java, protected+"__READ__"+writing[len(writing)-10:], "", client.Ephemeral)
 		require.NoError(t, java.Delete(ctx, writing, tree.AnyVersion))
@@ -245,7 +250,7 @@ func TestAWriterWaitsForACuratorLockThatWasDowngraded(t *testing.T) {
 	})
 }
 
-func TestALockWaitsForANumberFromBeforeTheCounterCameRoundToZero(t *testing.T) {
+func TestALockWaitsForANumberFromBeforeTheCounterWrappedAroundToZero(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		for _, number := range []int{-1, -2_000_000_000} {
@@ -294,12 +299,12 @@ func TestAMissingChrootIsAnErrorAndNotAWait(t *testing.T) {
 	})
 }
 
-func TestAContenderWhoseNumberIsTakenFailsAndLeavesNothing(t *testing.T) {
+func TestAContenderWithADuplicateSequenceNumberFailsAndLeavesNoNode(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		got(c.Create(ctx, "/l/_c_other-lock-0000000001", nil, client.Parents)).must(t)
 		_, err := recipe.Lock(ctx, c, "/l")
-		require.ErrorContains(t, err, "have one number")
+		require.ErrorContains(t, err, "have the same sequence number")
 		awaitChildren(t, ctx, c, "/l", 1)
 	})
 }

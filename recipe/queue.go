@@ -6,91 +6,106 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/tree"
 )
 
-// A Queue hands out items, oldest first, to one consumer at a time. An item stays until
-// its consumer says that it is done, so one whose consumer dies is handed out again. It is
-// safe for concurrent use. The consumers in a process should share one, since a new item
-// wakes every Queue that is waiting.
+// A Queue hands out items, oldest first, each to one consumer at a time. An item stays in the queue until its consumer
+// calls [Item.Done], so the item of a consumer that dies is handed out again. A Queue is safe for concurrent use. The
+// consumers in one process should share a Queue, because a new item wakes every Queue that is waiting.
 type Queue struct {
-	c *client.Client
-	// An item is a node in items, and its consumer has one of the same name in claims.
-	path, items, claims string
+	c    *client.Client
+	path string
+	// An item is a persistent sequential node under itemsDir. A consumer claims the item by creating an ephemeral node
+	// of the same name under claimsDir.
+	itemsDir, claimsDir string
 
-	turn turn
-	// listed is the last listing, oldest first, less the items since found to be done.
-	// Any other item is younger, so a long queue is not listed for each one.
-	listed []entry
+	// takeLock serialises the calls of Take, and guards listed. It is a semaphore so that a caller can stop waiting
+	// when its context ends.
+	takeLock *semaphore.Weighted
+	// listed caches the last listing of itemsDir, oldest first, without the items since found to be deleted. Any item
+	// that was not in the listing is younger than these, so Take need not list a long queue again for each item.
+	listed []sequenceNode
 }
 
 // NewQueue returns the queue at path.
 func NewQueue(c *client.Client, path string) *Queue {
-	return &Queue{c: c, path: path, items: child(path, "items"), claims: child(path, "claims"), turn: newTurn()}
+	return &Queue{
+		c:         c,
+		path:      path,
+		itemsDir:  childPath(path, "items"),
+		claimsDir: childPath(path, "claims"),
+		takeLock:  semaphore.NewWeighted(1),
+	}
 }
 
-// Put adds an item, exactly once. Only if ctx or the session ends meanwhile can it fail
-// with [client.ErrOutcomeUnknown].
+// Put adds an item exactly once. It fails with [client.ErrOutcomeUnknown] only if ctx or the session ends during the
+// call.
 func (q *Queue) Put(ctx context.Context, data []byte) error {
 	if err := tree.ValidatePath(q.path); err != nil {
 		return err
 	}
-	create := client.CreateOp(child(q.items, string(itemKind)), data, client.Sequential)
+	create := client.CreateOp(childPath(q.itemsDir, string(itemKind)), data, client.Sequential)
 	err := commitOnce(ctx, q.c, q.path, create)
-	if errors.Is(err, client.ErrNoNode) {
-		if err = q.setUp(ctx); err == nil {
-			err = commitOnce(ctx, q.c, q.path, create)
-		}
+	if !errors.Is(err, client.ErrNoNode) {
+		return err
 	}
-	return err
+	if err := q.createDirs(ctx); err != nil {
+		return err
+	}
+	return commitOnce(ctx, q.c, q.path, create)
 }
 
-// setUp makes items last, so that the rest is there if that is.
-func (q *Queue) setUp(ctx context.Context) error {
+// createDirs creates the queue's persistent nodes. It creates itemsDir last, so that claimsDir exists whenever there
+// are items.
+func (q *Queue) createDirs(ctx context.Context) error {
 	return retry(ctx, q.c, func() error {
-		if err := ensure(ctx, q.c, q.claims); err != nil {
+		if err := ensureExists(ctx, q.c, q.claimsDir); err != nil {
 			return err
 		}
-		return ensure(ctx, q.c, q.items)
+		return ensureExists(ctx, q.c, q.itemsDir)
 	})
 }
 
-// Take waits for an item. ctx bounds the wait, and not the claim. The caller must end that
-// with [Item.Done] or [Item.Release].
+// Take waits for an item and claims it. ctx limits the wait, not the claim. The caller must end the claim with
+// [Item.Done] or [Item.Release].
 func (q *Queue) Take(ctx context.Context) (item *Item, err error) {
 	if err := tree.ValidatePath(q.path); err != nil {
 		return nil, err
 	}
-	err = q.turn.do(ctx, func() error {
-		for {
-			name, data, err := q.awaitFree(ctx)
-			if err != nil {
-				return err
-			}
-			if item, err = q.claim(ctx, name, data); !errors.Is(err, ErrNotHeld) {
-				return err
-			}
+	if err := q.takeLock.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer q.takeLock.Release(1)
+	for {
+		name, data, err := q.waitForUnclaimed(ctx)
+		if err != nil {
+			return nil, err
 		}
-	})
-	return item, err
+		item, err = q.claim(ctx, name, data)
+		if !errors.Is(err, ErrNotHeld) {
+			return item, err
+		}
+	}
 }
 
-// awaitFree waits until some item is not claimed, and returns the oldest.
-func (q *Queue) awaitFree(ctx context.Context) (name string, data []byte, err error) {
+// waitForUnclaimed waits until some item is unclaimed, and returns the name and data of the oldest such item.
+func (q *Queue) waitForUnclaimed(ctx context.Context) (name string, data []byte, err error) {
 	for {
 		err = retry(ctx, q.c, func() error {
-			claims, _, err := q.c.Children(ctx, q.claims)
+			claims, _, err := q.c.Children(ctx, q.claimsDir)
 			if err == nil {
-				name, data, err = q.firstFree(ctx, claims)
+				name, data, err = q.oldestUnclaimed(ctx, claims)
 			}
 			return err
 		})
 		if err == nil && name == "" {
-			err = q.list(ctx)
+			err = q.refreshListing(ctx)
 		}
 		if errors.Is(err, client.ErrNoNode) {
-			err = q.setUp(ctx)
+			err = q.createDirs(ctx)
 		}
 		if err != nil || name != "" {
 			return name, data, err
@@ -98,43 +113,52 @@ func (q *Queue) awaitFree(ctx context.Context) (name string, data []byte, err er
 	}
 }
 
-// namesPerRead is about how many names can be listed for the cost of one read.
+// namesPerRead is roughly how many names can be listed for the cost of reading one node.
 const namesPerRead = 100
 
-// firstFree returns no name if it is time for another listing.
-func (q *Queue) firstFree(ctx context.Context, claims []string) (name string, data []byte, err error) {
-	claimed := among(claims)
-	for i, misses := 0, 0; i < len(q.listed) && misses <= 1+len(q.listed)/namesPerRead; {
-		if name = q.listed[i].name; claimed(name) {
+// oldestUnclaimed reads the oldest item in q.listed that is not among claims, and drops the items that other consumers
+// have deleted. It returns an empty name if the caller should list the items again: either q.listed has no unclaimed
+// item, or so many reads have missed that a new listing is cheaper than reading on.
+func (q *Queue) oldestUnclaimed(ctx context.Context, claims []string) (name string, data []byte, err error) {
+	isClaimed := containedIn(claims)
+	misses := 0
+	for i := 0; i < len(q.listed) && misses <= 1+len(q.listed)/namesPerRead; {
+		name = q.listed[i].name
+		if isClaimed(name) {
 			i++
 			continue
 		}
-		if data, _, err = q.c.Get(ctx, child(q.items, name)); err == nil {
+		data, _, err = q.c.Get(ctx, childPath(q.itemsDir, name))
+		if err == nil {
 			return name, data, nil
-		} else if !errors.Is(err, client.ErrNoNode) {
+		}
+		if !errors.Is(err, client.ErrNoNode) {
 			return "", nil, err
 		}
-		copy(q.listed[1:], q.listed[:i]) // the front is the short end
-		q.listed, misses = q.listed[1:], misses+1
+		// Drop listed[i] by shifting the few entries before it, instead of the whole backlog after it.
+		copy(q.listed[1:], q.listed[:i])
+		q.listed = q.listed[1:]
+		misses++
 	}
 	return "", nil, nil
 }
 
-// list waits for a listing in which some item is not claimed.
-func (q *Queue) list(ctx context.Context) error {
-	return awaitChange(ctx, q.c, func(change *client.OneShot) (bool, error) {
-		claims, _, err := q.c.Children(ctx, q.claims, change)
+// refreshListing lists the items into q.listed, and repeats that after each change until some item is unclaimed.
+func (q *Queue) refreshListing(ctx context.Context) error {
+	return waitUntil(ctx, q.c, func(change *client.OneShot) (bool, error) {
+		claims, _, err := q.c.Children(ctx, q.claimsDir, change)
 		if err != nil {
 			return false, err
 		}
-		items, _, err := q.c.Children(ctx, q.items, change)
+		items, _, err := q.c.Children(ctx, q.itemsDir, change)
 		q.listed = oldestFirst(items)
-		claimed := among(claims)
-		return slices.ContainsFunc(q.listed, func(e entry) bool { return !claimed(e.name) }), err
+		isClaimed := containedIn(claims)
+		return slices.ContainsFunc(q.listed, func(item sequenceNode) bool { return !isClaimed(item.name) }), err
 	})
 }
 
-func among(names []string) func(string) bool {
+// containedIn sorts names, and returns a function that reports whether a name is one of them.
+func containedIn(names []string) func(string) bool {
 	slices.Sort(names)
 	return func(name string) bool {
 		_, found := slices.BinarySearch(names, name)
@@ -142,34 +166,44 @@ func among(names []string) func(string) bool {
 	}
 }
 
-// claim fails with ErrNotHeld if another consumer was first. A claim is told by its data.
-// The owner would not do, since another call on this session may be after the same item.
+// claim claims the named item. It fails with ErrNotHeld if another consumer has claimed or deleted the item first.
 func (q *Queue) claim(ctx context.Context, name string, data []byte) (*Item, error) {
-	item := &Item{Data: data, path: child(q.items, name)}
-	t, mark := &ticket{c: q.c, dir: q.claims, contested: newTurn()}, []byte(uniquePrefix())
-	search := func(ctx context.Context) error {
-		found, stat, err := q.c.Get(ctx, child(q.claims, name), client.Linearizable)
-		if bytes.Equal(found, mark) {
-			t.name, t.czxid = name, stat.Czxid
-		}
-		return ignore(err, client.ErrNoNode)
+	node, err := q.createClaim(ctx, name)
+	if err != nil {
+		return nil, err
 	}
-	err := t.take(ctx, func() (string, error) {
-		_, err := q.c.Multi(ctx, client.CheckOp(item.path, tree.AnyVersion), client.CreateOp(child(q.claims, name), mark, client.Ephemeral))
+	item := &Item{Data: data, path: childPath(q.itemsDir, name)}
+	err = retry(ctx, q.c, func() (err error) {
+		item.lease, err = startLease(ctx, q.c.Context(), node)
+		return err
+	})
+	if err != nil {
+		return nil, node.cleanUp(ctx, err)
+	}
+	return item, nil
+}
+
+// createClaim creates the node that claims the named item. The node's data is a random id, by which this call
+// recognises the node after a lost reply. Checking the node's owner would not be enough, because another call on this
+// session may be trying to claim the same item.
+func (q *Queue) createClaim(ctx context.Context, name string) (*ephemeral, error) {
+	node := newSharedNameNode(q.c, q.claimsDir)
+	claimPath := childPath(q.claimsDir, name)
+	id := []byte(uniquePrefix())
+	create := func() (string, error) {
+		itemExists := client.CheckOp(childPath(q.itemsDir, name), tree.AnyVersion)
+		_, err := q.c.Multi(ctx, itemExists, client.CreateOp(claimPath, id, client.Ephemeral))
 		if errors.Is(err, client.ErrNoNode) || errors.Is(err, client.ErrNodeExists) {
 			err = ErrNotHeld
 		}
 		return name, err
-	}, search)
-	if err != nil {
-		return nil, err
 	}
-	err = retry(ctx, q.c, func() (err error) {
-		item.tenure, err = t.begin(ctx, q.c.Context())
-		return err
-	})
-	if err != nil {
-		return nil, t.abandon(ctx, err)
+	find := func(ctx context.Context) error {
+		data, stat, err := q.c.Get(ctx, claimPath, client.Linearizable)
+		if bytes.Equal(data, id) {
+			node.name, node.czxid = name, stat.Czxid
+		}
+		return ignore(err, client.ErrNoNode)
 	}
-	return item, nil
+	return node, node.createOnce(ctx, create, find)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// queueOf returns the queue at /q, having put the items.
+// queueOf puts items into the queue at /q, and returns the queue.
 func queueOf(t *testing.T, ctx context.Context, c *client.Client, items ...string) *recipe.Queue {
 	t.Helper()
 	q := recipe.NewQueue(c, "/q")
@@ -36,7 +36,7 @@ func take(t *testing.T, ctx context.Context, q *recipe.Queue, want string) *reci
 	return item
 }
 
-func TestTheOldestFreeItemComesFirstEvenIfItWasHandedBack(t *testing.T) {
+func TestTheOldestUnclaimedItemComesFirstEvenIfItWasReleased(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		mine, theirs := queueOf(t, ctx, c, "a", "b", "c", "d", "e"), queueOf(t, ctx, server.Connect())
@@ -64,15 +64,15 @@ func TestTheOldestFreeItemComesFirstEvenIfItWasHandedBack(t *testing.T) {
 
 func TestAnItemSurvivesItsConsumersDeath(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		doomed, c := server.Connect(shortLived()), server.Connect()
-		first := start(func() (*recipe.Item, error) { return recipe.NewQueue(doomed, "/q").Take(ctx) })
-		requireWaiting(t, ctx, doomed, first)
+		expiring, c := server.Connect(shortLived()), server.Connect()
+		first := start(func() (*recipe.Item, error) { return recipe.NewQueue(expiring, "/q").Take(ctx) })
+		requireWaiting(t, ctx, expiring, first)
 		q := queueOf(t, ctx, c, "job")
 		lost := (<-first).must(t)
 		second := start(func() (*recipe.Item, error) { return q.Take(ctx) })
 		requireWaiting(t, ctx, c, second)
 
-		server.Expire(doomed)
+		server.Expire(expiring)
 		item := (<-second).must(t)
 		require.Error(t, lost.Context().Err())
 		err := lost.Done(ctx)
@@ -83,7 +83,7 @@ func TestAnItemSurvivesItsConsumersDeath(t *testing.T) {
 	})
 }
 
-func TestDoneAppliesItsStepsWithTheRemovalOrPutsTheItemBack(t *testing.T) {
+func TestDoneAppliesItsOpsWithTheRemovalOrPutsTheItemBack(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		q := queueOf(t, ctx, c, "job")
@@ -94,7 +94,7 @@ func TestDoneAppliesItsStepsWithTheRemovalOrPutsTheItemBack(t *testing.T) {
 	})
 }
 
-func TestAConsumerWhoseClaimWasDeletedCannotTouchTheNext(t *testing.T) {
+func TestAConsumerWhoseClaimWasDeletedCannotDeleteTheNextClaim(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		q := queueOf(t, ctx, c, "job")
@@ -109,7 +109,8 @@ func TestAConsumerWhoseClaimWasDeletedCannotTouchTheNext(t *testing.T) {
 
 func TestItemsKeepTheirOrderWhenTheirNumbersWrapAround(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, numbers := server.Connect(), []string{"2147483646", "2147483647", "-2147483648", "-2147483647"}
+		c := server.Connect()
+		numbers := []string{"2147483646", "2147483647", "-2147483648", "-2147483647"}
 		for _, number := range numbers {
 			create(t, ctx, c, "/q/items/item-"+number, number)
 		}
@@ -153,7 +154,8 @@ func TestConsumersThatShareQueuesAndSessionsGetEachItemOnce(t *testing.T) {
 	})
 }
 
-// A slowConn lets whatever a frame has woken run before the next frame comes.
+// A slowConn delivers one byte at a time, with a sleep before each, so that the goroutines that one frame wakes run
+// before the next frame arrives.
 type slowConn struct{ net.Conn }
 
 func (c slowConn) Read(p []byte) (int, error) {
@@ -163,13 +165,14 @@ func (c slowConn) Read(p []byte) (int, error) {
 
 func TestDoneSucceedsUnderTheItemsOwnContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, cluster := t.Context(), embedtest.NewCluster(t, 1, quiet())
+		ctx := t.Context()
+		cluster := embedtest.NewCluster(t, 1, quiet())
 		c := cluster.Dial(1, client.WithDialer(func(ctx context.Context, addr string) (net.Conn, error) {
 			conn, err := cluster.DialContext(ctx, addr)
 			return slowConn{conn}, err
 		}))
 		item := take(t, ctx, queueOf(t, ctx, c, "job"), "job")
-		require.NoError(t, item.Done(item.Context()), "the claim's deletion is heard of before the reply")
+		require.NoError(t, item.Done(item.Context()), "the event for the claim's deletion arrives before the reply")
 		require.Error(t, item.Context().Err())
 	})
 }

@@ -7,43 +7,50 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// A Connector opens a session. A node's Connect method is one.
+// A Connector opens a session. The Connect method of an embedded node is a Connector.
 type Connector func(context.Context, ...client.Option) (*client.Client, error)
 
-// Supervise runs f on a session, and again on a new one whenever the session has expired,
-// or f has failed because it was suspended or its connection broke. That includes
-// [context.Canceled] after a suspension, which is how work under a hold's context ends.
-// Otherwise it returns f's result, or connect's error.
+// Supervise opens a session and runs f on it. It runs f again on a new session whenever the session has expired, or f
+// has failed because the session was suspended or its connection broke. Such failures include [context.Canceled] after
+// a suspension, which is the error that work under a hold's context ends with. In every other case Supervise returns
+// f's result, or connect's error.
 //
-// f's context ends with ctx or with the session, and lives through a suspension. The
-// session is closed when f returns, so no run meets the ephemerals of an earlier one for
-// longer than they take to expire.
-func Supervise(ctx context.Context, connect Connector, f func(context.Context, *client.Client) error, opts ...client.Option) error {
+// f's context ends when ctx or the session ends, and survives a suspension. Supervise closes the session when f
+// returns, so the ephemeral nodes of one run can block the next only until they are deleted or expire.
+func Supervise(
+	ctx context.Context, connect Connector, f func(context.Context, *client.Client) error, opts ...client.Option,
+) error {
 	for {
 		c, err := connect(ctx, opts...)
 		if err != nil {
 			return err
 		}
-		if again, err := runOn(ctx, c, f); !again {
+		again, err := runOnSession(ctx, c, f)
+		if !again {
 			return err
 		}
 	}
 }
 
-func runOn(ctx context.Context, c *client.Client, f func(context.Context, *client.Client) error) (again bool, err error) {
-	defer c.Close() // if that fails, the session expires
-	run, end := context.WithCancelCause(ctx)
-	defer end(nil)
+// runOnSession runs f, closes c, and reports whether f should run again on a new session.
+func runOnSession(
+	ctx context.Context, c *client.Client, f func(context.Context, *client.Client) error,
+) (again bool, err error) {
+	defer c.Close() // If Close fails, the session expires instead.
+	runCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	go func() {
-		for state := range c.States(run) {
+		for state := range c.States(runCtx) {
 			if state.Final() {
-				end(context.Cause(c.Context()))
+				cancel(context.Cause(c.Context()))
 			}
 		}
 	}()
-	live := c.Context()
-	err = f(run, c)
-	cutShort := errors.Is(err, context.Canceled) && errors.Is(context.Cause(live), client.ErrSuspended)
-	lost := cutShort || c.State() == client.Expired || errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost)
-	return lost && ctx.Err() == nil, err
+	sessionCtx := c.Context()
+	err = f(runCtx, c)
+
+	cancelledBySuspension := errors.Is(err, context.Canceled) && errors.Is(context.Cause(sessionCtx), client.ErrSuspended)
+	interrupted := errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost)
+	sessionFailed := cancelledBySuspension || interrupted || c.State() == client.Expired
+	return sessionFailed && ctx.Err() == nil, err
 }

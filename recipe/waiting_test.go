@@ -12,39 +12,39 @@ import (
 	"github.com/zooid/zooid/recipe"
 )
 
-func TestEachHandOffCostsAFewEventsHoweverLongTheLine(t *testing.T) {
+func TestAHandOffCostsAFewEventsRegardlessOfTheNumberOfWaiters(t *testing.T) {
 	const waiters = 20
 	for name, lock := range map[string]struct {
-		acquire    acquirer
-		holders    int
-		line       string
-		inLine     int
-		eventsEach int
+		acquire            acquirer
+		holders            int
+		dir                string
+		holdersInDir       int
+		maxEventsPerWaiter int
 	}{
-		// One wakes the next in line, and one can reach the holder of the node that goes.
+		// A waiter gets one event when its predecessor is deleted, and may get another when its own node is.
 		"lock":      {recipe.Lock, 1, "/l", 1, 2},
 		"semaphore": {semaphore(2), 2, "/l/locks", 0, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runTapped(t, func(t *testing.T, ctx context.Context, connect func() *tap) {
+			runWithFaultClients(t, func(t *testing.T, ctx context.Context, connect func() *faultClient) {
 				c := connect().Client
 				var hold *recipe.Hold
 				for range lock.holders {
 					hold = got(lock.acquire(ctx, c, "/l")).must(t)
 				}
-				var taps []*tap
+				var clients []*faultClient
 				var results []<-chan outcome[*recipe.Hold]
 				for i := range waiters {
-					taps = append(taps, connect())
-					results = append(results, lock.acquire.start(ctx, taps[i].Client, "/l"))
-					awaitChildren(t, ctx, c, lock.line, lock.inLine+i+1)
+					clients = append(clients, connect())
+					results = append(results, lock.acquire.start(ctx, clients[i].Client, "/l"))
+					awaitChildren(t, ctx, c, lock.dir, lock.holdersInDir+i+1)
 				}
 				for _, result := range results {
 					require.NoError(t, hold.Release())
 					hold = (<-result).must(t)
 				}
-				for _, p := range taps {
-					require.LessOrEqual(t, int(p.events.Load()), lock.eventsEach)
+				for _, waiter := range clients {
+					require.LessOrEqual(t, int(waiter.events.Load()), lock.maxEventsPerWaiter)
 				}
 			})
 		})
@@ -78,39 +78,39 @@ func TestEachContenderHasOneWatchAndLeavesNone(t *testing.T) {
 	})
 }
 
-func TestACallReturnsAsItsContextEndsEvenIfItCannotCleanUpYet(t *testing.T) {
+func TestACallReturnsWhenItsContextEndsEvenIfItCannotCleanUpYet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 1, quiet())
-		c, cutOff := cluster.Connect(1), cluster.Dial(1)
+		c, isolated := cluster.Connect(1), cluster.Dial(1)
 		got(recipe.Acquire(t.Context(), c, "/s", 1)).must(t)
 		ctx, cancel := context.WithCancel(t.Context())
-		waiter := semaphore(1).start(ctx, cutOff, "/s")
+		waiter := semaphore(1).start(ctx, isolated, "/s")
 		synctest.Wait()
 
-		cluster.IsolateClient(cutOff)
+		cluster.IsolateClient(isolated)
 		cancel()
 		synctest.Wait()
 		require.Len(t, waiter, 1)
 
 		cluster.Heal()
-		time.Sleep(2 * cutOff.SessionTimeout())
-		require.True(t, cutOff.State().Live())
-		for line, want := range map[string]int{"/s/locks": 0, "/s/leases": 1} {
-			stat, _, err := c.Exists(t.Context(), line)
+		time.Sleep(2 * isolated.SessionTimeout())
+		require.True(t, isolated.State().Live())
+		for dir, want := range map[string]int{"/s/locks": 0, "/s/leases": 1} {
+			stat, _, err := c.Exists(t.Context(), dir)
 			require.NoError(t, err)
 			require.EqualValues(t, want, stat.NumChildren)
 		}
 	})
 }
 
-func TestACallSleepsWhileItsNodeHasYetToNoticeAPause(t *testing.T) {
+func TestACallDoesNotSpinBeforeItsPausedNodeReportsTheSuspension(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 1, quiet())
 		c := cluster.Connect(1)
 		cluster.Pause(1)
 		time.Sleep(c.SessionTimeout() * 3 / 4)
 		adding := start(func() (int64, error) { return recipe.NewCounter(c, "/n").Add(t.Context(), 1) })
-		synctest.Wait() // which a busy loop would never allow
+		synctest.Wait() // This would never return if Add were in a busy loop.
 		cluster.Resume(1)
 		require.EqualValues(t, 1, (<-adding).must(t))
 	})

@@ -1,0 +1,51 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+
+	"github.com/zooid/zooid/client"
+)
+
+// childPath joins dir and name. Unlike path.Join it does not clean the result, so a bad path is still refused.
+func childPath(dir, name string) string {
+	if dir == "/" {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// ensureExists creates a persistent node and its ancestors, unless they exist.
+func ensureExists(ctx context.Context, c *client.Client, path string) error {
+	_, err := c.Create(ctx, path, nil, client.Parents)
+	return ignore(err, client.ErrNodeExists)
+}
+
+// withParent calls try, which creates a node under dir. If dir is missing, withParent creates it as a container and
+// calls try again. That can happen repeatedly, because the server may delete an empty container at any moment.
+func withParent(ctx context.Context, c *client.Client, dir string, try func() error) error {
+	for {
+		if err := try(); !errors.Is(err, client.ErrNoNode) {
+			return err
+		}
+		_, err := c.Create(ctx, dir, nil, client.Container, client.Parents)
+		if ignore(err, client.ErrNodeExists, client.ErrNoNode) != nil {
+			return err
+		}
+		// If the client's chroot does not exist, dir can never be created, and this loop would not end.
+		if _, rootExists, err := c.Exists(ctx, "/"); err == nil && !rootExists {
+			return &client.Error{Op: "create", Path: "/", Err: client.ErrNoNode}
+		}
+	}
+}
+
+// waitDeleted waits until there is no node at path.
+func waitDeleted(ctx context.Context, c *client.Client, path string) error {
+	return waitUntil(ctx, c, func(change *client.OneShot) (bool, error) {
+		_, _, err := c.Get(ctx, path, change) // Unlike Exists, Get sets no watch on a missing node.
+		if errors.Is(err, client.ErrNoNode) {
+			return true, nil
+		}
+		return false, err
+	})
+}

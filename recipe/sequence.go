@@ -1,0 +1,78 @@
+package recipe
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A nodeKind is the part of a sequential node's name just before the sequence number. Locks, elections and semaphores
+// use Curator's names, so that Go and Java clients can contend on the same path.
+type nodeKind string
+
+const (
+	lockKind          nodeKind = "lock-"
+	electionKind      nodeKind = "latch-"
+	readKind          nodeKind = "__READ__"
+	writeKind         nodeKind = "__WRIT__"
+	semaphoreKind     nodeKind = "lease-"
+	doubleBarrierKind nodeKind = "guest-"
+	itemKind          nodeKind = "item-"
+)
+
+var nodeKinds = [...]nodeKind{lockKind, electionKind, readKind, writeKind, semaphoreKind, doubleBarrierKind, itemKind}
+
+// uniquePrefix returns a random prefix for a node's name, in Curator's format. If the reply to the create is lost, the
+// creator finds its node by this prefix.
+func uniquePrefix() string {
+	var b [16]byte
+	rand.Read(b[:])
+	return fmt.Sprintf("_c_%x-%x-%x-%x-%x-", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// A sequenceNode is the parsed name of a sequential node.
+type sequenceNode struct {
+	name   string
+	kind   nodeKind
+	number int32
+}
+
+// parseSequenceNode parses a name that ends in a nodeKind and a sequence number. The number has ten characters, or
+// eleven once the parent's counter has wrapped around to below -999999999.
+func parseSequenceNode(name string) (node sequenceNode, ok bool) {
+	for width := 10; width <= min(11, len(name)); width++ {
+		stem, digits := name[:len(name)-width], name[len(name)-width:]
+		for _, kind := range nodeKinds {
+			if !strings.HasSuffix(stem, string(kind)) {
+				continue
+			}
+			if number, err := strconv.ParseInt(digits, 10, 32); err == nil {
+				return sequenceNode{name, kind, int32(number)}, true
+			}
+		}
+	}
+	return sequenceNode{}, false
+}
+
+// compare orders nodes by creation. It subtracts in 32 bits, so the order stays right when the counter wraps around.
+func (n sequenceNode) compare(other sequenceNode) int { return int(n.number - other.number) }
+
+// parseSequenceNodes parses names, and skips any that parseSequenceNode does not accept.
+func parseSequenceNodes(names []string) []sequenceNode {
+	nodes := make([]sequenceNode, 0, len(names))
+	for _, name := range names {
+		if node, ok := parseSequenceNode(name); ok {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// oldestFirst is parseSequenceNodes with the result sorted by creation.
+func oldestFirst(names []string) []sequenceNode {
+	nodes := parseSequenceNodes(names)
+	slices.SortFunc(nodes, sequenceNode.compare)
+	return nodes
+}
