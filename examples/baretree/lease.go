@@ -26,19 +26,16 @@ type lease struct {
 	token uint64
 }
 
-// claim opens a session and creates its ephemeral. After an error, whatever it left
-// behind expires.
+// claim opens a session and creates an ephemeral znode for it. If claim fails, nobody renews the session, so the
+// session and its znode expire.
 func (n *node) claim(ctx context.Context, path string) (*lease, error) {
 	token := rand.Uint64()
+	create := tree.Op{Kind: tree.Create, Path: path, Mode: tree.Ephemeral, ACL: acl.Open()}
 	for _, r := range []record{
 		{Kind: "open", Token: token, Server: uint8(n.Status().ID), Timeout: leaseTimeout},
-		{Kind: "write", Token: token, Sequence: 1, Op: tree.Op{Kind: tree.Create, Path: path, Mode: tree.Ephemeral, ACL: acl.Open()}},
+		{Kind: "write", Token: token, Sequence: 1, Op: create},
 	} {
-		err := zab.ErrOutcomeUnknown
-		for errors.Is(err, zab.ErrOutcomeUnknown) {
-			err = n.Commit(ctx, r.encode())
-		}
-		if err != nil {
+		if err := n.commitWithRetry(ctx, r); err != nil {
 			return nil, err
 		}
 	}
@@ -48,8 +45,17 @@ func (n *node) claim(ctx context.Context, path string) (*lease, error) {
 	return &lease{n, token}, nil
 }
 
-// renew asks the leader for a full timeout, and writes nothing to the log. After a
-// success, count on the znode for two thirds of a timeout from when renew was called.
+// commitWithRetry commits r, and sends it again for as long as the outcome is unknown.
+func (n *node) commitWithRetry(ctx context.Context, r record) error {
+	for {
+		if err := n.Commit(ctx, r.encode()); !errors.Is(err, zab.ErrOutcomeUnknown) {
+			return err
+		}
+	}
+}
+
+// renew asks the leader to restart the session's timeout. It writes nothing to the log. If renew succeeds, the caller
+// can rely on the znode for two thirds of the timeout, counted from the start of the call.
 func (l *lease) renew(ctx context.Context) error {
 	for ctx.Err() == nil {
 		link, err := l.node.Link(ctx)
@@ -57,7 +63,7 @@ func (l *lease) renew(ctx context.Context) error {
 			return err
 		}
 		renewed := make(chan bool, 1)
-		// Ask fails only on a link that has ended, which Done shows too.
+		// Ask fails only if the link has ended, and the select below handles that case.
 		_ = link.Ask(binary.BigEndian.AppendUint64(nil, l.token), func(answer []byte) { renewed <- len(answer) > 0 })
 		select {
 		case ok := <-renewed:
@@ -72,7 +78,7 @@ func (l *lease) renew(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// hold keeps renewing for a time, often enough to leave room for an election.
+// hold keeps the session alive for d. It renews often enough that an election fits in the rest of the timeout.
 func (l *lease) hold(ctx context.Context, d time.Duration) error {
 	for end := time.Now().Add(d); time.Now().Before(end); {
 		time.Sleep(leaseTimeout / 8)

@@ -1,12 +1,11 @@
-// Baretree builds a replicated tree with expiring ephemerals from packages zab, tree,
-// session and watch, through the calls that package embed uses.
+// Baretree builds a replicated tree with expiring ephemeral znodes from the packages zab, tree, session and watch. It
+// uses the same public calls as package embed.
 //
 //	go run ./examples/baretree
 //
-// What every replica does with a record is in state.go, what the leader does besides is
-// in node.go, and a session's own side is in lease.go. Among the things that embed adds
-// are pipelining, the results of writes, identities, and a context that ends before its
-// session can expire.
+// state.go shows how every replica applies a record, node.go has the leader's additional tasks, and lease.go is the
+// client's side of a session. Package embed adds, among other things, pipelining, the results of writes, identities,
+// and a context that ends before its session can expire.
 package main
 
 import (
@@ -32,14 +31,21 @@ func main() {
 
 func inMemory(id int, network *transport.Network) zab.Config {
 	peers := map[int]string{1: "1", 2: "2", 3: "3"}
-	return zab.Config{ID: id, Peers: peers, Transport: network.Host(peers[id]), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)}
+	return zab.Config{
+		ID:        id,
+		Peers:     peers,
+		Transport: network.Host(peers[id]),
+		FS:        txnlog.NewMemFS(),
+		Logger:    slog.New(slog.DiscardHandler),
+	}
 }
 
 func run(out io.Writer) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 
-	network, nodes := transport.NewNetwork(), map[int]*node{}
+	network := transport.NewNetwork()
+	nodes := map[int]*node{}
 	for id := 1; id <= 3; id++ {
 		n, err := startNode(inMemory(id, network))
 		if err != nil {
@@ -73,7 +79,8 @@ func run(out io.Writer) error {
 		if event != watch.Deleted {
 			return fmt.Errorf("unexpected event %v", event)
 		}
-		fmt.Fprintf(out, "%v after the last renewal, node 2 sees /worker deleted\n", time.Since(stopped).Round(time.Millisecond))
+		elapsed := time.Since(stopped).Round(time.Millisecond)
+		fmt.Fprintf(out, "%v after the last renewal, node 2 sees /worker deleted\n", elapsed)
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

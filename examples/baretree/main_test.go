@@ -49,7 +49,8 @@ func startEnsemble(t *testing.T, network *transport.Network) (leader, follower *
 
 func TestNewLeaderTakesOverRenewalAndExpiry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, network := t.Context(), transport.NewNetwork()
+		ctx := t.Context()
+		network := transport.NewNetwork()
 		leader, follower := startEnsemble(t, network)
 		worker, err := follower.claim(ctx, "/worker")
 		require.NoError(t, err)
@@ -66,7 +67,7 @@ func TestNewLeaderTakesOverRenewalAndExpiry(t *testing.T) {
 	})
 }
 
-func TestSnapshotCarriesSessionsAndFiresTheWatchesThatItSkips(t *testing.T) {
+func TestRestoringASnapshotKeepsSessionsAndFiresMissedWatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
 		leader, _ := startEnsemble(t, transport.NewNetwork())

@@ -20,7 +20,8 @@ type node struct {
 
 func startNode(cfg zab.Config) (n *node, err error) {
 	n = &node{state: newState(), started: time.Now()}
-	cfg.OnLink, cfg.Answer = n.onLink, n.answerRenewal
+	cfg.OnLink = n.onLink
+	cfg.Answer = n.answerRenewal
 	if n.Replicator, err = zab.Start(cfg, n.state); err != nil {
 		return nil, err
 	}
@@ -37,17 +38,20 @@ func startNode(cfg zab.Config) (n *node, err error) {
 	return n, nil
 }
 
+// onLink is called when the node gains or loses its link to a leader. Only the leader tracks session timeouts.
 func (n *node) onLink(link *zab.Link) {
 	n.state.mu.Lock()
 	defer n.state.mu.Unlock()
-	if n.link = link; link != nil && link.Leading() {
+	n.link = link
+	if link != nil && link.Leading() {
 		n.state.sessions.Lead()
 	} else {
 		n.state.sessions.Follow()
 	}
 }
 
-// answerRenewal takes a session's token, and gives it back if the session is renewed.
+// answerRenewal runs on the leader. It renews the session with the given token and returns the token, or returns nil if
+// the session cannot be renewed.
 func (n *node) answerRenewal(token []byte) []byte {
 	n.state.mu.Lock()
 	defer n.state.mu.Unlock()
@@ -57,18 +61,18 @@ func (n *node) answerRenewal(token []byte) []byte {
 	return nil
 }
 
-// sweep proposes the end of the sessions whose time is up, which a follower never has.
+// sweep proposes the expiry of each session that has timed out. On a follower, Expire returns no sessions.
 func (n *node) sweep() {
 	n.state.mu.Lock()
 	defer n.state.mu.Unlock()
 	for _, s := range n.state.sessions.Expire(time.Since(n.started)) {
-		// This must go through the link that decided it, and never be sent again: a
-		// later leader may have renewed the session.
+		// Propose the expiry only through the link on which it was decided, and never resend it: a later leader may
+		// have renewed the session.
 		_ = n.link.Propose(record{Kind: "expire", Token: s.Token}.encode())
 	}
 }
 
 func (r record) encode() []byte {
-	data, _ := json.Marshal(r) // strings and integers cannot fail
+	data, _ := json.Marshal(r) // Marshalling strings and integers cannot fail.
 	return data
 }

@@ -13,29 +13,30 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// A record is one entry of the log. Sending one twice does no harm.
+// A record is one entry of the log. Applying the same record twice is harmless.
 type record struct {
-	Kind  string
-	Token uint64 // names the session
+	Kind  string // "open", "write" or "expire"
+	Token uint64 // identifies the session
 
-	Server  uint8 // for "open"
+	// For "open".
+	Server  uint8
 	Timeout time.Duration
 
-	Sequence uint64 // for "write"
+	// For "write".
+	Sequence uint64
 	Op       tree.Op
 }
 
-// A watcher gets one event, and has room for it so that Apply never waits.
+// A watcher receives a single event. The channel is buffered so that Apply never blocks.
 type watcher chan watch.EventType
 
-// state is the zab.StateMachine. The tree and the sessions are replicated, and the
-// watches are this node's own.
+// state is the zab.StateMachine. The tree and the sessions are replicated. The watches are local to this node.
 type state struct {
 	mu       sync.Mutex // makes a read and its watch atomic with Apply
 	tree     *tree.DataTree
 	sessions *session.Tracker
 	watches  watch.Registry[watcher]
-	lastSeen map[watcher]int64 // the Mzxid of the znode that each is watching
+	lastSeen map[watcher]int64 // the Mzxid of the znode that each watcher is watching
 }
 
 func newState() *state {
@@ -50,16 +51,16 @@ func (s *state) Apply(batch []txnlog.Record) error {
 		if err := json.Unmarshal(entry.Data, &r); err != nil {
 			return err
 		}
-		// The time is the leader's, from the log: this node's clock must not reach the tree.
+		// Use the leader's time from the log. With local clocks, the replicas' trees would differ.
 		owner, _ := s.sessions.Find(r.Token)
 		txn := tree.Txn{Zxid: int64(entry.Zxid), Time: entry.Time, Session: owner.ID}
 		switch r.Kind {
 		case "open":
 			s.sessions.Open(r.Server, entry.Time, session.Attachment{Token: r.Token, Timeout: r.Timeout})
 		case "write":
-			// Accept turns away a repeat, and a write that comes after its session's end.
+			// Accept refuses a duplicate, and a write whose session has ended.
 			if _, isNext := s.sessions.Accept(r.Token, r.Sequence); isNext {
-				_, _ = s.tree.Apply(&txn, &r.Op) // a refusal changes nothing
+				_, _ = s.tree.Apply(&txn, &r.Op) // A failed operation leaves the tree unchanged.
 				s.fireWatches()
 			}
 		case "expire":
@@ -74,7 +75,7 @@ func (s *state) Apply(batch []txnlog.Record) error {
 	return nil
 }
 
-// watchData returns a watcher of the next change to a znode that this node has.
+// watchData returns a watcher for the next change to a znode, which must exist on this node.
 func (s *state) watchData(path string) (watcher, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -93,17 +94,17 @@ func (s *state) fireWatches() {
 		event := watch.EventType(change.Kind)
 		mayRead := func(watcher) bool { return change.Readable(nil) }
 		for _, w := range s.watches.Trigger(event, change.Path, mayRead) {
-			s.tell(w, event)
+			s.notify(w, event)
 		}
 	}
 }
 
-func (s *state) tell(w watcher, event watch.EventType) {
+func (s *state) notify(w watcher, event watch.EventType) {
 	w <- event
 	delete(s.lastSeen, w)
 }
 
-// owns reports whether the znode at path is an ephemeral of the session.
+// owns reports whether the znode at path is an ephemeral znode of the session with the given token.
 func (s *state) owns(token uint64, path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,7 +119,7 @@ func (s *state) Digest() uint64 {
 	return s.tree.Digest() + s.sessions.Digest()
 }
 
-// A snapshot has the tree last, because tree.Load reads to the end.
+// A snapshot is a frozen copy of the state. The tree is written last, because tree.Load reads to the end of its input.
 type snapshot struct {
 	sessions *session.View
 	tree     *tree.View
@@ -152,13 +153,14 @@ func (s *state) Restore(r io.Reader) error {
 	defer s.mu.Unlock()
 	s.tree, s.sessions = restored, sessions
 
-	// A snapshot skips changes, so the watches are owed their events.
+	// The snapshot contains changes that Apply never saw, so fire the watches that those changes would have fired.
 	for w, since := range s.lastSeen {
 		for path, mode := range s.watches.Watches(w) {
 			stat, err := s.tree.Exists(nil, path)
-			if event, owed := mode.Missed(watch.Node{Exists: err == nil, Mzxid: stat.Mzxid}, since); owed {
+			current := watch.Node{Exists: err == nil, Mzxid: stat.Mzxid}
+			if event, missed := mode.Missed(current, since); missed {
 				s.watches.Remove(w, path, mode)
-				s.tell(w, event)
+				s.notify(w, event)
 			}
 		}
 	}

@@ -5,12 +5,11 @@
 //	go run ./examples/cluster -id 2
 //	go run ./examples/cluster -id 3
 //
-// Each prints the entries that the tree holds, and then appends its own. Stop any or
-// all of them, even with kill -9, and start them again: every entry that was printed
-// as written is found, once.
+// Each process prints the entries that the tree holds, and then appends entries of its own. Stop any or all of the
+// processes, even with kill -9, and start them again: every entry that was reported as written is found exactly once.
 //
-// To span machines, give each the same -peers, and the same random string in the
-// environment variable ZOOID_SECRET. "openssl rand -hex 16" makes one.
+// To run on several machines, give every process the same -peers, and the same random string in the environment
+// variable ZOOID_SECRET. "openssl rand -hex 16" generates a suitable string.
 package main
 
 import (
@@ -35,7 +34,7 @@ import (
 const journal = "/journal"
 
 func main() {
-	id := flag.Int("id", 0, "this node's place in -peers, from 1")
+	id := flag.Int("id", 0, "this node's position in -peers, counted from 1")
 	dir := flag.String("dir", "", "this node's data `directory` (default zooid-data/ID)")
 	peers := flag.String("peers", "127.0.0.1:7101,127.0.0.1:7102,127.0.0.1:7103", "the `addresses` of all nodes")
 	pause := flag.Duration("pause", time.Second, "the time between entries")
@@ -65,13 +64,13 @@ func run(cfg embed.Config, pause time.Duration) error {
 	}
 	err = keepJournal(ctx, node, fmt.Sprintf("node%d-", cfg.ID), pause)
 	if ctx.Err() != nil {
-		err = nil // an interrupt is the ordinary way to end
+		err = nil // An interrupt is the normal way to stop the program.
 	}
 	return errors.Join(err, node.Close())
 }
 
-// keepJournal prints the journal, and appends entries whose names begin with prefix
-// until something stops it.
+// keepJournal prints the journal, and then appends entries whose names begin with prefix until ctx ends or a write
+// fails.
 func keepJournal(ctx context.Context, node *embed.Node, prefix string, pause time.Duration) error {
 	c, err := node.Connect(ctx) // waits for the other nodes
 	if err != nil {
@@ -90,8 +89,8 @@ func keepJournal(ctx context.Context, node *embed.Node, prefix string, pause tim
 	}
 
 	for ; ; next++ {
-		// Sequential adds a suffix, so a write that ran twice would show as two
-		// entries. There is no retry here, since an election fails no write.
+		// Sequential adds a unique suffix, so a write that was applied twice would show as two entries. No retry is
+		// needed here, because a leader election does not make a write fail.
 		entry := fmt.Sprintf("%s/%s%d-", journal, prefix, next)
 		created, err := c.Create(ctx, entry, nil, client.Sequential, client.Parents)
 		if err != nil {

@@ -19,8 +19,7 @@ func TestAcknowledgedWritesSurviveKillingEveryProcess(t *testing.T) {
 		killAll(t, all)
 
 		for _, p := range all {
-			// The suffixes count too, so an entry that was lost and written again
-			// in another place does not pass.
+			// The names include their sequence suffixes, so an entry that was lost and then written again fails the test.
 			require.Subset(t, p.found, acknowledged)
 			requireEachOnce(t, append(p.found, p.wrote...))
 		}
@@ -30,7 +29,7 @@ func TestAcknowledgedWritesSurviveKillingEveryProcess(t *testing.T) {
 	}
 }
 
-// requireEachOnce compares entries without the suffix that the tree gave them.
+// requireEachOnce requires that no entry occurs twice, ignoring the sequence suffixes.
 func requireEachOnce(t *testing.T, names []string) {
 	seen := map[string]string{}
 	for _, name := range names {

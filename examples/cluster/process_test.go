@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// asProgram, in the environment, makes the test binary run main.
+// asProgram is an environment variable that makes the test binary run main instead of the tests.
 const asProgram = "ZOOID_TEST_AS_PROGRAM"
 
 func TestMain(m *testing.M) {
@@ -25,9 +25,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// reserveAddress returns a loopback address that is free to listen on, and that the
-// system gives to nobody else during the test: an accepted connection stays open on
-// its port. A port that was merely free could be taken while its node is down.
+// reserveAddress returns a loopback address that is free to listen on. It keeps an accepted connection open on the
+// port, so that the system assigns the port to nobody else during the test. Otherwise the port could be taken while its
+// node is down.
 func reserveAddress(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -41,7 +41,7 @@ func reserveAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-// An ensemble is what stays the same when its processes start again.
+// An ensemble holds the settings that stay the same when its processes are restarted.
 type ensemble struct {
 	peers, dirs []string
 	secret      string
@@ -50,7 +50,8 @@ type ensemble struct {
 func newEnsemble(t *testing.T, secret string) ensemble {
 	e := ensemble{secret: secret}
 	for range 3 {
-		e.peers, e.dirs = append(e.peers, reserveAddress(t)), append(e.dirs, t.TempDir())
+		e.peers = append(e.peers, reserveAddress(t))
+		e.dirs = append(e.dirs, t.TempDir())
 	}
 	return e
 }
@@ -62,24 +63,25 @@ func (e ensemble) command(t *testing.T, id int) *exec.Cmd {
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, self,
 		"-id", strconv.Itoa(id), "-dir", e.dirs[id-1], "-peers", strings.Join(e.peers, ","), "-pause", "0")
-	// A race must end the process, or the kill would hide it.
+	// Make a data race end the process at once. Otherwise killing the process would hide the race.
 	cmd.Env = append(os.Environ(), asProgram+"=1", "ZOOID_SECRET="+e.secret, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	return cmd
 }
 
-// busyAfter is how many writes show that a process is well under way.
+// busyAfter is the number of writes after which a process counts as busy.
 const busyAfter = 25
 
 type process struct {
-	cmd         *exec.Cmd
-	busy, ended chan struct{}
+	cmd   *exec.Cmd
+	busy  chan struct{} // closed after busyAfter writes
+	ended chan struct{} // closed when the process has exited
 
-	// Complete once ended is closed.
+	// These fields may be read once ended is closed.
 	found, wrote []string
 	err          error
 }
 
-// startAll starts every node, and returns once all are in the midst of writing.
+// startAll starts every node, and returns once all of them are busy writing.
 func (e ensemble) startAll(t *testing.T) (all []*process) {
 	for i := range e.peers {
 		all = append(all, start(t, e.command(t, i+1)))
@@ -105,11 +107,13 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	go func() {
 		defer close(p.ended)
 		for lines := bufio.NewScanner(stdout); lines.Scan(); {
-			switch verb, name, _ := strings.Cut(lines.Text(), " "); verb {
+			verb, name, _ := strings.Cut(lines.Text(), " ")
+			switch verb {
 			case "found":
 				p.found = append(p.found, name)
 			case "wrote":
-				if p.wrote = append(p.wrote, name); len(p.wrote) == busyAfter {
+				p.wrote = append(p.wrote, name)
+				if len(p.wrote) == busyAfter {
 					close(p.busy)
 				}
 			}

@@ -1,5 +1,5 @@
-// Config has a service follow its settings while an operator changes them. A bad edit is
-// reported, and the service keeps the last good settings.
+// Config shows a service that follows its settings while an operator changes them. After a bad edit, the service reports
+// the error and keeps the last good settings.
 //
 //	go run ./examples/config
 package main
@@ -25,7 +25,7 @@ type settings struct {
 	Workers int `json:"workers"`
 }
 
-// parse checks the settings too, so that the service never sees bad ones.
+// parse decodes and validates the settings, so that the service never sees invalid settings.
 func parse(data []byte) (settings, error) {
 	s, err := recipe.JSON[settings](data)
 	if err == nil && s.Workers < 1 {
@@ -52,7 +52,7 @@ func main() {
 }
 
 func demo(ctx context.Context, out io.Writer) error {
-	// A real service gives its node Peers and a Dir, or reaches an ensemble with client.Dial.
+	// A real service would set Peers and Dir, or connect to an existing ensemble with client.Dial.
 	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err

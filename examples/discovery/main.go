@@ -1,4 +1,4 @@
-// Discovery has servers announce their addresses, and a caller follow who is up.
+// Discovery shows service discovery: servers announce their addresses, and a caller follows the list of live servers.
 //
 //	go run ./examples/discovery
 package main
@@ -20,8 +20,8 @@ import (
 
 const service = "/services/api"
 
-// announce lists a server until ctx ends or its process dies. If the session expires, as
-// in a long partition, it lists the server again.
+// announce registers a server until ctx ends or the process dies. If the session expires, for example during a long
+// partition, announce registers the server again.
 func announce(ctx context.Context, connect recipe.Connector, name, addr string) error {
 	return recipe.Supervise(ctx, connect, func(ctx context.Context, c *client.Client) error {
 		if _, err := recipe.Join(ctx, c, service, name, []byte(addr)); err != nil {
@@ -32,7 +32,7 @@ func announce(ctx context.Context, connect recipe.Connector, name, addr string) 
 	})
 }
 
-// addresses uses even a stale view: most of those servers are likely to be up still.
+// addresses returns the servers' addresses. It accepts a stale view, because most of the servers are probably still up.
 func addresses(view recipe.View[[]recipe.Member]) (addrs []string) {
 	for _, member := range view.Value {
 		addrs = append(addrs, string(member.Data))
@@ -47,7 +47,7 @@ func main() {
 }
 
 func demo(ctx context.Context, out io.Writer) error {
-	// A real service gives its node Peers and a Dir, or reaches an ensemble with client.Dial.
+	// A real service would set Peers and Dir, or connect to an existing ensemble with client.Dial.
 	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err

@@ -35,17 +35,17 @@ func TestAnIsolatedServerIsDroppedAndListedAgainOnceItIsBack(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		done := make(chan error)
 		go func() { done <- announce(ctx, cluster.Node(3).Connect, "api", "192.0.2.3:80") }()
-		soon := func() []string {
+		addressesLater := func() []string {
 			time.Sleep(2 * client.DefaultSessionTimeout)
 			return addresses(servers.Get())
 		}
-		assert.Equal(t, []string{"192.0.2.3:80"}, soon())
+		assert.Equal(t, []string{"192.0.2.3:80"}, addressesLater())
 
 		cluster.Isolate(3)
-		assert.Empty(t, soon())
+		assert.Empty(t, addressesLater())
 
 		cluster.Heal()
-		assert.Equal(t, []string{"192.0.2.3:80"}, soon())
+		assert.Equal(t, []string{"192.0.2.3:80"}, addressesLater())
 
 		stop()
 		assert.NoError(t, <-done)

@@ -27,7 +27,7 @@ func openBranch(cfg zab.Config) (*branch, error) {
 	return &branch{r, l}, nil
 }
 
-// balances reflects every transfer that had returned, at any branch, before the call.
+// balances returns the balances. They reflect every transfer that completed, at any branch, before the call.
 func (b *branch) balances(ctx context.Context) (map[string]int64, error) {
 	if err := b.Sync(ctx); err != nil {
 		return nil, err
@@ -35,18 +35,18 @@ func (b *branch) balances(ctx context.Context) (map[string]int64, error) {
 	return b.ledger.balances(), nil
 }
 
-// A teller makes one transfer at a time, and numbers them.
+// A teller makes one transfer at a time, and numbers its transfers.
 type teller struct {
 	branch *branch
 	name   string // random, so that numbering can start over after a restart
 	number uint64
-	resent int
+	resent int // how many times a record was sent again
 }
 
 func (b *branch) newTeller() *teller { return &teller{branch: b, name: rand.Text()} }
 
-// pay moves money exactly once. After an error it has moved none, unless the error is
-// zab.ErrOutcomeUnknown: then ctx ended or the node stopped before it could find out.
+// pay moves money exactly once. If it fails, no money has moved, unless the error is zab.ErrOutcomeUnknown. That error
+// means that ctx ended or the node stopped before pay could learn the outcome.
 func (t *teller) pay(ctx context.Context, from, to string, amount int64) error {
 	t.number++
 	record, err := json.Marshal(transfer{t.name, t.number, from, to, amount})
@@ -55,8 +55,8 @@ func (t *teller) pay(ctx context.Context, from, to string, amount int64) error {
 	}
 	err = t.branch.Commit(ctx, record)
 	for errors.Is(err, zab.ErrOutcomeUnknown) {
-		// The ledger skips a number that it has seen, so the same record is safe to
-		// send again. If that cannot be done, the first may still have got through.
+		// The ledger skips a transfer number that it has already seen, so it is safe to send the same record again.
+		// If the resend fails outright, the outcome is still unknown, because the first copy may have been committed.
 		t.resent++
 		if err = t.branch.Commit(ctx, record); err != nil && !errors.Is(err, zab.ErrOutcomeUnknown) {
 			return fmt.Errorf("%w: %w", zab.ErrOutcomeUnknown, err)

@@ -13,7 +13,7 @@ import (
 
 // A transfer is one record of the log.
 type transfer struct {
-	// Teller and Number tell a record that was sent again from a new one.
+	// Teller and Number identify the transfer, so that the ledger can skip a record that was sent twice.
 	Teller string
 	Number uint64
 
@@ -30,14 +30,14 @@ type receipt struct {
 // books is the replicated state.
 type books struct {
 	Balances map[string]int64
-	// Receipts holds each teller's latest. A snapshot without them would let a
-	// restored node pay a transfer twice.
+	// Receipts holds each teller's latest receipt. The receipts are part of the snapshot, because a restored node
+	// could otherwise apply a transfer twice.
 	Receipts map[string]receipt
 }
 
 // A ledger is a zab.StateMachine of bank accounts.
 type ledger struct {
-	mu    sync.Mutex // zab makes one call at a time, but readers run beside it
+	mu    sync.Mutex // zab makes one call at a time, but readers run concurrently with those calls
 	books books
 }
 
@@ -46,8 +46,8 @@ func newLedger() *ledger {
 	return &ledger{books: books{map[string]int64{"alice": 100}, map[string]receipt{}}}
 }
 
-// Apply fails only on a record that it cannot read, since an error stops the node.
-// A refusal is an outcome like any other.
+// Apply fails only on a record that it cannot decode, because an error from Apply stops the node. A refused transfer is
+// a normal outcome, and is recorded in the receipt.
 func (l *ledger) Apply(batch []txnlog.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,6 +61,7 @@ func (l *ledger) Apply(batch []txnlog.Record) error {
 	return nil
 }
 
+// enter applies a transfer, unless the transfer is a duplicate.
 func (b *books) enter(t transfer) {
 	if t.Number <= b.Receipts[t.Teller].Number {
 		return
@@ -73,8 +74,8 @@ func (b *books) enter(t transfer) {
 	b.Receipts[t.Teller] = receipt{t.Number, refused}
 }
 
-// Snapshot and Digest encode the whole state, which suits a small one. A large one
-// wants a copy-on-write view and a running hash, as package tree has.
+// Snapshot and Digest encode the whole state, which is fine for a small state. A large state needs a copy-on-write
+// view and an incremental hash, like those of package tree.
 func (l *ledger) Snapshot() io.WriterTo { return bytes.NewReader(l.encode()) }
 
 func (l *ledger) Digest() uint64 { return uint64(crc32.ChecksumIEEE(l.encode())) }
@@ -83,7 +84,7 @@ func (l *ledger) Digest() uint64 { return uint64(crc32.ChecksumIEEE(l.encode()))
 func (l *ledger) encode() []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	data, _ := json.Marshal(l.books) // strings and integers cannot fail
+	data, _ := json.Marshal(l.books) // Marshalling strings and integers cannot fail.
 	return data
 }
 

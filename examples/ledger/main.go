@@ -1,10 +1,9 @@
-// Ledger uses package zab alone, to replicate bank accounts instead of a tree. It
-// loses the leader in the middle of a transfer, and the money moves exactly once.
+// Ledger uses package zab alone, to replicate bank accounts instead of a tree. It cuts off the leader in the middle of
+// a transfer, and shows that the money moves exactly once.
 //
 //	go run ./examples/ledger
 //
-// The state machine is in ledger.go, and the calls that write and read it are in
-// branch.go.
+// The state machine is in ledger.go, and the calls that write and read it are in branch.go.
 package main
 
 import (
@@ -28,13 +27,18 @@ func main() {
 	}
 }
 
-// configure describes three nodes in memory, each on a host named as its address.
+// configure returns the settings of three in-memory nodes. Each node's address is the name of its host.
 func configure(network *transport.Network) map[int]zab.Config {
-	peers, configs := map[int]string{1: "a", 2: "b", 3: "c"}, map[int]zab.Config{}
+	peers := map[int]string{1: "a", 2: "b", 3: "c"}
+	configs := map[int]zab.Config{}
 	for id, host := range peers {
 		configs[id] = zab.Config{
-			ID: id, Peers: peers, Transport: network.Host(host), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler),
-			SnapshotEvery: 10, // so that even this short run restores one
+			ID:            id,
+			Peers:         peers,
+			Transport:     network.Host(host),
+			FS:            txnlog.NewMemFS(),
+			Logger:        slog.New(slog.DiscardHandler),
+			SnapshotEvery: 10, // so that even this short run restores a snapshot
 		}
 	}
 	return configs
@@ -45,7 +49,8 @@ func run(out io.Writer) error {
 	defer cancel()
 
 	network := transport.NewNetwork()
-	configs, branches := configure(network), map[int]*branch{}
+	configs := configure(network)
+	branches := map[int]*branch{}
 	for id, cfg := range configs {
 		b, err := openBranch(cfg)
 		if err != nil {
@@ -60,17 +65,9 @@ func run(out io.Writer) error {
 	leader := branches[1].Status().Leader
 	teller := branches[leader%3+1].newTeller()
 
-	for range 25 {
-		if err := teller.pay(ctx, "alice", "bob", 2); err != nil {
-			return err
-		}
+	if err := makePayments(ctx, out, teller); err != nil {
+		return err
 	}
-	fmt.Fprintln(out, "alice had 100, and paid bob 2, 25 times")
-	refusal := teller.pay(ctx, "bob", "carol", 60)
-	if !errors.Is(refusal, errRefused) {
-		return errors.Join(errors.New("an overdraft was not refused"), refusal)
-	}
-	fmt.Fprintln(out, "bob cannot pay carol 60:", refusal)
 
 	network.Isolate(configs[leader].Peers[leader])
 	if err := teller.pay(ctx, "bob", "carol", 20); err != nil {
@@ -90,7 +87,26 @@ func run(out io.Writer) error {
 	defer restarted.Close()
 	branches[leader] = restarted
 	fmt.Fprintln(out, "the old leader has restarted")
+	return printBalances(ctx, out, branches)
+}
 
+// makePayments makes enough transfers for a snapshot, and then tries an overdraft.
+func makePayments(ctx context.Context, out io.Writer, teller *teller) error {
+	for range 25 {
+		if err := teller.pay(ctx, "alice", "bob", 2); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(out, "alice had 100, and paid bob 2, 25 times")
+	refusal := teller.pay(ctx, "bob", "carol", 60)
+	if !errors.Is(refusal, errRefused) {
+		return errors.Join(errors.New("an overdraft was not refused"), refusal)
+	}
+	fmt.Fprintln(out, "bob cannot pay carol 60:", refusal)
+	return nil
+}
+
+func printBalances(ctx context.Context, out io.Writer, branches map[int]*branch) error {
 	for id := 1; id <= len(branches); id++ {
 		balances, err := branches[id].balances(ctx)
 		if err != nil {

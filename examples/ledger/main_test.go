@@ -32,7 +32,7 @@ node 3 holds map[alice:50 bob:30 carol:20]
 	})
 }
 
-// A bank is three branches, seen from one that follows.
+// A bank is a running ensemble of three branches. Tests use the leader and one of the followers.
 type bank struct {
 	network                  *transport.Network
 	leader, follower         *branch
@@ -41,7 +41,8 @@ type bank struct {
 
 func openBank(t *testing.T) bank {
 	network := transport.NewNetwork()
-	configs, branches := configure(network), map[int]*branch{}
+	configs := configure(network)
+	branches := map[int]*branch{}
 	for id, cfg := range configs {
 		b, err := openBranch(cfg)
 		require.NoError(t, err)
@@ -51,7 +52,8 @@ func openBank(t *testing.T) bank {
 	for _, b := range branches {
 		require.NoError(t, b.Sync(t.Context()))
 	}
-	leader, hosts := branches[1].Status().Leader, configs[1].Peers
+	leader := branches[1].Status().Leader
+	hosts := configs[1].Peers
 	follower := leader%3 + 1
 	return bank{network, branches[leader], branches[follower], hosts[leader], hosts[follower]}
 }
@@ -59,13 +61,14 @@ func openBank(t *testing.T) bank {
 func TestTransferRunsOnceWhenItsReplyIsLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := openBank(t)
-		teller, paid := b.follower.newTeller(), make(chan error, 1)
+		teller := b.follower.newTeller()
+		paid := make(chan error, 1)
 		want := map[string]int64{"alice": 90, "bob": 10}
 
 		b.network.Block(b.leaderHost, b.followerHost)
 		go func() { paid <- teller.pay(t.Context(), "alice", "bob", 10) }()
 		synctest.Wait()
-		require.Equal(t, want, b.leader.ledger.balances(), "committed, but the teller cannot know")
+		require.Equal(t, want, b.leader.ledger.balances(), "the transfer is committed, but the teller cannot know that")
 		b.network.Isolate(b.leaderHost)
 
 		require.NoError(t, <-paid)
@@ -89,7 +92,7 @@ func TestOutcomeStaysUnknownWhenNoLeaderCanBeAsked(t *testing.T) {
 	})
 }
 
-func TestRestoredLedgerSkipsWhatItsSnapshotHolds(t *testing.T) {
+func TestRestoredLedgerSkipsATransferThatIsInItsSnapshot(t *testing.T) {
 	record, err := json.Marshal(transfer{"teller", 1, "alice", "bob", 10})
 	require.NoError(t, err)
 	batch := []txnlog.Record{{Data: record}}

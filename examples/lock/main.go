@@ -1,5 +1,5 @@
-// Lock has five sessions pay into one account. Each reads the balance, works for a while
-// and writes it back, which would lose payments without the lock.
+// Lock shows five sessions that pay into one account. Each session reads the balance, works for a while, and writes the
+// new balance. Without the lock, some payments would be lost.
 //
 //	go run ./examples/lock
 package main
@@ -29,14 +29,14 @@ const (
 	lockPath    = "/locks/balance"
 )
 
-// pay adds to the balance under the lock. work stands for whatever takes time.
+// pay adds to the balance under the lock. work stands for any slow step between the read and the write.
 func pay(ctx context.Context, c *client.Client, amount int, work func()) (err error) {
 	hold, err := recipe.Lock(ctx, c, lockPath)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, hold.Release()) }()
-	ctx = hold.Context() // ends before anybody else can have the lock
+	ctx = hold.Context() // This context ends before anybody else can acquire the lock.
 
 	old, err := balance(ctx, c)
 	if err != nil {
@@ -44,8 +44,8 @@ func pay(ctx context.Context, c *client.Client, amount int, work func()) (err er
 	}
 	work()
 
-	// A process that is frozen here does not see its context end. So the write is fenced:
-	// it is refused if the lock has passed on.
+	// A process that is frozen here does not see its context end. The write is therefore fenced: the ensemble refuses
+	// it if this session no longer holds the lock.
 	_, err = hold.Write(ctx, c, client.SetOp(balancePath, []byte(strconv.Itoa(old+amount)), tree.AnyVersion))
 	return err
 }
@@ -65,7 +65,7 @@ func main() {
 }
 
 func demo(ctx context.Context, out io.Writer) error {
-	// A real service gives its node Peers and a Dir, or reaches an ensemble with client.Dial.
+	// A real service would set Peers and Dir, or connect to an existing ensemble with client.Dial.
 	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err

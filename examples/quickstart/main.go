@@ -32,12 +32,17 @@ func run(out io.Writer) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 
-	// A real service starts one node in each replica, with a Dir and TCP.
-	network, peers := transport.NewNetwork(), map[int]string{1: "a", 2: "b", 3: "c"}
+	// A real service starts one node in each replica, with a data directory and the TCP transport.
+	network := transport.NewNetwork()
+	peers := map[int]string{1: "a", 2: "b", 3: "c"}
 	nodes := map[int]*embed.Node{}
 	for id, name := range peers {
 		node, err := embed.Start(embed.Config{
-			ID: id, Peers: peers, Transport: network.Host(name), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler),
+			ID:        id,
+			Peers:     peers,
+			Transport: network.Host(name),
+			FS:        txnlog.NewMemFS(),
+			Logger:    slog.New(slog.DiscardHandler),
 		})
 		if err != nil {
 			return err
@@ -49,7 +54,7 @@ func run(out io.Writer) error {
 		return err
 	}
 	leader := nodes[1].Status().Leader
-	first, second := leader%3+1, (leader+1)%3+1
+	first, second := leader%3+1, (leader+1)%3+1 // the two followers
 	fmt.Fprintf(out, "three nodes are up, and node %d leads\n", leader)
 
 	writer, err := nodes[first].Connect(ctx)
@@ -66,20 +71,8 @@ func run(out io.Writer) error {
 		return err
 	}
 
-	// The leader stops with writes in flight. No caller notices.
-	var created []*client.Pending[string]
-	for i := range jobs {
-		created = append(created, writer.CreateAsync(ctx, "/app/job-", nil, client.Sequential))
-		if i == jobs/2 {
-			if err := nodes[leader].Close(); err != nil {
-				return err
-			}
-		}
-	}
-	for _, job := range created {
-		if _, err := job.Wait(ctx); err != nil {
-			return err
-		}
+	if err := writeJobsAndStop(ctx, writer, nodes[leader]); err != nil {
+		return err
 	}
 	fmt.Fprintf(out, "stopped node %d amid %d writes, and node %d leads\n", leader, jobs, nodes[first].Status().Leader)
 
@@ -94,7 +87,7 @@ func run(out io.Writer) error {
 	return nil
 }
 
-// writeAndWatch writes through one node, and sees each write arrive on another.
+// writeAndWatch writes through one node, and watches each write arrive on another node.
 func writeAndWatch(ctx context.Context, out io.Writer, writer, reader *client.Client) error {
 	for event, err := range reader.Watch(ctx, "/app") {
 		if err != nil {
@@ -110,6 +103,25 @@ func writeAndWatch(ctx context.Context, out io.Writer, writer, reader *client.Cl
 			return nil
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeJobsAndStop creates the jobs, and stops the leader half-way, with writes in flight. No write fails.
+func writeJobsAndStop(ctx context.Context, writer *client.Client, leader *embed.Node) error {
+	var created []*client.Pending[string]
+	for i := range jobs {
+		created = append(created, writer.CreateAsync(ctx, "/app/job-", nil, client.Sequential))
+		if i == jobs/2 {
+			if err := leader.Close(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, job := range created {
+		if _, err := job.Wait(ctx); err != nil {
 			return err
 		}
 	}

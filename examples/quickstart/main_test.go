@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestQuickstartLosesNothingWithItsLeader(t *testing.T) {
+func TestQuickstartLosesNothingWhenItsLeaderStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		require.NoError(t, run(&out))

@@ -1,6 +1,6 @@
-// Scheduler is a service of three replicas, one of which deals out jobs. scheduler.go is
-// the part to copy: it has a fenced election, a member list, a watched setting and unique
-// ids. This file runs the three in one process, and stops the leader.
+// Scheduler is a service of three replicas, whose leader assigns jobs. scheduler.go is the part to copy: it uses a
+// fenced election, a member list, a watched setting and unique ids. This file runs the three replicas in one process,
+// and stops the leader.
 //
 //	go run ./examples/scheduler
 package main
@@ -31,14 +31,20 @@ func demo(out io.Writer) error {
 	all, stopAll := context.WithCancelCause(context.Background())
 	defer stopAll(nil)
 
-	// A real service runs one replica in each process, with a Dir and TCP.
-	network, peers := transport.NewNetwork(), map[int]string{1: "a", 2: "b", 3: "c"}
-	jobs, stop := make(chan job), map[string]context.CancelFunc{}
+	// A real service runs one replica in each process, with a data directory and the TCP transport.
+	network := transport.NewNetwork()
+	peers := map[int]string{1: "a", 2: "b", 3: "c"}
+	jobs := make(chan job)
+	stop := map[string]context.CancelFunc{}
 	for id, name := range peers {
 		ctx, cancel := context.WithCancel(all)
 		stop[name] = cancel
 		cfg := embed.Config{
-			ID: id, Peers: peers, Transport: network.Host(name), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler),
+			ID:        id,
+			Peers:     peers,
+			Transport: network.Host(name),
+			FS:        txnlog.NewMemFS(),
+			Logger:    slog.New(slog.DiscardHandler),
 		}
 		replicas.Go(func() {
 			if err := (replica{name, jobs}).serve(ctx, cfg); ctx.Err() == nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/embed/embedtest"
 )
 
-func TestTheDemoGoesOnWithoutItsFirstLeader(t *testing.T) {
+func TestTheDemoContinuesWithoutItsFirstLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		require.NoError(t, demo(&out))
@@ -28,7 +28,8 @@ func TestTheDemoGoesOnWithoutItsFirstLeader(t *testing.T) {
 
 func TestTheLeaderFollowsThePauseSetting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, jobs := embedtest.NewCluster(t, 1).Connect(1), make(chan job)
+		c := embedtest.NewCluster(t, 1).Connect(1)
+		jobs := make(chan job)
 		ctx, stop := context.WithCancel(t.Context())
 		done := make(chan error)
 		go func() { done <- replica{"a", jobs}.run(ctx, c) }()
@@ -36,7 +37,7 @@ func TestTheLeaderFollowsThePauseSetting(t *testing.T) {
 
 		_, err := c.Create(ctx, "/cron/pause", []byte("5000"))
 		require.NoError(t, err)
-		<-jobs // its pause may have begun before the change
+		<-jobs // The pause before this job may have begun before the setting changed.
 		began := time.Now()
 		<-jobs
 		assert.Equal(t, 5*time.Second, time.Since(began))

@@ -14,10 +14,10 @@ import (
 type job struct {
 	id             int64
 	leader, worker string
-	term           context.Context // ends before the next leader's begins
+	term           context.Context // ends before the next leader's term begins
 }
 
-// A replica is one copy of the service. The one that leads deals jobs out to them all.
+// A replica is one copy of the service. The leader assigns jobs to all the replicas.
 type replica struct {
 	name string
 	jobs chan<- job
@@ -29,7 +29,7 @@ func (r replica) serve(ctx context.Context, cfg embed.Config) error {
 		return err
 	}
 	defer node.Close()
-	return recipe.Supervise(ctx, node.Connect, r.run) // runs it again if the session expires
+	return recipe.Supervise(ctx, node.Connect, r.run) // calls r.run again if the session expires
 }
 
 func (r replica) run(ctx context.Context, c *client.Client) error {
@@ -57,7 +57,7 @@ func (r replica) run(ctx context.Context, c *client.Client) error {
 				continue
 			}
 			worker := members[id%int64(len(members))].Name
-			// Fenced: a leader that was paused and replaced cannot record a job.
+			// The write is fenced, so a leader that was paused and replaced cannot record a job.
 			if _, err := token.Write(term, c, client.CreateOp(fmt.Sprint("/cron/job-", id), []byte(worker))); err != nil {
 				return err
 			}

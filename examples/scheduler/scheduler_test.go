@@ -12,10 +12,12 @@ import (
 
 func TestASuccessorTakesOverFromAnIsolatedLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cluster, jobs := embedtest.NewCluster(t, 3), make(chan job)
+		cluster := embedtest.NewCluster(t, 3)
+		jobs := make(chan job)
 		nodes := map[string]int{"a": 1, "b": 2, "c": 3}
 		for name, id := range nodes {
-			go recipe.Supervise(t.Context(), cluster.Node(id).Connect, replica{name, jobs}.run) //nolint:errcheck // ends with the test
+			r := replica{name, jobs}
+			go recipe.Supervise(t.Context(), cluster.Node(id).Connect, r.run) //nolint:errcheck // ends with the test
 		}
 		first := <-jobs
 		cluster.Isolate(nodes[first.leader])
@@ -25,7 +27,7 @@ func TestASuccessorTakesOverFromAnIsolatedLeader(t *testing.T) {
 			next := <-jobs
 			require.False(t, seen[next.id], "job %d came twice", next.id)
 			seen[next.id] = true
-			require.NotEqual(t, first.leader, next.leader, "the isolated leader went on")
+			require.NotEqual(t, first.leader, next.leader, "the isolated leader kept assigning jobs")
 			require.Error(t, first.term.Err(), "two leaders at once")
 			require.NotEqual(t, first.leader, next.worker, "a job went to the isolated replica")
 		}
