@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+
+	"github.com/zooid/zooid/internal/base/chunk"
 )
 
 const (
@@ -38,9 +39,7 @@ func isVersionError(err error) bool {
 	return is
 }
 
-func checksum(seed uint32, p []byte) uint32 {
-	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), p)
-}
+func checksum(seed uint32, p []byte) uint32 { return chunk.Checksum(seed, p) }
 
 func headerSize(h header) int64 { return int64(headerPrefixSize + binary.Size(h) + checksumSize) }
 

@@ -48,6 +48,7 @@ func storedFiles(t testing.TB, closed bool) (files [][]byte) {
 
 // reseal mends the checksums of a file as far as its lengths lead.
 func reseal(name string, file []byte) {
+	const chunkLengthSize = 4
 	le := binary.LittleEndian
 	if len(file) < headerPrefixSize {
 		return
@@ -61,8 +62,8 @@ func reseal(name string, file []byte) {
 	if name == metaName && len(file) > metaCopySize {
 		reseal(name, file[metaCopySize:])
 	}
-	for sum := uint32(0); n.kind == snapshotFile && at+chunkPrefixSize <= len(file); {
-		end := int64(at) + chunkPrefixSize + int64(le.Uint32(file[at:]))
+	for sum := uint32(0); n.kind == snapshotFile && at+chunkLengthSize <= len(file); {
+		end := int64(at) + chunkLengthSize + int64(le.Uint32(file[at:]))
 		if end+checksumSize > int64(len(file)) {
 			return
 		}

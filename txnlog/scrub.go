@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/zooid/zooid/internal/base/chunk"
 )
 
 // openCost is what opening a file counts for in Scrub, so that small files do not
@@ -19,9 +21,8 @@ type scrubPass struct {
 	lastSegment uint64
 
 	nextSnapshot Zxid      // those below it are done
-	snapshot     *snapshot // the one that offset and checksum belong to
-	offset       int64
-	checksum     uint32
+	snapshot     *snapshot // the snapshot that nextChunk belongs to
+	nextChunk    chunk.Position
 
 	nextSegment uint64   // those below it are done
 	segment     *segment // the one that position belongs to
@@ -121,26 +122,25 @@ func (l *Log) scrubSnapshot(s *snapshot, budget int64) (used int64, err error) {
 		return 0, unlessDamage(err)
 	}
 	if resumed {
-		r.offset = p.offset
-		r.checksum = p.checksum
+		r.seek(p.nextChunk)
 	}
 	dropCache(r.file)
-	start := r.offset
-	for err == nil && r.offset-start < budget {
-		err = r.readChunk()
+	start := r.chunks.Position().Offset
+	for err == nil && used < budget {
+		err = r.chunks.Next()
+		used = r.chunks.Position().Offset - start
 	}
 	dropCache(r.file)
 	r.judge(err)
 	if err == nil {
 		p.snapshot = s
 		p.nextSnapshot = s.zxid
-		p.offset = r.offset
-		p.checksum = r.checksum
+		p.nextChunk = r.chunks.Position()
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return r.offset - start, errors.Join(unlessDamage(err), r.Close())
+	return used, errors.Join(unlessDamage(err), r.Close())
 }
 
 // pinSegmentToScrub returns the next segment, or nil; a cursor at its start; and

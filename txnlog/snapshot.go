@@ -2,18 +2,15 @@ package txnlog
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
+
+	"github.com/zooid/zooid/internal/base/chunk"
 )
 
-const (
-	chunkPrefixSize = 4
-	maxChunkSize    = 256 << 10
-	// snapshotSyncInterval bounds the unsynced data that a sync of the log may
-	// have to wait behind.
-	snapshotSyncInterval = 4 << 20
-)
+// snapshotSyncInterval is how many bytes of a snapshot are written between syncs. It bounds the unsynced
+// data that a sync of the log may have to wait behind.
+const snapshotSyncInterval = 4 << 20
 
 type snapshotHeader struct{ Zxid Zxid }
 
@@ -60,9 +57,24 @@ type SnapshotWriter struct {
 	path string // empty once the file is kept or removed
 	file File   // nil once closed
 
-	chunk          []byte // room for the length, and the data so far
-	checksum       uint32
-	offset, synced int64
+	chunks *chunk.Writer // writes to file, after the header
+}
+
+// A syncingWriter writes sequentially to a file, and syncs it after every snapshotSyncInterval bytes.
+type syncingWriter struct {
+	file   File
+	offset int64 // of the next write
+	synced int64 // the offset at the last sync
+}
+
+func (w *syncingWriter) Write(p []byte) (int, error) {
+	n, err := w.file.WriteAt(p, w.offset)
+	w.offset += int64(n)
+	if err != nil || w.offset-w.synced < snapshotSyncInterval {
+		return n, err
+	}
+	w.synced = w.offset
+	return n, w.file.Sync()
 }
 
 // CreateSnapshot starts a snapshot of the state at z. Several may be under way.
@@ -76,7 +88,8 @@ func (l *Log) CreateSnapshot(z Zxid) (*SnapshotWriter, error) {
 		return nil, l.fail(err)
 	}
 	h := &snapshotHeader{Zxid: z}
-	w := &SnapshotWriter{log: l, zxid: z, path: path, file: f, chunk: make([]byte, chunkPrefixSize), offset: headerSize(h)}
+	w := &SnapshotWriter{log: l, zxid: z, path: path, file: f}
+	w.chunks = chunk.NewWriter(&syncingWriter{file: f, offset: headerSize(h)}, 0)
 	if _, err := f.WriteAt(encodeHeader(h), 0); err != nil {
 		w.Abort()
 		return nil, l.fail(err)
@@ -96,30 +109,8 @@ func (w *SnapshotWriter) Write(p []byte) (int, error) {
 	if err := w.usable(); err != nil {
 		return 0, err
 	}
-	for rest := p; len(rest) > 0; {
-		room := chunkPrefixSize + maxChunkSize - len(w.chunk)
-		n := min(len(rest), room)
-		w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]
-		if n == room {
-			if err := w.writeChunk(); err != nil {
-				return len(p) - len(rest), w.log.fail(err)
-			}
-		}
-	}
-	return len(p), nil
-}
-
-func (w *SnapshotWriter) writeChunk() error {
-	binary.LittleEndian.PutUint32(w.chunk, uint32(len(w.chunk)-chunkPrefixSize))
-	w.checksum = checksum(w.checksum, w.chunk)
-	w.chunk = binary.LittleEndian.AppendUint32(w.chunk, w.checksum)
-	n, err := w.file.WriteAt(w.chunk, w.offset)
-	w.chunk, w.offset = w.chunk[:chunkPrefixSize], w.offset+int64(n)
-	if err != nil || w.offset-w.synced < snapshotSyncInterval {
-		return err
-	}
-	w.synced = w.offset
-	return w.file.Sync()
+	n, err := w.chunks.Write(p)
+	return n, w.log.fail(err)
 }
 
 // Commit keeps the snapshot, which must be of a record that the log holds
@@ -199,12 +190,7 @@ func (w *SnapshotWriter) Install() error {
 
 // keep ends the file, and makes it durable under its proper name.
 func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
-	if len(w.chunk) > chunkPrefixSize {
-		if err := w.writeChunk(); err != nil {
-			return nil, err
-		}
-	}
-	if err := w.writeChunk(); err != nil { // the empty one
+	if err := w.chunks.Close(); err != nil {
 		return nil, err
 	}
 	f := w.file
@@ -237,5 +223,7 @@ func (w *SnapshotWriter) Abort() {
 	if w.path != "" && !closed {
 		_ = w.log.fs.Remove(w.path)
 	}
-	w.file, w.path, w.chunk = nil, "", nil
+	w.file = nil
+	w.path = ""
+	w.chunks = nil
 }

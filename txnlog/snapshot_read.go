@@ -1,11 +1,12 @@
 package txnlog
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
+
+	"github.com/zooid/zooid/internal/base/chunk"
 )
 
 // A SnapshotReader reads a snapshot, which Purge keeps until it is closed. It
@@ -15,12 +16,7 @@ type SnapshotReader struct {
 	snapshot *snapshot
 	file     File // nil once closed
 	size     int64
-
-	offset   int64
-	checksum uint32
-	buffer   []byte
-	unread   []byte
-	err      error
+	chunks   *chunk.Reader // reads from file, after the header
 }
 
 // OpenSnapshot opens the snapshot at z, or fails with [ErrPurged].
@@ -75,9 +71,19 @@ func (r *SnapshotReader) open() error {
 	if h.Zxid != r.snapshot.zxid {
 		return damaged(path, 0, "it holds the snapshot at %v", h.Zxid)
 	}
-	r.offset = headerSize(&h)
-	r.size, err = f.Size()
-	return err
+	if r.size, err = f.Size(); err != nil {
+		return err
+	}
+	r.seek(chunk.Position{Offset: headerSize(&h)})
+	return nil
+}
+
+// seek makes r continue with the chunk at p.
+func (r *SnapshotReader) seek(p chunk.Position) {
+	rest := io.NewSectionReader(r.file, p.Offset, max(r.size-p.Offset, 0))
+	r.chunks = chunk.NewReader(rest, p, func(offset int64, reason string) error {
+		return damaged(r.snapshot.path, offset, "%s", reason)
+	})
 }
 
 // verify reads s through, which settles its health.
@@ -90,7 +96,7 @@ func (l *Log) verify(s *snapshot) error {
 		return err
 	}
 	for err == nil {
-		err = r.readChunk()
+		err = r.chunks.Next()
 	}
 	r.judge(err)
 	if errors.Is(err, io.EOF) {
@@ -119,51 +125,14 @@ func (r *SnapshotReader) Size() int64 { return r.size }
 
 // Read implements [io.Reader].
 func (r *SnapshotReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 && r.err == nil {
-		if r.err = r.readChunk(); r.err != nil {
-			r.judge(r.err)
-		}
+	if r.file == nil {
+		return 0, fs.ErrClosed
 	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, r.err
-}
-
-func (r *SnapshotReader) readChunk() error {
-	prefix, err := r.peek(chunkPrefixSize)
+	n, err := r.chunks.Read(p)
 	if err != nil {
-		return err
+		r.judge(err)
 	}
-	length := binary.LittleEndian.Uint32(prefix)
-	if length > maxChunkSize {
-		return damaged(r.snapshot.path, r.offset, "a chunk claims %d bytes", length)
-	}
-	end := chunkPrefixSize + int(length)
-	chunk, err := r.peek(end + checksumSize)
-	if err != nil {
-		return err
-	}
-	if r.checksum = checksum(r.checksum, chunk[:end]); r.checksum != binary.LittleEndian.Uint32(chunk[end:]) {
-		return damaged(r.snapshot.path, r.offset, "a chunk fails its checksum")
-	}
-	r.unread, r.offset = chunk[chunkPrefixSize:end], r.offset+int64(len(chunk))
-	switch {
-	case length > 0:
-		return nil
-	case r.offset < r.size:
-		return damaged(r.snapshot.path, r.offset, "bytes follow the end of the snapshot")
-	}
-	return io.EOF
-}
-
-// peek returns the next n bytes of the file.
-func (r *SnapshotReader) peek(n int) ([]byte, error) {
-	r.buffer = slices.Grow(r.buffer[:0], n)[:n]
-	got, err := readUpTo(r.file, r.buffer, r.offset)
-	if err == nil && got < n {
-		err = damaged(r.snapshot.path, r.offset, "the snapshot is cut short")
-	}
-	return r.buffer, err
+	return n, err
 }
 
 // Close releases the snapshot. Calling it again does nothing.
@@ -172,7 +141,7 @@ func (r *SnapshotReader) Close() error {
 		return nil
 	}
 	err := r.file.Close()
-	r.file, r.unread, r.err = nil, nil, fs.ErrClosed
+	r.file = nil
 	r.log.unpin(&r.snapshot.sharedFile)
 	return err
 }

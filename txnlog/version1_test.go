@@ -85,3 +85,13 @@ func TestVersion1CanTellThatMetaIsNewer(t *testing.T) {
 		require.EqualValues(t, 2, binary.LittleEndian.Uint16(sector[4:]))
 	})
 }
+
+func TestSnapshotIsWrittenByteForByteAsInVersion1(t *testing.T) {
+	onEachVersion1(t, func(t *testing.T, old *fixture) {
+		content, err := readSnapshot(old.open().Log, zxid(1, 3))
+		require.NoError(t, err)
+		f := inMemory(t)
+		require.NoError(t, f.write(zxid(1, 3), content).Install())
+		require.Equal(t, old.load(old.files("snapshot")[0]), f.load(f.files("snapshot")[0]))
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/base/chunk"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/jute"
 	"github.com/zooid/zooid/internal/zk/wire"
@@ -31,7 +32,7 @@ type Download struct {
 // Begin opens a session with digest credentials, and has the server catch up with its
 // leader. timeout bounds each answer. The caller closes conn, which also cancels.
 func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Download, error) {
-	d := &Download{conn, wire.FrameReader{In: conn, Limit: 2 * maxChunkSize}, timeout}
+	d := &Download{conn, wire.FrameReader{In: conn, Limit: 2 * chunk.MaxSize}, timeout}
 	frame, err := d.exchange((&wire.Handshake{Timeout: timeout}).AppendRequest(nil))
 	if err != nil {
 		return nil, err

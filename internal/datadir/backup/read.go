@@ -5,29 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
+	"github.com/zooid/zooid/internal/base/chunk"
 	"github.com/zooid/zooid/internal/server/state"
 )
 
-// ErrDamaged is wrapped by the error for a backup that is cut short or corrupt.
+// ErrDamaged is wrapped by the error for a backup that is truncated or corrupt.
 var ErrDamaged = errors.New("the backup is damaged")
 
-// Read loads a backup, which must be all that r holds.
+func damaged(offset int64, reason string) error {
+	return fmt.Errorf("%w at offset %d: %s", ErrDamaged, offset, reason)
+}
+
+// Read loads and verifies a backup. Nothing may follow the backup in r.
 func Read(r io.Reader) (h Header, m *state.Machine, err error) {
-	chunks := &chunkReader{in: r}
-	if err := chunks.readPrefix(); err != nil {
+	chunks, err := readPrefix(r)
+	if err != nil {
 		return h, nil, err
 	}
 	if err := binary.Read(chunks, binary.LittleEndian, &h); err != nil {
 		return h, nil, err
 	}
-	if m, err = state.Load(chunks); err == nil {
+	m, err = state.Load(chunks)
+	if err == nil {
 		_, err = io.Copy(io.Discard, chunks)
 	}
 	switch {
-	case chunks.err != nil && !errors.Is(chunks.err, io.EOF):
-		return h, nil, chunks.err // without what the loaders made of it
+	case chunks.Err() != nil && !errors.Is(chunks.Err(), io.EOF):
+		return h, nil, chunks.Err() // the root cause, without the context that state.Load added
 	case err != nil:
 		return h, nil, fmt.Errorf("reading the backup's state: %w", err)
 	case m.Digest() != h.Digest || m.Zxid != int64(h.Zxid):
@@ -36,78 +41,27 @@ func Read(r io.Reader) (h Header, m *state.Machine, err error) {
 	return h, m, nil
 }
 
-// A chunkReader returns only verified bytes, and io.EOF only at a verified end.
-type chunkReader struct {
-	in     io.Reader
-	offset int64 // of the next chunk
-	sum    uint32
-	buffer []byte
-	unread []byte
-	err    error
-}
-
-func (r *chunkReader) damaged(reason string) error {
-	return fmt.Errorf("%w at offset %d: %s", ErrDamaged, r.offset, reason)
-}
-
-// fill adds n bytes to the buffer.
-func (r *chunkReader) fill(n int) error {
-	have := len(r.buffer)
-	r.buffer = slices.Grow(r.buffer, n)[:have+n]
-	_, err := io.ReadFull(r.in, r.buffer[have:])
+// readPrefix checks the magic and the format version, and returns a reader of the chunks that follow them.
+func readPrefix(r io.Reader) (*chunk.Reader, error) {
+	prefix := make([]byte, prefixSize)
+	_, err := io.ReadFull(r, prefix)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return r.damaged("it is cut short")
+		return nil, damaged(0, "it is cut short")
 	}
-	return err
-}
-
-// readPrefix believes the version only once the first chunk has vouched for it, so that
-// a flipped bit cannot pass for a newer format.
-func (r *chunkReader) readPrefix() error {
-	if err := r.fill(prefixSize); err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	if string(r.buffer[:len(Magic)]) != Magic {
-		return r.damaged("it does not begin as a zooid backup does")
+	if string(prefix[:len(Magic)]) != Magic {
+		return nil, damaged(0, "it does not begin as a zooid backup does")
 	}
-	version := binary.LittleEndian.Uint16(r.buffer[len(Magic):])
-	r.sum, r.offset = checksum(0, r.buffer), int64(prefixSize)
-	if r.err = r.readChunk(); r.err == nil && version != formatVersion {
-		return fmt.Errorf("the backup has format version %d, and this program reads only %d", version, formatVersion)
+	// The first chunk's checksum also covers the prefix. It is verified before the version is compared, so that
+	// a flipped bit is reported as damage and not as a newer format.
+	chunks := chunk.NewReader(r, chunk.Position{Offset: int64(prefixSize), Checksum: chunk.Checksum(0, prefix)}, damaged)
+	if err := chunks.Next(); err != nil {
+		return nil, err
 	}
-	return r.err
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 && r.err == nil {
-		r.err = r.readChunk()
+	if version := binary.LittleEndian.Uint16(prefix[len(Magic):]); version != formatVersion {
+		return nil, fmt.Errorf("the backup has format version %d, and this program reads only %d", version, formatVersion)
 	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, r.err
-}
-
-func (r *chunkReader) readChunk() error {
-	r.buffer = r.buffer[:0]
-	if err := r.fill(wordSize); err != nil {
-		return err
-	}
-	length := binary.LittleEndian.Uint32(r.buffer)
-	if length > maxChunkSize {
-		return r.damaged(fmt.Sprintf("a chunk claims %d bytes", length))
-	}
-	if err := r.fill(int(length) + wordSize); err != nil {
-		return err
-	}
-	end := wordSize + length
-	if r.sum = checksum(r.sum, r.buffer[:end]); r.sum != binary.LittleEndian.Uint32(r.buffer[end:]) {
-		return r.damaged("a chunk fails its checksum")
-	}
-	if r.unread, r.offset = r.buffer[wordSize:end], r.offset+int64(len(r.buffer)); length > 0 {
-		return nil
-	}
-	if _, err := io.ReadFull(r.in, r.buffer[:1]); err != nil {
-		return err
-	}
-	return r.damaged("bytes follow its end")
+	return chunks, nil
 }

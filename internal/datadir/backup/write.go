@@ -7,10 +7,10 @@ package backup
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/chunk"
 	"github.com/zooid/zooid/internal/server/pipeline"
 	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/zab"
@@ -22,8 +22,7 @@ const Magic = "ZBAK"
 const (
 	formatVersion = 1
 	prefixSize    = len(Magic) + 2 // with the version
-	wordSize      = 4              // of a length or a checksum
-	maxChunkSize  = 256 << 10
+
 )
 
 // A Header says what a backup is of. Its fields are stored in order.
@@ -56,50 +55,15 @@ func (s Source) Write(w io.Writer) error {
 	if _, err := w.Write(prefix); err != nil {
 		return err
 	}
-	chunks := &chunkWriter{out: w, sum: checksum(0, prefix), chunk: make([]byte, wordSize)}
+	chunks := chunk.NewWriter(w, chunk.Checksum(0, prefix))
 	if err := binary.Write(chunks, binary.LittleEndian, s.Header); err != nil {
 		return err
 	}
-	if err := chunks.flush(); err != nil {
+	if err := chunks.Flush(); err != nil { // the header has a chunk of its own
 		return err
 	}
 	if _, err := s.state.WriteTo(chunks); err != nil {
 		return err
 	}
-	if len(chunks.chunk) > wordSize {
-		if err := chunks.flush(); err != nil {
-			return err
-		}
-	}
-	return chunks.flush() // the empty chunk that marks the end
-}
-
-func checksum(seed uint32, p []byte) uint32 {
-	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), p)
-}
-
-type chunkWriter struct {
-	out   io.Writer
-	sum   uint32
-	chunk []byte // room for the length, and the data so far
-}
-
-func (w *chunkWriter) Write(p []byte) (written int, err error) {
-	for err == nil && written < len(p) {
-		n := min(len(p)-written, wordSize+maxChunkSize-len(w.chunk))
-		w.chunk, written = append(w.chunk, p[written:written+n]...), written+n
-		if len(w.chunk) == wordSize+maxChunkSize {
-			err = w.flush()
-		}
-	}
-	return written, err
-}
-
-func (w *chunkWriter) flush() error {
-	binary.LittleEndian.PutUint32(w.chunk, uint32(len(w.chunk)-wordSize))
-	w.sum = checksum(w.sum, w.chunk)
-	whole := binary.LittleEndian.AppendUint32(w.chunk, w.sum)
-	w.chunk = whole[:wordSize]
-	_, err := w.out.Write(whole)
-	return err
+	return chunks.Close()
 }
