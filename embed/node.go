@@ -93,7 +93,7 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
 		DynamicMembership: cfg.DynamicMembership, Founders: cfg.listed(),
 		OnMembers:      func(m Membership) { p.Describe(describe(m)) },
-		MachineVersion: state.LatestRules, OnVersion: p.SetRules,
+		MachineVersion: state.LatestRules, OnVersion: p.Store().SetRules,
 		Answer: p.Answer,
 		OnLink: func(link *zab.Link) {
 			if link == nil {
@@ -102,7 +102,7 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 				p.SetLink(link)
 			}
 		},
-	}, p)
+	}, p.Store())
 }
 
 func (n *Node) run() {

@@ -14,7 +14,7 @@ type Status struct {
 
 // Status describes the node. It needs no quorum.
 func (n *Node) Status() Status {
-	counts := n.pipeline.Counts()
+	counts := n.pipeline.Store().Counts()
 	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
 }
 

@@ -44,7 +44,7 @@ type Source struct {
 
 // Freeze returns the state that a node has now.
 func Freeze(p *pipeline.Pipeline, r *zab.Replicator) Source {
-	image := p.Image()
+	image := p.Store().Image()
 	zxid := txnlog.Zxid(image.Zxid)
 	return Source{Header{r.ClusterID(), zxid, image.Digest, time.Now().UnixMilli(), max(r.Status().Epoch, zxid.Epoch())}, image}
 }

@@ -61,7 +61,7 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 	if readOnly && (!c.server.ReadOnlyMode || !h.ReadOnly) {
 		return reply, false
 	}
-	if zxid := p.Zxid(); h.LastZxid > zxid {
+	if zxid := p.Store().Zxid(); h.LastZxid > zxid {
 		c.server.warnings.Warn("refused a client that has seen a later zxid, as after a loss of data",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid), "applied", fmt.Sprintf("%#x", zxid))
 		return reply, false
@@ -102,7 +102,7 @@ func (s *Server) catchUp(ctx context.Context, h wire.Handshake) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, pipeline.LeaderlessAfter)
 	defer cancel()
-	if h.Session == 0 && h.LastZxid <= s.Pipeline.Zxid() {
+	if h.Session == 0 && h.LastZxid <= s.Pipeline.Store().Zxid() {
 		_, err := s.Replicator.Link(ctx)
 		return err == nil
 	}

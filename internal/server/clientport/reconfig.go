@@ -57,7 +57,7 @@ func (c *conn) reconfigure(req *request, body *jute.Reader) error {
 		return err
 	}
 	// The leader describes the membership once it has applied it.
-	for serverline.VersionOf(s.Pipeline.Description()) < changed.Version {
+	for serverline.VersionOf(s.Pipeline.Store().Description()) < changed.Version {
 		if time.Sleep(time.Millisecond); ctx.Err() != nil {
 			return ctx.Err()
 		}

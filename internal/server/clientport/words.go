@@ -125,7 +125,7 @@ func (s *Server) conf(out *bytes.Buffer) {
 		fmt.Fprintln(out, line)
 	}
 	if !s.Standalone {
-		fmt.Fprintf(out, "membership: \n%s", s.Pipeline.Description())
+		fmt.Fprintf(out, "membership: \n%s", s.Pipeline.Store().Description())
 	}
 }
 
@@ -152,7 +152,7 @@ func (s *Server) summary(out *bytes.Buffer, withClients bool) {
 	}
 	fmt.Fprintf(out, "Latency min/avg/max: %d/%.4f/%d\nReceived: %d\nSent: %d\nConnections: %d\nOutstanding: %d\nZxid: %#x\nMode: %s\nNode count: %d\n",
 		t.minLatency.Milliseconds(), t.meanMillis(), t.maxLatency.Milliseconds(), t.received, t.sent,
-		len(conns), s.outstanding(conns), s.Pipeline.Zxid(), mode, s.Pipeline.Counts().Znodes+1) // ZooKeeper counts the root twice
+		len(conns), s.outstanding(conns), s.Pipeline.Store().Zxid(), mode, s.Pipeline.Store().Counts().Znodes+1) // ZooKeeper counts the root twice
 }
 
 func (s *Server) srst(out *bytes.Buffer) {

@@ -3,13 +3,11 @@ package clientport
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/zooid/zooid/internal/client/backend"
-	"github.com/zooid/zooid/internal/server/state"
+	"github.com/zooid/zooid/internal/server/store"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/watch"
 	"github.com/zooid/zooid/zab"
@@ -17,10 +15,8 @@ import (
 
 // The words that look into the state.
 
-type watches = iter.Seq2[int64, backend.Watch]
-
 func (s *Server) mntr(out *bytes.Buffer) {
-	t, conns, counts, status := s.stats.read(), s.connections(), s.Pipeline.Counts(), s.Replicator.Status()
+	t, conns, counts, status := s.stats.read(), s.connections(), s.Pipeline.Store().Counts(), s.Replicator.Status()
 	put := func(key string, value any) { fmt.Fprintf(out, "zk_%s\t%v\n", key, value) }
 	put("version", version)
 	put("server_state", s.mode())
@@ -36,9 +32,9 @@ func (s *Server) mntr(out *bytes.Buffer) {
 	put("global_sessions", counts.Sessions)
 	put("local_sessions", 0)
 	put("uptime", time.Since(s.started).Milliseconds())
-	s.Pipeline.Inspect(func(m *state.Machine, _ watches) {
-		put("ephemerals_count", m.Tree.EphemeralCount())
-		put("approximate_data_size", m.Tree.Bytes())
+	s.Pipeline.Store().View(func(v *store.View) {
+		put("ephemerals_count", v.Machine.Tree.EphemeralCount())
+		put("approximate_data_size", v.Machine.Tree.Bytes())
 	})
 	seated, roles := 0, map[zab.Role]int{}
 	for _, n := range status.Nodes {
@@ -58,17 +54,17 @@ func (s *Server) mntr(out *bytes.Buffer) {
 }
 
 func (s *Server) hash(out *bytes.Buffer) {
-	s.Pipeline.Inspect(func(m *state.Machine, _ watches) { fmt.Fprintf(out, "%x: %d\n", m.Zxid, m.Digest()) })
+	s.Pipeline.Store().View(func(v *store.View) { fmt.Fprintf(out, "%x: %d\n", v.Machine.Zxid, v.Machine.Digest()) })
 }
 
 // dump has the form that ZooKeeper's followers print.
 func (s *Server) dump(out *bytes.Buffer) {
 	owned := map[string][]string{}
-	s.Pipeline.Inspect(func(m *state.Machine, _ watches) {
-		fmt.Fprintf(out, "SessionTracker dump:\nGlobal Sessions(%d):\n", m.Sessions.Len())
-		for session := range m.Sessions.All() {
+	s.Pipeline.Store().View(func(v *store.View) {
+		fmt.Fprintf(out, "SessionTracker dump:\nGlobal Sessions(%d):\n", v.Machine.Sessions.Len())
+		for session := range v.Machine.Sessions.All() {
 			fmt.Fprintf(out, "%s\t%dms\n", sessionName(session.ID), session.Timeout.Milliseconds())
-			if paths := m.Tree.Ephemerals(session.ID); len(paths) > 0 {
+			if paths := v.Machine.Tree.Ephemerals(session.ID); len(paths) > 0 {
 				owned[sessionName(session.ID)+":"] = paths
 			}
 		}
@@ -82,8 +78,8 @@ func sessionName(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 // dataWatches leaves out watches on children, as ZooKeeper's words do.
 func (s *Server) dataWatches() (bySession, byPath map[string][]string, total int) {
 	bySession, byPath = map[string][]string{}, map[string][]string{}
-	s.Pipeline.Inspect(func(_ *state.Machine, all watches) {
-		for id, w := range all {
+	s.Pipeline.Store().View(func(v *store.View) {
+		for id, w := range v.Watches() {
 			if name := sessionName(id); w.Mode != watch.Children {
 				bySession[name], byPath[w.Path] = append(bySession[name], w.Path), append(byPath[w.Path], name)
 				total++

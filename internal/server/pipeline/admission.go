@@ -4,129 +4,146 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
 const (
-	// How many bytes of requests may be waiting before Submit blocks. Every queue
-	// further on, here and on the leader, holds only what these admit, so they are also
-	// the most that a flood puts ahead of another session's write.
+	// sessionBudget and nodeBudget are how many bytes of calls may be queued before Submit blocks.
+	// Every later queue, here and on the leader, holds only admitted calls. So the budgets also bound
+	// what a flood from one session can put ahead of another session's write.
 	sessionBudget = 8 << 20
 	nodeBudget    = 16 << 20
-	// callOverhead is about what a waiting call holds beside its request's bytes.
+	// callOverhead is about how much memory a queued call takes, apart from its request's bytes.
 	callOverhead = 512
-	// ownShare is what a session with nothing waiting may always send, so that it does
-	// not stand in line behind those that have filled the node.
-	ownShare = 8 << 10
+	// freeCallSize is the largest call that is admitted without charge if its session's queue is
+	// empty, so that a quiet session does not wait behind those that have filled the node's budget.
+	freeCallSize = 8 << 10
+
+	// creditStep is how much a busy session takes from the budgets at a time.
+	creditStep = 32 << 10
+	// busyQueueBytes is how much a session must have queued to count as busy. It keeps the credit that
+	// a session holds unused small compared with what it uses.
+	busyQueueBytes = 4 * creditStep
 )
 
-// An account lets a busy session deal with the budgets a step at a time, not call by call.
-// It is empty whenever the queue is.
-type account struct {
-	credit int64 // taken from the budgets, and not used yet
-	spent  int64 // used by calls that have ended, and not given back yet
+// admission is the part of a callQueue that charges calls against the two budgets.
+type admission struct {
+	session, node *semaphore.Weighted
+
+	// Invariant: both are 0 while the queue is empty, so an idle session holds none of the budgets.
+	credit     int64 // taken from the budgets, and not yet used by a call
+	unreturned int64 // freed by completed calls, and not yet returned to the budgets
+
+	// waiters holds the calls that wait for the budgets, each with the function that ends its wait.
+	waiters map[*backend.Call]context.CancelCauseFunc
 }
 
-const (
-	accountStep = 32 << 10
-	// busyBytes keeps what a session holds unused small beside what it uses.
-	busyBytes = 4 * accountStep
-)
-
-// admit waits for room, the only wait on a request's way. If there is none in
-// time, it fails the call. The caller holds s.mu, which is released during a wait.
-func (s *Session) admit(ctx context.Context, e *entry, size int) bool {
-	e.cost = min(int64(size)+callOverhead, sessionBudget)
-	a := &s.account
-	if a.credit < e.cost && e.cost < accountStep && int64(s.queue.len())*e.cost >= busyBytes && s.take(accountStep) {
-		a.credit += accountStep
+// admitLocked charges a call of the given size, and returns the charge. It fails if the queue
+// refuses the call, or if ctx ends while the budgets are used up. It releases mu while it waits.
+func (q *callQueue) admitLocked(ctx context.Context, c *backend.Call, size int) (cost int64, err error) {
+	if err := q.refusalOfLocked(c); err != nil {
+		return 0, err
 	}
-	switch {
-	case a.credit >= e.cost:
-		a.credit -= e.cost
-	case s.take(e.cost):
-	case e.cost <= ownShare && s.queue.len() == 0:
-		e.cost = 0
-	default:
-		if err := s.awaitRoom(ctx, e.call, e.cost); err != nil {
-			e.call.Fail(err)
-			return false
-		}
+	cost = min(int64(size)+callOverhead, sessionBudget)
+	a := &q.admission
+	busy := cost < creditStep && int64(q.entries.len())*cost >= busyQueueBytes
+	if busy && a.credit < cost && a.tryAcquire(creditStep) {
+		a.credit += creditStep
+	}
+	if a.credit >= cost {
+		a.credit -= cost
+		return cost, nil
+	}
+	if a.tryAcquire(cost) {
+		return cost, nil
+	}
+	if cost <= freeCallSize && q.entries.len() == 0 {
+		return 0, nil
+	}
+	return cost, q.awaitBudgetsLocked(ctx, c, cost)
+}
+
+func (a *admission) tryAcquire(cost int64) bool {
+	if !a.session.TryAcquire(cost) {
+		return false
+	}
+	if !a.node.TryAcquire(cost) {
+		a.session.Release(cost)
+		return false
 	}
 	return true
 }
 
-func (s *Session) take(cost int64) bool {
-	if !s.budget.TryAcquire(cost) {
-		return false
-	}
-	taken := s.p.budget.TryAcquire(cost)
-	if !taken {
-		s.budget.Release(cost)
-	}
-	return taken
-}
-
-// awaitRoom gives up as soon as the session would refuse the call: without a
-// quorum, no room may ever come.
-func (s *Session) awaitRoom(ctx context.Context, c *backend.Call, cost int64) error {
-	wait, turnAway := context.WithCancelCause(ctx)
-	defer turnAway(nil)
-	if err := s.refusalOf(c); err != nil {
+func (a *admission) acquire(ctx context.Context, cost int64) error {
+	if err := a.session.Acquire(ctx, cost); err != nil {
 		return err
 	}
-	if s.unadmitted == nil {
-		s.unadmitted = map[*backend.Call]context.CancelCauseFunc{}
+	if err := a.node.Acquire(ctx, cost); err != nil {
+		a.session.Release(cost)
+		return err
 	}
-	s.unadmitted[c] = turnAway
-	s.settleAccount()
-	s.mu.Unlock()
+	return nil
+}
 
-	err := s.budget.Acquire(wait, cost)
-	if err == nil {
-		if err = s.p.budget.Acquire(wait, cost); err != nil {
-			s.budget.Release(cost)
-		}
+// awaitBudgetsLocked waits for both budgets, without mu. It gives up as soon as the queue would
+// refuse the call, because without a quorum the budgets may never be freed.
+func (q *callQueue) awaitBudgetsLocked(ctx context.Context, c *backend.Call, cost int64) error {
+	a := &q.admission
+	waitCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if a.waiters == nil {
+		a.waiters = map[*backend.Call]context.CancelCauseFunc{}
 	}
+	a.waiters[c] = cancel
+	q.returnToBudgetsLocked()
 
-	s.mu.Lock()
-	delete(s.unadmitted, c)
+	q.mu.Unlock()
+	err := a.acquire(waitCtx, cost)
+	q.mu.Lock()
+
+	delete(a.waiters, c)
 	if err != nil {
-		return cmp.Or(ctx.Err(), context.Cause(wait))
+		return cmp.Or(ctx.Err(), context.Cause(waitCtx))
+	}
+	if err := q.refusalOfLocked(c); err != nil {
+		q.releaseLocked(cost)
+		return err
 	}
 	return nil
 }
 
-// turnAwayRefused follows each change of what the session refuses.
-func (s *Session) turnAwayRefused() {
-	for c, turnAway := range s.unadmitted {
-		if err := s.refusalOf(c); err != nil {
-			turnAway(err)
+// cancelRefusedWaitersLocked must follow each change that makes the queue refuse more calls.
+func (q *callQueue) cancelRefusedWaitersLocked() {
+	for c, cancel := range q.admission.waiters {
+		if err := q.refusalOfLocked(c); err != nil {
+			cancel(err)
 		}
 	}
 }
 
-// refusalOf returns why a call may not join the queue, or nil.
-func (s *Session) refusalOf(c *backend.Call) error {
-	if s.refusal != nil || s.state == backend.Suspended && !c.WaitsForResume() {
-		return cmp.Or(c.Err, s.whyNotVouched())
-	}
-	return nil
-}
-
-// release gives back the room of an entry that is not in the queue.
-func (s *Session) release(e *entry) {
-	if s.account.spent += e.cost; s.account.spent >= min(accountStep, int64(s.queue.len())*callOverhead/4) || len(s.unadmitted) > 0 {
-		s.settleAccount()
+// releaseLocked frees the charge of a call that is no longer queued.
+func (q *callQueue) releaseLocked(cost int64) {
+	a := &q.admission
+	a.unreturned += cost
+	// A session may delay returning a quarter of what its queued calls hold at least, up to one
+	// step. With an empty queue that is nothing.
+	mayKeep := min(creditStep, int64(q.entries.len())*callOverhead/4)
+	if a.unreturned >= mayKeep || len(a.waiters) > 0 {
+		q.returnToBudgetsLocked()
 	}
 }
 
-func (s *Session) settleAccount() {
-	a := &s.account
-	if s.queue.len() == 0 || len(s.unadmitted) > 0 {
-		a.credit, a.spent = 0, a.spent+a.credit
+// returnToBudgetsLocked returns what completed calls have freed. It also returns the unused credit,
+// if the queue is empty or a call is waiting.
+func (q *callQueue) returnToBudgetsLocked() {
+	a := &q.admission
+	if q.entries.len() == 0 || len(a.waiters) > 0 {
+		a.unreturned += a.credit
+		a.credit = 0
 	}
-	s.p.budget.Release(a.spent)
-	s.budget.Release(a.spent)
-	a.spent = 0
+	a.node.Release(a.unreturned)
+	a.session.Release(a.unreturned)
+	a.unreturned = 0
 }

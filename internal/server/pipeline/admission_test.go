@@ -15,7 +15,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// fill submits writes until not even a read has room.
+// fill submits writes until the budgets admit not even a read.
 func (a *attachment) fill(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -27,7 +27,7 @@ func (a *attachment) fill(t *testing.T) {
 	}
 }
 
-// waiting submits a request that must wait for room.
+// waiting submits a request that must wait for the budgets.
 func (a *attachment) waiting(t *testing.T, ctx context.Context, req backend.Request) <-chan *backend.Call {
 	admitted := make(chan *backend.Call, 1)
 	go func() { admitted <- a.submit(ctx, req) }()
@@ -36,7 +36,7 @@ func (a *attachment) waiting(t *testing.T, ctx context.Context, req backend.Requ
 	return admitted
 }
 
-func TestFullSessionWaitsForRoomAndHoldsUpNoOther(t *testing.T) {
+func TestFullSessionWaitsWithoutDelayingOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, ctx := newEnsemble(t), t.Context()
 		full, other := e.open(), e.open()
@@ -50,7 +50,7 @@ func TestFullSessionWaitsForRoomAndHoldsUpNoOther(t *testing.T) {
 		admitted := full.waiting(t, ctx, create("/patient", 0))
 		log := e.proposed
 		e.proposed = nil
-		require.NoError(t, e.nodes[0].Apply([]txnlog.Record{{Zxid: e.zxid + 1, Data: log[0]}}))
+		require.NoError(t, e.nodes[0].Store().Apply([]txnlog.Record{{Zxid: e.zxid + 1, Data: log[0]}}))
 		require.False(t, (<-admitted).Done())
 		require.Len(t, e.proposed, 1)
 	})
@@ -70,7 +70,7 @@ func TestFullNodeMakesEverySessionWait(t *testing.T) {
 	})
 }
 
-func TestCallThatWaitsForRoomFailsAsSoonAsItsSessionWouldRefuseIt(t *testing.T) {
+func TestCallThatWaitsForAdmissionFailsAsSoonAsItsSessionWouldRefuseIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, ctx := newEnsemble(t), t.Context()
 		a := e.open()
@@ -119,11 +119,11 @@ func TestListingsThatWaitBehindAWriteAreChargedForTheirAnswers(t *testing.T) {
 
 		ended, cancel := context.WithCancel(ctx)
 		cancel()
-		parked := 0
+		queued := 0
 		for !a.submit(ended, backend.Request{Opcode: zkops.OpGetChildren, Op: tree.Op{Path: "/"}}).Done() {
-			parked++
+			queued++
 		}
-		require.InDelta(t, 1<<19, parked*children, 1<<14, "names that the applier will list")
+		require.InDelta(t, 1<<19, queued*children, 1<<14, "names that the queued reads will list")
 	})
 }
 
@@ -134,15 +134,16 @@ func TestMultiPastTheLimitIsRefusedWhateverItsBytes(t *testing.T) {
 	require.NoError(t, req.CheckShape(nil))
 }
 
-type lapser struct{ *attachment }
+// A revoker revokes its session's lease when its call completes, as a full connection does.
+type revoker struct{ *attachment }
 
-func (l lapser) Completed() { l.RevokeLease() }
+func (l revoker) Completed() { l.RevokeLease() }
 
-func TestParkedReadsDoNotRunOnceTheirConnectionHasGivenUp(t *testing.T) {
+func TestQueuedReadsDoNotRunOnceTheirConnectionHasGivenUp(t *testing.T) {
 	e := newEnsemble(t)
 	a := e.open()
 	a.submit(t.Context(), create("/a", 0))
-	a.Submit(t.Context(), &backend.Call{Request: get("/a"), Receiver: lapser{a}})
+	a.Submit(t.Context(), &backend.Call{Request: get("/a"), Receiver: revoker{a}})
 	later := a.submit(t.Context(), get("/a"))
 	e.commit()
 	require.Equal(t, backend.ErrSuspended, later.Err)

@@ -2,95 +2,108 @@ package pipeline
 
 import (
 	"runtime"
+	"slices"
 	"sync"
+
+	"github.com/zooid/zooid/internal/server/store"
 )
 
-// barriers lets all the linearizable reads of a node share one barrier at a time.
-type barriers struct {
-	// passed is the number of the last barrier to pass. Pipeline.mu guards it.
-	passed uint64
+// A barrierBatcher lets the linearizable reads of a node share barriers. One barrier is in flight at
+// a time. A read that arrives meanwhile waits for the next, because the one in flight may have
+// started before a write that the read must see.
+type barrierBatcher struct {
+	onPassed func()
 
 	mu      sync.Mutex
 	link    Link
-	started uint64
-	// inFlight wait for barrier number started, and next for the one after.
+	started uint64 // the number of the last barrier that was started
+	// inFlight holds the sessions that wait for that barrier, and next those that wait for the next.
 	inFlight, next []*Session
-	// requests counts the reads behind next, and crowded says that the last barrier had several.
-	requests int
-	crowded  bool
-	// gathering means that somebody is about to call launchBarrier.
-	gathering bool
+	// nextReads counts the reads that wait for the next barrier.
+	nextReads int
+	// shared means that several reads used the last barrier, or that reads arrived while it was in flight.
+	shared bool
+	// launching means that a goroutine is about to call launch.
+	launching bool
 }
 
-// requestBarrier returns the number of a barrier that starts no earlier than now. If launch
-// is set, the caller must call launchBarrier.
-func (p *Pipeline) requestBarrier(s *Session) (number uint64, launch bool) {
-	b := &p.barriers
+// request returns the number of a barrier that will start no earlier than now. If mustLaunch is true,
+// the caller must call launch once it holds no lock.
+func (b *barrierBatcher) request(s *Session) (number uint64, mustLaunch bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if n := len(b.next); n == 0 || b.next[n-1] != s {
+	if len(b.next) == 0 || b.next[len(b.next)-1] != s {
 		b.next = append(b.next, s)
 	}
-	b.requests++
-	launch = len(b.inFlight) == 0 && !b.gathering
-	b.gathering = b.gathering || launch
-	return b.started + 1, launch
+	b.nextReads++
+	if len(b.inFlight) == 0 && !b.launching {
+		b.launching = true
+		mustLaunch = true
+	}
+	return b.started + 1, mustLaunch
 }
 
-// launchBarrier is called without a lock. After a crowded barrier it yields first: the
-// readers that have just been answered are about to ask again, and one round will serve all.
-func (p *Pipeline) launchBarrier() {
-	b := &p.barriers
+// launch starts the next barrier. If the last one was shared, it first lets other goroutines run: the
+// readers that have just been answered are about to read again, and one barrier can serve them all.
+func (b *barrierBatcher) launch() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.crowded {
+	if b.shared {
 		b.mu.Unlock()
 		runtime.Gosched()
 		b.mu.Lock()
 	}
-	b.gathering = false
-	p.startBarrier()
+	b.launching = false
+	b.startLocked()
 }
 
-func (p *Pipeline) startBarrier() {
-	b := &p.barriers
+func (b *barrierBatcher) startLocked() {
 	if b.link == nil || len(b.inFlight) > 0 || len(b.next) == 0 {
 		return
 	}
 	b.started++
-	b.inFlight, b.next = b.next, nil
-	b.crowded, b.requests = b.requests > 1, 0
-	_ = b.link.Barrier(p.barrierPassed)
+	b.inFlight = b.next
+	b.next = nil
+	b.shared = b.nextReads > 1
+	b.nextReads = 0
+	_ = b.link.Barrier(b.onPassed)
 }
 
-func (p *Pipeline) setBarrierLink(link Link) {
-	b := &p.barriers
+// finish ends the barrier in flight, and returns its number and its sessions. mustLaunch is as in request.
+func (b *barrierBatcher) finish() (number uint64, sessions []*Session, mustLaunch bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.link, b.inFlight, b.next = link, nil, append(b.inFlight, b.next...)
-	p.startBarrier()
-}
-
-func (p *Pipeline) barrierPassed() {
-	if p.answerBarrier() {
-		p.launchBarrier()
+	sessions = b.inFlight
+	b.inFlight = nil
+	if len(b.next) > 0 && !b.launching {
+		b.launching = true
+		b.shared = true
+		mustLaunch = true
 	}
+	return b.started, sessions, mustLaunch
 }
 
-func (p *Pipeline) answerBarrier() (launch bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	b := &p.barriers
+// setLink starts a barrier on the new link for all who wait. The one in flight ended with the old link.
+func (b *barrierBatcher) setLink(link Link) {
 	b.mu.Lock()
-	waiting := b.inFlight
-	b.passed, b.inFlight = b.started, nil
-	launch = len(b.next) > 0 && !b.gathering
-	b.gathering, b.crowded = b.gathering || launch, b.crowded || launch
-	b.mu.Unlock()
-	for _, s := range waiting {
-		s.mu.Lock()
-		s.runParked(false)
-		s.mu.Unlock()
+	defer b.mu.Unlock()
+	b.link = link
+	b.next = slices.Concat(b.inFlight, b.next)
+	b.inFlight = nil
+	b.startLocked()
+}
+
+// barrierPassed serves the reads that waited for the barrier in flight.
+func (p *Pipeline) barrierPassed() {
+	var mustLaunch bool
+	p.store.Update(func(u *store.Update) {
+		var sessions []*Session
+		p.passedBarrier, sessions, mustLaunch = p.barriers.finish()
+		for _, s := range sessions {
+			s.serveQueuedReads(u)
+		}
+	})
+	if mustLaunch {
+		p.barriers.launch()
 	}
-	return launch
 }

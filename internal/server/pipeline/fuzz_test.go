@@ -17,7 +17,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// drawText mostly picks a word, so that requests meet each other's znodes.
+// drawText mostly picks a word, so that requests often name the same znodes.
 func drawText(s *fuzztest.Script, words ...string) string {
 	if s.Below(8) == 7 {
 		return fuzztest.Pick(s, words...) + string(s.Take(s.Below(8)))
@@ -88,13 +88,13 @@ func FuzzAdmittedWrites(f *testing.F) {
 				log = append(log, txnlog.Record{Zxid: e.zxid + txnlog.Zxid(i) + 1, Data: bytes.Clone(data)})
 			}
 			e.commit()
-			require.Equal(t, e.nodes[0].Digest(), e.nodes[1].Digest())
+			require.Equal(t, e.nodes[0].Store().Digest(), e.nodes[1].Store().Digest())
 		}
 		restore := func(to *pipeline.Pipeline) {
 			var b bytes.Buffer
-			_, err := e.nodes[0].Snapshot().WriteTo(&b)
+			_, err := e.nodes[0].Store().Snapshot().WriteTo(&b)
 			require.NoError(t, err)
-			require.NoError(t, to.Restore(&b))
+			require.NoError(t, to.Store().Restore(&b))
 		}
 		fuzztest.Bounded(t, 4*len(input), func() {
 			a := e.attach(0, pipeline.Hello{})
@@ -107,13 +107,13 @@ func FuzzAdmittedWrites(f *testing.F) {
 					restore(e.nodes[1])
 				}
 			}
-			require.NoError(t, late.Apply(log))
-			require.Equal(t, e.nodes[0].Digest(), late.Digest())
+			require.NoError(t, late.Store().Apply(log))
+			require.Equal(t, e.nodes[0].Store().Digest(), late.Store().Digest())
 
 			a.BeginClose()
 			commit()
 			restore(late)
-			require.Equal(t, e.nodes[0].Digest(), late.Digest())
+			require.Equal(t, e.nodes[0].Store().Digest(), late.Store().Digest())
 		})
 	})
 }

@@ -1,33 +1,26 @@
-// Package pipeline serves the sessions that are attached to one node.
-//
-// It numbers their writes and sends them to the leader until they are applied,
-// runs their reads in order, fires their watches and renews them. On the leader
-// it also expires sessions and reaps containers and TTL nodes. It starts no
-// goroutine and reads no clock but those it is given, so the simulator runs it
-// unchanged.
-//
-// Locks are taken in the order Pipeline.mu, roster.mu, Session.mu, and then
-// barriers.mu or pings.mu.
-// Nobody waits while holding one.
 package pipeline
 
 import (
-	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zooid/zooid/internal/client/backend"
-	"github.com/zooid/zooid/internal/server/state"
-	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/internal/server/store"
 	"github.com/zooid/zooid/session"
-	"github.com/zooid/zooid/watch"
 )
 
-// Link is the part of zab.Link that the pipeline uses. Its methods fail only
-// when the link has ended, and the next link makes up for that.
+const (
+	// TickInterval is how often Tick and Sweep are to be called.
+	TickInterval = 50 * time.Millisecond
+	// LeaderlessAfter is how long a node may be without a leader before its remote clients are
+	// sent to another node. An election takes far less.
+	LeaderlessAfter = 2 * time.Second
+)
+
+// Link is the part of zab.Link that the pipeline uses. Its methods fail only when the link has
+// ended. The pipeline ignores those errors, because it repeats all unfinished work on the next link.
 type Link interface {
 	Leading() bool
 	Propose(data []byte) error
@@ -39,112 +32,130 @@ type Link interface {
 
 // Config describes one node's pipeline.
 type Config struct {
+	// Server is the node's id, which becomes part of the ids of the sessions opened here.
 	Server   uint8
 	Timeouts session.Limits
 	Limits   Limits
 	// SuperDigest is the digest identity that passes every ACL.
 	SuperDigest string
-	// SkipACL and EnforceQuotas hold for the sessions that are attached here.
+	// SkipACL and EnforceQuotas apply to the sessions that are attached here.
 	SkipACL, EnforceQuotas bool
 
-	// Elapsed reads a monotonic clock, and Now the wall clock in milliseconds.
+	// Elapsed reads a monotonic clock. Every time in this package is one of its readings.
 	Elapsed func() time.Duration
-	Now     func() int64
+	// Now reads the wall clock, in milliseconds. Only TTL znodes use it.
+	Now func() int64
 	// Random fills a slice with unpredictable bytes.
 	Random func([]byte)
 }
 
-// A Pipeline is a zab.StateMachine with the sessions in front of it.
+// Limits holds MaxSessions, MaxWatches and MaxSessionWatches of embed.Config, which documents
+// them. Zero means the default.
+type Limits struct{ Sessions, Watches, SessionWatches int }
+
+// A Pipeline serves the sessions of one node. It is safe for concurrent use.
 type Pipeline struct {
 	cfg    Config
-	budget *semaphore.Weighted
+	store  *store.Store
+	budget *semaphore.Weighted // the node's share of admission, in bytes
 
-	// mu makes a read and its watch atomic with apply. Events and replies are
-	// handed over before it is released.
-	mu          sync.RWMutex
-	machine     *state.Machine
-	watches     watch.Registry[subscriber]
-	attached    map[uint64]*Session // by token
-	opening     int                 // how many of them would be new sessions, and are not in the state
-	duties      *duties             // nil unless leading
-	description string              // what this node puts in /zookeeper/config when it leads
-	stopped     error
-	// unlinkedAt is when the last link ended, while there is none.
-	unlinkedAt time.Duration
-	linked     bool
+	// Each of these has a mutex of its own.
+	sessions sessionTable
+	barriers barrierBatcher
+	pings    pingBatcher
 
-	// The scratch space of apply.
-	records   [applyGroup]zkops.Record
-	outcome   state.Outcome
-	finished  finished
-	event     backend.Event
-	triggered []subscriber
+	// The store's lock guards the remaining fields.
 
-	roster   roster
-	barriers barriers
-	pings    pings
+	// byToken holds the same sessions as the table, for applying records without a second lock.
+	byToken map[uint64]*Session
+	// opening counts the new sessions whose first record has not been applied yet.
+	opening int
+	// passedBarrier is the number of the last barrier that has passed.
+	passedBarrier uint64
+	leader        *leaderTasks // nil unless this node leads
+	description   string       // what this node puts in /zookeeper/config when it leads
+	hasLeader     bool
+	linkChangedAt time.Duration
+	stopCause     error // not nil once new sessions are refused
 }
 
-// New returns the pipeline of an empty state.
+// New returns a pipeline whose store has the state of a new ensemble.
 func New(cfg Config) *Pipeline {
-	cfg.Limits = Limits{
-		Sessions:       cmp.Or(cfg.Limits.Sessions, defaultMaxSessions),
-		Watches:        cmp.Or(cfg.Limits.Watches, defaultMaxWatches),
-		SessionWatches: cmp.Or(cfg.Limits.SessionWatches, defaultMaxSessionWatches),
+	p := &Pipeline{
+		cfg:           cfg,
+		budget:        semaphore.NewWeighted(nodeBudget),
+		byToken:       map[uint64]*Session{},
+		linkChangedAt: cfg.Elapsed(),
 	}
-	p := &Pipeline{cfg: cfg, budget: semaphore.NewWeighted(nodeBudget), attached: map[uint64]*Session{}, unlinkedAt: cfg.Elapsed()}
-	p.setMachine(state.New())
+	watchLimits := store.WatchLimits{Node: cfg.Limits.Watches, Session: cfg.Limits.SessionWatches}
+	p.store = store.New(watchLimits, &dispatcher{p: p})
+	p.barriers.onPassed = p.barrierPassed
+	p.pings.renew = p.renew
 	return p
 }
 
-func (p *Pipeline) setMachine(m *state.Machine) { p.machine, m.Spill = m, p.fire }
+// Store returns the node's store, which is the state machine to give to zab.
+func (p *Pipeline) Store() *store.Store { return p.store }
 
-// SetLink tells the pipeline of a new link to a leader, or with nil of its end.
+// SetLink tells the pipeline of a new link to a leader or, with nil, that the link has ended.
 func (p *Pipeline) SetLink(link Link) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.linked, p.unlinkedAt = link != nil, p.cfg.Elapsed()
-	p.endWhere(func(s *Session) bool { return s.readOnly && link != nil })
-	p.setDuties(link)
-	sessions := p.roster.setLink(link)
-	p.pings.setLink(link)
-	p.renew(link, slices.DeleteFunc(slices.Clone(sessions), (*Session).unheard), nil)
-	for _, s := range sessions {
-		s.setLink(link)
-	}
-	p.setBarrierLink(link)
+	p.store.Update(func(u *store.Update) {
+		p.hasLeader = link != nil
+		p.linkChangedAt = p.cfg.Elapsed()
+		if p.hasLeader {
+			p.disconnect(u, func(s *Session) bool { return s.kind == readOnly })
+		}
+		p.setLeaderTasks(u, link)
+		sessions := p.sessions.setLink(link)
+		p.pings.setLink(link)
+		p.renewAll(link, sessions)
+		for _, s := range sessions {
+			s.queue.setLink(link)
+		}
+		p.barriers.setLink(link)
+	})
 }
 
-// Stop ends every session without a word to the ensemble, and refuses new ones.
-func (p *Pipeline) Stop(cause error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.refuseSessions(cause)
-	for _, s := range p.roster.all() {
-		s.end(closedWith(cause))
+// Linked reports whether the node has a leader, and whether it has had none for [LeaderlessAfter].
+func (p *Pipeline) Linked() (hasLeader, leaderless bool) {
+	p.store.View(func(v *store.View) {
+		hasLeader = p.hasLeader
+		leaderless = p.leaderless(v)
+	})
+	return hasLeader, leaderless
+}
+
+func (p *Pipeline) leaderless(*store.View) bool {
+	return !p.hasLeader && p.cfg.Elapsed()-p.linkChangedAt >= LeaderlessAfter
+}
+
+// disconnect ends the chosen attachments. Their sessions live on, and their clients will resume them.
+func (p *Pipeline) disconnect(u *store.Update, chosen func(*Session) bool) {
+	for _, s := range p.sessions.all() {
+		if chosen(s) {
+			s.end(u, ending{state: backend.Closed, cause: backend.ErrConnectionLost})
+		}
 	}
 }
 
-// Drain refuses new sessions, and returns those of in-process clients.
+// Drain refuses new sessions from now on, and returns the sessions of in-process clients.
 func (p *Pipeline) Drain(cause error) []*Session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.refuseSessions(cause)
-	return slices.DeleteFunc(p.roster.all(), func(s *Session) bool { return s.remote })
+	p.store.Update(func(u *store.Update) { p.refuseSessions(u, cause) })
+	return slices.DeleteFunc(p.sessions.all(), func(s *Session) bool { return s.kind != inProcess })
 }
 
-func (p *Pipeline) refuseSessions(cause error) {
-	if p.stopped == nil {
-		p.stopped = cause
+// Stop refuses new sessions from now on, and ends every attachment without telling the ensemble.
+func (p *Pipeline) Stop(cause error) {
+	p.store.Update(func(u *store.Update) {
+		p.refuseSessions(u, cause)
+		for _, s := range p.sessions.all() {
+			s.end(u, closedBy(cause))
+		}
+	})
+}
+
+func (p *Pipeline) refuseSessions(_ *store.Update, cause error) {
+	if p.stopCause == nil {
+		p.stopCause = cause
 	}
-}
-
-// Counts are the sizes of what a node holds.
-type Counts struct{ Znodes, Sessions, Watches int }
-
-// Counts returns the present sizes.
-func (p *Pipeline) Counts() Counts {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return Counts{p.machine.Tree.Len(), p.machine.Sessions.Len(), p.watches.Len()}
 }

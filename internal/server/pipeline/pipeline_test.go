@@ -81,12 +81,23 @@ func (e *ensemble) commit() {
 	for ; len(e.proposed) > 0; e.proposed = e.proposed[1:] {
 		e.zxid++
 		for _, p := range e.nodes {
-			require.NoError(e.t, p.Apply([]txnlog.Record{{Zxid: e.zxid, Data: e.proposed[0]}}))
+			require.NoError(e.t, p.Store().Apply([]txnlog.Record{{Zxid: e.zxid, Data: e.proposed[0]}}))
 		}
 	}
 }
 
-// answer answers what has been asked so far, and returns how much that was.
+// commitAsOneBatch applies all that has been proposed in one call, on the leader only.
+func (e *ensemble) commitAsOneBatch() {
+	var batch []txnlog.Record
+	for _, data := range e.proposed {
+		e.zxid++
+		batch = append(batch, txnlog.Record{Zxid: e.zxid, Data: data})
+	}
+	e.proposed = nil
+	require.NoError(e.t, e.nodes[0].Store().Apply(batch))
+}
+
+// answer answers the pending questions and barriers, and returns their number.
 func (e *ensemble) answer() int {
 	asked := e.asked
 	e.asked = nil
@@ -165,7 +176,7 @@ func TestResumeMovesTheSessionAndFencesItsOldWrites(t *testing.T) {
 	require.ErrorIs(t, moved.submit(ctx, get("/late")).Err, tree.ErrNoNode)
 }
 
-func TestWrongPasswordIsToldExpiredAndHarmsNobody(t *testing.T) {
+func TestWrongPasswordIsToldExpiredAndLeavesTheOwnerAttached(t *testing.T) {
 	e := newEnsemble(t)
 	owner := e.open()
 	guess := e.attach(0, pipeline.Hello{ID: owner.hello().ID, Password: []byte("wrong")})
@@ -184,7 +195,7 @@ func TestOpeningLogsNoPassword(t *testing.T) {
 	e.commit()
 
 	require.Equal(t, backend.Connected, a.state)
-	require.Equal(t, 1, e.nodes[0].Counts().Sessions)
+	require.Equal(t, 1, e.nodes[0].Store().Counts().Sessions)
 }
 
 func TestRenewalCountsFromWhenItWasSent(t *testing.T) {
@@ -230,7 +241,7 @@ func TestReadsShareABarrierButNeverOneThatBeganBeforeThem(t *testing.T) {
 
 func TestUnreadableRecordStopsTheNode(t *testing.T) {
 	record := zkops.Record{Opcode: 999}
-	require.ErrorContains(t, newEnsemble(t).nodes[0].Apply([]txnlog.Record{{Zxid: 1, Data: record.Encode()}}), "unknown opcode 999")
+	require.ErrorContains(t, newEnsemble(t).nodes[0].Store().Apply([]txnlog.Record{{Zxid: 1, Data: record.Encode()}}), "unknown opcode 999")
 }
 
 func TestOpenIsSentAgainOnlyIfItWasLost(t *testing.T) {

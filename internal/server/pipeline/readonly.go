@@ -1,52 +1,76 @@
 package pipeline
 
+// A read-only attachment serves a remote client while the node has no leader. It changes nothing that
+// is replicated, queues no call and keeps no session alive. Its lease is local: it lasts for one
+// timeout after the client last sent anything.
+
 import (
-	"github.com/zooid/zooid/acl"
+	"time"
+
 	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/server/store"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/session"
 )
 
-// A read-only attachment changes nothing replicated, and keeps no session alive.
-
-// beginReadOnly runs under Pipeline.mu. A resume that this node cannot check is
-// turned away, and not called expired: only the log can say that.
-func (s *Session) beginReadOnly(caller acl.Caller) error {
+// attachReadOnly connects the attachment at once. If this node cannot verify a session that the client
+// wants to resume, it refuses the connection. It does not report an expiry, as its state may be stale.
+func (s *Session) attachReadOnly(u *store.Update) error {
 	p := s.p
-	known, ok := p.machine.Sessions.Get(s.id)
-	if p.linked || s.id != 0 && (!ok || known.Password != session.HashPassword(s.password)) {
+	if p.hasLeader {
 		return backend.ErrConnectionLost
 	}
-	if s.id == 0 {
-		// No real id has so early a time in it.
-		s.id = int64(p.cfg.Server)<<56 | int64(s.token>>32) | 1
+	id := s.client.SessionID
+	if id == 0 {
+		// A real id holds the time of its session's start, which is never this small.
+		id = int64(p.cfg.Server)<<56 | int64(s.token>>32) | 1
+	} else if known, ok := u.Machine.Sessions.Get(id); !ok || known.Password != session.HashPassword(s.password) {
+		return backend.ErrConnectionLost
 	}
-	s.caller, p.attached[s.token] = caller, s
-	p.roster.add(s)
-	s.vouchedUntil.Store(int64(s.attachAt + s.timeout))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.setState(backend.Connected, nil)
-	s.scheduleLook()
+	s.client.SessionID = id
+	s.client.Caller = s.Identities()
+	s.queue.attachApplied(id)
+	p.byToken[s.token] = s
+	p.sessions.add(s)
+	s.lease.startLocally()
 	return nil
+}
+
+// startLocally gives a read-only attachment its first lease.
+func (l *lease) startLocally() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.validUntil.Store(int64(l.attachedAt + l.timeout))
+	l.setStateLocked(backend.Connected, nil)
+	l.scheduleCheckLocked()
+}
+
+// extendLocally extends the lease of a read-only attachment, unless it has been revoked.
+func (l *lease) extendLocally(now time.Duration) {
+	if until := l.validUntil.Load(); until != 0 {
+		l.validUntil.CompareAndSwap(until, int64(now+l.timeout))
+	}
 }
 
 func (s *Session) submitReadOnly(c *backend.Call) {
 	switch {
-	case c.Err != nil:
-	case c.Opcode == zkops.OpAuth:
-		_, c.Err = s.identify(&c.Request)
-		s.p.mu.Lock()
-		defer s.p.mu.Unlock()
-		s.caller = s.Identities()
+	case c.Opcode == zkops.OpPing:
 		c.Complete()
-		return
+	case c.Err != nil:
+		s.tryReadNow(c)
+	case c.Opcode == zkops.OpAuth:
+		_, c.Err = s.authenticate(&c.Request)
+		s.p.store.Update(func(*store.Update) {
+			s.client.Caller = s.Identities()
+			c.Complete()
+		})
 	case c.Opcode == zkops.OpCloseSession:
 		c.Complete()
 		s.Detach()
-		return
 	case c.Opcode.IsWrite(), c.Opcode == zkops.OpSync, c.Opcode == zkops.OpReconfig:
 		c.Err = backend.ErrReadOnly
+		s.tryReadNow(c)
+	default:
+		s.tryReadNow(c) // it cannot have to wait, since the queue is always empty
 	}
-	s.readNow(c)
 }

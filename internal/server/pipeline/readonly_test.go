@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/internal/server/pipeline"
 )
 
-func TestSignOfLifeDoesNotReviveAnEndedReadOnlyAttachment(t *testing.T) {
+func TestTouchDoesNotReviveAnEndedReadOnlyAttachment(t *testing.T) {
 	e := newEnsemble(t)
 	p := e.nodes[1]
 	p.SetLink(nil)

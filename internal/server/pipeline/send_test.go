@@ -9,7 +9,6 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
-	"github.com/zooid/zooid/txnlog"
 	"github.com/zooid/zooid/watch"
 )
 
@@ -28,7 +27,7 @@ func wantAllCreated(t *testing.T, calls []*backend.Call) {
 	}
 }
 
-func TestWritesHeldBehindOthersFollowThemUnaided(t *testing.T) {
+func TestWritesHeldBehindOthersAreProposedWhenThoseComplete(t *testing.T) {
 	e := newEnsemble(t)
 	calls := e.open().createMany(t, 500)
 	require.Less(t, len(e.proposed), len(calls), "some are held")
@@ -46,19 +45,19 @@ func TestHeldWritesAreSentWithTheRestOnANewLink(t *testing.T) {
 	wantAllCreated(t, calls)
 }
 
-// A diary notes replies and events in the order in which a connection would get them.
-type diary struct{ lines *[]string }
+// A recorder notes replies and events in the order in which a connection would get them.
+type recorder struct{ lines *[]string }
 
 type noted struct {
-	diary
+	recorder
 	line string
 }
 
-func (n noted) Completed()              { *n.lines = append(*n.lines, n.line) }
-func (d diary) Notify(e *backend.Event) { *d.lines = append(*d.lines, "event "+e.Path) }
+func (n noted) Completed()                 { *n.lines = append(*n.lines, n.line) }
+func (d recorder) Notify(e *backend.Event) { *d.lines = append(*d.lines, "event "+e.Path) }
 
 func TestRepliesEventsAndReadsKeepTheirOrderWithinOneBatch(t *testing.T) {
-	e, d := newEnsemble(t), diary{new([]string)}
+	e, d := newEnsemble(t), recorder{new([]string)}
 	a := e.open()
 	a.submit(t.Context(), backend.Request{Opcode: zkops.OpAddWatch, Mode: watch.Persistent, Op: tree.Op{Path: "/c"}, Watcher: d})
 	submit := func(line string, req backend.Request) *backend.Call {
@@ -72,11 +71,30 @@ func TestRepliesEventsAndReadsKeepTheirOrderWithinOneBatch(t *testing.T) {
 	read := submit("read", get("/d"))
 	submit("d", create("/d", 0))
 
-	var batch []txnlog.Record
-	for i, data := range e.proposed {
-		batch = append(batch, txnlog.Record{Zxid: e.zxid + txnlog.Zxid(1+i), Data: data})
-	}
-	require.NoError(t, e.nodes[0].Apply(batch))
+	e.commitAsOneBatch()
 	require.Equal(t, []string{"a", "b", "event /c", "c", "read", "d"}, *d.lines)
 	require.ErrorIs(t, read.Err, tree.ErrNoNode)
+}
+
+// A remote client can send a write after the one that closes its session, and both can be in one batch.
+func TestWriteBehindACloseInOneBatchFails(t *testing.T) {
+	e := newEnsemble(t)
+	a := e.open()
+	before := a.submit(t.Context(), create("/before", 0))
+	closing := a.submit(t.Context(), backend.Request{Opcode: zkops.OpCloseSession})
+	after := a.submit(t.Context(), create("/after", 0))
+	e.commitAsOneBatch()
+
+	require.NoError(t, before.Err)
+	require.NoError(t, closing.Err)
+	require.ErrorIs(t, after.Err, backend.ErrClosed)
+}
+
+func TestResentWritesInOneBatchCompleteEachCallOnce(t *testing.T) {
+	e := newEnsemble(t)
+	calls := e.open().createMany(t, 5)
+	e.proposed = e.proposed[:3]
+	e.nodes[0].SetLink(link{e, true})
+	e.commitAsOneBatch()
+	wantAllCreated(t, calls)
 }

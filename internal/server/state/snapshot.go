@@ -30,7 +30,7 @@ func (m *Machine) Freeze() io.WriterTo {
 	return &view{header{uint32(m.Rules), m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
 }
 
-// An Image is a frozen state, with what identifies it.
+// An Image is a frozen state, with the zxid and digest that identify it.
 type Image struct {
 	io.WriterTo
 	Zxid   int64
@@ -47,7 +47,8 @@ func (v *view) WriteTo(w io.Writer) (total int64, err error) {
 	total = int64(binary.Size(v.header))
 	for _, part := range []io.WriterTo{v.sessions, v.tree} {
 		n, err := part.WriteTo(w)
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return total, err
 		}
 	}

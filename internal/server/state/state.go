@@ -1,5 +1,5 @@
 // Package state is zooid's replicated state machine: the tree, the sessions, and
-// what each record does to them. Nothing local to a node may reach an outcome.
+// what each record does to them. An outcome must never depend on anything that is local to a node.
 package state
 
 import (
@@ -13,15 +13,18 @@ import (
 type Machine struct {
 	Tree     *tree.DataTree
 	Sessions *session.Tracker
-	// Zxid is that of the last record applied.
+	// Zxid is the zxid of the last record applied.
 	Zxid int64
 	// Rules is the version of the rules in force. The leader raises it, with a control record, once
 	// every member supports more.
 	Rules int
-	// Quiet is [tree.Txn].Quiet, for the next record.
+
+	// The remaining fields are local to a node. They choose what Apply reports, never what it does.
+
+	// Quiet makes Apply skip building results and changes, when nobody would read them.
 	Quiet bool
-	// Spill, if not nil, gets the changes of a session's end that come before those in
-	// the outcome.
+	// Spill, if not nil, lets the end of a session with many ephemerals report its changes in parts.
+	// It gets every part but the last, which is in the outcome.
 	Spill func([]tree.Change)
 }
 
@@ -40,12 +43,16 @@ type Outcome struct {
 	Changes []tree.Change
 }
 
-// Apply runs a decoded record. A refusal is an outcome like any other.
+// Apply runs a decoded record. A write that the tree refuses is an outcome like any other.
 func (m *Machine) Apply(entry *txnlog.Record, r *zkops.Record, out *Outcome) {
 	*out = Outcome{}
 	m.Zxid = int64(entry.Zxid)
 	var txn tree.Txn
-	txn.Zxid, txn.Time, txn.Session, txn.EnforceQuotas, txn.Quiet = m.Zxid, entry.Time, r.Session, r.EnforceQuotas, m.Quiet
+	txn.Zxid = m.Zxid
+	txn.Time = entry.Time
+	txn.Session = r.Session
+	txn.EnforceQuotas = r.EnforceQuotas
+	txn.Quiet = m.Quiet
 	switch r.Opcode {
 	case zkops.OpCreateSession:
 		m.Sessions.Open(r.Attach.Server, entry.Time, attachmentOf(r))
@@ -56,12 +63,13 @@ func (m *Machine) Apply(entry *txnlog.Record, r *zkops.Record, out *Outcome) {
 	case zkops.OpDeleteContainer, zkops.OpDescribe:
 		m.change(&txn, &r.Op, out)
 	default:
-		var isNext bool
-		if txn.Caller, isNext = m.Sessions.Accept(r.Token, r.Sequence); isNext {
-			m.write(&txn, r, out)
-		} else {
+		caller, isNext := m.Sessions.Accept(r.Token, r.Sequence)
+		if !isNext {
 			out.Skipped = true
+			return
 		}
+		txn.Caller = caller
+		m.write(&txn, r, out)
 	}
 }
 
@@ -85,14 +93,16 @@ func (m *Machine) change(txn *tree.Txn, op *tree.Op, out *Outcome) {
 }
 
 func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
-	if out.Skipped = !m.Sessions.Close(token); !out.Skipped {
-		m.Tree.DeleteEphemeralsFunc(txn, m.Spill)
-		out.Changes = m.Tree.Changes()
+	if !m.Sessions.Close(token) {
+		out.Skipped = true
+		return
 	}
+	m.Tree.DeleteEphemeralsFunc(txn, m.Spill)
+	out.Changes = m.Tree.Changes()
 }
 
-// Restart makes the state the first of a new history, which begins at zxid. Every
-// session ends there, and its ephemerals with it.
+// Restart prepares the state for a new ensemble whose history begins at zxid, as after a restore.
+// It ends every session, and deletes the ephemerals.
 func (m *Machine) Restart(zxid int64) {
 	m.Zxid = zxid
 	for s := range m.Sessions.All() {

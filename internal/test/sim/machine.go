@@ -4,14 +4,14 @@ import (
 	"io"
 	"sort"
 
-	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/internal/server/store"
 	"github.com/zooid/zooid/txnlog"
 )
 
 // A checkedMachine wraps a node's state machine. It checks that the replica applies exactly the committed records,
 // and that the resulting state matches the model's.
 type checkedMachine struct {
-	*pipeline.Pipeline
+	*store.Store
 	node    *node
 	row     int // the index in model.rows of the replica's current state
 	version int // the state machine version that the replica last set
@@ -28,14 +28,14 @@ func (m *checkedMachine) Apply(batch []txnlog.Record) error {
 		n.oracle.checkContent(n, &batch[i])
 		m.checkVersion(batch[i].Zxid)
 	}
-	err := m.Pipeline.Apply(batch)
+	err := m.Store.Apply(batch)
 	m.checkDigest()
 	return err
 }
 
 func (m *checkedMachine) Restore(r io.Reader) error {
-	install := func() error { return m.Pipeline.Restore(r) }
-	if err := m.node.checkWatchesAcross(m.Pipeline, install); err != nil {
+	install := func() error { return m.Store.Restore(r) }
+	if err := m.node.checkWatchesAcross(m.Store, install); err != nil {
 		return err
 	}
 	rows, z := m.node.model.rows, zxid(m.Zxid())

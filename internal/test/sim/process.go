@@ -49,10 +49,10 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 	for _, s := range p.startedWith {
 		peers[s.ID] = s.Addr
 	}
-	checked := &checkedMachine{Pipeline: p.pipeline, node: n, version: 1}
+	checked := &checkedMachine{Store: p.pipeline.Store(), node: n, version: 1}
 	var machine replica.StateMachine = checked
 	if n.foreign {
-		machine = p.pipeline
+		machine = p.pipeline.Store()
 	}
 	var err error
 	p.replica, err = replica.Open(replica.Config{

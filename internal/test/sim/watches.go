@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/zooid/zooid/internal/client/backend"
-	"github.com/zooid/zooid/internal/server/pipeline"
+	"github.com/zooid/zooid/internal/server/store"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
@@ -55,7 +55,7 @@ func (a *attachment) submitWatch(req backend.Request, target backend.Watch) {
 
 func (a *attachment) cancelOldestWatch() {
 	oldest := a.watchers[0]
-	oldest.check(a.process.pipeline.Zxid())
+	oldest.check(a.process.pipeline.Store().Zxid())
 	a.session.Unwatch(oldest)
 	oldest.finished = true
 	a.watchers = a.watchers[1:]
@@ -96,20 +96,20 @@ func (a *attachment) checkWatches() {
 	if len(a.watchers) == 0 {
 		return
 	}
-	applied := a.process.pipeline.Zxid()
+	applied := a.process.pipeline.Store().Zxid()
 	for _, w := range a.watchers {
 		w.check(applied)
 	}
 	a.watchers = slices.DeleteFunc(a.watchers, func(w *watcher) bool { return w.finished })
 }
 
-// checkWatchesAcross checks the watches on a pipeline before and after it calls install, which loads a snapshot
-// into the pipeline. That is the only time at which a watch may skip changes.
-func (w *world) checkWatchesAcross(p *pipeline.Pipeline, install func() error) error {
+// checkWatchesAcross checks the watches on a store before and after it calls install, which loads a snapshot
+// into the store. That is the only time at which a watch may skip changes.
+func (w *world) checkWatchesAcross(st *store.Store, install func() error) error {
 	var started []*watcher
 	for _, c := range w.clients {
 		for _, a := range c.attachments {
-			if a.process.pipeline != p {
+			if a.process.pipeline.Store() != st {
 				continue
 			}
 			a.checkWatches()
@@ -124,7 +124,7 @@ func (w *world) checkWatchesAcross(p *pipeline.Pipeline, install func() error) e
 		return err
 	}
 	for _, watcher := range started {
-		watcher.checkSnapshot(p.Zxid())
+		watcher.checkSnapshot(st.Zxid())
 	}
 	return nil
 }

@@ -1,0 +1,80 @@
+// Package pipeline serves the sessions that are attached to one node.
+//
+// It puts each session's calls in order, sends writes to the leader until they are applied, and
+// renews the sessions. On the leader it also expires sessions, containers and TTL znodes. The tree
+// and the watches belong to the node's [store.Store]. The package starts no goroutine and reads
+// only the clocks in its [Config], so the simulator runs it unchanged.
+//
+// # The parts of a session
+//
+// A [Session] is one attachment of a session to this node. It has three parts, each with one guard:
+//
+//   - Its queue holds the calls that are not complete yet, in the order of submission. The queue's
+//     mutex guards it. See queue.go, with admission.go and send.go.
+//   - Its lease says until when the session is certain not to have expired, and so decides whether
+//     the session is connected or suspended. The lease's mutex guards it. See lease.go.
+//   - Its watches and identities are a [store.Client]. The store's lock guards them.
+//
+// # The stages of a write
+//
+//  1. Encode. The caller's goroutine checks the request and encodes it as a log record. The same
+//     bytes go to the leader and into every node's log.
+//  2. Admit. The write is charged against the memory budgets of its session and of the node. This
+//     is the only stage at which a caller waits.
+//  3. Number. The write joins the queue with the session's next sequence number.
+//  4. Send. The record is proposed through the link to the leader. It stays in the queue, and is
+//     sent again on each new link, since the old leader may have lost it.
+//  5. Apply. Every replica applies the record if it has the next sequence number of the session's
+//     present attachment, and skips it otherwise. The store then fires the watches.
+//  6. Complete. The dispatcher (dispatch.go) copies the outcome into the call and completes it.
+//
+// # The stages of a read
+//
+// If the session's queue is empty, a read runs at once on the caller's goroutine, under the
+// store's shared lock, or under its exclusive lock if it sets a watch. Otherwise it is admitted
+// and queued like a write, and runs on the goroutine that applies records when it reaches the head.
+//
+// A linearizable read or a sync is always queued. It also waits for a barrier (barriers.go): a
+// majority confirms that the leader still leads, and this node applies all that was committed by
+// then. A later write of the same session does as well as a barrier, because it was proposed after
+// the read arrived.
+//
+// # Invariants
+//
+// Exactly once. Resending cannot apply a write twice, because the replicated state holds each
+// attachment's last sequence number. A call fails with ErrOutcomeUnknown only if its record was
+// sent and this node will not see the outcome.
+//
+// Order. A session's calls complete in the order of submission, except that a call which is refused
+// for lack of a lease or of memory may fail early. A read sees all earlier writes of its session and
+// no later one. A watch event reaches the client before any reply that shows the change, and after
+// the reply to the read that set the watch. No code restores this order afterwards. It holds because
+// replies and events are never buffered here: each is handed to the client at the moment when it
+// comes about, under the store's lock, and the client's side only appends to a queue.
+//
+// Holders stop first. A read is served, and a write is sent, only while the session has a lease.
+// The lease ends before the leader can expire the session (lease.go says why), and the client's
+// listener hears of that before any other session can take over its ephemerals.
+//
+// # Lock order
+//
+//  1. The store's lock.
+//  2. lease.mu of one session.
+//  3. callQueue.mu of the same session.
+//  4. barrierBatcher.mu, pingBatcher.mu or sessionTable.mu, but never two of these.
+//  5. The replica's mutex, which each method of [Link] takes, or a lock of the client's, which a
+//     Listener, Watcher or Receiver takes. Neither side calls back while it holds such a lock.
+//
+// No goroutine waits for the network, a disk or a budget while it holds any of these. [Pipeline.Tick]
+// never takes the store's lock, so a long apply cannot delay a suspension.
+//
+// # Batching
+//
+// With several cores, most of the cost of a write is cache lines that move between the caller's core
+// and the one that applies records. A session with many writes in flight therefore takes each shared
+// lock once for a batch of writes. With few in flight, every batch is a single write.
+//
+//   - It takes memory from the budgets 32 KiB at a time, and gives it back likewise (admission.go).
+//   - It proposes in batches once 16 writes are in flight for each one held back (send.go).
+//   - The dispatcher takes up to 16 consecutive writes out of its queue at once (dispatch.go).
+package pipeline

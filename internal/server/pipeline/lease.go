@@ -1,0 +1,228 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zooid/zooid/internal/client/backend"
+)
+
+// renewalsPerTimeout leaves half a timeout between a renewal and the end of the lease, which is
+// time for an election.
+const renewalsPerTimeout = 6
+
+// A lease is the time for which a session is certain not to have expired.
+//
+// It lasts for two thirds of the session's timeout, counted from when this node sent the last renewal
+// that a majority has confirmed. The leader counts a whole timeout from when it received that renewal,
+// which is later. So the session is suspended, and its contexts have ended, before it can expire.
+//
+// The lease decides the session's state. It tells the client's listener of each change first and the
+// queue second, so a caller who sees a call complete also sees the state that explains the result.
+// Methods whose names end in Locked need mu held.
+type lease struct {
+	// These never change.
+	queue      *callQueue
+	listener   backend.Listener
+	timeout    time.Duration
+	attachedAt time.Duration
+	remote     bool
+
+	// These times are atomic, because reads, the client port and Tick use them without mu.
+	validUntil atomic.Int64 // 0 while there is no lease
+	nextCheck  atomic.Int64 // when Tick must next call check
+	heardAt    atomic.Int64 // when a remote client last sent anything
+
+	// mu guards all the fields below.
+	mu          sync.Mutex
+	state       backend.State
+	started     bool          // the attach record has been applied
+	abandoned   bool          // no renewal counts any more: see [Pipeline.Expire]
+	closing     bool          // the listener has been told that the session is closed
+	confirmedAt time.Duration // when the last confirmed renewal was sent
+	renewAt     time.Duration
+	pings       []ping
+}
+
+// A ping is answered once a renewal that was sent after it has been confirmed. The client can then
+// count its own lease from when it sent the ping. A ping waits for no other call.
+type ping struct {
+	call       *backend.Call
+	receivedAt time.Duration
+}
+
+func (l *lease) init(queue *callQueue, h *Hello, timeout, now time.Duration) {
+	l.queue = queue
+	l.listener = h.Listener
+	l.timeout = timeout
+	l.attachedAt = now
+	l.remote = h.Remote
+	l.nextCheck.Store(math.MaxInt64)
+}
+
+func (l *lease) validAt(at time.Duration) bool { return at < time.Duration(l.validUntil.Load()) }
+
+func (l *lease) revoke() { l.validUntil.Store(0) }
+
+func (l *lease) currentState() backend.State {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state
+}
+
+func (l *lease) setStateLocked(state backend.State, cause error) {
+	l.state = state
+	if !l.closing {
+		l.listener(state, cause)
+	}
+}
+
+// start lets renewals count from now on. It returns when the attach record was made.
+func (l *lease) start() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.started = true
+	l.renewAt = l.attachedAt + l.timeout/renewalsPerTimeout
+	return l.attachedAt
+}
+
+func (l *lease) hasStarted() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.started
+}
+
+// check suspends the session if its lease would end before the next tick, and reports whether a
+// renewal is to be sent now.
+func (l *lease) check(now time.Duration) (renew bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.scheduleCheckLocked()
+	l.suspendIfEndingLocked(now)
+	if now < l.renewAt {
+		return false
+	}
+	l.renewAt = now + l.timeout/renewalsPerTimeout
+	return !l.clientSilentLocked()
+}
+
+func (l *lease) scheduleCheckLocked() {
+	at := l.renewAt
+	if l.state.Live() {
+		at = min(at, time.Duration(l.validUntil.Load())-TickInterval)
+	}
+	l.nextCheck.Store(int64(at))
+}
+
+// clientSilent reports whether a remote client has sent nothing since the last confirmed renewal.
+// Such a session is not renewed, so that it expires if its client is dead.
+func (l *lease) clientSilent() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.clientSilentLocked()
+}
+
+func (l *lease) clientSilentLocked() bool {
+	return l.remote && time.Duration(l.heardAt.Load()) <= l.confirmedAt
+}
+
+func (l *lease) suspendIfEndingLocked(now time.Duration) {
+	if !l.state.Live() || l.validAt(now+TickInterval) {
+		return
+	}
+	l.revoke()
+	l.setStateLocked(backend.Suspended, backend.ErrSuspended)
+	l.queue.suspend()
+}
+
+// confirm extends the lease for a renewal that was sent at sentAt and has been confirmed. It answers
+// pings with zxid, and reports whether the session has just become live.
+func (l *lease) confirm(sentAt, now time.Duration, zxid int64) (becameLive bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.started || l.abandoned || l.state.Final() {
+		return false
+	}
+	defer l.scheduleCheckLocked()
+	// If the process was paused, the lease may have ended unnoticed. The client must hear of that
+	// even though the lease is about to be valid again.
+	l.suspendIfEndingLocked(now)
+	until := sentAt + l.timeout*2/3
+	if until <= now+TickInterval {
+		return false
+	}
+	l.validUntil.Store(max(int64(until), l.validUntil.Load()))
+	l.confirmedAt = max(sentAt, l.confirmedAt)
+	l.answerPingsLocked(sentAt, zxid)
+	switch l.state {
+	case backend.Connecting:
+		l.setStateLocked(backend.Connected, nil)
+	case backend.Suspended:
+		l.setStateLocked(backend.Reconnected, nil)
+	default:
+		return false
+	}
+	l.queue.resume(l.state)
+	return true
+}
+
+// addPing keeps a ping until a renewal answers it. If the attachment has ended, it fails the call
+// and returns false.
+func (l *lease) addPing(c *backend.Call, now time.Duration) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.state.Final() {
+		c.Fail(l.queue.noLeaseError())
+		return false
+	}
+	l.pings = append(l.pings, ping{call: c, receivedAt: now})
+	// The client must not count as silent, even if the clock has not moved since the last renewal.
+	// If the renewal for this ping is lost with its link, the next link then sends another.
+	l.heardAt.Store(int64(max(now, l.confirmedAt+1)))
+	return true
+}
+
+func (l *lease) answerPingsLocked(renewalSentAt time.Duration, zxid int64) {
+	l.pings = slices.DeleteFunc(l.pings, func(p ping) bool {
+		if p.receivedAt > renewalSentAt {
+			return false
+		}
+		p.call.Zxid = zxid
+		p.call.Complete()
+		return true
+	})
+}
+
+// abandon suspends the session for good.
+func (l *lease) abandon() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.abandoned = true
+	l.revoke()
+	l.suspendIfEndingLocked(0)
+}
+
+// beginClose implements [Session.BeginClose].
+func (l *lease) beginClose(record []byte) *backend.Call {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.queue.beginClose(record, func() {
+		l.closing = true
+		l.listener(backend.Closed, backend.ErrClosed)
+	})
+}
+
+// end gives up the lease for good, tells the listener, and fails the queued calls and the pings.
+func (l *lease) end(e ending) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.revoke()
+	l.queue.end(e, func() { l.setStateLocked(e.state, e.cause) })
+	for _, p := range l.pings {
+		p.call.Fail(e.cause)
+	}
+	l.pings = nil
+}

@@ -1,0 +1,108 @@
+package pipeline
+
+// This file says what becomes of a queue's calls when the session is suspended, resumes, closes,
+// ends, or is overtaken by a snapshot.
+
+import (
+	"fmt"
+
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
+)
+
+// suspend fails the queued reads. Writes and syncs stay, in order, until the session resumes or ends.
+func (q *callQueue) suspend() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.state = backend.Suspended
+	q.cancelRefusedWaitersLocked()
+	for range q.entries.len() {
+		if q.entries.head().call.WaitsForResume() {
+			q.entries.push(q.entries.pop())
+		} else {
+			q.completeHeadLocked(backend.ErrSuspended)
+		}
+	}
+}
+
+// resume enters a live state, and sends the writes that have waited for it.
+func (q *callQueue) resume(state backend.State) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.state = state
+	q.resendWritesLocked()
+}
+
+// beginClose refuses further calls, calls notify, and then queues the record that ends the session.
+// It returns that record's call. If the session is closing or has ended, it only returns the call.
+func (q *callQueue) beginClose(record []byte, notify func()) *backend.Call {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closeCall != nil {
+		return q.closeCall
+	}
+	q.closeCall = &backend.Call{Request: backend.Request{Opcode: zkops.OpCloseSession}}
+	if q.refusal != nil {
+		q.closeCall.Complete()
+		return q.closeCall
+	}
+	q.refusal = backend.ErrClosed
+	notify()
+	q.cancelRefusedWaitersLocked()
+	q.pushWriteLocked(entry{call: q.closeCall, record: record})
+	return q.closeCall
+}
+
+// end refuses further calls, calls notify, and then completes every queued call.
+func (q *callQueue) end(e ending, notify func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.refusal == nil {
+		q.refusal = e.cause
+	}
+	q.state = e.state
+	q.sender.link = nil
+	notify()
+	q.cancelRefusedWaitersLocked()
+	for q.entries.len() > 0 {
+		head := q.entries.head()
+		switch {
+		case head.call == q.closeCall && e.state == backend.Expired:
+			q.completeHeadLocked(nil) // the expiry has done what the close was to do
+		case head.isWrite() && head.sequence <= q.sender.sent && !e.seenInLog:
+			q.completeHeadLocked(fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, e.cause))
+		default:
+			q.completeHeadLocked(e.cause)
+		}
+	}
+}
+
+// skipApplied is called when a snapshot contains the session's writes up to a sequence number.
+// It completes those writes, whose results the snapshot does not hold. It also fails the reads
+// ahead of them, which would now see writes that were submitted after them.
+func (q *callQueue) skipApplied(sequence uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	skipped := 0
+	for i := range q.entries.len() {
+		if e := q.entries.at(i); e.isWrite() && e.sequence <= sequence {
+			skipped = i + 1
+		}
+	}
+	for range skipped {
+		q.completeHeadLocked(skippedError(q.entries.head()))
+	}
+}
+
+// skippedError returns the error of a call that a snapshot has overtaken, or nil if the call has no
+// result to lose.
+func skippedError(e *entry) error {
+	switch {
+	case e.call.Opcode == zkops.OpSync, e.call.Opcode == zkops.OpAuth:
+		return nil
+	case e.isWrite():
+		return fmt.Errorf("%w: the node caught up by a snapshot, which skipped the result", backend.ErrOutcomeUnknown)
+	default:
+		return fmt.Errorf("%w: the node caught up by a snapshot, past the session's later writes", backend.ErrConnectionLost)
+	}
+}

@@ -1,0 +1,51 @@
+package store
+
+import (
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/watch"
+)
+
+const (
+	// bytesPerName is about what each name in a listing takes, apart from its text.
+	bytesPerName = 16
+	// bytesPerStep is about what each response inside a multiRead takes, apart from its content.
+	bytesPerStep = 512
+	// minWalkCost is the least that a walk of a subtree is charged. The subtree may grow before
+	// the read runs, and the reply is too small to cause backpressure.
+	minWalkCost = 128 << 10
+)
+
+// ListingCost estimates, in bytes, how much a read would list if it ran now.
+//
+// A read that waits behind a write runs on the goroutine that applies records. It is charged this
+// much at admission, so that short requests cannot claim an unbounded share of that goroutine.
+func (v *View) ListingCost(c *backend.Call) int {
+	wholeTree := bytesPerName * v.Machine.Tree.Len()
+	switch c.Opcode {
+	case zkops.OpGetChildren, zkops.OpGetChildren2:
+		return v.childrenCost(c.Op.Path)
+	case zkops.OpGetAllChildrenNumber, zkops.OpGetEphemerals:
+		return max(wholeTree, minWalkCost)
+	case zkops.OpAddWatch:
+		if c.WantCurrent && c.Mode == watch.Recursive {
+			return wholeTree
+		}
+	case zkops.OpSetWatches:
+		return bytesPerName * len(c.Watches)
+	case zkops.OpMultiRead:
+		cost := bytesPerStep * len(c.Reads)
+		for _, read := range c.Reads {
+			if read.Opcode == zkops.OpGetChildren {
+				cost += v.childrenCost(read.Path)
+			}
+		}
+		return cost
+	}
+	return 0
+}
+
+func (v *View) childrenCost(path string) int {
+	stat, _ := v.Machine.Tree.Exists(superuser, path) // a missing znode has no children
+	return bytesPerName * int(stat.NumChildren)
+}

@@ -1,0 +1,61 @@
+package store
+
+// A watcher misses changes in two cases: its node catches up through a snapshot, which skips
+// records, or its client moves here from another connection. This file makes up for both.
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/watch"
+)
+
+// CatchUpWatches tells a client's watchers about the changes after the zxid since, which a snapshot
+// has skipped. A one-shot watch fires if its znode has changed. Any other watch reports a gap.
+func (u *Update) CatchUpWatches(client *Client, since int64) {
+	for w := range client.watchers {
+		sub := subscriber{client, w}
+		for path, mode := range u.watches.Watches(sub) {
+			if mode&watch.OneShot == 0 {
+				w.Notify(&backend.Event{Kind: backend.Gap})
+			} else if u.fireIfMissed(sub, backend.Watch{Path: path, Mode: mode}, since, u.Machine.Zxid) {
+				u.watches.Remove(sub, path, mode)
+			}
+		}
+		u.updateWeight(sub)
+	}
+}
+
+// restoreWatches sets the watches that a client had on its previous connection, where it had
+// seen the zxid since. A one-shot watch whose znode has changed fires instead.
+func (u *Update) restoreWatches(sub subscriber, watches []backend.Watch, since int64) error {
+	// As in ZooKeeper, such an event does not say which record caused it.
+	const unknownZxid = -1
+	for _, w := range watches {
+		if err := u.checkWatchLimits(sub, w.Path, true); err != nil {
+			// Clients ignore the reply to this request, so a refusal must close the connection.
+			return fmt.Errorf("%w: %w", backend.ErrClosed, err)
+		}
+		if !u.fireIfMissed(sub, w, since, unknownZxid) {
+			u.addWatch(sub, w.Path, w.Mode)
+		}
+	}
+	return nil
+}
+
+// fireIfMissed sends the event that a one-shot watch has missed after the zxid since, and reports
+// whether there was one. The event carries eventZxid.
+func (u *Update) fireIfMissed(sub subscriber, w backend.Watch, since, eventZxid int64) bool {
+	_, stat, err := u.Machine.Tree.Get(sub.client.Caller, w.Path)
+	if errors.Is(err, tree.ErrNoAuth) {
+		return false // the watch stays, and its next event checks the ACL again
+	}
+	node := watch.Node{Exists: err == nil, Mzxid: stat.Mzxid, Pzxid: stat.Pzxid}
+	eventType, missed := w.Mode.Missed(node, since)
+	if missed {
+		sub.watcher.Notify(&backend.Event{Type: eventType, Node: tree.Node{Path: w.Path}, Zxid: eventZxid})
+	}
+	return missed
+}

@@ -1,0 +1,172 @@
+package store
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/zk/zkops"
+	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/watch"
+)
+
+// A subscriber is a watcher together with the client whose identities decide what it may see.
+type subscriber struct {
+	client  *Client
+	watcher backend.Watcher
+}
+
+// ReadAndWatch is [View.Read] for any read. If the call has a watcher, it also sets, checks or
+// removes the watches that the call names.
+func (u *Update) ReadAndWatch(client *Client, c *backend.Call) {
+	if c.Watcher == nil {
+		u.Read(client, c)
+		return
+	}
+	sub := subscriber{client, c.Watcher}
+	switch c.Opcode {
+	case zkops.OpSetWatches:
+		c.Err = u.restoreWatches(sub, c.Watches, c.Since)
+	case zkops.OpCheckWatches, zkops.OpRemoveWatches:
+		if u.watches.Modes(sub, c.Op.Path)&c.Mode == 0 {
+			c.Err = backend.ErrNoWatcher
+		} else if c.Opcode == zkops.OpRemoveWatches {
+			u.watches.Remove(sub, c.Op.Path, c.Mode)
+			u.updateWeight(sub)
+		}
+	default:
+		u.readAndAddWatch(sub, c)
+	}
+}
+
+func (u *Update) readAndAddWatch(sub subscriber, c *backend.Call) {
+	if c.Err = u.checkWatchLimits(sub, c.Op.Path, false); c.Err != nil {
+		return
+	}
+	if c.Opcode == zkops.OpAddWatch && c.WantCurrent {
+		c.Err = u.sendCurrent(sub, c.Op.Path, c.Mode)
+	} else {
+		u.Read(sub.client, c)
+	}
+	if mode := watchSetBy(c); mode != 0 {
+		u.addWatch(sub, c.Op.Path, mode)
+	}
+}
+
+// watchSetBy returns the watch that a finished read leaves behind, or 0.
+func watchSetBy(c *backend.Call) watch.Mode {
+	if c.Opcode == zkops.OpExists && errors.Is(c.Err, tree.ErrNoNode) {
+		return watch.Exists
+	}
+	if c.Err != nil {
+		return 0
+	}
+	switch c.Opcode {
+	case zkops.OpGetData, zkops.OpExists:
+		return watch.Data
+	case zkops.OpGetChildren, zkops.OpGetChildren2:
+		return watch.Children
+	case zkops.OpAddWatch:
+		return c.Mode
+	default:
+		return 0
+	}
+}
+
+// sendCurrent tells a new persistent or recursive watch of the state that its events start from.
+func (u *Update) sendCurrent(sub subscriber, path string, mode watch.Mode) error {
+	t := u.Machine.Tree
+	caller := sub.client.Caller
+	data, stat, err := t.Get(caller, path)
+	if err != nil && !errors.Is(err, tree.ErrNoNode) {
+		return err
+	}
+	event := backend.Event{
+		Kind:   backend.Current,
+		Node:   tree.Node{Path: path, Data: data, Stat: stat},
+		Zxid:   u.Machine.Zxid,
+		Exists: err == nil,
+	}
+	if event.Exists && mode == watch.Recursive {
+		count, _ := t.CountDescendants(caller, path) // Get has just passed the same checks
+		nodes := make([]tree.Node, 0, 1+count)
+		for node := range t.Walk(caller, path) {
+			nodes = append(nodes, node)
+		}
+		event.Descendants = nodes[1:]
+	}
+	sub.watcher.Notify(&event)
+	return nil
+}
+
+func (u *Update) addWatch(sub subscriber, path string, mode watch.Mode) {
+	if sub.client.watchers == nil {
+		sub.client.watchers = map[backend.Watcher]int{}
+	}
+	u.watches.Add(sub, path, mode)
+	u.updateWeight(sub)
+}
+
+// Unwatch removes all the watches of one of a client's watchers.
+func (u *Update) Unwatch(client *Client, w backend.Watcher) {
+	sub := subscriber{client, w}
+	u.watches.RemoveAll(sub)
+	u.updateWeight(sub)
+}
+
+// EndWatches removes all of a client's watches, and tells each of its watchers why.
+func (u *Update) EndWatches(client *Client, cause error) {
+	for w := range client.watchers {
+		u.Unwatch(client, w)
+		w.Notify(&backend.Event{Kind: backend.End, Err: cause})
+	}
+}
+
+// updateWeight must follow each change to a subscriber's watches.
+func (u *Update) updateWeight(sub subscriber) {
+	client := sub.client
+	weight := u.watches.WeightOf(sub)
+	client.watchWeight += weight - client.watchers[sub.watcher]
+	if weight > 0 {
+		client.watchers[sub.watcher] = weight
+	} else {
+		delete(client.watchers, sub.watcher)
+	}
+}
+
+// fire sends an event for each change to the watchers that it triggers.
+func (u *Update) fire(changes []tree.Change) {
+	for i := 0; i < len(changes) && u.watches.Len() > 0; i++ {
+		u.fireOne(&changes[i])
+	}
+}
+
+func (u *Update) fireOne(change *tree.Change) {
+	eventType := watch.EventType(change.Kind)
+	weightBefore := u.watches.Weight()
+	permitted := u.watches.Trigger(eventType, change.Path, func(sub subscriber) bool {
+		u.triggered = append(u.triggered, sub)
+		return change.Readable(sub.client.Caller)
+	})
+	if len(permitted) > 0 {
+		u.event = backend.Event{Type: eventType, Zxid: u.Machine.Zxid}
+		// The path shares its memory with the znode's data, which a waiting event must not keep alive.
+		u.event.Path = strings.Clone(change.Path)
+		if eventType != watch.Deleted {
+			u.event.Data = change.Data
+			u.event.Stat = change.Stat
+			u.event.Exists = true
+		}
+	}
+	for _, sub := range permitted {
+		sub.watcher.Notify(&u.event)
+	}
+	// One-shot watches are used up even if their client may not read the znode.
+	if u.watches.Weight() != weightBefore {
+		for _, sub := range u.triggered {
+			u.updateWeight(sub)
+		}
+	}
+	clear(u.triggered)
+	u.triggered = u.triggered[:0]
+}
