@@ -8,11 +8,11 @@ import (
 	"github.com/zooid/zooid/internal/datadir/backup"
 )
 
-// Backup streams the whole state, exactly as it was at one zxid, for [Restore]. That
-// includes every write that had returned before the call, so it needs a quorum to
-// begin. Writes go on meanwhile, however slow w is. ctx is checked between writes to w.
+// Backup writes the whole state, exactly as it was at one zxid, to w in the format that [Restore] reads. The backup
+// includes every write that had returned before the call, so Backup needs a quorum to begin. The ensemble keeps
+// accepting writes during the backup, however slow w is. ctx is checked before each write to w.
 //
-// A backup ignores ACLs and is not encrypted.
+// A backup contains every znode, whatever its ACL, and is not encrypted.
 func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 	err := n.replicator.Sync(ctx)
 	if err == nil {
@@ -24,6 +24,7 @@ func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
+// A contextWriter fails once its context has ended.
 type contextWriter struct {
 	ctx context.Context
 	out io.Writer

@@ -16,92 +16,91 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Config describes one node. The zero value of each field is its default.
+// Config describes one node. A field that is left zero takes its default.
 type Config struct {
-	// ID is this node's, from 1 to 255. It is optional without Peers.
+	// ID identifies this node in its ensemble, and is from 1 to 255. A standalone node may leave it zero.
 	ID int
-	// Peers holds the voters' addresses by id, the same on every node. Empty means
-	// a standalone node.
+	// Peers maps the id of each voter to its address, and should be the same on every node. If it is empty, the node
+	// is standalone.
 	//
-	// To change the voters, restart the nodes one at a time with the new list. The
-	// leader makes the change once a majority of the old voters and of the new run
-	// with it, and the new voters have caught up and can be dialled. A node that is
-	// leaving may have a list that omits it.
+	// To change the voters, restart the nodes one at a time with the new list. The leader makes the change once a
+	// majority of the old voters and a majority of the new voters run with that list, and each added voter has caught
+	// up and can be dialled. A node that is leaving may have a list that omits it.
 	Peers map[int]string
-	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
-	// Then [Node.ChangeMembers] and ZooKeeper's reconfig change it.
+	// DynamicMembership lets [Node.ChangeMembers] and ZooKeeper's reconfig request change the membership. Peers is
+	// then used only to bootstrap a new ensemble, or to find an existing one.
 	DynamicMembership bool
-	// Observer makes this a node that is not in Peers: it serves clients like the
-	// others, and counts in no quorum. It opens a peer port only at ListenAddr, or when
+	// Observer makes this node an observer, which must not be listed in Peers. An observer serves clients like any
+	// other node, but is not part of any quorum. It listens for peers only if ListenAddr is set, or once
 	// [Node.ChangeMembers] gives it an address as a voter.
 	Observer bool
-	// ListenAddr is where to listen for peers, if not at Peers[ID].
+	// ListenAddr is the address at which to listen for peers. The default is Peers[ID].
 	ListenAddr string
-	// Transport connects the nodes. Nil means transport.TCP{}, which serves
-	// loopback only: give it a Secret for other addresses.
+	// Transport connects the nodes. Nil means transport.TCP{}, which allows only loopback addresses. For other
+	// addresses, use a transport.TCP with a Secret.
 	Transport transport.Transport
 
-	// Dir holds the node's data. It is required unless FS is set.
-	// Start refuses one with ZooKeeper's data, or with an unfinished [Restore].
+	// Dir is the directory for the node's data. It is required unless FS is set. [Start] refuses a directory that
+	// holds Apache ZooKeeper's data or an unfinished [Restore].
 	Dir string
-	// FS holds Dir. Use txnlog.NewMemFS() for a node without a disk.
+	// FS is the file system that contains Dir. Nil means the operating system's. Use txnlog.NewMemFS() for a node
+	// without a disk.
 	FS txnlog.FS
-	// SnapshotEvery is the number of writes between snapshots. Zero goes by the
-	// volume of the log relative to the size of the tree.
+	// SnapshotEvery is the number of writes between snapshots. If it is zero, the node takes a snapshot whenever the
+	// log has grown large relative to the tree.
 	SnapshotEvery int
 
-	// ClientAddr is where to serve ZooKeeper's client protocol. Empty means no port.
-	// With port 0, [Node.ClientAddr] tells which was bound.
+	// ClientAddr is the address at which to serve ZooKeeper's client protocol. If it is empty, the node opens no
+	// client port. If its port is 0, [Node.ClientAddr] returns the port that was chosen.
 	ClientAddr string
-	// ClientListener serves the protocol too, beside ClientAddr or without it. The
-	// node closes it.
+	// ClientListener is a listener on which to serve the client protocol, with or without ClientAddr. The node closes
+	// it.
 	ClientListener net.Listener
-	// ClientPort has the settings of both.
+	// ClientPort holds the settings for the clients of both ClientAddr and ClientListener.
 	ClientPort ClientPort
 
-	// MinSessionTimeout and MaxSessionTimeout bound what this node grants. The
-	// defaults are 1 second and 10 minutes.
+	// MinSessionTimeout and MaxSessionTimeout bound the session timeouts that this node grants. The defaults are 1
+	// second and 10 minutes.
 	MinSessionTimeout, MaxSessionTimeout time.Duration
 	// MaxSessions is how many sessions the ensemble may have before this node refuses to
 	// open another, with client.ErrQuotaExceeded. The default is 500,000.
 	MaxSessions int
-	// MaxWatches and MaxSessionWatches limit the watches on this node, in all and of one
-	// session. A path counts once more for every 256 bytes of it. Past either, a read that
-	// would set one fails with client.ErrQuotaExceeded. The defaults are 8 and 2 million.
+	// MaxWatches limits the total number of watches on this node, and MaxSessionWatches the number for one session. A
+	// watch counts once more for every 256 bytes of its path. A read that would set a watch beyond either limit fails
+	// with client.ErrQuotaExceeded. The defaults are 8 million and 2 million.
 	MaxWatches, MaxSessionWatches int
-	// SuperDigest names a digest identity that passes every ACL, for the clients of
-	// this node. It is the ID of acl.DigestIdentity("user:password").
+	// SuperDigest is a digest identity that passes every ACL check for the clients of this node. Set it to
+	// acl.DigestIdentity("user:password").ID.
 	SuperDigest string
-	// SkipACL lets the clients of this node pass every ACL.
+	// SkipACL turns off ACL checks for the clients of this node.
 	SkipACL bool
-	// EnforceQuotas refuses writes of this node's clients that exceed a hard quota.
+	// EnforceQuotas refuses a write from a client of this node if the write would exceed a hard quota.
 	EnforceQuotas bool
 
-	// Logger gets a line for each change of role and each fault. Nil means
-	// slog.Default().
+	// Logger receives a line for each change of role and each fault. Nil means slog.Default().
 	Logger *slog.Logger
 }
 
 const (
 	defaultMinSessionTimeout = time.Second
 	defaultMaxSessionTimeout = 10 * time.Minute
-	// Below this, renewals cannot keep ahead of the node's own ticks.
-	leastSessionTimeout = 400 * time.Millisecond
-	// ZooKeeper's protocol can state no more.
-	greatestSessionTimeout = math.MaxInt32 * time.Millisecond
+	// With a shorter timeout, a session could expire between two of the ticks at which the node renews it.
+	lowestSessionTimeout = 400 * time.Millisecond
+	// ZooKeeper's protocol cannot express a longer timeout.
+	highestSessionTimeout = math.MaxInt32 * time.Millisecond
 )
 
-// check covers what package zab does not.
+// check validates the fields that package zab does not validate, and returns the bounds on session timeouts.
 func (c *Config) check() (session.Limits, error) {
 	limits := session.Limits{
 		Min: cmp.Or(c.MinSessionTimeout, defaultMinSessionTimeout),
 		Max: cmp.Or(c.MaxSessionTimeout, defaultMaxSessionTimeout),
 	}
 	switch {
-	case limits.Min < leastSessionTimeout:
-		return limits, setting.Errorf("MinSessionTimeout", "must be at least %v, but is %v", leastSessionTimeout, limits.Min)
-	case limits.Max > greatestSessionTimeout:
-		return limits, setting.Errorf("MaxSessionTimeout", "must be at most %v, but is %v", greatestSessionTimeout, limits.Max)
+	case limits.Min < lowestSessionTimeout:
+		return limits, setting.Errorf("MinSessionTimeout", "must be at least %v, but is %v", lowestSessionTimeout, limits.Min)
+	case limits.Max > highestSessionTimeout:
+		return limits, setting.Errorf("MaxSessionTimeout", "must be at most %v, but is %v", highestSessionTimeout, limits.Max)
 	case limits.Min > limits.Max:
 		return limits, setting.Errorf("MinSessionTimeout", "%v is above MaxSessionTimeout %v", limits.Min, limits.Max)
 	case c.SuperDigest != "" && !isDigestID(c.SuperDigest):
@@ -116,8 +115,8 @@ func (c *Config) check() (session.Limits, error) {
 	)
 }
 
-// isDigestID encodes the hash again, since decoding forgives a stray newline that
-// would keep the id from ever matching.
+// isDigestID reports whether id has the form "user:hash". It encodes the hash again and compares, because base64
+// decoding ignores a stray newline, and an id with such a newline would never match.
 func isDigestID(id string) bool {
 	_, hash, _ := strings.Cut(id, ":")
 	sum, _ := base64.StdEncoding.DecodeString(hash)

@@ -5,14 +5,14 @@ import (
 	"log/slog"
 )
 
-// A configuration is the kind of thing that programs log, so it prints without its secrets.
+// Programs often log their configuration, so the methods in this file format it without its secrets.
 
 const hidden = "(hidden)"
 
-// String shows the fields, without the super digest or any password, secret or key. So do
-// GoString and LogValue.
+// String formats the fields, leaving out the super digest and every password, secret and key. GoString and LogValue
+// do the same.
 func (c Config) String() string {
-	type fields Config // without these methods
+	type fields Config // has no String method, so formatting it does not recurse
 	if c.SuperDigest != "" {
 		c.SuperDigest = hidden
 	}
@@ -25,9 +25,9 @@ func (c Config) GoString() string { return "embed.Config" + c.String() }
 // LogValue implements [slog.LogValuer].
 func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
 
-// String shows the fields, without any password or key. So do GoString and LogValue.
+// String formats the fields, leaving out every password and key. GoString and LogValue do the same.
 func (p ClientPort) String() string {
-	type fields ClientPort // without these methods
+	type fields ClientPort // has no String method, so formatting it does not recurse
 	users := make(map[string]string, len(p.SASLUsers))
 	for user := range p.SASLUsers {
 		users[user] = hidden

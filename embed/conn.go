@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/internal/server/pipeline"
 )
 
-// closeTimeout is long enough for an election.
+// closeTimeout limits the wait for the ensemble to end a session. It is long enough for an election.
 const closeTimeout = 2 * time.Second
 
 // localConn is the backend of an in-process client.
@@ -25,8 +25,8 @@ func (c localConn) Close() error {
 	return nil
 }
 
-// closeSessions waits for the ensemble to end the sessions for as long as that
-// seems possible, and then lets go of them.
+// closeSessions asks the ensemble to end the sessions, and then detaches them from this node. It stops waiting for
+// the ensemble after closeTimeout, or as soon as there is no quorum.
 func (n *Node) closeSessions(sessions ...*pipeline.Session) (err error) {
 	calls := make([]*backend.Call, len(sessions))
 	for i, s := range sessions {

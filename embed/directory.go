@@ -5,10 +5,11 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// checkDir refuses a directory in which the node would start an empty tree beside real data.
+// checkDir refuses a directory that holds data which the node would ignore, such as Apache ZooKeeper's. The node
+// would otherwise start with an empty tree.
 func (c *Config) checkDir() error {
 	if c.Dir == "" {
-		return nil // package zab refuses that, or picks a name within FS
+		return nil // package zab refuses an empty Dir, or picks a name if FS is set
 	}
 	disk := c.FS
 	if disk == nil {

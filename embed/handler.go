@@ -17,21 +17,24 @@ import (
 //go:embed handler.html
 var page string
 
-// Handler returns the node's probes and status for an HTTP server. It goes by the last
-// element of a path, so it can be mounted under any prefix that ends with a slash:
+// pagePolicy lets the page run its inline script and style, and fetch only from its own origin.
+const pagePolicy = "default-src 'none'; connect-src 'self'; img-src data:; " +
+	"script-src 'unsafe-inline'; style-src 'unsafe-inline'"
+
+// Handler returns an HTTP handler for the node's status and health checks. It routes by the last element of the path,
+// so it can be mounted under any prefix that ends with a slash:
 //
 //	PREFIX/              a page of members, roles, lag, sessions and the rate of writes
-//	PREFIX/status        the same as JSON
-//	PREFIX/live          the node has not stopped
-//	PREFIX/ready         [Node.Ready] would return at once
-//	PREFIX/safe-to-stop  [Node.SafeToStop]
+//	PREFIX/status        the same status as JSON
+//	PREFIX/live          checks that the node has not stopped
+//	PREFIX/ready         checks that [Node.Ready] would return at once
+//	PREFIX/safe-to-stop  checks [Node.SafeToStop]
 //
-// A probe answers 200, or 503 with the reason, within about half a second, and never
-// waits for a write to be applied. Safe-to-stop reserves nothing: two nodes may both
-// pass it, so stop one at a time.
+// A health check answers 200, or 503 with the reason, within about half a second. It never waits for a write to be
+// applied. The safe-to-stop check reserves nothing: two nodes may both pass it, so stop one node at a time.
 //
-// The handler changes nothing and shows no znode or secret. It shows the peers'
-// addresses to whoever reaches it.
+// The handler is read-only, and shows no znode or secret. It does show the peers' addresses to anyone who can reach
+// it.
 func (n *Node) Handler() http.Handler { return http.HandlerFunc(n.serveHTTP) }
 
 func (n *Node) serveHTTP(w http.ResponseWriter, r *http.Request) {
@@ -43,28 +46,31 @@ func (n *Node) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this handler is read-only", http.StatusMethodNotAllowed)
 		return
 	}
-	// A write fails only when the client has gone.
-	switch _, name := path.Split(r.URL.Path); name {
+	// Errors from writing the response are ignored: they only mean that the client has gone.
+	_, name := path.Split(r.URL.Path)
+	switch name {
 	case "":
 		header.Set("Content-Type", "text/html; charset=utf-8")
-		header.Set("Content-Security-Policy", "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; style-src 'unsafe-inline'")
+		header.Set("Content-Security-Policy", pagePolicy)
 		_, _ = io.WriteString(w, page)
 	case "status":
 		header.Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(toJSON(n.Status()))
 	case "live":
-		answerProbe(w, n.Err())
+		answerHealthCheck(w, n.Err())
 	case "ready":
-		answerProbe(w, n.readyNow())
+		answerHealthCheck(w, n.readyNow())
 	case "safe-to-stop":
-		answerProbe(w, n.SafeToStop(r.Context()))
+		answerHealthCheck(w, n.SafeToStop(r.Context()))
 	default:
-		http.Error(w, "not found: there are live, ready, safe-to-stop and status, and a page at the path that ends with a slash", http.StatusNotFound)
+		const help = "not found: the endpoints are live, ready, safe-to-stop and status, " +
+			"and the status page is at the path that ends with a slash"
+		http.Error(w, help, http.StatusNotFound)
 	}
 }
 
-// readyNow is Ready without the wait. Like every probe it asks only the replicator, since the
-// pipeline's lock is held while a write applies.
+// readyNow is like Ready, but does not wait. Like every health check it uses only the replicator, because the
+// pipeline's lock is held while a write is applied.
 func (n *Node) readyNow() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -74,15 +80,16 @@ func (n *Node) readyNow() error {
 	return nil
 }
 
-func answerProbe(w http.ResponseWriter, objection error) {
-	if objection != nil {
-		http.Error(w, objection.Error(), http.StatusServiceUnavailable)
+func answerHealthCheck(w http.ResponseWriter, failure error) {
+	if failure != nil {
+		http.Error(w, failure.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")
 }
 
-// Zxids are written as "epoch.counter", since a JSON number may not hold 64 bits.
+// statusJSON is the body of the status endpoint. Zxids are strings of the form "epoch.counter", because many JSON
+// parsers cannot hold a 64-bit number.
 type statusJSON struct {
 	ID        int        `json:"id"`
 	Role      zab.Role   `json:"role"`
@@ -112,14 +119,25 @@ type nodeJSON struct {
 
 func toJSON(s Status) statusJSON {
 	j := statusJSON{
-		ID: s.ID, Role: s.Role, Leader: s.Leader, Epoch: s.Epoch, Quorum: s.Quorum, Version: s.Version, Damaged: s.Damaged,
-		Applied: s.Applied.String(), Committed: s.Committed.String(), Logged: s.Logged.String(),
-		Znodes: s.Znodes, Sessions: s.Sessions, Watches: s.Watches,
+		ID:        s.ID,
+		Role:      s.Role,
+		Leader:    s.Leader,
+		Epoch:     s.Epoch,
+		Quorum:    s.Quorum,
+		Version:   s.Version,
+		Damaged:   s.Damaged,
+		Applied:   s.Applied.String(),
+		Committed: s.Committed.String(),
+		Logged:    s.Logged.String(),
+		Znodes:    s.Znodes,
+		Sessions:  s.Sessions,
+		Watches:   s.Watches,
 	}
 	for _, n := range s.Nodes {
 		node := nodeJSON{ID: n.ID, Addr: n.Addr, Role: n.Role, Seated: n.Seated, Voter: n.Voter}
 		if lag, known := s.Lag(n); known {
-			node.Applied, node.Lag = n.Applied.String(), &lag
+			node.Applied = n.Applied.String()
+			node.Lag = &lag
 		}
 		j.Nodes = append(j.Nodes, node)
 	}

@@ -12,44 +12,49 @@ import (
 )
 
 type (
-	// A Member is one node of an ensemble. Its Note, if that is a line such as those of
-	// [ClientPort].Members, goes into /zookeeper/config.
+	// A Member is one node of an ensemble. If its Note is a server line, like those in [ClientPort].Members, that
+	// line is shown in /zookeeper/config.
 	Member = zab.Member
-	// A Membership is the members of an ensemble.
+	// A Membership lists the members of an ensemble.
 	Membership = zab.Membership
 )
 
-// Members returns the membership as far as this node knows. A change shows once it is complete.
+// Members returns the latest membership that this node knows of. A change appears only once it is complete.
 func (n *Node) Members() Membership { return n.replicator.Members() }
 
-// ChangeMembers gives the ensemble the members that edit makes of the present ones, and
-// returns once the change is complete. It needs [Config].DynamicMembership, and refuses a
-// change whose new majority is not up to date, or with a new voter or address that the others
-// cannot reach: see [zab.Replicator.ChangeMembers].
+// ChangeMembers calls edit with the current membership, changes the ensemble to the members that edit returns, and
+// returns once the change is complete. It requires [Config].DynamicMembership.
+//
+// It refuses a change if a majority of the new voters is not up to date, or if the other voters cannot reach a new
+// voter or a new address. See [zab.Replicator.ChangeMembers] for the details.
 func (n *Node) ChangeMembers(ctx context.Context, edit func(Membership) ([]Member, error)) (Membership, error) {
 	return n.replicator.ChangeMembers(ctx, edit)
 }
 
-// listed returns the members that ClientPort.Members names, if any.
-func (c *Config) listed() (members []Member) {
-	servers, _ := c.ClientPort.members() // check has seen them
+// listedMembers returns the members that ClientPort.Members lists, if any.
+func (c *Config) listedMembers() (members []Member) {
+	servers, _ := c.ClientPort.members() // Config.check has already validated the lines
 	for _, s := range servers {
 		members = append(members, clientport.MemberOf(s))
 	}
 	return members
 }
 
-// describer returns how to make the data of /zookeeper/config, which is empty when
-// standalone.
-func (c *Config) describer() func(Membership) string {
-	standalone, dynamic, listed := len(c.Peers) == 0, c.DynamicMembership, c.listed()
+// configFormatter returns a function that formats a membership as the data of /zookeeper/config. On a standalone node
+// that data is empty.
+func (c *Config) configFormatter() func(Membership) string {
+	standalone := len(c.Peers) == 0
+	dynamic := c.DynamicMembership
+	listed := c.listedMembers()
 	return func(m Membership) string {
 		if standalone {
 			return ""
 		}
 		if !dynamic {
-			// Files may change in ways that the stored membership does not follow.
-			if m.Version = 0; slices.Equal(voterIDs(listed), voterIDs(m.Members)) {
+			// A static membership is stored only when its voters change, so it misses edits to the client addresses and
+			// the observers. Show the configured lines instead, as long as they list the same voters.
+			m.Version = 0
+			if slices.Equal(voterIDs(listed), voterIDs(m.Members)) {
 				m.Members = listed
 			}
 		}
@@ -73,12 +78,17 @@ func voterIDs(members []Member) (ids []int) {
 	return ids
 }
 
+// serverOf returns the line of /zookeeper/config for a member. The id, address and role come from the member, and the
+// other ports from the server line in its Note, if it has one.
 func serverOf(m Member) serverline.Server {
 	s, err := serverline.ParseLine(m.Note)
 	if err != nil {
+		// zooid has no election port, but clients expect one in the line, so repeat the peer port.
 		_, port, _ := net.SplitHostPort(m.Addr)
-		s.ElectionPort, _ = strconv.Atoi(port) // there is none, and clients expect one
+		s.ElectionPort, _ = strconv.Atoi(port)
 	}
-	s.ID, s.Addr, s.Observer = m.ID, m.Addr, m.Observer
+	s.ID = m.ID
+	s.Addr = m.Addr
+	s.Observer = m.Observer
 	return s
 }

@@ -1,11 +1,11 @@
 // Package embed runs a zooid node inside your program.
 //
-// Each replica of a service calls [Start] with the same Peers, and [Node.Connect]
-// for a client. The nodes keep one tree of znodes. A write that has returned is on
-// the disks of a majority, and the ensemble works while a majority is up.
+// Each replica of a service calls [Start] with the same Peers, and then [Node.Connect] to get a client. The nodes
+// replicate one tree of znodes. A write that has returned is on the disks of a majority of the voters, and the
+// ensemble works as long as a majority is up.
 //
-// A node never exits or panics on a fault such as a failed fsync: it stops, and
-// says so through [Node.Done] and [Node.Err].
+// A node never exits the process or panics because of a fault such as a failed fsync. It stops, and reports the fault
+// through [Node.Done] and [Node.Err].
 package embed
 
 import (
@@ -28,30 +28,33 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// ErrStopped is the [Node.Err] of a node that has been closed.
+// ErrStopped is what [Node.Err] returns after the node has been closed.
 var ErrStopped = zab.ErrStopped
 
 // A Node is one member of an ensemble. It is safe for concurrent use.
 type Node struct {
 	replicator *zab.Replicator
 	pipeline   *pipeline.Pipeline
-	probe      *hooks.Hooks
+	hooks      *hooks.Hooks
 	port       *clientport.Server
 	done       chan struct{}
 
 	clientAddr, secureClientAddr net.Addr
 }
 
-// Start recovers the node's directory and joins the ensemble. It does not wait for
-// a quorum: see [Node.Ready]. The first start of an ensemble needs every voter.
+// Start recovers the node's directory and connects to the ensemble. It does not wait for a quorum: use [Node.Ready]
+// for that. A new ensemble starts serving only once every voter has been started.
 func Start(cfg Config) (n *Node, err error) {
 	var listeners []net.Listener
 	if cfg.ClientListener != nil {
 		listeners = append(listeners, cfg.ClientListener)
 	}
 	defer func() {
-		for i := 0; err != nil && i < len(listeners); i++ {
-			_ = listeners[i].Close() // the first error is the one to report
+		if err == nil {
+			return
+		}
+		for _, l := range listeners {
+			_ = l.Close() // the error that failed the start is the one to report
 		}
 	}()
 	timeouts, err := cfg.check()
@@ -61,14 +64,15 @@ func Start(cfg Config) (n *Node, err error) {
 	if err := cfg.checkDir(); err != nil {
 		return nil, err
 	}
-	n = &Node{pipeline: newPipeline(&cfg, timeouts), probe: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	n = &Node{pipeline: newPipeline(&cfg, timeouts), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err
 	}
 	if n.replicator, err = startReplicator(&cfg, n.pipeline); err != nil {
 		return nil, err
 	}
-	n.probe.Expire, n.probe.ExpireDetached = n.pipeline.Expire, n.pipeline.ExpireDetached
+	n.hooks.Expire = n.pipeline.Expire
+	n.hooks.ExpireDetached = n.pipeline.ExpireDetached
 	n.port = n.startPort(&cfg, timeouts, listeners)
 	go n.run()
 	return n, nil
@@ -77,27 +81,43 @@ func Start(cfg Config) (n *Node, err error) {
 func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 	began := time.Now()
 	return pipeline.New(pipeline.Config{
-		Server: uint8(cmp.Or(cfg.ID, 1)), Timeouts: timeouts,
-		Limits:      pipeline.Limits{Sessions: cfg.MaxSessions, Watches: cfg.MaxWatches, SessionWatches: cfg.MaxSessionWatches},
-		SuperDigest: cfg.SuperDigest, SkipACL: cfg.SkipACL, EnforceQuotas: cfg.EnforceQuotas,
-		Elapsed: func() time.Duration { return time.Since(began) },
-		Now:     func() int64 { return time.Now().UnixMilli() },
-		Random:  func(b []byte) { rand.Read(b) },
+		Server:   uint8(cmp.Or(cfg.ID, 1)),
+		Timeouts: timeouts,
+		Limits: pipeline.Limits{
+			Sessions:       cfg.MaxSessions,
+			Watches:        cfg.MaxWatches,
+			SessionWatches: cfg.MaxSessionWatches,
+		},
+		SuperDigest:   cfg.SuperDigest,
+		SkipACL:       cfg.SkipACL,
+		EnforceQuotas: cfg.EnforceQuotas,
+		Elapsed:       func() time.Duration { return time.Since(began) },
+		Now:           func() int64 { return time.Now().UnixMilli() },
+		Random:        func(b []byte) { rand.Read(b) },
 	})
 }
 
 func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error) {
-	describe := cfg.describer()
+	describe := cfg.configFormatter()
 	return zab.Start(zab.Config{
-		ID: cfg.ID, Peers: cfg.Peers, Observer: cfg.Observer, ListenAddr: cfg.ListenAddr, Transport: cfg.Transport,
-		Dir: cfg.Dir, FS: cfg.FS, SnapshotEvery: cfg.SnapshotEvery, Logger: cfg.Logger,
-		DynamicMembership: cfg.DynamicMembership, Founders: cfg.listed(),
-		OnMembers:      func(m Membership) { p.Describe(describe(m)) },
-		MachineVersion: state.LatestRules, OnVersion: p.Store().SetRules,
-		Answer: p.Answer,
+		ID:                cfg.ID,
+		Peers:             cfg.Peers,
+		Observer:          cfg.Observer,
+		ListenAddr:        cfg.ListenAddr,
+		Transport:         cfg.Transport,
+		Dir:               cfg.Dir,
+		FS:                cfg.FS,
+		SnapshotEvery:     cfg.SnapshotEvery,
+		Logger:            cfg.Logger,
+		DynamicMembership: cfg.DynamicMembership,
+		Founders:          cfg.listedMembers(),
+		OnMembers:         func(m Membership) { p.Describe(describe(m)) },
+		MachineVersion:    state.LatestRules,
+		OnVersion:         p.Store().SetRules,
+		Answer:            p.Answer,
 		OnLink: func(link *zab.Link) {
 			if link == nil {
-				p.SetLink(nil) // not a nil pointer in an interface
+				p.SetLink(nil) // passing link would give a non-nil interface that holds a nil pointer
 			} else {
 				p.SetLink(link)
 			}
@@ -105,6 +125,7 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 	}, p.Store())
 }
 
+// run drives the pipeline's periodic work until the replicator stops, and then shuts the rest of the node down.
 func (n *Node) run() {
 	defer close(n.done)
 	var sweeper sync.WaitGroup
@@ -115,28 +136,32 @@ func (n *Node) run() {
 	sweeper.Wait()
 }
 
+// onEachTick calls f at every tick until the replicator stops.
 func (n *Node) onEachTick(f func()) {
 	ticker.Every(pipeline.TickInterval, n.replicator.Done(), func() {
-		n.probe.Hold()
+		n.hooks.Hold()
 		f()
 	})
 }
 
-// Ready waits until the node has a leader, has caught up with it, and has a disk that
-// responds. A voter is ready only once its vote counts, so it is safe to go on to the next
-// node after a restart or a change of disk. If ctx ends first, the error says what is missing.
+// Ready waits until the node has a leader, has caught up with it, and has a disk that responds. A voter is ready only
+// once its vote counts, so after a restart or a change of disk, Ready tells when it is safe to move on to the next
+// node. If ctx ends first, the error says what is missing.
 func (n *Node) Ready(ctx context.Context) error { return n.replicator.Ready(ctx) }
 
-// SafeToStop returns nil if the ensemble would keep its quorum without this node: a majority of
-// the voters are other nodes that count, are up to date and reach each other, and the members
-// are not changing. Otherwise it returns the reason, within about half a second.
+// SafeToStop returns nil if the ensemble would keep its quorum without this node. That requires that the membership
+// is not changing, and that a majority of the voters are other nodes that are active voters, are up to date and can
+// reach each other. Otherwise it returns the reason, within about half a second.
 //
-// It reserves nothing. Two nodes may both pass it, so stop one at a time.
+// SafeToStop reserves nothing: two nodes may both get nil although only one of them can be spared. Stop one node at a
+// time.
 func (n *Node) SafeToStop(ctx context.Context) error { return n.replicator.SafeToStop(ctx) }
 
-// HandOver makes the voter with the id to the leader, and returns once this node serves under
-// it. It works on any node, and fails without an election if that voter is not up to date.
-// If to is 0, any other voter will do, and only the leader does anything. Writes wait meanwhile.
+// HandOver transfers leadership to the voter whose id is to, and returns once this node has caught up with the new
+// leader. It may be called on any node. If that voter is not up to date, HandOver fails without causing an election.
+// Writes wait during the transfer.
+//
+// If to is 0, any other voter may become the leader, and HandOver does nothing unless this node is the leader.
 func (n *Node) HandOver(ctx context.Context, to int) error {
 	if to == 0 {
 		return n.replicator.HandOver(ctx)
@@ -144,8 +169,8 @@ func (n *Node) HandOver(ctx context.Context, to int) error {
 	return n.replicator.HandOverTo(ctx, to)
 }
 
-// Connect waits until the node has caught up with a leader, and opens a session on it. The client's
-// calls are checked against ACLs like any other's; it has no ip identity.
+// Connect waits until the node has caught up with a leader, and opens a session on this node. The client's calls are
+// checked against ACLs like those of a network client, but it has no identity in the ip scheme.
 func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Client, error) {
 	if _, err := n.replicator.Link(ctx); err != nil {
 		return nil, err
@@ -156,21 +181,22 @@ func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Clie
 	}, opts...)
 }
 
-// Done is closed when the node has stopped, by Close or by a fault. Its clients
+// Done returns a channel that is closed when the node has stopped, because of Close or of a fault. The node's clients
 // are closed by then.
 func (n *Node) Done() <-chan struct{} { return n.done }
 
-// Err returns nil while the node runs, and then [ErrStopped] or the fault.
+// Err returns nil while the node is running. After that it returns [ErrStopped], or the fault that stopped the node.
 func (n *Node) Err() error { return n.replicator.Err() }
 
-// Close ends the sessions of in-process clients, their contexts first, and drops
-// network clients, whose sessions live on. Then it hands
-// leadership over if another node can take it, and stops the node. Without a quorum
-// it still returns within seconds, and the sessions expire instead. It leaves no
-// goroutine, and may be called more than once.
+// Close shuts the node down. It disconnects network clients, whose sessions remain valid on other nodes. It ends the
+// contexts of in-process clients, and then their sessions. Finally it hands over leadership if another node can take
+// it, and stops the node.
+//
+// Without a quorum, Close still returns within seconds, and the sessions expire instead. All of the node's goroutines
+// have ended when it returns. It may be called more than once.
 func (n *Node) Close() error {
 	n.port.Close()
-	_ = n.closeSessions(n.pipeline.Drain(ErrStopped)...) // they expire instead
+	_ = n.closeSessions(n.pipeline.Drain(ErrStopped)...) // if this fails, the sessions expire instead
 	err := n.replicator.Close()
 	<-n.done
 	return err

@@ -3,69 +3,60 @@ package embed
 import (
 	"cmp"
 	"crypto/tls"
-	"fmt"
-	"log/slog"
-	"maps"
-	"net"
 	"slices"
-	"strconv"
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/server/clientport"
 	"github.com/zooid/zooid/internal/zk/serverline"
-	"github.com/zooid/zooid/session"
 	"github.com/zooid/zooid/zab"
 )
 
-// ClientPort holds the settings of ZooKeeper's client protocol. They concern only
-// network clients.
+// ClientPort holds the settings for serving ZooKeeper's client protocol. They do not affect in-process clients.
 type ClientPort struct {
-	// SecureAddr is where to serve the protocol over TLS, with the given
-	// configuration. A verified client certificate is an x509 identity.
+	// SecureAddr is the address at which to serve the protocol over TLS, and TLS is the configuration to use there. A
+	// client whose certificate is verified gets an x509 identity.
 	SecureAddr string
 	TLS        *tls.Config
 
-	// MaxConns limits the connections in all. The default is three quarters of the
-	// descriptors that the process may open, and at most 200,000.
+	// MaxConns limits the total number of connections. The default is three quarters of the file descriptors that the
+	// process may open, and at most 200,000.
 	MaxConns int
-	// MaxConnsPerAddr limits those from one host. Zero means no limit.
+	// MaxConnsPerAddr limits the number of connections from one host. Zero means no limit.
 	MaxConnsPerAddr int
-	// MaxUnreadBytes bounds the memory of the replies and events that clients have not
-	// read. Past it, long listings wait, and clients that have stalled are dropped. The
-	// default is 256 MiB.
+	// MaxUnreadBytes limits the memory used by replies and events that clients have not read yet. Above the limit,
+	// requests for long lists wait, and clients that have stopped reading are disconnected. The default is 256 MiB.
 	MaxUnreadBytes int64
-	// MaxRequestSize drops a connection that sends a longer request. The most is 7 MiB.
-	// By default the limits are an in-process client's: 4 MiB, and 1 MiB for a value.
+	// MaxRequestSize is the largest request that a client may send without being disconnected. It can be at most 7
+	// MiB. By default the limits are those of an in-process client: 4 MiB for a request, and 1 MiB for a value.
 	MaxRequestSize int
 
 	// SASLUsers holds the passwords for SASL DIGEST-MD5, by user.
 	SASLUsers map[string]string
 	// SASLSuperUser and X509SuperUser name identities that pass every ACL.
 	SASLSuperUser, X509SuperUser string
-	// RequireAuth, unless empty, drops a client that makes a request before it has an
-	// identity of one of these schemes.
+	// RequireAuth, if not empty, lists authentication schemes. A client that makes a request before it has an
+	// identity in one of them is disconnected.
 	RequireAuth []string
 
-	// FourLetterWords lists those that are answered beside srvr. "*" allows all.
+	// FourLetterWords lists the four-letter commands to answer in addition to srvr. "*" allows all of them.
 	FourLetterWords []string
-	// ReadOnlyMode serves possibly stale reads, to clients that ask for that, while
-	// the node has no leader.
+	// ReadOnlyMode lets the node serve possibly stale reads while it has no leader, to clients that accept a
+	// read-only server.
 	ReadOnlyMode bool
-	// DisableTTL refuses TTL nodes, as ZooKeeper does by default.
+	// DisableTTL refuses the creation of TTL znodes, as ZooKeeper does by default.
 	DisableTTL bool
-	// Members is the lines of /zookeeper/config, such as
-	// "server.1=a:2888:3888:participant;a:2181", from which some clients learn the
-	// other servers. The default is made from Peers, without client addresses. Its
-	// voters must be those of Peers.
+	// Members holds the lines of /zookeeper/config, such as "server.1=a:2888:3888:participant;a:2181", from which
+	// some clients learn about the other servers. It must list the same voters as Peers. The default is made from
+	// Peers, and has no client addresses.
 	Members []string
 }
 
 const (
-	defaultMaxRequestSize  = client.MaxRequestSize + 1<<10
-	defaultMaxUnreadBytes  = 256 << 20
-	greatestMaxRequestSize = zab.MaxRecordSize - 1<<20
+	defaultMaxRequestSize = client.MaxRequestSize + 1<<10
+	defaultMaxUnreadBytes = 256 << 20
+	highestMaxRequestSize = zab.MaxRecordSize - 1<<20
 )
 
 // check returns an error for the first setting that is invalid.
@@ -105,9 +96,9 @@ func (p *ClientPort) checkTLS() error {
 }
 
 func (p *ClientPort) checkLimits() error {
-	if p.MaxRequestSize < 0 || p.MaxRequestSize > greatestMaxRequestSize {
+	if p.MaxRequestSize < 0 || p.MaxRequestSize > highestMaxRequestSize {
 		return setting.Errorf("ClientPort.MaxRequestSize", "must be from 0 to %d, but is %d",
-			greatestMaxRequestSize, p.MaxRequestSize)
+			highestMaxRequestSize, p.MaxRequestSize)
 	}
 	return cmp.Or(
 		setting.NotNegative("ClientPort.MaxConns", p.MaxConns),
@@ -116,6 +107,7 @@ func (p *ClientPort) checkLimits() error {
 	)
 }
 
+// members parses p.Members.
 func (p *ClientPort) members() (servers []serverline.Server, err error) {
 	for _, line := range p.Members {
 		s, err := serverline.ParseLine(line)
@@ -126,59 +118,3 @@ func (p *ClientPort) members() (servers []serverline.Server, err error) {
 	}
 	return servers, nil
 }
-
-// listen adds the configured ports to listeners, even if it then fails.
-func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
-	if cfg.ClientAddr != "" {
-		l, err := net.Listen("tcp", cfg.ClientAddr)
-		if err != nil {
-			return listeners, setting.Errorf("ClientAddr", "listening for clients: %w", err)
-		}
-		listeners = append(listeners, l)
-	}
-	if len(listeners) > 0 {
-		n.clientAddr = listeners[len(listeners)-1].Addr()
-	}
-	if p := &cfg.ClientPort; p.SecureAddr != "" {
-		l, err := tls.Listen("tcp", p.SecureAddr, p.TLS.Clone())
-		if err != nil {
-			return listeners, setting.Errorf("ClientPort.SecureAddr", "listening for TLS clients: %w", err)
-		}
-		listeners, n.secureClientAddr = append(listeners, l), l.Addr()
-	}
-	return listeners, nil
-}
-
-func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.Listener) *clientport.Server {
-	p, id := &cfg.ClientPort, cmp.Or(cfg.ID, 1)
-	conf := []string{
-		"clientPort=" + portOf(n.clientAddr), "secureClientPort=" + portOf(n.secureClientAddr), "dataDir=" + cfg.Dir,
-		fmt.Sprint("maxClientCnxns=", p.MaxConnsPerAddr), fmt.Sprint("minSessionTimeout=", timeouts.Min.Milliseconds()),
-		fmt.Sprint("maxSessionTimeout=", timeouts.Max.Milliseconds()), fmt.Sprint("serverId=", id),
-	}
-	return clientport.Start(clientport.Config{
-		Listeners: listeners, Pipeline: n.pipeline, Replicator: n.replicator, Standalone: len(cfg.Peers) == 0, Conf: conf,
-		Logger: cmp.Or(cfg.Logger, slog.Default()).With("node", id),
-		Settings: clientport.Settings{
-			MaxConns: cmp.Or(p.MaxConns, clientport.DefaultMaxConns()), MaxConnsPerAddr: p.MaxConnsPerAddr,
-			MaxUnreadBytes: cmp.Or(p.MaxUnreadBytes, defaultMaxUnreadBytes), MaxRequestSize: cmp.Or(p.MaxRequestSize, defaultMaxRequestSize),
-			LimitValues: p.MaxRequestSize == 0, SuperDigest: cfg.SuperDigest, SASLUsers: maps.Clone(p.SASLUsers), SASLSuperUser: p.SASLSuperUser, X509SuperUser: p.X509SuperUser,
-			RequireAuth: slices.Clone(p.RequireAuth), FourLetterWords: slices.Clone(p.FourLetterWords),
-			ReadOnlyMode: p.ReadOnlyMode, DisableTTL: p.DisableTTL, DynamicMembership: cfg.DynamicMembership,
-		},
-	})
-}
-
-func portOf(addr net.Addr) string {
-	if tcp, ok := addr.(*net.TCPAddr); ok {
-		return strconv.Itoa(tcp.Port)
-	}
-	return "-1"
-}
-
-// ClientAddr returns the address bound for Config.ClientAddr, or else that of
-// Config.ClientListener, or nil.
-func (n *Node) ClientAddr() net.Addr { return n.clientAddr }
-
-// SecureClientAddr returns the address bound for ClientPort.SecureAddr, or nil.
-func (n *Node) SecureClientAddr() net.Addr { return n.secureClientAddr }

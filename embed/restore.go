@@ -13,58 +13,59 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// DefaultEpochMargin is the least by which [Restore] and [Rescue] raise the epoch.
+// DefaultEpochMargin is the default, and the smallest, amount by which [Restore] and [Rescue] raise the epoch.
 const DefaultEpochMargin = 1000
 
 // This index is out of range, and does not compile, unless the two constants are equal.
 var _ = [1]struct{}{}[DefaultEpochMargin-newdir.DefaultEpochMargin]
 
-// ErrDamagedBackup is wrapped by the error for a backup that is cut short or corrupt.
+// ErrDamagedBackup is wrapped by the error for a backup that is truncated or corrupt.
 var ErrDamagedBackup = errDamagedBackup
 
 // errDamagedBackup keeps the name of an internal package out of the documentation of ErrDamagedBackup.
 var errDamagedBackup = backup.ErrDamaged
 
-// RestoreOptions adjust [Restore] and [Rescue]. The zero value of each is its default.
+// RestoreOptions holds the options of [Restore] and [Rescue]. A field that is left zero takes its default.
 type RestoreOptions struct {
-	// ID is the only id that may start on the directory. By default that is any for Restore,
-	// and the survivor's own for Rescue.
+	// ID is the only node id that may start on the directory. By default, Restore allows any id, and Rescue allows
+	// only the survivor's.
 	ID int
-	// EpochMargin must exceed the number of elections that the old ensemble has held
-	// since the backup, or without the survivor. Then zxids and fencing tokens go on
-	// growing. The default and the least is [DefaultEpochMargin].
+	// EpochMargin is the amount by which the epoch is raised. It must exceed the number of elections that the old
+	// ensemble has held since the backup was taken, or since it lost the survivor. Zxids and fencing tokens then keep
+	// increasing. The default and the minimum is [DefaultEpochMargin].
 	EpochMargin uint32
-	// Progress is told how many more bytes have been read.
+	// Progress, if not nil, is called with the number of bytes that have been read since its previous call.
 	Progress func(bytes int)
 }
 
 // Restored describes the directory that [Restore] or [Rescue] has made.
 type Restored struct {
-	// ID is what Config.ID must be. If any id will do, it is 1.
+	// ID is the value that Config.ID must have. It is 1 if any id is allowed.
 	ID int
-	// Last is the last record of the old ensemble that is included.
+	// Last is the zxid of the old ensemble's last record that the directory includes.
 	Last txnlog.Zxid
-	// Epoch is where the new ensemble's zxids begin. Its first leader goes on to an epoch that
-	// comes from the clock, so that they grow even if one backup is restored twice.
+	// Epoch is the epoch at which the new ensemble's zxids begin. The first leader moves on to an epoch that is
+	// derived from the clock, so zxids keep increasing even if the same backup is restored twice.
 	Epoch uint32
-	// Znodes counts those that were kept.
+	// Znodes is the number of znodes that were kept.
 	Znodes int
-	// DroppedSessions and DroppedEphemerals count what was not.
+	// DroppedSessions and DroppedEphemerals are the numbers of sessions and ephemeral znodes that were dropped.
 	DroppedSessions, DroppedEphemerals int
 }
 
-// Restore fills dir from a stream of [Node.Backup]. A new ensemble starts from it, with the
-// voters in its node's Peers, once a majority of those are empty or restored from the same
-// backup with the same EpochMargin. So restore on one host or on all. The cluster id is new,
-// so no old member can join with its old directory.
+// Restore fills dir from a backup that [Node.Backup] wrote.
 //
-// The directory is created if it is missing. It may be a mount point, and may hold any
-// files but a node's data and ZooKeeper's. When root restores, what is created belongs to
-// the owner of the directory that it is in.
+// A node that starts on dir bootstraps a new ensemble with the voters in its Peers. It does so once a majority of
+// those voters are either empty or restored from the same backup with the same EpochMargin, so restore either on one
+// host or on all of them. The new ensemble has a new cluster id, so no old member can join it with its old directory.
 //
-// Sessions and their ephemerals are dropped, since their clients may hold locks that the
-// backup knows nothing of. After an error, dir is as it was. After a crash, [Start]
-// refuses a half-made directory until Restore has run again.
+// The directory is created if it is missing. It may be a mount point, and may hold any files other than the data of
+// zooid or of Apache ZooKeeper. When root runs Restore, each new file and directory gets the owner of the directory
+// that contains it.
+//
+// Sessions and their ephemeral znodes are dropped, because their clients may hold locks that were taken after the
+// backup. After an error, dir is unchanged. After a crash, [Start] refuses the unfinished directory until Restore has
+// been run again.
 func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Restored, error) {
 	if err := o.check(dir); err != nil {
 		return Restored{}, err
@@ -73,16 +74,16 @@ func Restore(ctx context.Context, r io.Reader, dir string, o RestoreOptions) (Re
 	if err != nil {
 		return Restored{}, err
 	}
-	return o.found(dir, backup.History{State: m, Last: header.Zxid, Time: header.Time}, header.Epoch)
+	return o.bootstrap(dir, backup.History{State: m, Last: header.Zxid, Time: header.Time}, header.Epoch)
 }
 
-// Rescue goes on from one survivor after the quorum is lost for good. It makes newDir as
-// [Restore] does, from everything in oldDir, whose node must be stopped. It never changes
-// the files in oldDir, and newDir may be a subdirectory of it.
+// Rescue recovers from the permanent loss of a quorum, using the data of one surviving node. It fills newDir as
+// [Restore] does, from everything in oldDir, whose node must be stopped. It never changes the files in oldDir, and
+// newDir may be a subdirectory of oldDir.
 //
-// Writes that had not reached the survivor are lost, and some that never returned may
-// take effect. The rescued node does not serve while most of its Peers still have their old
-// directories, or while the old ensemble is found to serve at its voters' addresses.
+// Writes that had not reached the survivor are lost, and some writes that never returned may take effect. The rescued
+// node does not serve while most of its Peers still have their old directories, or while it finds the old ensemble
+// still serving at the old voters' addresses.
 func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Restored, error) {
 	if err := o.check(newDir); err != nil {
 		return Restored{}, err
@@ -107,15 +108,17 @@ func Rescue(ctx context.Context, oldDir, newDir string, o RestoreOptions) (Resto
 	if err != nil {
 		return Restored{}, err
 	}
+	// If the directory does not record its node's id, find the id by the disk id in the membership.
 	o.ID = cmp.Or(o.ID, identity.Node)
 	for _, voter := range append(history.Membership.Voters, history.Membership.Outgoing...) {
 		if identity.DescendsFrom(voter.Disk) {
 			o.ID = cmp.Or(o.ID, voter.ID)
 		}
 	}
-	return o.found(newDir, history, max(stored.Epochs.Accepted, history.Last.Epoch()))
+	return o.bootstrap(newDir, history, max(stored.Epochs.Accepted, history.Last.Epoch()))
 }
 
+// check validates the options, and checks that dir can be filled.
 func (o RestoreOptions) check(dir string) error {
 	if err := newdir.CheckMargin(cmp.Or(o.EpochMargin, DefaultEpochMargin)); err != nil {
 		return err
@@ -123,6 +126,7 @@ func (o RestoreOptions) check(dir string) error {
 	return newdir.Check(dir)
 }
 
+// meter returns a callback for readers that reports their progress, and stops them once ctx has ended.
 func (o RestoreOptions) meter(ctx context.Context) func(int) error {
 	return func(bytes int) error {
 		if o.Progress != nil {
@@ -132,13 +136,24 @@ func (o RestoreOptions) meter(ctx context.Context) func(int) error {
 	}
 }
 
-func (o RestoreOptions) found(dir string, from backup.History, lastEpoch uint32) (r Restored, err error) {
+// bootstrap writes the state in from to dir, as the start of a new ensemble whose epochs are above lastEpoch.
+func (o RestoreOptions) bootstrap(dir string, from backup.History, lastEpoch uint32) (r Restored, err error) {
 	m := from.State
-	r = Restored{ID: cmp.Or(o.ID, 1), Last: from.Last, DroppedSessions: m.Sessions.Len(), DroppedEphemerals: m.Tree.EphemeralCount()}
-	options := newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: cmp.Or(o.EpochMargin, DefaultEpochMargin), TakenAt: from.Time}
-	for _, seat := range from.Membership.Members {
-		if !seat.Observer {
-			options.FormerVoters = append(options.FormerVoters, core.Address{ID: seat.ID, Addr: seat.Addr})
+	r = Restored{
+		ID:                cmp.Or(o.ID, 1),
+		Last:              from.Last,
+		DroppedSessions:   m.Sessions.Len(),
+		DroppedEphemerals: m.Tree.EphemeralCount(),
+	}
+	options := newdir.Options{
+		ID:        o.ID,
+		LastEpoch: lastEpoch,
+		Margin:    cmp.Or(o.EpochMargin, DefaultEpochMargin),
+		TakenAt:   from.Time,
+	}
+	for _, member := range from.Membership.Members {
+		if !member.Observer {
+			options.FormerVoters = append(options.FormerVoters, core.Address{ID: member.ID, Addr: member.Addr})
 		}
 	}
 	if r.Epoch, err = newdir.Make(dir, m, options); err != nil {

@@ -5,22 +5,22 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// Status describes a node as it sees itself.
+// Status describes a node from its own point of view.
 type Status struct {
 	zab.Status
-	// Znodes and Sessions count those of the ensemble, and Watches those of this node.
+	// Znodes and Sessions are the counts for the whole ensemble. Watches counts only the watches on this node.
 	Znodes, Sessions, Watches int
 }
 
-// Status describes the node. It needs no quorum.
+// Status returns the node's current status. It works without a quorum.
 func (n *Node) Status() Status {
 	counts := n.pipeline.Store().Counts()
 	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
 }
 
-// Lag returns how many writes one of s.Nodes has yet to apply, which is not known of
-// an unreachable one. Another node's figure is as old as its last heartbeat, and of a
-// node in an earlier epoch only the present epoch's writes are counted.
+// Lag returns how many committed writes node, which is one of s.Nodes, has not yet applied. known is false if the
+// node is unreachable. For another node, the figure is as old as its last heartbeat. If the node is still in an
+// earlier epoch, only the writes of the current epoch are counted.
 func (s Status) Lag(node zab.NodeStatus) (writes int64, known bool) {
 	if node.Role == zab.Unreachable {
 		return 0, false
@@ -32,7 +32,8 @@ func (s Status) Lag(node zab.NodeStatus) (writes int64, known bool) {
 	return int64(newest - node.Applied), true
 }
 
-// newestCommit also counts what others have applied, since this node may be behind.
+// newestCommit returns the latest zxid that is known to be committed. It includes what other nodes have applied,
+// because this node may be behind them.
 func newestCommit(s zab.Status) txnlog.Zxid {
 	newest := s.Committed
 	for _, n := range s.Nodes {

@@ -15,59 +15,57 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Config describes one node. The zero value of each field is its default.
+// Config describes one node. A field that is left zero takes its default.
 type Config struct {
-	// ID is this node's, from 1 to 255. It is optional without Peers.
+	// ID identifies this node in its ensemble, and is from 1 to 255. A standalone node may leave it zero.
 	ID int
-	// Peers holds the voters' addresses by id, the same on every node. Empty means
-	// a standalone node.
+	// Peers maps the id of each voter to its address, and should be the same on every node. If it is empty, the node
+	// is standalone.
 	//
-	// To change the voters, restart the nodes one at a time with the new list. The
-	// leader makes the change once a majority of the old voters and of the new run
-	// with it, and the new voters have caught up and can be dialled. A node that is
-	// leaving may have a list that omits it.
+	// To change the voters, restart the nodes one at a time with the new list. The leader makes the change once a
+	// majority of the old voters and a majority of the new voters run with that list, and each added voter has caught
+	// up and can be dialled. A node that is leaving may have a list that omits it.
 	Peers map[int]string
-	// DynamicMembership makes Peers serve only to found an ensemble or to find one.
-	// Then [Replicator.ChangeMembers] changes it.
+	// DynamicMembership lets [Replicator.ChangeMembers] change the membership. Peers is then used only to bootstrap a
+	// new ensemble, or to find an existing one.
 	DynamicMembership bool
 	// Founders, if set, is the membership that a new ensemble records instead of Peers. It must have the same voters,
 	// and may add observers and notes. Package embed uses it to keep the server lines that /zookeeper/config shows.
 	Founders []Member
-	// Observer makes this a node that is not in Peers: it applies and proposes
-	// like the others, and counts in no quorum. It opens a port only at ListenAddr,
-	// or when [Replicator.ChangeMembers] gives it an address as a voter.
+	// Observer makes this node an observer, which must not be listed in Peers. An observer applies and proposes
+	// records like any other node, but is not part of any quorum. It listens for peers only if ListenAddr is set, or
+	// once [Replicator.ChangeMembers] gives it an address as a voter.
 	Observer bool
-	// ListenAddr is where to listen for peers, if not at Peers[ID].
+	// ListenAddr is the address at which to listen for peers. The default is Peers[ID].
 	ListenAddr string
 	// Transport connects the nodes. Nil means transport.TCP{}.
 	Transport transport.Transport
 
-	// Dir holds the log and snapshots. It is required unless FS is set.
+	// Dir is the directory for the log and the snapshots. It is required unless FS is set.
 	Dir string
-	// FS holds Dir. Nil means the operating system's.
+	// FS is the file system that contains Dir. Nil means the operating system's.
 	FS txnlog.FS
-	// SnapshotEvery is the number of records between snapshots. Zero goes by the
-	// volume of the log relative to the size of the state.
+	// SnapshotEvery is the number of records between snapshots. If it is zero, the node takes a snapshot whenever the
+	// log has grown large relative to the state.
 	SnapshotEvery int
 
-	// MachineVersion is the highest version of its rules that the state machine supports.
-	// Zero means 1. The leader raises the version in force once every member supports more,
-	// and a node that supports less than that stops.
+	// MachineVersion is the highest version of its own rules that the state machine supports. Zero means 1. The
+	// leader raises the version in force once every member supports a higher one. A node that does not support the
+	// version in force stops.
 	MachineVersion int
-	// OnVersion is told which version of the rules the records from now on follow. It is called
-	// between the same two records on every node, and after a restore. Until then it is 1.
+	// OnVersion is called with the version of the rules that applies to the records from then on. It is called
+	// between the same two records on every node, and after a restore. Before the first call, the version is 1.
 	OnVersion func(version int)
-	// OnLink is told of each new link, and with nil of its end.
+	// OnLink is called with each new link, and with nil when that link ends.
 	OnLink func(*Link)
-	// OnMembers is told of the membership that the node starts with, and of each change
-	// once that is complete, though it may skip some.
+	// OnMembers is called with the membership that the node starts with, and again whenever a change is complete. If
+	// changes follow each other closely, it may skip some.
 	OnMembers func(Membership)
-	// Answer runs on the leader for each [Link.Ask], of any node. An answer over
-	// [MaxRecordSize] is logged as an error, and arrives empty.
+	// Answer is called on the leader for each [Link.Ask] that is made on any node. If it returns more than
+	// [MaxRecordSize] bytes, the leader logs an error and sends an empty answer.
 	Answer func(question []byte) (answer []byte)
 
-	// Logger gets a line for each change of role and each fault. Nil means
-	// slog.Default().
+	// Logger receives a line for each change of role and each fault. Nil means slog.Default().
 	Logger *slog.Logger
 }
 
@@ -136,7 +134,7 @@ func (c *Config) completePeers() error {
 	for id, addr := range c.Peers {
 		voters = append(voters, Member{ID: id, Addr: addr})
 	}
-	voters, err := tidyMembers(voters)
+	voters, err := normaliseMembers(voters)
 	if err != nil {
 		return &setting.Error{Field: "Peers", Reason: err}
 	}
@@ -148,10 +146,10 @@ func (c *Config) completePeers() error {
 		c.Founders = voters
 		return nil
 	}
-	if c.Founders, err = tidyMembers(c.Founders); err != nil {
+	if c.Founders, err = normaliseMembers(c.Founders); err != nil {
 		return &setting.Error{Field: "Founders", Reason: err}
 	}
-	got, want := core.VoterIDs(seatsOf(c.Founders)), core.VoterIDs(seatsOf(voters))
+	got, want := core.VoterIDs(toCoreMembers(c.Founders)), core.VoterIDs(toCoreMembers(voters))
 	if !slices.Equal(got, want) {
 		return setting.Errorf("Founders", "lists the voters %v, but the peers are %v", got, want)
 	}

@@ -1,14 +1,14 @@
-// Package zab replicates a state machine with ZooKeeper's atomic broadcast.
+// Package zab replicates a state machine with ZooKeeper's atomic broadcast protocol.
 //
-// Each node runs a [Replicator] with its own copy of a [StateMachine]. A record
-// proposed on any node is stored on a majority of the voters and then applied on
-// every node, in one order. The package does not look inside records.
+// Each node runs a [Replicator] with its own copy of a [StateMachine]. A record that is proposed on any node is
+// stored on a majority of the voters, and then applied on every node in the same order. The package does not
+// interpret records.
 //
-// [Replicator.Commit] and [Replicator.Sync] are all that a simple application
-// needs. One that pipelines, or that must know the fate of every write across
-// elections, works with a [Link]. [Link.ProposeAll] is optional tuning.
+// A simple application needs only [Replicator.Commit] and [Replicator.Sync]. An application that pipelines its
+// writes, or that must learn the outcome of every write across elections, uses a [Link]. [Link.ProposeAll] is
+// optional tuning.
 //
-// A record is applied at most once. If the leader is lost on the way, the
-// proposer cannot tell from the error whether it was: number the records and let
-// the state machine skip those that it has seen, as package embed does.
+// A record is applied at most once. If the leader is lost while a record is in flight, the error does not tell the
+// proposer whether the record was applied. To retry safely, number the records and have the state machine skip those
+// that it has already applied, as package embed does.
 package zab

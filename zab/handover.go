@@ -9,23 +9,23 @@ import (
 	"github.com/zooid/zooid/internal/zab/replica"
 )
 
-// HandOver makes a leader finish what it has proposed and step down, and waits
-// for its successor. On any other node it does nothing.
+// HandOver makes this node, if it is the leader, commit what it has proposed and step down. It returns once the node
+// follows a new leader. On any other node it does nothing.
 func (r *Replicator) HandOver(ctx context.Context) error {
 	report := r.replica.Report()
 	if report.Link.Leader != r.cfg.ID {
 		return nil
 	}
 	if !report.Replaceable {
-		return errors.New("cannot hand over: the other voters in reach are not a majority")
+		return errors.New("cannot hand over: the other reachable voters are not a majority")
 	}
 	r.replica.Resign()
 	_, err := r.awaitLink(ctx, func(l *Link) bool { return !l.Leading() })
 	return err
 }
 
-// HandOverTo makes a voter the leader, and returns once this node serves under it. It works on
-// any node. The leader refuses if that voter is not up to date, and then goes on leading.
+// HandOverTo makes the voter with the given id the leader, and returns once this node has caught up with it. It may
+// be called on any node. If that voter is not up to date, the current leader refuses and remains the leader.
 func (r *Replicator) HandOverTo(ctx context.Context, id int) error {
 	if err := r.handOverTo(ctx, id); err != nil {
 		return fmt.Errorf("cannot hand over to node %d: %w", id, err)
@@ -37,7 +37,8 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	if id < 1 || id > maxID {
 		return fmt.Errorf("an id must be from 1 to %d", maxID)
 	}
-	// This node may not have heard yet that its leader has stepped down.
+	// This node may not have heard yet that its leader has stepped down. A barrier makes sure that the link is
+	// current.
 	if err := r.Sync(ctx); err != nil {
 		return err
 	}
@@ -48,17 +49,13 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	if r.replica.Report().CommittedMembership.InForce.Protocol < 2 {
 		return errors.New("some member still runs a release that cannot hand over to a named node: finish the upgrade first")
 	}
-	verdict, err := r.askToHandOver(ctx, id)
-	switch {
-	case errors.Is(err, errNoVerdict): // a leader that agrees may step down before it has answered
-	case err != nil:
+	reply, err := r.askToHandOver(ctx, id)
+	if err == nil {
+		err = handOverRefusal(reply)
+	}
+	// A leader that agrees may step down before it has replied, so a missing reply is not a failure.
+	if err != nil && !errors.Is(err, errNoReply) {
 		return err
-	case verdict.Decision == core.Lagging:
-		return errors.New("it does not answer, or has not caught up with the leader")
-	case verdict.Decision == core.NoQuorum:
-		return errors.New("it does not hear a majority of the voters")
-	case verdict.Decision != core.Proposed:
-		return errors.New("it is not a voter that serves under the leader")
 	}
 	next, err := r.awaitLink(ctx, func(l *Link) bool { return l != old })
 	if err == nil && next.inner.Leader() != id {
@@ -67,15 +64,31 @@ func (r *Replicator) handOverTo(ctx context.Context, id int) error {
 	return err
 }
 
-// askToHandOver repeats a refused request briefly, since the leader first waits for a sign of life
-// from the voter, which may also be joining it just now.
+// handOverRefusal returns the reason why the leader refused to hand over, or nil if it agreed.
+func handOverRefusal(reply core.Reply) error {
+	switch reply.Decision {
+	case core.Proposed:
+		return nil
+	case core.Lagging:
+		return errors.New("it does not answer, or has not caught up with the leader")
+	case core.NoQuorum:
+		return errors.New("it does not hear a majority of the voters")
+	default:
+		return errors.New("it is not a voter that follows the leader")
+	}
+}
+
+// askToHandOver sends the request to the leader, and repeats it for up to catchUpTime while it is refused. An early
+// refusal may be temporary: the leader first waits to hear from the voter, and the voter may still be synchronising.
 func (r *Replicator) askToHandOver(ctx context.Context, id int) (core.Reply, error) {
-	brief, cancel := context.WithTimeout(ctx, catchUpTime)
+	bounded, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
 	for {
-		verdict, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Reply)) error { return link.HandOver(id, done) })
-		if err != nil || verdict.Decision == core.Proposed || !pause(brief) {
-			return verdict, err
+		reply, err := r.askLeader(ctx, func(link *replica.Link, done func(core.Reply)) error {
+			return link.HandOver(id, done)
+		})
+		if err != nil || reply.Decision == core.Proposed || !pause(bounded) {
+			return reply, err
 		}
 	}
 }

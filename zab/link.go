@@ -6,19 +6,19 @@ import (
 	"github.com/zooid/zooid/internal/zab/replica"
 )
 
-// MaxRecordSize bounds a record, a question and an answer, in bytes.
+// MaxRecordSize is the largest size of a record, a question or an answer, in bytes.
 const MaxRecordSize = 8 << 20
 
 // This index is out of range, and does not compile, unless the two constants are equal.
 var _ = [1]struct{}{}[MaxRecordSize-replica.MaxRecordSize]
 
-// A Link is an unbroken spell in which a node serves under one leader, which may
-// be itself. It begins once the node has applied all that the leader had
-// committed. Its methods never wait, so the caller must bound what it has in
-// flight.
+// A Link is a handle to the leader, which may be this node itself. It is valid from the moment that the node has
+// applied everything the leader had committed, until the node loses that leader.
 //
-// What goes through one Link arrives in order. When the Link ends, a suffix may
-// be lost, and functions still waiting for an answer are never called.
+// Requests that are made through one Link reach the leader in order. When the Link ends, the last of them may be
+// lost, and callbacks that are still waiting are never called.
+//
+// The methods of a Link never block, so the caller must limit how much it has in flight.
 type Link struct {
 	inner *replica.Link
 }
@@ -26,7 +26,7 @@ type Link struct {
 // Leading reports whether this node is the leader.
 func (l *Link) Leading() bool { return l.inner.Leading() }
 
-// Done is closed when the link has ended.
+// Done returns a channel that is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.inner.Done() }
 
 // Propose submits a record. The caller must not change data afterwards.
@@ -36,28 +36,28 @@ func (l *Link) Propose(data []byte) error { return l.inner.Propose(data) }
 // one. It does not keep the outer slice.
 func (l *Link) ProposeAll(records [][]byte) error { return l.inner.ProposeAll(records) }
 
-// Barrier calls done once this node has applied every record that was committed
-// before the call. A quorum confirms that the leader still leads: there are no
-// leases, and concurrent barriers share one round.
+// Barrier calls done once this node has applied every record that was committed before the call. It relies on no
+// lease or clock: a quorum confirms that the leader is still the leader. Concurrent barriers share one round of
+// heartbeats.
 func (l *Link) Barrier(done func()) error { return l.inner.Barrier(done) }
 
-// Flush is a Barrier that also covers what the leader has taken and not committed
-// yet. When done is called, each record that this node proposed before, on any link,
-// has been applied or never will be.
+// Flush is like Barrier, but also waits for the records that the leader has accepted and not yet committed. When done
+// is called, each record that this node proposed earlier, on any link, has either been applied or never will be.
 func (l *Link) Flush(done func()) error { return l.inner.Flush(done) }
 
-// Ask sends a question, which must not be empty, to the leader's [Config.Answer]
-// and calls done with the answer. Nothing is logged. An answer proves that no
-// later leader had taken over by the time of the call, which is what a lease
-// such as a session needs. The caller must not change question afterwards.
+// Ask sends a question to [Config.Answer] on the leader, and calls done with the answer. Neither is written to the
+// log. The question must not be empty, and the caller must not change it afterwards.
+//
+// An answer proves that no newer leader had taken over at the time of the call. That guarantee is what renewing a
+// lease, such as a session, requires.
 func (l *Link) Ask(question []byte, done func(answer []byte)) error {
 	return l.inner.Ask(question, done)
 }
 
-// await starts something and waits for its callback, or for the link's end.
+// await calls start, and waits until start's callback is called, the link ends or ctx ends.
 func (l *Link) await(ctx context.Context, start func(done func()) error) error {
 	done := make(chan struct{})
-	_ = start(func() { close(done) }) // it can only fail because the link is ending
+	_ = start(func() { close(done) }) // it fails only if the link is ending, which the select detects
 	select {
 	case <-done:
 		return nil

@@ -6,21 +6,21 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// StateMachine is what a [Replicator] keeps the same on every node. Its methods,
-// and the functions in [Config] and those given to a [Link], are called one at a
-// time. They may use a Link, and must not wait for the Replicator.
+// A StateMachine is the state that a [Replicator] keeps identical on every node.
+//
+// Its methods, the functions in [Config] and the callbacks given to a [Link] are all called one at a time. They may
+// call the methods of a Link, but must not wait for the Replicator.
 type StateMachine interface {
-	// Apply runs committed records. What it does may depend only on them and on
-	// the state. It must not change their data, and should copy what it keeps,
-	// since that shares memory with the whole batch. An error stops the node.
+	// Apply applies committed records in order. Its effect must depend only on the records and the current state. It
+	// must not modify a record's data, and should copy any data that it keeps, because that data shares memory with
+	// the whole batch. An error stops the node.
 	Apply(batch []txnlog.Record) error
-	// Snapshot returns the state as it is now. It should be quick: the result is
-	// written on another goroutine while Apply goes on.
+	// Snapshot captures the current state. It should return quickly. The result is written on another goroutine while
+	// calls to Apply continue.
 	Snapshot() io.WriterTo
-	// Restore replaces the state with what a snapshot wrote, here or on the leader.
+	// Restore replaces the state with the content of a snapshot, which may have been written on another node.
 	Restore(r io.Reader) error
-	// Digest returns a hash of the state, cheaply: it is called after every batch.
-	// A node stops if a majority has another value at the same zxid. A constant
-	// turns that check off.
+	// Digest returns a hash of the state. It is called after every batch, so it must be cheap. A node stops if a
+	// majority reports a different digest for the same zxid. Returning a constant turns that check off.
 	Digest() uint64
 }

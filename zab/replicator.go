@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/internal/zab/hooks"
@@ -21,9 +22,9 @@ import (
 )
 
 const (
-	// handOverTimeout bounds how long Close waits for a successor.
+	// handOverTimeout limits how long Close waits for a new leader.
 	handOverTimeout = time.Second
-	// pollInterval is for the rare waits on what other nodes report.
+	// pollInterval is the pause between checks in the few places that poll the status of other nodes.
 	pollInterval = 10 * time.Millisecond
 )
 
@@ -32,7 +33,7 @@ type Replicator struct {
 	cfg      Config
 	replica  *replica.Replica
 	mesh     *mesh.Mesh
-	probe    *hooks.Hooks
+	hooks    *hooks.Hooks
 	done     chan struct{}
 	closeErr error // set before done is closed
 
@@ -41,42 +42,59 @@ type Replicator struct {
 	link atomic.Pointer[Link]
 }
 
-// Start recovers the node's directory, restores machine from its newest snapshot
-// and joins the ensemble. It does not wait for a quorum. machine must be in
-// its initial state.
+// Start recovers the node's directory, restores machine from the newest snapshot, and connects to the ensemble. It
+// does not wait for a quorum. machine must be in its initial state.
 func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	cfg, err := cfg.complete()
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	r := &Replicator{cfg: cfg, probe: hooks.Of(cfg.Transport), done: make(chan struct{})}
-	limits := cmp.Or(r.probe.Limits, core.DefaultLimits())
-	r.replica, err = replica.Open(replica.Config{
-		Core: core.Config{
-			ID: cfg.ID, Members: seatsOf(cfg.Founders), Peers: cfg.Peers, Dynamic: cfg.DynamicMembership, MachineVersion: cfg.MachineVersion,
-			Cluster: rand.Uint64() | 1, Run: rand.Uint64(), StartedAt: time.Now().UnixMilli(), Limits: limits,
-		},
-		Dir: cfg.Dir, Log: txnlog.Options{FS: cfg.FS}, SnapshotEvery: cfg.SnapshotEvery,
-		Machine: machine, Answer: cfg.Answer, OnVersion: cfg.OnVersion, Logger: cfg.Logger, ScrubPause: replica.DefaultScrubPause,
-		Now: func() int64 { return time.Now().UnixMilli() },
-		// Yielding is not enough: Go looks at the network only when nothing can run.
-		Yield: func() { time.Sleep(50 * time.Microsecond) },
-		OnMembers: func(m *core.Membership) {
-			if cfg.OnMembers != nil {
-				cfg.OnMembers(cfg.membershipOf(m))
-			}
-		},
-		OnLink: r.setLink,
-	})
+	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	r.replica, err = replica.Open(r.replicaConfig(machine))
 	if err != nil {
 		return nil, err
 	}
 	if err := r.connect(); err != nil {
 		return nil, errors.Join(err, r.replica.Close())
 	}
-	r.probe.Kill = func() { r.replica.Stop(ErrStopped) }
+	r.hooks.Kill = func() { r.replica.Stop(ErrStopped) }
 	go r.run()
 	return r, nil
+}
+
+// replicaConfig supplies the replica with the configuration, the real clock and random numbers.
+func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
+	cfg := &r.cfg
+	return replica.Config{
+		Core: core.Config{
+			ID:             cfg.ID,
+			Members:        toCoreMembers(cfg.Founders),
+			Peers:          cfg.Peers,
+			Dynamic:        cfg.DynamicMembership,
+			MachineVersion: cfg.MachineVersion,
+			Cluster:        rand.Uint64() | 1, // never 0, which means no cluster
+			Run:            rand.Uint64(),
+			StartedAt:      time.Now().UnixMilli(),
+			Limits:         cmp.Or(r.hooks.Limits, core.DefaultLimits()),
+		},
+		Dir:           cfg.Dir,
+		Log:           txnlog.Options{FS: cfg.FS},
+		SnapshotEvery: cfg.SnapshotEvery,
+		ScrubPause:    replica.DefaultScrubPause,
+		Machine:       machine,
+		Answer:        cfg.Answer,
+		OnVersion:     cfg.OnVersion,
+		OnLink:        r.setLink,
+		OnMembers: func(m *core.Membership) {
+			if cfg.OnMembers != nil {
+				cfg.OnMembers(cfg.membershipOf(m))
+			}
+		},
+		// runtime.Gosched would not be enough: Go's scheduler polls the network promptly only when no goroutine can run.
+		Yield:  func() { time.Sleep(50 * time.Microsecond) },
+		Now:    func() int64 { return time.Now().UnixMilli() },
+		Logger: cfg.Logger,
+	}
 }
 
 // setLink wraps a new link, or nil when a link ends, and passes it to the application.
@@ -91,38 +109,46 @@ func (r *Replicator) setLink(inner *replica.Link) {
 	}
 }
 
+// connect checks the configuration against the recovered directory, and then starts the peer connections.
 func (r *Replicator) connect() (err error) {
 	if err := r.cfg.checkAgainst(r.replica.Report()); err != nil {
 		return err
 	}
-	r.mesh, err = mesh.Start(mesh.Config{ID: r.cfg.ID, ListenAddr: r.cfg.ListenAddr, Transport: r.cfg.Transport, Logger: r.cfg.Logger}, r.replica)
+	r.mesh, err = mesh.Start(mesh.Config{
+		ID:         r.cfg.ID,
+		ListenAddr: r.cfg.ListenAddr,
+		Transport:  r.cfg.Transport,
+		Logger:     r.cfg.Logger,
+	}, r.replica)
 	return err
 }
 
+// run drives the replica's workers and clock until the replica stops, and then shuts the node down.
 func (r *Replicator) run() {
 	defer close(r.done)
-	var lanes sync.WaitGroup
-	for lane := range replica.WorkerCount {
-		lanes.Go(func() { r.replica.Run(lane) })
+	var workers sync.WaitGroup
+	for worker := range replica.WorkerCount {
+		workers.Go(func() { r.replica.Run(worker) })
 	}
 	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
-		r.probe.Hold()
+		r.hooks.Hold()
 		r.replica.Tick()
 	})
 	r.mesh.Close()
-	lanes.Wait()
+	workers.Wait()
 	r.closeErr = r.replica.Close()
 	if err := r.replica.Err(); !errors.Is(err, ErrStopped) {
 		r.cfg.Logger.Error("stopped by a fault", "error", err)
 	}
 }
 
-// Link waits until the node has a leader and has caught up with it. If ctx ends
+// Link waits until the node has a leader and has caught up with it, and returns the link to that leader. If ctx ends
 // first, the error says what the node is waiting for.
 func (r *Replicator) Link(ctx context.Context) (*Link, error) {
 	return r.awaitLink(ctx, func(*Link) bool { return true })
 }
 
+// awaitLink waits for a link for which acceptable returns true.
 func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool) (*Link, error) {
 	for {
 		if err := r.replica.Err(); err != nil {
@@ -138,13 +164,13 @@ func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool)
 		case <-changed:
 		case <-r.replica.Stopped():
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%s: %w", r.obstacle(), ctx.Err())
+			return nil, fmt.Errorf("%s: %w", r.whyNoLink(), ctx.Err())
 		}
 	}
 }
 
-// Ready is Link that also waits until the node's vote counts, if it is meant to vote, and
-// while its disk is stalled. Until then, stopping another voter may cost the quorum.
+// Ready waits until the node has a link, its disk is not stalled and, if it is configured as a voter, its vote
+// counts. Until then, stopping another voter may cost the ensemble its quorum.
 func (r *Replicator) Ready(ctx context.Context) error {
 	for {
 		if _, err := r.Link(ctx); err != nil {
@@ -154,7 +180,7 @@ func (r *Replicator) Ready(ctx context.Context) error {
 		var reason string
 		switch {
 		case report.Link.ID == 0:
-			reason = r.obstacle()
+			reason = r.whyNoLink()
 		case len(report.Obstacles) > 0:
 			reason = fmt.Sprintf("node %d does not vote yet: %s", r.cfg.ID, strings.Join(report.Obstacles, "; "))
 		case report.DiskStalled:
@@ -169,70 +195,66 @@ func (r *Replicator) Ready(ctx context.Context) error {
 }
 
 // pause waits for pollInterval, and reports whether ctx is still live.
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(pollInterval):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func pause(ctx context.Context) bool { return sleep.For(ctx, pollInterval) }
 
-// Commit proposes a copy of data and returns once this node has applied it. After
-// an error that is not [ErrOutcomeUnknown], this call has proposed nothing; that
-// says nothing of an earlier call with the same data.
+// Commit proposes a copy of data, and returns once this node has applied it. If it returns an error other than
+// [ErrOutcomeUnknown], this call has proposed nothing. An earlier call with the same data may still take effect.
 func (r *Replicator) Commit(ctx context.Context, data []byte) error {
 	for ctx.Err() == nil {
 		link, err := r.Link(ctx)
 		if err != nil {
 			return err
 		}
-		switch err := link.Propose(bytes.Clone(data)); {
-		case errors.Is(err, ErrLinkEnded):
-			_ = link.await(ctx, func(func()) error { return nil }) // the loop reports an ended ctx
-		case err != nil:
-			return err
-		default:
-			if err := link.await(ctx, link.Flush); err != nil {
-				return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
-			}
-			return nil
+		err = link.Propose(bytes.Clone(data))
+		if errors.Is(err, ErrLinkEnded) {
+			// Nothing was proposed. Wait until the link has ended or ctx has, and then try again on the next link.
+			_ = link.await(ctx, func(func()) error { return nil })
+			continue
 		}
+		if err != nil {
+			return err
+		}
+		if err := link.await(ctx, link.Flush); err != nil {
+			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+		}
+		return nil
 	}
 	return ctx.Err()
 }
 
-// Sync returns once this node has applied every record that was committed before
-// the call. A read of the state machine after it is linearizable.
-func (r *Replicator) Sync(ctx context.Context) error { return r.pass(ctx, (*Link).Barrier) }
+// Sync returns once this node has applied every record that was committed before the call. A read of the state
+// machine that follows Sync is linearizable.
+func (r *Replicator) Sync(ctx context.Context) error { return r.awaitBarrier(ctx, (*Link).Barrier) }
 
-// pass waits for a barrier, on whichever link lasts long enough.
-func (r *Replicator) pass(ctx context.Context, barrier func(*Link, func()) error) error {
+// awaitBarrier runs barrier, which is Link.Barrier or Link.Flush, and waits for it. If the link ends first, it tries
+// again on the next link.
+func (r *Replicator) awaitBarrier(ctx context.Context, barrier func(*Link, func()) error) error {
 	for {
 		link, err := r.Link(ctx)
 		if err != nil {
 			return err
 		}
-		if err := link.await(ctx, func(done func()) error { return barrier(link, done) }); !errors.Is(err, ErrLinkEnded) {
+		err = link.await(ctx, func(done func()) error { return barrier(link, done) })
+		if !errors.Is(err, ErrLinkEnded) {
 			return err
 		}
 	}
 }
 
-// Close hands leadership over if another node can take it, and stops the node. It
-// leaves no goroutine, and may be called more than once.
+// Close hands over leadership if another node can take it, and stops the node. All of the node's goroutines have
+// ended when it returns. It may be called more than once.
 func (r *Replicator) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()
-	_ = r.HandOver(ctx) // without it the others hold an ordinary election
+	_ = r.HandOver(ctx) // if this fails, the others hold an ordinary election
 	r.replica.Stop(ErrStopped)
 	<-r.done
 	return r.closeErr
 }
 
-// Done is closed when the node has stopped, by Close or by a fault such as a
-// failed fsync.
+// Done returns a channel that is closed when the node has stopped, because of Close or of a fault such as a failed
+// fsync.
 func (r *Replicator) Done() <-chan struct{} { return r.done }
 
-// Err returns nil while the node runs, and then [ErrStopped] or the fault.
+// Err returns nil while the node is running. After that it returns [ErrStopped], or the fault that stopped the node.
 func (r *Replicator) Err() error { return r.replica.Err() }

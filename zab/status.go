@@ -8,71 +8,88 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Role is what a node is doing.
+// A Role is the part that a node currently plays in its ensemble.
 type Role string
 
 // The roles.
 const (
-	Looking   Role = "looking" // for a leader, or catching up with one
+	Looking   Role = "looking" // looking for a leader, or catching up with one
 	Leading   Role = "leading"
 	Following Role = "following"
 	Observing Role = "observing"
-	// Unreachable is said only of other nodes.
+	// Unreachable is the role of another node that this node does not hear from.
 	Unreachable Role = "unreachable"
 )
 
-// Status describes a node as it sees itself.
+// Status describes a node from its own point of view.
 type Status struct {
 	ID     int
 	Role   Role
 	Leader int // 0 if none
 	Epoch  uint32
-	// Applied, Committed and Logged are how far the state machine, the ensemble
-	// as far as this node knows, and this node's log have got. To compare one with an int64
-	// zxid from a Stat, an Event or a fencing token, convert that with txnlog.Zxid(n).
+	// Applied is the last record that the state machine has applied, Committed the last that this node knows to be
+	// committed, and Logged the last in this node's log. To compare one with the int64 zxid of a Stat, an Event or a
+	// fencing token, convert that zxid with txnlog.Zxid(n).
 	Applied, Committed, Logged txnlog.Zxid
-	// Voter is false for an observer, and for a voter on a new or copied disk until the
-	// others have admitted it.
+	// Voter reports whether this node's vote counts. It is false for an observer, and for a voter on a new or copied
+	// disk until the leader has admitted that disk.
 	Voter bool
-	// Missing lists the voters that this node does not hear.
+	// Missing lists the voters that this node does not hear from.
 	Missing []int
-	// Nodes lists this one, the members, and any other that it hears, by id.
+	// Nodes lists this node, the members, and any other node that this node hears from, in order of id.
 	Nodes []NodeStatus
-	// Quorum is whether this node and those that it hears are a majority.
+	// Quorum reports whether this node and the nodes that it hears from include a majority of the voters.
 	Quorum bool
-	// Changing is whether a change of the voters, or of a voter's disk, is under way.
+	// Changing reports whether a change of the voters, or of a voter's disk, is in progress.
 	Changing bool
-	// Damaged is whether this node has found damage in its files that it has yet to repair.
+	// Damaged reports whether this node has found damage in its files that is not yet repaired.
 	Damaged bool
-	// Version is that of the protocol in force, and MachineVersion that of the state machine's
-	// rules. Both rise once every member supports more.
+	// Version is the version of the peer protocol that is in force, and MachineVersion is the version of the state
+	// machine's rules. Each rises once every member supports a higher one.
 	Version, MachineVersion int
-	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC",
-	// "TRUNC+DIFF" or "SNAP". It is empty if it has not followed since it started.
+	// LastSync is how this node last caught up with a leader: "DIFF", "TRUNC", "TRUNC+DIFF" or "SNAP". It is empty if
+	// the node has not followed a leader since it started.
 	LastSync string
 }
 
-// NodeStatus is what one node knows of another, from its heartbeats.
+// NodeStatus is what this node knows about a node from that node's heartbeats.
 type NodeStatus struct {
 	ID   int
-	Addr string // empty for one that is not dialled
+	Addr string // empty for a node that is not dialled, such as an observer without an address
 	Role Role
 	// Seated reports whether the node is configured as a voter, and Voter whether its vote counts now.
 	Seated, Voter bool
 	Applied       txnlog.Zxid
 }
 
-// Status describes the node. It needs no quorum.
+// Status returns the node's current status. It works without a quorum.
 func (r *Replicator) Status() Status {
 	report := r.replica.Report()
 	inForce := report.CommittedMembership.InForce.OrFirst()
 	s := Status{
-		ID: r.cfg.ID, Leader: report.Link.Leader, Epoch: report.Epoch, Applied: report.Applied, Committed: report.Committed, Logged: report.Last,
-		Voter: report.Active, Quorum: report.Quorum, LastSync: report.LastSync.String(),
-		Changing: changing(&report), Damaged: report.Damaged, Version: inForce.Protocol, MachineVersion: inForce.Machine,
+		ID:             r.cfg.ID,
+		Leader:         report.Link.Leader,
+		Epoch:          report.Epoch,
+		Applied:        report.Applied,
+		Committed:      report.Committed,
+		Logged:         report.Last,
+		Voter:          report.Active,
+		Quorum:         report.Quorum,
+		Changing:       changing(&report),
+		Damaged:        report.Damaged,
+		Version:        inForce.Protocol,
+		MachineVersion: inForce.Machine,
+		LastSync:       report.LastSync.String(),
 	}
 	for _, n := range report.Nodes {
-		s.Nodes = append(s.Nodes, NodeStatus{n.ID, r.mesh.Addr(n.ID), roleOf(n), n.Configured, n.Active, n.Applied})
+		s.Nodes = append(s.Nodes, NodeStatus{
+			ID:      n.ID,
+			Addr:    r.mesh.Addr(n.ID),
+			Role:    roleOf(n),
+			Seated:  n.Configured,
+			Voter:   n.Active,
+			Applied: n.Applied,
+		})
 		if n.ID == s.ID {
 			s.Role = roleOf(n)
 		} else if n.Configured && !n.Heard {
@@ -97,12 +114,13 @@ func roleOf(n core.NodeReport) Role {
 	}
 }
 
+// changing reports whether the latest membership is joint or not yet committed.
 func changing(report *core.Report) bool {
 	return report.Membership.Outgoing != nil || report.Membership.Zxid != report.CommittedMembership.Zxid
 }
 
-// obstacle says why the node has no link.
-func (r *Replicator) obstacle() string {
+// whyNoLink explains why the node has no link, for an error message.
+func (r *Replicator) whyNoLink() string {
 	report := r.replica.Report()
 	reasons := report.Obstacles
 	if err := r.mesh.LastError(r.cfg.ID); err != nil {

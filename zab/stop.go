@@ -12,79 +12,82 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// catchUpTime is how long a voter has to show that it is alive, and has applied what was
-// committed when the question came. No count of records would suit every load.
+// catchUpTime is how long a voter is given to show that it is alive, and has applied everything that was committed
+// when the check began. The limit is a time because no limit on the lag in records would suit every load.
 const catchUpTime = 500 * time.Millisecond
 
-// SafeToStop returns nil if the ensemble would keep its quorum without this node: a majority of
-// the voters are other nodes that count, are up to date and reach each other, and the membership
-// is not changing. Otherwise it returns the reason, within about half a second.
+// SafeToStop returns nil if the ensemble would keep its quorum without this node. That requires that the membership
+// is not changing, and that a majority of the voters are other nodes that are active voters, are up to date and can
+// reach each other. Otherwise it returns the reason, within about half a second.
 //
-// It reserves nothing. Two nodes may both pass it, so stop one at a time.
+// SafeToStop reserves nothing: two nodes may both get nil although only one of them can be spared. Stop one node at a
+// time.
 func (r *Replicator) SafeToStop(ctx context.Context) error {
-	brief, cancel := context.WithTimeout(ctx, catchUpTime)
+	bounded, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
 	report := r.replica.Report()
-	question := stopQuestion{self: r.cfg.ID, askedAt: report.Ticks, committed: report.Committed}
+	check := stopCheck{self: r.cfg.ID, startedAt: report.Ticks, committed: report.Committed}
 	for _, n := range report.Nodes {
-		question.committed = max(question.committed, n.Applied)
+		check.committed = max(check.committed, n.Applied)
 	}
 	for {
 		if err := r.Err(); err != nil {
 			return err
 		}
-		objection := question.objection(r.replica.Report())
-		if objection == nil || !pause(brief) {
-			return objection
+		err := check.evaluate(r.replica.Report())
+		if err == nil || !pause(bounded) {
+			return err
 		}
 	}
 }
 
-type stopQuestion struct {
+// A stopCheck holds what was true when SafeToStop was called. The other voters are measured against it.
+type stopCheck struct {
 	self      int
-	askedAt   uint64 // the tick
-	committed txnlog.Zxid
+	startedAt uint64      // this node's tick count
+	committed txnlog.Zxid // the latest zxid that was known to be committed
 }
 
-func (q stopQuestion) objection(report core.Report) error {
+// evaluate returns nil if the report shows that the node can be stopped, and otherwise the reason why not.
+func (c stopCheck) evaluate(report core.Report) error {
 	if changing(&report) {
 		return errors.New("a change of the membership is under way")
 	}
-	var fit []core.NodeReport
+	var usable []core.NodeReport
 	var reasons []string
-	seated := 0
+	voters := 0
 	for _, node := range report.Nodes {
 		if !node.Configured {
 			continue
 		}
-		seated++
-		if node.ID == q.self {
+		voters++
+		if node.ID == c.self {
 			continue
 		}
-		if why := q.unfitness(node); why != "" {
+		if why := c.whyUnusable(node); why != "" {
 			reasons = append(reasons, fmt.Sprintf("; node %d %s", node.ID, why))
 		} else {
-			fit = append(fit, node)
+			usable = append(usable, node)
 		}
 	}
-	majority := seated/2 + 1
-	remaining := largestConnected(fit, majority)
+	majority := voters/2 + 1
+	remaining := largestConnected(usable, majority)
 	if remaining >= majority {
 		return nil
 	}
-	for _, node := range fit {
-		for _, other := range fit {
+	for _, node := range usable {
+		for _, other := range usable {
 			if slices.Contains(node.Unheard, other.ID) {
 				reasons = append(reasons, fmt.Sprintf("; node %d does not hear node %d", node.ID, other.ID))
 			}
 		}
 	}
 	return fmt.Errorf("a majority is %d of %d voters, and without node %d there would be %d%s",
-		majority, seated, q.self, remaining, strings.Join(reasons, ""))
+		majority, voters, c.self, remaining, strings.Join(reasons, ""))
 }
 
-// unfitness says why a voter could not carry the ensemble, if it could not.
-func (q stopQuestion) unfitness(node core.NodeReport) string {
+// whyUnusable returns why a voter cannot be counted towards the remaining quorum, or "" if it can.
+func (c stopCheck) whyUnusable(node core.NodeReport) string {
 	switch {
 	case !node.Heard:
 		return "is unreachable"
@@ -92,16 +95,16 @@ func (q stopQuestion) unfitness(node core.NodeReport) string {
 		return "has not been admitted yet"
 	case node.Leader == 0:
 		return "has no leader, or is catching up"
-	case node.Applied < q.committed:
-		return fmt.Sprintf("lags, at zxid %v of %v", node.Applied, q.committed)
-	case node.Echoed <= q.askedAt:
+	case node.Applied < c.committed:
+		return fmt.Sprintf("lags, at zxid %v of %v", node.Applied, c.committed)
+	case node.Echoed <= c.startedAt:
 		return "has not answered a heartbeat yet"
 	}
 	return ""
 }
 
-// largestConnected returns the size of the largest group in which all hear each other, or any
-// size that is enough.
+// largestConnected returns the size of the largest group of nodes that all hear each other. It stops searching once
+// it has found a group with at least enough nodes.
 func largestConnected(nodes []core.NodeReport, enough int) (largest int) {
 	for i, node := range nodes {
 		if largest >= min(enough, len(nodes)-i) {

@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-var question = stopQuestion{self: 1, askedAt: 5, committed: 1<<32 | 7}
+var question = stopCheck{self: 1, startedAt: 5, committed: 1<<32 | 7}
 
 // healthy has one observer after the voters.
 func healthy(voters int) (r core.Report) {
@@ -21,7 +21,7 @@ func healthy(voters int) (r core.Report) {
 }
 
 func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.T) {
-	require.NoError(t, question.objection(healthy(3)))
+	require.NoError(t, question.evaluate(healthy(3)))
 
 	for want, spoil := range map[string]func(*core.Report){
 		"node 3 is unreachable":                   func(r *core.Report) { r.Nodes[2].Heard = false },
@@ -34,15 +34,15 @@ func TestOnlyOtherVotersThatCountServeAndAreCaughtUpMakeStoppingSafe(t *testing.
 	} {
 		r := healthy(3)
 		spoil(&r)
-		assert.ErrorContains(t, question.objection(r), want)
+		assert.ErrorContains(t, question.evaluate(r), want)
 	}
 }
 
 func TestOneMajorityThatHearsItselfMakesStoppingSafe(t *testing.T) {
 	r := healthy(5)
 	r.Nodes[1].Unheard = []int{3, 4}
-	require.NoError(t, question.objection(r), "nodes 3, 4 and 5 remain")
+	require.NoError(t, question.evaluate(r), "nodes 3, 4 and 5 remain")
 
 	r.Nodes[4].Unheard = []int{4}
-	require.ErrorContains(t, question.objection(r), "a majority is 3 of 5 voters, and without node 1 there would be 2")
+	require.ErrorContains(t, question.evaluate(r), "a majority is 3 of 5 voters, and without node 1 there would be 2")
 }

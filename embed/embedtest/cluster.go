@@ -1,12 +1,11 @@
-// Package embedtest runs a whole zooid ensemble inside a test, with no ports or
-// disk, and lets the test break it.
+// Package embedtest runs a whole zooid ensemble inside a test, without ports or disks, and lets the test inject
+// faults.
 //
-// Inside a [testing/synctest] bubble the nodes keep their production timeouts and
-// take no real time. Outside one they run on the real clock. The nodes log through
-// the test, and stop when it ends.
+// Inside a [testing/synctest] bubble, the nodes keep their production timeouts but take no real time. Outside a
+// bubble, they run on the real clock. The nodes write their logs to the test's output, and stop when the test ends.
 //
-// A method that cannot do its job fails the test, so call the methods from the
-// test's goroutine. Those that wait give up after a minute.
+// A method that cannot do its job fails the test, so call the methods from the test's goroutine. Methods that wait
+// give up after a minute.
 package embedtest
 
 import (
@@ -26,16 +25,17 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-const patience = time.Minute
+// waitTimeout limits every wait in this package.
+const waitTimeout = time.Minute
 
 // An Option configures a [Cluster].
 type Option func(*Cluster)
 
-// WithObservers adds n observers, whose ids follow the voters'.
+// WithObservers adds n observers. Their ids come after the ids of the voters.
 func WithObservers(n int) Option { return func(c *Cluster) { c.observers = n } }
 
-// WithConfig lets change edit a node's configuration each time that it starts. It
-// may wrap FS and ClientListener, and must leave ID, Peers and Transport alone.
+// WithConfig calls change to edit a node's configuration each time that the node starts. change may wrap FS and
+// ClientListener, but must not modify ID, Peers or Transport.
 func WithConfig(change func(*embed.Config)) Option {
 	return func(c *Cluster) { c.changes = append(c.changes, change) }
 }
@@ -44,32 +44,36 @@ func WithConfig(change func(*embed.Config)) Option {
 type Cluster struct {
 	t         testing.TB
 	observers int
-	dynamic   bool // as WithConfig has made it
+	dynamic   bool // whether WithConfig has set DynamicMembership
 	changes   []func(*embed.Config)
 	logger    *slog.Logger
 
-	peers    map[int]string
-	network  *transport.Network
-	blocked  map[route]bool
-	members  []*member // by id - 1
-	visitors []*visitor
+	peers         map[int]string
+	network       *transport.Network
+	blocked       map[route]bool
+	members       []*member // indexed by id - 1
+	remoteClients []*remoteClient
 }
 
+// A member holds one node of the cluster, and the disk that survives the node's restarts.
 type member struct {
 	id      int
 	disk    *txnlog.MemFS
 	node    *embed.Node // nil while down
-	probe   *hooks.Hooks
+	hooks   *hooks.Hooks
 	paused  bool
-	clients []*client.Client
+	clients []*client.Client // from Connect, since the node last started
 }
 
 // NewCluster starts n voters, with the ids 1 to n, and returns when all are ready.
 func NewCluster(t testing.TB, n int, opts ...Option) *Cluster {
 	t.Helper()
 	c := &Cluster{
-		t: t, logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
-		peers: map[int]string{}, network: transport.NewNetwork(), blocked: map[route]bool{},
+		t:       t,
+		logger:  slog.New(slog.NewTextHandler(t.Output(), nil)),
+		peers:   map[int]string{},
+		network: transport.NewNetwork(),
+		blocked: map[route]bool{},
 	}
 	for _, opt := range opts {
 		opt(c)
@@ -94,17 +98,22 @@ func host(id int) string { return fmt.Sprintf("node%d", id) }
 
 func (c *Cluster) start(m *member) {
 	c.t.Helper()
-	p := &hooks.Hooks{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
-	if m.probe == nil {
-		p.Limits.ListenTicks = 0 // a new cluster has no earlier ensemble to wait for
+	nodeHooks := &hooks.Hooks{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
+	if m.hooks == nil {
+		nodeHooks.Limits.ListenTicks = 0 // on its first start, a node need not listen for an existing ensemble
 	}
-	port, err := p.Listen(c.Addr(m.id))
+	port, err := nodeHooks.Listen(c.Addr(m.id))
 	if err != nil {
 		c.t.Fatalf("embedtest: opening the client port of node %d: %v", m.id, err)
 	}
 	cfg := embed.Config{
-		ID: m.id, Peers: c.peers, Observer: c.peers[m.id] == "", Transport: p, Logger: c.logger, ClientListener: port,
-		FS: faultfs.Wrap(m.disk, func(faultfs.Op, string) error { return p.Disk() }),
+		ID:             m.id,
+		Peers:          c.peers,
+		Observer:       c.peers[m.id] == "",
+		Transport:      nodeHooks,
+		Logger:         c.logger,
+		ClientListener: port,
+		FS:             faultfs.Wrap(m.disk, func(faultfs.Op, string) error { return nodeHooks.Disk() }),
 	}
 	for _, change := range c.changes {
 		change(&cfg)
@@ -114,15 +123,18 @@ func (c *Cluster) start(m *member) {
 		c.t.Fatalf("embedtest: starting node %d: %v", m.id, err)
 	}
 	c.dynamic = cfg.DynamicMembership
-	m.node, m.probe, m.paused, m.clients = node, p, false, nil
+	m.node = node
+	m.hooks = nodeHooks
+	m.paused = false
+	m.clients = nil
 }
 
-// close kills the nodes, which is quick whatever state the test left them in.
+// close kills the nodes instead of closing them, because killing is quick whatever state the test left them in.
 func (c *Cluster) close() {
 	c.Heal()
 	var closing sync.WaitGroup
-	for _, v := range c.visitors {
-		closing.Go(func() { _ = v.session.Close() }) // there may be no quorum
+	for _, rc := range c.remoteClients {
+		closing.Go(func() { _ = rc.session.Close() }) // fails if there is no quorum, which does not matter here
 	}
 	closing.Wait()
 	for _, m := range c.members {
@@ -132,6 +144,7 @@ func (c *Cluster) close() {
 	}
 }
 
+// member returns the member with the given id, and fails the test if there is none.
 func (c *Cluster) member(id int) *member {
 	c.t.Helper()
 	if id < 1 || id > len(c.members) {
@@ -140,6 +153,7 @@ func (c *Cluster) member(id int) *member {
 	return c.members[id-1]
 }
 
+// running is like member, but also fails the test if the node is down.
 func (c *Cluster) running(id int) *member {
 	c.t.Helper()
 	m := c.member(id)
@@ -149,18 +163,18 @@ func (c *Cluster) running(id int) *member {
 	return m
 }
 
-// Node returns a running node. After a restart it is another one.
+// Node returns the running node with the given id. Each restart creates a new [embed.Node].
 func (c *Cluster) Node(id int) *embed.Node {
 	c.t.Helper()
 	return c.running(id).node
 }
 
-// Connect opens a session in a node's process, waiting for it to have a leader. The
-// client is closed when its node stops.
+// Connect waits until a node has a leader, and opens an in-process session on it. The client is closed when that node
+// stops.
 func (c *Cluster) Connect(id int, opts ...client.Option) *client.Client {
 	c.t.Helper()
 	m := c.running(id)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	session, err := m.node.Connect(ctx, opts...)
 	if err != nil {

@@ -12,118 +12,121 @@ import (
 	"github.com/zooid/zooid/internal/client/remote"
 )
 
-// A visitor is a client from Dial, on a host of its own.
-type visitor struct {
+// A remoteClient is a client that Dial made. Each has a host of its own on the network.
+type remoteClient struct {
 	session  *client.Client
 	host     string
-	isolated bool
-	refused  atomic.Bool
+	isolated bool        // set by IsolateClient
+	refused  atomic.Bool // set by Disconnect
 }
 
-// Dial opens a session over ZooKeeper's protocol, as [client.Dial] does from another
-// machine. The client starts at the given node, and goes round the others in order
-// whenever its connection fails. It is closed when the test ends.
+// Dial opens a session over ZooKeeper's protocol, as [client.Dial] does from another machine. The client connects to
+// the given node first, and tries the others in order whenever its connection fails. It is closed when the test ends.
 //
-// Isolate, Block and Delay act between nodes only, so the client still reaches an
-// isolated node. That node soon drops it for want of a leader, and it moves on. To cut
-// off the client itself, use [Cluster.IsolateClient] or [Cluster.Disconnect].
+// Isolate, Block and Delay affect only the traffic between nodes, so the client can still reach an isolated node.
+// That node soon disconnects the client because it has no leader, and the client moves to the next node. To cut off
+// the client itself, use [Cluster.IsolateClient] or [Cluster.Disconnect].
 func (c *Cluster) Dial(id int, opts ...client.Option) *client.Client {
 	c.t.Helper()
-	c.member(id)
-	v := &visitor{host: fmt.Sprint("client", len(c.visitors)+1)}
+	c.member(id) // fails the test for an unknown id
+	rc := &remoteClient{host: fmt.Sprint("client", len(c.remoteClients)+1)}
 	var addrs []string
 	for _, m := range c.members {
 		addrs = append(addrs, c.Addr(m.id))
 	}
 	dial := func(ctx context.Context, addr string) (net.Conn, error) {
-		conn, err := c.network.Host(v.host).Dial(ctx, addr)
+		conn, err := c.network.Host(rc.host).Dial(ctx, addr)
 		if err != nil {
 			return nil, err
 		}
-		// Looking after the dial lets none slip past a Disconnect.
-		if v.refused.Load() {
+		// Check after dialling, so that a connection made during a concurrent Disconnect is refused too.
+		if rc.refused.Load() {
 			_ = conn.Close() // it was never used
 			return nil, syscall.ECONNREFUSED
 		}
 		return conn, nil
 	}
 	ring := &remote.Ring{Addrs: slices.Concat(addrs[id-1:], addrs[:id-1])}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
+	opts = append([]client.Option{client.WithHostProvider(ring), client.WithDialer(dial)}, opts...)
 	var err error
-	v.session, err = client.Dial(ctx, "", append([]client.Option{client.WithHostProvider(ring), client.WithDialer(dial)}, opts...)...)
+	rc.session, err = client.Dial(ctx, "", opts...)
 	if err != nil {
 		c.t.Fatalf("embedtest: dialling node %d: %v", id, err)
 	}
-	c.visitors = append(c.visitors, v)
-	return v.session
+	c.remoteClients = append(c.remoteClients, rc)
+	return rc.session
 }
 
-// Addr returns the address at which a node serves ZooKeeper's protocol to
-// [Cluster.DialContext].
+// Addr returns the address at which a node serves ZooKeeper's protocol. Connect to it with [Cluster.DialContext].
 func (c *Cluster) Addr(id int) string {
 	c.t.Helper()
 	return host(c.member(id).id) + ":2181"
 }
 
-// DialContext connects to a [Cluster.Addr], for code that makes its own clients: see
-// [client.WithDialer]. Any goroutine may call it.
+// DialContext connects to an address from [Cluster.Addr]. It is for code that makes its own clients: see
+// [client.WithDialer]. It may be called from any goroutine.
 func (c *Cluster) DialContext(ctx context.Context, addr string) (net.Conn, error) {
 	return c.network.Host("outside").Dial(ctx, addr)
 }
 
-// IsolateClient cuts a client from Dial off from every node, in silence, until Heal.
+// IsolateClient blocks all traffic between a client from Dial and the nodes until Heal is called. The client's
+// connection is not reset, so the client notices only by a timeout.
 func (c *Cluster) IsolateClient(session *client.Client) {
 	c.t.Helper()
-	v := c.dialled(session)
-	v.isolated = true
-	c.network.Isolate(v.host)
+	rc := c.mustFindRemote(session)
+	rc.isolated = true
+	c.network.Isolate(rc.host)
 }
 
-// Disconnect resets the connection of a client from Dial, and refuses it another until
-// Heal. Whatever had not been read is lost.
+// Disconnect resets the connection of a client from Dial, and refuses its new connections until Heal is called. Data
+// that had not been read is lost.
 func (c *Cluster) Disconnect(session *client.Client) {
 	c.t.Helper()
-	v := c.dialled(session)
-	v.refused.Store(true)
+	rc := c.mustFindRemote(session)
+	rc.refused.Store(true)
 	for _, m := range c.members {
-		c.network.Cut(v.host, host(m.id))
+		c.network.Cut(rc.host, host(m.id))
 	}
 }
 
-// visitor returns nil for a client that Dial did not make.
-func (c *Cluster) visitor(session *client.Client) *visitor {
-	for _, v := range c.visitors {
-		if v.session == session {
-			return v
+// findRemote returns the remoteClient for session, or nil if Dial did not make it.
+func (c *Cluster) findRemote(session *client.Client) *remoteClient {
+	for _, rc := range c.remoteClients {
+		if rc.session == session {
+			return rc
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) dialled(session *client.Client) *visitor {
+// mustFindRemote is like findRemote, but fails the test instead of returning nil.
+func (c *Cluster) mustFindRemote(session *client.Client) *remoteClient {
 	c.t.Helper()
-	v := c.visitor(session)
-	if v == nil {
+	rc := c.findRemote(session)
+	if rc == nil {
 		c.t.Fatalf("embedtest: this client has no connection to cut, since Dial did not make it")
 	}
-	return v
+	return rc
 }
 
-// returning reports whether v is suspended although nothing is in its way.
-func (v *visitor) returning() bool {
-	return !v.isolated && !v.refused.Load() && v.session.State() == client.Suspended
+// reconnecting reports whether the client is suspended although no injected fault keeps it from reconnecting.
+func (rc *remoteClient) reconnecting() bool {
+	return !rc.isolated && !rc.refused.Load() && rc.session.State() == client.Suspended
 }
 
-// expireVisitor keeps the client away until the session is gone, so that it is suspended
-// before anybody can see that, and cannot resume first.
-func (c *Cluster) expireVisitor(v *visitor) {
+// expireRemote expires the session of a client from Dial. It keeps the client disconnected until the session has
+// ended. The client is therefore suspended before anyone can observe the expiry, and cannot resume the session first.
+func (c *Cluster) expireRemote(rc *remoteClient) {
 	c.t.Helper()
-	c.Disconnect(v.session)
-	c.await("the session to be suspended", func() bool { return !v.session.State().Live() })
+	c.Disconnect(rc.session)
+	c.await("the session to be suspended", func() bool { return !rc.session.State().Live() })
 	c.await("a leader to end the session", func() bool {
-		return slices.ContainsFunc(c.members, func(m *member) bool { return m.active() && m.probe.ExpireDetached(v.session.SessionID()) })
+		return slices.ContainsFunc(c.members, func(m *member) bool {
+			return m.active() && m.hooks.ExpireDetached(rc.session.SessionID())
+		})
 	})
-	v.refused.Store(false)
-	c.await("the session to expire", func() bool { return v.session.State().Final() })
+	rc.refused.Store(false)
+	c.await("the session to expire", func() bool { return rc.session.State().Final() })
 }

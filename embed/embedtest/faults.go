@@ -9,10 +9,11 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// A route is one direction of the traffic between two nodes.
 type route struct{ from, to int }
 
-// Isolate cuts the given nodes off from all the others, both ways and in silence.
-// They still reach each other, and their clients still reach them.
+// Isolate blocks all traffic between the given nodes and the other nodes, without resetting their connections. The
+// given nodes can still reach each other, and their clients can still reach them.
 func (c *Cluster) Isolate(ids ...int) {
 	c.t.Helper()
 	for _, id := range ids {
@@ -25,7 +26,7 @@ func (c *Cluster) Isolate(ids ...int) {
 	}
 }
 
-// Block cuts the way from one node to another, and leaves the way back.
+// Block blocks the traffic from one node to another. The opposite direction is not affected.
 func (c *Cluster) Block(from, to int) {
 	c.t.Helper()
 	c.network.Block(host(c.member(from).id), host(c.member(to).id))
@@ -37,18 +38,18 @@ func (c *Cluster) Block(from, to int) {
 func (c *Cluster) Heal() {
 	c.network.Heal()
 	clear(c.blocked)
-	for _, v := range c.visitors {
-		v.isolated = false
-		v.refused.Store(false)
+	for _, rc := range c.remoteClients {
+		rc.isolated = false
+		rc.refused.Store(false)
 	}
 }
 
-// Delay makes every message between nodes take d, or only those to or from the given
-// ones. Zero undoes it.
+// Delay makes each message between nodes take d. If ids are given, it affects only the messages to or from those
+// nodes. A delay of zero undoes it.
 func (c *Cluster) Delay(d time.Duration, ids ...int) {
 	c.t.Helper()
 	for _, id := range ids {
-		c.member(id)
+		c.member(id) // fails the test for an unknown id
 	}
 	for _, from := range c.members {
 		for _, to := range c.members {
@@ -59,8 +60,8 @@ func (c *Cluster) Delay(d time.Duration, ids ...int) {
 	}
 }
 
-// Crash cuts a node's power. Its connections are reset, what it had not synced is
-// lost, and the clients from Connect are closed, but their sessions are left to expire.
+// Crash simulates a power cut on a node. The node's connections are reset, and data that it had not synced is lost.
+// Its clients from Connect are closed, but their sessions are left to expire.
 func (c *Cluster) Crash(id int) {
 	c.t.Helper()
 	m := c.running(id)
@@ -68,11 +69,12 @@ func (c *Cluster) Crash(id int) {
 	m.disk = m.disk.AfterCrash(nil)
 }
 
+// kill stops a node abruptly, and waits for its goroutines to end.
 func (c *Cluster) kill(m *member) {
-	m.probe.Pause() // so that nothing comes between the next three
+	m.hooks.Pause() // makes the next three steps appear simultaneous to the node
 	c.network.Unplug(host(m.id))
-	m.probe.Kill()
-	m.probe.CutPower()
+	m.hooks.Kill()
+	m.hooks.CutPower()
 	<-m.node.Done()
 	m.node = nil
 }
@@ -85,7 +87,7 @@ func (c *Cluster) Stop(id int) {
 	if err := m.node.Close(); err != nil {
 		c.t.Fatalf("embedtest: closing node %d: %v", id, err)
 	}
-	c.network.Unplug(host(id)) // as its process ends
+	c.network.Unplug(host(id)) // resets the remaining connections, as the end of a process would
 	m.node = nil
 }
 
@@ -99,8 +101,8 @@ func (c *Cluster) Wipe(id int) {
 	m.disk = txnlog.NewMemFS()
 }
 
-// Restart starts a node again on its disk, crashing it first if it is running. It
-// does not wait for the node to be ready.
+// Restart starts a node again on its disk. If the node is running, Restart crashes it first. It does not wait for the
+// node to be ready.
 func (c *Cluster) Restart(id int) {
 	c.t.Helper()
 	m := c.member(id)
@@ -110,37 +112,37 @@ func (c *Cluster) Restart(id int) {
 	c.start(m)
 }
 
-// Pause freezes a node as SIGSTOP or a long collection would. It sends, hears and
-// notices nothing, so its clients' contexts do not end. The test's own goroutines go
-// on: that is how to play a holder that has lost its lock without knowing.
+// Pause freezes a node, as SIGSTOP or a long garbage collection would. The node sends and receives nothing and runs
+// no timers, so the contexts of its clients do not end. The test's own goroutines keep running, which lets a test
+// simulate a lock holder that has lost its lock without knowing.
 func (c *Cluster) Pause(id int) {
 	c.t.Helper()
 	m := c.running(id)
-	m.probe.Pause()
+	m.hooks.Pause()
 	m.paused = true
 }
 
-// Resume undoes Pause, and gives the node one tick to notice how long it was away.
+// Resume undoes Pause, and waits one tick so that the node notices how long it was paused.
 func (c *Cluster) Resume(id int) {
 	c.t.Helper()
 	m := c.running(id)
 	if m.paused {
-		m.probe.Resume()
+		m.hooks.Resume()
 		m.paused = false
 		time.Sleep(pipeline.TickInterval)
 	}
 }
 
-// Expire ends a client's session as its timeout would, without the wait: it is
-// suspended first, and expired on return. It must be able to reach a leader.
+// Expire ends a client's session as if its timeout had passed, without waiting for that. The client is suspended
+// first, and has expired when Expire returns. A leader must be reachable.
 func (c *Cluster) Expire(session *client.Client) {
 	c.t.Helper()
-	if v := c.visitor(session); v != nil && !session.State().Final() {
-		c.expireVisitor(v)
+	if rc := c.findRemote(session); rc != nil && !session.State().Final() {
+		c.expireRemote(rc)
 		return
 	}
 	for _, m := range c.members {
-		if m.node != nil && m.probe.Expire(session.SessionID()) {
+		if m.node != nil && m.hooks.Expire(session.SessionID()) {
 			c.await("the session to expire", func() bool { return session.State().Final() })
 			return
 		}

@@ -9,21 +9,21 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// SetVoters changes the voters as an operator would, and returns when the cluster has
-// settled. An id that is one above the highest so far starts a new node. Nodes that are
-// no longer voters go on as observers.
+// SetVoters changes the voters as an operator would, and then calls [Cluster.Settle]. An id that is one above the
+// highest id so far starts a new node. Nodes that are no longer voters continue as observers.
 //
-// With embed.Config.DynamicMembership it asks the leader. Otherwise it restarts the
+// If embed.Config.DynamicMembership is set, SetVoters asks the leader for the change. Otherwise it restarts the
 // running nodes one at a time with the new Peers, which closes their in-process clients.
-// Keep at least one of the present voters: new nodes that list only each other would found
-// an ensemble of their own.
+//
+// At least one of the current voters must remain, because new nodes that list only each other would bootstrap an
+// ensemble of their own.
 func (c *Cluster) SetVoters(ids ...int) {
 	c.t.Helper()
 	if !slices.ContainsFunc(ids, func(id int) bool { return c.peers[id] != "" }) {
 		c.t.Fatalf("embedtest: none of the new voters %v is a voter now", ids)
 	}
-	running := slices.Clone(c.members)
-	present := c.peers
+	existing := slices.Clone(c.members)
+	current := c.peers
 	c.peers = map[int]string{}
 	for _, id := range ids {
 		c.peers[id] = host(id)
@@ -31,47 +31,59 @@ func (c *Cluster) SetVoters(ids ...int) {
 	for _, id := range slices.Sorted(maps.Keys(c.peers)) {
 		if id == len(c.members)+1 {
 			c.members = append(c.members, &member{id: id, disk: txnlog.NewMemFS()})
-			c.join(c.member(id), present)
+			c.startNew(c.member(id), current)
 		}
-		c.member(id)
+		c.member(id) // fails the test for an unknown id
 	}
 	if c.dynamic {
-		c.requestVoters(running)
+		c.requestVoters(existing)
+	} else {
+		c.restartInTurn(existing)
 	}
-	for _, m := range running {
-		if m.node != nil && !c.dynamic {
+	c.Settle()
+}
+
+// restartInTurn restarts each of the members that is running, and waits for it to have a leader.
+func (c *Cluster) restartInTurn(members []*member) {
+	c.t.Helper()
+	for _, m := range members {
+		if m.node != nil {
 			c.Stop(m.id)
 			c.start(m)
 			c.await("a restarted node", func() bool { return m.node.Status().Leader != 0 })
 		}
 	}
-	c.Settle()
 }
 
-// join starts a new node. With a dynamic membership its Peers only find the ensemble, so
-// they list the present voters too.
-func (c *Cluster) join(m *member, present map[int]string) {
+// startNew starts a node that SetVoters adds. With a dynamic membership, Peers is used only to find the ensemble, so
+// the node is started with the current voters and itself.
+func (c *Cluster) startNew(m *member, current map[int]string) {
 	c.t.Helper()
-	if wanted := c.peers; c.dynamic {
+	if c.dynamic {
+		wanted := c.peers
 		defer func() { c.peers = wanted }()
-		c.peers = maps.Clone(present)
+		c.peers = maps.Clone(current)
 		c.peers[m.id] = host(m.id)
 	}
 	c.start(m)
 }
 
-func (c *Cluster) requestVoters(running []*member) {
+// requestVoters waits for the added nodes to catch up, and asks the leader to make c.peers the voters. existing holds
+// the members from before the change.
+func (c *Cluster) requestVoters(existing []*member) {
 	c.t.Helper()
 	var members []embed.Member
 	for id, addr := range c.peers {
 		members = append(members, embed.Member{ID: id, Addr: addr})
 	}
 	c.await("the new nodes to catch up", func() bool {
-		return !slices.ContainsFunc(c.members[len(running):], func(m *member) bool { return m.node.Status().Leader == 0 })
+		added := c.members[len(existing):]
+		return !slices.ContainsFunc(added, func(m *member) bool { return m.node.Status().Leader == 0 })
 	})
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
-	if _, err := c.Node(c.Leader()).ChangeMembers(ctx, func(embed.Membership) ([]embed.Member, error) { return members, nil }); err != nil {
+	edit := func(embed.Membership) ([]embed.Member, error) { return members, nil }
+	if _, err := c.Node(c.Leader()).ChangeMembers(ctx, edit); err != nil {
 		c.t.Fatalf("embedtest: changing the voters: %v", err)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// Leader waits for a leader and returns its id. One that has been cut off or paused
-// does not count, even before it has noticed.
+// Leader waits for a leader and returns its id. It ignores a leader that has been isolated or paused, even if that
+// node has not noticed yet.
 func (c *Cluster) Leader() (id int) {
 	c.t.Helper()
 	c.await("a leader", func() bool {
@@ -21,34 +21,35 @@ func (c *Cluster) Leader() (id int) {
 	return id
 }
 
-// leader returns a node that a majority follows and can reach, or 0.
+// leader returns the id of a node that a majority of the voters follows and can reach, or 0 if there is none.
 func (c *Cluster) leader() int {
 	for _, candidate := range c.members {
 		if !candidate.active() || candidate.node.Status().Role != zab.Leading {
 			continue
 		}
-		backers, seats := 0, 0
+		supporters, voters := 0, 0
 		for _, n := range candidate.node.Members().Members {
 			if !n.Observer {
-				seats++
+				voters++
 			}
 		}
-		for _, m := range c.inTouchWith(candidate) {
+		for _, m := range c.reachableFrom(candidate) {
 			if s := m.node.Status(); s.Leader == candidate.id && s.Voter {
-				backers++
+				supporters++
 			}
 		}
-		if backers > seats/2 {
+		if supporters > voters/2 {
 			return candidate.id
 		}
 	}
 	return 0
 }
 
+// active reports whether the node is running and not paused.
 func (m *member) active() bool { return m.node != nil && !m.paused && m.node.Err() == nil }
 
-// inTouchWith includes the node itself.
-func (c *Cluster) inTouchWith(center *member) (members []*member) {
+// reachableFrom returns the active members that can exchange messages with center, including center itself.
+func (c *Cluster) reachableFrom(center *member) (members []*member) {
 	for _, m := range c.members {
 		if m.active() && !c.blocked[route{m.id, center.id}] && !c.blocked[route{center.id, m.id}] {
 			members = append(members, m)
@@ -57,10 +58,12 @@ func (c *Cluster) inTouchWith(center *member) (members []*member) {
 	return members
 }
 
-// Settle waits until there is a leader, every node that can reach it has applied
-// all that it had by then and is counted as the voter that it should be, and no
-// client is suspended that Connect made on those nodes, or that Dial made and is not
-// cut off.
+// Settle waits until the cluster is stable, which means all of the following:
+//   - There is a leader.
+//   - Every node that can reach the leader has applied everything that the leader had logged when Settle found it.
+//   - Each of those nodes is an active voter if and only if it is configured as a voter.
+//   - No client that Connect made on those nodes is suspended.
+//   - No client that Dial made is suspended, unless it has been cut off.
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	var goal zab.Status
@@ -72,13 +75,15 @@ func (c *Cluster) Settle() {
 		if s := c.member(leader).node.Status(); s.Epoch != goal.Epoch {
 			goal = s.Status
 		}
-		for _, m := range c.inTouchWith(c.member(leader)) {
+		for _, m := range c.reachableFrom(c.member(leader)) {
 			s := m.node.Status()
-			if s.Leader != leader || s.Applied < goal.Logged || s.Voter != (c.peers[m.id] != "") || m.hasSuspendedClient() {
+			caughtUp := s.Leader == leader && s.Applied >= goal.Logged
+			shouldVote := c.peers[m.id] != ""
+			if !caughtUp || s.Voter != shouldVote || m.hasSuspendedClient() {
 				return false
 			}
 		}
-		return !slices.ContainsFunc(c.visitors, (*visitor).returning)
+		return !slices.ContainsFunc(c.remoteClients, (*remoteClient).reconnecting)
 	})
 }
 
@@ -91,12 +96,13 @@ func (m *member) hasSuspendedClient() bool {
 	return false
 }
 
+// await polls done until it returns true. After waitTimeout it fails the test, and shows the state of each node.
 func (c *Cluster) await(what string, done func() bool) {
 	c.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 100 * time.Microsecond; !done(); pause = min(2*pause, 10*time.Millisecond) {
 		if time.Now().After(deadline) {
-			c.t.Fatalf("embedtest: gave up waiting for %s after %v:%s", what, patience, c.describe())
+			c.t.Fatalf("embedtest: gave up waiting for %s after %v:%s", what, waitTimeout, c.describe())
 		}
 		time.Sleep(pause)
 	}
@@ -105,7 +111,8 @@ func (c *Cluster) await(what string, done func() bool) {
 func (c *Cluster) describe() string {
 	var text strings.Builder
 	for _, m := range c.members {
-		switch fmt.Fprintf(&text, "\nnode %d: ", m.id); {
+		fmt.Fprintf(&text, "\nnode %d: ", m.id)
+		switch {
 		case m.node == nil:
 			text.WriteString("down")
 		case m.paused:

@@ -1,8 +1,8 @@
 // Package prom reports a node's status to Prometheus.
 //
-// A scrape reads [embed.Node.Status] once, and nothing is counted between scrapes, so
-// there are no figures for latency or reads. No other package of the library imports
-// this one: a program that does without it links none of Prometheus.
+// Each scrape reads [embed.Node.Status] once. Nothing is counted between scrapes, so there are no metrics for latency
+// or reads. No other package of the library imports this one, so a program that does not use it does not link
+// Prometheus.
 package prom
 
 import (
@@ -22,17 +22,17 @@ func NewCollector(node *embed.Node) prometheus.Collector {
 	}
 	return &collector{
 		node:     node,
-		running:  desc("running", "Whether the node runs, and has not been closed or stopped by a fault."),
-		role:     desc("role", "1 for the node's present role, and 0 for the others.", "role"),
+		running:  desc("running", "Whether the node is running, and has not been closed or stopped by a fault."),
+		role:     desc("role", "1 for the node's current role, and 0 for the others.", "role"),
 		leader:   desc("leader_id", "The id of the node's leader, or 0 if it has none."),
 		epoch:    desc("epoch", "The node's epoch, which grows with each new leader."),
-		writes:   desc("writes_total", "Writes of the latest epoch that the node has applied. It starts again with each epoch."),
+		writes:   desc("writes_total", "Writes of the latest epoch that the node has applied. It restarts in each epoch."),
 		znodes:   desc("znodes", "Znodes in the tree."),
 		sessions: desc("sessions", "Sessions in the ensemble."),
 		watches:  desc("watches", "Watches on this node."),
-		voters:   desc("voters", "Members that are meant to vote."),
-		counted:  desc("voters_counted", "Voters that this node hears and whose votes count, itself included."),
-		up:       desc("member_up", "Whether this node hears a member.", "member"),
+		voters:   desc("voters", "Members that are configured as voters."),
+		counted:  desc("voters_counted", "Voters that this node hears from and whose votes count, itself included."),
+		up:       desc("member_up", "Whether this node hears from a member.", "member"),
 		lag:      desc("member_lag_writes", "Writes that a member had yet to apply at its last heartbeat.", "member"),
 	}
 }
@@ -43,7 +43,8 @@ type collector struct {
 	running, role, leader, epoch, writes, znodes, sessions, watches, voters, counted, up, lag *prometheus.Desc
 }
 
-// Describe can go by a scrape because every node is a member in its own status.
+// Describe derives the descriptors from a scrape. That finds all of them, because a node's status always lists at
+// least the node itself, so even the per-member metrics appear.
 func (c *collector) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, descs) }
 
 func (c *collector) Collect(metrics chan<- prometheus.Metric) {

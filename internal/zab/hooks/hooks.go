@@ -1,6 +1,6 @@
-// Package hooks lets a test do to a running node what the world does to a process:
-// pause it, kill it, or expire one of its sessions. The Hooks travel inside the
-// node's Transport, so the public configuration has no field for it.
+// Package hooks lets a test pause or kill a running node, cut the power to its disk, or expire one of its sessions.
+//
+// A test passes [Hooks] to the node as its Transport, so the public configuration needs no field for them.
 package hooks
 
 import (
@@ -17,19 +17,22 @@ import (
 // Hooks wraps a transport, and lets a test control the node that uses it.
 type Hooks struct {
 	transport.Transport
-	// Limits, if not zero, replace the protocol's.
+	// Limits, if not zero, replaces the protocol's default limits.
 	Limits core.Limits
 
-	// The node sets these as it starts.
-	Kill   func()
+	// The node sets the following functions while it starts.
+	//
+	// Kill stops the node at once, without handing over leadership.
+	Kill func()
+	// Expire starts the expiry of a session that is attached to this node, and reports whether it is attached.
 	Expire func(session int64) bool
-	// ExpireDetached proposes the end of any session, and reports whether the node
-	// leads and has seen it end.
+	// ExpireDetached proposes the end of any session. It reports whether this node is the leader and the session has
+	// ended.
 	ExpireDetached func(session int64) bool
 
-	powerless atomic.Bool
-	mu        sync.Mutex
-	resumed   chan struct{} // nil unless paused
+	powerCut atomic.Bool
+	mu       sync.Mutex
+	resumed  chan struct{} // nil unless paused; closed by Resume
 }
 
 // Of returns t if it is a Hooks, and otherwise new Hooks that no test controls.
@@ -40,7 +43,7 @@ func Of(t transport.Transport) *Hooks {
 	return &Hooks{}
 }
 
-// Pause holds up the node's ticks and connections.
+// Pause blocks the node's ticks, network I/O and disk operations until Resume is called.
 func (h *Hooks) Pause() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -59,7 +62,7 @@ func (h *Hooks) Resume() {
 	}
 }
 
-// Hold waits while the node is paused.
+// Hold blocks while the node is paused.
 func (h *Hooks) Hold() {
 	h.mu.Lock()
 	resumed := h.resumed
@@ -69,15 +72,17 @@ func (h *Hooks) Hold() {
 	}
 }
 
-// CutPower makes Disk fail from now on, and lets go of whatever a pause holds.
+// CutPower makes every later call to Disk fail, and resumes the node so that its goroutines can exit.
 func (h *Hooks) CutPower() {
-	h.powerless.Store(true)
+	h.powerCut.Store(true)
 	h.Resume()
 }
 
-// Disk is to be called before each operation on the node's disk.
+// Disk blocks while the node is paused, and fails after CutPower. A test's file system calls it before each
+// operation.
 func (h *Hooks) Disk() error {
-	if h.Hold(); h.powerless.Load() {
+	h.Hold()
+	if h.powerCut.Load() {
 		return errors.New("the power has been cut")
 	}
 	return nil
@@ -105,6 +110,7 @@ func (h *Hooks) wrap(c net.Conn, err error) (net.Conn, error) {
 	return conn{c, h}, nil
 }
 
+// listener wraps each accepted connection in a conn.
 type listener struct {
 	net.Listener
 	hooks *Hooks
@@ -112,6 +118,8 @@ type listener struct {
 
 func (l listener) Accept() (net.Conn, error) { return l.hooks.wrap(l.Listener.Accept()) }
 
+// conn blocks while the node is paused. It blocks after reading, so that a Read that was already waiting when the
+// pause began delivers nothing either.
 type conn struct {
 	net.Conn
 	hooks *Hooks

@@ -1,94 +1,96 @@
 package mesh
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"sync"
 	"time"
 
-	"github.com/zooid/zooid/internal/base/msgpack"
-	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/internal/zab/replica"
 )
 
-const (
-	readBufferSize = 4 << 10 // larger frames are read in place
-	keptBufferSize = 1 << 20
-	// contestTime outlasts a dial that has crossed another, and a connection whose peer
-	// has gone. Whoever still asks for a connection's place after that is another node.
-	contestTime = 5 * time.Second
-)
+// contestTime is how long a second connection must keep asking to replace a serving one before the mesh concludes
+// that two nodes share an id. It exceeds both the time that two crossed dials overlap and the time to notice that the
+// peer of the serving connection has gone.
+const contestTime = 5 * time.Second
 
+// A connection is a network connection to a peer, from before its handshake until it is released.
 type connection struct {
 	net.Conn
-	peer      int
-	dialledAt string // "" if the other end dialled
-	hangUp    context.CancelFunc
-	closed    chan struct{} // when Conn is
-	ended     chan struct{} // when another may take its place
+	peer       int                // on an accepted connection, unknownPeer until the greeting has been read
+	dialledAt  string             // the address that this node dialled, or "" if the peer dialled
+	disconnect context.CancelFunc // starts closing Conn, without blocking
+	closed     chan struct{}      // closed once Conn has been closed
+	ended      chan struct{}      // closed once the connection is released, and another may replace it
 
-	// Guarded by the mesh's lock.
+	// The mesh's lock guards the remaining fields.
+
+	// serving is set once the handshake has completed and the replica has an endpoint for the connection.
 	serving bool
-	// The latest run of requests for its place.
+	// contestedSince and contestedAt are the first and last time in the latest series of attempts to replace this
+	// connection. A pause of contestTime starts a new series.
 	contestedSince, contestedAt time.Time
 }
 
-// errRedundant ends a handshake because there is a connection already.
+// errRedundant ends a handshake because the peer already has a connection.
 var errRedundant = errors.New("already connected")
 
+// newConnection wraps conn, and arranges for it to be closed when the mesh closes.
 func (m *Mesh) newConnection(conn net.Conn) *connection {
-	ctx, hangUp := context.WithCancel(m.ctx)
-	c := &connection{Conn: conn, hangUp: hangUp, closed: make(chan struct{}), ended: make(chan struct{})}
+	ctx, disconnect := context.WithCancel(m.ctx)
+	c := &connection{Conn: conn, disconnect: disconnect, closed: make(chan struct{}), ended: make(chan struct{})}
 	context.AfterFunc(ctx, func() {
 		defer close(c.closed)
-		_ = conn.Close() // nothing is left to do about it
+		_ = conn.Close() // the connection is unusable either way
 	})
 	return c
 }
 
-// claim makes c the connection to its peer, before this end has said a word on it.
-// Both ends dial, so that neither waits for the other's next attempt. When their
-// attempts cross, the higher id's wins, and the other never carries a message.
+// claim registers c as the connection to its peer, or returns why it cannot be. It must be called before this node
+// writes anything to c.
 //
-// A connection that serves never gives way, or any node with the leader's id could cause
-// an election. If its peer has restarted, it soon ends by a reset or by its silence. The
-// replica ends it if a probe finds a node with a better claim.
+// Both ends dial, so that neither has to wait for the other's next attempt. When two dials cross, both ends keep the
+// connection that the node with the higher id dialled. The other connection never carries a message.
+//
+// A serving connection is never replaced. Otherwise any node that used the leader's id could cause an election. If
+// the peer has restarted, the old connection soon ends, by a reset or by missed heartbeats. The replica also ends it
+// if a probe finds another node with a better claim to the id.
 func (m *Mesh) claim(c *connection) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch present := m.conns[c.peer]; {
-	case present == nil:
-	case c.dialledAt != "":
-		return errRedundant
-	case present.serving:
-		return present.contest()
-	case present.dialledAt != "" && m.cfg.ID > c.peer:
-		return errRedundant
-	default:
-		present.hangUp()
+	if existing := m.conns[c.peer]; existing != nil {
+		switch {
+		case c.dialledAt != "": // this node's own dial never replaces a connection
+			return errRedundant
+		case existing.serving:
+			return existing.contest()
+		case existing.dialledAt != "" && m.cfg.ID > c.peer: // the dials have crossed, and this node's wins
+			return errRedundant
+		}
+		existing.disconnect()
 	}
 	m.conns[c.peer] = c
 	return nil
 }
 
-// contest returns why another connection may not take c's place.
+// contest records an attempt to replace the serving connection c, and returns the error that refuses the attempt. The
+// caller holds the mesh's lock.
 func (c *connection) contest() error {
 	now := time.Now()
 	if now.Sub(c.contestedAt) >= contestTime {
 		c.contestedSince = now
 	}
-	if c.contestedAt = now; now.Sub(c.contestedSince) < contestTime {
+	c.contestedAt = now
+	if now.Sub(c.contestedSince) < contestTime {
 		return errRedundant
 	}
 	return fmt.Errorf("node %d is already connected, at %v: %w", c.peer, c.RemoteAddr(), errSharedID)
 }
 
+// release closes c and unregisters it, so that another connection to the peer can be made.
 func (m *Mesh) release(c *connection) {
-	c.hangUp()
+	c.disconnect()
 	<-c.closed
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -98,7 +100,8 @@ func (m *Mesh) release(c *connection) {
 	close(c.ended)
 }
 
-// connect returns nil if another connection has taken c's place meanwhile.
+// connect marks c as serving, and returns the replica's endpoint for it. It returns nil if another connection has
+// replaced c during the handshake.
 func (m *Mesh) connect(c *connection) *replica.Endpoint {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -106,88 +109,12 @@ func (m *Mesh) connect(c *connection) *replica.Endpoint {
 		return nil
 	}
 	c.serving = true
-	return m.replica.Connect(c.peer, c.dialledAt, c.hangUp)
+	return m.replica.Connect(c.peer, c.dialledAt, c.disconnect)
 }
 
-// serve carries messages until the connection ends.
-func (m *Mesh) serve(c *connection) {
-	defer m.release(c)
-	if c.SetDeadline(time.Time{}) != nil { // the handshake's
-		return
-	}
-	port := m.connect(c)
-	if port == nil {
-		return
-	}
-	defer port.Close()
-	introduced := make(chan struct{})
-	m.workers.Go(func() {
-		defer port.Close()
-		send(c.Conn, port, sync.OnceFunc(func() { close(introduced) }))
-	})
-	if err := receive(c.Conn, port, sync.OnceFunc(func() { m.note(c.peer, nil) })); err != nil {
-		m.complain(c.peer, "closed a peer connection", fmt.Errorf("with %v: %w", c.RemoteAddr(), err))
-		<-introduced // so that the other end can tell why, too
-	}
-}
-
-// send calls sent after each batch, and when it ends.
-func send(w io.Writer, port *replica.Endpoint, sent func()) {
-	defer sent()
-	var codec msgpack.Codec
-	var messages []core.Message
-	var buf []byte
-	for {
-		if messages = port.Await(messages[:0]); len(messages) == 0 {
-			return
-		}
-		for i, m := range messages {
-			buf = appendFrame(buf, &codec, m)
-			if len(buf) >= keptBufferSize/2 || i == len(messages)-1 {
-				if _, err := w.Write(buf); err != nil {
-					return
-				}
-				buf = buf[:0]
-			}
-		}
-		sent()
-		clear(messages)
-		if cap(buf) > 2*keptBufferSize {
-			buf, codec = nil, msgpack.Codec{}
-		}
-	}
-}
-
-// receive returns an error only if the peer is at fault. It never waits for a
-// disk, so heartbeats are not held up behind other messages.
-func receive(r io.Reader, port *replica.Endpoint, accepted func()) error {
-	frames := frameReader{in: bufio.NewReaderSize(listening{r, port}, readBufferSize)}
-	for {
-		m, err := frames.next()
-		if errors.Is(err, errMalformed) {
-			return err
-		} else if err != nil {
-			return nil
-		}
-		if err := port.Receive(m); errors.Is(err, replica.ErrEndpointClosed) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		accepted()
-	}
-}
-
-// listening takes any byte for a sign of life.
-type listening struct {
-	io.Reader
-	port *replica.Endpoint
-}
-
-func (l listening) Read(p []byte) (int, error) {
-	n, err := l.Reader.Read(p)
-	if n > 0 {
-		l.port.Heard()
-	}
-	return n, err
+// connectionTo returns the registered connection to a peer, or nil.
+func (m *Mesh) connectionTo(peer int) *connection {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.conns[peer]
 }

@@ -8,17 +8,20 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/internal/base/msgpack"
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
 const (
-	// A peer that starts dials us, so backing off delays nobody's return.
+	// minRedial and maxRedial bound the exponential back-off between dials. The back-off does not delay a peer's
+	// return, because a peer that starts dials this node itself.
 	minRedial, maxRedial = 10 * time.Millisecond, 250 * time.Millisecond
 	dialTimeout          = 2 * time.Second
 	maxProbePause        = time.Second
 )
 
-// setDials runs a goroutine for each dial. A connection stays up when its dial is dropped.
+// setDials starts a goroutine for each new dial, and stops those of dials that are no longer listed. Stopping a dial
+// does not close the connection that it made.
 func (m *Mesh) setDials(dials []core.Dial) {
 	for d, cancel := range m.diallers {
 		if !slices.Contains(dials, d) {
@@ -40,31 +43,42 @@ func (m *Mesh) setDials(dials []core.Dial) {
 	}
 }
 
+// keepDialling dials a peer's address whenever the peer has no connection, until ctx ends.
 func (m *Mesh) keepDialling(ctx context.Context, d core.Dial) {
 	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
 		began := time.Now()
 		err := m.connectAndServe(ctx, d)
 		lasted := time.Since(began) > maxRedial
-		switch {
-		case err == nil || ctx.Err() != nil:
-		case m.connectionTo(d.ID) != nil:
-			continue // another attempt has won
-		case d.Addr != m.Addr(d.ID): // a failure at any but the best address is to be expected
-		case pause == maxRedial || lasted:
-			m.complain(d.ID, "cannot reach a peer", err)
-		default: // the first few refusals are only a peer that is still starting
-			m.note(d.ID, err)
+		if err != nil && ctx.Err() == nil {
+			if m.connectionTo(d.ID) != nil {
+				continue // another attempt has connected, so wait for that connection to end
+			}
+			m.reportDialFailure(d, err, pause == maxRedial || lasted)
 		}
 		if lasted {
 			pause = minRedial
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}
 }
 
-// connectAndServe returns nil once a connection to the peer has ended, whoever made it.
+// reportDialFailure records why a dial failed. It logs the failure only if it is persistent, because the first few
+// refusals usually come from a peer that is still starting.
+func (m *Mesh) reportDialFailure(d core.Dial, err error, persistent bool) {
+	if d.Addr != m.Addr(d.ID) {
+		return // a failure at any address other than the preferred one is expected
+	}
+	if persistent {
+		m.warn(d.ID, "cannot reach a peer", err)
+		return
+	}
+	m.setLastError(d.ID, err)
+}
+
+// connectAndServe dials the peer and serves the connection. If the peer already has a connection, it waits for that
+// one instead. It returns nil once the connection has ended, or the error of a failed dial.
 func (m *Mesh) connectAndServe(ctx context.Context, d core.Dial) error {
 	if c := m.connectionTo(d.ID); c != nil {
 		select {
@@ -81,7 +95,7 @@ func (m *Mesh) connectAndServe(ctx context.Context, d core.Dial) error {
 	return nil
 }
 
-// dial returns a connection that has been greeted.
+// dial connects to a peer and completes the handshake.
 func (m *Mesh) dial(ctx context.Context, d core.Dial) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -92,26 +106,29 @@ func (m *Mesh) dial(ctx context.Context, d core.Dial) (*connection, error) {
 	c := m.newConnection(conn)
 	c.peer = d.ID
 	c.dialledAt = d.Addr
-	if err := m.greet(c, d.Probe); err != nil {
+	if err := m.handshakeAsDialler(c, d.Probe); err != nil {
 		m.release(c)
 		return nil, err
 	}
 	return c, nil
 }
 
-// keepProbing goes on until the replica drops the dial, as it does once it has its answer.
+// keepProbing probes an address repeatedly until ctx ends. The replica removes the dial, which ends ctx, once it has
+// the answer that it needs.
 func (m *Mesh) keepProbing(ctx context.Context, d core.Dial) {
 	for pause := minRedial; ; pause = min(2*pause, maxProbePause) {
 		err := m.probe(ctx, d)
-		if err != nil && pause == maxProbePause && ctx.Err() == nil && m.connectionTo(d.ID) != nil {
-			m.complain(d.ID, "a peer is connected, but cannot be dialled", err)
+		persistent := err != nil && pause == maxProbePause && ctx.Err() == nil
+		if persistent && m.connectionTo(d.ID) != nil {
+			m.warn(d.ID, "a peer is connected, but cannot be dialled", err)
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}
 }
 
+// probe dials an address, reads the one heartbeat that the node there answers with, and passes it to the replica.
 func (m *Mesh) probe(ctx context.Context, d core.Dial) error {
 	c, err := m.dial(ctx, d)
 	if err != nil {
@@ -123,11 +140,11 @@ func (m *Mesh) probe(ctx context.Context, d core.Dial) error {
 	if err != nil {
 		return err
 	}
-	status, ok := answer.Body.(*core.Heartbeat)
+	heartbeat, ok := answer.Body.(*core.Heartbeat)
 	if !ok {
 		return errors.New("the answer to a probe is not a heartbeat")
 	}
-	m.replica.Probed(d, status.NodeState)
+	m.replica.Probed(d, heartbeat.NodeState)
 	return nil
 }
 
@@ -135,10 +152,4 @@ func (m *Mesh) answerProbe(c *connection) error {
 	answer := core.Message{Body: &core.Heartbeat{NodeState: m.replica.AnswerProbe()}}
 	_, err := c.Write(appendFrame(nil, new(msgpack.Codec), answer))
 	return err
-}
-
-func (m *Mesh) connectionTo(peer int) *connection {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.conns[peer]
 }

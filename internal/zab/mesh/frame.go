@@ -18,25 +18,27 @@ import (
 // A frame carries one message. Numbers are big-endian.
 //
 //	4 bytes  length of everything after the checksum
-//	4 bytes  CRC-32C of the same
+//	4 bytes  CRC-32C of everything after the checksum
 //	1 byte   kind
-//	8 bytes  join
+//	8 bytes  sync attempt
 //	4 bytes  length of the body
 //	body     msgpack
 //	records  as in the log, if there are any
 const (
-	prefixSize = 8
-	headerSize = 13
-	// maxFrameSize has room for a full batch that ends in the largest record.
+	prefixSize = 8  // the length and the checksum
+	headerSize = 13 // the kind, the sync attempt and the length of the body
+	// maxFrameSize is enough for a full batch whose last record has the largest size.
 	maxFrameSize = 2 * replica.MaxRecordSize
-	// trustedSize is the most that is allocated before the bytes have come.
-	trustedSize = 512 << 10
+	// maxAllocationAhead limits what is allocated for a frame before any of it has arrived. After that the buffer at
+	// most doubles at each step, so a false length cannot exhaust memory.
+	maxAllocationAhead = 512 << 10
 )
 
 var errMalformed = errors.New("malformed peer message")
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
+// appendFrame appends the frame for m to dst.
 func appendFrame(dst []byte, codec *msgpack.Codec, m core.Message) []byte {
 	start := len(dst)
 	dst = append(dst, make([]byte, prefixSize+headerSize)...)
@@ -54,6 +56,7 @@ func appendFrame(dst []byte, codec *msgpack.Codec, m core.Message) []byte {
 	return dst
 }
 
+// A frameReader decodes the messages of one connection.
 type frameReader struct {
 	in      *bufio.Reader
 	codec   msgpack.Codec
@@ -61,8 +64,8 @@ type frameReader struct {
 	records []txnlog.Record
 }
 
-// next returns the next message. Its slice of records is valid until the next
-// call, and their data for ever.
+// next reads the next message. The message's Records slice is reused by the next call, but the data of each record
+// stays valid. An invalid frame gives an error that wraps errMalformed.
 func (r *frameReader) next() (core.Message, error) {
 	clear(r.records)
 	if _, err := io.ReadFull(r.in, r.prefix[:]); err != nil {
@@ -75,7 +78,7 @@ func (r *frameReader) next() (core.Message, error) {
 	var frame []byte
 	for len(frame) < size {
 		have := len(frame)
-		more := min(size-have, max(have, trustedSize))
+		more := min(size-have, max(have, maxAllocationAhead))
 		frame = slices.Grow(frame, more)[:have+more]
 		if _, err := io.ReadFull(r.in, frame[have:]); err != nil {
 			return core.Message{}, err
@@ -91,9 +94,11 @@ func (r *frameReader) next() (core.Message, error) {
 	return m, nil
 }
 
+// parse decodes the part of a frame that follows the checksum.
 func (r *frameReader) parse(frame []byte) (m core.Message, err error) {
 	m = core.Message{Body: core.Kind(frame[0]).NewBody(), SyncAttempt: binary.BigEndian.Uint64(frame[1:])}
-	bodySize, rest := uint64(binary.BigEndian.Uint32(frame[9:])), frame[headerSize:]
+	bodySize := uint64(binary.BigEndian.Uint32(frame[9:]))
+	rest := frame[headerSize:]
 	if m.Body == nil || bodySize > uint64(len(rest)) {
 		return m, fmt.Errorf("kind %d with a body of %d bytes", frame[0], bodySize)
 	}

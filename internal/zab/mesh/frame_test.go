@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"net"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,17 +12,22 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
+// samples returns messages of many kinds, with their fields filled in.
 func samples() []core.Message {
-	members := core.Membership{Zxid: 7, Cluster: 9, Voters: []core.Voter{{ID: 1, Disk: 2}}, Outgoing: []core.Voter{{ID: 1, Disk: 3}}}
+	members := core.Membership{
+		Zxid: 7, Cluster: 9, Voters: []core.Voter{{ID: 1, Disk: 2}}, Outgoing: []core.Voter{{ID: 1, Disk: 3}},
+	}
+	state := core.NodeState{Disk: 1, BootstrapList: "\x01\xff", Role: core.Leading}
+	records := []core.Record{{Zxid: 2, Time: 3, Control: true, Data: []byte("a")}}
 	return []core.Message{
-		{Body: &core.Heartbeat{NodeState: core.NodeState{Disk: 1, BootstrapList: "\x01\xff", Role: core.Leading}, Checkpoints: [2]core.Checkpoint{{Zxid: 1, Digest: 1 << 63}}}},
+		{Body: &core.Heartbeat{NodeState: state, Checkpoints: [2]core.Checkpoint{{Zxid: 1, Digest: 1 << 63}}}},
 		{SyncAttempt: 1, Body: &core.FollowerInfo{Disk: 2, Accepted: 3}},
 		{SyncAttempt: 2, Body: &core.LeaderInfo{Epoch: 4}},
 		{SyncAttempt: 3, Body: &core.AckEpoch{Position: core.Position{Epoch: 1, Last: 2}, Fresh: true}},
 		{SyncAttempt: 4, Body: &core.Snap{Zxid: 5, Data: []byte("chunk"), Last: true, Membership: members}},
 		{SyncAttempt: 5, Body: &core.AckSnap{Installed: true}},
 		{SyncAttempt: 6, Body: &core.NewLeader{Mode: core.Trunc, Common: 1, Last: 2}},
-		{SyncAttempt: 7, Body: &core.Proposal{Prev: 1, Commit: 1, Round: 2}, Records: []core.Record{{Zxid: 2, Time: 3, Control: true, Data: []byte("a")}}},
+		{SyncAttempt: 7, Body: &core.Proposal{Prev: 1, Commit: 1, Round: 2}, Records: records},
 		{SyncAttempt: 8, Body: &core.Ack{Durable: 1, Synced: true, Round: 2}},
 		{SyncAttempt: 9, Body: &core.UpToDate{Commit: 1}},
 		{SyncAttempt: 10, Body: &core.Forward{}, Records: []core.Record{{Data: []byte("b")}}},
@@ -53,7 +57,7 @@ func TestEveryMessageSurvivesTheWire(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 }
 
-func TestFlippedBitIsNeverTakenForAMessage(t *testing.T) {
+func TestFrameWithAFlippedBitIsRefused(t *testing.T) {
 	for _, m := range samples() {
 		frame := appendFrame(nil, new(msgpack.Codec), m)
 		for bit := range 8 * len(frame) {
@@ -62,27 +66,5 @@ func TestFlippedBitIsNeverTakenForAMessage(t *testing.T) {
 			_, err := readerOf(damaged).next()
 			require.Error(t, err)
 		}
-	}
-}
-
-func TestBothEndsOfABadHandshakeNameTheCause(t *testing.T) {
-	for _, c := range []struct {
-		dialer, expects, acceptor int
-		dialerSays, acceptorSays  string
-	}{
-		{1, 2, 3, "the address is that of node 3", "takes this node for node 2"},
-		{1, 2, 1, "has id 1: each node needs its own", "has id 1: each node needs its own"},
-	} {
-		near, far := net.Pipe()
-		accepted := make(chan error)
-		node := func(id int) *Mesh {
-			return &Mesh{cfg: Config{ID: id}, routes: core.Routes{Protocol: 1}, conns: map[int]*connection{}}
-		}
-		go func() {
-			_, err := node(c.acceptor).welcome(&connection{Conn: far})
-			accepted <- err
-		}()
-		require.ErrorContains(t, node(c.dialer).greet(&connection{Conn: near, peer: c.expects}, false), c.dialerSays)
-		require.ErrorContains(t, <-accepted, c.acceptorSays)
 	}
 }

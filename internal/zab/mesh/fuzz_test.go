@@ -17,21 +17,22 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A recording is a peer that has said all that it will, and listens to nothing.
-type recording struct {
+// A replayedConn is a connection that only reads fixed input.
+type replayedConn struct {
 	net.Conn
-	said io.Reader
+	input io.Reader
 }
 
-func (r recording) Read(p []byte) (int, error) { return r.said.Read(p) }
+func (r replayedConn) Read(p []byte) (int, error) { return r.input.Read(p) }
 
-// FuzzMessages reads the body as a greeting, as a stream, and inside a frame that is whole.
+// FuzzMessages decodes the fuzzed body in three ways: as a greeting, as a stream of frames, and as the body of a
+// frame with a valid length and checksum.
 func FuzzMessages(f *testing.F) {
-	seats := []core.Member{{ID: 1, Addr: "a:1", Note: "note"}}
-	for _, m := range append(samples(), core.Message{Body: &core.Question{Change: &core.Change{Members: seats}}}) {
+	members := []core.Member{{ID: 1, Addr: "a:1", Note: "note"}}
+	for _, m := range append(samples(), core.Message{Body: &core.Question{Change: &core.Change{Members: members}}}) {
 		f.Add(byte(m.Body.Kind()), new(msgpack.Codec).Append(nil, m.Body), txnlog.AppendRecords(nil, m.Records))
 	}
-	f.Add(byte(0), []byte(linkMagic+"\x01\x02\x01"), []byte{})
+	f.Add(byte(0), []byte(connectMagic+"\x01\x02\x01"), []byte{})
 	f.Add(byte(0), append(binary.BigEndian.AppendUint32(nil, maxFrameSize), "sums"...), []byte{})
 	f.Add(byte(15), []byte("\x91\xc7\x00\x01"+strings.Repeat("\xdc\xff\xff", 20)), []byte{}) // arrays inside an extension
 
@@ -41,11 +42,12 @@ func FuzzMessages(f *testing.F) {
 		var m core.Message
 		var err error
 		fuzztest.Bounded(t, len(frame), func() {
-			if theirs, err := readGreeting(recording{said: bytes.NewReader(body)}); err == nil {
+			if theirs, err := readGreeting(replayedConn{input: bytes.NewReader(body)}); err == nil {
 				_ = theirs.check(1, int(kind))
 			}
 			_, _ = readerOf(body).next()
-			_, _ = readerOf(nil).parse(slices.Concat(frame[:headerSize-4], records, body, make([]byte, 4))) // any length of body
+			// Here the fuzzed bytes also supply the length of the body.
+			_, _ = readerOf(nil).parse(slices.Concat(frame[:headerSize-4], records, body, make([]byte, 4)))
 			m, err = readerOf(append(prefix, frame...)).next()
 		})
 		if err != nil {

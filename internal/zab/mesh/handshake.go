@@ -9,19 +9,25 @@ import (
 	"time"
 )
 
-// Each end opens with a greeting: a magic word, the greeting's version, its own id and the id
-// that it takes the other end for, a byte each. The end that dialled speaks first. A listener
-// that has another node under the dialler's id takes it for a stranger.
+// In the handshake, each end sends a greeting, starting with the end that dialled:
 //
-// A node of the first release accepts only version 1, so that is sent for as long as protocol 1
-// is in force. From then on it is 2, and later protocols are told apart by the heartbeats.
+//	5 bytes  "zooid", or "probe" for a probe
+//	1 byte   the version of the greeting
+//	1 byte   the sender's id
+//	1 byte   the id that the sender expects the other end to have
+//
+// A listener that is already connected to another node with the dialler's id puts unknownPeer in the last byte.
+//
+// A node of the first release accepts only version 1, so version 1 is sent while protocol 1 is in force. From
+// protocol 2 on, the greeting's version stays 2, and heartbeats tell the protocols apart.
 const (
-	linkMagic        = "zooid"
-	probeMagic       = "probe"
-	lastGreeting     = 2
-	handshakeTimeout = 3 * time.Second
+	connectMagic       = "zooid"
+	probeMagic         = "probe"
+	maxGreetingVersion = 2
+	handshakeTimeout   = 3 * time.Second
 )
 
+// A greeting is the decoded form of what one end sends in the handshake.
 type greeting struct {
 	probe             bool
 	version, from, to int
@@ -33,47 +39,55 @@ var (
 	errSharedID  = errors.New("two nodes have that id, or one belongs to another ensemble")
 )
 
-func (m *Mesh) say(conn net.Conn, probe bool, to int) error {
-	magic := linkMagic
+func (m *Mesh) writeGreeting(conn net.Conn, probe bool, to int) error {
+	magic := connectMagic
 	if probe {
 		magic = probeMagic
 	}
-	_, err := conn.Write(append([]byte(magic), byte(min(m.protocol(), lastGreeting)), byte(m.cfg.ID), byte(to)))
+	version := min(m.protocol(), maxGreetingVersion)
+	_, err := conn.Write(append([]byte(magic), byte(version), byte(m.cfg.ID), byte(to)))
 	return err
 }
 
 func readGreeting(conn net.Conn) (greeting, error) {
-	const size = len(linkMagic)
+	const size = len(connectMagic)
 	var b [size + 3]byte
 	if _, err := io.ReadFull(conn, b[:]); err != nil {
 		return greeting{}, explainHandshake(err)
 	}
 	magic := string(b[:size])
-	if magic != linkMagic && magic != probeMagic {
+	if magic != connectMagic && magic != probeMagic {
 		return greeting{}, errNotPeer
 	}
-	return greeting{probe: magic == probeMagic, version: int(b[size]), from: int(b[size+1]), to: int(b[size+2])}, nil
+	return greeting{
+		probe:   magic == probeMagic,
+		version: int(b[size]),
+		from:    int(b[size+1]),
+		to:      int(b[size+2]),
+	}, nil
 }
 
-// check is given the peer that this end has dialled, or stranger.
+// check returns an error if the other end is not the node that it should be. expected is the id of the peer that this
+// node dialled, or unknownPeer on an accepted connection.
 func (g greeting) check(self, expected int) error {
 	switch {
-	case g.version < 1 || g.version > lastGreeting:
-		return fmt.Errorf("the other end speaks peer protocol %d, and this node %d", g.version, lastGreeting)
-	case g.from == self || g.from == stranger:
+	case g.version < 1 || g.version > maxGreetingVersion:
+		return fmt.Errorf("the other end speaks peer protocol %d, but this node speaks at most %d", g.version, maxGreetingVersion)
+	case g.from == self || g.from == unknownPeer:
 		return fmt.Errorf("the other end has id %d: each node needs its own", g.from)
-	case expected != stranger && g.from != expected:
-		return fmt.Errorf("the address is that of node %d: Peers must be the same on every node", g.from)
-	case g.to == stranger:
+	case expected != unknownPeer && g.from != expected:
+		return fmt.Errorf("the address belongs to node %d: Peers must be the same on every node", g.from)
+	case g.to == unknownPeer:
 		return fmt.Errorf("node %d is already connected to a node %d: %w", g.from, self, errSharedID)
 	case g.to != self:
-		return fmt.Errorf("node %d takes this node for node %d: Peers must be the same on every node", g.from, g.to)
+		return fmt.Errorf("node %d expects node %d at this address: Peers must be the same on every node", g.from, g.to)
 	}
 	return nil
 }
 
-// greet runs the handshake of the end that dialled.
-func (m *Mesh) greet(c *connection, probe bool) error {
+// handshakeAsDialler sends this node's greeting, and checks the reply. Unless c is for a probe, it claims the peer
+// first.
+func (m *Mesh) handshakeAsDialler(c *connection, probe bool) error {
 	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return err
 	}
@@ -82,7 +96,7 @@ func (m *Mesh) greet(c *connection, probe bool) error {
 			return err
 		}
 	}
-	if err := m.say(c, probe, c.peer); err != nil {
+	if err := m.writeGreeting(c, probe, c.peer); err != nil {
 		return err
 	}
 	theirs, err := readGreeting(c)
@@ -92,8 +106,9 @@ func (m *Mesh) greet(c *connection, probe bool) error {
 	return theirs.check(m.cfg.ID, c.peer)
 }
 
-// welcome runs the handshake of the end that was dialled, and reports whether that was a probe.
-func (m *Mesh) welcome(c *connection) (probe bool, err error) {
+// handshakeAsListener checks the dialler's greeting, and replies. It reports whether the connection is for a probe.
+// If it is not, c has claimed the peer.
+func (m *Mesh) handshakeAsListener(c *connection) (probe bool, err error) {
 	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return false, err
 	}
@@ -101,8 +116,8 @@ func (m *Mesh) welcome(c *connection) (probe bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := theirs.check(m.cfg.ID, stranger); err != nil {
-		_ = m.say(c, theirs.probe, theirs.from) // so that the other end can name the cause too
+	if err := theirs.check(m.cfg.ID, unknownPeer); err != nil {
+		_ = m.writeGreeting(c, theirs.probe, theirs.from) // lets the dialler report the cause too
 		return false, err
 	}
 	c.peer = theirs.from
@@ -110,15 +125,15 @@ func (m *Mesh) welcome(c *connection) (probe bool, err error) {
 		err = m.claim(c)
 	}
 	if errors.Is(err, errSharedID) {
-		_ = m.say(c, false, stranger) // likewise
+		_ = m.writeGreeting(c, false, unknownPeer) // lets the dialler report the cause too
 	}
 	if err != nil {
 		return false, err
 	}
-	return theirs.probe, m.say(c, theirs.probe, c.peer)
+	return theirs.probe, m.writeGreeting(c, theirs.probe, c.peer)
 }
 
-// explainHandshake adds what the errors of crypto/tls mean between peers.
+// explainHandshake translates an error from crypto/tls into its likely cause in the peers' configuration.
 func explainHandshake(err error) error {
 	if _, garbled := errors.AsType[tls.RecordHeaderError](err); garbled {
 		return errNotPeer

@@ -7,27 +7,29 @@ import (
 	"net"
 
 	"github.com/zooid/zooid/internal/base/setting"
+	"github.com/zooid/zooid/internal/base/sleep"
 )
 
-// A port is the address that the node listens at, or keeps trying to.
+// A port is the address at which the node listens for peers, or keeps trying to listen.
 type port struct {
 	addr  string
 	close context.CancelFunc
 }
 
-func unresolved(err error) bool {
+func isDNSError(err error) bool {
 	_, ok := errors.AsType[*net.DNSError](err)
 	return ok
 }
 
-// openFirstPort is for the address that the node starts with. A failure there ends the node,
-// unless the name does not resolve yet, as a pod's may not at first.
+// openFirstPort listens at the address that the node starts with. A failure is fatal, unless the host name does not
+// resolve yet, which is common for a Kubernetes pod that has just started. In that case it keeps trying in the
+// background.
 func (m *Mesh) openFirstPort(addr string) error {
 	if addr == "" {
 		return nil
 	}
 	listener, err := m.listen(addr)
-	if err != nil && !unresolved(err) {
+	if err != nil && !isDNSError(err) {
 		return m.listenSettingError(err)
 	}
 	m.startPort(addr, listener, true)
@@ -46,8 +48,8 @@ func (m *Mesh) listenSettingError(err error) error {
 	return &setting.Error{Field: "Peers", Reason: err}
 }
 
-// movePort follows a change of the node's address, as when an observer is about to be promoted.
-// That address may be a mistake, so a failure ends nothing.
+// movePort moves the listener when the node's address changes, as when an observer is about to become a voter. The
+// new address may be an operator's mistake, so a failure to listen there does not stop the node.
 func (m *Mesh) movePort(addr string) {
 	if addr == m.port.addr {
 		return
@@ -61,8 +63,9 @@ func (m *Mesh) movePort(addr string) {
 	}
 }
 
-// startPort binds addr if listener is nil, and accepts connections.
-func (m *Mesh) startPort(addr string, listener net.Listener, vital bool) {
+// startPort accepts connections in the background. If listener is nil, it first keeps trying to listen at addr. If
+// addr is the initial address, any failure other than one of DNS stops the replica.
+func (m *Mesh) startPort(addr string, listener net.Listener, initial bool) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.port = port{addr, cancel}
 	m.workers.Go(func() {
@@ -71,12 +74,12 @@ func (m *Mesh) startPort(addr string, listener net.Listener, vital bool) {
 			if listener, err = m.listen(addr); err == nil {
 				break
 			}
-			if vital && !unresolved(err) {
+			if initial && !isDNSError(err) {
 				m.replica.Stop(m.listenSettingError(err))
 				return
 			}
-			m.complain(m.cfg.ID, "cannot listen for peers yet", err)
-			if !sleep(ctx, maxRedial) {
+			m.warn(m.cfg.ID, "cannot listen for peers yet", err)
+			if !sleep.For(ctx, maxRedial) {
 				return
 			}
 		}
@@ -84,42 +87,46 @@ func (m *Mesh) startPort(addr string, listener net.Listener, vital bool) {
 	})
 }
 
+// listen binds addr, and tells the replica that it has.
 func (m *Mesh) listen(addr string) (net.Listener, error) {
 	listener, err := m.cfg.Transport.Listen(addr)
 	if err != nil {
 		return nil, fmt.Errorf("listening for peers: %w", err)
 	}
-	m.note(m.cfg.ID, nil)
+	m.setLastError(m.cfg.ID, nil)
 	m.replica.Listening(addr)
 	return listener, nil
 }
 
+// accept starts a handshake for each incoming connection. It returns once ctx has ended and the listener is closed.
 func (m *Mesh) accept(ctx context.Context, listener net.Listener) {
 	closed := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		defer close(closed)
-		_ = listener.Close() // nothing is left to do about it
+		_ = listener.Close() // the listener is unusable either way
 	})
 	defer func() { <-closed }()
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
-			m.complain(stranger, "cannot accept a peer connection", err)
-			sleep(ctx, maxRedial)
+		}
+		if err != nil {
+			m.warn(unknownPeer, "cannot accept a peer connection", err)
+			sleep.For(ctx, maxRedial)
 			continue
 		}
 		c := m.newConnection(conn)
 		if evicted := m.handshakes.Enter(c); evicted != nil {
-			m.refuse(evicted, errCrowded)
+			m.logRefusal(evicted, errTooManyHandshakes)
 		}
-		m.workers.Go(func() { m.answer(c) })
+		m.workers.Go(func() { m.handleAccepted(c) })
 	}
 }
 
-func (m *Mesh) answer(c *connection) {
-	probed, err := m.welcome(c)
+// handleAccepted runs the handshake on an accepted connection, and then answers the probe or serves the peer.
+func (m *Mesh) handleAccepted(c *connection) {
+	probed, err := m.handshakeAsListener(c)
 	if err == nil && probed {
 		err = m.answerProbe(c)
 	}
@@ -130,6 +137,6 @@ func (m *Mesh) answer(c *connection) {
 	}
 	m.release(c)
 	if err != nil {
-		m.refuse(c, err)
+		m.logRefusal(c, err)
 	}
 }

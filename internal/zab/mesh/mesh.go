@@ -1,5 +1,7 @@
-// Package mesh keeps one connection between a replica and each of its peers, and
-// carries their messages. The replica decides where to listen and whom to dial.
+// Package mesh keeps one connection between a replica and each of its peers, and carries their messages.
+//
+// The replica decides where to listen and which addresses to dial. A connection starts with a handshake in which both
+// ends state their ids, and then carries checksummed frames of one message each.
 package mesh
 
 import (
@@ -8,31 +10,31 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/zooid/zooid/internal/base/connlimit"
+	"github.com/zooid/zooid/internal/base/ratelog"
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/internal/zab/replica"
 	"github.com/zooid/zooid/transport"
 )
 
 const (
-	// maxHandshakes bounds the connections that have not said who they are.
+	// maxHandshakes limits the accepted connections that have not completed the handshake.
 	maxHandshakes = 64
-	// stranger is the id of whoever has not.
-	stranger = 0
+	// unknownPeer stands for the id of a remote end that has not identified itself. No node has this id.
+	unknownPeer = 0
 )
 
 // Config describes one node's part of the mesh.
 type Config struct {
 	ID int
-	// ListenAddr, if set, is bound in the place of the node's own address.
+	// ListenAddr, if set, is the address to listen at instead of the node's address in the membership.
 	ListenAddr string
 	Transport  transport.Transport
 	Logger     *slog.Logger
 }
 
-// A Mesh is the connections of one replica.
+// A Mesh manages the peer connections of one replica.
 type Mesh struct {
 	cfg     Config
 	replica *replica.Replica
@@ -40,26 +42,34 @@ type Mesh struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
-	handshakes connlimit.Limiter
+	handshakes connlimit.Limiter // holds the accepted connections whose handshake has not completed
+	warnings   *ratelog.Logger
 
-	// These belong to the goroutine that follows the routes.
-	diallers map[core.Dial]context.CancelFunc
+	// Only the goroutine that runs followRoutes uses these fields, once Start has returned.
+	diallers map[core.Dial]context.CancelFunc // stops the goroutine of each dial
 	port     port
 
-	mu       sync.Mutex
-	routes   core.Routes
-	conns    map[int]*connection
-	troubles map[int]error
-	loggedAt map[complaint]time.Time
+	mu         sync.Mutex
+	routes     core.Routes         // a copy of the replica's
+	conns      map[int]*connection // by peer: the connection that is serving, or whose handshake has claimed the peer
+	lastErrors map[int]error       // by peer
 }
 
-// Start listens and dials.
+// Start listens for peers, and starts dialling them in the background.
 func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
+	ctx, cancel := context.WithCancel(context.Background())
 	m := &Mesh{
-		cfg: cfg, replica: r, handshakes: connlimit.Limiter{Limit: maxHandshakes}, routes: r.Routes(),
-		diallers: map[core.Dial]context.CancelFunc{}, conns: map[int]*connection{}, troubles: map[int]error{}, loggedAt: map[complaint]time.Time{},
+		cfg:        cfg,
+		replica:    r,
+		ctx:        ctx,
+		cancel:     cancel,
+		handshakes: connlimit.Limiter{Limit: maxHandshakes},
+		warnings:   ratelog.New(ctx, cfg.Logger, warningInterval),
+		diallers:   map[core.Dial]context.CancelFunc{},
+		routes:     r.Routes(),
+		conns:      map[int]*connection{},
+		lastErrors: map[int]error{},
 	}
-	m.ctx, m.cancel = context.WithCancel(context.Background())
 	if err := m.openFirstPort(cmp.Or(cfg.ListenAddr, m.routes.Listen)); err != nil {
 		m.cancel()
 		return nil, err
@@ -68,6 +78,7 @@ func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
 	return m, nil
 }
 
+// followRoutes keeps the listener and the diallers in line with the replica's routes, until the mesh is closed.
 func (m *Mesh) followRoutes() {
 	for {
 		routes := m.replica.Routes()
@@ -84,7 +95,7 @@ func (m *Mesh) followRoutes() {
 	}
 }
 
-// Addr returns a node's best address, or "".
+// Addr returns the preferred address of a node, or "" if none is known.
 func (m *Mesh) Addr(id int) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -97,7 +108,7 @@ func (m *Mesh) Addr(id int) string {
 	return ""
 }
 
-// protocol returns the version that is in force.
+// protocol returns the version of the peer protocol that is in force.
 func (m *Mesh) protocol() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -108,14 +119,4 @@ func (m *Mesh) protocol() int {
 func (m *Mesh) Close() {
 	m.cancel()
 	m.workers.Wait()
-}
-
-// sleep reports whether ctx is still live.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -2,16 +2,16 @@ package replica
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
 
+// applyTask handles one delivery from the core: it logs the notices, runs the application's callbacks, and then
+// applies records or restores a snapshot.
 func (r *Replica) applyTask(d core.Delivery) func() Finish {
 	var callbacks []func([]byte)
 	for _, a := range d.Answers {
@@ -26,7 +26,7 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 			r.cfg.OnMembers(d.Membership)
 		}
 		if d.LinkChanged {
-			r.relink(d.Link)
+			r.setLink(d.Link)
 		}
 		for _, e := range d.Questions {
 			r.respond(e)
@@ -39,8 +39,8 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 		case isDamage(err):
 			return func() error { return r.awaitRepair(d, err) }
 		case errors.Is(err, txnlog.ErrPurged):
-			// Only an installed snapshot takes away what is still to be applied, and
-			// the next delivery will restore it.
+			// Records that have not been applied are purged only when a peer's snapshot is installed. The next
+			// delivery will restore that snapshot.
 			return nothingToReport
 		case err != nil:
 			return failed(err)
@@ -51,18 +51,20 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 	}
 }
 
-// finishApply freezes the state for a snapshot if one is due.
+// finishApply takes the state's digest, and freezes the state if a snapshot is due. It runs on the apply worker
+// without the lock, and returns a Finish that reports both.
 func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnderWay bool) Finish {
 	digest := r.cfg.Machine.Digest()
 	written := r.log.Written()
+	due := snapshotWanted || r.volume.snapshotDue(r.cfg.SnapshotEvery, r.cfg.Core.ID, written)
 	var snapshot *localSnapshot
-	if !snapshotUnderWay && (snapshotWanted || r.volume.callsForSnapshot(r.cfg.SnapshotEvery, r.cfg.Core.ID, written)) {
+	if due && !snapshotUnderWay {
 		snapshot = &localSnapshot{zxid: applied, state: r.cfg.Machine.Snapshot(), logBytes: r.volume.size(written)}
 		r.volume.restart(written)
 	}
 	return func() error {
-		// A snapshot that has come from a peer meanwhile makes this one pointless, and has
-		// replaced the membership that belongs in it.
+		// A snapshot from a peer may have been installed since the state was frozen. It makes this snapshot useless,
+		// and the core no longer has the membership that belongs in it.
 		if snapshot != nil && r.core.MembershipAt(applied).Zxid <= applied {
 			snapshot.header = snapshotHeader{Membership: r.core.MembershipAt(applied), Digest: digest}
 			r.snapshot = snapshot
@@ -72,19 +74,23 @@ func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnder
 	}
 }
 
-// awaitRepair returns the damage that a delivery has met, unless the node can go on. A restore
-// that failed may have left any state, so then the whole of it must come from a peer.
+// awaitRepair handles damage that a delivery ran into. It returns nil if the node can wait for a peer to repair the
+// damage, and otherwise returns damage, which stops the replica. The caller holds mu.
 func (r *Replica) awaitRepair(d core.Delivery, damage error) error {
 	r.reportDamage()
-	alone := len(r.core.Report().Membership.Voters) == 1 && r.core.Report().Active
-	if alone || d.Restore != 0 && r.log.Damage().NoState <= r.core.Progress().Applied {
+	report := r.core.Report()
+	onlyVoter := len(report.Membership.Voters) == 1 && report.Active
+	// A failed restore may have left the state machine in any state. The node can go on only if the repair is going
+	// to replace that state completely with a peer's snapshot.
+	stateLost := d.Restore != 0 && r.log.Damage().NoState <= r.core.Progress().Applied
+	if onlyVoter || stateLost {
 		return damage
 	}
 	return nil
 }
 
-// advance moves the state machine on, and returns its new zxid, or 0 if the
-// delivery holds nothing for it.
+// advance restores the delivery's snapshot or applies its records. It returns the state machine's new zxid, or 0 if
+// the delivery holds neither.
 func (r *Replica) advance(d core.Delivery) (txnlog.Zxid, error) {
 	if d.Restore != 0 {
 		_, err := r.restore(d.Restore)
@@ -100,13 +106,16 @@ func (r *Replica) advance(d core.Delivery) (txnlog.Zxid, error) {
 	if len(records) == 0 {
 		return 0, nil
 	}
+	// Stop at a digest checkpoint, so that every replica takes a digest at that zxid. The next delivery brings the
+	// rest.
 	if i := slices.IndexFunc(records, func(r txnlog.Record) bool { return core.IsCheckpoint(r.Zxid) }); i >= 0 {
 		records = records[:i+1]
 	}
 	return records[len(records)-1].Zxid, r.apply(records)
 }
 
-// apply gives the state machine the runs between control records.
+// apply passes each run of ordinary records to the state machine. A control record holds a membership, which may
+// change the machine version for the records after it.
 func (r *Replica) apply(records []txnlog.Record) error {
 	for len(records) > 0 {
 		n := 0
@@ -131,7 +140,7 @@ func (r *Replica) apply(records []txnlog.Record) error {
 	return nil
 }
 
-// setMachineVersion tells the state machine which rules the records after a membership follow.
+// setMachineVersion tells the state machine which version of its rules applies to the records after membership m.
 func (r *Replica) setMachineVersion(m *core.Membership) {
 	version := m.InForce.OrFirst().Machine
 	if version != r.machineVersion && r.cfg.OnVersion != nil {
@@ -140,47 +149,17 @@ func (r *Replica) setMachineVersion(m *core.Membership) {
 	r.machineVersion = version
 }
 
+// respond has the application on the leader answer a question, and passes the answer to the core.
 func (r *Replica) respond(e core.PendingQuestion) {
 	var answer []byte
 	if r.cfg.Answer != nil {
 		answer = r.cfg.Answer(e.Data)
 	}
 	if err := checkSize(answer); err != nil {
-		r.cfg.Logger.Error("sending an empty answer instead", "error", err)
+		r.cfg.Logger.Error("an answer is too large, so an empty one is sent instead", "error", err)
 		answer = nil
 	}
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Respond(e, answer)
-}
-
-func (r *Replica) logNotice(n core.Notice) {
-	level, attrs := slog.LevelInfo, []slog.Attr{slog.Uint64("epoch", uint64(n.Epoch))}
-	switch n.Event {
-	case core.StartedLeading, core.StoppedLeading, core.StartedObserving, core.StartedVoting:
-		attrs = append(attrs, slog.String("reason", n.Detail))
-	case core.StartedFollowing:
-		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("sync", n.Detail))
-	case core.StoppedFollowing, core.CouldNotFollow:
-		attrs = append(attrs, slog.Int("leader", n.Node), slog.String("reason", n.Detail))
-	case core.Changing:
-		attrs = append(attrs, slog.String("voters", n.Detail))
-	case core.Admitting:
-		attrs = append(attrs, slog.Int("peer", n.Node))
-	case core.RaisingVersion:
-		attrs = append(attrs, slog.String("to", n.Detail))
-	case core.NewAddress:
-		attrs = append(attrs, slog.Int("peer", n.Node), slog.String("addr", n.Detail))
-	case core.NewDiskID:
-		level, attrs = slog.LevelWarn, append(attrs, slog.String("reason", n.Detail))
-	case core.Rebootstrapped:
-		level, attrs = slog.LevelWarn, append(attrs, slog.String("last", n.Detail))
-	case core.Yielding:
-		level, attrs = slog.LevelError, append(attrs, slog.String("reason", n.Detail))
-	case core.Damaged:
-		level, attrs = slog.LevelError, append(attrs, slog.String("damage", n.Detail))
-	case core.DigestMismatch:
-		level, attrs = slog.LevelError, append(attrs, slog.Int("peer", n.Node), slog.String("zxid", n.Detail))
-	}
-	r.cfg.Logger.LogAttrs(context.Background(), level, string(n.Event), attrs...)
 }

@@ -2,21 +2,22 @@ package replica
 
 import "fmt"
 
-// The check lane looks for trouble that no write would reveal: a directory that has been
-// removed, and files that have rotted while a repair is still possible.
+// The check worker looks for faults that no write would reveal: a directory that has been removed, and bit rot in
+// the files. Finding rot early lets it be repaired while a peer still has a good copy.
 
 const (
+	// ticksPerCheck makes the check worker run twice a second.
 	ticksPerCheck = 10
-	// scrubStep makes the reading of all files take a second for each MiB.
+	// scrubStep is the number of bytes that each check reads, so a scrub reads 1 MiB per second.
 	scrubStep = 512 << 10
-	// DefaultScrubPause is five minutes.
+	// DefaultScrubPause is five minutes, in ticks.
 	DefaultScrubPause = 6000
 )
 
-// checks counts ticks.
+// checks holds the timers of the check worker, in ticks.
 type checks struct {
 	sinceCheck int
-	untilScrub int
+	untilScrub int // 0 while a scrub is in progress
 }
 
 func (c *checks) tick() {
@@ -26,6 +27,7 @@ func (c *checks) tick() {
 
 func (c *checks) due() bool { return c.sinceCheck >= ticksPerCheck }
 
+// checkTask checks that the directory still exists, and performs one step of the scrub if one is in progress.
 func (r *Replica) checkTask() func() Finish {
 	r.checks.sinceCheck = 0
 	scrub := r.checks.untilScrub == 0
@@ -50,5 +52,6 @@ func (r *Replica) checkTask() func() Finish {
 	}
 }
 
-// reportDamage must follow whatever may have found damage, or removed some. The caller holds mu.
+// reportDamage tells the core what the log currently cannot read. It must be called after every operation that may
+// have found or removed damage. The caller holds mu.
 func (r *Replica) reportDamage() { r.core.SetDamage(r.log.Damage()) }

@@ -7,21 +7,21 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// MaxRecordSize bounds a proposal, a question and an answer.
+// MaxRecordSize is the largest size of a record, a question or an answer, in bytes.
 const MaxRecordSize = 8 << 20
 
-// ErrLinkEnded is returned by a link that is no longer the replica's.
+// ErrLinkEnded is returned by the methods of a link that has ended.
 var ErrLinkEnded = errors.New("the link to the leader has ended")
 
-// Link is zab.Link, which has the contract.
+// Link implements zab.Link, which documents its guarantees.
 type Link struct {
 	replica *Replica
 	link    core.Link
 	done    chan struct{}
 
 	// Guarded by the replica's lock.
-	questions uint64
-	callbacks map[uint64]func(answer []byte)
+	questions uint64                         // the id of the latest question
+	callbacks map[uint64]func(answer []byte) // by question id
 }
 
 // Leading reports whether this replica is the leader.
@@ -30,13 +30,13 @@ func (l *Link) Leading() bool { return l.link.Leader == l.replica.cfg.Core.ID }
 // Leader returns the id of the leader.
 func (l *Link) Leader() int { return l.link.Leader }
 
-// Done is closed when the link has ended.
+// Done returns a channel that is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.done }
 
 // Propose submits a record.
 func (l *Link) Propose(data []byte) error { return l.ProposeAll([][]byte{data}) }
 
-// ProposeAll submits records.
+// ProposeAll submits several records while taking the replica's lock only once.
 func (l *Link) ProposeAll(records [][]byte) error {
 	for _, data := range records {
 		if err := checkSize(data); err != nil {
@@ -44,7 +44,7 @@ func (l *Link) ProposeAll(records [][]byte) error {
 		}
 	}
 	r := l.replica
-	var now int64
+	var now int64 // only the leader puts a time on records
 	if l.Leading() {
 		now = r.cfg.Now()
 	}
@@ -56,13 +56,14 @@ func (l *Link) ProposeAll(records [][]byte) error {
 			return ErrLinkEnded
 		}
 	}
-	// This runs for every write, so it asks only those who come next. They will ask the rest.
-	r.wakeLane(LogWorker)
-	r.wakePorts()
+	// This is the hot path, so wake only the log worker and the senders. They wake the other workers when they
+	// release the lock.
+	r.wakeWorker(LogWorker)
+	r.wakeEndpoints()
 	return nil
 }
 
-// Ask puts a question, which must not be empty, to the leader's application.
+// Ask sends a question, which must not be empty, to the application on the leader, and calls done with the answer.
 func (l *Link) Ask(question []byte, done func(answer []byte)) error {
 	if len(question) == 0 {
 		return errors.New("the question is empty")
@@ -73,22 +74,22 @@ func (l *Link) Ask(question []byte, done func(answer []byte)) error {
 	return l.ask(core.Question{Data: question}, done)
 }
 
-// Barrier calls done once the replica has applied everything committed by now.
+// Barrier calls done once the replica has applied every record that was committed before the call.
 func (l *Link) Barrier(done func()) error {
 	return l.ask(core.Question{}, func([]byte) { done() })
 }
 
-// Flush calls done once the replica has applied everything proposed by now.
+// Flush calls done once every record that was proposed before the call has been applied, or never will be.
 func (l *Link) Flush(done func()) error {
 	return l.ask(core.Question{Flush: true}, func([]byte) { done() })
 }
 
-// Change asks the leader for another membership.
+// Change asks the leader to change the membership.
 func (l *Link) Change(change core.Change, done func(core.Reply)) error {
 	return l.ask(core.Question{Change: &change}, func(answer []byte) { done(core.ParseReply(answer)) })
 }
 
-// HandOver asks the leader to hand over to a voter. If it agrees, the link may end before done is called.
+// HandOver asks the leader to hand over to a voter. If the leader agrees, the link may end before done is called.
 func (l *Link) HandOver(to int, done func(core.Reply)) error {
 	return l.ask(core.Question{Successor: to}, func(answer []byte) { done(core.ParseReply(answer)) })
 }
@@ -106,7 +107,8 @@ func (l *Link) ask(q core.Question, done func([]byte)) error {
 	return nil
 }
 
-// takeCallback ignores an answer that nobody asked for.
+// takeCallback removes and returns the callback that waits for the answer to a question. If there is none, or if l is
+// nil, it returns a function that does nothing. The caller holds the replica's lock.
 func (l *Link) takeCallback(id uint64) func([]byte) {
 	if l == nil || l.callbacks[id] == nil {
 		return func([]byte) {}
@@ -122,33 +124,35 @@ func checkSize(data []byte) error {
 	return nil
 }
 
-// Link returns the present link, or nil, and a channel that is closed when that
-// changes.
+// Link returns the current link, or nil, and a channel that is closed when the link changes.
 func (r *Replica) Link() (link *Link, changed <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.link, r.relinked
+	return r.link, r.linkChanged
 }
 
-// relink runs on the apply lane. The application hears of a link before anybody
-// who waits for it does.
-func (r *Replica) relink(to core.Link) {
+// setLink ends the current link, if any, and starts a new one unless to is zero. It runs on the apply worker, or in
+// Close, and those are the only writers of r.link.
+func (r *Replica) setLink(to core.Link) {
 	if r.link != nil {
 		ended := r.link
-		r.publish(nil)
+		r.publishLink(nil)
 		close(ended.done)
 	}
 	if to.ID != 0 {
-		r.publish(&Link{replica: r, link: to, done: make(chan struct{}), callbacks: map[uint64]func([]byte){}})
+		r.publishLink(&Link{replica: r, link: to, done: make(chan struct{}), callbacks: map[uint64]func([]byte){}})
 	}
 }
 
-func (r *Replica) publish(link *Link) {
+// publishLink calls OnLink before it updates r.link, so the application learns of a link before any caller of
+// [Replica.Link] can use it.
+func (r *Replica) publishLink(link *Link) {
 	if r.cfg.OnLink != nil {
 		r.cfg.OnLink(link)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	close(r.relinked)
-	r.link, r.relinked = link, make(chan struct{})
+	close(r.linkChanged)
+	r.link = link
+	r.linkChanged = make(chan struct{})
 }

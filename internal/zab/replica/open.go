@@ -16,11 +16,15 @@ func Open(cfg Config) (*Replica, error) {
 		return nil, err
 	}
 	r := &Replica{
-		cfg: cfg, log: log, relinked: make(chan struct{}), stopped: make(chan struct{}), rerouted: make(chan struct{}, 1),
-		outgoing: map[core.Reader]*txnlog.SnapshotReader{},
+		cfg:           cfg,
+		log:           log,
+		linkChanged:   make(chan struct{}),
+		routesChanged: make(chan struct{}, 1),
+		stopped:       make(chan struct{}),
+		outgoing:      map[core.Reader]*txnlog.SnapshotReader{},
 	}
-	for i := range r.lanes {
-		r.lanes[i].L = &r.mu
+	for i := range r.workers {
+		r.workers[i].L = &r.mu
 	}
 	if err := r.recover(); err != nil {
 		return nil, errors.Join(err, log.Close())
@@ -28,9 +32,11 @@ func Open(cfg Config) (*Replica, error) {
 	return r, nil
 }
 
-// openLog keeps a damaged log if the peers can repair it. Otherwise it sets the log aside:
-// the node then has a new disk id, and does not count until the others admit it. A lone voter
-// has nobody to learn from, and refuses to start.
+// openLog opens the log, and decides what to do if it is damaged:
+//   - If peers can repair the damage, the log is kept.
+//   - Otherwise the files are quarantined and the node starts empty. It then has a new disk id, so it is not an
+//     active voter until the leader admits that id.
+//   - The only voter of an ensemble has no peer to copy from, so it refuses to start.
 func openLog(cfg Config) (*txnlog.Log, error) {
 	log, err := txnlog.Open(cfg.Dir, cfg.Log)
 	damage, damaged := errors.AsType[*txnlog.DamageError](err)
@@ -50,7 +56,8 @@ func openLog(cfg Config) (*txnlog.Log, error) {
 	return txnlog.Open(cfg.Dir, cfg.Log)
 }
 
-// salvage returns neither a log nor an error if the damage is beyond repair.
+// salvage opens a damaged log for repair by peers. It returns a nil log and a nil error if such a repair is
+// impossible.
 func salvage(cfg Config) (*txnlog.Log, error) {
 	notes, err := txnlog.ReadNotes(cfg.Dir, cfg.Log)
 	if err != nil || len(cfg.Core.Peers) == 0 || !core.ParseNotes(notes).Repairable {
@@ -69,10 +76,11 @@ func isDamage(err error) bool {
 	return ok
 }
 
+// recover restores the newest snapshot, and builds the core from what the log holds.
 func (r *Replica) recover() (err error) {
 	stored := r.log.Recovered()
 	if stored.TornTail {
-		r.cfg.Logger.Info("cut an unfinished write off the log")
+		r.cfg.Logger.Info("removed an unfinished write from the end of the log")
 	}
 	for _, damage := range stored.BadSnapshots {
 		r.cfg.Logger.Warn("a snapshot is damaged, and will not be used", "damage", damage)
@@ -86,7 +94,8 @@ func (r *Replica) recover() (err error) {
 	r.core, err = core.New(r.cfg.Core, stored, r.log.Damage(), header.Membership, header.Digest)
 	if wrong, ok := errors.AsType[*core.WrongNodeError](err); ok {
 		return setting.Errorf("ID", "%q is %w, but this node is configured as node %d", r.cfg.Dir, wrong, r.cfg.Core.ID)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return saveIdentity(r.log, new(r.core.Identity()))

@@ -1,15 +1,18 @@
-// Package replica joins the protocol core to a log and a state machine.
+// Package replica connects the protocol core to a log and a state machine.
 //
-// It starts no goroutine and touches no network. Its slow work comes as tasks in
-// five lanes: package zab runs each lane on a goroutine, and the simulator
-// interleaves the same tasks on one.
+// The core does no I/O: it only says what has to be done next. A [Replica] guards the core with one mutex, and turns
+// the core's requests into tasks for five workers. A worker takes a [Task] with the mutex held, runs the slow part
+// without it, and takes the mutex again to report the result to the core. Messages to and from each peer pass through
+// an [Endpoint].
+//
+// The package starts no goroutine and does not use the network. Package zab runs each worker on its own goroutine,
+// and the simulator interleaves the same tasks on a single goroutine.
 package replica
 
 import (
 	"errors"
 	"io"
 	"log/slog"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +23,7 @@ import (
 // ErrStopped is returned by a replica that has stopped.
 var ErrStopped = errors.New("the node has stopped")
 
-// StateMachine is zab.StateMachine, which has the contract.
+// StateMachine has the same methods as zab.StateMachine, which documents them.
 type StateMachine interface {
 	Apply(batch []txnlog.Record) error
 	Snapshot() io.WriterTo
@@ -38,11 +41,11 @@ type Config struct {
 	OnMembers func(*core.Membership)       // optional
 	OnVersion func(machineVersion int)     // optional
 	Answer    func(question []byte) []byte // optional
-	// SnapshotEvery, if not zero, is the number of records between snapshots.
+	// SnapshotEvery is the number of records between snapshots. If it is zero, the size of the log decides.
 	SnapshotEvery int
-	// Yield, if not nil, is called between the pieces of a snapshot.
+	// Yield, if not nil, is called at intervals while a snapshot is written, to let other work run.
 	Yield func()
-	// ScrubPause is the number of ticks between two readings of all the files.
+	// ScrubPause is the number of ticks from the end of one scrub to the start of the next.
 	ScrubPause int
 	// Now returns the wall clock in milliseconds.
 	Now    func() int64
@@ -54,93 +57,34 @@ type Replica struct {
 	cfg Config
 	log *txnlog.Log
 
-	// mu is never held across I/O or a call to the state machine. Release it
-	// with unlock.
-	mu       sync.Mutex
-	core     *core.Core
-	lanes    [WorkerCount]sleeper
-	ports    []*Endpoint
-	link     *Link
-	relinked chan struct{} // closed when link changes
-	snapshot *localSnapshot
-	err      error
-	checks   checks
-	syncs    uint64 // the log's count at the last tick
+	// mu guards the core and the other fields of this group. It is never held across I/O or a call to the state
+	// machine. After changing the core, release it with unlock, which wakes the goroutines that now have work.
+	mu          sync.Mutex
+	core        *core.Core
+	workers     [WorkerCount]condition
+	endpoints   []*Endpoint    // at most one for each peer
+	link        *Link          // nil unless the replica has caught up with a leader
+	linkChanged chan struct{}  // closed and replaced when link changes
+	snapshot    *localSnapshot // the snapshot that is queued or being written, if any
+	err         error          // why the replica has stopped, or nil
+	checks      checks
+	syncs       uint64 // the log's count of syncs at the last tick
 
-	rerouted      chan struct{} // gets a value when the core's routes have changed
-	routesVersion uint64
+	routesChanged chan struct{} // receives a value when the core's routes have changed
+	routesVersion uint64        // the version that was last signalled; guarded by mu
 
-	stopping atomic.Bool
-	stopped  chan struct{}
+	stopping atomic.Bool   // mirrors err != nil, so that snapshot I/O can check it without mu
+	stopped  chan struct{} // closed when err is set
 
-	// Each of these belongs to one lane.
-	volume         volume
-	machineVersion int
-	pinned         pinned
-	incoming       *txnlog.SnapshotWriter
-	outgoing       map[core.Reader]*txnlog.SnapshotReader
+	// Each of these fields is used by one worker only, and needs no lock.
+	volume         volume                                 // apply worker
+	machineVersion int                                    // apply worker: the last value passed to OnVersion
+	pinned         pinned                                 // store worker
+	incoming       *txnlog.SnapshotWriter                 // store worker: the snapshot that a peer is sending
+	outgoing       map[core.Reader]*txnlog.SnapshotReader // fetch worker: the snapshots being sent to peers
 }
 
-// A sleeper is where a goroutine waits for work.
-type sleeper struct {
-	sync.Cond
-	asleep bool
-}
-
-// sleep yields once on waking. Whoever made the work is usually about to make more,
-// so on a busy machine the batch grows, and on an idle one nothing is lost.
-func (s *sleeper) sleep() {
-	s.asleep = true
-	s.Wait()
-	s.L.Unlock()
-	runtime.Gosched()
-	s.L.Lock()
-}
-
-func (s *sleeper) wake() {
-	s.asleep = false
-	s.Signal()
-}
-
-// unlock wakes whoever now has work. Asking the core, rather than having each
-// change say whom it concerns, means that no wake-up can be missed. Only a
-// proposal asks less.
-func (r *Replica) unlock() {
-	r.wakeWorkers()
-	r.mu.Unlock()
-}
-
-func (r *Replica) wakeWorkers() {
-	if err := r.core.Err(); err != nil {
-		r.stop(err)
-	}
-	for worker := range WorkerCount {
-		r.wakeLane(worker)
-	}
-	r.wakePorts()
-	if _, version := r.core.Routes(); version != r.routesVersion {
-		r.routesVersion = version
-		select {
-		case r.rerouted <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (r *Replica) wakeLane(worker Worker) {
-	if s := &r.lanes[worker]; s.asleep && (r.err != nil || r.hasTask(worker)) {
-		s.wake()
-	}
-}
-
-func (r *Replica) wakePorts() {
-	for _, p := range r.ports {
-		if p.asleep && (r.err != nil || r.core.HasMessages(p.peer)) {
-			p.wake()
-		}
-	}
-}
-
+// stop is Stop for a caller that holds mu.
 func (r *Replica) stop(err error) {
 	if r.err == nil {
 		r.err = err
@@ -149,15 +93,14 @@ func (r *Replica) stop(err error) {
 	}
 }
 
-// Stop ends the replica with err, unless it has ended already. It then neither
-// sends nor acknowledges anything.
+// Stop ends the replica with err, unless it has already ended. A stopped replica sends and acknowledges nothing.
 func (r *Replica) Stop(err error) {
 	r.mu.Lock()
 	defer r.unlock()
 	r.stop(err)
 }
 
-// Stopped is closed once the replica has ended, by Stop or by a fault.
+// Stopped returns a channel that is closed once the replica has ended, by Stop or by a fault.
 func (r *Replica) Stopped() <-chan struct{} { return r.stopped }
 
 // Err returns why the replica ended, or nil.
@@ -167,9 +110,10 @@ func (r *Replica) Err() error {
 	return r.err
 }
 
-// Close releases the files of a stopped replica whose lanes have returned.
+// Close ends the current link and releases the files. The replica must have stopped, and its workers must have
+// returned.
 func (r *Replica) Close() error {
-	r.relink(core.Link{})
+	r.setLink(core.Link{})
 	r.abortIncoming()
 	for reader := range r.outgoing {
 		r.closeOutgoing(reader)
@@ -178,26 +122,26 @@ func (r *Replica) Close() error {
 	notes := r.core.TakeNotes()
 	r.mu.Unlock()
 	if notes != nil {
-		_ = r.log.SaveNotes(notes) // losing them breaks no promise, and the log may have failed
+		_ = r.log.SaveNotes(notes) // the notes are only hints, and the log may already have failed
 	}
 	return r.log.Close()
 }
 
-// Resign makes a leader hand over.
+// Resign makes a leader start handing over to another voter.
 func (r *Replica) Resign() {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Resign()
 }
 
-// Force runs one of the core's methods for the checks, such as ForceLeading.
+// Force calls f with exclusive access to the core. Tests use it for methods such as ForceLeading.
 func (r *Replica) Force(f func(*core.Core)) {
 	r.mu.Lock()
 	defer r.unlock()
 	f(r.core)
 }
 
-// Report describes the replica.
+// Report returns the core's status. A stopped replica reports no link.
 func (r *Replica) Report() core.Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -208,7 +152,7 @@ func (r *Replica) Report() core.Report {
 	return report
 }
 
-// Progress is the cheap part of a report.
+// Progress returns the part of Report that is cheap to compute.
 func (r *Replica) Progress() core.Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -2,7 +2,7 @@ package replica
 
 import "github.com/zooid/zooid/internal/zab/core"
 
-// Routes returns where to listen and whom to dial.
+// Routes returns the address to listen at and the addresses to dial.
 func (r *Replica) Routes() core.Routes {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -10,24 +10,25 @@ func (r *Replica) Routes() core.Routes {
 	return routes
 }
 
-// RoutesChanged gets a value when the routes have changed. It is for one receiver.
-func (r *Replica) RoutesChanged() <-chan struct{} { return r.rerouted }
+// RoutesChanged returns a channel that receives a value when the routes have changed. Only one goroutine may receive
+// from it.
+func (r *Replica) RoutesChanged() <-chan struct{} { return r.routesChanged }
 
-// Listening reports that an address has been bound.
+// Listening tells the core that the node is now listening at addr.
 func (r *Replica) Listening(addr string) {
 	r.mu.Lock()
 	defer r.unlock()
 	r.core.Listening(addr)
 }
 
-// AnswerProbe returns what to tell a peer that has probed this node.
+// AnswerProbe returns the node state to send to a peer that has probed this node.
 func (r *Replica) AnswerProbe() core.NodeState {
 	r.mu.Lock()
 	defer r.unlock()
 	return r.core.AnswerProbe()
 }
 
-// Probed reports who answered a probe.
+// Probed passes the answer to a probe to the core.
 func (r *Replica) Probed(d core.Dial, answer core.NodeState) {
 	r.mu.Lock()
 	defer r.unlock()

@@ -11,31 +11,25 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-const (
-	// A snapshot is due once the log has grown by logPerSnapshot times the size
-	// of the last one, and by at least minLogVolume. That bounds both the share
-	// of the disk's work that goes to snapshots and the replay at a restart.
-	logPerSnapshot = 4
-	minLogVolume   = 32 << 20
-	// snapshotsKept leaves one to fall back on.
-	snapshotsKept = 2
-)
+// snapshotsKept is 2 so that an older snapshot remains if the newest is damaged.
+const snapshotsKept = 2
 
-// A snapshot holds a four-byte length, a snapshotHeader of that length, and then
-// whatever the state machine wrote.
+// A snapshotHeader is the replica's own part of a snapshot. A snapshot consists of a four-byte length, the header in
+// msgpack of that length, and then whatever the state machine wrote.
 type snapshotHeader struct {
 	Membership core.Membership
 	Digest     uint64
 }
 
+// A localSnapshot is a frozen state of this replica that is to be written to disk.
 type localSnapshot struct {
 	zxid     txnlog.Zxid
 	header   snapshotHeader
 	state    io.WriterTo
-	logBytes int64 // since the one before
+	logBytes int64 // growth of the log since the previous snapshot
 }
 
-// writeTo returns the size of the state.
+// writeTo writes the header and the state, and returns the size of the state alone.
 func (s *localSnapshot) writeTo(w io.Writer) (int64, error) {
 	header := new(msgpack.Codec).Append(make([]byte, 4), &s.header)
 	binary.BigEndian.PutUint32(header, uint32(len(header)-4))
@@ -45,49 +39,17 @@ func (s *localSnapshot) writeTo(w io.Writer) (int64, error) {
 	return s.state.WriteTo(w)
 }
 
-// volume measures the log since the last snapshot.
-type volume struct {
-	records, bytes int64
-	// writtenBefore is the log's count of bytes at the last snapshot. Small batches take far
-	// more room than their records, since each is padded to a block.
-	writtenBefore int64
-	snapshotBytes atomic.Int64 // also set from the store lane
-}
-
-func (v *volume) add(size int) {
-	const framing = 32 // about what a record costs beyond its data
-	v.records++
-	v.bytes += int64(size) + framing
-}
-
-// size counts the records too, since those from before the start were not written by this process.
-func (v *volume) size(written int64) int64 { return max(v.bytes, written-v.writtenBefore) }
-
-func (v *volume) restart(written int64) {
-	v.records, v.bytes = 0, 0
-	v.writtenBefore = written
-}
-
-// callsForSnapshot lets each node wait a little longer than the last, so that a quorum
-// seldom takes snapshots at once.
-func (v *volume) callsForSnapshot(every, id int, written int64) bool {
-	if every > 0 {
-		return v.records >= int64(every)
-	}
-	due := max(minLogVolume, logPerSnapshot*v.snapshotBytes.Load())
-	return v.size(written) >= due+due/32*int64(id%8)
-}
-
+// snapshotTask writes a local snapshot, and then purges the snapshots and the log that it makes unnecessary.
 func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 	return func() Finish {
-		if err := r.save(s); err != nil {
+		if err := r.saveSnapshot(s); err != nil {
 			return failed(fmt.Errorf("writing snapshot %v: %w", s.zxid, err))
 		}
-		// The core hears of the snapshot before older ones go, so that it does
-		// not offer one of those to a learner.
+		// Tell the core about the new snapshot before the purge, so that it does not offer a learner a snapshot that
+		// is being deleted.
 		r.mu.Lock()
 		r.core.Compacted(s.zxid, 0)
-		pin := r.affordablePin(s)
+		pin := r.limitedPin(s)
 		r.unlock()
 		base, err := r.purge(pin)
 		if err != nil {
@@ -102,6 +64,8 @@ func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 	}
 }
 
+// purge deletes old snapshots and log segments, but keeps the records after pin. It returns the zxid after which the
+// log now begins.
 func (r *Replica) purge(pin txnlog.Zxid) (base txnlog.Zxid, err error) {
 	if base, err = r.log.Purge(snapshotsKept, pin); err != nil {
 		return 0, fmt.Errorf("purging the log: %w", err)
@@ -109,35 +73,42 @@ func (r *Replica) purge(pin txnlog.Zxid) (base txnlog.Zxid, err error) {
 	return base, nil
 }
 
-// pinned is the log that has been written since a snapshot first found a learner joining.
+// pinned measures how much log is being kept for learners that are synchronising with this leader.
 type pinned struct {
-	standing bool
-	bytes    int64
+	active bool  // whether the log was pinned at the last snapshot
+	bytes  int64 // log written since the first snapshot at which it was pinned
 }
 
-// affordablePin gives up on joining learners that have cost too much log: one that is slower
-// than the writers would fill the disk. They join again, with a later snapshot.
-func (r *Replica) affordablePin(s *localSnapshot) txnlog.Zxid {
-	if r.pinned.standing { // or else a learner that has only just come would pay for the interval
+// limitedPin returns the zxid after which a purge must keep the log for synchronising learners, or core.NoPin. The
+// caller holds mu.
+//
+// A learner that is slower than the writers would pin the log until the disk is full. Once too much log is pinned,
+// limitedPin therefore aborts the learners' sync attempts, and they start again from a later snapshot.
+func (r *Replica) limitedPin(s *localSnapshot) txnlog.Zxid {
+	// Count only from the first snapshot that found a pin. Otherwise a learner that has just arrived would be charged
+	// for all the log since the previous snapshot.
+	if r.pinned.active {
 		r.pinned.bytes += s.logBytes
 	}
-	if r.pinned.bytes > max(r.cfg.Core.Limits.PinBytes, 2*logPerSnapshot*r.volume.snapshotBytes.Load()) {
+	limit := max(r.cfg.Core.Limits.PinBytes, 2*logPerSnapshot*r.volume.snapshotBytes.Load())
+	if r.pinned.bytes > limit {
 		r.core.Unpin()
 	}
 	pin := r.core.Pin()
-	if r.pinned.standing = pin != core.NoPin; !r.pinned.standing {
+	r.pinned.active = pin != core.NoPin
+	if !r.pinned.active {
 		r.pinned.bytes = 0
 	}
 	return pin
 }
 
-func (r *Replica) save(s *localSnapshot) error {
+func (r *Replica) saveSnapshot(s *localSnapshot) error {
 	w, err := r.log.CreateSnapshot(s.zxid)
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
-	size, err := s.writeTo(&politeWriter{Writer: w, replica: r})
+	size, err := s.writeTo(&yieldingWriter{Writer: w, replica: r})
 	if err != nil {
 		return err
 	}
@@ -145,6 +116,7 @@ func (r *Replica) save(s *localSnapshot) error {
 	return w.Commit()
 }
 
+// restore replaces the state machine's state with the snapshot at z.
 func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 	defer func() {
 		if err != nil {
@@ -171,7 +143,8 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 	return header, nil
 }
 
-// readSnapshot has load read the state, and checks the digest that it returns.
+// readSnapshot decodes a snapshot's header, and calls load to read the state. load returns the digest of that state,
+// which must match the header's.
 func readSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (header snapshotHeader, err error) {
 	var length uint32
 	if err := binary.Read(file, binary.BigEndian, &length); err != nil {
@@ -191,32 +164,36 @@ func readSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (header 
 	return header, err
 }
 
-// ReadSnapshot reads a snapshot outside a replica. load returns the state's digest.
+// ReadSnapshot reads a snapshot without a replica, and returns its membership. load must read the state and return
+// its digest.
 func ReadSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (core.Membership, error) {
 	header, err := readSnapshot(file, load)
 	return header.Membership, err
 }
 
-// A politeWriter keeps a large snapshot from holding up writes, or Close.
-type politeWriter struct {
+// A yieldingWriter keeps the writing of a large snapshot from delaying other work. It calls Config.Yield at
+// intervals, and fails once the replica has stopped, so that Close does not wait for the whole snapshot.
+type yieldingWriter struct {
 	io.Writer
 	replica *Replica
-	piece   int // bytes since it last gave way
+	piece   int // bytes written since the last yield
 }
 
-func (w *politeWriter) Write(p []byte) (int, error) {
+func (w *yieldingWriter) Write(p []byte) (int, error) {
 	const pieceSize = 512 << 10
 	if w.replica.stopping.Load() {
 		return 0, ErrStopped
 	}
-	if w.piece += len(p); w.piece >= pieceSize && w.replica.cfg.Yield != nil {
+	w.piece += len(p)
+	if w.piece >= pieceSize && w.replica.cfg.Yield != nil {
 		w.piece = 0
 		w.replica.cfg.Yield()
 	}
 	return w.Writer.Write(p)
 }
 
-// A stoppableReader keeps a large snapshot from holding up Close.
+// A stoppableReader fails once the replica has stopped, so that Close does not wait for a large snapshot to be
+// restored.
 type stoppableReader struct {
 	io.Reader
 	stopping *atomic.Bool

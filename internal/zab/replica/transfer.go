@@ -8,6 +8,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// fetchChunk reads the next chunk of a snapshot that is being sent to a peer. It opens the snapshot for the first
+// chunk.
 func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 	if f.Kind == core.OpenSnapshot {
 		file, err := r.log.OpenSnapshot(f.Upto)
@@ -17,9 +19,10 @@ func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 		r.outgoing[f.Reader] = file
 	}
 	file := r.outgoing[f.Reader]
+	// The extra byte lets the first read reach the end of a snapshot that fits in one chunk.
 	data := make([]byte, min(int64(r.cfg.Core.Limits.BatchBytes), file.Size()+1))
 	n, err := io.ReadFull(file, data)
-	last := err == io.EOF || err == io.ErrUnexpectedEOF // a wrapped one would be damage
+	last := err == io.EOF || err == io.ErrUnexpectedEOF // not errors.Is: a wrapped EOF reports damage
 	if last {
 		err = nil
 	}
@@ -31,11 +34,13 @@ func (r *Replica) fetchChunk(f core.Fetch) (Finish, error) {
 
 func (r *Replica) closeOutgoing(reader core.Reader) {
 	if file := r.outgoing[reader]; file != nil {
-		_ = file.Close() // it was only read
+		_ = file.Close() // closing a file that was only read cannot lose data
 		delete(r.outgoing, reader)
 	}
 }
 
+// chunkTask stores one chunk of a snapshot that a peer is sending. After the last chunk of a repair, it purges the
+// damaged files that the snapshot replaces.
 func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	return func() Finish {
 		if err := r.storeChunk(chunk); err != nil {
@@ -59,6 +64,8 @@ func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	}
 }
 
+// storeChunk writes a chunk, and completes the snapshot after the last one. A snapshot from a sync replaces the
+// node's history, while a snapshot from a repair is added to it.
 func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
 	if chunk.Abort {
 		r.abortIncoming()
@@ -80,6 +87,7 @@ func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
 	return r.incoming.Install()
 }
 
+// abortIncoming discards the incoming snapshot, unless it has been completed.
 func (r *Replica) abortIncoming() {
 	if r.incoming != nil {
 		r.incoming.Abort()

@@ -1,0 +1,95 @@
+package embed
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/zooid/zooid/internal/base/setting"
+	"github.com/zooid/zooid/internal/server/clientport"
+	"github.com/zooid/zooid/session"
+)
+
+// listen binds the configured client addresses, and appends their listeners to listeners. It returns the list even
+// after an error, so that the caller can close what was opened.
+func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
+	if cfg.ClientAddr != "" {
+		l, err := net.Listen("tcp", cfg.ClientAddr)
+		if err != nil {
+			return listeners, setting.Errorf("ClientAddr", "listening for clients: %w", err)
+		}
+		listeners = append(listeners, l)
+	}
+	if len(listeners) > 0 {
+		n.clientAddr = listeners[len(listeners)-1].Addr()
+	}
+	if p := &cfg.ClientPort; p.SecureAddr != "" {
+		l, err := tls.Listen("tcp", p.SecureAddr, p.TLS.Clone())
+		if err != nil {
+			return listeners, setting.Errorf("ClientPort.SecureAddr", "listening for TLS clients: %w", err)
+		}
+		listeners = append(listeners, l)
+		n.secureClientAddr = l.Addr()
+	}
+	return listeners, nil
+}
+
+// startPort starts serving the client protocol on the listeners.
+func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.Listener) *clientport.Server {
+	p := &cfg.ClientPort
+	id := cmp.Or(cfg.ID, 1)
+	// These lines are the answer to the four-letter command conf.
+	conf := []string{
+		"clientPort=" + portOf(n.clientAddr),
+		"secureClientPort=" + portOf(n.secureClientAddr),
+		"dataDir=" + cfg.Dir,
+		fmt.Sprint("maxClientCnxns=", p.MaxConnsPerAddr),
+		fmt.Sprint("minSessionTimeout=", timeouts.Min.Milliseconds()),
+		fmt.Sprint("maxSessionTimeout=", timeouts.Max.Milliseconds()),
+		fmt.Sprint("serverId=", id),
+	}
+	return clientport.Start(clientport.Config{
+		Listeners:  listeners,
+		Pipeline:   n.pipeline,
+		Replicator: n.replicator,
+		Standalone: len(cfg.Peers) == 0,
+		Conf:       conf,
+		Logger:     cmp.Or(cfg.Logger, slog.Default()).With("node", id),
+		Settings: clientport.Settings{
+			MaxConns:          cmp.Or(p.MaxConns, clientport.DefaultMaxConns()),
+			MaxConnsPerAddr:   p.MaxConnsPerAddr,
+			MaxUnreadBytes:    cmp.Or(p.MaxUnreadBytes, defaultMaxUnreadBytes),
+			MaxRequestSize:    cmp.Or(p.MaxRequestSize, defaultMaxRequestSize),
+			LimitValues:       p.MaxRequestSize == 0,
+			SuperDigest:       cfg.SuperDigest,
+			SASLUsers:         maps.Clone(p.SASLUsers),
+			SASLSuperUser:     p.SASLSuperUser,
+			X509SuperUser:     p.X509SuperUser,
+			RequireAuth:       slices.Clone(p.RequireAuth),
+			FourLetterWords:   slices.Clone(p.FourLetterWords),
+			ReadOnlyMode:      p.ReadOnlyMode,
+			DisableTTL:        p.DisableTTL,
+			DynamicMembership: cfg.DynamicMembership,
+		},
+	})
+}
+
+// portOf formats the port of addr for the conf command. As in ZooKeeper, "-1" means no port.
+func portOf(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		return strconv.Itoa(tcp.Port)
+	}
+	return "-1"
+}
+
+// ClientAddr returns the address that was bound for Config.ClientAddr. If that is not set, it returns the address of
+// Config.ClientListener, or nil if neither is set.
+func (n *Node) ClientAddr() net.Addr { return n.clientAddr }
+
+// SecureClientAddr returns the address bound for ClientPort.SecureAddr, or nil.
+func (n *Node) SecureClientAddr() net.Addr { return n.secureClientAddr }

@@ -1,0 +1,70 @@
+package replica
+
+import (
+	"runtime"
+	"sync"
+)
+
+// A condition is a condition variable on Replica.mu on which one goroutine waits for work.
+type condition struct {
+	sync.Cond
+	// waiting lets a waker skip asking the core about work for a goroutine that is already running.
+	waiting bool
+}
+
+// wait blocks until wake is called, and then yields the processor once. The goroutine that produced the work is
+// usually about to produce more, so on a busy machine yielding makes batches larger. On an idle one it costs nothing.
+func (c *condition) wait() {
+	c.waiting = true
+	c.Wait()
+	c.L.Unlock()
+	runtime.Gosched()
+	c.L.Lock()
+}
+
+func (c *condition) wake() {
+	c.waiting = false
+	c.Signal()
+}
+
+// unlock wakes every worker and endpoint that now has work, and releases mu.
+//
+// It asks the core what work is pending, instead of relying on each change to name the goroutines that it affects, so
+// no wake-up can be missed. Only [Link.ProposeAll] wakes fewer goroutines, for speed.
+func (r *Replica) unlock() {
+	r.wakeWorkers()
+	r.mu.Unlock()
+}
+
+// wakeWorkers wakes every worker and endpoint that has work. It also stops the replica if the core has failed, and
+// signals a change of the routes. The caller holds mu.
+func (r *Replica) wakeWorkers() {
+	if err := r.core.Err(); err != nil {
+		r.stop(err)
+	}
+	for worker := range WorkerCount {
+		r.wakeWorker(worker)
+	}
+	r.wakeEndpoints()
+	if _, version := r.core.Routes(); version != r.routesVersion {
+		r.routesVersion = version
+		select {
+		case r.routesChanged <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *Replica) wakeWorker(worker Worker) {
+	if c := &r.workers[worker]; c.waiting && (r.err != nil || r.hasTask(worker)) {
+		c.wake()
+	}
+}
+
+func (r *Replica) wakeEndpoints() {
+	for _, e := range r.endpoints {
+		if e.waiting && (r.err != nil || r.core.HasMessages(e.peer)) {
+			e.wake()
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package replica
+
+import (
+	"github.com/zooid/zooid/internal/zab/core"
+	"github.com/zooid/zooid/txnlog"
+)
+
+// A Worker names a series of tasks that run one at a time. Workers never wait for each other, and heartbeats wait for
+// no worker, so a slow disk or state machine does not make the node look dead.
+type Worker int
+
+// The workers.
+const (
+	LogWorker   Worker = iota // appends to and truncates the log, and stores the epochs and the identity
+	ApplyWorker               // makes every call to the state machine and to the application's callbacks
+	FetchWorker               // reads the disk for learners that are behind, and for repairs
+	StoreWorker               // writes snapshots and notes, purges the log, and preallocates space
+	CheckWorker               // checks that the directory still exists, and scrubs its files
+	WorkerCount
+)
+
+// A Task is one unit of a worker's work.
+//
+// The methods that build tasks, such as logTask, have three parts. The method's own body runs with the replica's lock
+// held. The function that it returns is Run, and the function that Run returns is a [Finish].
+type Task struct {
+	// Run does the slow part of the task, without the replica's lock.
+	Run func() Finish
+
+	// The remaining fields tell the simulator what the task is about to make durable: a job of the log worker, the
+	// peer's snapshot that it installs, or the local snapshot that it writes.
+	Job                 *core.Job
+	Installs, Snapshots txnlog.Zxid
+}
+
+// A Finish reports a task's result to the core, with the replica's lock held. An error stops the replica.
+type Finish func() error
+
+// failed returns a Finish that stops the replica with err.
+func failed(err error) Finish { return func() error { return err } }
+
+// nothingToReport is the Finish of a task whose result does not concern the core.
+func nothingToReport() error { return nil }
+
+func (r *Replica) hasTask(worker Worker) bool {
+	switch worker {
+	case LogWorker:
+		return r.core.HasJob()
+	case ApplyWorker:
+		return r.core.HasDelivery()
+	case FetchWorker:
+		return r.core.HasFetch()
+	case CheckWorker:
+		return r.checks.due()
+	default:
+		return r.core.NotesDue() || r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
+	}
+}
+
+func (r *Replica) nextTask(worker Worker) Task {
+	switch worker {
+	case LogWorker:
+		job := r.core.NextJob()
+		return Task{Run: r.logTask(&job), Job: &job}
+	case ApplyWorker:
+		return Task{Run: r.applyTask(r.core.NextDelivery())}
+	case FetchWorker:
+		return Task{Run: r.fetchTask(r.core.NextFetch())}
+	case CheckWorker:
+		return Task{Run: r.checkTask()}
+	default:
+		return r.storeTask()
+	}
+}
+
+// Run performs a worker's tasks until the replica stops.
+func (r *Replica) Run(worker Worker) {
+	r.mu.Lock()
+	defer r.unlock()
+	for r.err == nil {
+		if !r.hasTask(worker) {
+			r.workers[worker].wait()
+			continue
+		}
+		task := r.nextTask(worker)
+		r.mu.Unlock()
+		finish := task.Run()
+		r.mu.Lock()
+		r.finish(finish)
+	}
+}
+
+// Take returns a worker's next task, if it has one. The simulator, which has only one goroutine, uses Take and Finish
+// instead of Run.
+func (r *Replica) Take(worker Worker) (task Task, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil || !r.hasTask(worker) {
+		return task, false
+	}
+	return r.nextTask(worker), true
+}
+
+// Finish completes a task that Take returned.
+func (r *Replica) Finish(finish Finish) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.finish(finish)
+}
+
+func (r *Replica) finish(finish Finish) {
+	if err := finish(); err != nil {
+		r.stop(err)
+	}
+	r.wakeWorkers()
+}
