@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/jute"
@@ -15,6 +14,7 @@ import (
 	"github.com/zooid/zooid/internal/zk/wire"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
+	"github.com/zooid/zooid/watch"
 	"github.com/zooid/zooid/zab"
 )
 
@@ -37,13 +37,80 @@ func (c *conn) reconfigure(req *request, body *jute.Reader) error {
 	_, timeout := session.Negotiated()
 	ctx, cancel := context.WithTimeout(c.ctx, timeout/3)
 	defer cancel()
-	permission := &backend.Call{Request: backend.Request{Opcode: zkops.OpReconfig}}
-	if session.Submit(ctx, permission); !permission.Wait(ctx) {
-		return ctx.Err()
-	} else if permission.Err != nil {
-		return permission.Err
+	// The pipeline answers an OpReconfig by checking the session's permission, and does nothing else.
+	if _, err := c.call(ctx, backend.Request{Opcode: zkops.OpReconfig}); err != nil {
+		return err
 	}
-	changed, err := s.Replicator.ChangeMembers(ctx, r.apply)
+
+	// The watch is added before the change, so that a refusal at the limit on watches changes nothing.
+	configChanged := make(signalWatcher, 1)
+	defer session.Unwatch(configChanged)
+	addWatch := backend.Request{
+		Opcode:  zkops.OpAddWatch,
+		Op:      tree.Op{Path: tree.ConfigPath},
+		Mode:    watch.Persistent,
+		Watcher: configChanged,
+	}
+	if _, err := c.call(ctx, addWatch); err != nil {
+		return err
+	}
+	membership, err := s.Replicator.ChangeMembers(ctx, r.apply)
+	if err != nil {
+		return reconfigError(err)
+	}
+	if err := c.awaitConfig(ctx, membership.Version, configChanged); err != nil {
+		return err
+	}
+	req.Request = getConfig()
+	return nil
+}
+
+// awaitConfig waits until /zookeeper/config on this node shows at least the given version. The znode lags
+// behind the membership, because the leader writes it only after it has applied the change.
+func (c *conn) awaitConfig(ctx context.Context, version int64, configChanged signalWatcher) error {
+	for {
+		config, err := c.call(ctx, getConfig())
+		if err != nil {
+			return err
+		}
+		if serverline.VersionOf(config.Data.String()) >= version {
+			return nil
+		}
+		select {
+		case <-configChanged:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func getConfig() backend.Request {
+	return backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: tree.ConfigPath}}
+}
+
+// call runs a request in the connection's session and waits for the response, which the client does not see.
+func (c *conn) call(ctx context.Context, req backend.Request) (*backend.Response, error) {
+	call := &backend.Call{Request: req}
+	c.session.Load().Submit(ctx, call)
+	if !call.Wait(ctx) {
+		return nil, ctx.Err()
+	}
+	return &call.Response, call.Err
+}
+
+// A signalWatcher turns watch events into wake-ups. It needs a buffer of one.
+type signalWatcher chan struct{}
+
+// Notify implements [backend.Watcher].
+func (w signalWatcher) Notify(*backend.Event) {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+}
+
+// reconfigError translates an error from ChangeMembers into one that has a ZooKeeper error code, if possible.
+func reconfigError(err error) error {
 	switch {
 	case errors.Is(err, zab.ErrChangeInProgress):
 		return wire.ReconfigInProgress
@@ -53,17 +120,9 @@ func (c *conn) reconfigure(req *request, body *jute.Reader) error {
 		return wire.ReconfigDisabled
 	case errors.Is(err, zab.ErrBadMembers):
 		return fmt.Errorf("%w: %w", tree.ErrBadArguments, err)
-	case err != nil:
+	default:
 		return err
 	}
-	// The leader describes the membership once it has applied it.
-	for serverline.VersionOf(s.Pipeline.Store().Description()) < changed.Version {
-		if time.Sleep(time.Millisecond); ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	req.Request = backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: tree.ConfigPath}}
-	return nil
 }
 
 // readReconfig makes the checks that come before that of the permission.

@@ -167,6 +167,7 @@ func TestReconfigChangesTheMembersAndAnswersWithThem(t *testing.T) {
 		require.Contains(s, text, fmt.Sprintf("\nserver.9=z:1:2:observer;z:3\nversion=%x", members.Version))
 		require.Len(s, members.Members, 3)
 		require.NotEqual(s, gone, s.nodes[follower].Status().Leader)
+		require.Equal(s, 1, s.nodes[follower].Status().Watches, "only the client's own watch remains")
 	})
 }
 
