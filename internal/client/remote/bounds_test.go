@@ -164,7 +164,7 @@ func TestFloodOfEventsBecomesAGapAndNotAQueueOfReads(t *testing.T) {
 		}
 		var asked []zkops.Opcode
 		for _, x := range p.unanswered() {
-			asked = append(asked, x.Asked)
+			asked = append(asked, x.WireOpcode)
 			p.reply(x, 1, 0)
 		}
 		require.Equal(m, 16, slices.IndexFunc(asked, func(op zkops.Opcode) bool { return op != zkops.OpGetData }), "16 MiB")

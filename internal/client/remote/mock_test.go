@@ -108,7 +108,7 @@ func (p *peer) read() {
 		}
 		r := jute.NewReader(append([]byte(nil), frame...))
 		x := &wire.Exchange{Xid: r.Int(), Asked: zkops.Opcode(r.Int())}
-		if x.Err = x.ReadRequest(&r, p); x.Asked != zkops.OpPing {
+		if x.Err = x.ReadRequest(&r, p); x.WireOpcode != zkops.OpPing {
 			p.requests <- x
 		} else if p.pings.Add(1); !p.mute.Load() {
 			_, _ = p.Write(x.AppendReply(nil, 0, 0)) // the next read fails too
@@ -129,7 +129,7 @@ func (p *peer) expect(op zkops.Opcode) *wire.Exchange {
 	x := <-p.requests
 	require.NotNil(p.t, x, "the client has hung up")
 	require.NoError(p.t, x.Err)
-	require.Equal(p.t, op, x.Asked)
+	require.Equal(p.t, op, x.WireOpcode)
 	return x
 }
 
@@ -141,7 +141,7 @@ func (p *peer) expectNothing() {
 
 func (p *peer) expectHangUp() {
 	for x := range p.requests {
-		p.t.Logf("left unanswered: opcode %d", x.Asked)
+		p.t.Logf("left unanswered: opcode %d", x.WireOpcode)
 	}
 }
 

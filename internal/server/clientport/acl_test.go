@@ -17,85 +17,105 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// ownerOfPrivate returns the only client that may read /private.
-func (s *site) ownerOfPrivate() *stockClient {
-	owner := s.connect("a")
+// ownerOfPrivate creates /private, and returns the only client that may read it.
+func (e *ensemble) ownerOfPrivate() *rawClient {
+	owner := e.connect("a")
 	owner.want(ok, auth(acl.Digest, "ann:hunter2"))
 	owner.want(ok, create("/private", tree.Persistent, acl.CreatorAll()))
 	return owner
 }
 
-func TestNoKindOfWatchTellsOfAZnodeThatMayNotBeRead(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		owner, stranger := s.ownerOfPrivate(), s.connect("a")
-		stranger.want(ok, backend.Request{Opcode: zkops.OpSetWatches, Extras: &backend.Extras{Since: 1 << 62, Watches: []backend.Watch{
-			{Path: "/private", Mode: watch.Data}, {Path: "/private/child", Mode: watch.Exists}, {Path: "/private", Mode: watch.Children},
-		}}})
-		stranger.want(ok, backend.Request{Opcode: zkops.OpAddWatch, Op: tree.Op{Path: "/private"}, Mode: watch.Persistent})
-		stranger.want(ok, backend.Request{Opcode: zkops.OpAddWatch, Op: tree.Op{Path: "/"}, Mode: watch.Recursive})
-		require.Equal(s, 5, s.nodes["a"].Status().Watches)
+func TestNoWatchModeReportsAnUnreadableZnode(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		owner, anonymous := e.ownerOfPrivate(), e.connect("a")
+		restored := &backend.Extras{Since: 1 << 62, Watches: []backend.Watch{
+			{Path: "/private", Mode: watch.Data},
+			{Path: "/private/child", Mode: watch.Exists},
+			{Path: "/private", Mode: watch.Children},
+		}}
+		anonymous.want(ok, backend.Request{Opcode: zkops.OpSetWatches, Extras: restored})
+		anonymous.want(ok, backend.Request{Opcode: zkops.OpAddWatch, Op: tree.Op{Path: "/private"}, Mode: watch.Persistent})
+		anonymous.want(ok, backend.Request{Opcode: zkops.OpAddWatch, Op: tree.Op{Path: "/"}, Mode: watch.Recursive})
+		require.Equal(e, 5, e.nodes["a"].Status().Watches)
 
 		owner.want(ok, set("/private", nil))
 		owner.want(ok, create("/private/child", tree.Ephemeral, acl.CreatorAll()))
 		owner.want(ok, backend.Request{Opcode: zkops.OpCloseSession})
-		event := stranger.call(create("/open", tree.Persistent, acl.Open()))
-		require.EqualValues(s, wire.XidEvent, event.Xid)
-		event.Long() // its type and the state
-		require.Equal(s, "/open", event.Text(), "the first event")
+		event := anonymous.call(create("/open", tree.Persistent, acl.Open()))
+		require.EqualValues(e, wire.XidEvent, event.Xid)
+		event.Long() // skips the event type and the connection state
+		require.Equal(e, "/open", event.Text(), "the first event")
 	})
 }
 
 func TestEachStepOfAMultiReadIsChecked(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		s.ownerOfPrivate()
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		e.ownerOfPrivate()
 		for _, op := range []zkops.Opcode{zkops.OpGetData, zkops.OpGetChildren} {
 			step := jute.AppendBool(jute.AppendString(zkops.AppendMultiHeader(nil, op, false, -1), "/private"), true)
-			r := s.connect("a").callRaw(zkops.OpMultiRead, zkops.AppendMultiHeader(step, zkops.OpError, true, -1))
-			require.EqualValues(s, zkops.OpError, r.Int())
+			r := e.connect("a").callRaw(zkops.OpMultiRead, zkops.AppendMultiHeader(step, zkops.OpError, true, -1))
+			require.EqualValues(e, zkops.OpError, r.Int())
 			r.Bool()
-			require.EqualValues(s, noAuth, r.Int())
+			require.EqualValues(e, noAuth, r.Int())
 		}
-		require.Equal(s, noAuth, s.connect("a").callRaw(zkops.OpGetAllChildrenNumber, jute.AppendString(nil, "/private")).Code)
-		require.Zero(s, s.nodes["a"].Status().Watches)
+		require.Equal(e, noAuth, e.connect("a").callRaw(zkops.OpGetAllChildrenNumber, jute.AppendString(nil, "/private")).Code)
+		require.Zero(e, e.nodes["a"].Status().Watches)
 	})
 }
 
 func TestResumedSessionHasToProveItsIdentitiesAgain(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		owner, heir := s.ownerOfPrivate(), s.dial("a")
-		require.True(s, heir.greet(owner.Handshake))
-		require.Equal(s, owner.Session, heir.Session)
-		heir.want(noAuth, get("/private"))
-		heir.want(noAuth, set("/private", nil))
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		owner, resumed := e.ownerOfPrivate(), e.dial("a")
+		require.True(e, resumed.handshake(owner.Handshake))
+		require.Equal(e, owner.Session, resumed.Session)
+		resumed.want(noAuth, get("/private"))
+		resumed.want(noAuth, set("/private", nil))
 	})
 }
 
-func TestNoWordOrLogLineHasACredentialOrData(t *testing.T) {
+func TestFourLetterWordsAndLogsRevealNoCredentialOrData(t *testing.T) {
 	var shown strings.Builder
 	var sessionPassword []byte
 	super := acl.DigestIdentity("root:hunter2").ID
-	onSite(t, 1, func(c *embed.Config) {
+	runEnsemble(t, 1, func(c *embed.Config) {
 		c.Logger = slog.New(slog.NewTextHandler(&shown, &slog.HandlerOptions{Level: slog.LevelDebug}))
-		c.SuperDigest, c.ClientPort.FourLetterWords, c.ClientPort.SASLUsers = super, []string{"*"}, map[string]string{"bob": "hunter2"}
-	}, func(s *site) {
-		owner := s.ownerOfPrivate()
+		c.SuperDigest = super
+		c.ClientPort.FourLetterWords = []string{"*"}
+		c.ClientPort.SASLUsers = map[string]string{"bob": "hunter2"}
+	}, func(e *ensemble) {
+		owner := e.ownerOfPrivate()
 		sessionPassword = owner.Password
 		owner.want(ok, auth(acl.Digest, "root:hunter2"))
 		owner.want(ok, set("/private", []byte("hunter2")))
 		owner.login("bob", "hunter2", "")
-		s.connect("a").login("hunter2", "bob", "")
-		s.connect("a").want(authFailed, auth("ann:hunter2", "ann:hunter2"))
-		s.dial("a").greet(wire.Handshake{Session: owner.Session, Password: owner.Password, LastZxid: 1 << 62})
+		e.connect("a").login("hunter2", "bob", "")
+		e.connect("a").want(authFailed, auth("ann:hunter2", "ann:hunter2"))
+		e.dial("a").handshake(wire.Handshake{Session: owner.Session, Password: owner.Password, LastZxid: 1 << 62})
 
 		var answers string
 		for word := range strings.FieldsSeq("conf cons dump envi hash isro mntr ruok srvr stat wchc wchp wchs") {
-			answers += s.word("a", word)
+			answers += e.word("a", word)
 		}
-		require.NoError(s, s.nodes["a"].Close())
+		require.NoError(e, e.nodes["a"].Close())
 		shown.WriteString(answers)
 	})
 	require.Contains(t, shown.String(), "failed SASL authentication")
-	for _, secret := range []string{"hunter2", super[len("root:"):], acl.DigestIdentity("ann:hunter2").ID[len("ann:"):], string(sessionPassword)} {
+	superHash := strings.TrimPrefix(super, "root:")
+	annHash := strings.TrimPrefix(acl.DigestIdentity("ann:hunter2").ID, "ann:")
+	for _, secret := range []string{"hunter2", superHash, annHash, string(sessionPassword)} {
 		require.NotContains(t, shown.String(), secret)
 	}
+}
+
+func TestRestoredWatchReportsNoMissedEventForAnUnreadableZnode(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		owner, anonymous := e.ownerOfPrivate(), e.connect("a")
+		for _, mode := range []watch.Mode{watch.Data, watch.Exists, watch.Children} {
+			watches := []backend.Watch{{Path: "/private", Mode: mode}}
+			restore := backend.Request{Opcode: zkops.OpSetWatches, Extras: &backend.Extras{Watches: watches}}
+			require.NotEqualValues(e, wire.XidEvent, anonymous.call(restore).Xid)
+			require.EqualValues(e, wire.XidEvent, owner.call(restore).Xid)
+			owner.receive()
+		}
+	})
 }

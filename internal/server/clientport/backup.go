@@ -10,8 +10,9 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A backupStream is a backup that its client takes piece by piece. It is made only as it
-// is asked for, so it holds one piece, and pings are answered in between.
+// A backupStream is a backup that a client fetches one piece per request. Each piece is produced on demand,
+// so the stream holds only one piece in memory, and the client's pings are answered between pieces. The zero
+// value means that no backup is in progress.
 type backupStream struct {
 	next func() ([]byte, bool)
 	stop func()
@@ -24,13 +25,14 @@ func (b *backupStream) end() {
 	*b = backupStream{}
 }
 
-// continueBackup answers req with the next piece, or with null at the end. The first
-// request freezes the state as this node has it, so the client syncs before that.
+// continueBackup answers req with the next piece of the backup, or with null after the last piece. The first
+// request freezes this node's current state, so a client that wants the latest state syncs first.
 func (c *conn) continueBackup(req *request) error {
 	if !slices.Contains(c.session.Load().Identities(), acl.Identity{Scheme: acl.Super}) {
 		return tree.ErrNoAuth
 	}
-	if s := c.server; c.backup.next == nil {
+	s := c.server
+	if c.backup.next == nil {
 		source := backup.Freeze(s.Pipeline, s.Replicator)
 		c.backup.next, c.backup.stop = iter.Pull(func(yield func([]byte) bool) {
 			_ = source.Write(yieldWriter(yield)) // it fails only when the connection has ended
@@ -38,12 +40,14 @@ func (c *conn) continueBackup(req *request) error {
 		s.Logger.Info("sending a backup", "client", c.host, "zxid", source.Zxid)
 	}
 	piece, more := c.backup.next()
-	if req.Data = tree.NewData(piece); !more {
+	req.Data = tree.NewData(piece)
+	if !more {
 		c.backup.end()
 	}
 	return nil
 }
 
+// A yieldWriter is an io.Writer that passes each write to the yield function of an iterator.
 type yieldWriter func([]byte) bool
 
 func (yield yieldWriter) Write(p []byte) (int, error) {

@@ -10,16 +10,16 @@ import (
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/internal/datadir/backup"
-	"github.com/zooid/zooid/internal/zk/wire"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
 
 func withSuperAndNoACLs(cfg *embed.Config) {
-	cfg.SuperDigest, cfg.SkipACL = acl.DigestIdentity("root:secret").ID, true
+	cfg.SuperDigest = acl.DigestIdentity("root:secret").ID
+	cfg.SkipACL = true
 }
 
-// A slowBuffer takes longer over each write than a session lasts.
+// A slowBuffer takes longer than the session timeout for each write.
 type slowBuffer struct{ bytes.Buffer }
 
 func (b *slowBuffer) Write(p []byte) (int, error) {
@@ -28,42 +28,42 @@ func (b *slowBuffer) Write(p []byte) (int, error) {
 }
 
 func TestBackupOutlastsItsSessionTimeout(t *testing.T) {
-	onSite(t, 3, withSuperAndNoACLs, func(s *site) {
-		leader, follower, _ := s.roles()
+	runEnsemble(t, 3, withSuperAndNoACLs, func(e *ensemble) {
+		leader, follower, _ := e.roles()
 		value := bytes.Repeat([]byte{7}, 600_000)
-		s.connect(leader).want(0, set("/", value))
-		conn := s.dial(follower)
+		e.connect(leader).want(ok, set("/", value))
+		conn := e.dial(follower)
 		defer conn.Close()
 		download, err := backup.Begin(conn, []string{"root:secret"}, time.Second)
-		require.NoError(s, err)
+		require.NoError(e, err)
 		var saved slowBuffer
-		require.NoError(s, download.Copy(&saved))
+		require.NoError(e, download.Copy(&saved))
 		_, m, err := backup.Read(&saved)
-		require.NoError(s, err)
+		require.NoError(e, err)
 		data, _, err := m.Tree.Get(nil, "/")
-		require.NoError(s, err)
-		require.Equal(s, value, data.Bytes())
+		require.NoError(e, err)
+		require.Equal(e, value, data.Bytes())
 	})
 }
 
 func TestBackupIsForTheSuperIdentityOnly(t *testing.T) {
-	onSite(t, 1, withSuperAndNoACLs, func(s *site) {
-		conn := s.dial("a")
+	runEnsemble(t, 1, withSuperAndNoACLs, func(e *ensemble) {
+		conn := e.dial("a")
 		defer conn.Close()
 		download, err := backup.Begin(conn, []string{"root:guess"}, timeout)
-		require.NoError(s, err)
+		require.NoError(e, err)
 		var saved bytes.Buffer
-		require.ErrorIs(s, download.Copy(&saved), tree.ErrNoAuth)
-		require.Zero(s, saved.Len())
+		require.ErrorIs(e, download.Copy(&saved), tree.ErrNoAuth)
+		require.Zero(e, saved.Len())
 	})
 }
 
-// The bubble fails if the stream's coroutine is left behind.
+// synctest fails this test if the backup stream's goroutine outlives the connection.
 func TestAbandonedBackupEndsWithItsConnection(t *testing.T) {
-	onSite(t, 1, withSuperAndNoACLs, func(s *site) {
-		c := s.connect("a")
-		c.want(0, auth(acl.Digest, "root:secret"))
-		require.Equal(s, wire.Code(0), c.callRaw(zkops.OpBackup, nil).Code)
-		require.NoError(s, c.Close())
+	runEnsemble(t, 1, withSuperAndNoACLs, func(e *ensemble) {
+		c := e.connect("a")
+		c.want(ok, auth(acl.Digest, "root:secret"))
+		require.Equal(e, ok, c.callRaw(zkops.OpBackup, nil).Code)
+		require.NoError(e, c.Close())
 	})
 }

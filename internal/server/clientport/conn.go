@@ -17,48 +17,56 @@ import (
 	"github.com/zooid/zooid/internal/zk/wire"
 )
 
-// farewellTimeout is how long a connection that is ending has to take its last replies.
-const farewellTimeout = time.Second
+// closeTimeout is how long the client of a closing connection has to read its last replies.
+const closeTimeout = time.Second
 
-// A conn is one client's connection. One goroutine reads and submits its requests, and
-// another encodes and writes what the pipeline hands back.
+// A conn is one client's connection. Its reader goroutine runs serve, which reads requests and submits them. Its
+// writer goroutine runs write, which encodes and sends what the pipeline puts in the outbox.
 type conn struct {
 	server *Server
 	sock   net.Conn
-	host   string
+	host   string // the client's address, without the port
 	opened time.Time
-	ctx    context.Context
+	ctx    context.Context // ends when the connection begins to close
 	cancel context.CancelFunc
 	frames wire.FrameReader
 	outbox outbox
 	stats  stats
 
-	session  atomic.Pointer[pipeline.Session]
-	attached chan struct{} // rung by a change of state
+	session  atomic.Pointer[pipeline.Session] // nil until the handshake has attached a session
+	attached chan struct{}                    // signalled when the session's state changes
 
-	// These are for the overseer.
-	received, sent                         atomic.Int64 // bytes
-	keptSince                              atomic.Int64 // how long after it opened its latest wait began
-	isArriving, waitsToArrive, waitsToList atomic.Bool
+	// The monitor reads these fields.
+	received, sent   atomic.Int64 // byte counts
+	waitStart        atomic.Int64 // when the latest wait for the memory budget began, as a duration since opened
+	receivingLarge   atomic.Bool  // a large request holds part of the memory budget and has not fully arrived
+	waitingToReceive atomic.Bool  // a large request is waiting for the memory budget
+	waitingToList    atomic.Bool  // a large listing is waiting for the memory budget
 
-	// These belong to the reader.
-	saslNonce string // of the challenge that is out, if any
-	readAt    time.Time
+	// Only the reader goroutine uses these fields.
+	saslNonce string    // the nonce of the unanswered SASL challenge, if there is one
+	readAt    time.Time // when the latest read from the socket returned
 	backup    backupStream
 }
 
 func newConn(s *Server, sock net.Conn) *conn {
-	c := &conn{server: s, sock: sock, host: netaddr.RemoteHost(sock), opened: time.Now(), attached: make(chan struct{}, 1)}
+	c := &conn{
+		server:   s,
+		sock:     sock,
+		host:     netaddr.RemoteHost(sock),
+		opened:   time.Now(),
+		attached: make(chan struct{}, 1),
+	}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
-	c.frames = wire.FrameReader{In: (*heardReader)(c), Limit: min(s.MaxRequestSize, maxHandshakeSize)}
-	c.outbox.init(s.strain)
+	c.frames = wire.FrameReader{In: (*keepAliveReader)(c), Limit: min(s.MaxRequestSize, maxHandshakeSize)}
+	c.outbox.init(s.budget)
 	return c
 }
 
-// A heardReader takes any byte for a sign of life.
-type heardReader conn
+// A keepAliveReader reads from the socket, and counts every byte received as a keep-alive for the session.
+type keepAliveReader conn
 
-func (c *heardReader) Read(p []byte) (int, error) {
+func (c *keepAliveReader) Read(p []byte) (int, error) {
 	n, err := c.sock.Read(p)
 	c.readAt = time.Now()
 	c.received.Add(int64(n))
@@ -68,80 +76,90 @@ func (c *heardReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// serve runs the connection from its handshake until it has closed.
 func (c *conn) serve() {
 	defer c.abort()
 	defer c.outbox.discard()
-	greeted, err := c.greet()
+	established, err := c.handshake()
 	if s := c.session.Load(); s != nil {
 		defer s.Detach()
 	}
 	var writer sync.WaitGroup
-	if greeted {
+	if established {
 		c.frames.Limit = c.server.MaxRequestSize
 		writer.Go(c.write)
-		// After a request that ends the connection, the writer ends it in its turn.
+		// read returns nil after a request that ends the connection. In that case the writer closes the
+		// connection, once it has sent the reply.
 		if err = c.read(); err != nil {
-			c.finish()
+			c.beginClose()
 		}
 	} else {
-		c.hangUp()
+		c.closeWrite()
 	}
-	c.explain(greeted, err)
-	// Closing with input unread would reset the connection, and could take the last
-	// reply with it.
+	c.logCloseReason(established, err)
+	// Closing a socket with unread input resets the connection, and the client could lose the last reply.
 	_, _ = io.Copy(io.Discard, c.sock)
-	c.finish()
+	c.beginClose()
 	writer.Wait()
 }
 
-// explain logs the limit that has ended the connection, if any did.
-func (c *conn) explain(greeted bool, err error) {
-	switch s := c.server; {
-	case c.outbox.overflow():
-		s.warnings.Warn("dropped a client that left too many events and replies unread", "client", c.host, "limit", maxHeldBytes)
-	case errors.Is(err, wire.ErrFrameSize) && greeted:
-		s.warnings.Warn("dropped a client: see MaxRequestSize (jute.maxbuffer)", "client", c.host, "error", err)
+// logCloseReason logs a warning if a limit ended the connection.
+func (c *conn) logCloseReason(established bool, err error) {
+	warnings := c.server.warnings
+	switch {
+	case c.outbox.hasOverflowed():
+		warnings.Warn("dropped a client that left too many events and replies unread",
+			"client", c.host, "limit", maxHeldBytes)
+	case errors.Is(err, wire.ErrFrameSize) && established:
+		warnings.Warn("dropped a client: see MaxRequestSize (jute.maxbuffer)", "client", c.host, "error", err)
 	case errors.Is(err, wire.ErrFrameSize):
-		s.warnings.Warn("dropped a connection that does not speak ZooKeeper's protocol, or speaks TLS on a plain port", "client", c.host)
-	case errors.Is(err, os.ErrDeadlineExceeded) && !greeted:
-		s.warnings.Warn("dropped a connection that sent no handshake in time", "client", c.host, "limit", handshakeTimeout)
+		warnings.Warn("dropped a connection that does not speak ZooKeeper's protocol, or speaks TLS on a plain port",
+			"client", c.host)
+	case errors.Is(err, os.ErrDeadlineExceeded) && !established:
+		warnings.Warn("dropped a connection that sent no handshake in time", "client", c.host, "limit", handshakeTimeout)
 	}
 }
 
-// finish lets the writer send what is queued and hang up. It never blocks.
-func (c *conn) finish() {
+// beginClose starts a graceful close: the writer has closeTimeout to send what is queued, and then calls
+// closeWrite. beginClose never blocks.
+func (c *conn) beginClose() {
 	if c.outbox.close() {
 		c.cancel()
-		_ = c.sock.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		_ = c.sock.SetWriteDeadline(time.Now().Add(closeTimeout))
 	}
 }
 
-// hangUp tells the client that nothing more will come, and bounds the wait for its end.
-func (c *conn) hangUp() {
-	_ = c.sock.SetDeadline(time.Now().Add(farewellTimeout))
-	if half, ok := c.sock.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+// closeWrite half-closes the socket, and gives the client closeTimeout to close its own side. A socket that
+// cannot be half-closed is closed at once.
+func (c *conn) closeWrite() {
+	_ = c.sock.SetDeadline(time.Now().Add(closeTimeout))
+	half, ok := c.sock.(interface{ CloseWrite() error })
+	if !ok || half.CloseWrite() != nil {
 		_ = c.sock.Close()
 	}
 }
 
+// abort closes the socket at once, without sending what is queued.
 func (c *conn) abort() {
-	c.finish()
+	c.beginClose()
 	sock := c.sock
 	if secure, ok := sock.(*tls.Conn); ok {
-		sock = secure.NetConn() // TLS would wait for a stuck client, whatever the deadline
+		// tls.Conn.Close sends an alert under a deadline of its own, so it would wait for a client that is
+		// not reading.
+		sock = secure.NetConn()
 	}
 	_ = sock.Close()
 }
 
-// stateChanged is the session's backend.Listener. A client that is not vouched for
-// must go and find a node that can.
+// stateChanged is the session's backend.Listener. It closes the connection when this node can no longer serve
+// the session, for example because the lease has expired. The client then tries another node.
 func (c *conn) stateChanged(state backend.State, _ error) {
 	select {
 	case c.attached <- struct{}{}:
 	default:
 	}
 	if !state.Live() {
-		c.finish()
+		c.beginClose()
 	}
 }
 
@@ -152,9 +170,12 @@ func (c *conn) Notify(e *backend.Event) {
 	}
 }
 
+// put queues a reply or an event for the writer. It closes the connection if the outbox has been discarded.
 func (c *conn) put(o outgoing) {
-	if dropped := c.outbox.put(o); dropped {
-		c.session.Load().RevokeLease() // or the applier would go on with its parked reads
-		c.finish()
+	dropped := c.outbox.put(o)
+	if dropped {
+		// Without a lease, the pipeline stops running the session's queued reads, whose replies would be dropped.
+		c.session.Load().RevokeLease()
+		c.beginClose()
 	}
 }

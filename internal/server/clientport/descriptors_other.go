@@ -2,5 +2,6 @@
 
 package clientport
 
-// DefaultMaxConns has no limit on descriptors to go by.
-func DefaultMaxConns() int { return mostConns }
+// DefaultMaxConns returns the default for [Settings.MaxConns]. It is a constant, because this system reports
+// no limit on file descriptors.
+func DefaultMaxConns() int { return defaultMaxConnsCap }

@@ -4,10 +4,11 @@ package clientport
 
 import "syscall"
 
-// DefaultMaxConns leaves a quarter of the process's descriptors to the rest of the program
-// and to the log, whose failure to open a file would end the node.
+// DefaultMaxConns returns the default for [Settings.MaxConns]. It leaves a quarter of the process's file
+// descriptors for the rest of the program and for the transaction log. The node would stop if the log could
+// not open a file.
 func DefaultMaxConns() int {
-	limit := syscall.Rlimit{Cur: mostConns}
+	limit := syscall.Rlimit{Cur: defaultMaxConnsCap}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only on bad arguments
-	return int(min(limit.Cur/4*3, mostConns))
+	return int(min(limit.Cur/4*3, defaultMaxConnsCap))
 }

@@ -19,9 +19,9 @@ const (
 	maxHandshakeSize = 4 << 10
 )
 
-// greet answers a four-letter word or a handshake, and reports whether a session has
-// begun. Closing without a word makes a client try another server.
-func (c *conn) greet() (ok bool, err error) {
+// handshake reads and answers the first message, which is a four-letter word or a connect request. It reports
+// whether the connection now has a session.
+func (c *conn) handshake() (established bool, err error) {
 	ctx, cancel := context.WithTimeout(c.ctx, handshakeTimeout)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
@@ -51,32 +51,43 @@ func (c *conn) greet() (ok bool, err error) {
 	if _, err := c.sock.Write(reply.AppendReply(nil)); err != nil {
 		return false, err
 	}
-	// If the session has ended meanwhile, the writer finds its outbox closed.
+	// A timeout of 0 has told the client that its session has expired. If the session ends after the reply was
+	// made, the writer finds the outbox closed and closes the connection.
 	return reply.Timeout > 0, c.sock.SetDeadline(time.Time{})
 }
 
+// attach opens or resumes the session that h asks for, and returns the reply. If answered is false, the
+// connection must close without a reply, which makes the client try another server.
 func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handshake, answered bool) {
 	p := c.server.Pipeline
-	readOnly := !c.server.catchUp(ctx, h)
-	if readOnly && (!c.server.ReadOnlyMode || !h.ReadOnly) {
+	readOnly := !c.server.awaitLeader(ctx, h)
+	readOnlyAllowed := c.server.ReadOnlyMode && h.ReadOnly
+	if readOnly && !readOnlyAllowed {
 		return reply, false
 	}
 	if zxid := p.Store().Zxid(); h.LastZxid > zxid {
-		c.server.warnings.Warn("refused a client that has seen a later zxid, as after a loss of data",
+		c.server.warnings.Warn("refused a client that has seen a later zxid than this node; data may have been lost",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid), "applied", fmt.Sprintf("%#x", zxid))
 		return reply, false
 	}
-	// The session may have outlived the loss, but its client may believe in a lock that has not.
+	// The client has seen writes that were lost in a restore or a rebootstrap. Its session may have survived, but
+	// the client could rely on a lost write, such as the one that gave it a lock. So it is told to start afresh.
 	if h.Session != 0 && c.server.Replicator.Lacks(txnlog.Zxid(h.LastZxid)) {
-		c.server.warnings.Warn("expired a client that has seen writes which this ensemble's copies lack",
+		c.server.warnings.Warn("expired a client that has seen writes that this ensemble has lost",
 			"client", c.host, "seen", fmt.Sprintf("%#x", h.LastZxid))
 		return wire.Handshake{HasReadOnly: h.HasReadOnly}, true
 	}
 	s, err := p.Attach(pipeline.Hello{
-		ID: h.Session, Password: h.Password, Timeout: h.Timeout, Caller: c.identities(), Listener: c.stateChanged, Remote: true, ReadOnly: readOnly,
+		ID:       h.Session,
+		Password: h.Password,
+		Timeout:  h.Timeout,
+		Caller:   c.identities(),
+		Listener: c.stateChanged,
+		Remote:   true,
+		ReadOnly: readOnly,
 	})
 	if err != nil {
-		c.noteLimit(err)
+		c.logIfLimit(err)
 		return reply, false
 	}
 	s.Touch()
@@ -89,15 +100,16 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 	state := s.State()
 	if state.Live() {
 		reply.Session, reply.Timeout = s.Negotiated()
-		reply.Password, reply.ReadOnly = s.Password(), readOnly
+		reply.Password = s.Password()
+		reply.ReadOnly = readOnly
 	}
 	return reply, state.Live() || state == backend.Expired
 }
 
-// catchUp reports whether the node has a leader. It waits through an election, so that
-// the clients of a dead leader find a home at their first attempt.
-func (s *Server) catchUp(ctx context.Context, h wire.Handshake) bool {
-	if _, adrift := s.Pipeline.Linked(); adrift {
+// awaitLeader reports whether the node has a leader and is up to date enough to judge h. It waits for an
+// election in progress, so that the clients of a failed leader can reconnect at their first attempt.
+func (s *Server) awaitLeader(ctx context.Context, h wire.Handshake) bool {
+	if _, leaderless := s.Pipeline.Linked(); leaderless {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, pipeline.LeaderlessAfter)
@@ -106,11 +118,13 @@ func (s *Server) catchUp(ctx context.Context, h wire.Handshake) bool {
 		_, err := s.Replicator.Link(ctx)
 		return err == nil
 	}
-	// Lagging must not be mistaken for lost data, or for a move of the session.
+	// This node may simply lag behind the one that the client used before. Without a sync, it could conclude
+	// that data was lost, or that the session has moved to another connection.
 	return s.Replicator.Sync(ctx) == nil
 }
 
-// identities returns what the socket proves.
+// identities returns the identities that the connection itself proves: the client's IP address, and the
+// subject of its TLS certificate if that was verified.
 func (c *conn) identities() (caller acl.Caller) {
 	if addr, err := netip.ParseAddr(c.host); err == nil {
 		caller = append(caller, acl.Identity{Scheme: acl.IP, ID: addr.Unmap().WithZone("").String()})
@@ -126,6 +140,7 @@ func (c *conn) identities() (caller acl.Caller) {
 	return caller.With(withSuper(acl.Identity{Scheme: acl.X509, ID: subject}, c.server.X509SuperUser)...)
 }
 
+// withSuper returns who, followed by the super identity if who is the configured super user.
 func withSuper(who acl.Identity, superUser string) []acl.Identity {
 	if superUser != "" && who.ID == superUser {
 		return []acl.Identity{who, {Scheme: acl.Super}}

@@ -4,6 +4,8 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,9 +28,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const timeout = 9 * time.Second
 
-// A site is an ensemble on fake time. Its clients have a network of their own, which
-// never fails.
-type site struct {
+// An ensemble is a set of nodes on fake time. Its clients use a separate network, which never fails.
+type ensemble struct {
 	*testing.T
 	peers, clients *transport.Network
 	nodes          map[string]*embed.Node
@@ -36,41 +37,86 @@ type site struct {
 
 var names = []string{"a", "b", "c"}
 
-func onSite(t *testing.T, size int, change func(*embed.Config), story func(s *site)) {
+// runEnsemble starts size nodes, named from names, and runs the scenario once they have elected a leader.
+// configure, unless nil, adjusts the settings of each node.
+func runEnsemble(t *testing.T, size int, configure func(*embed.Config), scenario func(e *ensemble)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &site{T: t, peers: transport.NewNetwork(), clients: transport.NewNetwork(), nodes: map[string]*embed.Node{}}
+		e := &ensemble{
+			T:       t,
+			peers:   transport.NewNetwork(),
+			clients: transport.NewNetwork(),
+			nodes:   map[string]*embed.Node{},
+		}
 		peers := map[int]string{}
 		for i := 0; i < size && size > 1; i++ {
 			peers[i+1] = names[i] + ":2888"
 		}
 		for i, name := range names[:size] {
-			listener, err := s.clients.Host(name).Listen(name)
+			listener, err := e.clients.Host(name).Listen(name)
 			require.NoError(t, err)
 			cfg := embed.Config{
-				ID: i + 1, Peers: peers, FS: txnlog.NewMemFS(), Transport: s.peers.Host(name), ClientListener: listener,
+				ID: i + 1, Peers: peers, FS: txnlog.NewMemFS(), Transport: e.peers.Host(name), ClientListener: listener,
 				Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 			}
-			if change != nil {
-				change(&cfg)
+			if configure != nil {
+				configure(&cfg)
 			}
 			node, err := embed.Start(cfg)
 			require.NoError(t, err)
 			t.Cleanup(func() { require.NoError(t, node.Close()) })
-			s.nodes[name] = node
+			e.nodes[name] = node
 		}
 		time.Sleep(time.Second)
-		story(s)
+		scenario(e)
 	})
 }
 
-// roles returns the leader and then the followers.
-func (s *site) roles() (leader, follower, other string) {
-	i := s.nodes["a"].Status().Leader - 1
+// A logBuffer collects a node's log. It is safe for concurrent use.
+type logBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *logBuffer) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *logBuffer) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// attach makes the node log to l.
+func (l *logBuffer) attach(c *embed.Config) { c.Logger = slog.New(slog.NewTextHandler(l, nil)) }
+
+// count waits until the node is idle, and returns how often it has logged phrase.
+func (l *logBuffer) count(phrase string) int {
+	synctest.Wait()
+	return strings.Count(l.String(), phrase)
+}
+
+// runLoggedNode is runEnsemble for a standalone node whose log the scenario inspects.
+func runLoggedNode(t *testing.T, configure func(*embed.Config), scenario func(*ensemble, *logBuffer)) {
+	log := new(logBuffer)
+	runEnsemble(t, 1, func(c *embed.Config) {
+		log.attach(c)
+		if configure != nil {
+			configure(c)
+		}
+	}, func(e *ensemble) { scenario(e, log) })
+}
+
+// roles returns the names of the leader and the two followers.
+func (e *ensemble) roles() (leader, follower, other string) {
+	i := e.nodes["a"].Status().Leader - 1
 	return names[i], names[(i+1)%3], names[(i+2)%3]
 }
 
-// A stockClient speaks the protocol a frame at a time.
-type stockClient struct {
+// A rawClient speaks ZooKeeper's protocol one frame at a time. Its Handshake is the server's reply.
+type rawClient struct {
 	*testing.T
 	net.Conn
 	frames wire.FrameReader
@@ -78,25 +124,25 @@ type stockClient struct {
 	wire.Handshake
 }
 
-func (s *site) dial(node string) *stockClient {
-	conn, err := s.clients.Host("client").Dial(s.Context(), node)
-	require.NoError(s, err)
-	return newStockClient(s.T, conn)
+func (e *ensemble) dial(node string) *rawClient {
+	conn, err := e.clients.Host("client").Dial(e.Context(), node)
+	require.NoError(e, err)
+	return newRawClient(e.T, conn)
 }
 
-func newStockClient(t *testing.T, conn net.Conn) *stockClient {
+func newRawClient(t *testing.T, conn net.Conn) *rawClient {
 	t.Cleanup(func() { _ = conn.Close() })
-	return &stockClient{T: t, Conn: conn, frames: wire.FrameReader{In: conn, Limit: 1 << 30}}
+	return &rawClient{T: t, Conn: conn, frames: wire.FrameReader{In: conn, Limit: 1 << 30}}
 }
 
-func (s *site) connect(node string) *stockClient {
-	c := s.dial(node)
-	require.True(s, c.greet(wire.Handshake{Timeout: timeout}))
+func (e *ensemble) connect(node string) *rawClient {
+	c := e.dial(node)
+	require.True(e, c.handshake(wire.Handshake{Timeout: timeout}))
 	return c
 }
 
-// greet reports whether the server answered.
-func (c *stockClient) greet(hello wire.Handshake) bool {
+// handshake sends hello, and reports whether the server answered.
+func (c *rawClient) handshake(hello wire.Handshake) bool {
 	c.write(hello.AppendRequest(nil))
 	frame, err := c.frames.Next()
 	if err != nil {
@@ -107,18 +153,20 @@ func (c *stockClient) greet(hello wire.Handshake) bool {
 	return true
 }
 
-func (c *stockClient) write(b []byte) {
+func (c *rawClient) write(b []byte) {
 	c.Helper()
 	_, err := c.Write(b)
 	require.NoError(c, err)
 }
 
-func (c *stockClient) sendRaw(op zkops.Opcode, body []byte) {
+func (c *rawClient) sendRaw(op zkops.Opcode, body []byte) {
 	c.xid++
-	c.write(wire.EndFrame(append(jute.AppendInt(jute.AppendInt(wire.BeginFrame(nil), c.xid), int32(op)), body...), 0))
+	frame := jute.AppendInt(wire.BeginFrame(nil), c.xid)
+	frame = jute.AppendInt(frame, int32(op))
+	c.write(wire.EndFrame(append(frame, body...), 0))
 }
 
-func (c *stockClient) send(req backend.Request) {
+func (c *rawClient) send(req backend.Request) {
 	const header = 12
 	c.sendRaw(req.Opcode, wire.EncodeRequest(&req)[header:])
 }
@@ -128,7 +176,7 @@ type reply struct {
 	jute.Reader
 }
 
-func (c *stockClient) receive() *reply {
+func (c *rawClient) receive() *reply {
 	c.Helper()
 	frame, err := c.frames.Next()
 	require.NoError(c, err)
@@ -137,25 +185,27 @@ func (c *stockClient) receive() *reply {
 	return r
 }
 
-func (c *stockClient) call(req backend.Request) *reply {
+func (c *rawClient) call(req backend.Request) *reply {
 	c.Helper()
 	c.send(req)
 	return c.receive()
 }
 
-func (c *stockClient) callRaw(op zkops.Opcode, body []byte) *reply {
+func (c *rawClient) callRaw(op zkops.Opcode, body []byte) *reply {
 	c.Helper()
 	c.sendRaw(op, body)
 	return c.receive()
 }
 
-func (c *stockClient) want(code wire.Code, req backend.Request) {
+// want sends a request and checks the error code of the reply.
+func (c *rawClient) want(code wire.Code, req backend.Request) {
 	c.Helper()
 	require.Equal(c, code, c.call(req).Code)
 }
 
-// wantClosed returns how long the server took to close, with nothing more to say.
-func (c *stockClient) wantClosed() time.Duration {
+// wantClosed checks that the server closes the connection without another frame, and returns how long that
+// took.
+func (c *rawClient) wantClosed() time.Duration {
 	c.Helper()
 	began := time.Now()
 	_, err := c.frames.Next()
@@ -163,11 +213,12 @@ func (c *stockClient) wantClosed() time.Duration {
 	return time.Since(began)
 }
 
-func (s *site) word(node, word string) string {
-	c := s.dial(node)
+// word sends a four-letter word to a node and returns the answer.
+func (e *ensemble) word(node, word string) string {
+	c := e.dial(node)
 	c.write([]byte(word + "\n"))
 	answer, err := io.ReadAll(c)
-	require.NoError(s, err)
+	require.NoError(e, err)
 	return string(answer)
 }
 
@@ -177,7 +228,8 @@ func create(path string, mode tree.Mode, list acl.List) backend.Request {
 }
 
 func set(path string, data []byte) backend.Request {
-	return backend.Request{Opcode: zkops.OpSetData, Op: tree.Op{Kind: tree.SetData, Path: path, Data: data, Version: tree.AnyVersion}}
+	op := tree.Op{Kind: tree.SetData, Path: path, Data: data, Version: tree.AnyVersion}
+	return backend.Request{Opcode: zkops.OpSetData, Op: op}
 }
 
 func get(path string) backend.Request {
@@ -190,7 +242,7 @@ func auth(scheme, credential string) backend.Request {
 
 var ping = backend.Request{Opcode: zkops.OpPing}
 
-// ZooKeeper's codes.
+// ZooKeeper's error codes.
 const (
 	ok            wire.Code = 0
 	marshalling   wire.Code = -5

@@ -22,9 +22,9 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-func TestWatcherThatIsBehindKeepsItsSessionWhileItsPingsAreLeftUnread(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		writer, slow := s.connect("a"), s.connect("a")
+func TestSlowWatcherKeepsItsSessionUnderBackpressure(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		writer, slow := e.connect("a"), e.connect("a")
 		writer.want(ok, create(longestPath, tree.Persistent, acl.Open()))
 		slow.want(ok, addWatch("/", watch.Recursive))
 		const seconds, eventsPerSecond = 30, 8
@@ -35,16 +35,16 @@ func TestWatcherThatIsBehindKeepsItsSessionWhileItsPingsAreLeftUnread(t *testing
 			slow.send(ping)
 			time.Sleep(time.Second)
 			for range eventsPerSecond {
-				require.Equal(s, wire.XidEvent, slow.receive().Xid)
+				require.Equal(e, wire.XidEvent, slow.receive().Xid)
 			}
 		}
-		require.Equal(s, wire.XidPing, slow.receive().Xid)
+		require.Equal(e, wire.XidPing, slow.receive().Xid)
 	})
 }
 
-func TestEventsKeepNoSilentClientAlive(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		writer, silent := s.connect("a"), s.connect("a")
+func TestEventsDoNotKeepASilentClientsSessionAlive(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		writer, silent := e.connect("a"), e.connect("a")
 		silent.want(ok, create("/mine", tree.Ephemeral, acl.Open()))
 		silent.want(ok, addWatch("/", watch.Persistent))
 		for range 12 {
@@ -55,71 +55,71 @@ func TestEventsKeepNoSilentClientAlive(t *testing.T) {
 	})
 }
 
-func TestLongRequestsAreLeftUnreadWhileTheirRepliesAre(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		c := s.connect("a")
+func TestServerStopsReadingLargeRequestsWhileRepliesAreUnread(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		c := e.connect("a")
 		frame := wire.EncodeRequest(&backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: strings.Repeat("p", 1<<20)}})
-		require.NoError(s, c.SetWriteDeadline(time.Now().Add(time.Second)))
+		require.NoError(e, c.SetWriteDeadline(time.Now().Add(time.Second)))
 		taken, err := c.Write(bytes.Repeat(frame, 30))
-		require.Error(s, err)
-		require.Less(s, taken, 24<<20)
+		require.Error(e, err)
+		require.Less(e, taken, 24<<20)
 	})
 }
 
-func TestMultiReadWithAnImmenseAnswerIsRefused(t *testing.T) {
+func TestMultiReadWithAnOversizedReplyIsRefused(t *testing.T) {
 	multiRead := func(reads int) []byte {
 		step := jute.AppendBool(jute.AppendString(zkops.AppendMultiHeader(nil, zkops.OpGetData, false, -1), "/"), false)
 		return zkops.AppendMultiHeader(bytes.Repeat(step, reads), zkops.OpError, true, -1)
 	}
-	onSite(t, 1, nil, func(s *site) {
-		c := s.connect("a")
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		c := e.connect("a")
 		c.want(ok, set("/", make([]byte, 1<<20)))
-		require.Equal(s, badArguments, c.callRaw(zkops.OpMultiRead, multiRead(65)).Code)
-		require.Equal(s, ok, c.callRaw(zkops.OpMultiRead, multiRead(2)).Code)
+		require.Equal(e, badArguments, c.callRaw(zkops.OpMultiRead, multiRead(65)).Code)
+		require.Equal(e, ok, c.callRaw(zkops.OpMultiRead, multiRead(2)).Code)
 	})
 }
 
-// A cloggedListener's sockets take no more bytes once clog is closed, as when their
-// buffers are full.
-type cloggedListener struct {
+// A fullBufferListener accepts sockets whose writes block once full is closed, as if the client had stopped
+// reading and the socket's buffer had filled.
+type fullBufferListener struct {
 	net.Listener
-	clog chan struct{}
+	full chan struct{}
 }
 
-type cloggedConn struct {
+type fullBufferConn struct {
 	net.Conn
-	clog chan struct{}
+	full chan struct{}
 }
 
-func (l cloggedListener) Accept() (net.Conn, error) {
+func (l fullBufferListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return cloggedConn{conn, l.clog}, err
+	return fullBufferConn{conn, l.full}, err
 }
 
-func (c cloggedConn) Write(p []byte) (int, error) {
+func (c fullBufferConn) Write(p []byte) (int, error) {
 	select {
-	case <-c.clog:
+	case <-c.full:
 		return c.Conn.Write(make([]byte, 2<<20))
 	default:
 		return c.Conn.Write(p)
 	}
 }
 
-func TestCloseWaitsForNoTLSClient(t *testing.T) {
-	var clog chan struct{}
+func TestCloseDoesNotWaitForAStuckTLSClient(t *testing.T) {
+	var full chan struct{}
 	pool := x509.NewCertPool()
 	secure := func(c *embed.Config) {
-		clog = make(chan struct{})
+		full = make(chan struct{})
 		config := &tls.Config{Certificates: []tls.Certificate{selfSigned(t, pkix.Name{CommonName: "server"}, pool)}}
-		c.ClientListener = tls.NewListener(cloggedListener{c.ClientListener, clog}, config)
+		c.ClientListener = tls.NewListener(fullBufferListener{c.ClientListener, full}, config)
 	}
-	onSite(t, 1, secure, func(s *site) {
-		c := newStockClient(s.T, tls.Client(s.dial("a").Conn, &tls.Config{RootCAs: pool, ServerName: "127.0.0.1"}))
-		require.True(s, c.greet(wire.Handshake{Timeout: timeout}))
-		close(clog)
+	runEnsemble(t, 1, secure, func(e *ensemble) {
+		c := newRawClient(e.T, tls.Client(e.dial("a").Conn, &tls.Config{RootCAs: pool, ServerName: "127.0.0.1"}))
+		require.True(e, c.handshake(wire.Handshake{Timeout: timeout}))
+		close(full)
 
 		began := time.Now()
-		require.NoError(s, s.nodes["a"].Close())
-		require.Less(s, time.Since(began), time.Second)
+		require.NoError(e, e.nodes["a"].Close())
+		require.Less(e, time.Since(began), time.Second)
 	})
 }

@@ -3,137 +3,73 @@ package clientport
 import (
 	"runtime"
 	"sync"
+)
 
-	"github.com/zooid/zooid/internal/client/backend"
-	"github.com/zooid/zooid/watch"
+// The reader stops reading a connection's requests while any of these limits is reached.
+const (
+	maxUnanswered  = 2048
+	maxUnsentBytes = 4 << 20
+	// maxRequestBytes bounds the total size of the unanswered requests. A request can hold on to much of its
+	// frame, such as a path that the reply echoes.
+	maxRequestBytes = 16 << 20
 )
 
 const (
-	// Past any of these a connection's requests are left unread.
-	maxUnanswered  = 2048
-	maxUnsentBytes = 4 << 20
-	// maxAskedBytes bounds what unanswered requests keep, such as a path to echo.
-	maxAskedBytes = 16 << 20
-	// maxHeldBytes closes a connection. Only events, and replies to requests that were
-	// read before the pause, can take it there.
+	// maxHeldBytes is the memory use at which a connection is closed. Because the reader stops much earlier, only
+	// watch events and the replies to requests that were already read can reach this limit.
 	maxHeldBytes = 64 << 20
-	itemOverhead = 96
-	// requestOverhead is about what a request or a multiRead's step holds, and twice a multi's.
-	requestOverhead = 400
-	keptRequests    = 256
+	// maxSpareRequests is the number of request objects that a connection keeps for reuse.
+	maxSpareRequests = 256
 )
 
-// An outgoing is a reply or else an event. Both refer to the tree's own bytes, which
-// are encoded only when the socket can take them.
-type outgoing struct {
-	request *request
-	event   watch.EventType
-	zxid    int64
-	path    string
-}
-
-// A weight is what outgoings cost, in bytes.
-type weight struct {
-	unsent int // to send
-	held   int // in memory now, beside the tree's
-	copied int // in memory while they are encoded
-}
-
-func (w *weight) add(more weight, sign int) {
-	w.unsent, w.held, w.copied = w.unsent+sign*more.unsent, w.held+sign*more.held, w.copied+sign*more.copied
-}
-
-func (o *outgoing) weigh() weight {
-	w, req := weight{held: itemOverhead + len(o.path)}, o.request
-	if req != nil {
-		w.held += requestOverhead + len(req.Op.Path) + len(req.Path) + requestOverhead/2*len(req.Ops)
-		w.unsent = req.Data.Len()
-		w.addLists(&req.Response)
-	}
-	if req != nil && req.Extras != nil {
-		w.held += req.frameSize + itemOverhead*(len(req.Watches)+len(req.Reads)) + requestOverhead*len(req.Answers)
-		for i := range req.Answers {
-			w.copied += req.Answers[i].Data.Len()
-			w.addLists(&req.Answers[i])
-		}
-	}
-	w.unsent += w.held + w.copied
-	return w
-}
-
-func (w *weight) addLists(r *backend.Response) {
-	const stringHeader, length = 16, 4
-	w.held += stringHeader*len(r.Children) + itemOverhead*len(r.ACL)
-	for _, name := range r.Children {
-		w.copied += length + len(name)
-	}
-	for _, entry := range r.ACL {
-		w.copied += len(entry.ID)
-	}
-}
-
-// An outbox lies between the pipeline, which must never wait, and the writer.
+// An outbox is the queue of replies and events between the pipeline and a connection's writer.
+//
+// The pipeline must never wait for a client, so put does not block. The outbox applies backpressure to the
+// connection's reader instead, which calls awaitCapacity before each request. If the queue still grows past
+// maxHeldBytes, the outbox discards it and the connection is closed.
 type outbox struct {
-	mu           sync.Mutex
-	filled, room sync.Cond
-	items        []outgoing
-	spare        []*request
+	budget *memoryBudget
 
-	unanswered, asked int
-	weight
-	closed, overflowed, discarded bool
+	mu          sync.Mutex
+	hasItems    sync.Cond // the writer waits on this
+	hasCapacity sync.Cond // the reader waits on this
+	items       []outgoing
+	spare       []*request // zeroed, for reuse
 
-	// reported is the outbox's part of what is unread on the node: held and copied, within a granule.
-	strain   *strain
+	unanswered   int  // the number of requests whose replies have not been sent
+	requestBytes int  // the total frame size of the unanswered requests
+	total        cost // the cost of items, and of the batch that the writer is sending
+	// reported is this outbox's share of memoryBudget.unread. It stays within reportStep of
+	// total.held + total.copied, and is zero after a discard.
 	reported int
+
+	closed     bool // new items are ignored, but queued items are still sent
+	discarded  bool // the queued items were dropped, and new items are dropped too
+	overflowed bool // exceeding maxHeldBytes caused the discard
 }
 
-func (b *outbox) init(s *strain) { b.filled.L, b.room.L, b.strain = &b.mu, &b.mu, s }
-
-func (b *outbox) report() {
-	if change := b.held + b.copied - b.reported; !b.discarded && (change >= granule || change <= -granule) {
-		b.reported += change
-		b.strain.addUnread(change)
-	}
+func (b *outbox) init(budget *memoryBudget) {
+	b.budget = budget
+	b.hasItems.L = &b.mu
+	b.hasCapacity.L = &b.mu
 }
 
-func (b *outbox) holding() int {
+// awaitCapacity blocks until the connection may read another request, and returns an empty request for a frame
+// of the given size. It returns nil if the outbox is closed.
+func (b *outbox) awaitCapacity(frameSize int) (req *request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.reported
-}
-
-// discard drops what is queued, and whatever comes later. The caller must then close.
-func (b *outbox) discard() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.discardLocked()
-}
-
-func (b *outbox) discardLocked() {
-	b.strain.addUnread(-b.reported)
-	b.items, b.reported, b.discarded = nil, 0, true
-}
-
-func (b *outbox) overflow() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.overflowed
-}
-
-// awaitRoom returns an empty request for a frame, or nil if the outbox has been closed.
-func (b *outbox) awaitRoom(frameSize int) (req *request) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for !b.closed && (b.unanswered >= maxUnanswered || b.asked >= maxAskedBytes || b.unsent >= maxUnsentBytes) {
-		b.room.Wait()
+	for !b.closed && b.fullLocked() {
+		b.hasCapacity.Wait()
 	}
 	if b.closed {
 		return nil
 	}
-	b.unanswered, b.asked = b.unanswered+1, b.asked+frameSize
+	b.unanswered++
+	b.requestBytes += frameSize
 	if last := len(b.spare) - 1; last >= 0 {
-		req, b.spare = b.spare[last], b.spare[:last]
+		req = b.spare[last]
+		b.spare = b.spare[:last]
 	} else {
 		req = new(request)
 	}
@@ -141,19 +77,17 @@ func (b *outbox) awaitRoom(frameSize int) (req *request) {
 	return req
 }
 
-// backedUp reports whether the client is so far behind that its requests are left unread.
-func (b *outbox) backedUp() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.unsent >= maxUnsentBytes
+func (b *outbox) fullLocked() bool {
+	return b.unanswered >= maxUnanswered || b.requestBytes >= maxRequestBytes || b.total.unsent >= maxUnsentBytes
 }
 
-// put drops everything once too much is held, and the caller must then close.
+// put queues o, unless the outbox is closed. If the outbox holds more than maxHeldBytes, put discards it. put
+// reports whether the outbox has been discarded, in which case the caller must close it.
 func (b *outbox) put(o outgoing) (dropped bool) {
-	w := o.weigh()
+	c := o.cost()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.discarded && b.held > maxHeldBytes {
+	if !b.discarded && b.total.held > maxHeldBytes {
 		b.overflowed = true
 		b.discardLocked()
 	}
@@ -162,42 +96,40 @@ func (b *outbox) put(o outgoing) (dropped bool) {
 	}
 	if !b.closed {
 		b.items = append(b.items, o)
-		b.add(w, +1)
-		b.report()
-		b.filled.Signal()
+		b.total.add(c)
+		b.reportLocked()
+		b.hasItems.Signal()
 	}
 	return false
 }
 
-// take swaps the batch that has been sent for the next, which is empty at the end.
+// take releases the batch that the writer has sent, and waits for the next batch. It returns an empty batch once
+// the outbox is closed and drained. The slice sent is reused for the queue.
 func (b *outbox) take(sent []outgoing) []outgoing {
-	var asked int
-	var gone weight
-	for i := range sent {
-		if gone.add(sent[i].weigh(), +1); sent[i].request != nil {
-			asked += sent[i].request.frameSize
-			*sent[i].request = request{}
-		}
-	}
+	freed, requestBytes := resetSent(sent)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.asked -= asked
-	b.add(gone, -1)
-	b.report()
+	b.requestBytes -= requestBytes
+	b.total.subtract(freed)
+	b.reportLocked()
 	for i := range sent {
 		if req := sent[i].request; req != nil {
-			if b.unanswered--; len(b.spare) < keptRequests {
+			b.unanswered--
+			if len(b.spare) < maxSpareRequests {
 				b.spare = append(b.spare, req)
 			}
 		}
 	}
-	b.room.Signal()
-	if clear(sent); cap(sent) > 2*maxUnanswered {
-		sent = nil
+	b.hasCapacity.Signal()
+	clear(sent)
+	if cap(sent) > 2*maxUnanswered {
+		sent = nil // do not keep a slice that a burst of events has enlarged
 	}
+
 	for len(b.items) == 0 && !b.closed {
-		b.filled.Wait()
-		// Whoever put the first item is usually about to put more.
+		b.hasItems.Wait()
+		// The goroutine that put the first item is usually about to put more. Yielding to it lets one write to
+		// the socket carry them all.
 		b.mu.Unlock()
 		runtime.Gosched()
 		b.mu.Lock()
@@ -207,18 +139,74 @@ func (b *outbox) take(sent []outgoing) []outgoing {
 	return batch
 }
 
-// close keeps what is queued, takes nothing more, and reports whether it was open.
+// resetSent zeroes the requests in a batch that has been sent. It returns the batch's cost, and the total frame
+// size of its requests.
+func resetSent(sent []outgoing) (total cost, requestBytes int) {
+	for i := range sent {
+		total.add(sent[i].cost())
+		if req := sent[i].request; req != nil {
+			requestBytes += req.frameSize
+			*req = request{}
+		}
+	}
+	return total, requestBytes
+}
+
+// reportLocked updates the node's memory budget if the outbox's memory use has changed by reportStep or more.
+func (b *outbox) reportLocked() {
+	change := b.total.held + b.total.copied - b.reported
+	if !b.discarded && (change >= reportStep || change <= -reportStep) {
+		b.reported += change
+		b.budget.addUnread(change)
+	}
+}
+
+// close makes the outbox ignore new items, and keeps the queued ones for the writer. It reports whether the
+// outbox was open.
 func (b *outbox) close() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	wasOpen := !b.closed
 	b.closed = true
-	b.filled.Signal()
-	b.room.Signal()
+	b.hasItems.Signal()
+	b.hasCapacity.Signal()
 	return wasOpen
 }
 
-func (b *outbox) queued() int {
+// discard drops the queued items and all later ones. The caller must then close the outbox.
+func (b *outbox) discard() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.discardLocked()
+}
+
+func (b *outbox) discardLocked() {
+	b.budget.addUnread(-b.reported)
+	b.reported = 0
+	b.items = nil
+	b.discarded = true
+}
+
+// backedUp reports whether the client has left so much unread that the reader has stopped reading its requests.
+func (b *outbox) backedUp() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.total.unsent >= maxUnsentBytes
+}
+
+func (b *outbox) hasOverflowed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.overflowed
+}
+
+func (b *outbox) reportedBytes() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.reported
+}
+
+func (b *outbox) unansweredCount() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.unanswered

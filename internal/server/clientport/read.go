@@ -1,6 +1,7 @@
 package clientport
 
 import (
+	"encoding/binary"
 	"errors"
 	"slices"
 	"time"
@@ -13,15 +14,15 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-var errFinished = errors.New("the connection is ending")
+var errClosing = errors.New("the connection is closing")
 
-// A request is an exchange on one connection.
+// A request is one request on a connection, together with its reply.
 type request struct {
 	wire.Exchange
 	conn      *conn
-	readAt    time.Time
+	readAt    time.Time // for the latency statistics
 	frameSize int
-	// last means that the connection ends with the reply.
+	// last is true if the connection closes after the reply.
 	last bool
 }
 
@@ -31,17 +32,18 @@ func (r *request) Completed() {
 	r.conn.put(outgoing{request: r})
 }
 
-// read submits requests until the connection fails, or one of them is the last.
+// read reads and submits requests. It returns nil after a request that ends the connection, and an error if the
+// connection fails or begins to close.
 func (c *conn) read() error {
 	defer c.backup.end()
 	for last := false; !last; {
-		size, err := c.nextSize()
+		size, err := c.nextFrameSize()
 		if err != nil {
 			return err
 		}
-		req := c.outbox.awaitRoom(size)
+		req := c.outbox.awaitCapacity(size)
 		if req == nil {
-			return errFinished
+			return errClosing
 		}
 		err = c.withFrame(size, func(frame []byte) (err error) {
 			last, err = c.submit(req, frame)
@@ -54,41 +56,72 @@ func (c *conn) read() error {
 	return nil
 }
 
+// nextFrameSize returns the size of the next frame without consuming it. It returns 0 for an invalid size, so
+// that nothing is reserved for the frame. Reading the frame then reports the error.
+func (c *conn) nextFrameSize() (int, error) {
+	prefix, err := c.frames.Peek(4)
+	if err != nil {
+		return 0, err
+	}
+	size := binary.BigEndian.Uint32(prefix)
+	if size > uint32(c.frames.Limit) {
+		return 0, nil
+	}
+	return int(size), nil
+}
+
+// submit decodes frame into req and submits it. It reports whether the request is the connection's last. The
+// caller must not use req afterwards, because the writer may already have answered and recycled it.
 func (c *conn) submit(req *request, frame []byte) (last bool, err error) {
+	req.conn = c
+	req.Receiver = req
+	req.readAt = c.readAt
+
 	in := jute.NewReader(frame)
-	req.conn, req.Receiver, req.readAt = c, req, c.readAt
-	if req.Xid, req.Asked = in.Int(), zkops.Opcode(in.Int()); in.Err() != nil {
+	req.Xid = in.Int()
+	req.WireOpcode = zkops.Opcode(in.Int())
+	if in.Err() != nil {
 		return true, in.Err()
 	}
-	if req.Err = req.ReadRequest(&in, c); req.Err == nil {
-		req.Err = c.screen(req, &in)
+	req.Err = req.ReadRequest(&in, c)
+	if req.Err == nil {
+		req.Err = c.prepare(req, &in)
 	}
-	last = req.Asked == zkops.OpCloseSession || endsConnection(req.Err)
-	if req.last = last; req.Err != nil {
-		req.Opcode = zkops.OpError // so that it is only answered, in its turn
+	last = req.WireOpcode == zkops.OpCloseSession || endsConnection(req.Err)
+	req.last = last
+	if req.Err != nil {
+		// A refused request still goes through the session, so that its reply keeps its place in the order.
+		// OpError makes the session answer it without running it.
+		req.Opcode = zkops.OpError
 	}
-	c.pass(&req.Call)
+	c.submitWithinBudget(&req.Call)
 	return last, nil
 }
 
+// endsConnection reports whether the connection closes after a reply with this error, as it does in ZooKeeper.
 func endsConnection(err error) bool {
-	return err != nil && (errors.Is(err, wire.ErrUnknownOpcode) || errors.Is(err, acl.ErrAuthFailed) || errors.Is(err, wire.AuthRequired))
+	if err == nil {
+		return false
+	}
+	return errors.Is(err, wire.ErrUnknownOpcode) || errors.Is(err, acl.ErrAuthFailed) || errors.Is(err, wire.AuthRequired)
 }
 
-// screen applies the port's own settings to a request, and returns any refusal.
-func (c *conn) screen(req *request, body *jute.Reader) error {
-	switch s := c.server; {
-	case req.Asked == zkops.OpAuth:
+// prepare does the client port's part of a request before it is submitted. It handles authentication, reconfig
+// and backups, and applies the port's settings. It returns the error to reply with, if any.
+func (c *conn) prepare(req *request, body *jute.Reader) error {
+	s := c.server
+	switch {
+	case req.WireOpcode == zkops.OpAuth:
 		identities, err := acl.Authenticate(req.Op.Path, req.Op.Data, s.SuperDigest)
 		req.addIdentities(identities)
 		return err
-	case req.Asked == zkops.OpSASL:
+	case req.WireOpcode == zkops.OpSASL:
 		return c.stepSASL(req)
-	case len(s.RequireAuth) > 0 && !slices.ContainsFunc(c.session.Load().Identities(), s.isRequired):
+	case len(s.RequireAuth) > 0 && !slices.ContainsFunc(c.session.Load().Identities(), s.satisfiesRequireAuth):
 		return wire.AuthRequired
-	case req.Asked == zkops.OpReconfig:
+	case req.WireOpcode == zkops.OpReconfig:
 		return c.reconfigure(req, body)
-	case req.Asked == zkops.OpBackup:
+	case req.WireOpcode == zkops.OpBackup:
 		return c.continueBackup(req)
 	case s.DisableTTL && hasTTL(req.Op):
 		return errors.ErrUnsupported
@@ -100,12 +133,14 @@ func (c *conn) screen(req *request, body *jute.Reader) error {
 	return nil
 }
 
-func (s *Server) isRequired(who acl.Identity) bool { return slices.Contains(s.RequireAuth, who.Scheme) }
+func (s *Server) satisfiesRequireAuth(who acl.Identity) bool {
+	return slices.Contains(s.RequireAuth, who.Scheme)
+}
 
 func hasTTL(op tree.Op) bool { return op.Mode == tree.TTL || op.Mode == tree.TTLSequential }
 
-// addIdentities makes r the write that takes them into the log. The credential stays
-// behind.
+// addIdentities turns r into a write that adds the identities to the session. It removes the credential from r,
+// so that the credential never reaches the log.
 func (r *request) addIdentities(identities []acl.Identity) {
 	r.Request = backend.Request{Opcode: zkops.OpAuth, Extras: &backend.Extras{Identities: identities}}
 }

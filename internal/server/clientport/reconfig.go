@@ -18,16 +18,20 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// A reconfig adds, replaces and removes members, or else lists them all.
+// anyVersion makes a reconfig unconditional.
+const anyVersion = -1
+
+// A reconfig is a decoded reconfig request. An incremental one adds, replaces and removes members. A
+// non-incremental one lists all the new members in joining.
 type reconfig struct {
-	joining []zab.Member
-	leaving []int
-	total   bool
-	version int64
+	joining    []zab.Member
+	leaving    []int
+	replaceAll bool  // the request is non-incremental
+	version    int64 // the version that the current membership must have, or anyVersion
 }
 
-// reconfigure does a reconfig, and turns req into the read that answers it. The
-// connection's later requests wait meanwhile.
+// reconfigure changes the ensemble's members, and then turns req into a read of /zookeeper/config, whose data
+// is the reply. It blocks the reader, so the connection's later requests wait for it.
 func (c *conn) reconfigure(req *request, body *jute.Reader) error {
 	s, session := c.server, c.session.Load()
 	r, err := s.readReconfig(body)
@@ -125,32 +129,37 @@ func reconfigError(err error) error {
 	}
 }
 
-// readReconfig makes the checks that come before that of the permission.
+// readReconfig decodes a reconfig request. It makes the checks that ZooKeeper makes before it checks the client's
+// permission, in the same order.
 func (s *Server) readReconfig(body *jute.Reader) (r reconfig, err error) {
-	joining, leaving, members := body.Text(), body.Text(), body.Text()
-	switch r.version, r.total = body.Long(), members != ""; {
+	joining := body.Text()
+	leaving := body.Text()
+	members := body.Text()
+	r.version = body.Long()
+	r.replaceAll = members != ""
+	incremental := strings.TrimSpace(joining+leaving) != ""
+	switch {
 	case body.Err() != nil:
 		return r, body.Err()
 	case !s.DynamicMembership:
 		return r, wire.ReconfigDisabled
 	case s.Standalone:
 		return r, errors.ErrUnsupported
-	case r.version != -1 && r.version < s.Replicator.Members().Version: // a later one may be news here
+	case r.version != anyVersion && r.version < s.Replicator.Members().Version:
+		// A later version is not refused yet, because this node may be lagging. apply makes the exact check.
 		return r, tree.ErrBadVersion
-	case (strings.TrimSpace(joining+leaving) == "") != r.total:
-		return r, fmt.Errorf("%w: a reconfig has either joining and leaving servers, or all of them", tree.ErrBadArguments)
+	case incremental == r.replaceAll:
+		return r, fmt.Errorf("%w: a reconfig must list either the servers that join and leave, or all the new members",
+			tree.ErrBadArguments)
 	}
-	for _, line := range items(joining + members) {
-		// ZooKeeper's ids may be any number, so their range is no matter of form.
-		key, value, _ := strings.Cut(line, "=")
-		server, lineErr := serverline.Parse("server.1", value)
-		server.ID, err = strconv.Atoi(strings.TrimPrefix(key, "server."))
-		if err = errors.Join(err, lineErr); err != nil {
+	for _, line := range splitList(joining + members) {
+		member, err := parseMember(line)
+		if err != nil {
 			return r, fmt.Errorf("%w: %w", tree.ErrBadArguments, err)
 		}
-		r.joining = append(r.joining, MemberOf(server))
+		r.joining = append(r.joining, member)
 	}
-	for _, item := range items(leaving) {
+	for _, item := range splitList(leaving) {
 		id, err := strconv.Atoi(item)
 		if err != nil {
 			return r, fmt.Errorf("%w: %w", tree.ErrBadArguments, err)
@@ -160,20 +169,33 @@ func (s *Server) readReconfig(body *jute.Reader) (r reconfig, err error) {
 	return r, nil
 }
 
-// MemberOf keeps a server's line as its note, for /zookeeper/config.
+// parseMember parses a "server.ID=..." line, and accepts any number as the id. ZooKeeper does not treat an id
+// that is out of range as a syntax error, so the range is checked later, after the client's permission.
+func parseMember(line string) (zab.Member, error) {
+	key, value, _ := strings.Cut(line, "=")
+	id, idErr := strconv.Atoi(strings.TrimPrefix(key, "server."))
+	server, lineErr := serverline.Parse("server.1", value)
+	server.ID = id
+	return MemberOf(server), errors.Join(idErr, lineErr)
+}
+
+// MemberOf converts a server line to a member. The member's note keeps the whole line, for /zookeeper/config.
 func MemberOf(s serverline.Server) zab.Member {
 	return zab.Member{ID: s.ID, Addr: s.Addr, Observer: s.Observer, Note: s.String()}
 }
 
-func (r reconfig) apply(now zab.Membership) ([]zab.Member, error) {
-	if r.version != -1 && r.version != now.Version {
+// apply returns the members that result from applying r to the current membership.
+func (r reconfig) apply(current zab.Membership) ([]zab.Member, error) {
+	if r.version != anyVersion && r.version != current.Version {
 		return nil, tree.ErrBadVersion
 	}
-	return append(slices.DeleteFunc(now.Members, func(m zab.Member) bool {
-		return r.total || slices.Contains(r.leaving, m.ID) || slices.ContainsFunc(r.joining, func(j zab.Member) bool { return j.ID == m.ID })
-	}), r.joining...), nil
+	kept := slices.DeleteFunc(current.Members, func(m zab.Member) bool {
+		replaced := slices.ContainsFunc(r.joining, func(j zab.Member) bool { return j.ID == m.ID })
+		return r.replaceAll || replaced || slices.Contains(r.leaving, m.ID)
+	})
+	return append(kept, r.joining...), nil
 }
 
-func items(list string) []string {
+func splitList(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
 }

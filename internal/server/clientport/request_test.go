@@ -22,9 +22,10 @@ func addWatch(path string, mode watch.Mode) backend.Request {
 	return backend.Request{Opcode: zkops.OpAddWatch, Mode: mode, Op: tree.Op{Path: path}}
 }
 
-func TestMalformedRequestIsAnsweredInItsTurnAndTheConnectionStays(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		c, null := s.connect("a"), jute.AppendInt(nil, -1)
+func TestMalformedRequestIsAnsweredInOrderAndKeepsTheConnectionOpen(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		c := e.connect("a")
+		null := jute.AppendInt(nil, -1)
 		c.send(set("/", nil))
 		c.sendRaw(zkops.OpSetData, []byte{0, 0, 0, 9, '/'})
 		c.sendRaw(zkops.OpGetData, append(null, 0))
@@ -34,77 +35,81 @@ func TestMalformedRequestIsAnsweredInItsTurnAndTheConnectionStays(t *testing.T) 
 		c.send(get("/"))
 		for i, want := range []wire.Code{ok, marshalling, marshalling, badArguments, marshalling, marshalling, ok} {
 			r := c.receive()
-			require.Equal(s, int32(i+1), r.Xid)
-			require.Equal(s, want, r.Code, "request %d", r.Xid)
+			require.Equal(e, int32(i+1), r.Xid)
+			require.Equal(e, want, r.Code, "request %d", r.Xid)
 		}
 	})
 }
 
 func TestOpcodesOfTheLogAreUnknownOnTheWire(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		for _, op := range []zkops.Opcode{99, zkops.OpCheck, zkops.OpDeleteContainer, zkops.OpCreateSession, zkops.OpExpireSession, zkops.OpDescribe} {
-			c := s.connect("a")
-			require.Equal(s, wire.ReplyHeader{Xid: 1, Zxid: -1, Code: unimplemented}, c.callRaw(op, nil).ReplyHeader)
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		for _, op := range []zkops.Opcode{
+			99, zkops.OpCheck, zkops.OpDeleteContainer, zkops.OpCreateSession, zkops.OpExpireSession, zkops.OpDescribe,
+		} {
+			c := e.connect("a")
+			require.Equal(e, wire.ReplyHeader{Xid: 1, Zxid: -1, Code: unimplemented}, c.callRaw(op, nil).ReplyHeader)
 			c.wantClosed()
 		}
 	})
 }
 
 func TestFrameOfABadLengthEndsTheConnectionAndNotTheSession(t *testing.T) {
-	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 1000 }, func(s *site) {
+	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 1000 }, func(e *ensemble) {
 		for _, start := range [][]byte{jute.AppendInt(nil, 1001), jute.AppendInt(nil, -1), {0, 0, 0, 1, 0}} {
-			c := s.connect("a")
+			c := e.connect("a")
 			c.write(start)
-			require.Zero(s, c.wantClosed())
-			again := s.dial("a")
-			require.True(s, again.greet(c.Handshake))
-			require.Equal(s, c.Session, again.Session)
+			require.Zero(e, c.wantClosed())
+			again := e.dial("a")
+			require.True(e, again.handshake(c.Handshake))
+			require.Equal(e, c.Session, again.Session)
 		}
 	})
 }
 
 func TestConnectionWithoutAHandshakeIsClosed(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) { require.Equal(s, 10*time.Second, s.dial("a").wantClosed()) })
+	runEnsemble(t, 1, nil, func(e *ensemble) { require.Equal(e, 10*time.Second, e.dial("a").wantClosed()) })
 }
 
 func TestConnectionsPastTheLimitAreClosedUntilOneEnds(t *testing.T) {
-	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxConns = 2 }, func(s *site) {
-		first, _ := s.dial("a"), s.dial("a")
-		require.Zero(s, s.dial("a").wantClosed())
-		require.NoError(s, first.Close())
+	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.MaxConns = 2 }, func(e *ensemble) {
+		first, _ := e.dial("a"), e.dial("a")
+		require.Zero(e, e.dial("a").wantClosed())
+		require.NoError(e, first.Close())
 		synctest.Wait()
-		s.connect("a")
+		e.connect("a")
 	})
 }
 
-func TestEventComesBeforeTheReplyThatCausedItAndGoesWithItsConnection(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		c := s.connect("a")
+func TestEventPrecedesTheWritesReplyAndWatchesEndWithTheConnection(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		c := e.connect("a")
 		c.want(ok, addWatch("/", watch.Recursive))
 		c.want(ok, addWatch("/n", watch.Persistent))
 
 		event := c.call(create("/n", tree.Persistent, acl.Open()))
 		kind, path := wire.ReadEvent(&event.Reader)
-		require.Equal(s, []any{wire.XidEvent, watch.Created, "/n"}, []any{event.Xid, kind, path})
-		require.Equal(s, wire.ReplyHeader{Xid: 3, Zxid: event.Zxid}, c.receive().ReplyHeader, "one event for two watches")
+		require.Equal(e, []any{wire.XidEvent, watch.Created, "/n"}, []any{event.Xid, kind, path})
+		require.Equal(e, wire.ReplyHeader{Xid: 3, Zxid: event.Zxid}, c.receive().ReplyHeader, "one event for two watches")
 
-		require.NoError(s, c.Close())
+		require.NoError(e, c.Close())
 		synctest.Wait()
-		require.Zero(s, s.nodes["a"].Status().Watches)
+		require.Zero(e, e.nodes["a"].Status().Watches)
 	})
 }
 
 func TestTTLNodesCanBeRefused(t *testing.T) {
-	onSite(t, 1, func(c *embed.Config) { c.ClientPort.DisableTTL = true }, func(s *site) {
+	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.DisableTTL = true }, func(e *ensemble) {
 		op := tree.Op{Kind: tree.Create, Path: "/t", ACL: acl.Open(), Mode: tree.TTL, TTL: 1000}
-		s.connect("a").want(unimplemented, backend.Request{Opcode: zkops.OpCreateTTL, Op: op})
+		e.connect("a").want(unimplemented, backend.Request{Opcode: zkops.OpCreateTTL, Op: op})
 	})
 }
 
-func TestQuotaIsEnforcedAsTheAdmittingNodeSaysOnEveryReplica(t *testing.T) {
-	onSite(t, 3, func(c *embed.Config) { c.EnforceQuotas = c.ID == 1 }, func(s *site) {
-		strict, lax := s.connect("a"), s.connect("b")
-		for _, path := range []string{"/q", "/zookeeper/quota/q", "/zookeeper/quota/q/zookeeper_limits", "/zookeeper/quota/q/zookeeper_stats"} {
+func TestEveryReplicaEnforcesQuotasByTheSettingOfTheClientsNode(t *testing.T) {
+	runEnsemble(t, 3, func(c *embed.Config) { c.EnforceQuotas = c.ID == 1 }, func(e *ensemble) {
+		strict, lax := e.connect("a"), e.connect("b")
+		for _, path := range []string{
+			"/q", "/zookeeper/quota/q", "/zookeeper/quota/q/zookeeper_limits", "/zookeeper/quota/q/zookeeper_stats",
+		} {
 			strict.want(ok, create(path, tree.Persistent, acl.Open()))
 		}
 		strict.want(ok, set("/zookeeper/quota/q/zookeeper_limits", []byte("count=-1,bytes=-1=;byteHardLimit=3;countHardLimit=-1")))
@@ -113,79 +118,87 @@ func TestQuotaIsEnforcedAsTheAdmittingNodeSaysOnEveryReplica(t *testing.T) {
 		lax.want(ok, set("/q", []byte("four")))
 
 		time.Sleep(time.Second)
-		require.Equal(s, "count=1,bytes=4", strict.call(get("/zookeeper/quota/q/zookeeper_stats")).Text())
-		for _, node := range s.nodes {
-			require.NoError(s, node.Err())
+		require.Equal(e, "count=1,bytes=4", strict.call(get("/zookeeper/quota/q/zookeeper_stats")).Text())
+		for _, node := range e.nodes {
+			require.NoError(e, node.Err())
 		}
 	})
 }
 
 func TestConfigNodeListsTheMembers(t *testing.T) {
-	onSite(t, 3, nil, func(s *site) {
-		require.Equal(s, "server.1=a:2888:2888:participant\nserver.2=b:2888:2888:participant\nserver.3=c:2888:2888:participant\nversion=0",
-			s.connect("a").call(get(tree.ConfigPath)).Text())
+	runEnsemble(t, 3, nil, func(e *ensemble) {
+		require.Equal(e, "server.1=a:2888:2888:participant\nserver.2=b:2888:2888:participant\nserver.3=c:2888:2888:participant\nversion=0",
+			e.connect("a").call(get(tree.ConfigPath)).Text())
 	})
-	onSite(t, 1, nil, func(s *site) { require.Equal(s, []byte{}, s.connect("a").call(get(tree.ConfigPath)).Buffer()) })
+	runEnsemble(t, 1, nil, func(e *ensemble) { require.Equal(e, []byte{}, e.connect("a").call(get(tree.ConfigPath)).Buffer()) })
 }
 
 func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
-	reconfig := func(c *stockClient, joining string, version int64) wire.Code {
-		return c.callRaw(zkops.OpReconfig, jute.AppendLong(jute.AppendInt(jute.AppendInt(jute.AppendString(nil, joining), -1), -1), version)).Code
+	reconfig := func(c *rawClient, joining string, version int64) wire.Code {
+		body := jute.AppendString(nil, joining)
+		body = jute.AppendBuffer(body, nil) // no leaving servers
+		body = jute.AppendBuffer(body, nil) // no list of all members
+		return c.callRaw(zkops.OpReconfig, jute.AppendLong(body, version)).Code
 	}
 	const line = "server.999=h:1:2:observer;3"
-	enabled := func(c *embed.Config) { c.DynamicMembership, c.SuperDigest = true, acl.DigestIdentity("root:p").ID }
-	onSite(t, 3, nil, func(s *site) { require.Equal(s, wire.ReconfigDisabled, reconfig(s.connect("a"), line, -1)) })
-	onSite(t, 1, enabled, func(s *site) { require.Equal(s, unimplemented, reconfig(s.connect("a"), "nonsense", 5)) })
-	onSite(t, 3, enabled, func(s *site) {
-		c := s.connect("a")
-		require.Equal(s, badVersion, reconfig(c, "nonsense", 5))
-		require.Equal(s, badArguments, reconfig(c, "nonsense", -1))
-		require.Equal(s, noAuth, reconfig(c, line, 1<<32))
+	enabled := func(c *embed.Config) {
+		c.DynamicMembership = true
+		c.SuperDigest = acl.DigestIdentity("root:p").ID
+	}
+	runEnsemble(t, 3, nil, func(e *ensemble) { require.Equal(e, wire.ReconfigDisabled, reconfig(e.connect("a"), line, -1)) })
+	runEnsemble(t, 1, enabled, func(e *ensemble) { require.Equal(e, unimplemented, reconfig(e.connect("a"), "nonsense", 5)) })
+	runEnsemble(t, 3, enabled, func(e *ensemble) {
+		c := e.connect("a")
+		require.Equal(e, badVersion, reconfig(c, "nonsense", 5))
+		require.Equal(e, badArguments, reconfig(c, "nonsense", -1))
+		require.Equal(e, noAuth, reconfig(c, line, 1<<32))
 		c.want(ok, auth(acl.Digest, "root:p"))
-		require.Equal(s, badArguments, reconfig(c, line, -1), "the id is over 255")
-		require.Equal(s, wire.NewConfigNoQuorum, reconfig(c, "server.4=d:1:2,server.5=e:1:2,server.6=f:1:2", -1))
+		require.Equal(e, badArguments, reconfig(c, line, -1), "the id is over 255")
+		require.Equal(e, wire.NewConfigNoQuorum, reconfig(c, "server.4=d:1:2,server.5=e:1:2,server.6=f:1:2", -1))
 	})
 }
 
 func TestValueOverAMebibyteIsRefusedUnlessTheLimitIsSet(t *testing.T) {
 	large := set("/", make([]byte, 1<<20+1))
-	onSite(t, 1, nil, func(s *site) { s.connect("a").want(badArguments, large) })
-	onSite(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(s *site) { s.connect("a").want(ok, large) })
+	runEnsemble(t, 1, nil, func(e *ensemble) { e.connect("a").want(badArguments, large) })
+	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(e *ensemble) { e.connect("a").want(ok, large) })
 }
 
 func TestReconfigChangesTheMembersAndAnswersWithThem(t *testing.T) {
-	onSite(t, 3, func(c *embed.Config) { c.DynamicMembership, c.SkipACL = true, true }, func(s *site) {
-		leader, follower, _ := s.roles()
-		c, gone := s.connect(follower), s.nodes[leader].Status().ID
+	runEnsemble(t, 3, func(c *embed.Config) { c.DynamicMembership, c.SkipACL = true, true }, func(e *ensemble) {
+		leader, follower, _ := e.roles()
+		c := e.connect(follower)
+		gone := e.nodes[leader].Status().ID
 		c.want(ok, addWatch(tree.ConfigPath, watch.Persistent))
 
 		body := jute.AppendString(jute.AppendString(nil, "server.9=z:1:2:observer;z:3"), fmt.Sprint(gone))
-		require.Equal(s, wire.XidEvent, c.callRaw(zkops.OpReconfig, jute.AppendLong(jute.AppendInt(body, -1), 1<<32)).Xid)
+		require.Equal(e, wire.XidEvent, c.callRaw(zkops.OpReconfig, jute.AppendLong(jute.AppendInt(body, -1), 1<<32)).Xid)
 
-		text, members := c.receive().Text(), s.nodes[follower].Members()
-		require.NotContains(s, text, fmt.Sprintf("server.%d=", gone))
-		require.Contains(s, text, fmt.Sprintf("\nserver.9=z:1:2:observer;z:3\nversion=%x", members.Version))
-		require.Len(s, members.Members, 3)
-		require.NotEqual(s, gone, s.nodes[follower].Status().Leader)
-		require.Equal(s, 1, s.nodes[follower].Status().Watches, "only the client's own watch remains")
+		text := c.receive().Text()
+		members := e.nodes[follower].Members()
+		require.NotContains(e, text, fmt.Sprintf("server.%d=", gone))
+		require.Contains(e, text, fmt.Sprintf("\nserver.9=z:1:2:observer;z:3\nversion=%x", members.Version))
+		require.Len(e, members.Members, 3)
+		require.NotEqual(e, gone, e.nodes[follower].Status().Leader)
+		require.Equal(e, 1, e.nodes[follower].Status().Watches, "only the client's own watch remains")
 	})
 }
 
-func TestCatchUpEventClaimsNoZxid(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
+func TestMissedEventOfARestoredWatchHasNoZxid(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
 		gone := &backend.Extras{Watches: []backend.Watch{{Path: "/gone", Mode: watch.Data}}}
-		event := s.connect("a").call(backend.Request{Opcode: zkops.OpSetWatches, Extras: gone})
-		require.Equal(s, wire.ReplyHeader{Xid: wire.XidEvent, Zxid: -1}, event.ReplyHeader)
+		event := e.connect("a").call(backend.Request{Opcode: zkops.OpSetWatches, Extras: gone})
+		require.Equal(e, wire.ReplyHeader{Xid: wire.XidEvent, Zxid: -1}, event.ReplyHeader)
 	})
 }
 
-func TestPrefixOfEphemeralsKeepsItsBlanksUnlessItMeansAll(t *testing.T) {
-	onSite(t, 1, nil, func(s *site) {
-		c := s.connect("a")
+func TestGetEphemeralsKeepsSpacesInItsPrefixUnlessThePrefixIsEmptyOrRoot(t *testing.T) {
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		c := e.connect("a")
 		c.want(ok, create("/a b", tree.Ephemeral, acl.Open()))
 		c.want(ok, create("/ab", tree.Ephemeral, acl.Open()))
 		for prefix, want := range map[string]int32{"/a ": 1, " /a": 0, "/a": 2, " ": 2, " / ": 2} {
-			require.Equal(s, want, c.callRaw(zkops.OpGetEphemerals, jute.AppendString(nil, prefix)).Int(), "%q", prefix)
+			require.Equal(e, want, c.callRaw(zkops.OpGetEphemerals, jute.AppendString(nil, prefix)).Int(), "%q", prefix)
 		}
 	})
 }

@@ -1,5 +1,3 @@
-// Package clientport serves ZooKeeper's client protocol. It is a codec over the
-// pipeline that in-process sessions use, and holds no rule about the tree.
 package clientport
 
 import (
@@ -21,16 +19,18 @@ import (
 const (
 	// warningInterval is the minimum time between two log lines with the same message.
 	warningInterval = 10 * time.Second
-	// mostConns is the most that is allowed by default.
-	mostConns = 200_000
+	// acceptRetryDelay is the wait after a failed Accept, such as one that found no free file descriptor.
+	acceptRetryDelay = 100 * time.Millisecond
+	// defaultMaxConnsCap is the upper bound on the result of DefaultMaxConns.
+	defaultMaxConnsCap = 200_000
 )
 
-// Settings is embed.ClientPort, which documents the fields, with its defaults filled in.
+// Settings is embed.ClientPort with its defaults filled in. Package embed documents the fields.
 type Settings struct {
 	MaxConns, MaxConnsPerAddr int
 	MaxRequestSize            int
 	MaxUnreadBytes            int64
-	// LimitValues holds requests to the sizes of an in-process client.
+	// LimitValues applies an in-process client's size limits to requests and to the values in them.
 	LimitValues       bool
 	SuperDigest       string
 	SASLUsers         map[string]string
@@ -43,15 +43,16 @@ type Settings struct {
 	DynamicMembership bool
 }
 
-// Config describes one node's port.
+// Config describes one node's client port.
 type Config struct {
 	Settings
-	// Listeners are the server's to close. Those from tls.NewListener give x509 identities.
+	// Listeners are closed by [Server.Close]. A client of a listener from tls.NewListener gets an x509 identity
+	// if its certificate is verified.
 	Listeners  []net.Listener
 	Pipeline   *pipeline.Pipeline
 	Replicator *zab.Replicator
 	Standalone bool
-	// Conf is the "key=value" lines that the word conf prints.
+	// Conf holds the "key=value" lines that the four-letter word conf prints.
 	Conf   []string
 	Logger *slog.Logger
 }
@@ -59,37 +60,43 @@ type Config struct {
 // A Server is the client port of one node.
 type Server struct {
 	Config
-	ctx      context.Context
+	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup
 	started  time.Time
 	stats    stats
-	strain   *strain
+	budget   *memoryBudget
 	warnings *ratelog.Logger
 
 	mu      sync.Mutex
 	conns   map[*conn]struct{}
-	perAddr map[string]int
+	perAddr map[string]int // the number of conns from each host
 }
 
 // Start begins to accept connections.
 func Start(cfg Config) *Server {
-	s := &Server{Config: cfg, started: time.Now(), strain: newStrain(cfg.MaxUnreadBytes), conns: map[*conn]struct{}{}, perAddr: map[string]int{}}
+	s := &Server{
+		Config:  cfg,
+		started: time.Now(),
+		budget:  newMemoryBudget(cfg.MaxUnreadBytes),
+		conns:   map[*conn]struct{}{},
+		perAddr: map[string]int{},
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.warnings = ratelog.New(s.ctx, cfg.Logger, warningInterval)
-	s.workers.Go(s.oversee)
+	s.workers.Go(s.monitor)
 	for _, l := range cfg.Listeners {
 		s.workers.Go(func() { s.accept(l) })
 	}
 	return s
 }
 
-// Close drops every connection. Their sessions live on, for their clients to resume
-// elsewhere. It may be called more than once.
+// Close closes the listeners and every connection. The sessions stay open, so their clients can resume them on
+// another node. Close may be called more than once.
 func (s *Server) Close() {
 	s.cancel()
 	for _, l := range s.Listeners {
-		_ = l.Close() // nothing is left to do about it
+		_ = l.Close() // an error here cannot be acted on
 	}
 	for _, c := range s.connections() {
 		c.abort()
@@ -97,7 +104,7 @@ func (s *Server) Close() {
 	s.workers.Wait()
 }
 
-// connections returns them oldest first.
+// connections returns the open connections, oldest first.
 func (s *Server) connections() []*conn {
 	conns := s.connectionsInAnyOrder()
 	slices.SortFunc(conns, func(a, b *conn) int { return a.opened.Compare(b.opened) })
@@ -115,12 +122,13 @@ func (s *Server) accept(l net.Listener) {
 		sock, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			s.warnings.Warn("cannot accept a client connection", "error", err)
-			sleep.For(s.ctx, 100*time.Millisecond)
+			sleep.For(s.ctx, acceptRetryDelay)
 			continue
 		}
-		// Counting here, and not in the connection's goroutine, lets no burst past.
+		// The connection is counted before the next Accept, so that a burst cannot exceed the limits.
 		c := newConn(s, sock)
 		if setting := s.register(c); setting != "" {
 			s.warnings.Warn("refused a client: too many connections", "client", c.host, "setting", setting)
@@ -134,7 +142,8 @@ func (s *Server) accept(l net.Listener) {
 	}
 }
 
-// register returns the setting that forbids the connection, if any.
+// register adds c to the open connections and returns "". If a limit forbids that, register returns the name of
+// the limit's setting instead. It also refuses c once the server is closing.
 func (s *Server) register(c *conn) (setting string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -155,7 +164,8 @@ func (s *Server) unregister(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, c)
-	if s.perAddr[c.host]--; s.perAddr[c.host] == 0 {
+	s.perAddr[c.host]--
+	if s.perAddr[c.host] == 0 {
 		delete(s.perAddr, c.host)
 	}
 }

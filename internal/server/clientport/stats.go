@@ -7,12 +7,13 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// A tally counts what has been sent, for the four-letter words.
-type tally struct {
-	received, sent                       int64
+// counters describes the traffic of a connection or a server, for the four-letter words. A request is counted as
+// received when its reply is sent.
+type counters struct {
+	received, sent                       int64 // numbers of frames
 	minLatency, maxLatency, totalLatency time.Duration
 
-	// Of the last reply.
+	// These fields describe the latest reply.
 	opcode  zkops.Opcode
 	xid     int32
 	zxid    int64
@@ -20,51 +21,64 @@ type tally struct {
 	latency time.Duration
 }
 
-// count takes a reply's request, or nil for an event.
-func (t *tally) count(req *request, now time.Time, zxid int64) {
-	if t.sent++; req == nil {
+// count records the reply to req, or an event if req is nil.
+func (c *counters) count(req *request, now time.Time, zxid int64) {
+	c.sent++
+	if req == nil {
 		return
 	}
-	t.opcode, t.xid, t.zxid, t.at, t.latency = req.Asked, req.Xid, zxid, now, max(now.Sub(req.readAt), 0)
-	if t.received++; t.received == 1 {
-		t.minLatency = t.latency
+	c.opcode = req.WireOpcode
+	c.xid = req.Xid
+	c.zxid = zxid
+	c.at = now
+	c.latency = max(now.Sub(req.readAt), 0)
+
+	c.received++
+	if c.received == 1 || c.latency < c.minLatency {
+		c.minLatency = c.latency
 	}
-	t.minLatency, t.maxLatency, t.totalLatency = min(t.minLatency, t.latency), max(t.maxLatency, t.latency), t.totalLatency+t.latency
+	c.maxLatency = max(c.maxLatency, c.latency)
+	c.totalLatency += c.latency
 }
 
 // meanMillis returns the mean latency in milliseconds.
-func (t *tally) meanMillis() float64 {
-	return t.totalLatency.Seconds() * 1000 / float64(max(t.received, 1))
+func (c *counters) meanMillis() float64 {
+	return c.totalLatency.Seconds() * 1000 / float64(max(c.received, 1))
 }
 
+// stats holds counters that are safe for concurrent use. A writer counts a whole batch on its own and then calls
+// add, so it takes the lock once per batch.
 type stats struct {
 	mu sync.Mutex
-	tally
+	counters
 }
 
-func (s *stats) add(t *tally) {
+func (s *stats) add(batch *counters) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.received == 0 {
-		s.sent += t.sent
+	if batch.received == 0 {
+		s.sent += batch.sent
 		return
 	}
-	sum := *t
+	sum := *batch // which has the latest reply
 	if s.received > 0 {
-		sum.minLatency, sum.maxLatency = min(t.minLatency, s.minLatency), max(t.maxLatency, s.maxLatency)
+		sum.minLatency = min(sum.minLatency, s.minLatency)
+		sum.maxLatency = max(sum.maxLatency, s.maxLatency)
 	}
-	sum.received, sum.sent, sum.totalLatency = s.received+t.received, s.sent+t.sent, s.totalLatency+t.totalLatency
-	s.tally = sum
+	sum.received += s.received
+	sum.sent += s.sent
+	sum.totalLatency += s.totalLatency
+	s.counters = sum
 }
 
-func (s *stats) read() tally {
+func (s *stats) read() counters {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.tally
+	return s.counters
 }
 
 func (s *stats) reset() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tally = tally{}
+	s.counters = counters{}
 }

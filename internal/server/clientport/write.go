@@ -12,12 +12,22 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-const flushSize = 64 << 10
+const (
+	// flushSize is the number of buffered bytes at which the writer sends without waiting for the end of a batch.
+	flushSize = 64 << 10
+	// largeValueSize is the size from which a getData reply goes through sendLarge.
+	largeValueSize = flushSize
+	// maxWriteSize bounds each write of the buffer, so that the monitor sees progress during a large reply.
+	maxWriteSize = 4 * flushSize
+	// maxKeptBufferSize is the capacity of the largest buffer that the writer keeps for reuse.
+	maxKeptBufferSize = 4 * flushSize
+)
 
-// write sends replies and events until the outbox ends or the socket fails.
+// write sends replies and events until the outbox is closed and drained, the socket fails, or a reply ends the
+// connection.
 func (c *conn) write() {
-	defer c.hangUp()
-	defer c.finish()
+	defer c.closeWrite()
+	defer c.beginClose()
 	w := writer{conn: c}
 	for batch := c.outbox.take(nil); len(batch) > 0; batch = c.outbox.take(batch) {
 		if !w.send(batch) {
@@ -26,30 +36,33 @@ func (c *conn) write() {
 	}
 }
 
+// A writer is the state of a connection's writer goroutine.
 type writer struct {
 	*conn
-	buf  []byte
-	zxid int64 // the latest in a reply
+	buf  []byte // encoded frames that have not been sent
+	zxid int64  // the highest zxid in any reply so far
 }
 
-// send reports whether the connection goes on.
+// send encodes and sends a batch. It reports whether the connection stays open.
 func (w *writer) send(batch []outgoing) bool {
-	var tally tally
+	var counts counters
 	defer func() {
-		w.stats.add(&tally)
-		w.server.stats.add(&tally)
+		w.stats.add(&counts)
+		w.server.stats.add(&counts)
 	}()
 	now := time.Now()
 	for i := range batch {
-		o, goOn := &batch[i], true
+		o := &batch[i]
+		keepOpen := true
 		if o.request == nil {
 			w.buf = wire.AppendEvent(w.buf, o.zxid, o.event, o.path)
 		} else {
-			goOn = w.appendReply(o.request)
+			keepOpen = w.appendReply(o.request)
 		}
-		tally.count(o.request, now, w.zxid)
-		if len(w.buf) >= flushSize || i == len(batch)-1 || !goOn {
-			if !w.flush(tally.received > 0) || !goOn {
+		counts.count(o.request, now, w.zxid)
+		if len(w.buf) >= flushSize || i == len(batch)-1 || !keepOpen {
+			flushed := w.flush(counts.received > 0)
+			if !flushed || !keepOpen {
 				return false
 			}
 		}
@@ -57,72 +70,88 @@ func (w *writer) send(batch []outgoing) bool {
 	return true
 }
 
-// noteLimit logs a refusal at a limit, since the protocol cannot say which it was.
-func (c *conn) noteLimit(err error) {
+// logIfLimit logs err if it is a refusal at a limit. The protocol has only an error code, so the client cannot
+// learn which limit it reached.
+func (c *conn) logIfLimit(err error) {
 	if errors.Is(err, backend.ErrTooLarge) || errors.Is(err, tree.ErrQuotaExceeded) {
 		c.server.warnings.Warn("refused a client's request at a limit", "client", c.host, "error", err)
 	}
 }
 
-func (w *writer) appendReply(req *request) (goOn bool) {
+// appendReply adds the reply to req to the buffer, and reports whether the connection stays open. An error that
+// has no ZooKeeper code gets no reply, and closes the connection.
+func (w *writer) appendReply(req *request) (keepOpen bool) {
 	if req.Err != nil {
-		w.noteLimit(req.Err)
+		w.logIfLimit(req.Err)
 	}
-	code, answerable := wire.CodeOf(req.Err)
-	if !answerable {
+	code, hasCode := wire.CodeOf(req.Err)
+	if !hasCode {
 		return false
 	}
+	// The zxids in a connection's replies never decrease, apart from ZooKeeper's special values 0 and -1.
 	zxid := max(req.Zxid, w.zxid)
 	switch {
-	case req.Asked == zkops.OpAuth || req.Asked == zkops.OpSASL:
+	case req.WireOpcode == zkops.OpAuth || req.WireOpcode == zkops.OpSASL:
 		zxid = 0
-	case req.Asked == zkops.OpPing:
-		req.Xid, w.zxid = wire.XidPing, zxid
+	case req.WireOpcode == zkops.OpPing:
+		req.Xid = wire.XidPing
+		w.zxid = zxid
 	case req.last && errors.Is(req.Err, wire.ErrUnknownOpcode):
 		zxid = -1
 	default:
 		w.zxid = zxid
 	}
-	if req.Asked == zkops.OpGetData && req.Data.Len() >= flushSize {
+	if req.WireOpcode == zkops.OpGetData && req.Data.Len() >= largeValueSize {
 		return w.sendLarge(req, zxid)
 	}
 	w.buf = req.AppendReply(w.buf, zxid, code)
 	return !req.last
 }
 
-// sendLarge sends a value from the tree's own bytes, so a thousand clients that read it
-// slowly hold no copy.
+// sendLarge sends the buffer and then the reply to a getData, and reports whether it succeeded.
+//
+// The usual reply path copies the value into the buffer, where it stays until the client has read it. A thousand
+// clients that slowly read a large znode would hold a thousand copies. sendLarge buffers only the rest of the
+// reply, and writes the value straight from the tree's memory.
 func (w *writer) sendLarge(req *request, zxid int64) bool {
-	buf, gap := req.AppendReplyAround(w.buf, zxid)
+	buf, dataAt := req.AppendReplyWithoutData(w.buf, zxid)
 	data := req.Data.String()
-	// A Write must neither change nor keep its argument.
-	n, err := (&net.Buffers{buf[:gap], unsafe.Slice(unsafe.StringData(data), len(data)), buf[gap:]}).WriteTo(w.sock)
+	// It is safe to pass the string's bytes, because an io.Writer must neither modify nor retain its argument.
+	parts := net.Buffers{buf[:dataAt], unsafe.Slice(unsafe.StringData(data), len(data)), buf[dataAt:]}
+	n, err := parts.WriteTo(w.sock)
 	w.sent.Add(n)
-	if w.buf = buf[:0]; err == nil {
-		w.session.Load().Touch()
+	w.buf = buf[:0]
+	if err != nil {
+		return false
 	}
-	return err == nil
+	w.session.Load().Touch()
+	return true
 }
 
+// flush sends the buffer, and reports whether it succeeded. hasReplies says whether the batch so far has
+// included a reply, and not only events.
 func (w *writer) flush(hasReplies bool) bool {
 	if len(w.buf) == 0 {
 		return true
 	}
-	out := w.buf
-	if w.buf = w.buf[:0]; cap(out) > 4*flushSize {
+	rest := w.buf
+	w.buf = w.buf[:0]
+	if cap(w.buf) > maxKeptBufferSize {
 		w.buf = nil
 	}
-	var err error
-	for piece := out; len(piece) > 0 && err == nil; { // so that its progress shows
-		var n int
-		n, err = w.sock.Write(piece[:min(len(piece), 4*flushSize)])
+	for len(rest) > 0 {
+		n, err := w.sock.Write(rest[:min(len(rest), maxWriteSize)])
 		w.sent.Add(int64(n))
-		piece = piece[n:]
+		if err != nil {
+			return false
+		}
+		rest = rest[n:]
 	}
-	// While its requests are left unread, taking bytes is all that a client can do to
-	// show life. A trickle of events proves nothing: a dead client's socket takes those.
-	if err == nil && (hasReplies || w.outbox.backedUp()) {
+	// Under backpressure the reader does not see the client's pings, so a successful write counts as a
+	// keep-alive. A few events alone do not count, because they fit in the socket buffer even if the client is
+	// dead.
+	if hasReplies || w.outbox.backedUp() {
 		w.session.Load().Touch()
 	}
-	return err == nil
+	return true
 }

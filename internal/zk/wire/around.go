@@ -6,9 +6,9 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// AppendReplyAround is AppendReply for a getData that has succeeded, but leaves the data
+// AppendReplyWithoutData is AppendReply for a getData that has succeeded, but leaves the data
 // out, so that a large value need not be copied. It belongs at dst[gap].
-func (x *Exchange) AppendReplyAround(dst []byte, zxid int64) (_ []byte, gap int) {
+func (x *Exchange) AppendReplyWithoutData(dst []byte, zxid int64) (_ []byte, gap int) {
 	const headerSize = 16
 	start, data := len(dst), x.Data
 	x.Data = tree.NewData([]byte{})

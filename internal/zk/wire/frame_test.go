@@ -55,7 +55,7 @@ func TestAnyRequestThatIsAdmittedCanBeReadFromTheLog(t *testing.T) {
 			}
 		}
 		for asked := zkops.Opcode(-12); asked < 110; asked++ {
-			x, r := wire.Exchange{Asked: asked}, jute.NewReader(body)
+			x, r := wire.Exchange{WireOpcode: asked}, jute.NewReader(body)
 			if x.ReadRequest(&r, nil) == nil && x.Opcode.IsWrite() {
 				record := zkops.Record{Opcode: x.Opcode, Op: x.Op, Ops: x.Ops}
 				require.NoError(t, new(zkops.Record).Decode(record.Encode()))
@@ -78,7 +78,7 @@ func TestErrorsOfTheSessionHaveNoCode(t *testing.T) {
 
 func TestMultiIsNotDecodedPastTheLimitOnSteps(t *testing.T) {
 	check := jute.AppendInt(jute.AppendString(zkops.AppendMultiHeader(nil, zkops.OpCheck, false, -1), "/"), 0)
-	x, in := wire.Exchange{Asked: zkops.OpMulti}, jute.NewReader(bytes.Repeat(check, backend.MaxMultiOps+2))
+	x, in := wire.Exchange{WireOpcode: zkops.OpMulti}, jute.NewReader(bytes.Repeat(check, backend.MaxMultiOps+2))
 	require.ErrorIs(t, x.ReadRequest(&in, nil), backend.ErrTooLarge)
 	require.Greater(t, in.Len(), len(check))
 	require.Empty(t, x.Ops)

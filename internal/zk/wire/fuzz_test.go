@@ -34,7 +34,7 @@ func FuzzFrames(f *testing.F) {
 		frame := wire.EncodeRequest(&req)
 		f.Add(int32(req.Opcode), frame[requestHeader:])
 
-		x, in := wire.Exchange{Asked: req.Opcode}, jute.NewReader(frame[requestHeader:])
+		x, in := wire.Exchange{WireOpcode: req.Opcode}, jute.NewReader(frame[requestHeader:])
 		require.NoError(f, x.ReadRequest(&in, nil))
 		x.Children, x.ACL, x.Results = []string{"b", "c"}, acl.Open(), make([]tree.Result, len(steps))
 		f.Add(int32(req.Opcode), x.AppendReply(nil, 1, 0)[replyHeader:])
@@ -49,7 +49,7 @@ func FuzzFrames(f *testing.F) {
 			}
 			_, _ = wire.ReadHandshakeRequest(body)
 			_, _ = wire.ReadHandshakeReply(body)
-			_ = (&wire.Exchange{Asked: zkops.Opcode(opcode)}).ReadRequest(new(jute.NewReader(body)), nil)
+			_ = (&wire.Exchange{WireOpcode: zkops.Opcode(opcode)}).ReadRequest(new(jute.NewReader(body)), nil)
 			_ = wire.ReadReply(new(jute.NewReader(body)), &backend.Call{Request: backend.Request{Opcode: zkops.Opcode(opcode), Ops: steps}})
 			_ = wire.ReadReplyHeader(new(jute.NewReader(body))).Code.Err()
 			wire.ReadEvent(new(jute.NewReader(body)))

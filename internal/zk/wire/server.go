@@ -20,8 +20,8 @@ var ErrUnknownOpcode = errors.Join(errors.ErrUnsupported, errors.New("unknown op
 type Exchange struct {
 	backend.Call
 	Xid int32
-	// Asked is the opcode on the wire, where the call's is the one for the log.
-	Asked zkops.Opcode
+	// WireOpcode is the opcode on the wire, where the call's is the one for the log.
+	WireOpcode zkops.Opcode
 	// Token is that of an OpSASL, first the client's and then the server's.
 	Token []byte
 
@@ -31,14 +31,14 @@ type Exchange struct {
 // ReadRequest decodes the body of a request whose header is in x. A write shares the
 // reader's memory, and anything else does not. watcher is the connection's.
 func (x *Exchange) ReadRequest(r *jute.Reader, watcher backend.Watcher) error {
-	x.Opcode = x.Asked
-	switch x.Asked {
+	x.Opcode = x.WireOpcode
+	switch x.WireOpcode {
 	case zkops.OpCreate, zkops.OpCreate2, zkops.OpCreateContainer, zkops.OpCreateTTL, zkops.OpDelete, zkops.OpSetData, zkops.OpSetACL:
-		err := readWrite(r, x.Asked, &x.Op)
+		err := readWrite(r, x.WireOpcode, &x.Op)
 		// Outside a multi, the opcode decides whether it is a container.
-		if x.Asked == zkops.OpCreateContainer && x.Op.Mode == tree.Persistent {
+		if x.WireOpcode == zkops.OpCreateContainer && x.Op.Mode == tree.Persistent {
 			x.Op.Mode = tree.Container
-		} else if x.Asked != zkops.OpCreateContainer && x.Op.Mode == tree.Container {
+		} else if x.WireOpcode != zkops.OpCreateContainer && x.Op.Mode == tree.Container {
 			x.Op.Mode = tree.Persistent
 		}
 		x.Opcode = zkops.OpcodeOf(&x.Op)
@@ -115,7 +115,7 @@ func (x *Exchange) readMulti(r *jute.Reader) error {
 			return err
 		}
 		x.steps = append(x.steps, code)
-		switch reading := x.Asked == zkops.OpMultiRead; {
+		switch reading := x.WireOpcode == zkops.OpMultiRead; {
 		case reading && (code == zkops.OpGetData || code == zkops.OpGetChildren):
 			x.Reads = append(x.Reads, backend.Read{Opcode: code, Path: readPath(r)})
 			r.Bool()
@@ -140,7 +140,7 @@ func isMultiStep(code zkops.Opcode) bool {
 func (x *Exchange) readWatches(r *jute.Reader) {
 	x.Extras = &backend.Extras{Since: r.Long()}
 	lists := setWatchesLists[:]
-	if x.Asked == zkops.OpSetWatches {
+	if x.WireOpcode == zkops.OpSetWatches {
 		lists = lists[:3]
 	}
 	for _, mode := range lists {
@@ -184,13 +184,13 @@ func (x *Exchange) AppendReply(dst []byte, zxid int64, code Code) []byte {
 	}
 	dst = ReplyHeader{x.Xid, zxid, code}.Append(dst)
 	switch {
-	case x.Asked == zkops.OpSASL:
+	case x.WireOpcode == zkops.OpSASL:
 		dst = jute.AppendBuffer(dst, x.Token)
 	case code != 0:
-	case x.Asked == zkops.OpMulti || x.Asked == zkops.OpMultiRead:
+	case x.WireOpcode == zkops.OpMulti || x.WireOpcode == zkops.OpMultiRead:
 		dst = x.appendMulti(dst)
 	default:
-		dst = appendBody(dst, x.Asked, &x.Call)
+		dst = appendBody(dst, x.WireOpcode, &x.Call)
 	}
 	return EndFrame(dst, start)
 }
@@ -234,7 +234,7 @@ func appendBody(dst []byte, asked zkops.Opcode, c *backend.Call) []byte {
 func (x *Exchange) appendMulti(dst []byte) []byte {
 	c := new(backend.Call)
 	for i, step := range x.steps {
-		if x.Asked == zkops.OpMultiRead {
+		if x.WireOpcode == zkops.OpMultiRead {
 			c.Response = x.Answers[i]
 		} else {
 			c.Path, c.Stat = x.Results[i].Path, x.Results[i].Stat

@@ -8,26 +8,29 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/internal/server/store"
-	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/watch"
 	"github.com/zooid/zooid/zab"
 )
 
-// The words that look into the state.
+// This file has the four-letter words that inspect the replicated state or the watches.
 
+// mntr lists metrics for monitoring, one to a line.
 func (s *Server) mntr(out *bytes.Buffer) {
-	t, conns, counts, status := s.stats.read(), s.connections(), s.Pipeline.Store().Counts(), s.Replicator.Status()
+	traffic := s.stats.read()
+	conns := s.connections()
+	counts := s.Pipeline.Store().Counts()
+	status := s.Replicator.Status()
 	put := func(key string, value any) { fmt.Fprintf(out, "zk_%s\t%v\n", key, value) }
 	put("version", version)
 	put("server_state", s.mode())
-	put("avg_latency", fmt.Sprintf("%.4f", t.meanMillis()))
-	put("min_latency", t.minLatency.Milliseconds())
-	put("max_latency", t.maxLatency.Milliseconds())
-	put("packets_received", t.received)
-	put("packets_sent", t.sent)
+	put("avg_latency", fmt.Sprintf("%.4f", traffic.meanMillis()))
+	put("min_latency", traffic.minLatency.Milliseconds())
+	put("max_latency", traffic.maxLatency.Milliseconds())
+	put("packets_received", traffic.received)
+	put("packets_sent", traffic.sent)
 	put("num_alive_connections", len(conns))
 	put("outstanding_requests", s.outstanding(conns))
-	put("znode_count", counts.Znodes+1)
+	put("znode_count", counts.Znodes+1) // ZooKeeper counts the root twice
 	put("watch_count", counts.Watches)
 	put("global_sessions", counts.Sessions)
 	put("local_sessions", 0)
@@ -36,15 +39,17 @@ func (s *Server) mntr(out *bytes.Buffer) {
 		put("ephemerals_count", v.Machine.Tree.EphemeralCount())
 		put("approximate_data_size", v.Machine.Tree.Bytes())
 	})
-	seated, roles := 0, map[zab.Role]int{}
+	voters := 0
+	roles := map[zab.Role]int{}
 	for _, n := range status.Nodes {
-		if roles[n.Role]++; n.Seated {
-			seated++
+		roles[n.Role]++
+		if n.Seated {
+			voters++
 		}
 	}
 	if !s.Standalone {
 		put("peer_state", string(status.Role)+" - broadcast")
-		put("quorum_size", seated)
+		put("quorum_size", voters)
 	}
 	if !s.Standalone && status.Role == zab.Leading {
 		put("learners", roles[zab.Following]+roles[zab.Observing])
@@ -53,11 +58,12 @@ func (s *Server) mntr(out *bytes.Buffer) {
 	}
 }
 
+// hash shows the last applied zxid and the state's digest.
 func (s *Server) hash(out *bytes.Buffer) {
 	s.Pipeline.Store().View(func(v *store.View) { fmt.Fprintf(out, "%x: %d\n", v.Machine.Zxid, v.Machine.Digest()) })
 }
 
-// dump has the form that ZooKeeper's followers print.
+// dump lists the sessions and their ephemeral znodes, in the format that a ZooKeeper follower uses.
 func (s *Server) dump(out *bytes.Buffer) {
 	owned := map[string][]string{}
 	s.Pipeline.Store().View(func(v *store.View) {
@@ -75,37 +81,45 @@ func (s *Server) dump(out *bytes.Buffer) {
 
 func sessionName(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 
-// dataWatches leaves out watches on children, as ZooKeeper's words do.
+// dataWatches returns the watched paths of each session, the watching sessions of each path, and the number
+// of watches. Like ZooKeeper's four-letter words, it leaves out child watches.
 func (s *Server) dataWatches() (bySession, byPath map[string][]string, total int) {
 	bySession, byPath = map[string][]string{}, map[string][]string{}
 	s.Pipeline.Store().View(func(v *store.View) {
 		for id, w := range v.Watches() {
-			if name := sessionName(id); w.Mode != watch.Children {
-				bySession[name], byPath[w.Path] = append(bySession[name], w.Path), append(byPath[w.Path], name)
-				total++
+			if w.Mode == watch.Children {
+				continue
 			}
+			name := sessionName(id)
+			bySession[name] = append(bySession[name], w.Path)
+			byPath[w.Path] = append(byPath[w.Path], name)
+			total++
 		}
 	})
 	return bySession, byPath, total
 }
 
+// wchs summarises the watches.
 func (s *Server) wchs(out *bytes.Buffer) {
 	bySession, byPath, total := s.dataWatches()
 	fmt.Fprintf(out, "%d connections watching %d paths\nTotal watches:%d\n", len(bySession), len(byPath), total)
 }
 
+// wchc lists the watches by session.
 func (s *Server) wchc(out *bytes.Buffer) {
 	bySession, _, _ := s.dataWatches()
 	writeGroups(out, bySession)
 	out.WriteString("\n")
 }
 
+// wchp lists the watches by path.
 func (s *Server) wchp(out *bytes.Buffer) {
 	_, byPath, _ := s.dataWatches()
 	writeGroups(out, byPath)
 	out.WriteString("\n")
 }
 
+// writeGroups writes each group's name and then its items, indented. Both are sorted.
 func writeGroups(out *bytes.Buffer, groups map[string][]string) {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		fmt.Fprintln(out, printable(name))
@@ -115,44 +129,11 @@ func writeGroups(out *bytes.Buffer, groups map[string][]string) {
 	}
 }
 
-// printable quotes a watched path that could play tricks on a terminal: such paths
-// are not validated.
+// printable quotes s if it has characters that need escaping. Watched paths are not validated, so a client
+// could otherwise send control sequences to the terminal of an operator.
 func printable(s string) string {
 	if quoted := fmt.Sprintf("%q", s); len(quoted) != len(s)+2 {
 		return quoted
 	}
 	return s
-}
-
-func abbreviation(op zkops.Opcode) string {
-	switch op {
-	case 0:
-		return "SESS"
-	case zkops.OpPing:
-		return "PING"
-	case zkops.OpCreate, zkops.OpCreate2, zkops.OpCreateContainer, zkops.OpCreateTTL:
-		return "CREA"
-	case zkops.OpDelete:
-		return "DELE"
-	case zkops.OpExists:
-		return "EXIS"
-	case zkops.OpGetData:
-		return "GETD"
-	case zkops.OpSetData:
-		return "SETD"
-	case zkops.OpGetACL:
-		return "GETA"
-	case zkops.OpSetACL:
-		return "SETA"
-	case zkops.OpGetChildren, zkops.OpGetChildren2:
-		return "GETC"
-	case zkops.OpSync:
-		return "SYNC"
-	case zkops.OpMulti, zkops.OpMultiRead:
-		return "MULT"
-	case zkops.OpSetWatches, zkops.OpSetWatches2:
-		return "SETW"
-	default:
-		return "NA"
-	}
 }

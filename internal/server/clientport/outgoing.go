@@ -1,0 +1,77 @@
+package clientport
+
+import (
+	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/watch"
+)
+
+// Estimates of memory use, in bytes.
+const (
+	// itemOverhead is charged for each outgoing, and for each ACL entry, watch or read that a request lists.
+	itemOverhead = 96
+	// requestOverhead is charged for each request and each step of a multiRead. A step of a multi costs half.
+	requestOverhead = 400
+)
+
+// An outgoing is a reply or a watch event that is waiting to be sent. A reply refers to the tree's own data and
+// does not copy it. Nothing is encoded until the writer is ready to send it.
+type outgoing struct {
+	request *request // the completed request, or nil for an event
+
+	// These fields describe an event.
+	event watch.EventType
+	zxid  int64
+	path  string
+}
+
+// A cost is the estimated size of one or more outgoings, in bytes.
+type cost struct {
+	held   int // memory in use now, not counting what is shared with the tree
+	copied int // further memory that encoding will use, for what it copies from the tree
+	unsent int // held and copied, plus znode data that does not count as copied; this drives backpressure
+}
+
+func (c *cost) add(other cost) {
+	c.held += other.held
+	c.copied += other.copied
+	c.unsent += other.unsent
+}
+
+func (c *cost) subtract(other cost) {
+	c.held -= other.held
+	c.copied -= other.copied
+	c.unsent -= other.unsent
+}
+
+// cost must return the same result when o leaves the outbox as when it entered.
+func (o *outgoing) cost() cost {
+	c := cost{held: itemOverhead + len(o.path)}
+	req := o.request
+	if req != nil {
+		c.held += requestOverhead + len(req.Op.Path) + len(req.Path) + requestOverhead/2*len(req.Ops)
+		// This data is either small or sent without a copy: see writer.sendLarge.
+		c.unsent = req.Data.Len()
+		c.addLists(&req.Response)
+	}
+	if req != nil && req.Extras != nil {
+		c.held += req.frameSize + itemOverhead*(len(req.Watches)+len(req.Reads)) + requestOverhead*len(req.Answers)
+		for i := range req.Answers {
+			c.copied += req.Answers[i].Data.Len()
+			c.addLists(&req.Answers[i])
+		}
+	}
+	c.unsent += c.held + c.copied
+	return c
+}
+
+// addLists adds the cost of a response's children and ACL.
+func (c *cost) addLists(r *backend.Response) {
+	const stringHeaderSize, lengthSize = 16, 4
+	c.held += stringHeaderSize*len(r.Children) + itemOverhead*len(r.ACL)
+	for _, name := range r.Children {
+		c.copied += lengthSize + len(name)
+	}
+	for _, entry := range r.ACL {
+		c.copied += len(entry.ID)
+	}
+}
