@@ -7,34 +7,16 @@ import (
 	"slices"
 )
 
-// A node knows a peer's address from up to three sources. The operator's list and the
-// membership are trusted: whoever answers there may hold that peer's seat. Addresses that
-// other nodes mention only help a node to find a leader.
+// A node can learn a peer's address from three sources:
+//
+//   - The listed address is the one in Config.Peers, which the operator wrote.
+//   - The recorded address is the one in the membership.
+//   - Other nodes mention the addresses that they know in their profiles.
+//
+// Listed and recorded addresses are trusted: a process that answers at one is accepted as that peer, and its disk
+// may be admitted. An address that another node mentions is not trusted, and is only dialled to find other nodes.
 
-// maxAddrsPerPeer bounds the addresses that are dialled for one id.
-const maxAddrsPerPeer = 6
-
-// Routes tells the driver which connections to keep up.
-type Routes struct {
-	// Listen is the node's own address, or "" if it needs no port.
-	Listen string
-	// Dials has each peer's best address first.
-	Dials []Dial
-	// Protocol is the version of the protocol that is in force.
-	Protocol int
-}
-
-// A Dial is an address to try again and again. The driver reports a connection with
-// [Core.Connected], and makes none to a peer that has one.
-type Dial struct {
-	ID   int
-	Addr string
-	// Probe asks who answers at the address, on a connection that is closed at once. The
-	// driver reports the answer with [Core.Probed].
-	Probe bool
-}
-
-// An Address is where a node's peers can find another.
+// An Address says where the node with the given ID can be dialled.
 type Address struct {
 	ID   int
 	Addr string
@@ -42,10 +24,8 @@ type Address struct {
 	Recorded bool
 }
 
-// Routes returns the present routes, and a number that changes whenever they do.
-func (c *Core) Routes() (Routes, uint64) { return c.published.routes, c.published.routesVersion }
-
-// dialable returns "" for a wildcard, which is how some nodes list themselves.
+// dialable returns addr, or "" if its host is a wildcard such as 0.0.0.0. A node may list itself with a wildcard,
+// which it can bind but its peers cannot dial.
 func dialable(addr string) string {
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
@@ -63,17 +43,19 @@ func dialable(addr string) string {
 	return addr
 }
 
-// votingSeats yields the seats of all who vote now or may still have to, newest first.
-func (c *Core) votingSeats(yield func(Member) bool) {
+// votingMembers iterates over the members that vote in the last membership, and then over those that vote in the
+// committed one, which applies again if the last one is truncated. An id may appear more than once, and its newest
+// entry comes first.
+func (c *Core) votingMembers(yield func(Member) bool) {
 	m := c.history.membership()
-	var committed []Member
-	// The seats of the ensemble that this one was copied from are the originals'.
-	if settled := c.history.settled(); settled.Cluster == m.Cluster {
-		committed = settled.Members
+	var committedMembers []Member
+	// During a rebootstrap the committed membership is the parent's, and has the addresses of the original nodes.
+	if committed := c.history.committedMembership(); committed.Cluster == m.Cluster {
+		committedMembers = committed.Members
 	}
-	for _, seats := range [][]Member{m.Members, m.OutgoingMembers, committed} {
-		for _, s := range seats {
-			if !s.Observer && !yield(s) {
+	for _, members := range [][]Member{m.Members, m.OutgoingMembers, committedMembers} {
+		for _, member := range members {
+			if !member.Observer && !yield(member) {
 				return
 			}
 		}
@@ -82,15 +64,15 @@ func (c *Core) votingSeats(yield func(Member) bool) {
 
 // recordedAddr returns a voter's address in the membership, or "".
 func (c *Core) recordedAddr(id int) string {
-	for s := range c.votingSeats {
-		if s.ID == id {
-			return s.Addr
+	for member := range c.votingMembers {
+		if member.ID == id {
+			return member.Addr
 		}
 	}
 	return ""
 }
 
-// ownAddr returns the address that this node is to be found at, which may be a wildcard.
+// ownAddr returns this node's own address, which may be a wildcard, or "" if it has none.
 func (c *Core) ownAddr() string {
 	if addr := c.Peers[c.ID]; addr != "" || len(c.Peers) == 0 {
 		return addr
@@ -98,45 +80,56 @@ func (c *Core) ownAddr() string {
 	if addr := c.recordedAddr(c.ID); addr != "" {
 		return addr
 	}
-	// An observer that is about to be promoted must listen, so that the voters can try it.
-	return FindMember(c.candidates(), c.ID).Addr
+	// An observer that is about to be promoted must listen, so that the voters can probe it.
+	return FindMember(c.membersToProbe(), c.ID).Addr
 }
 
-// distrustsRecord reports whether this node may be a copy that runs beside the original
-// ensemble. Then the recorded addresses are the originals', and it must leave them alone.
-func (c *Core) distrustsRecord() bool {
+// mayBeStrayCopy reports whether this node may be a copy that runs while the original ensemble is still running.
+// The recorded addresses would then belong to the original nodes, and this node must not dial or trust them.
+//
+// The doubt begins when the disk takes a new id. It ends when the node has served with that id, or is confirmed to
+// be at its recorded address.
+func (c *Core) mayBeStrayCopy() bool {
 	if len(c.identity.Former) == 0 || c.notes.Served == c.identity.Disk {
 		return false
 	}
 	own := dialable(c.Peers[c.ID])
-	atRecordedAddress := c.confirmed && own != "" && own == c.recordedAddr(c.ID)
+	atRecordedAddress := c.addrConfirmed && own != "" && own == c.recordedAddr(c.ID)
 	return !atRecordedAddress
 }
 
-// listedAddr returns the operator's address for a node, unless the membership's is the later word.
+// listedAddr returns the address that the operator has listed for a node, or "" if there is none or it is
+// superseded.
+//
+// In a dynamic membership, addresses change by request and the lists go out of date, so the recorded address
+// supersedes the listed one. The exceptions are an entry that the operator edited after that address was recorded,
+// and a node that may be a stray copy.
 func (c *Core) listedAddr(id int) string {
 	recorded := c.recordedAddr(id)
-	edited := slices.ContainsFunc(c.notes.Listed, func(l ListedPeer) bool { return l.ID == id && l.Edited && l.Overrides == recorded })
-	if c.Dynamic && !edited && dialable(recorded) != "" && !c.distrustsRecord() {
+	edited := slices.ContainsFunc(c.notes.Listed, func(l ListedPeer) bool {
+		return l.ID == id && l.Edited && l.Overrides == recorded
+	})
+	if c.Dynamic && !edited && dialable(recorded) != "" && !c.mayBeStrayCopy() {
 		return ""
 	}
 	return dialable(c.Peers[id])
 }
 
-// trustedAddrs returns the addresses at which a node's seat may be taken, best first.
+// trustedAddrs returns the addresses at which a process is accepted as the node with the given id, best first.
 func (c *Core) trustedAddrs(id int) []string {
 	addrs := addAddr(nil, c.listedAddr(id))
-	if c.distrustsRecord() {
+	if c.mayBeStrayCopy() {
 		return addrs
 	}
-	for s := range c.votingSeats {
-		if s.ID == id {
-			addrs = addAddr(addrs, s.Addr)
+	for member := range c.votingMembers {
+		if member.ID == id {
+			addrs = addAddr(addrs, member.Addr)
 		}
 	}
 	return addrs
 }
 
+// addAddr appends addr to addrs, unless it is empty, a wildcard, or already present.
 func addAddr(addrs []string, addr string) []string {
 	if dialable(addr) == "" || slices.Contains(addrs, addr) {
 		return addrs
@@ -144,14 +137,15 @@ func addAddr(addrs []string, addr string) []string {
 	return append(addrs, addr)
 }
 
-// knownAddresses returns the trusted addresses of the voters and of the listed nodes.
+// knownAddresses returns the trusted addresses of the voters and of the listed nodes. In a dynamic membership, a
+// node that has a link leaves out the listed nodes that are not voters.
 func (c *Core) knownAddresses() (known []Address) {
 	var ids []int
-	if !c.Dynamic || c.delivery.link.ID == 0 {
+	if !c.Dynamic || !c.hasLink() {
 		ids = slices.Collect(maps.Keys(c.Peers))
 	}
-	for s := range c.votingSeats {
-		ids = append(ids, s.ID)
+	for member := range c.votingMembers {
+		ids = append(ids, member.ID)
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
@@ -160,61 +154,4 @@ func (c *Core) knownAddresses() (known []Address) {
 		}
 	}
 	return known
-}
-
-// planRoutes is given the result of knownAddresses.
-func (c *Core) planRoutes(known []Address) Routes {
-	routes := Routes{Listen: c.ownAddr(), Protocol: c.inForce().Protocol}
-	if c.history.membership().restored() {
-		for _, a := range c.notes.FormerVoters {
-			c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr, Probe: true})
-		}
-	}
-	if len(c.Peers) == 0 {
-		return routes
-	}
-	leaderless := c.delivery.link.ID == 0
-	for _, a := range known {
-		c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr})
-		// A voter that will not connect may have gone on in another ensemble, with copies of this one.
-		if a.Recorded && !leaderless && routes.Protocol >= 2 && c.peer(a.ID) == nil {
-			c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr, Probe: true})
-		}
-	}
-	if leaderless {
-		for _, l := range c.notes.Listed {
-			c.addDial(&routes, Dial{ID: l.ID, Addr: l.Addr})
-		}
-	}
-	for _, p := range c.peers {
-		for _, a := range p.profile.Addresses {
-			// A leader whose own list is out of date still has to meet the new nodes.
-			newcomer := c.lead != nil && !c.Dynamic && !c.history.membership().seats(a.ID)
-			if p.reachable() && (leaderless || newcomer) {
-				c.addDial(&routes, Dial{ID: a.ID, Addr: a.Addr})
-			}
-		}
-		for _, addr := range c.addrsToProbe(p) {
-			c.addDial(&routes, Dial{ID: p.id, Addr: addr, Probe: true})
-		}
-	}
-	return routes
-}
-
-func (c *Core) addDial(routes *Routes, d Dial) {
-	if d.ID == c.ID || d.ID < 1 || d.ID > MaxID || dialable(d.Addr) == "" {
-		return
-	}
-	count := 0
-	for _, other := range routes.Dials {
-		if other == d {
-			return
-		}
-		if other.ID == d.ID && other.Probe == d.Probe {
-			count++
-		}
-	}
-	if count < maxAddrsPerPeer {
-		routes.Dials = append(routes.Dials, d)
-	}
 }

@@ -1,56 +1,65 @@
 package core
 
-// A question is answered only after a round, a number that a quorum has echoed
-// and that the leader first sent after the question arrived. No later leader
-// can have been established by the time that the question was asked.
+// A leader may have been replaced without knowing it, and an answer from its state could then be stale. So before
+// it answers a question, it confirms with a heartbeat round that it still leads, as in Raft's read-index protocol:
+//
+//  1. When the question arrives, the leader assigns it the next round number, which it has not sent yet.
+//  2. The leader sends that number in a Proposal to each voter, and each voter echoes it in an Ack.
+//  3. When a quorum has echoed the number, the leader answers.
+//
+// Each of those voters still followed this leader after the question arrived. A later leader needs the promise of
+// at least one of them, so none was established when the question was asked. The argument uses no clock.
 
+// barrier is the leader's state for heartbeat rounds.
 type barrier struct {
-	begun, wanted uint64
-	waiting       []PendingQuestion // by ascending round
+	begun   uint64            // the latest round that has been put in a message
+	wanted  uint64            // the round that the newest question needs: begun or begun+1
+	waiting []PendingQuestion // by ascending round
 }
 
-// An PendingQuestion is a question on the leader.
+// A PendingQuestion is a question that the leader has received and not yet answered.
 type PendingQuestion struct {
 	Question
-	asker *learner // nil for the leader itself
-	link  uint64
-	round uint64
-	after Zxid
+	asker *learner // nil if the leader itself asked
+	link  uint64   // the leader's link when the question arrived
+	round uint64   // the heartbeat round that a quorum must echo
+	after Zxid     // for a barrier, the zxid that the asking node must apply
 }
 
-// begin returns the round to put in a message. All the questions that arrived
-// since the last message share one.
+// begin returns the round to put in a message. All the questions that have arrived since the last message share
+// one round.
 func (b *barrier) begin() uint64 {
 	b.begun = b.wanted
 	return b.begun
 }
 
-// Ask sends a question through the given link, and reports whether that is still
-// the node's link. Unless the link ends first, the answer is delivered.
+// Ask sends a question to the leader through the given link. It returns false, and does nothing, if that link has
+// ended. The answer appears in a later [Delivery], unless the link ends first.
 func (c *Core) Ask(link uint64, q Question) bool {
-	if !c.linked(link) {
+	if !c.isCurrentLink(link) {
 		return false
 	}
 	if c.lead == nil {
 		c.follow.send(&q)
 		return true
 	}
-	c.enquire(nil, q)
+	c.onQuestion(nil, q)
 	if q.Successor != 0 {
-		c.settle()
+		c.step()
 	} else {
-		c.steerBarrier()
+		c.advanceBarrier()
 	}
 	return true
 }
 
-func (c *Core) enquire(asker *learner, q Question) {
-	// A retiring leader has dropped proposals that a flush would claim to cover.
-	if c.lead.retiring != "" || c.delivery.link.ID == 0 {
+// onQuestion handles a question on the leader. asker is nil if the leader itself asks.
+func (c *Core) onQuestion(asker *learner, q Question) {
+	// A retiring leader drops proposals, so it must not answer a Flush barrier, which would claim to cover them.
+	if c.lead.retiring != "" || !c.hasLink() {
 		return
 	}
 	if q.Change != nil {
-		c.reply(PendingQuestion{asker: asker}, Answer{ID: q.ID, Data: c.change(q.Change).encode()})
+		c.reply(PendingQuestion{asker: asker}, Answer{ID: q.ID, Data: c.onChangeRequest(q.Change).encode()})
 		return
 	}
 	if q.Successor != 0 {
@@ -59,45 +68,50 @@ func (c *Core) enquire(asker *learner, q Question) {
 	}
 	b := &c.lead.barrier
 	b.wanted = b.begun + 1
-	e := PendingQuestion{Question: q, asker: asker, link: c.delivery.link.ID, round: b.wanted, after: c.history.committed}
+	after := c.history.committed
 	if q.Flush {
-		e.after = c.history.last
+		after = c.history.last
 	}
-	b.waiting = append(b.waiting, e)
+	pending := PendingQuestion{Question: q, asker: asker, link: c.delivery.link.ID, round: b.wanted, after: after}
+	b.waiting = append(b.waiting, pending)
 }
 
+// roundDue reports whether a learner is an active voter that has not been sent the wanted round.
 func (c *Core) roundDue(l *learner) bool {
-	return l.toldRound < c.lead.barrier.wanted && c.electorate().counts(l.who)
+	return l.sentRound < c.lead.barrier.wanted && c.quorumConfig().isActiveVoter(l.who)
 }
 
-func (c *Core) steerBarrier() {
+// advanceBarrier handles the questions whose round a quorum has echoed. It answers the barriers, and delivers the
+// questions that have data to the application.
+func (c *Core) advanceBarrier() {
 	b := &c.lead.barrier
 	if len(b.waiting) == 0 {
 		return
 	}
-	confirmed := uint64(c.agreed(int64(b.wanted), synced, func(l *learner) int64 { return int64(l.ackedRound) }))
+	confirmed := uint64(c.quorumValue(int64(b.wanted), synced, func(l *learner) int64 { return int64(l.ackedRound) }))
 	for len(b.waiting) > 0 && b.waiting[0].round <= confirmed {
-		e := b.waiting[0]
+		q := b.waiting[0]
 		b.waiting = b.waiting[1:]
-		if len(e.Data) == 0 {
-			c.reply(e, Answer{ID: e.ID, After: e.after})
+		if len(q.Data) == 0 {
+			c.reply(q, Answer{ID: q.ID, After: q.after})
 		} else {
-			c.delivery.enquiries = append(c.delivery.enquiries, e)
+			c.delivery.questions = append(c.delivery.questions, q)
 		}
 	}
 }
 
-// Respond sends the application's answer to a delivered enquiry.
-func (c *Core) Respond(e PendingQuestion, data []byte) {
-	if c.linked(e.link) {
-		c.reply(e, Answer{ID: e.ID, Data: data})
+// Respond sends the application's answer to a delivered question. It does nothing if the leader's link has ended.
+func (c *Core) Respond(q PendingQuestion, data []byte) {
+	if c.isCurrentLink(q.link) {
+		c.reply(q, Answer{ID: q.ID, Data: data})
 	}
 }
 
-func (c *Core) reply(e PendingQuestion, a Answer) {
-	if e.asker == nil {
+// reply sends an answer to the node that asked, unless that node's sync attempt has ended.
+func (c *Core) reply(q PendingQuestion, a Answer) {
+	if q.asker == nil {
 		c.delivery.addAnswer(a)
-	} else if e.asker.peer.learner == e.asker {
-		e.asker.send(&a)
+	} else if q.asker.peer.learner == q.asker {
+		q.asker.send(&a)
 	}
 }

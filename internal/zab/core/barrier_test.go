@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// An echo shows only that the leader still led when its round began. The invariant "fresh
-// barrier" fails if the late one here passes the second barrier too.
-func TestLateEchoConfirmsNoBarrierThatWasAskedForAfterItsRound(t *testing.T) {
+// An echo shows only that the leader still led when that heartbeat round began. If the delayed echo in this test
+// also confirmed the second barrier, the invariant "fresh barrier" would fail.
+func TestDelayedEchoDoesNotConfirmALaterBarrier(t *testing.T) {
 	c := newCluster(3, 3)
 	n1, n2, deposed := c.node(1), c.node(2), c.node(3)
 	require.NoError(t, firstViolation(func() {

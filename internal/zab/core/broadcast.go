@@ -1,27 +1,30 @@
 package core
 
-// cursor is how far one learner has got in the leader's log.
+// A cursor tracks how much of the leader's log has been sent to one learner.
 type cursor struct {
 	// Invariant: acked <= sent.
 	sent, acked Zxid
-	window      []flight // the batches in (acked, sent]
+	// window holds the batches in (acked, sent], and windowBytes is their total weight. The leader sends no
+	// more records while windowBytes is at or above Limits.WindowBytes.
+	window      []inflightBatch
 	windowBytes int
-	fetching    bool
+	fetching    bool // a Fetch for this learner is in progress
 
-	toldCommit            Zxid
-	toldRound, ackedRound uint64
+	sentCommit            Zxid   // the commit point in the last Proposal
+	sentRound, ackedRound uint64 // heartbeat rounds; see barrier.go
 }
 
-type flight struct {
+// An inflightBatch describes the records of one Proposal that the learner has not fully acknowledged.
+type inflightBatch struct {
 	last  Zxid
 	bytes int
 }
 
-// Propose submits data through the given link, and reports whether that is
-// still the node's link. What a link carries commits in order, and its end may
-// lose a suffix. now is the wall clock in milliseconds.
+// Propose submits data through the given link. It returns false, and does nothing, if that link has ended. The
+// proposals of one link commit in order. When the link ends, any suffix of them may be lost. now is the wall clock
+// in milliseconds.
 func (c *Core) Propose(link uint64, data []byte, now int64) bool {
-	if !c.linked(link) {
+	if !c.isCurrentLink(link) {
 		return false
 	}
 	if c.lead != nil {
@@ -29,20 +32,21 @@ func (c *Core) Propose(link uint64, data []byte, now int64) bool {
 		return true
 	}
 	f := c.follow
-	batch, ok := f.leader.newest().Body.(*Forward)
+	batch, ok := f.leader.lastQueued().Body.(*Forward)
 	if !ok || batch.size >= c.Limits.BatchBytes {
 		batch = &Forward{}
 		f.send(batch)
 	}
 	batch.size += weight(data)
-	m := f.leader.newest()
+	m := f.leader.lastQueued()
 	m.Records = append(m.Records, Record{Data: data})
 	return true
 }
 
-// propose drops data if the leader is retiring: every link ends soon after.
+// propose appends a record to the leader's history. A retiring leader drops the data, which is allowed because
+// every link to it is about to end.
 func (c *Core) propose(data []byte, now int64) {
-	if c.delivery.link.ID == 0 {
+	if !c.hasLink() {
 		return
 	}
 	if z, ok := c.nextZxid(); ok {
@@ -50,49 +54,58 @@ func (c *Core) propose(data []byte, now int64) {
 	}
 }
 
-// horizon is how far a learner may be fed: an observer gets only what has
-// committed.
-func (c *Core) horizon(l *learner) Zxid {
-	if c.electorate().seats(l.who.ID) {
+// sendLimit returns the greatest zxid that may be sent to a learner. An observer gets only committed records.
+func (c *Core) sendLimit(l *learner) Zxid {
+	if c.quorumConfig().isConfiguredVoter(l.who.ID) {
 		return c.history.last
 	}
 	return c.history.committed
 }
 
+// wantsRecords reports whether a learner lacks records that may be sent to it now.
 func (c *Core) wantsRecords(l *learner) bool {
-	return l.phase >= syncing && !l.fetching && l.windowBytes < c.Limits.WindowBytes && l.sent < c.horizon(l)
+	return l.phase >= syncing && !l.fetching && l.windowBytes < c.Limits.WindowBytes && l.sent < c.sendLimit(l)
 }
 
 func (c *Core) cachedRecordsDue(l *learner) bool {
 	return l.sent >= c.history.cacheBase && c.wantsRecords(l)
 }
 
+// proposalDue reports whether the leader has cached records, a commit point or a heartbeat round to send to a
+// learner. l may be nil. Records that are no longer cached are sent when a Fetch completes.
 func (c *Core) proposalDue(l *learner) bool {
-	return l != nil && l.phase >= syncing &&
-		(c.cachedRecordsDue(l) || l.toldCommit < min(c.history.committed, l.sent) || c.roundDue(l))
+	if l == nil || l.phase < syncing {
+		return false
+	}
+	commitDue := l.sentCommit < min(c.history.committed, l.sent)
+	return c.cachedRecordsDue(l) || commitDue || c.roundDue(l)
 }
 
 func (c *Core) sendProposal(l *learner) {
 	var records []Record
 	var bytes int
 	if c.cachedRecordsDue(l) {
-		records, bytes = c.history.cached(l.sent, c.horizon(l), c.Limits.BatchBytes)
+		records, bytes = c.history.cached(l.sent, c.sendLimit(l), c.Limits.BatchBytes)
 	}
 	c.sendRecords(l, records, bytes)
 }
 
+// sendRecords queues a Proposal with the given records, which may be none. bytes is their weight. The commit point
+// in the message never exceeds what the learner has been sent.
 func (c *Core) sendRecords(l *learner, records []Record, bytes int) {
 	prev := l.sent
 	if len(records) > 0 {
 		l.sent = lastOf(records)
-		l.window = append(l.window, flight{l.sent, bytes})
+		l.window = append(l.window, inflightBatch{l.sent, bytes})
 		l.windowBytes += bytes
 	}
-	l.toldCommit, l.toldRound = min(c.history.committed, l.sent), c.lead.barrier.begin()
-	l.send(&Proposal{Prev: prev, Commit: l.toldCommit, Round: l.toldRound})
-	l.peer.newest().Records = records
+	l.sentCommit = min(c.history.committed, l.sent)
+	l.sentRound = c.lead.barrier.begin()
+	l.send(&Proposal{Prev: prev, Commit: l.sentCommit, Round: l.sentRound})
+	l.peer.lastQueued().Records = records
 }
 
+// onProposal appends the leader's records to the learner's history, and advances the commit point.
 func (c *Core) onProposal(m *Proposal, records []Record) {
 	f, h := c.follow, &c.history
 	if !c.expect(f.phase >= syncing && m.Prev == h.last) {
@@ -111,11 +124,13 @@ func (c *Core) onProposal(m *Proposal, records []Record) {
 		h.append(r)
 	}
 	if c.expect(c.canCommit(m.Commit)) {
-		h.committed, f.round = max(h.committed, m.Commit), m.Round
+		h.committed = max(h.committed, m.Commit)
+		f.round = m.Round
 		c.adoptEpochOnceCaughtUp()
 	}
 }
 
+// logMembership puts a membership record into effect. It fails if the record needs a version that this node lacks.
 func (c *Core) logMembership(r Record) error {
 	if err := c.history.addMembership(r); err != nil {
 		return err
@@ -123,9 +138,12 @@ func (c *Core) logMembership(r Record) error {
 	return c.checkSupported(c.history.membership().InForce, "its ensemble")
 }
 
-// canCommit takes the leader's word for a zxid that damage hides.
+// canCommit is like history.canCommit, but also accepts a zxid in a damaged part of the log, where this node
+// cannot check it and trusts the leader.
 func (c *Core) canCommit(z Zxid) bool { return c.history.canCommit(z) || c.inGap(z) }
 
+// ack returns the acknowledgement that describes the learner now. NewLeader is acknowledged only once the leader's
+// epoch is durable as the current epoch.
 func (c *Core) ack() Ack {
 	f := c.follow
 	return Ack{Durable: c.history.durable, Synced: f.phase >= synced && c.epochs.Current == f.epoch, Round: f.round}
@@ -143,11 +161,13 @@ func (c *Core) sendAck() {
 }
 
 func (c *Core) onAck(l *learner, ack *Ack) {
-	if l.phase < syncing || ack.Durable > l.sent || !c.history.canCommit(ack.Durable) || ack.Round > l.toldRound {
+	acksUnsent := l.phase < syncing || ack.Durable > l.sent || ack.Round > l.sentRound
+	if acksUnsent || !c.history.canCommit(ack.Durable) {
 		c.dismiss(l)
 		return
 	}
-	l.acked, l.ackedRound = ack.Durable, ack.Round
+	l.acked = ack.Durable
+	l.ackedRound = ack.Round
 	for len(l.window) > 0 && l.window[0].last <= l.acked {
 		l.windowBytes -= l.window[0].bytes
 		l.window = l.window[1:]
@@ -157,11 +177,11 @@ func (c *Core) onAck(l *learner, ack *Ack) {
 	}
 }
 
-// steerCommit waits for the leader's own disk as well as for a quorum, so that
-// what the leader holds only in memory is bounded by what proposers have in
-// flight.
-func (c *Core) steerCommit() {
+// advanceCommit commits the records that are durable on a quorum and on the leader itself. Waiting for the
+// leader's disk bounds its memory: the records that it holds only in memory are uncommitted, and proposers limit
+// how many of those they have in flight.
+func (c *Core) advanceCommit() {
 	h := &c.history
-	stored := Zxid(c.agreed(int64(h.durable), synced, func(l *learner) int64 { return int64(l.acked) }))
+	stored := Zxid(c.quorumValue(int64(h.durable), synced, func(l *learner) int64 { return int64(l.acked) }))
 	h.committed = max(h.committed, min(stored, h.durable))
 }

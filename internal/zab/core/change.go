@@ -7,81 +7,55 @@ import (
 	"github.com/zooid/zooid/internal/base/msgpack"
 )
 
-// A leader changes the voters for three reasons: a request, the lists that the nodes run
-// with, or a voter's new disk. All three take the same two records, and in all three a node
-// gets a vote only when it has caught up and a majority of the voters have dialled it.
+// A leader changes the voters in three cases:
+//
+//   - The membership is dynamic, and an operator requests a change (see change_request.go).
+//   - The membership is not dynamic, and enough nodes have been restarted with a new list of members.
+//   - A configured voter has come back with a new disk id, which the leader then admits.
+//
+// All three use joint consensus, as described at Membership, and only one change is in progress at a time. In all
+// three a node becomes an active voter only after it has caught up, and a majority of the other voters have
+// dialled it. Otherwise the change could leave the ensemble with quorums that it cannot form.
 
-// candidateTicks is how long the voters go on trying the addresses in a request.
-const candidateTicks = 100
-
-// A Change asks for other seats, provided that the membership still has a version.
-type Change struct {
-	From    Zxid
-	Members []Member // by ascending id
-}
-
-// A Reply answers a request for a change of the members or of the leader.
-type Reply struct {
-	Decision Decision
-	// Node is the one that is Absent, Lagging or Unreached.
-	Node int
-}
-
-// A Decision is a kind of [Reply].
-type Decision byte
-
-// The rulings.
-const (
-	Proposed        Decision = iota
-	VersionConflict          // the version is another, or is about to be
-	NoQuorum                 // too few of the new voters are up to date with the leader
-	Static                   // the leader's membership follows its configuration
-	Absent                   // a new voter does not serve under the leader
-	Lagging                  // it does, and has not caught up yet
-	Unreached                // too few voters have dialled it at its address so far
-)
-
-func (v Reply) encode() []byte { return []byte{byte(v.Decision), byte(v.Node)} }
-
-// ParseReply reads the answer to a request.
-func ParseReply(answer []byte) Reply {
-	switch len(answer) {
-	case 0:
-		return Reply{Decision: VersionConflict}
-	case 1:
-		return Reply{Decision: Decision(answer[0])}
+// advanceMembership finishes a change of the membership, or starts at most one new change.
+func (c *Core) advanceMembership() {
+	m := c.history.membership()
+	if m.Zxid > c.history.committed || c.lead.retiring != "" {
+		return
 	}
-	return Reply{Decision: Decision(answer[0]), Node: int(answer[1])}
-}
-
-func (c *Core) steerMembership() {
-	switch m := c.history.membership(); {
-	case m.Zxid > c.history.committed || c.lead.retiring != "":
-	case m.Outgoing != nil:
-		c.proposeMembership(m.successor())
-	case !m.counts(c.self()):
+	if m.Outgoing != nil {
+		c.proposeMembership(m.draftNext())
+		return
+	}
+	if !m.isActiveVoter(c.self()) {
 		c.retire("is no longer a voter")
-	case c.admit():
-	case c.raiseVersions():
-	default:
-		c.followWishes()
+		return
 	}
+	if c.admit() {
+		return
+	}
+	if c.raiseVersions() {
+		return
+	}
+	c.adoptDesiredMembers()
 }
 
-// upToDate returns a node as it is now, if it is the leader or serves under it.
-func (c *Core) upToDate(id int) (who Voter, wish []Member, ok bool) {
+// servingVoter returns the current disk and the desired membership of a node that is this leader or is serving
+// under it. For any other node, ok is false and who has no disk.
+func (c *Core) servingVoter(id int) (who Voter, desired []Member, ok bool) {
 	if id == c.ID {
-		return c.self(), c.wish(), true
+		return c.self(), c.desiredMembers(), true
 	}
 	if p := c.peer(id); p != nil && p.learner != nil && p.learner.phase == serving {
-		return p.learner.who, p.learner.wish, true
+		return p.learner.who, p.learner.desired, true
 	}
 	return Voter{ID: id}, nil, false
 }
 
-// fitness returns Proposed if a node has stored all that was committed a moment ago.
-func (c *Core) fitness(id int) Decision {
-	if _, _, ok := c.upToDate(id); !ok {
+// checkCaughtUp returns Absent if a node is not serving under this leader, and Lagging if it has not stored a
+// recent commit point (see leadership.pastCommits). Otherwise it returns Proposed.
+func (c *Core) checkCaughtUp(id int) Decision {
+	if _, _, ok := c.servingVoter(id); !ok {
 		return Absent
 	}
 	if id != c.ID && c.peer(id).learner.acked < c.lead.pastCommits[0] {
@@ -90,18 +64,21 @@ func (c *Core) fitness(id int) Decision {
 	return Proposed
 }
 
-// admit starts to admit a voter that has come on a new disk, and reports whether there was
-// one. The joint record cannot commit on that voter's word, since the outgoing voters do not
-// count it.
+// admit looks for a configured voter that has caught up on a new disk, and proposes a joint membership with that
+// disk in place of the old one. It reports whether it found such a voter.
+//
+// The outgoing half of the joint membership still has the old disk. The new disk therefore cannot help to commit
+// its own admission: a majority of the old voters must do so without it.
 func (c *Core) admit() bool {
 	m := c.history.membership()
 	for i, v := range m.Voters {
-		who, _, _ := c.upToDate(v.ID)
-		if who == v || c.fitness(v.ID) != Proposed {
+		who, _, _ := c.servingVoter(v.ID)
+		if who == v || c.checkCaughtUp(v.ID) != Proposed {
 			continue
 		}
-		next := m.successor()
-		// Only a node that has brought its own files may name a new address for itself.
+		next := m.draftNext()
+		// A node's own claim to a new address is accepted only if the node has moved there with the voter's
+		// original files. Any other node must be reached at an address that the voters already trust.
 		p := c.peer(v.ID)
 		if addr := p.profile.Self.Addr; addr != "" && c.hasMoved(p) && c.reachedByMajority(m.Voters, v.ID, addr) {
 			c.recordAddr(&next, v.ID, addr)
@@ -120,148 +97,104 @@ func (c *Core) admit() bool {
 	return false
 }
 
-func (c *Core) wish() []Member {
+// desiredMembers returns the membership that this node is configured to want, or nil if the membership is dynamic.
+func (c *Core) desiredMembers() []Member {
 	if c.Dynamic {
 		return nil
 	}
 	return c.Members
 }
 
-// sameVoters compares ids alone: hosts may know each other by different addresses.
+// sameVoters reports whether two lists of members have the same voters. It compares only ids, because hosts may
+// know each other by different addresses. It runs in every step of a leader, so it does not allocate.
 func sameVoters(a, b []Member) bool {
-	next := func(seats *[]Member) (id int) {
-		for id == 0 && len(*seats) > 0 {
-			if !(*seats)[0].Observer {
-				id = (*seats)[0].ID
+	popVoterID := func(members *[]Member) (id int) {
+		for id == 0 && len(*members) > 0 {
+			if !(*members)[0].Observer {
+				id = (*members)[0].ID
 			}
-			*seats = (*seats)[1:]
+			*members = (*members)[1:]
 		}
 		return id
 	}
 	for {
-		if x, y := next(&a), next(&b); x != y || x == 0 {
-			return x == y
+		x := popVoterID(&a)
+		y := popVoterID(&b)
+		if x != y {
+			return false
+		}
+		if x == 0 {
+			return true
 		}
 	}
 }
 
-// followWishes makes the change that a quorum of the old voters and of the new are both
-// configured with.
-func (c *Core) followWishes() {
+// adoptDesiredMembers starts a change to the desired membership of some voter, if a majority of the old voters and
+// a majority of the new voters are all configured with the same voters.
+func (c *Core) adoptDesiredMembers() {
 	m := c.history.membership()
 	for _, v := range m.Voters {
-		_, wish, _ := c.upToDate(v.ID)
-		if c.Dynamic || len(wish) == 0 || sameVoters(wish, m.Members) {
+		_, desired, _ := c.servingVoter(v.ID)
+		if c.Dynamic || len(desired) == 0 || sameVoters(desired, m.Members) {
 			continue
 		}
-		next := c.joint(c.keepingAddresses(wish))
-		wanted := next.quorum(func(voter Voter) bool {
-			who, theirs, ok := c.upToDate(voter.ID)
-			return ok && who == voter && sameVoters(theirs, wish)
+		next := c.jointMembership(c.withRecordedAddrs(desired))
+		wanted := next.IsQuorum(func(voter Voter) bool {
+			who, theirs, ok := c.servingVoter(voter.ID)
+			return ok && who == voter && sameVoters(theirs, desired)
 		})
-		unfit := slices.ContainsFunc(next.Voters, func(voter Voter) bool {
-			return !m.counts(voter) && (c.fitness(voter.ID) != Proposed || !c.reachedByMajority(m.Voters, voter.ID, ""))
+		someNotReady := slices.ContainsFunc(next.Voters, func(voter Voter) bool {
+			if m.isActiveVoter(voter) {
+				return false
+			}
+			return c.checkCaughtUp(voter.ID) != Proposed || !c.reachedByMajority(m.Voters, voter.ID, "")
 		})
-		if wanted && !unfit {
+		if wanted && !someNotReady {
 			c.proposeChange(next)
 			return
 		}
 	}
 }
 
-// keepingAddresses returns seats with the recorded address of each voter that stays, since
-// the list that they come from may be out of date.
-func (c *Core) keepingAddresses(seats []Member) []Member {
-	seats = slices.Clone(seats)
-	for i, s := range seats {
-		if addr := c.recordedAddr(s.ID); !s.Observer && addr != "" {
-			seats[i].Addr = addr
+// withRecordedAddrs returns a copy of members in which each existing voter has its recorded address. The
+// configuration that members comes from may be out of date.
+func (c *Core) withRecordedAddrs(members []Member) []Member {
+	members = slices.Clone(members)
+	for i, member := range members {
+		if addr := c.recordedAddr(member.ID); !member.Observer && addr != "" {
+			members[i].Addr = addr
 		}
 	}
-	return seats
+	return members
 }
 
-func (c *Core) change(request *Change) Reply {
+// isNewVoterOrAddr reports whether a member is a voter that the membership lacks, or has at another address.
+func (c *Core) isNewVoterOrAddr(member Member) bool {
+	if member.Observer {
+		return false
+	}
+	return !c.history.membership().isConfiguredVoter(member.ID) || member.Addr != c.recordedAddr(member.ID)
+}
+
+// jointMembership returns the first record of a change to the given members. An existing voter whose address does
+// not change keeps its recorded disk. Any other voter gets the disk that it is serving with now.
+func (c *Core) jointMembership(members []Member) Membership {
 	m := c.history.membership()
-	if !c.Dynamic {
-		return Reply{Decision: Static}
-	}
-	if m.Zxid > c.history.committed || m.Outgoing != nil || m.Version != request.From {
-		return Reply{Decision: VersionConflict}
-	}
-	next := c.joint(request.Members)
-	if verdict := c.vet(&next); verdict.Decision != Proposed {
-		return verdict
-	}
-	if !next.quorum(func(voter Voter) bool {
-		who, _, ok := c.upToDate(voter.ID)
-		return ok && who == voter
-	}) {
-		return Reply{Decision: NoQuorum}
-	}
-	c.proposeChange(next)
-	return Reply{Decision: Proposed}
-}
-
-// vet checks the voters that are new or have a new address, and has the others try those
-// addresses. The asker repeats its request until they have.
-func (c *Core) vet(next *Membership) Reply {
-	c.lead.candidates = slices.DeleteFunc(slices.Clone(next.Members), func(s Member) bool { return !c.isNewVoterOrAddr(s) })
-	c.lead.candidatesUntil = c.ticks + candidateTicks
-	if c.publish() {
-		c.sendStatus()
-	}
-	for _, s := range c.lead.candidates {
-		if ruling := c.fitness(s.ID); ruling != Proposed {
-			return Reply{Decision: ruling, Node: s.ID}
-		}
-	}
-	for _, s := range c.lead.candidates {
-		judges := next.Outgoing
-		if len(judges) == 1 && s.ID == c.ID { // nobody else votes yet
-			if s.Addr == c.ownAddr() {
-				continue
-			}
-			judges = next.Voters
-		}
-		if !c.reachedByMajority(judges, s.ID, s.Addr) {
-			return Reply{Decision: Unreached, Node: s.ID}
-		}
-	}
-	return Reply{Decision: Proposed}
-}
-
-func (c *Core) isNewVoterOrAddr(s Member) bool {
-	return !s.Observer && (!c.history.membership().seats(s.ID) || s.Addr != c.recordedAddr(s.ID))
-}
-
-// candidates returns the seats that this node's leader wants tried.
-func (c *Core) candidates() []Member {
-	switch {
-	case c.follow != nil:
-		return c.follow.leader.profile.Candidates
-	case c.lead != nil && c.ticks <= c.lead.candidatesUntil:
-		return c.lead.candidates
-	}
-	return nil
-}
-
-// joint returns the first record of a change. A voter that stays at its address keeps its disk.
-func (c *Core) joint(seats []Member) Membership {
-	m := c.history.membership()
-	next := m.successor()
+	next := m.draftNext()
 	next.Version = 0
-	next.Members = seats
+	next.Members = members
 	next.Outgoing = m.Voters
 	next.Voters = nil
-	for _, id := range VoterIDs(seats) {
-		who, _, _ := c.upToDate(id)
-		if !c.isNewVoterOrAddr(FindMember(seats, id)) {
+	for _, id := range VoterIDs(members) {
+		who, _, _ := c.servingVoter(id)
+		if !c.isNewVoterOrAddr(FindMember(members, id)) {
 			who = m.voter(id)
 		}
 		next.Voters = append(next.Voters, who)
 	}
-	next.OutgoingMembers = slices.DeleteFunc(slices.Clone(m.Members), func(old Member) bool { return FindMember(seats, old.ID).ID != 0 })
+	next.OutgoingMembers = slices.DeleteFunc(slices.Clone(m.Members), func(old Member) bool {
+		return FindMember(members, old.ID).ID != 0
+	})
 	return next
 }
 
@@ -270,8 +203,8 @@ func (c *Core) proposeChange(next Membership) {
 	c.proposeMembership(next)
 }
 
-// proposeMembership gives a membership without a version the zxid of its record. It reports
-// false if the leader is retiring.
+// proposeMembership appends a membership record, which takes effect at once. If m.Version is 0, the record's zxid
+// becomes the version. It returns false, and does nothing, if the leader is retiring.
 func (c *Core) proposeMembership(m Membership) bool {
 	z, ok := c.nextZxid()
 	if !ok {

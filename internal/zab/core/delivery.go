@@ -5,48 +5,54 @@ import (
 	"sort"
 )
 
-// A Link is an unbroken spell in which a node serves under one leader. The zero
-// Link means that there is none.
+// A Link identifies the period from a node's catching up with a leader until it loses that leader. The leader has
+// a link to itself. A node serves clients only while it has a link, and the zero Link means that it has none.
 type Link struct {
 	ID     uint64
 	Leader int
 }
 
-// A Delivery is what the application is to be told next, in the order of the
-// fields. The driver reports progress with Applied and Respond.
+// A Delivery is the next batch of work for the application. The driver handles the fields in the order of their
+// declaration, and reports progress with [Core.Applied] and [Core.Respond].
 type Delivery struct {
 	Notices []Notice
-	// Membership, if not nil, is a membership whose change has been applied in full.
+	// Membership, if not nil, is a new membership whose change has been completely applied.
 	Membership *Membership
-	// LinkChanged means that the link is now Link.
+	// LinkChanged means that Link differs from that of the previous delivery.
 	LinkChanged bool
 	Link        Link
 
+	// Questions are for the leader's application to answer, and Answers respond to this node's own questions.
 	Questions []PendingQuestion
 	Answers   []Answer
 
-	// Restore, if not zero, is the snapshot to replace the state with.
+	// Restore, if not zero, is the zxid of a snapshot that must replace the state.
 	Restore Zxid
-	// Records are to be applied. If there are none and After < Upto, the driver
-	// reads some of (After, Upto] from the log.
+	// Records are the next records to apply. If they are no longer cached, Records is empty and After < Upto,
+	// and the driver must read a prefix of (After, Upto] from the log.
 	Records     []Record
 	After, Upto Zxid
-	// Snapshot asks for a snapshot of the state, which is then that at Applied or later.
+	// Snapshot asks the driver to take a snapshot of the state, at the zxid Applied or later.
 	Snapshot bool
 	Applied  Zxid
 }
 
+// delivery holds what is waiting to be handed to the application.
 type delivery struct {
-	link, told  Link
-	links       uint64
-	linkedAt    uint64 // the tick
-	toldVersion Zxid
-	notices     []Notice
-	enquiries   []PendingQuestion
-	answers     []Answer // by ascending After
+	link             Link
+	deliveredLink    Link   // the link in the last Delivery
+	links            uint64 // the ID of the latest link
+	linkedAt         uint64 // the tick at which the latest link opened
+	deliveredVersion Zxid   // the version of the last membership that was delivered
+	notices          []Notice
+	questions        []PendingQuestion
+	answers          []Answer // by ascending After
 }
 
-func (c *Core) linked(id uint64) bool { return id != 0 && id == c.delivery.link.ID }
+// hasLink reports whether the node is serving, as a leader or as a learner.
+func (c *Core) hasLink() bool { return c.delivery.link.ID != 0 }
+
+func (c *Core) isCurrentLink(id uint64) bool { return id != 0 && id == c.delivery.link.ID }
 
 func (c *Core) openLink(leader int) {
 	c.delivery.links++
@@ -54,13 +60,16 @@ func (c *Core) openLink(leader int) {
 	c.setLink(Link{c.delivery.links, leader})
 }
 
+// setLink replaces the link, and drops the undelivered questions and answers of the old one.
 func (c *Core) setLink(l Link) {
-	c.delivery.link, c.delivery.enquiries, c.delivery.answers = l, nil, nil
+	c.delivery.link = l
+	c.delivery.questions = nil
+	c.delivery.answers = nil
 }
 
-// applicable is how far the state may be taken. What a client can see must
-// outlive a crash of this node too.
-func (c *Core) applicable() Zxid {
+// applyLimit returns the greatest zxid that the application may apply. A record must be durable on this node as
+// well as committed, so that whatever a client has seen here survives a crash of this node.
+func (c *Core) applyLimit() Zxid {
 	if c.incoming.installing {
 		return c.history.applied
 	}
@@ -71,7 +80,7 @@ func (c *Core) applicable() Zxid {
 	return upto
 }
 
-// answersUpTo returns how many of the waiting answers are due at z.
+// answersUpTo returns how many of the waiting answers are due once z has been applied.
 func (d *delivery) answersUpTo(z Zxid) int {
 	return sort.Search(len(d.answers), func(i int) bool { return d.answers[i].After > z })
 }
@@ -80,10 +89,11 @@ func (d *delivery) addAnswer(a Answer) {
 	d.answers = slices.Insert(d.answers, d.answersUpTo(a.After), a)
 }
 
-// membersDue returns the latest whole membership that has been applied, if it is news.
-func (c *Core) membersDue() *Membership {
+// membershipDue returns the latest applied membership that is not joint, or nil if its version has already been
+// delivered.
+func (c *Core) membershipDue() *Membership {
 	h := &c.history
-	for i := len(h.memberships) - 1; i >= 0 && h.memberships[i].Version > c.delivery.toldVersion; i-- {
+	for i := len(h.memberships) - 1; i >= 0 && h.memberships[i].Version > c.delivery.deliveredVersion; i-- {
 		if m := &h.memberships[i]; m.Zxid <= h.applied && m.Outgoing == nil {
 			return m
 		}
@@ -94,18 +104,25 @@ func (c *Core) membersDue() *Membership {
 // HasDelivery reports whether NextDelivery has work.
 func (c *Core) HasDelivery() bool {
 	d := &c.delivery
-	return c.history.applied < c.applicable() || d.link != d.told || len(d.notices) > 0 || c.membersDue() != nil ||
-		len(d.enquiries) > 0 || d.answersUpTo(c.history.applied) > 0 || c.snapshotDue()
+	return c.history.applied < c.applyLimit() ||
+		d.link != d.deliveredLink ||
+		len(d.notices) > 0 ||
+		c.membershipDue() != nil ||
+		len(d.questions) > 0 ||
+		d.answersUpTo(c.history.applied) > 0 ||
+		c.snapshotDue()
 }
 
-// NextDelivery hands out what is due. The driver finishes one delivery before it
-// takes the next.
+// NextDelivery returns all the work that is due. The driver must finish one delivery before it takes the next.
 func (c *Core) NextDelivery() Delivery {
 	d, h := &c.delivery, &c.history
-	next := Delivery{Notices: d.notices, LinkChanged: d.link != d.told, Link: d.link, Questions: d.enquiries}
-	d.notices, d.told, d.enquiries = nil, d.link, nil
-	if m := c.membersDue(); m != nil {
-		next.Membership, d.toldVersion = new(*m), m.Version
+	next := Delivery{Notices: d.notices, LinkChanged: d.link != d.deliveredLink, Link: d.link, Questions: d.questions}
+	d.notices = nil
+	d.deliveredLink = d.link
+	d.questions = nil
+	if m := c.membershipDue(); m != nil {
+		next.Membership = new(*m)
+		d.deliveredVersion = m.Version
 	}
 	if c.snapshotDue() {
 		next.Snapshot = true
@@ -113,23 +130,29 @@ func (c *Core) NextDelivery() Delivery {
 		c.repair.snapshotAt = c.ticks + snapshotInterval
 	}
 	due := d.answersUpTo(h.applied)
-	next.Answers, d.answers = d.answers[:due:due], d.answers[due:]
-	switch upto := c.applicable(); {
-	case h.applied >= upto:
+	next.Answers = d.answers[:due:due]
+	d.answers = d.answers[due:]
+
+	upto := c.applyLimit()
+	if h.applied >= upto {
+		return next
+	}
+	switch {
 	case h.applied < h.snapshot:
 		next.Restore = h.snapshot
 	case h.applied < h.cacheBase:
-		next.After, next.Upto = h.applied, min(upto, h.cacheBase)
+		next.After = h.applied
+		next.Upto = min(upto, h.cacheBase)
 	default:
 		next.Records, _ = h.cached(h.applied, upto, c.Limits.BatchBytes)
 	}
 	return next
 }
 
-// Applied reports that the state is now that at z, with the given digest. The
-// driver reports at least every zxid for which [IsCheckpoint] holds.
+// Applied reports that the application has applied everything up to z, and gives the digest of its state. The
+// driver may skip zxids, but must report every zxid for which [IsCheckpoint] holds.
 func (c *Core) Applied(z Zxid, digest uint64) {
 	c.history.applied = z
-	c.audit.record(Checkpoint{z, digest})
-	c.settle()
+	c.digests.record(Checkpoint{z, digest})
+	c.step()
 }

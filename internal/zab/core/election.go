@@ -5,13 +5,21 @@ import (
 	"slices"
 )
 
-// The election is only a hint: safety comes from discovery. A vote is part of a
-// node's stance, which its peers know for as long as they hear it and no
-// longer, so no vote goes stale and there are no rounds. A node votes only for
-// a candidate that it hears itself, and stands only if it hears a quorum, so a
-// partial partition cannot make it wait for a leader that it cannot reach.
+// The election picks a node that is likely to pass discovery. Safety does not depend on it.
+//
+// There are no election messages and no rounds. A node's vote is part of the state in its heartbeats, and a peer
+// counts that vote only for as long as it hears the node, so a vote cannot go stale. Each looking node recomputes
+// its vote in every step:
+//
+//  1. If it hears a leader that it can follow, it follows that leader and does not vote.
+//  2. It becomes a candidate if it hears a quorum of idle nodes, none of which has a later history.
+//  3. It votes for the candidate with the greatest position, and breaks ties by the greatest id.
+//  4. It starts to lead if a quorum votes for it.
+//
+// Votes are never relayed: a node votes only for a candidate that it hears directly. A partial partition therefore
+// cannot leave a node waiting for a leader that it cannot reach.
 
-// Role is what a node is doing.
+// Role says whether a node is looking for a leader, following one, or leading.
 type Role uint8
 
 // The roles.
@@ -21,9 +29,9 @@ const (
 	Leading
 )
 
-// Position ranks histories.
+// A Position summarises a history. Histories are ordered by Epoch and then by Last.
 type Position struct {
-	// Epoch is that of the last leader whose history the node took over in full.
+	// Epoch is the node's current epoch: that of the last leader whose history the node has stored in full.
 	Epoch uint32
 	Last  Zxid
 }
@@ -32,172 +40,131 @@ func (p Position) compare(q Position) int {
 	return cmp.Or(cmp.Compare(p.Epoch, q.Epoch), cmp.Compare(p.Last, q.Last))
 }
 
-// NodeState is what a node tells its peers about itself.
-type NodeState struct {
-	Disk          uint64
-	Cluster       uint64
-	BootstrapList string // see foundingList
-	Accepted      uint32
-	Role          Role
-	// Vote is the node's leader, or the one that it would have.
-	Vote int
-	// Position is given while the node is Free or a prospective leader.
-	Position Position
-	// Idle means looking, with everything of the old role on disk.
-	Idle        bool
-	Candidate   bool
-	Established bool
-	// Serving means that the node has a link.
-	Serving bool
+// voteWaitTicks is how long the winner waits for reachable voters that have not noticed the election yet. One of
+// them may have a later history.
+const voteWaitTicks = 2
 
-	// The rest came with protocol 2.
-	Supports, InForce Versions
-	Run               uint64
-	Lineage           Lineage
-	// BootstrapCommitted means that the ensemble's first record is known to be committed.
-	BootstrapCommitted bool
-	BootstrapPeers     string // see listing
-	// WaitedForEnsemble is hasListened, and Continued is from the notes. Both are given only with a Listing.
-	WaitedForEnsemble bool
-	StartedBackup     uint64
-	// Unconfirmed means that nobody has dialled the node at its address yet.
-	Unconfirmed bool
-	// Rebootstrapping means that the node stands or leads in order to found an ensemble from copies.
-	Rebootstrapping bool
-	// Successor is the voter that a leader is handing over to, or 0.
-	Successor int
-	// Rival is an ensemble that the node has yielded to and has just heard, or 0.
-	Rival uint64
-}
-
-// patienceForVotes is how many ticks a winner waits for reachable voters that
-// have not noticed the election yet.
-const patienceForVotes = 2
-
+// A ballot is a looking node's state in the election.
 type ballot struct {
-	vote         int
+	vote         int // the candidate that the node votes for, or 0
 	candidate    bool
-	founding     *Membership // what the node would found if it won, or nil
-	wonAt        uint64      // the tick after the one in which a quorum first agreed
-	abstainUntil uint64
+	bootstrap    *Membership // the membership that the node would bootstrap if it won, or nil
+	wonAt        uint64      // one more than the tick at which a quorum first voted for the node, or 0
+	abstainUntil uint64      // after a hand-over, the first tick at which the node may be a candidate again
 }
 
 func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }
 
-func (c *Core) stance() NodeState {
-	m := c.history.membership()
-	s := NodeState{
-		Disk: c.identity.Disk, Cluster: c.cluster(), BootstrapList: c.foundingList(), Accepted: c.epochs.Accepted, Serving: c.delivery.link.ID != 0,
-		Supports: c.supports(), InForce: c.inForce(), Run: c.Run, Lineage: m.Lineage, BootstrapCommitted: c.clusterIsSettled(), BootstrapPeers: c.listing(),
-		Unconfirmed: c.unconfirmed(), Rebootstrapping: m.founded() && c.electorate() != m, Successor: c.successor(), Rival: c.freshRival(),
-	}
-	if s.BootstrapPeers != "" {
-		s.WaitedForEnsemble = c.hasListened()
-		s.StartedBackup = c.notes.StartedBackup
-	}
-	switch {
-	case c.follow != nil:
-		s.Role, s.Vote = Following, c.follow.leader.id
-	case c.lead != nil:
-		s.Role, s.Vote, s.Established = Leading, c.ID, c.lead.established
-		if !s.Established {
-			s.Position = c.position()
-		}
-	case c.drained() && c.standsAside() == "":
-		s.Idle, s.Position, s.Vote, s.Candidate = true, c.position(), c.ballot.vote, c.ballot.candidate
-	}
-	return s
-}
-
-// standsAside returns why the node neither votes nor follows, or "".
-func (c *Core) standsAside() string {
+// reasonToStayOut returns why the node must neither vote nor follow a leader, or "" if it may do both.
+func (c *Core) reasonToStayOut() string {
 	switch {
 	case c.rivalry.yielded != "":
 		return c.rivalry.yielded
 	case c.mustListenForRival():
 		return "this node is listening for the ensemble that it last yielded to"
-	case c.unconfirmed() && !c.hasNoVote():
+	case c.unconfirmed() && !c.leaderListsAsObserver():
 		return unconfirmedReason
 	}
 	return ""
 }
 
-// mustListenForRival reports whether the node has yielded before this start, and the rival has
-// not had the time to reach it again. A working leader of its own ensemble spares it the wait.
+// mustListenForRival reports whether the node yielded to a rival before this start, and the rival has not yet had
+// time to reach it again. The node need not wait if it hears a serving leader of its own ensemble.
 func (c *Core) mustListenForRival() bool {
-	if c.notes.YieldedTo == 0 || c.hasListened() {
+	if c.notes.YieldedTo == 0 || c.waitedForEnsemble() {
 		return false
 	}
-	p := c.leaderToJoin()
+	p := c.leaderToFollow()
 	return p == nil || !p.Serving
 }
 
-// hasNoVote reports whether a working leader gives this node no vote. Its own log may be too old to tell.
-func (c *Core) hasNoVote() bool {
-	p := c.leaderToJoin()
+// leaderListsAsObserver reports whether the node hears a serving leader whose membership does not have it as a
+// voter. The node's own log may be too old to show that.
+func (c *Core) leaderListsAsObserver() bool {
+	p := c.leaderToFollow()
 	return p != nil && p.Serving && p.Supports.Protocol >= 2 && !slices.Contains(p.profile.Voters, c.ID)
 }
 
+// elect recomputes the ballot of a looking node, and starts to follow or to lead if it can.
 func (c *Core) elect() {
 	b := &c.ballot
-	b.vote, b.candidate, b.founding = 0, false, nil
+	b.vote = 0
+	b.candidate = false
+	b.bootstrap = nil
 	for _, p := range c.peers {
-		_ = c.relate(p) // this node's own history may have changed; the next heartbeat ends the link
+		// This node's history may have changed since the peer's last heartbeat, so p.foreign may be out of date.
+		// If there is an error, the peer's next heartbeat gives it again and ends the connection.
+		_ = c.checkCluster(p)
 	}
-	if !c.drained() || c.err != nil || c.standsAside() != "" {
+	if !c.storageIdle() || c.err != nil || c.reasonToStayOut() != "" {
 		return
 	}
-	if p := c.leaderToJoin(); p != nil {
+	if p := c.leaderToFollow(); p != nil {
 		c.startFollowing(p)
 		return
 	}
-	b.founding = c.founding()
-	// Anybody may vote: only the candidate's membership can tell whose vote counts.
-	b.candidate = c.ticks >= b.abstainUntil && c.eligible() && !c.blockedByDamage() && !c.defersToSuccessor() &&
-		c.peerQuorum(func(p *peer) bool { return p.Idle && p.Position.compare(c.position()) <= 0 })
+	b.bootstrap = c.bootstrapMembership()
+	b.candidate = c.mayStand()
+	// Every node votes, even one that is not a voter in its own membership: the candidate's membership decides
+	// which votes count.
 	b.vote = c.bestCandidate()
-	if b.vote != c.ID || !c.peerQuorum(func(p *peer) bool { return p.Idle && p.Vote == c.ID }) {
+	won := b.vote == c.ID && c.peerQuorum(func(p *peer) bool { return p.Idle && p.Vote == c.ID })
+	if !won {
 		b.wonAt = 0
 		return
 	}
 	if b.wonAt == 0 {
 		b.wonAt = c.ticks + 1
 	}
-	if c.everyoneHasSpoken() || c.ticks >= b.wonAt+patienceForVotes {
+	if c.allVotersIdle() || c.ticks >= b.wonAt+voteWaitTicks {
 		c.startLeading()
 	}
 }
 
-// eligible also holds for a voter whose removal may not have committed: the others may
-// lack that record, and need its vote, which it gives to nobody who is behind it.
+// mayStand reports whether this node may be a candidate now.
+func (c *Core) mayStand() bool {
+	if c.ticks < c.ballot.abstainUntil || !c.eligible() || c.blockedByDamage() || c.defersToSuccessor() {
+		return false
+	}
+	return c.peerQuorum(func(p *peer) bool { return p.Idle && p.Position.compare(c.position()) <= 0 })
+}
+
+// eligible reports whether the membership allows this node to lead.
+//
+// A voter stays eligible until it knows that its removal has committed. The other voters may lack the record that
+// removes it, and then they still need its vote. It never votes for a shorter log than its own, so if it could not
+// stand itself, nobody could win.
 func (c *Core) eligible() bool {
-	return c.electorate().counts(c.self()) || c.history.settled().counts(c.self())
+	return c.quorumConfig().isActiveVoter(c.self()) || c.history.committedMembership().isActiveVoter(c.self())
 }
 
-// mayFollow keeps copies that run elsewhere from drawing an original into their regrouping.
+// mayFollow reports whether this node may vote for a peer or follow it. A rebootstrapping peer must be trusted, or
+// copies that run elsewhere could draw one of the original nodes into their new ensemble.
 func (c *Core) mayFollow(p *peer) bool {
-	return p.reachable() && (!p.Rebootstrapping || c.vouchesFor(p))
+	return p.reachable() && (!p.Rebootstrapping || c.isTrusted(p))
 }
 
-// leaderToJoin prefers the established leader of the latest epoch, so that a
-// newcomer never unseats a working leader.
-func (c *Core) leaderToJoin() (leader *peer) {
+// leaderToFollow returns the leading peer that this node should follow, or nil. It prefers the established leader
+// of the latest epoch, so that a newly arrived node never disrupts a working leader. A leader that is not yet
+// established qualifies only if its history is not behind this node's.
+func (c *Core) leaderToFollow() (leader *peer) {
 	for _, p := range c.peers {
-		switch {
-		case p.Role != Leading || !c.mayFollow(p):
-		case p.Established:
+		if p.Role != Leading || !c.mayFollow(p) {
+			continue
+		}
+		if p.Established {
 			if leader == nil || !leader.Established || p.Accepted > leader.Accepted {
 				leader = p
 			}
-		case leader == nil && p.Position.compare(c.position()) >= 0:
+		} else if leader == nil && p.Position.compare(c.position()) >= 0 {
 			leader = p
 		}
 	}
 	return leader
 }
 
-// bestCandidate returns the greatest by epoch, zxid and id among the candidates
-// that are not behind this node, or 0.
+// bestCandidate returns the id of the greatest candidate by epoch, zxid and id, or 0 if there is none. It ignores
+// candidates whose history is behind this node's.
 func (c *Core) bestCandidate() (id int) {
 	best := c.position()
 	if c.ballot.candidate {
@@ -205,27 +172,31 @@ func (c *Core) bestCandidate() (id int) {
 	}
 	for _, p := range c.peers {
 		if p.Candidate && c.mayFollow(p) && cmp.Or(p.Position.compare(best), cmp.Compare(p.id, id)) > 0 {
-			id, best = p.id, p.Position
+			id = p.id
+			best = p.Position
 		}
 	}
 	return id
 }
 
-func (c *Core) everyoneHasSpoken() bool {
-	voters := c.electorate()
+// allVotersIdle reports whether every reachable voter is taking part in the election.
+func (c *Core) allVotersIdle() bool {
+	voters := c.quorumConfig()
 	for _, p := range c.peers {
-		if p.reachable() && !p.Idle && voters.counts(p.member()) {
+		if p.reachable() && !p.Idle && voters.isActiveVoter(p.voter()) {
 			return false
 		}
 	}
 	return true
 }
 
-// peerQuorum reports whether this node and the reachable peers for whom is
-// holds form a quorum.
-func (c *Core) peerQuorum(is func(*peer) bool) bool {
-	return c.electorate().quorum(func(m Voter) bool {
-		p := c.peer(m.ID)
-		return m == c.self() || p != nil && p.reachable() && p.member() == m && is(p)
+// peerQuorum reports whether this node and the reachable peers that satisfy match form a quorum.
+func (c *Core) peerQuorum(match func(*peer) bool) bool {
+	return c.quorumConfig().IsQuorum(func(v Voter) bool {
+		if v == c.self() {
+			return true
+		}
+		p := c.reachablePeer(v.ID)
+		return p != nil && p.voter() == v && match(p)
 	})
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// A fault happens at a node that is up.
+// A fault is injected at a node that is up.
 type fault func(*explorer, *node)
 
-// someFaults leaves some kinds out of each run, so that the others get deeper.
+// someFaults returns a random subset of the faults. Leaving some out lets a run explore the others more deeply.
 func someFaults(random *rand.Rand) (faults []fault) {
 	for _, f := range []fault{
 		(*explorer).crash,
@@ -18,10 +18,10 @@ func someFaults(random *rand.Rand) (faults []fault) {
 		(*explorer).putOldDiskBack,
 		(*explorer).dropConnection,
 		(*explorer).pause,
-		(*explorer).blockLink,
+		(*explorer).blockConnection,
 		(*explorer).isolate,
 		(*explorer).resign,
-		// Three times, since a change takes long and is often refused.
+		// This fault is listed three times, because a change takes many steps and is often refused.
 		(*explorer).changeVoters,
 		(*explorer).changeVoters,
 		(*explorer).changeVoters,
@@ -33,23 +33,25 @@ func someFaults(random *rand.Rand) (faults []fault) {
 	return faults
 }
 
-// loseDisk spares a quorum of the voters' disks, or the rest of the run would prove little.
+// loseDisk gives the node an empty disk, but only if a quorum of the voters' disks remains. Without one the rest
+// of the run would test little.
 func (e *explorer) loseDisk(n *node) {
 	spared := func(m core.Voter) bool { return m.ID != n.id && e.node(m.ID).disk.id == m.Disk }
-	if !e.ledger.members.IsQuorum(spared) {
+	if !e.ledger.membership.IsQuorum(spared) {
 		return
 	}
 	e.reached.Wipes++
-	if len(e.ledger.members.Outgoing) > 0 || len(n.membership().Outgoing) > 0 {
+	if len(e.ledger.membership.Outgoing) > 0 || len(n.membership().Outgoing) > 0 {
 		e.reached.WipesDuringChange++
 	}
 	e.wipe(n)
-	// Founders that are all blank again cannot know of the ensemble, and rightly found
-	// another. A quarantined disk founds none.
+	// If all the initial voters became empty again, they could not know of the ensemble, and would correctly
+	// bootstrap another. A node with a quarantined disk never bootstraps.
 	n.disk.quarantined = true
 }
 
-// putOldDiskBack swaps the node's disk for one that it had before, as that was when taken out.
+// putOldDiskBack swaps the node's disk for one of its old ones, whose contents are unchanged since it was
+// replaced.
 func (e *explorer) putOldDiskBack(n *node) {
 	if len(n.oldDisks) == 0 {
 		return
@@ -65,7 +67,7 @@ func (e *explorer) dropConnection(n *node) { e.hangUp(n, e.anyNode()) }
 
 func (e *explorer) pause(n *node) { e.pausedUntil[n.id] = e.step + e.random.IntN(600) }
 
-func (e *explorer) blockLink(n *node) {
+func (e *explorer) blockConnection(n *node) {
 	e.blockedUntil[n.id][e.anyNode().id] = e.step + e.random.IntN(1000)
 }
 
@@ -85,7 +87,7 @@ func (e *explorer) resign(n *node) {
 	e.check(n)
 }
 
-// changeVoters aims at any set of up to five nodes.
+// changeVoters tries to change the voters to a random set of up to five nodes.
 func (e *explorer) changeVoters(*node) {
 	var voters []int
 	count := 1 + e.random.IntN(min(len(e.nodes), 5))
@@ -101,14 +103,15 @@ func (e *explorer) changeVoters(*node) {
 	}
 }
 
-// editList plays an operator who edits a node's list and restarts it, but forgets some.
+// editList acts as an operator who edits a node's list of members and restarts the node, but sometimes skips a
+// node.
 func (e *explorer) editList(n *node, voters []int) {
-	couldFound := n.disk.last() == 0 && !n.disk.quarantined
-	if e.ledger.committed == 0 || couldFound || e.oneIn(5) {
+	couldBootstrap := n.disk.last() == 0 && !n.disk.quarantined
+	if e.ledger.committed == 0 || couldBootstrap || e.oneIn(5) {
 		return
 	}
 	e.trace.printf("%d is configured with the voters %v", n.id, voters)
-	n.seats = seatsOf(voters...)
+	n.configured = membersOf(voters...)
 	if n.up() && (!n.isLeader() || e.oneIn(2)) {
 		e.crashAfterWriting(n)
 		e.start(n)

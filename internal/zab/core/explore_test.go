@@ -1,8 +1,8 @@
 package core_test
 
-// The explorer takes random steps of the harness, with no notion of time: a storm of faults
-// and forced election results, and then a calm in which the ensemble must recover. It has no
-// log, tree or sessions to run, so it tries far more elections a second than the simulator.
+// The explorer takes random steps of the harness, with no notion of time. A run has a fault phase, with random
+// faults and forced election results, and then a recovery phase, in which the ensemble must commit again. The
+// explorer runs no real log, tree or sessions, so it tries far more elections per second than the simulator.
 
 import (
 	"flag"
@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	defaultSeeds = 200
-	stormSteps   = 6000
+	defaultSeeds    = 200
+	faultPhaseSteps = 6000
 )
 
 var (
@@ -28,12 +28,12 @@ var (
 	replaySeed = flag.Int("replay", -1, "the explorer runs this one seed, with a trace")
 )
 
-// coverage counts what the runs reached, so that an explorer which reaches nothing fails.
+// coverage counts the situations that the runs reached, so that the test fails if it never reaches one of them.
 type coverage struct {
 	Epochs, Changes, SnapshotsInstalled int
 	Wipes, WipesDuringChange, OldDisks  int
 	Recoveries, RecoveriesWithNodesDown int
-	RecoveriesWithLinksCut              int
+	RecoveriesWithConnectionsCut        int
 }
 
 func TestExplore(t *testing.T) {
@@ -44,7 +44,8 @@ func TestExplore(t *testing.T) {
 	}
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		if err := explore(seed, &reached, nil); err != nil {
-			t.Fatalf("seed %d: %v\nTo see its trace: go test ./internal/zab/core -run Explore -replay %d", seed, err, seed)
+			t.Fatalf("seed %d: %v\nTo see its trace: go test ./internal/zab/core -run Explore -replay %d",
+				seed, err, seed)
 		}
 	}
 	counts := fmt.Sprintf("%+v", reached)
@@ -54,18 +55,18 @@ func TestExplore(t *testing.T) {
 	}
 }
 
-// An explorer is one run. Its seed decides everything.
+// An explorer is the state of one run, which is completely determined by its seed.
 type explorer struct {
 	*cluster
 	random  *rand.Rand
 	reached *coverage
 
 	step      int
-	faults    []fault // those that this run may inject
+	faults    []fault // the faults that this run may inject
 	faultRate float64
 	forcing   bool // whether it forces election results
-	// A node takes no step before its pausedUntil, and a link carries nothing before its
-	// blockedUntil, which is by sender and receiver.
+	// A node takes no step before its pausedUntil. A connection carries nothing before its blockedUntil, which is
+	// indexed by sender and receiver.
 	pausedUntil  [maxID + 1]int
 	blockedUntil [maxID + 1][maxID + 1]int
 }
@@ -91,17 +92,17 @@ func explore(seed int, reached *coverage, trace *tracer) error {
 	}
 	return firstViolation(func() {
 		e.startAll()
-		if e.oneIn(2) { // otherwise the storm hits the bootstrap too
+		if e.oneIn(2) { // otherwise the faults hit the bootstrap too
 			e.bringUp()
 		}
-		for e.step = range stormSteps {
-			e.stormStep()
+		for e.step = range faultPhaseSteps {
+			e.faultPhaseStep()
 		}
 		reached.Epochs += len(e.ledger.leaders)
-		if e.ledger.members.Version > core.FirstVersion {
+		if e.ledger.membership.Version > core.FirstVersion {
 			reached.Changes++
 		}
-		e.calm()
+		e.checkRecovery()
 	})
 }
 
@@ -115,7 +116,7 @@ func (e *explorer) paused(n *node) bool { return e.step < e.pausedUntil[n.id] }
 
 func (e *explorer) blocked(from, to *node) bool { return e.step < e.blockedUntil[from.id][to.id] }
 
-func (e *explorer) stormStep() {
+func (e *explorer) faultPhaseStep() {
 	n := e.anyNode()
 	switch {
 	case !n.up():
@@ -124,9 +125,9 @@ func (e *explorer) stormStep() {
 		}
 	case e.forcing && e.oneIn(150):
 		e.forceElection(n)
-		rival := e.anyNode()
-		if rival != n && rival.up() && e.oneIn(2) {
-			e.forceElection(rival)
+		other := e.anyNode()
+		if other != n && other.up() && e.oneIn(2) {
+			e.forceElection(other)
 		}
 	case len(e.faults) > 0 && e.random.Float64() < e.faultRateAt(n):
 		inject := pick(e.random, e.faults...)
@@ -136,10 +137,10 @@ func (e *explorer) stormStep() {
 	}
 }
 
-// faultRateAt is higher during a change of leader or of membership, which is where bugs hide.
+// faultRateAt returns a higher rate during a change of leader or of membership, where bugs are most likely.
 func (e *explorer) faultRateAt(n *node) float64 {
-	stance := core.StanceOf(n.core)
-	takingOver := stance.Role == core.Leading && !stance.Established
+	nodeState := core.NodeStateOf(n.core)
+	takingOver := nodeState.Role == core.Leading && !nodeState.Established
 	if takingOver || n.membership().Zxid > n.core.Progress().Committed {
 		return 4 * e.faultRate
 	}
@@ -178,7 +179,8 @@ func (e *explorer) ordinaryStep(n *node) {
 	}
 }
 
-// hearFrom lets n receive a few messages from a peer, and look after their connection.
+// hearFrom lets n receive a few messages from a peer. It may also close their connection if it is broken, or make
+// one if there is none.
 func (e *explorer) hearFrom(n, peer *node) {
 	if !e.paused(peer) {
 		e.send(peer, n)
@@ -194,8 +196,8 @@ func (e *explorer) hearFrom(n, peer *node) {
 	}
 }
 
-// forceElection stands in for an election that has gone as wrong as it can: any node wins,
-// and any others follow it. That leaves discovery alone to guard safety.
+// forceElection imposes the worst result that an election could have: an arbitrary node wins, and arbitrary others
+// follow it. Only discovery is then left to keep the ensemble safe.
 func (e *explorer) forceElection(winner *node) {
 	e.forceLeading(winner)
 	if !winner.isLeader() {

@@ -1,9 +1,9 @@
 package core
 
-// What the harness needs to see beyond the calls of a driver.
+// These functions give the test harness what the driver's interface does not expose.
 
-// StanceOf returns what c would tell its peers now.
-func StanceOf(c *Core) NodeState { return c.stance() }
+// NodeStateOf returns the state that a heartbeat of c would carry now.
+func NodeStateOf(c *Core) NodeState { return c.nodeState() }
 
-// ComparePositions ranks two histories.
+// ComparePositions orders two histories, as the election does.
 func ComparePositions(p, q Position) int { return p.compare(q) }

@@ -7,59 +7,68 @@ type FetchKind uint8
 
 // The kinds of fetch.
 const (
-	ReadRecords   FetchKind = iota // those in (After, Upto]
-	OpenSnapshot                   // the one at Upto, and read its first chunk
-	ReadChunk                      // the next one of the snapshot at Upto
-	CloseSnapshot                  // needs no completion
-	RepairRecords                  // give Records, which follow After, to the damaged log; completed with Mended
+	ReadRecords   FetchKind = iota // read a prefix of the records in (After, Upto]
+	OpenSnapshot                   // open the snapshot at Upto, and read its first chunk
+	ReadChunk                      // read the next chunk of the snapshot at Upto
+	CloseSnapshot                  // close the Reader's snapshot; this needs no completion
+	RepairRecords                  // give Records, which follow After, to the damaged log
 )
 
-// A Reader names a snapshot that the driver has open for a peer.
+// A Reader identifies a snapshot that the driver has open for a peer.
 type Reader struct {
 	Peer   int
-	Repair bool // and not a learner's catching up
+	Repair bool // the snapshot is for the peer's repair, not for its sync attempt
 }
 
-// A Fetch is a read from the disk, for a learner that is behind the cache or for a damaged
-// peer. The driver completes it with FetchedRecords, FetchedChunk or FetchFailed.
+// A Fetch is a read from the disk, for a learner that needs records which are no longer cached, or for a damaged
+// peer. The driver completes it with FetchedRecords, FetchedChunk or FetchFailed. The kind RepairRecords is an
+// exception: it repairs this node's own log, and the driver completes it with RecordsRepaired.
 type Fetch struct {
 	Kind FetchKind
 	Reader
 	After, Upto Zxid
 	Records     []Record
 
-	// One of these is set.
+	// At most one of these fields is set. It lets the completion detect that the result is no longer wanted.
 	learner *learner
 	source  *repairSource
 	request uint64
 }
 
-func (c *Core) learnerToFetchFor() (neediest *learner) {
+// learnerToFetchFor returns a learner that needs records or a snapshot chunk from the disk, or nil. It picks the
+// learner with the fewest messages in flight, so that the learners take turns.
+func (c *Core) learnerToFetchFor() (next *learner) {
 	for l := range c.learners {
-		due := l.sent < c.history.cacheBase && c.wantsRecords(l) || !l.fetching && c.chunkDue(l)
-		// The one with the least in flight goes first, so that they take turns.
-		if due && (neediest == nil || len(l.window)+l.transfer.unacked < len(neediest.window)+neediest.transfer.unacked) {
-			neediest = l
+		needsRecords := l.sent < c.history.cacheBase && c.wantsRecords(l)
+		needsChunk := !l.fetching && c.chunkDue(l)
+		if (needsRecords || needsChunk) && (next == nil || l.inFlight() < next.inFlight()) {
+			next = l
 		}
 	}
-	return neediest
+	return next
 }
+
+// inFlight returns how many batches and snapshot chunks the learner has not acknowledged.
+func (l *learner) inFlight() int { return len(l.window) + l.transfer.unacked }
 
 // HasFetch reports whether NextFetch has work.
 func (c *Core) HasFetch() bool {
-	return len(c.released) > 0 || len(c.repair.mends) > 0 || c.peerToRepair() != nil || c.learnerToFetchFor() != nil
+	return len(c.readersToClose) > 0 ||
+		len(c.repair.pendingWrites) > 0 ||
+		c.peerToRepair() != nil ||
+		c.learnerToFetchFor() != nil
 }
 
-// NextFetch hands out the next read.
+// NextFetch returns the next fetch. The driver may call it only if HasFetch is true.
 func (c *Core) NextFetch() Fetch {
-	if len(c.released) > 0 {
-		reader := c.released[0]
-		c.released = c.released[1:]
+	if len(c.readersToClose) > 0 {
+		reader := c.readersToClose[0]
+		c.readersToClose = c.readersToClose[1:]
 		return Fetch{Kind: CloseSnapshot, Reader: reader}
 	}
-	if len(c.repair.mends) > 0 {
-		f := c.repair.mends[0]
-		c.repair.mends = slices.Delete(c.repair.mends, 0, 1)
+	if len(c.repair.pendingWrites) > 0 {
+		f := c.repair.pendingWrites[0]
+		c.repair.pendingWrites = slices.Delete(c.repair.pendingWrites, 0, 1)
 		return f
 	}
 	if p := c.peerToRepair(); p != nil {
@@ -69,7 +78,9 @@ func (c *Core) NextFetch() Fetch {
 	l.fetching = true
 	f := Fetch{Kind: ReadChunk, Reader: Reader{Peer: l.peer.id}, learner: l}
 	if l.phase != transferring {
-		f.Kind, f.After, f.Upto = ReadRecords, l.sent, min(c.horizon(l), c.history.cacheBase)
+		f.Kind = ReadRecords
+		f.After = l.sent
+		f.Upto = min(c.sendLimit(l), c.history.cacheBase)
 		return f
 	}
 	f.Upto = l.transfer.zxid
@@ -80,7 +91,7 @@ func (c *Core) NextFetch() Fetch {
 	return f
 }
 
-// finishFetch returns the fetch's learner, or nil if its join has ended.
+// finishFetch returns the learner that a fetch was for, or nil if that learner's sync attempt has ended.
 func (c *Core) finishFetch(f Fetch) *learner {
 	l := f.learner
 	if l.peer.learner != l {
@@ -107,15 +118,15 @@ func (c *Core) FetchedRecords(f Fetch, records []Record) {
 	c.sendRecords(l, records, bytes)
 }
 
-// SnapshotIsBad reports that a fetch has met damage in the snapshot at z.
+// SnapshotIsBad reports that a fetch has found damage in the snapshot at z.
 func (c *Core) SnapshotIsBad(z Zxid) {
-	if z == c.history.snapshot && c.repair.Cause != nil {
+	if z == c.history.snapshot && c.hasDamage() {
 		c.repair.badSnapshot = true
 	}
 }
 
-// FetchFailed makes the peer try again, and reports whether it was still
-// waiting. If not, the fetch may have raced with a change to the log.
+// FetchFailed completes a fetch that has failed, and makes the peer try again. It reports whether the peer was
+// still waiting for the result. If it was not, the failure may only mean that the log changed during the read.
 func (c *Core) FetchFailed(f Fetch) bool {
 	if f.Repair {
 		return c.answerRepair(f, nil, nil)
@@ -123,7 +134,7 @@ func (c *Core) FetchFailed(f Fetch) bool {
 	l := c.finishFetch(f)
 	if l != nil {
 		c.dismiss(l)
-		c.settle()
+		c.step()
 	}
 	return l != nil
 }

@@ -1,85 +1,106 @@
 package core
 
-// joinPatience is how many ticks a join may go without a step forward. Lost
-// peers and stalled logs are noticed long before; this catches the rest, such as
-// a leader that cannot read its snapshot.
-const joinPatience = 600
+// attemptTimeout is how many ticks a sync attempt may go without a message from the leader. Lost peers and stalled
+// disks are detected much sooner. This timeout catches other failures, such as a leader that cannot read its
+// snapshot.
+const attemptTimeout = 600
 
-// slowJoinSyncs is how many syncs of a slow disk may come between two steps of a join, on top of that.
-const slowJoinSyncs = 10
+// slowDiskAllowance extends attemptTimeout by the time for this many disk syncs, on the slower of the two nodes.
+const slowDiskAllowance = 10
 
-// following is the state of one attempt to follow or observe.
+// following is a learner's state for one sync attempt. The attempt lasts for as long as the node follows the
+// leader, including the time after it has caught up.
 type following struct {
 	leader  *peer
-	join    uint64
+	attempt uint64
 	phase   phase
-	epoch   uint32
-	fresh   bool   // the promise for epoch was made in this join
-	heardAt uint64 // the tick of the last message of this join
+	epoch   uint32 // from LeaderInfo
+	fresh   bool   // this attempt was the first to promise epoch
+	heardAt uint64 // the tick of the leader's last message in this attempt
 
-	target  Zxid // the leader's history, as NewLeader gave it
-	serveAt Zxid // the leader's commit point, as UpToDate gave it
-	round   uint64
-	acked   Ack
+	target  Zxid   // the end of the leader's history, from NewLeader
+	serveAt Zxid   // the leader's commit point, from UpToDate
+	round   uint64 // the latest heartbeat round, from Proposal
+	acked   Ack    // the last acknowledgement that was sent
 
-	observing bool // as last told in a notice
+	observing bool // the last notice said that this node does not vote
 }
 
-func (f *following) send(body Body) { f.leader.send(f.join, body) }
+func (f *following) send(body Body) { f.leader.send(f.attempt, body) }
 
 func (c *Core) startFollowing(leader *peer) {
-	c.joins++
-	c.follow = &following{leader: leader, join: c.joins, heardAt: c.ticks}
+	c.syncAttempts++
+	c.follow = &following{leader: leader, attempt: c.syncAttempts, heardAt: c.ticks}
 	c.ballot = ballot{}
 	c.succession = succession{}
-	// The stance goes first, so that the leader never takes an older one for
-	// the end of this join.
-	c.sendStatus()
-	c.follow.send(&FollowerInfo{Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Desired: c.wish()})
+	// The heartbeat must precede FollowerInfo. The leader dismisses a learner whose heartbeat does not say that it
+	// is following, so an older state that arrived later would end this attempt.
+	c.sendHeartbeats()
+	c.follow.send(&FollowerInfo{Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Desired: c.desiredMembers()})
 }
 
-func (c *Core) steerFollowing() {
-	switch f := c.follow; {
+// advanceFollowing applies the first of the learner's rules whose condition holds.
+func (c *Core) advanceFollowing() {
+	f := c.follow
+	switch {
 	case !f.leader.reachable():
 		c.stopFollowing("the leader has gone silent")
 	case f.leader.Role != Leading:
 		c.stopFollowing("the leader has stepped down")
-	case c.diskIsOutpaced(stalledDisk):
+	case c.diskLagsQuorum(stalledDisk):
 		c.stopFollowing("its disk has stalled")
-	case f.phase < serving && c.ticks > f.heardAt+joinPatience+slowJoinSyncs*max(c.pace(), f.leader.pace):
+	case f.phase < serving && c.ticks > c.attemptDeadline():
 		c.stopFollowing("joining makes no progress")
-	case f.phase == invited && c.drained():
+	case f.phase == invited && c.storageIdle():
 		f.phase = promised
 		f.send(&AckEpoch{Position: c.position(), Fresh: f.fresh})
-	case f.phase == serving && c.delivery.link.ID == 0 && c.history.applied >= f.serveAt:
+	case f.phase == serving && !c.hasLink() && c.history.applied >= f.serveAt:
 		c.openLink(f.leader.id)
 		c.notify(StartedFollowing, f.leader.id, c.lastSync.String())
-		c.joinFailure = ""
-	case c.delivery.link.ID != 0 && f.observing == c.admitted():
-		switch f.observing = !f.observing; {
-		case !f.observing:
-			c.notify(StartedVoting, c.ID, "a majority has admitted it")
-		case c.history.membership().seats(c.ID):
-			c.notify(StartedObserving, c.ID, "it has not been admitted yet")
-		default:
-			c.notify(StartedObserving, c.ID, "it is not among the voters")
-		}
+		c.syncFailure = ""
+	case c.hasLink():
+		c.notifyIfVotingChanged()
 	}
 }
 
-// expect ends the join unless the leader's message fits its phase.
-func (c *Core) expect(inTurn bool) bool {
-	if !inTurn {
+// attemptDeadline returns the last tick at which the sync attempt still waits for the leader's next message.
+func (c *Core) attemptDeadline() uint64 {
+	f := c.follow
+	return f.heardAt + attemptTimeout + slowDiskAllowance*max(c.syncLatency(), f.leader.syncLatency)
+}
+
+// notifyIfVotingChanged tells the operator when this learner becomes an observer or an active voter.
+func (c *Core) notifyIfVotingChanged() {
+	observing := !c.admitted()
+	if observing == c.follow.observing {
+		return
+	}
+	c.follow.observing = observing
+	switch {
+	case !observing:
+		c.notify(StartedVoting, c.ID, "a majority has admitted it")
+	case c.history.membership().isConfiguredVoter(c.ID):
+		c.notify(StartedObserving, c.ID, "it has not been admitted yet")
+	default:
+		c.notify(StartedObserving, c.ID, "it is not among the voters")
+	}
+}
+
+// expect returns valid, which says whether the leader's message fits the state of the sync attempt. If it does
+// not, expect ends the attempt.
+func (c *Core) expect(valid bool) bool {
+	if !valid {
 		c.stopFollowing("the leader sent a message out of turn")
 	}
-	return inTurn
+	return valid
 }
 
+// stopFollowing ends the sync attempt and the link, and discards a partly received snapshot.
 func (c *Core) stopFollowing(reason string) {
-	if c.delivery.link.ID != 0 {
+	if c.hasLink() {
 		c.notify(StoppedFollowing, c.follow.leader.id, reason)
-	} else if reason != c.joinFailure {
-		c.joinFailure = reason
+	} else if reason != c.syncFailure {
+		c.syncFailure = reason
 		c.notify(CouldNotFollow, c.follow.leader.id, reason)
 	}
 	if c.follow.phase == transferring {

@@ -1,49 +1,50 @@
 package core
 
-// The election is only a hint, and safety must hold whatever its result. These two
-// methods let the checks impose results that a real election would rarely reach. The
-// product never calls them.
+// Safety must hold whatever the result of an election is. The two methods in this file let tests impose results
+// that a real election would rarely reach. The product never calls them.
 
-const forced = "a check has forced an election result"
+const forcedReason = "a check has forced an election result"
 
-// ForceLeading makes the node act as if every peer had voted for it, so that it begins
-// discovery. It is for the checks alone. A node that is in discovery already carries on,
-// and one that must found an ensemble and cannot ignores it. One with work on its way to the disk only
-// gives up its role.
+// ForceLeading makes the node act as if every peer had voted for it, so that it begins discovery. It is only for
+// tests.
+//
+// It does nothing on a node that is already in discovery, or that would have to bootstrap an ensemble and cannot.
+// A node with writes in flight only gives up its current role.
 func (c *Core) ForceLeading() {
-	if c.err != nil || c.lead != nil && !c.lead.discovered {
+	inDiscovery := c.lead != nil && !c.lead.discovered
+	if c.err != nil || inDiscovery {
 		return
 	}
-	// Bootstrap is the one place where it matters who stands. Its leader must be a founder,
-	// so that storing the first record keeps the same founders from bootstrapping again.
-	c.ballot.founding = c.founding()
-	mustBeFounder := c.ballot.founding != nil || !c.history.membership().founded()
-	if mustBeFounder && (c.lead != nil || c.follow != nil || !c.eligible()) {
-		c.ballot.founding = nil
+	// Bootstrap is the only case in which safety depends on who leads. The leader must be one of the new voters.
+	// Once it has stored the first record it is no longer empty, so the same voters cannot bootstrap a second
+	// time.
+	c.ballot.bootstrap = c.bootstrapMembership()
+	mustBootstrap := c.ballot.bootstrap != nil || !c.history.membership().bootstrapped()
+	if mustBootstrap && (c.lead != nil || c.follow != nil || !c.eligible()) {
+		c.ballot.bootstrap = nil
 		return
 	}
-	c.leave(forced)
-	if c.drained() && c.standsAside() == "" {
+	c.leaveRole(forcedReason)
+	if c.storageIdle() && c.reasonToStayOut() == "" {
 		for _, p := range c.peers {
 			p.Vote = c.ID
 		}
 		c.startLeading()
 	}
-	c.settle()
+	c.step()
 }
 
-// ForceFollowing makes the node act as if a connected peer had won an election, so that it
-// joins that peer. It is for the checks alone. A node with work on its way to the disk only
-// gives up its role.
+// ForceFollowing makes the node act as if a connected peer had won an election, so that it starts a sync attempt
+// with that peer. It is only for tests. A node with writes in flight only gives up its current role.
 func (c *Core) ForceFollowing(leader int) {
 	p := c.reachablePeer(leader)
 	if c.err != nil || p == nil || !c.mayFollow(p) {
 		return
 	}
-	c.leave(forced)
-	if c.drained() && c.standsAside() == "" {
+	c.leaveRole(forcedReason)
+	if c.storageIdle() && c.reasonToStayOut() == "" {
 		p.Role = Leading
 		c.startFollowing(p)
 	}
-	c.settle()
+	c.step()
 }

@@ -14,29 +14,31 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A trio is three cores, and a script that meddles with what they send.
-type trio struct {
+// A fuzzer runs three cores, and corrupts their messages as the fuzz input, script, directs.
+type fuzzer struct {
 	*testing.T
 	*cluster
 	script fuzztest.Script
 	codec  msgpack.Codec
 }
 
-// spoil changes one part of v.
-func (e *trio) spoil(v reflect.Value) {
+// mutate changes one part of v, which the script chooses.
+func (e *fuzzer) mutate(v reflect.Value) {
 	s := &e.script
+	if !v.CanSet() {
+		return
+	}
 	switch {
-	case !v.CanSet():
 	case v.Kind() == reflect.Struct && v.NumField() > 0:
-		e.spoil(v.Field(s.Below(v.NumField())))
+		e.mutate(v.Field(s.Below(v.NumField())))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		e.spoil(v.Elem())
+		e.mutate(v.Elem())
 	case v.Kind() == reflect.Slice && s.Below(2) == 0:
 		n := s.Below(4)
 		v.Set(reflect.AppendSlice(v, reflect.MakeSlice(v.Type(), n, n)).Slice(0, n))
 	case (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Len() > 0:
-		e.spoil(v.Index(s.Below(v.Len())))
+		e.mutate(v.Index(s.Below(v.Len())))
 	case v.Kind() == reflect.Bool:
 		v.SetBool(!v.Bool())
 	case v.Kind() == reflect.String:
@@ -48,32 +50,37 @@ func (e *trio) spoil(v reflect.Value) {
 	}
 }
 
-func (e *trio) near(n int64) int64 {
-	return fuzztest.Pick(&e.script, n+1, n-1, n+2, n-2, n+1<<32, n-1<<32, n&^math.MaxUint32, 0, 1, -1, math.MaxInt32, math.MaxInt64, math.MinInt64)
+// near returns a value close to n as a number or as a zxid, or a boundary value.
+func (e *fuzzer) near(n int64) int64 {
+	return fuzztest.Pick(&e.script,
+		n+1, n-1, n+2, n-2, n+1<<32, n-1<<32, n&^math.MaxUint32,
+		0, 1, -1, math.MaxInt32, math.MaxInt64, math.MinInt64)
 }
 
-// carry takes a message over the wire, where the script may change or replace it.
-func (e *trio) carry(m core.Message) core.Message {
+// carry encodes and decodes a message as a connection would, and then lets the script change or replace it.
+func (e *fuzzer) carry(m core.Message) core.Message {
 	body := m.Body.Kind().NewBody()
 	require.NoError(e, e.codec.Decode(e.codec.Append(nil, m.Body), body))
 	m.Body = body
 	m.Records, _ = txnlog.ParseRecords(nil, txnlog.AppendRecords(nil, m.Records))
-	for meddling := e.script.Below(256); meddling >= 128; meddling = e.script.Below(256) {
-		switch other := core.Kind(meddling % 16).NewBody(); {
-		case meddling < 160 && other != nil:
+	for choice := e.script.Below(256); choice >= 128; choice = e.script.Below(256) {
+		other := core.Kind(choice % 16).NewBody()
+		switch {
+		case choice < 160 && other != nil:
 			m.Body = other
-		case meddling < 176:
-			e.spoil(reflect.ValueOf(&m.Records).Elem())
-		case meddling < 184:
-			e.spoil(reflect.ValueOf(&m.SyncAttempt).Elem())
+		case choice < 176:
+			e.mutate(reflect.ValueOf(&m.Records).Elem())
+		case choice < 184:
+			e.mutate(reflect.ValueOf(&m.SyncAttempt).Elem())
 		default:
-			e.spoil(reflect.ValueOf(m.Body).Elem())
+			e.mutate(reflect.ValueOf(m.Body).Elem())
 		}
 	}
 	return m
 }
 
-func (e *trio) round() {
+// round lets every node do its work and send its messages, and then performs one action that the script chooses.
+func (e *fuzzer) round() {
 	for _, from := range e.nodes {
 		for steps := 0; e.work(from); steps++ {
 			require.Less(e, steps, 10_000, "node %d never runs out of work", from.id)
@@ -107,32 +114,33 @@ func (e *trio) round() {
 	}
 }
 
-// FuzzNonsenseFromPeers lets peers say what none would. A core may be misled by that, or
-// halt with an error, but it must not panic or spin.
+// FuzzNonsenseFromPeers sends messages that no correct peer would send. A core may be misled by them, or halt with
+// an error, but it must not panic or loop for ever.
 func FuzzNonsenseFromPeers(f *testing.F) {
 	for filler := range byte(9) {
 		f.Add(bytes.Repeat([]byte{filler, 1, 0}, 100))
 	}
 	f.Fuzz(func(t *testing.T, script []byte) {
 		script = script[:min(len(script), 1000)] // longer ones only slow the search
-		e := &trio{T: t, cluster: newCluster(3, 3), script: script}
-		e.ledger = nil // no invariant holds among liars
+		e := &fuzzer{T: t, cluster: newCluster(3, 3), script: script}
+		e.ledger = nil // the invariants assume that messages are not corrupted
 		e.limits = core.Limits{Counter: 20, BatchBytes: 100, WindowBytes: 300, CacheBytes: 200}
 		e.dynamic = e.script.Below(2) == 0
-		head := e.script.Below(3)
+		warmUp := e.script.Below(3)
 		e.startAll()
 		e.connectAll(e.nodes...)
-		e.quietRounds(head * 6)
+		e.honestRounds(warmUp * 6)
 		fuzztest.Bounded(t, 4*len(script), func() {
 			for len(e.script) > 0 {
 				e.round()
 			}
-			e.quietRounds(6)
+			e.honestRounds(6)
 		})
 	})
 }
 
-func (e *trio) quietRounds(n int) {
+// honestRounds runs n rounds in which no message is corrupted.
+func (e *fuzzer) honestRounds(n int) {
 	script := e.script
 	e.script = nil
 	for range n {

@@ -2,67 +2,76 @@ package core
 
 import "slices"
 
-// Deadlines of a hand-over, in ticks.
+// In a hand-over the leader retires, waits for the voters to store its whole log, and steps down. It then does not
+// stand for election for a while, so that another voter wins. If it has chosen a successor, its heartbeats name
+// that voter, and the other voters that hear the successor do not stand either.
+
+// The timeouts of a hand-over, in ticks.
 const (
-	handOverPatience  = 10 // for the followers to catch up before the leader goes anyway
-	successorPatience = 10 // after that, for the chosen successor to win
-	abstention        = 20 // before the old leader stands again
+	// handOverTimeout is how long a retiring leader waits for the voters to catch up.
+	handOverTimeout = 10
+	// successorTimeout is how much longer the chosen successor has to win the election.
+	successorTimeout = 10
+	// abstainTicks is how long after handOverTimeout the old leader waits before it may be a candidate again.
+	abstainTicks = 20
 )
 
-// succession is the voter that a leader has chosen to follow it.
+// A succession is a leader's choice of the voter that should lead next.
 type succession struct {
 	id    int
-	until uint64 // the tick
+	until uint64 // the last tick at which the choice holds
 }
 
-// Resign makes a leader finish what it has proposed, step down and let the
-// others elect one of themselves. Any other node ignores it.
+// Resign makes a leader finish what it has proposed, step down, and let the other voters elect one of themselves.
+// It does nothing on a node that does not lead.
 func (c *Core) Resign() {
 	if c.lead != nil {
 		c.resign()
-		c.settle()
+		c.step()
 	}
 }
 
 func (c *Core) resign() {
 	c.retire("handed over")
-	c.ballot.abstainUntil = c.ticks + handOverPatience + abstention
+	c.ballot.abstainUntil = c.ticks + handOverTimeout + abstainTicks
 }
 
-// handOverTo is Resign in favour of one voter.
+// handOverTo resigns in favour of the given voter, if that voter is likely to win: it must have caught up, be
+// alive, and hear a quorum.
 func (c *Core) handOverTo(id int) Reply {
-	who, _, _ := c.upToDate(id)
+	who, _, _ := c.servingVoter(id)
 	if !hasDisk(who) || !slices.Contains(c.history.membership().Voters, who) {
 		return Reply{Decision: Absent, Node: id}
 	}
-	if ruling := c.fitness(id); ruling != Proposed || id == c.ID {
-		return Reply{Decision: ruling, Node: id}
+	if decision := c.checkCaughtUp(id); decision != Proposed || id == c.ID {
+		return Reply{Decision: decision, Node: id}
 	}
 	if !c.answeredSinceAsked(c.peer(id)) {
 		return Reply{Decision: Lagging, Node: id}
 	}
 	hears := c.peer(id).profile.Hears
-	if !c.history.membership().quorum(func(m Voter) bool { return m.ID == id || slices.Contains(hears, m.ID) }) {
+	if !c.history.membership().IsQuorum(func(v Voter) bool { return v.ID == id || slices.Contains(hears, v.ID) }) {
 		return Reply{Decision: NoQuorum, Node: id}
 	}
-	c.succession = succession{id: id, until: c.ticks + handOverPatience + successorPatience}
-	c.sendStatus() // the voters must know the successor before they lose their leader
+	c.succession = succession{id: id, until: c.ticks + handOverTimeout + successorTimeout}
+	c.sendHeartbeats() // the voters must know the successor before they lose their leader
 	c.resign()
 	return Reply{Decision: Proposed}
 }
 
-// answeredSinceAsked reports whether a peer has answered a heartbeat since the leader was first
-// asked to hand over to it. One that has just died would look alive for a little longer.
+// answeredSinceAsked reports whether a peer has echoed a heartbeat that was sent after the first request to hand
+// over to it. Without this check, the leader could hand over to a peer that has just died and is not yet
+// suspected. The first request always fails the check, and the requester repeats it.
 func (c *Core) answeredSinceAsked(p *peer) bool {
 	asked := &c.lead.askedToHandOver
-	if asked.id != p.id || c.ticks > asked.tick+handOverPatience {
+	if asked.id != p.id || c.ticks > asked.tick+handOverTimeout {
 		asked.id = p.id
 		asked.tick = c.ticks
 	}
 	return p.echoed > asked.tick
 }
 
-// successor returns the voter that this node wants elected, or 0.
+// successor returns the id of the voter that this node wants elected, or 0.
 func (c *Core) successor() int {
 	if c.ticks > c.succession.until {
 		return 0
@@ -70,7 +79,8 @@ func (c *Core) successor() int {
 	return c.succession.id
 }
 
-// dropLaggingSuccessor spares the voters a wait for one that cannot win.
+// dropLaggingSuccessor withdraws the choice of a successor that lacks part of the log. That node may be unable to
+// win, and the other voters should not wait for it.
 func (c *Core) dropLaggingSuccessor() {
 	p := c.peer(c.succession.id)
 	if p == nil || p.learner == nil || p.learner.acked < c.history.last {
@@ -78,7 +88,9 @@ func (c *Core) dropLaggingSuccessor() {
 	}
 }
 
-// defersToSuccessor reports whether the old leader has chosen another node that is in reach.
+// defersToSuccessor reports whether the old leader has named a successor, and this node hears that successor.
 func (c *Core) defersToSuccessor() bool {
-	return slices.ContainsFunc(c.peers, func(p *peer) bool { return p.reachable() && c.reachablePeer(p.Successor) != nil })
+	return slices.ContainsFunc(c.peers, func(p *peer) bool {
+		return p.reachable() && c.reachablePeer(p.Successor) != nil
+	})
 }

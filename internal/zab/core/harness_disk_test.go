@@ -1,6 +1,7 @@
 package core_test
 
-// The abstract disk, and the four lanes of work that a driver does for a core.
+// This file has the abstract disk, and the four kinds of work that a driver does for a core: jobs, chunks, fetches
+// and deliveries.
 
 import (
 	"math"
@@ -13,17 +14,17 @@ import (
 // recordsPerRead is small, so that catching up from the disk takes several reads.
 const recordsPerRead = 2
 
-// A disk holds what is durable. A job reaches it whole or not at all: torn writes are the
-// business of txnlog, and of the simulator.
+// A disk holds a node's durable state. A job reaches it completely or not at all. Torn writes are covered by the
+// tests of txnlog and by the simulator.
 type disk struct {
-	id          uint64
-	quarantined bool
-	epochs      txnlog.Epochs
-	snapshot    core.Zxid
-	members     core.Membership // as of the snapshot
-	base        core.Zxid
-	log         []core.Record // the records after base
-	committed   core.Zxid
+	id                 uint64
+	quarantined        bool
+	epochs             txnlog.Epochs
+	snapshot           core.Zxid
+	snapshotMembership core.Membership
+	base               core.Zxid
+	log                []core.Record // the records after base
+	committed          core.Zxid
 }
 
 func lastZxid(records []core.Record) core.Zxid { return records[len(records)-1].Zxid }
@@ -39,7 +40,7 @@ func (d *disk) position() core.Position {
 	return core.Position{Epoch: d.epochs.Current, Last: d.last()}
 }
 
-// read returns the first records of (after, upto], or none if those have been purged.
+// read returns at most limit of the first records in (after, upto], or none if they have been purged.
 func (d *disk) read(after, upto core.Zxid, limit int) (records []core.Record) {
 	if after < d.base {
 		return nil
@@ -52,7 +53,7 @@ func (d *disk) read(after, upto core.Zxid, limit int) (records []core.Record) {
 	return records
 }
 
-// recovered returns what txnlog would find at a start.
+// recovered returns what txnlog would recover from this disk.
 func (d *disk) recovered() txnlog.Recovered {
 	found := txnlog.Recovered{
 		DiskID:      d.id,
@@ -73,7 +74,7 @@ func (d *disk) recovered() txnlog.Recovered {
 	return found
 }
 
-// work takes one step in the first lane that has any.
+// work takes one step of the first kind of work that the node has.
 func (c *cluster) work(n *node) bool {
 	if !n.up() || n.core.Err() != nil {
 		return false
@@ -81,7 +82,7 @@ func (c *cluster) work(n *node) bool {
 	return c.takeJob(n) || c.finishJob(n) || c.stepChunk(n) || c.fetch(n) || c.deliver(n)
 }
 
-// takeJob starts a write. Until finishJob, a crash may lose it.
+// takeJob starts a write. A crash before finishJob may lose it.
 func (c *cluster) takeJob(n *node) bool {
 	if !n.core.HasJob() {
 		return false
@@ -116,14 +117,15 @@ func (c *cluster) store(n *node, job core.Job) {
 		d.committed = min(d.committed, job.Zxid)
 	case core.SaveEpochs:
 		d.epochs = job.Epochs
-	case core.SaveIdentity: // only a peer that lies makes a disk here take another id
+	case core.SaveIdentity:
+		// No disk is rolled back in this harness, so only a corrupted message causes this job. It is ignored.
 	default:
 		panic("the harness does not know this kind of job")
 	}
 	c.checkElectable()
 }
 
-// stepChunk starts or finishes the write of one piece of an incoming snapshot.
+// stepChunk starts or finishes the write of one chunk of an incoming snapshot.
 func (c *cluster) stepChunk(n *node) bool {
 	if n.core.HasChunk() {
 		n.chunk = new(n.core.NextChunk())
@@ -146,12 +148,12 @@ func (c *cluster) install(n *node, chunk core.Chunk) {
 	}
 	c.trace.printf("%d installs the snapshot at %s", n.id, chunk.Zxid)
 	n.disk.snapshot = chunk.Zxid
-	n.disk.members = chunk.Membership
+	n.disk.snapshotMembership = chunk.Membership
 	n.disk.base = chunk.Zxid
 	n.disk.log = nil
 }
 
-// fetch reads the disk for a learner. Every snapshot has two chunks, without data.
+// fetch performs one read of the disk for a peer. Every snapshot has two chunks, both without data.
 func (c *cluster) fetch(n *node) bool {
 	if !n.core.HasFetch() {
 		return false
@@ -172,8 +174,8 @@ func (c *cluster) fetch(n *node) bool {
 	return true
 }
 
-// deliver plays an application that has no state. It reports false also where a real driver
-// would stop, for records that its log lacks.
+// deliver takes one delivery, acting as an application without state. It also returns false if the log lacks the
+// records to apply, which would stop a real driver.
 func (c *cluster) deliver(n *node) bool {
 	if !n.core.HasDelivery() {
 		return false
@@ -198,7 +200,8 @@ func (c *cluster) deliver(n *node) bool {
 	return true
 }
 
-// takeSnapshot stores one of what the node has applied, and may purge the log behind it.
+// takeSnapshot stores a snapshot of what the node has applied. If purge is set, it also purges the log up to
+// there.
 func (c *cluster) takeSnapshot(n *node, purge bool) {
 	d := &n.disk
 	applied := n.core.Progress().Applied
@@ -207,7 +210,7 @@ func (c *cluster) takeSnapshot(n *node, purge bool) {
 	}
 	c.trace.printf("%d takes a snapshot at %s", n.id, applied)
 	d.snapshot = applied
-	d.members = n.core.MembershipAt(applied)
+	d.snapshotMembership = n.core.MembershipAt(applied)
 	if purge {
 		base := max(d.base, min(applied, n.core.Pin()))
 		d.log = d.read(base, d.last(), math.MaxInt)

@@ -12,7 +12,7 @@ import (
 
 type invariant string
 
-// The invariants. All but the last are about safety.
+// The invariants. All except the last are safety properties.
 const (
 	// No node meets a peer of another ensemble.
 	oneEnsemble invariant = "one ensemble"
@@ -20,17 +20,17 @@ const (
 	oneLeader invariant = "one leader"
 	// A zxid names one record, with one predecessor.
 	oneRecord invariant = "one record"
-	// Whatever any node takes for committed lies on one line of history.
+	// All the records that any node considers committed belong to one history.
 	agreement invariant = "agreement"
-	// A disk never takes back an epoch or a snapshot.
+	// A disk's epochs never decrease, and its log is never truncated below its snapshot.
 	durability invariant = "durability"
 	// A node counts quorums by the last membership in its own history.
 	loggedMembership invariant = "logged membership"
 	// No disk that lacks a committed record could pass discovery.
 	electable invariant = "electable"
-	// A barrier passes only after all that had committed when it was asked for.
+	// A barrier passes only once the node has applied everything that had committed when it was asked for.
 	freshBarrier invariant = "fresh barrier"
-	// No core halts or panics, and a quorum that is left in peace commits.
+	// No core halts or panics, and a quorum commits once the faults stop.
 	progress invariant = "progress"
 )
 
@@ -41,7 +41,7 @@ type violation struct {
 
 func (v violation) Error() string { return fmt.Sprintf("invariant %q: %s", v.invariant, v.detail) }
 
-// violate ends the run. It panics, so that no step has to return an error.
+// violate ends the run. It panics, so that the steps need not return errors.
 func violate(broken invariant, format string, args ...any) {
 	panic(violation{broken, fmt.Sprintf(format, args...)})
 }
@@ -61,15 +61,16 @@ func firstViolation(steps func()) (err error) {
 	return nil
 }
 
-// A ledger is what an observer of all nodes remembers.
+// A ledger is the global history against which the invariants are checked.
 type ledger struct {
-	records   map[core.Zxid]entry // every one that was ever sent or stored
-	leaders   map[uint32]int      // by epoch
-	committed core.Zxid           // the furthest that any node has committed
-	members   core.Membership     // as of committed
-	barriers  []core.Zxid         // what had committed when each was asked for
+	records    map[core.Zxid]entry // every record that was ever sent or stored
+	leaders    map[uint32]int      // the id of each epoch's leader
+	committed  core.Zxid           // the greatest zxid that any node has committed
+	membership core.Membership     // as of committed
+	barriers   []core.Zxid         // for each barrier, the value of committed when it was asked for
 }
 
+// An entry is a record in the ledger, with the zxid of its predecessor.
 type entry struct {
 	previous core.Zxid
 	data     string
@@ -123,7 +124,7 @@ func (l *ledger) noteBarrier() uint64 {
 	return uint64(len(l.barriers))
 }
 
-// check follows every step of a core.
+// check runs after every step of a core.
 func (c *cluster) check(n *node) {
 	if c.ledger == nil {
 		return
@@ -133,11 +134,11 @@ func (c *cluster) check(n *node) {
 	}
 	p := n.core.Progress()
 	if logged := n.membership().Zxid; logged > p.Last {
-		violate(loggedMembership, "node %d counts by the membership at %s, and its log ends at %s", n.id, logged, p.Last)
+		violate(loggedMembership, "node %d uses the membership at %s, but its log ends at %s", n.id, logged, p.Last)
 	}
 	if p.Leads != 0 && p.Leads != n.leads {
-		if rival := c.ledger.leaders[p.Leads]; rival != 0 {
-			violate(oneLeader, "nodes %d and %d have both led epoch %d", rival, n.id, p.Leads)
+		if other := c.ledger.leaders[p.Leads]; other != 0 {
+			violate(oneLeader, "nodes %d and %d have both led epoch %d", other, n.id, p.Leads)
 		}
 		c.ledger.leaders[p.Leads] = n.id
 	}
@@ -152,7 +153,7 @@ func (c *cluster) checkCommit(n *node, z core.Zxid) {
 	}
 	if z > l.committed {
 		l.committed = z
-		l.members = n.core.MembershipAt(z)
+		l.membership = n.core.MembershipAt(z)
 		c.checkElectable()
 	}
 }
@@ -168,7 +169,7 @@ func (c *cluster) checkSent(messages []core.Message) {
 	}
 }
 
-// checkJob comes before the job changes the disk.
+// checkJob runs before the job changes the disk.
 func (c *cluster) checkJob(n *node, job core.Job) {
 	if c.ledger == nil {
 		return
@@ -188,37 +189,39 @@ func (c *cluster) checkJob(n *node, job core.Job) {
 	}
 }
 
-// checkStoredMembership follows a job. A core whose log is all on its disk must have the same
-// membership as it would after a restart.
+// checkStoredMembership runs after a job. A core whose whole log is on its disk must have the same membership as
+// it would have after a restart.
 func (c *cluster) checkStoredMembership(n *node) {
 	last := n.disk.last()
 	if c.ledger == nil || n.core.Progress().Last != last {
 		return
 	}
-	counted, stored := n.membership().Zxid, n.disk.membership().Zxid
-	if counted != stored {
-		violate(loggedMembership, "node %d counts by the membership at %s, and its disk has that at %s", n.id, counted, stored)
+	used := n.membership().Zxid
+	stored := n.disk.membership().Zxid
+	if used != stored {
+		violate(loggedMembership, "node %d uses the membership at %s, but its disk has the one at %s", n.id, used, stored)
 	}
 }
 
-// checkDelivery comes before the records of the delivery are applied.
+// checkDelivery runs before the records of the delivery are applied.
 func (c *cluster) checkDelivery(n *node, d core.Delivery, records []core.Record) {
 	if c.ledger == nil {
 		return
 	}
 	if d.After < d.Upto && len(records) == 0 {
-		violate(progress, "node %d is to apply what follows %s, and its disk lacks that", n.id, d.After)
+		violate(progress, "node %d must apply the records after %s, but its disk lacks them", n.id, d.After)
 	}
 	applied := n.core.Progress().Applied
 	for _, a := range d.Answers {
 		if a.ID != 0 && applied < c.ledger.barriers[a.ID-1] {
-			violate(freshBarrier, "a barrier passes on node %d at %s, before %s", n.id, applied, c.ledger.barriers[a.ID-1])
+			violate(freshBarrier, "a barrier passes on node %d at %s, before %s",
+				n.id, applied, c.ledger.barriers[a.ID-1])
 		}
 	}
 }
 
-// checkElectable looks at every disk, in use or not. It finds a fault when a write could be
-// lost, long before a run happens on the crashes and the election that would lose it.
+// checkElectable examines every disk, including replaced ones. It reports a violation as soon as a committed write
+// could be lost, without waiting for a run to hit the crashes and the election that would lose it.
 func (c *cluster) checkElectable() {
 	if c.ledger == nil {
 		return
@@ -233,7 +236,8 @@ func (c *cluster) checkElectable() {
 	}
 }
 
-// couldPassDiscovery reports whether a quorum of the candidate's own membership is not ahead of it.
+// couldPassDiscovery reports whether the disks that are not ahead of the candidate form a quorum of the
+// candidate's own membership.
 func (c *cluster) couldPassDiscovery(candidate *disk) bool {
 	members := candidate.membership()
 	return members.IsQuorum(func(voter core.Voter) bool {
@@ -246,7 +250,7 @@ func (c *cluster) couldPassDiscovery(candidate *disk) bool {
 	})
 }
 
-// disks yields the node's disk and its old ones.
+// disks iterates over the node's old disks and its current one.
 func (n *node) disks(yield func(*disk) bool) {
 	for i := range n.oldDisks {
 		if !yield(&n.oldDisks[i]) {
@@ -256,17 +260,17 @@ func (n *node) disks(yield func(*disk) bool) {
 	yield(&n.disk)
 }
 
-// membership returns the one that a core would count by if it started on this disk.
+// membership returns the membership that a core would use if it started on this disk.
 func (d *disk) membership() core.Membership {
 	for _, r := range slices.Backward(d.log) {
 		if r.Control && r.Zxid > d.snapshot {
 			return membershipIn(r)
 		}
 	}
-	return d.members
+	return d.snapshotMembership
 }
 
-// decoded holds memberships by their encoding, since decoding would take most of a run's time.
+// decoded caches memberships by their encoding, because decoding would otherwise take most of a run's time.
 var decoded sync.Map
 
 func membershipIn(r core.Record) core.Membership {

@@ -1,8 +1,10 @@
 package core_test
 
-// The harness drives real cores over abstract disks and connections. Nothing happens unless
-// a test asks for it, one step at a time, and every step checks the invariants. The scripts,
-// the explorer, the exhaustive search and the fuzz target differ only in who picks the steps.
+// The harness drives real cores over abstract disks and connections. Nothing happens unless a test asks for it,
+// one step at a time, and every step checks the invariants. The scripts, the explorer, the exhaustive search and
+// the fuzz target all use the harness, and differ only in how they choose the steps.
+//
+// A step that returns a bool reports whether there was anything to do.
 
 import (
 	"fmt"
@@ -14,40 +16,41 @@ import (
 
 const maxID = 6
 
-// roomyLimits are limits that a small test never reaches.
-var roomyLimits = core.Limits{Counter: 1000, BatchBytes: 1000, WindowBytes: 1 << 20, CacheBytes: 1 << 20}
+// generousLimits are limits that a small test never reaches.
+var generousLimits = core.Limits{Counter: 1000, BatchBytes: 1000, WindowBytes: 1 << 20, CacheBytes: 1 << 20}
 
+// A cluster is the whole system under test.
 type cluster struct {
 	nodes   []*node // by ascending id, from 1
 	dynamic bool
 	limits  core.Limits
 	ledger  *ledger // nil if the invariants are not checked
-	trace   *tracer // nil if nobody reads it
+	trace   *tracer // nil if no trace is wanted
 }
 
-// A node is a machine. Its seats and disks outlive a crash.
+// A node is a machine. Its configuration and its disks survive a crash.
 type node struct {
-	id       int
-	seats    []core.Member // as the operator has configured them
-	disk     disk
-	oldDisks []disk // taken out, and kept
+	id         int
+	configured []core.Member // the members that the operator has listed on this node
+	disk       disk
+	oldDisks   []disk // disks that have been replaced, and may be put back
 	process
 }
 
-// A process is what a node loses in a crash. It is zero while the node is down.
+// A process is the state that a node loses in a crash. It is zero while the node is down.
 type process struct {
 	core  *core.Core
-	job   *core.Job      // on its way to the disk
-	chunk *core.Chunk    // likewise
-	link  uint64         // as last delivered
-	leads uint32         // the epoch that it led after its last step, or 0
-	ends  [maxID + 1]end // by peer
+	job   *core.Job      // the write to the log that is in flight
+	chunk *core.Chunk    // the write of a snapshot chunk that is in flight
+	link  uint64         // the link in the last delivery
+	leads uint32         // the epoch that the node led after its last step, or 0
+	ends  [maxID + 1]end // by peer id
 }
 
 // An end is one node's side of a connection.
 type end struct {
 	open bool
-	// broken means that the other end has closed, which this node has yet to notice.
+	// broken means that the other end has closed, and this node has not noticed yet.
 	broken bool
 	inbox  []core.Message
 }
@@ -56,42 +59,49 @@ func (e *end) works() bool { return e.open && !e.broken }
 
 func (n *node) up() bool { return n.core != nil }
 
-// serves reports whether the node takes proposals and questions.
+// serves reports whether the node accepts proposals and questions.
 func (n *node) serves() bool { return n.up() && n.link != 0 }
 
-func (n *node) isLeader() bool { return n.up() && core.StanceOf(n.core).Role == core.Leading }
+func (n *node) isLeader() bool { return n.up() && core.NodeStateOf(n.core).Role == core.Leading }
 
-// membership returns the last one that the node has logged.
+// membership returns the last membership in the node's history.
 func (n *node) membership() core.Membership { return n.core.MembershipAt(core.NoPin) }
 
 func address(id int) string { return fmt.Sprint("n", id) }
 
-func seatsOf(ids ...int) (seats []core.Member) {
+func membersOf(ids ...int) (members []core.Member) {
 	for _, id := range slices.Sorted(slices.Values(ids)) {
-		seats = append(seats, core.Member{ID: id, Addr: address(id)})
+		members = append(members, core.Member{ID: id, Addr: address(id)})
 	}
-	return seats
+	return members
 }
 
-// newCluster returns blank nodes that are down. The first of them are listed as voters.
+// newCluster returns a cluster of empty nodes that are down. The nodes with ids up to voters are listed as voters.
 func newCluster(nodes, voters int) *cluster {
-	c := &cluster{dynamic: true, limits: roomyLimits, ledger: newLedger()}
-	var founders []int
+	c := &cluster{dynamic: true, limits: generousLimits, ledger: newLedger()}
+	var listed []int
 	for id := 1; id <= voters; id++ {
-		founders = append(founders, id)
+		listed = append(listed, id)
 	}
 	for id := 1; id <= nodes; id++ {
-		c.nodes = append(c.nodes, &node{id: id, seats: seatsOf(founders...), disk: disk{id: uint64(id)}})
+		c.nodes = append(c.nodes, &node{id: id, configured: membersOf(listed...), disk: disk{id: uint64(id)}})
 	}
 	return c
 }
 
 func (c *cluster) node(id int) *node { return c.nodes[id-1] }
 
-// start is the only place where a core is made.
+// start creates a node's core from the contents of its disk. Nothing else in the harness calls core.New.
 func (c *cluster) start(n *node) {
-	cfg := core.Config{ID: n.id, Members: n.seats, Dynamic: c.dynamic, Cluster: n.disk.id, Run: n.disk.id, Limits: c.limits}
-	started, err := core.New(cfg, n.disk.recovered(), txnlog.Damage{}, n.disk.members, 0)
+	cfg := core.Config{
+		ID:      n.id,
+		Members: n.configured,
+		Dynamic: c.dynamic,
+		Cluster: n.disk.id,
+		Run:     n.disk.id,
+		Limits:  c.limits,
+	}
+	started, err := core.New(cfg, n.disk.recovered(), txnlog.Damage{}, n.disk.snapshotMembership, 0)
 	if err != nil {
 		violate(progress, "node %d cannot start: %v", n.id, err)
 	}
@@ -108,7 +118,7 @@ func (c *cluster) startAll() {
 	}
 }
 
-// crash loses whatever is on its way to the node's disk.
+// crash stops a node, and loses the writes that it has in flight.
 func (c *cluster) crash(n *node) {
 	n.process = process{}
 	for _, other := range c.nodes {
@@ -117,7 +127,8 @@ func (c *cluster) crash(n *node) {
 	c.trace.printf("%d crashes", n.id)
 }
 
-// crashAfterWriting lets what is on its way reach the disk, though the core never hears of it.
+// crashAfterWriting stops a node after its writes in flight have reached the disk, but before its core learns
+// that.
 func (c *cluster) crashAfterWriting(n *node) {
 	if n.job != nil {
 		c.store(n, *n.job)
@@ -128,20 +139,20 @@ func (c *cluster) crashAfterWriting(n *node) {
 	c.crash(n)
 }
 
-// wipe crashes a node and gives it a blank disk. Node 2 has the disks 2, 12, 22 and so on.
+// wipe crashes a node and gives it an empty disk. For example, node 2 gets the disk ids 2, 12, 22 and so on.
 func (c *cluster) wipe(n *node) {
 	c.crash(n)
 	n.oldDisks = append(n.oldDisks, n.disk)
 	n.disk = disk{id: uint64(10*len(n.oldDisks) + n.id)}
-	c.trace.printf("%d gets the blank disk %d", n.id, n.disk.id)
+	c.trace.printf("%d gets the empty disk %d", n.id, n.disk.id)
 }
 
-// connect is the only place where a connection is made. It replaces any earlier one.
+// connect makes a connection between two nodes, which replaces any earlier one.
 func (c *cluster) connect(a, b *node) {
 	c.trace.connected(a.id, b.id)
 	a.ends[b.id] = end{open: true}
 	b.ends[a.id] = end{open: true}
-	// Each end is told that it has dialled the other, which stands for a probe that succeeds.
+	// Each end is told that it dialled the other, which has the same effect as a successful probe.
 	a.core.Connected(b.id, address(b.id))
 	b.core.Connected(a.id, address(a.id))
 	c.check(a)
@@ -171,8 +182,7 @@ func (c *cluster) hangUp(n, peer *node) {
 	c.check(n)
 }
 
-// send moves what one core has for another into the other's inbox. Like every step that
-// returns a bool, it reports whether there was anything to do.
+// send moves the messages that one core has for another into the receiver's inbox.
 func (c *cluster) send(from, to *node) bool {
 	if !from.up() || !from.core.HasMessages(to.id) {
 		return false
@@ -201,7 +211,7 @@ func (c *cluster) receive(to, from *node) bool {
 	return true
 }
 
-// transmit carries everything that one node has for another.
+// transmit delivers all the messages that one node has for another.
 func (c *cluster) transmit(from, to *node) bool {
 	busy := c.send(from, to)
 	for c.receive(to, from) {
@@ -233,7 +243,7 @@ func (c *cluster) askBarrier(n *node) {
 
 // askChange requests another set of voters.
 func (c *cluster) askChange(n *node, voters ...int) {
-	change := &core.Change{From: n.membership().Version, Members: seatsOf(voters...)}
+	change := &core.Change{From: n.membership().Version, Members: membersOf(voters...)}
 	if n.core.Ask(n.link, core.Question{Change: change}) {
 		c.trace.printf("%d asks for the voters %v", n.id, voters)
 	}
@@ -251,8 +261,8 @@ func (c *cluster) forceFollowing(n, leader *node) {
 	c.check(n)
 }
 
-// run lets some nodes work and talk to each other until they have nothing left to do. No
-// time passes, and the other nodes stand still.
+// run lets the given nodes work and exchange messages until they have nothing left to do. No time passes, and the
+// other nodes do not run.
 func (c *cluster) run(nodes ...*node) {
 	const maxPasses = 1000
 	for range maxPasses {

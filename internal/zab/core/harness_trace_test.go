@@ -9,12 +9,12 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// A tracer tells what happens, a line for each event. It names only the fields that a reader
-// needs, so that a new field changes no script. A nil tracer does nothing.
+// A tracer prints a line for each event. It prints only the fields that a reader needs, so that adding a field to
+// a message changes no script. A nil tracer does nothing.
 type tracer struct {
 	out io.Writer
-	// stances holds the last Status told, by sender and receiver.
-	stances [maxID + 1][maxID + 1]string
+	// heartbeats holds the text of the last heartbeat that was printed, by sender and receiver.
+	heartbeats [maxID + 1][maxID + 1]string
 }
 
 func (t *tracer) printf(format string, args ...any) {
@@ -27,22 +27,22 @@ func (t *tracer) connected(a, b int) {
 	if t == nil {
 		return
 	}
-	t.stances[a][b] = ""
-	t.stances[b][a] = ""
+	t.heartbeats[a][b] = ""
+	t.heartbeats[b][a] = ""
 	t.printf("%d and %d connect", a, b)
 }
 
-// message leaves out a heartbeat that says nothing new.
+// message prints a received message, unless it is a heartbeat with the same text as the previous one.
 func (t *tracer) message(from, to int, m core.Message) {
 	if t == nil {
 		return
 	}
 	text := describeMessage(m)
 	if _, ok := m.Body.(*core.Heartbeat); ok {
-		if text == t.stances[from][to] {
+		if text == t.heartbeats[from][to] {
 			return
 		}
-		t.stances[from][to] = text
+		t.heartbeats[from][to] = text
 	}
 	t.printf("%d->%d %s", from, to, text)
 }
@@ -93,7 +93,7 @@ func describeMessage(m core.Message) string {
 func describeBody(body core.Body) string {
 	switch b := body.(type) {
 	case *core.Heartbeat:
-		return describeStance(b.NodeState)
+		return describeNodeState(b.NodeState)
 	case *core.FollowerInfo:
 		return fmt.Sprintf("accepted=%d", b.Accepted)
 	case *core.LeaderInfo:
@@ -127,7 +127,7 @@ func when(condition bool, text string) string {
 
 func describeRound(round uint64) string { return when(round != 0, fmt.Sprint("round=", round)) }
 
-func describeStance(s core.NodeState) string {
+func describeNodeState(s core.NodeState) string {
 	switch {
 	case s.Role == core.Leading:
 		return "leading"
@@ -153,14 +153,14 @@ func describeRecords(records []core.Record) string {
 }
 
 func describeMembership(m core.Membership) string {
-	return "voters=" + describeMembers(m.Voters) + when(len(m.Outgoing) > 0, " outgoing="+describeMembers(m.Outgoing))
+	return "voters=" + describeVoters(m.Voters) + when(len(m.Outgoing) > 0, " outgoing="+describeVoters(m.Outgoing))
 }
 
-// describeMembers names a disk only if it is not the node's first: 1,2@12,3.
-func describeMembers(members []core.Voter) string {
+// describeVoters lists voters, and shows a disk id only if it is not the node's first: 1,2@12,3.
+func describeVoters(voters []core.Voter) string {
 	var parts []string
-	for _, m := range members {
-		parts = append(parts, fmt.Sprint(m.ID)+when(m.Disk != uint64(m.ID), fmt.Sprint("@", m.Disk)))
+	for _, v := range voters {
+		parts = append(parts, fmt.Sprint(v.ID)+when(v.Disk != uint64(v.ID), fmt.Sprint("@", v.Disk)))
 	}
 	return strings.Join(parts, ",")
 }
@@ -175,7 +175,8 @@ func (c *cluster) describe() string {
 		}
 		p := n.core.Progress()
 		lines = append(lines, fmt.Sprintf("%d: %s, epoch=%d last=%s committed=%s %s", n.id,
-			describeStance(core.StanceOf(n.core)), p.Epoch, p.Last, p.Committed, describeMembership(n.membership())))
+			describeNodeState(core.NodeStateOf(n.core)), p.Epoch, p.Last, p.Committed,
+			describeMembership(n.membership())))
 	}
 	return strings.Join(lines, "\n")
 }

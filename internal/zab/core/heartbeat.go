@@ -2,23 +2,28 @@ package core
 
 import "fmt"
 
-// onStatus returns an error if the connection must end.
-func (c *Core) onStatus(p *peer, s *Heartbeat) error {
-	news := !p.spoken || s.Profile != nil || s.NodeState.Unconfirmed != p.Unconfirmed || s.NodeState.Rebootstrapping != p.Rebootstrapping || s.NodeState.Cluster != p.Cluster
+// onHeartbeat records a peer's heartbeat. It returns an error if the connection must end.
+func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
+	// Most heartbeats change nothing that this node's profile and routes depend on.
+	needsRefresh := !p.stateKnown ||
+		s.Profile != nil ||
+		s.NodeState.Unconfirmed != p.Unconfirmed ||
+		s.NodeState.Rebootstrapping != p.Rebootstrapping ||
+		s.NodeState.Cluster != p.Cluster
 	p.NodeState = s.NodeState
-	p.marks = s.Checkpoints
-	p.echo = s.Tick
-	p.pace = s.SyncTicks
+	p.checkpoints = s.Checkpoints
+	p.lastTick = s.Tick
+	p.syncLatency = s.SyncTicks
 	p.promise = s.Promise
 	if s.Profile != nil {
 		p.profile = *s.Profile
 	}
 	if err := c.acceptPeer(p); err != nil {
-		p.spoken = false
+		p.stateKnown = false
 		return err
 	}
-	p.spoken = true
-	p.distrusted = !c.checkProgress(p)
+	p.stateKnown = true
+	p.rolledBack = !c.checkDiskProgress(p)
 	if s.Echo != 0 && s.Echo <= c.ticks {
 		p.echoed = s.Echo
 		p.measure(c.ticks - s.Echo)
@@ -26,18 +31,19 @@ func (c *Core) onStatus(p *peer, s *Heartbeat) error {
 	if p.learner != nil && (p.Role != Following || p.Vote != c.ID) {
 		c.dismiss(p.learner)
 	}
-	c.noticeEnsemble(p)
-	c.heedWarnings(p, s)
+	c.noteEnsemble(p)
+	c.handleWarnings(p, s)
 	c.compareDigests()
-	if news {
+	if needsRefresh {
 		c.refresh()
 	}
 	return nil
 }
 
+// acceptPeer returns an error if the peer belongs to another ensemble, has an incompatible version, or is banned.
 func (c *Core) acceptPeer(p *peer) error {
-	if err := c.relate(p); err != nil {
-		c.noticeRival(p)
+	if err := c.checkCluster(p); err != nil {
+		c.checkPeerForRival(p)
 		return err
 	}
 	if err := c.checkPeerVersions(p); err != nil {
@@ -46,36 +52,135 @@ func (c *Core) acceptPeer(p *peer) error {
 	return c.checkNotBanned(p)
 }
 
-func (c *Core) heedWarnings(p *peer, s *Heartbeat) {
+// handleWarnings acts on a peer's report that this node's disk has been rolled back, and on a fellow voter's
+// report that the ensemble has a rival.
+func (c *Core) handleWarnings(p *peer, s *Heartbeat) {
 	if s.RolledBackDisk == c.identity.Disk {
-		c.onDistrust(p)
+		c.onRolledBack(p)
 	}
-	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().counts(p.member()) {
+	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().isActiveVoter(p.voter()) {
 		c.yield(p.Rival, fmt.Sprintf("is a rival that node %d has yielded to", p.id))
 	}
 }
 
-func (c *Core) sendStatus() {
-	c.announced = c.stance()
+func (c *Core) sendHeartbeats() {
+	c.announced = c.nodeState()
 	for _, p := range c.peers {
-		c.sendStatusTo(p)
+		c.sendHeartbeatTo(p)
 	}
 }
 
-// sendStatusTo replaces a heartbeat that is still waiting to be sent.
-func (c *Core) sendStatusTo(p *peer) {
-	s := &Heartbeat{NodeState: c.announced, Checkpoints: c.audit.marks, Tick: c.ticks, Echo: p.echo, Promise: c.promise(), SyncTicks: c.pace()}
-	if p.distrusted {
+// sendHeartbeatTo queues a heartbeat. If the last queued message is also a heartbeat, the new one replaces it.
+func (c *Core) sendHeartbeatTo(p *peer) {
+	s := &Heartbeat{
+		NodeState:   c.announced,
+		Checkpoints: c.digests.checkpoints,
+		Tick:        c.ticks,
+		Echo:        p.lastTick,
+		Promise:     c.promise(),
+		SyncTicks:   c.syncLatency(),
+	}
+	if p.rolledBack {
 		s.RolledBackDisk = p.Disk
 	}
-	waiting, replace := p.newest().Body.(*Heartbeat)
-	if p.toldProfile != c.published.profileVersion || replace && waiting.Profile != nil {
+	queued, replace := p.lastQueued().Body.(*Heartbeat)
+	replacesProfile := replace && queued.Profile != nil
+	if p.sentProfileVersion != c.published.profileVersion || replacesProfile {
 		s.Profile = new(c.published.profile)
-		p.toldProfile = c.published.profileVersion
+		p.sentProfileVersion = c.published.profileVersion
 	}
 	if replace {
-		*waiting = *s
+		*queued = *s
 		return
 	}
 	p.send(0, s)
+}
+
+// NodeState is what a node's heartbeats tell its peers about it.
+type NodeState struct {
+	Disk    uint64
+	Cluster uint64 // 0 if the node has no history
+	// BootstrapList equals BootstrapPeers if the node is willing to bootstrap from nothing, and is otherwise "".
+	BootstrapList string
+	Accepted      uint32 // the accepted epoch
+	Role          Role
+	// Vote is the id of the node's leader or, while the node is looking, of the candidate that it votes for.
+	Vote int
+	// Position is set only while the node is Idle, or is a leader that is not yet established.
+	Position Position
+	// Idle means that the node takes part in the election: it is looking, every write of its previous role is
+	// durable, and it has no reason to stay out.
+	Idle bool
+	// Candidate means that the node stands for election.
+	Candidate bool
+	// Established means that the node leads, and that a quorum has synchronised with it.
+	Established bool
+	// Serving means that the node has a link.
+	Serving bool
+
+	// Protocol 2 added the remaining fields.
+	Supports, InForce Versions
+	Run               uint64 // see Config.Run
+	Lineage           Lineage
+	// BootstrapCommitted means that the node knows its ensemble's first record to be committed.
+	BootstrapCommitted bool
+	// BootstrapPeers holds the ids of the node's configured voters, one byte each, while the node is empty or
+	// restored from a backup. It is "" once the node belongs to an ensemble.
+	BootstrapPeers string
+	// WaitedForEnsemble means that the node has waited for Limits.ListenTicks, and StartedBackup is the field
+	// of the same name in its [Notes]. Both are set only if BootstrapPeers is.
+	WaitedForEnsemble bool
+	StartedBackup     uint64
+	// Unconfirmed means that the node does not know yet whether it is the process at its own address.
+	Unconfirmed bool
+	// Rebootstrapping means that the node stands or leads in order to start a new ensemble from copies.
+	Rebootstrapping bool
+	// Successor is the id of the voter that this node is handing leadership over to, or 0.
+	Successor int
+	// Rival is the cluster id of an ensemble that the node has yielded to and has heard recently, or 0.
+	Rival uint64
+}
+
+// nodeState returns what a heartbeat would say about this node now.
+func (c *Core) nodeState() NodeState {
+	m := c.history.membership()
+	s := NodeState{
+		Disk:               c.identity.Disk,
+		Cluster:            c.cluster(),
+		BootstrapList:      c.bootstrapList(),
+		Accepted:           c.epochs.Accepted,
+		Serving:            c.hasLink(),
+		Supports:           c.supports(),
+		InForce:            c.inForce(),
+		Run:                c.Run,
+		Lineage:            m.Lineage,
+		BootstrapCommitted: c.bootstrapCommitted(),
+		BootstrapPeers:     c.bootstrapPeers(),
+		Unconfirmed:        c.unconfirmed(),
+		Rebootstrapping:    m.bootstrapped() && c.quorumConfig() != m,
+		Successor:          c.successor(),
+		Rival:              c.recentRival(),
+	}
+	if s.BootstrapPeers != "" {
+		s.WaitedForEnsemble = c.waitedForEnsemble()
+		s.StartedBackup = c.notes.StartedBackup
+	}
+	switch {
+	case c.follow != nil:
+		s.Role = Following
+		s.Vote = c.follow.leader.id
+	case c.lead != nil:
+		s.Role = Leading
+		s.Vote = c.ID
+		s.Established = c.lead.established
+		if !s.Established {
+			s.Position = c.position()
+		}
+	case c.storageIdle() && c.reasonToStayOut() == "":
+		s.Idle = true
+		s.Position = c.position()
+		s.Vote = c.ballot.vote
+		s.Candidate = c.ballot.candidate
+	}
+	return s
 }

@@ -7,58 +7,71 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// history is the core's picture of its log: the shape of all of it, and the
-// newest records themselves.
+// history is the core's in-memory view of its log. It knows which zxids the whole log contains, and it caches the
+// newest records.
 type history struct {
-	// Invariant: base <= snapshot <= committed <= last. The records after base
-	// can be read, from the cache or the disk. Damage suspends both: see repair.go.
+	// The log holds the records in (base, last], and each can be read from the cache or the disk. snapshot is
+	// the zxid of the newest snapshot, and committed is the greatest zxid known to be committed.
+	//
+	// Invariant: base <= snapshot <= committed <= last. While the log is damaged, the invariant may not hold
+	// and some records may be unreadable (see repair.go).
 	base, snapshot, committed, last Zxid
-	// Invariant: applied <= durable <= queued <= last, except that applied lags
-	// behind base while an installed snapshot waits to be restored. Only durable
-	// is ever acknowledged: otherwise a power cut could erase a write that a
-	// client saw succeed.
+	// The records up to queued have been put in a Job, those up to durable are on the disk, and those up to
+	// applied are in the application's state.
+	//
+	// Invariant: applied <= durable <= queued <= last. applied is below base while an installed snapshot waits
+	// to be restored. A node acknowledges durable, never last: otherwise a power cut could erase a write that
+	// a client saw succeed.
 	applied, durable, queued Zxid
 
-	// priorSnapshot is the one before snapshot, if this node took both.
+	// priorSnapshot is the zxid of the snapshot before the newest, if this node took both.
 	priorSnapshot Zxid
 
-	// closed holds the last zxid of each finished epoch after base. Counters
-	// have no holes, so this names every record.
-	closed []Zxid
+	// epochEnds holds the last zxid of each epoch after base, except the epoch of last. The counters of an
+	// epoch are consecutive, so these zxids and last determine the zxid of every record.
+	epochEnds []Zxid
 
-	// cache holds the records after cacheBase. Workers read slices of it without
-	// the lock, so an element is never overwritten.
-	// Invariant: cacheBase <= durable.
+	// cache holds the records in (cacheBase, last]. The driver's workers read slices of it without holding the
+	// driver's lock, so an element must never be overwritten.
+	//
+	// Invariant: cacheBase <= durable, so a record that is not cached can be read from the disk.
 	cache      []Record
 	cacheBase  Zxid
 	cacheBytes int
-	// shedBytes is the weight of the evicted records that the cache's array may
-	// still keep alive.
-	shedBytes int
+	// evictedBytes is the weight of the evicted records that the cache's backing array may still keep alive.
+	evictedBytes int
 
-	// memberships holds the one in force at snapshot and all later ones. The
-	// last decides every quorum from the moment that it is logged.
+	// memberships holds the membership as of snapshot, followed by all later ones. The last one decides every
+	// quorum from the moment that it is appended, even before it commits.
 	memberships []Membership
 }
 
 const (
-	// recordOverhead makes small records count against byte limits too.
+	// recordOverhead is added to the size of each record, so that small records also count against byte limits.
 	recordOverhead = 64
-	// The cache is not moved for less than these.
-	leastCacheRoom = 1024
-	mostShed       = 256 << 10
+	// These two values keep the cache from being copied too often. A full cache grows by at least minCacheSpace
+	// records, and its array may keep maxEvictedBytes of evicted records alive however small the cache is.
+	minCacheSpace   = 1024
+	maxEvictedBytes = 256 << 10
 )
 
+// weight returns how many bytes a record with the given data counts for in the Limits.
 func weight(data []byte) int { return len(data) + recordOverhead }
 
+// recover initialises the history from a recovered log. members is the membership in its newest snapshot.
 func (h *history) recover(stored txnlog.Recovered, members Membership) error {
 	h.reset(stored.Snapshot, members)
-	h.base, h.applied, h.committed = stored.Base, stored.Snapshot, max(stored.Committed, stored.Base)
+	h.base = stored.Base
+	h.applied = stored.Snapshot
+	h.committed = max(stored.Committed, stored.Base)
 	h.last = max(h.last, h.base)
 	if n := len(stored.Ends); n > 0 {
-		h.closed, h.last = slices.Clone(stored.Ends[:n-1]), stored.Ends[n-1]
+		h.epochEnds = slices.Clone(stored.Ends[:n-1])
+		h.last = stored.Ends[n-1]
 	}
-	h.durable, h.queued, h.cacheBase = h.last, h.last, h.last
+	h.durable = h.last
+	h.queued = h.last
+	h.cacheBase = h.last
 	for _, r := range stored.Controls {
 		if err := h.addMembership(r); err != nil {
 			return err
@@ -67,31 +80,38 @@ func (h *history) recover(stored txnlog.Recovered, members Membership) error {
 	return nil
 }
 
-// reset makes a snapshot the whole history.
+// reset replaces the whole history with the snapshot at z. It keeps applied, because the application has not
+// restored that snapshot yet.
 func (h *history) reset(z Zxid, members Membership) {
 	*h = history{
-		base: z, snapshot: z, committed: z, last: z, durable: z, queued: z, cacheBase: z,
-		applied: h.applied, memberships: []Membership{members},
+		base:        z,
+		snapshot:    z,
+		committed:   z,
+		last:        z,
+		applied:     h.applied,
+		durable:     z,
+		queued:      z,
+		cacheBase:   z,
+		memberships: []Membership{members},
 	}
 }
 
 func (h *history) append(r Record) {
 	if r.Zxid.Epoch() != h.last.Epoch() && h.last > h.base {
-		h.closed = append(h.closed, h.last)
+		h.epochEnds = append(h.epochEnds, h.last)
 	}
 	h.last = r.Zxid
 	if len(h.cache) == cap(h.cache) {
-		h.moveCache(max(len(h.cache), leastCacheRoom))
+		h.moveCache(max(len(h.cache), minCacheSpace))
 	}
 	h.cache = append(h.cache, r)
 	h.cacheBytes += weight(r.Data)
 }
 
-// floor returns the greatest zxid of the history that is at most z, which must
-// not be below base.
+// floor returns the greatest zxid in the history that is at most z. z must not be below base.
 func (h *history) floor(z Zxid) Zxid {
 	before := h.base
-	for _, end := range append(slices.Clip(h.closed), h.last) {
+	for _, end := range append(slices.Clip(h.epochEnds), h.last) {
 		if end >= z {
 			if end.Epoch() == z.Epoch() {
 				return z
@@ -103,23 +123,29 @@ func (h *history) floor(z Zxid) Zxid {
 	return before
 }
 
-// canCommit reports whether z may be taken for committed: it is already, or it names
-// a record. Delivery would never reach a zxid that lies between two.
+// canCommit reports whether z is a valid commit point: either it is already committed, or it is the zxid of a
+// record in the log. The application could never reach a commit point that lay between two records.
 func (h *history) canCommit(z Zxid) bool {
-	return z <= h.committed || z <= h.last && z.Counter() > 0 && (z.Epoch() == h.last.Epoch() || h.floor(z) == z)
+	if z <= h.committed {
+		return true
+	}
+	if z > h.last || z.Counter() == 0 {
+		return false
+	}
+	return z.Epoch() == h.last.Epoch() || h.floor(z) == z
 }
 
-// holds reports whether z is the base or a record that is known to follow it.
+// holds reports whether z is base, or the zxid of a record that is known to be in the log.
 func (h *history) holds(z Zxid) bool { return h.base <= z && z <= h.last && h.floor(z) == z }
 
-// fillIn notes a record that damage had hidden.
+// fillIn updates the epoch ends and the memberships with a record that was unreadable until a peer supplied it.
 func (h *history) fillIn(r Record) error {
 	if r.Zxid > h.base && r.Zxid.Epoch() != h.last.Epoch() {
-		i := sort.Search(len(h.closed), func(i int) bool { return h.closed[i].Epoch() >= r.Zxid.Epoch() })
-		if i < len(h.closed) && h.closed[i].Epoch() == r.Zxid.Epoch() {
-			h.closed[i] = max(h.closed[i], r.Zxid)
+		i := sort.Search(len(h.epochEnds), func(i int) bool { return h.epochEnds[i].Epoch() >= r.Zxid.Epoch() })
+		if i < len(h.epochEnds) && h.epochEnds[i].Epoch() == r.Zxid.Epoch() {
+			h.epochEnds[i] = max(h.epochEnds[i], r.Zxid)
 		} else {
-			h.closed = slices.Insert(h.closed, i, r.Zxid)
+			h.epochEnds = slices.Insert(h.epochEnds, i, r.Zxid)
 		}
 	}
 	if r.Control {
@@ -128,7 +154,7 @@ func (h *history) fillIn(r Record) error {
 	return nil
 }
 
-// adopt notes a peer's snapshot of a record that the log holds.
+// adopt records a snapshot that a peer has supplied for a repair. The log contains z, and is kept.
 func (h *history) adopt(z Zxid, members Membership) {
 	if z < h.snapshot {
 		return
@@ -138,28 +164,33 @@ func (h *history) adopt(z Zxid, members Membership) {
 	h.memberships = slices.Insert(h.memberships, 0, members)
 }
 
-// truncate drops the records after z. Nothing may be on its way to the disk.
+// truncate drops the records after z. No write to the log may be in flight.
 func (h *history) truncate(z Zxid) {
-	h.last, h.durable, h.queued = z, z, z
-	h.cache, h.cacheBase, h.cacheBytes = nil, z, 0
-	h.closed = slices.DeleteFunc(h.closed, func(end Zxid) bool { return end >= z })
+	h.last = z
+	h.durable = z
+	h.queued = z
+	h.cache = nil
+	h.cacheBase = z
+	h.cacheBytes = 0
+	h.epochEnds = slices.DeleteFunc(h.epochEnds, func(end Zxid) bool { return end >= z })
 	h.memberships = slices.DeleteFunc(h.memberships, func(m Membership) bool { return m.Zxid > z })
 }
 
-// compact notes a new snapshot, and that the log now starts after base.
+// compact records that there is a new snapshot, and that the log now starts after base.
 func (h *history) compact(snapshot, base Zxid) {
 	if snapshot > h.snapshot {
-		h.priorSnapshot, h.snapshot = h.snapshot, snapshot
+		h.priorSnapshot = h.snapshot
+		h.snapshot = snapshot
 	}
 	h.base = max(h.base, base)
-	h.closed = slices.DeleteFunc(h.closed, func(end Zxid) bool { return end <= h.base })
+	h.epochEnds = slices.DeleteFunc(h.epochEnds, func(end Zxid) bool { return end <= h.base })
 	for len(h.memberships) > 1 && h.memberships[1].Zxid <= h.snapshot {
 		h.memberships = h.memberships[1:]
 	}
 }
 
-// cached returns the first records of (after, upto], about limit bytes of them,
-// and their weight. after must not be below cacheBase.
+// cached returns a prefix of the records in (after, upto], and its weight. The prefix ends with the record that
+// reaches limit. after must not be below cacheBase.
 func (h *history) cached(after, upto Zxid, limit int) (records []Record, bytes int) {
 	from := sort.Search(len(h.cache), func(i int) bool { return h.cache[i].Zxid > after })
 	to := from
@@ -170,27 +201,33 @@ func (h *history) cached(after, upto Zxid, limit int) (records []Record, bytes i
 	return h.cache[from:to:to], bytes
 }
 
-// evict forgets the records up to unwanted, and more while over the limit.
+// evict drops the records up to unwanted from the cache, and then further records while the cache weighs more than
+// limit. It never drops a record that is not yet durable.
 func (h *history) evict(unwanted Zxid, limit int) {
 	for len(h.cache) > 0 {
 		r := &h.cache[0]
-		if r.Zxid > h.durable || r.Zxid > unwanted && h.cacheBytes <= limit {
+		worthKeeping := r.Zxid > unwanted && h.cacheBytes <= limit
+		if r.Zxid > h.durable || worthKeeping {
 			break
 		}
-		h.shedBytes += weight(r.Data)
-		h.cacheBase, h.cacheBytes, h.cache = r.Zxid, h.cacheBytes-weight(r.Data), h.cache[1:]
+		h.evictedBytes += weight(r.Data)
+		h.cacheBytes -= weight(r.Data)
+		h.cacheBase = r.Zxid
+		h.cache = h.cache[1:]
 	}
-	// Evicted records go only with their array, since they are never overwritten.
-	if h.shedBytes > max(min(limit, mostShed), h.cacheBytes) {
+	// Evicted elements cannot be cleared, so their data is freed only when the whole array is replaced.
+	if h.evictedBytes > max(min(limit, maxEvictedBytes), h.cacheBytes) {
 		h.moveCache(0)
 	}
 }
 
-// moveCache copies the cache to an array with room for more records.
-func (h *history) moveCache(room int) {
-	h.cache, h.shedBytes = append(make([]Record, 0, len(h.cache)+room), h.cache...), 0
+// moveCache copies the cache to a new array with space for the given number of further records.
+func (h *history) moveCache(space int) {
+	h.cache = append(make([]Record, 0, len(h.cache)+space), h.cache...)
+	h.evictedBytes = 0
 }
 
+// evict drops the cached records that have been applied and have been sent to every learner.
 func (c *Core) evict() {
 	unwanted := c.history.applied
 	for l := range c.learners {

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A burst of small records leaves the cache a long array, and steady load never
-// lets it run empty.
+// A burst of small records leaves the cache with a long backing array, and under steady load the cache never
+// becomes empty. The array must not keep the data of evicted records alive.
 func TestEvictedRecordsAreNotKeptAliveByABusyCache(t *testing.T) {
 	const large, limit = 64 << 10, 1 << 20
 	var h history
@@ -20,7 +20,8 @@ func TestEvictedRecordsAreNotKeptAliveByABusyCache(t *testing.T) {
 	var values []weak.Pointer[[large]byte]
 	for range 500 {
 		value := new([large]byte)
-		values, h.durable = append(values, weak.Make(value)), h.last
+		values = append(values, weak.Make(value))
+		h.durable = h.last
 		add(value[:])
 		h.evict(h.durable, limit)
 	}

@@ -9,44 +9,46 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A vote belongs to a disk, because the disk holds the promises. A copy of a disk may have
-// forgotten some, and its original may still be running, so a copy must never vote under
-// the original's id. A node therefore gives its disk a new id whenever it may be a copy:
+// The protocol is safe only if a voter never forgets a promise or an acknowledgement, and those are stored on its
+// disk. A vote therefore belongs to a disk id, and not only to a node id. A copy of a disk may lack some promises,
+// and the original may still be running, so a copy must never vote under the original's disk id. A node gives its
+// disk a new id whenever the disk may be a copy:
 //
-//   - its files are not the ones that it wrote;
-//   - it starts at another address, as the clone of a whole machine does;
-//   - a peer remembers it further along than it is (see notes.go).
+//   - Its files are not the same files that it wrote (txnlog.Recovered.Copied).
+//   - It starts at another address, as the clone of a whole machine does.
+//   - A peer remembers the disk being further along than it is now (see rollback.go).
 //
-// The node keeps its data. It counts again once the leader has admitted the new id, or
-// when every voter is present to regroup (see founding.go).
+// The node keeps its data. It votes again once the leader has admitted the new disk id (see change.go), or after a
+// rebootstrap (see bootstrap.go).
 
+// The greatest lengths of Identity.Former and Identity.Runs.
 const (
 	maxFormerDisks = 8
 	maxRuns        = 16
 )
 
-// An Identity is what a disk knows of its own past. It is stored beside the epochs.
+// An Identity holds a disk's id and its past. It is stored together with the epochs.
 type Identity struct {
 	Disk uint64
-	// Node, if not zero, is the only id that may start on a restored directory.
+	// Node, if not zero, is the only node id that may start on a restored directory. The first start clears it.
 	Node int
 	// AddrHash is a hash of the address that the node last ran at, or 0.
 	AddrHash uint64
 	// Former holds the ids that the disk had before, newest first.
 	Former []FormerDisk
-	// Starts counts the node's starts, and Runs holds the Config.Run of the latest, newest first.
+	// Starts counts the node's starts on this disk. Runs holds the Config.Run of the latest starts, newest first.
 	Starts uint64
 	Runs   []uint64
 }
 
-// A FormerDisk is an id that a disk has given up.
+// A FormerDisk is an id that a disk has given up, with the hash of the address at which the disk had that id.
 type FormerDisk struct {
 	Disk, AddrHash uint64
 	// Copied is false if the id was given up only because the address changed.
 	Copied bool
 }
 
-// Encode returns the form that txnlog.Log.SetIdentity stores.
+// Encode returns the identity in the form that txnlog.Log.SetIdentity stores.
 func (id *Identity) Encode() []byte { return new(msgpack.Codec).Append(nil, id) }
 
 // ReadIdentity returns the identity that a log holds.
@@ -66,8 +68,9 @@ func (id *Identity) DescendsFrom(disk uint64) bool {
 	return id.Disk == disk || slices.ContainsFunc(id.Former, func(f FormerDisk) bool { return f.Disk == disk })
 }
 
-// uncopied returns the former ids that these very files have had.
-func (id *Identity) uncopied() []FormerDisk {
+// formerSinceLastCopy returns the former ids that the disk has given up since its files were last copied. The
+// current files are the ones that made the promises under those ids.
+func (id *Identity) formerSinceLastCopy() []FormerDisk {
 	if i := slices.IndexFunc(id.Former, func(f FormerDisk) bool { return f.Copied }); i >= 0 {
 		return id.Former[:i]
 	}
@@ -76,11 +79,12 @@ func (id *Identity) uncopied() []FormerDisk {
 
 // movedFrom reports whether the disk gave up the given id only because its address changed.
 func (id *Identity) movedFrom(disk uint64) bool {
-	return slices.ContainsFunc(id.uncopied(), func(f FormerDisk) bool { return f.Disk == disk })
+	return slices.ContainsFunc(id.formerSinceLastCopy(), func(f FormerDisk) bool { return f.Disk == disk })
 }
 
-// renamed returns the identity with another disk id.
-func (id Identity) renamed(disk uint64, copied bool) Identity {
+// withDiskID returns a copy of the identity that has the given disk id, and has the current id as its newest
+// former one. copied says whether the current id is given up because the files may be a copy.
+func (id Identity) withDiskID(disk uint64, copied bool) Identity {
 	former := []FormerDisk{{Disk: id.Disk, AddrHash: id.AddrHash, Copied: copied}}
 	for _, f := range id.Former {
 		if f.Disk != disk && len(former) < maxFormerDisks {
@@ -92,28 +96,30 @@ func (id Identity) renamed(disk uint64, copied bool) Identity {
 	return id
 }
 
-// hashOf never returns 0.
+// hashOf returns a hash of text that is never 0.
 func hashOf(text string) uint64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(text)) // it never fails
 	return h.Sum64() | 1
 }
 
+// newDiskID returns a disk id that has not been used. Its randomness comes from Config.Run.
 func (c *Core) newDiskID() uint64 { return hashOf(fmt.Sprint(c.Run, c.identity.Disk)) }
 
-// diskIDAt gives a disk that returns to an earlier address the id that it had there, so
-// that the operator can undo a move.
-func (c *Core) diskIDAt(place uint64) uint64 {
-	for _, f := range c.identity.uncopied() {
-		if f.AddrHash == place {
+// diskIDAt returns the id for a disk that has moved to the address with the given hash. A disk that returns to an
+// earlier address gets back the id that it had there, so that the operator can undo a move.
+func (c *Core) diskIDAt(addrHash uint64) uint64 {
+	for _, f := range c.identity.formerSinceLastCopy() {
+		if f.AddrHash == addrHash {
 			return f.Disk
 		}
 	}
 	return c.newDiskID()
 }
 
-// identify sets the identity for this run from the stored one.
-func (c *Core) identify(stored txnlog.Recovered) (err error) {
+// initIdentity derives the identity for this run from the stored one, and changes the disk id if the directory has
+// been copied or the node has moved.
+func (c *Core) initIdentity(stored txnlog.Recovered) (err error) {
 	if c.identity, err = ReadIdentity(stored); err != nil {
 		return err
 	}
@@ -121,36 +127,39 @@ func (c *Core) identify(stored txnlog.Recovered) (err error) {
 		return &WrongNodeError{Owner: owner}
 	}
 	id := &c.identity
-	// A voter that was not in its own list ran at its recorded address.
-	if addr := dialable(c.recordedAddr(c.ID)); id.AddrHash == 0 && id.Starts > 0 && addr != "" {
-		id.AddrHash = hashOf(addr)
+	// A voter that was missing from its own Peers stored no address hash. It ran at its recorded address.
+	recorded := dialable(c.recordedAddr(c.ID))
+	if id.AddrHash == 0 && id.Starts > 0 && recorded != "" {
+		id.AddrHash = hashOf(recorded)
 	}
-	place := id.AddrHash
+	addrHash := id.AddrHash
 	if addr := dialable(c.Peers[c.ID]); addr != "" {
-		place = hashOf(addr)
+		addrHash = hashOf(addr)
 	}
 	switch {
 	case stored.Copied && c.history.membership().restored():
-		// One restored directory may be copied to every host, and none of them has a seat to claim.
+		// The operator may copy one restored directory to every host. Its disk id has never been a voter's, so
+		// there is no former id worth keeping.
 		id.Disk = c.newDiskID()
 	case stored.Copied:
-		*id = id.renamed(c.newDiskID(), true)
+		*id = id.withDiskID(c.newDiskID(), true)
 		c.notify(NewDiskID, c.ID, "the directory is a copy")
-	case id.AddrHash != 0 && id.AddrHash != place:
-		*id = id.renamed(c.diskIDAt(place), false)
+	case id.AddrHash != 0 && id.AddrHash != addrHash:
+		*id = id.withDiskID(c.diskIDAt(addrHash), false)
 		c.notify(NewDiskID, c.ID, "the node's address has changed")
 	}
 	id.Node = 0
-	id.AddrHash = place
+	id.AddrHash = addrHash
 	id.Starts++
 	id.Runs = append([]uint64{c.Run}, id.Runs[:min(len(id.Runs), maxRuns-1)]...)
 	return nil
 }
 
-// owner returns the id of the node that the disk belongs to, or 0 if any may use it.
+// owner returns the id of the node that the disk belongs to, or 0 if any node may use it.
 func (c *Core) owner() int {
 	m := c.history.membership()
-	// Copies of one restored directory made block by block share an id.
+	// Check this node first, because several voters can have the same disk id: block-level copies of one restored
+	// directory are not detected as copies.
 	if own := m.voter(c.ID); hasDisk(own) && c.identity.DescendsFrom(own.Disk) {
 		return c.ID
 	}
@@ -167,18 +176,19 @@ type WrongNodeError struct{ Owner int }
 
 func (e *WrongNodeError) Error() string { return fmt.Sprintf("the directory of node %d", e.Owner) }
 
-// Identity returns the identity of this run. After [New], the driver must store it before
-// the core sends a message.
+// Identity returns the identity for this run. After [New], the driver must store it before it sends any message.
 func (c *Core) Identity() Identity { return c.identity }
 
-// onDistrust gives up the disk's id, because a peer knows that it has been rolled back.
-func (c *Core) onDistrust(p *peer) {
-	if c.storage.renaming {
+// onRolledBack gives the disk a new id, after a peer has reported that the disk has been rolled back. The new id
+// takes effect when it is durable.
+func (c *Core) onRolledBack(p *peer) {
+	if c.storage.savingIdentity {
 		return
 	}
 	reason := fmt.Sprintf("node %d remembers this disk further along, so it has been rolled back", p.id)
-	c.leave(reason)
+	c.leaveRole(reason)
 	c.notify(NewDiskID, c.ID, reason)
-	c.storage.renaming = true
-	c.storage.queue = append(c.storage.queue, Job{Kind: SaveIdentity, Identity: new(c.identity.renamed(c.newDiskID(), true))})
+	c.storage.savingIdentity = true
+	identity := c.identity.withDiskID(c.newDiskID(), true)
+	c.storage.queue = append(c.storage.queue, Job{Kind: SaveIdentity, Identity: &identity})
 }

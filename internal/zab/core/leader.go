@@ -8,29 +8,33 @@ import (
 // commitSampleTicks is the interval at which the leader samples its commit point.
 const commitSampleTicks = 20
 
-// leadership is the state of one attempt to lead.
+// leadership is the state of one attempt to lead. The attempt passes these milestones in order: the epoch is
+// chosen, discovery succeeds, the leader is established, and its link opens.
 type leadership struct {
-	epoch uint32 // 0 until a quorum has introduced itself
-	since uint64 // the tick
-	// founding is the membership of the ensemble that the leader starts, until it is proposed.
-	founding *Membership
+	epoch uint32 // 0 until a quorum has sent FollowerInfo
+	since uint64 // the tick at which the attempt began
+	// bootstrap is the first membership of the ensemble that this leader is starting. It is nil once it has been
+	// proposed, and in an ensemble that already exists.
+	bootstrap *Membership
 
-	discovered  bool // a quorum has promised, and none of it is ahead
-	established bool // a quorum holds the initial history
-	// serveAt is the end of the initial history. The leader applies it before it
-	// takes a proposal.
+	discovered  bool // a quorum has promised the epoch, and none of that quorum has a later history
+	established bool // a quorum has stored the leader's initial history
+	// serveAt is the last zxid of the initial history. The leader opens its link once it has applied serveAt.
 	serveAt Zxid
 
-	retiring   string // why it takes no more proposals
-	retiringAt uint64
+	// retiring, if not "", is why the leader is about to step down. It accepts no more proposals or questions.
+	retiring   string
+	retiringAt uint64 // the tick at which it began to retire
 
-	// pastCommits holds the last two samples of the commit point. A learner that has the older
-	// one has caught up.
+	// pastCommits holds the last two samples of the commit point, oldest first. A learner that has stored the
+	// older one counts as caught up. Under load, no learner might ever be level with the current commit point.
 	pastCommits [2]Zxid
-	// candidates are the new voters and addresses of the latest request for a change.
-	candidates      []Member
-	candidatesUntil uint64
+	// membersToProbe holds the voters that are new, or have a new address, in the latest change request. The
+	// voters probe them until the tick probeUntil.
+	membersToProbe []Member
+	probeUntil     uint64
 
+	// askedToHandOver holds the successor in the latest hand-over request, and when it was first requested.
 	askedToHandOver struct {
 		id   int
 		tick uint64
@@ -39,68 +43,14 @@ type leadership struct {
 	barrier barrier
 }
 
-// phase is how far a join has got. Leader and learner each keep their own.
-type phase uint8
-
-const (
-	introduced   phase = iota // FollowerInfo
-	invited                   // LeaderInfo
-	promised                  // AckEpoch
-	transferring              // Snap
-	syncing                   // NewLeader
-	synced                    // the Ack of NewLeader
-	serving                   // UpToDate
-)
-
-// A learner is the leader's view of one follower or observer.
-type learner struct {
-	peer     *peer
-	who      Voter
-	join     uint64
-	phase    phase
-	accepted uint32
-	wish     []Member
-	position Position
-	transfer transfer
-	cursor
-}
-
-func (l *learner) send(body Body) { l.peer.send(l.join, body) }
-
-func (c *Core) learners(yield func(*learner) bool) {
-	for _, p := range c.peers {
-		if p.learner != nil && !yield(p.learner) {
-			return
-		}
-	}
-}
-
-// agreed returns the greatest value that a quorum has reached, given the
-// leader's own and that of each learner from the given phase on.
-func (c *Core) agreed(own int64, from phase, reached func(*learner) int64) int64 {
-	return c.electorate().agreed(func(m Voter) int64 {
-		if m == c.self() {
-			return own
-		}
-		if p := c.peer(m.ID); p != nil && p.learner != nil && p.learner.who == m && p.learner.phase >= from {
-			return reached(p.learner)
-		}
-		return 0
-	})
-}
-
-// quorumIn reports whether a quorum, the leader included, has reached a phase.
-func (c *Core) quorumIn(p phase) bool {
-	return c.agreed(1, p, func(*learner) int64 { return 1 }) > 0
-}
-
 func (c *Core) startLeading() {
-	c.lead = &leadership{since: c.ticks, founding: c.ballot.founding}
+	c.lead = &leadership{since: c.ticks, bootstrap: c.ballot.bootstrap}
 	c.ballot = ballot{}
-	c.steerLeadership()
+	c.advanceLeadership()
 }
 
-func (c *Core) steerLeadership() {
+// advanceLeadership applies the leader's rules, phase by phase.
+func (c *Core) advanceLeadership() {
 	for l := range c.learners {
 		if !l.peer.reachable() {
 			c.dismiss(l)
@@ -110,28 +60,29 @@ func (c *Core) steerLeadership() {
 		c.stopLeading(reason)
 		return
 	}
-	if !c.steerDiscovery() {
+	if !c.advanceDiscovery() {
 		return
 	}
-	c.steerSync()
+	c.advanceSync()
 	if c.lead.established {
-		c.steerCommit()
+		c.advanceCommit()
 	}
-	if c.delivery.link.ID != 0 {
-		c.steerMembership()
-		c.steerBarrier()
+	if c.hasLink() {
+		c.advanceMembership()
+		c.advanceBarrier()
 	}
-	if c.lead.retiring != "" && (c.followersHaveAll() || c.ticks > c.lead.retiringAt+handOverPatience) {
+	if c.lead.retiring != "" && (c.followersHaveAll() || c.ticks > c.lead.retiringAt+handOverTimeout) {
 		c.dropLaggingSuccessor()
 		c.stopLeading(c.lead.retiring)
 	}
 }
 
+// reasonToStepDown returns why the leader must stop at once, or "".
 func (c *Core) reasonToStepDown() string {
 	switch {
-	case !c.peerQuorum(c.backs):
+	case !c.peerQuorum(c.backsThisLeader):
 		return "lost its quorum"
-	case c.diskIsOutpaced(slowDisk), !c.lead.established && c.diskIsOutpaced(slowCandidateDisk):
+	case c.diskLagsQuorum(slowDisk), !c.lead.established && c.diskLagsQuorum(slowCandidateDisk):
 		return "its disk has stalled"
 	case c.blockedByDamage():
 		return "its log is damaged"
@@ -139,20 +90,27 @@ func (c *Core) reasonToStepDown() string {
 	return ""
 }
 
-// backs reports whether a peer follows this node, or will once it has heard that it
-// leads. Giving up on a stance that is older than that news would be heard as late,
-// and the two could chase each other's echoes for ever.
-func (c *Core) backs(p *peer) bool {
+// backsThisLeader reports whether a peer follows this node, or can be expected to once it hears that this node
+// leads.
+//
+// Just after an election, a peer's latest heartbeat may predate the result. So for one timeout a new leader also
+// counts a peer that is still looking, or that is a competing leader of lower rank. If it stepped down on such an
+// old heartbeat, the peer would in turn react to this node's out-of-date state, and the two could step down and be
+// re-elected for ever.
+func (c *Core) backsThisLeader(p *peer) bool {
 	if p.Vote == c.ID {
 		return true
 	}
-	outranked := p.Role == Leading && !p.Established && cmp.Or(p.Position.compare(c.position()), cmp.Compare(p.id, c.ID)) < 0
-	return !c.lead.established && c.ticks <= c.lead.since+uint64(p.patience()) && (p.Role == Looking || outranked)
+	justElected := !c.lead.established && c.ticks <= c.lead.since+uint64(p.timeout())
+	competing := p.Role == Leading && !p.Established
+	outranked := competing && cmp.Or(p.Position.compare(c.position()), cmp.Compare(p.id, c.ID)) < 0
+	return justElected && (p.Role == Looking || outranked)
 }
 
+// followersHaveAll reports whether the whole log is committed, and stored by every active voter that is serving.
 func (c *Core) followersHaveAll() bool {
 	for l := range c.learners {
-		if l.phase == serving && l.acked < c.history.last && c.electorate().counts(l.who) {
+		if l.phase == serving && l.acked < c.history.last && c.quorumConfig().isActiveVoter(l.who) {
 			return false
 		}
 	}
@@ -165,14 +123,16 @@ func (c *Core) sampleCommits() {
 	}
 }
 
+// retire makes the leader stop accepting proposals. It steps down when the voters have stored its whole log, or
+// after handOverTimeout.
 func (c *Core) retire(reason string) {
 	if c.lead.retiring == "" {
 		c.lead.retiring, c.lead.retiringAt = reason, c.ticks
 	}
 }
 
-// nextZxid returns the zxid for a new record, unless the leader is retiring.
-// Before the counter could carry into the epoch, it retires for a new epoch.
+// nextZxid returns the zxid for a new record, or false if the leader is retiring. The leader retires when it
+// issues the last counter of its epoch, so that the counter never overflows into the epoch.
 func (c *Core) nextZxid() (z Zxid, ok bool) {
 	if c.lead.retiring != "" {
 		return 0, false
@@ -183,14 +143,6 @@ func (c *Core) nextZxid() (z Zxid, ok bool) {
 		c.notify(RollingOver, c.ID, "")
 	}
 	return z, true
-}
-
-func (c *Core) dismiss(l *learner) {
-	l.send(&Dismiss{})
-	if l.phase == transferring {
-		c.released = append(c.released, Reader{Peer: l.peer.id})
-	}
-	l.peer.learner = nil
 }
 
 func (c *Core) stopLeading(reason string) {

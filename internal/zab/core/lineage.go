@@ -5,84 +5,103 @@ import (
 	"slices"
 )
 
-// Nodes of different ensembles refuse each other, with one exception. An ensemble that
-// starts from a backup, or from copies of its own directories, takes a new cluster id and
-// remembers the old one as its parent. Nodes that still have the parent's id may join it.
+// Every ensemble has a cluster id, and nodes with different cluster ids refuse each other's connections. There is
+// one exception. An ensemble that starts from a backup, or from copies of its own directories, takes a new cluster
+// id and records the old one as its parent. A node that missed that start still has the parent's id, and may join
+// the child ensemble if it has committed nothing that the child lacks.
 
-// Lineage says where an ensemble comes from.
+// Lineage records the origin of an ensemble.
 type Lineage struct {
-	// Parent is the cluster id of the history that the ensemble continues, or 0, and Fork
-	// the last record of that history.
+	// Parent is the cluster id of the history that the ensemble continues, or 0. Fork is the last zxid of that
+	// history.
 	Parent uint64
 	Fork   Zxid
-	// Born is the wall clock at the bootstrap, in milliseconds. It is 0 for an ensemble of the
-	// first release. In a restored directory that has not been started, it is the backup's time.
+	// Born is the wall clock at the bootstrap, in milliseconds. It is 0 for an ensemble that the first release
+	// bootstrapped. In a restored directory from which no ensemble has started yet, it is the time of the backup.
 	Born int64
-	// Epoch is the ensemble's first.
+	// Epoch is the ensemble's first epoch.
 	Epoch uint32
 }
 
-// Lacks reports whether z is later than the history that the ensemble continues, and yet
-// was not issued by the ensemble itself.
+// Lacks reports whether z comes after the fork and before the ensemble's first epoch. Only the parent ensemble can
+// have issued such a zxid, so this ensemble does not have that record.
 func (l Lineage) Lacks(z Zxid) bool { return l.Parent != 0 && z > l.Fork && z.Epoch() < l.Epoch }
 
-// cluster returns the id of the node's ensemble, or 0.
+// cluster returns the cluster id of the node's ensemble, or 0 if it has none.
 func (c *Core) cluster() uint64 {
 	m := c.history.membership()
-	// Damage may hide the record that began the ensemble.
-	if c.repair.Cause != nil && c.notes.Cluster != 0 && c.notes.Cluster != m.Lineage.Parent && c.blockedByDamage() {
+	// Damage may have made the ensemble's first record unreadable, and then only the notes have the right id.
+	// Notes that still name the parent are merely out of date.
+	notesUsable := c.notes.Cluster != 0 && c.notes.Cluster != m.Lineage.Parent
+	if c.hasDamage() && notesUsable && c.blockedByDamage() {
 		return c.notes.Cluster
 	}
 	return m.Cluster
 }
 
-// clusterIsSettled reports whether the node knows that its ensemble's first record has committed.
-func (c *Core) clusterIsSettled() bool {
-	settled := c.history.settled()
-	return settled.founded() && settled.Cluster == c.history.membership().Cluster
+// bootstrapCommitted reports whether the node knows that its ensemble's first record has committed.
+func (c *Core) bootstrapCommitted() bool {
+	committed := c.history.committedMembership()
+	return committed.bootstrapped() && committed.Cluster == c.history.membership().Cluster
 }
 
-// relate decides what to make of a peer's cluster id. After an error the connection must end.
-func (c *Core) relate(p *peer) error {
-	ours, lineage := c.cluster(), &c.history.membership().Lineage
-	p.unvouched = false
-	switch {
-	case ours == 0 || p.Cluster == 0 || p.Cluster == ours:
+// checkCluster compares a peer's cluster id with this node's. It returns an error if the connection must end. It
+// also sets p.foreign, which makes this node ignore a peer of a parent or child ensemble while staying connected
+// to it.
+func (c *Core) checkCluster(p *peer) error {
+	ours := c.cluster()
+	p.foreign = false
+	if ours == 0 || p.Cluster == 0 || p.Cluster == ours {
 		return nil
-	case p.Lineage.Parent == ours && c.delivery.link.ID == 0 && c.history.committed <= p.Lineage.Fork:
-		p.unvouched = c.lead != nil || !c.mayJoinChild(&p.NodeState)
-		return nil
-	case lineage.Parent == p.Cluster && !p.Serving:
-		p.unvouched = p.Role == Leading
-		return nil
-	case lineage.Parent != 0 && lineage.Parent == p.Lineage.Parent && (!p.BootstrapCommitted || !c.clusterIsSettled()):
-		return nil // two attempts to start from one backup, of which only one can commit
 	}
-	p.unvouched = true
-	return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x: a node joins another ensemble only with an empty directory", p.id, p.Cluster, ours)
+	parent := c.history.membership().Lineage.Parent
+	peerIsChild := p.Lineage.Parent == ours
+	peerIsParent := p.Cluster == parent
+	peerIsSibling := parent != 0 && p.Lineage.Parent == parent
+	switch {
+	case peerIsChild && !c.hasLink() && c.history.committed <= p.Lineage.Fork:
+		// This node may have missed the start of the child ensemble, and would lose nothing by joining it.
+		p.foreign = c.lead != nil || !c.mayJoinChild(&p.NodeState)
+		return nil
+	case peerIsParent && !p.Serving:
+		// The peer may join this ensemble, but this node must never follow it back into the parent.
+		p.foreign = p.Role == Leading
+		return nil
+	case peerIsSibling && (!p.BootstrapCommitted || !c.bootstrapCommitted()):
+		// These are two attempts to start from the same state, and only one of them can commit.
+		return nil
+	}
+	p.foreign = true
+	return fmt.Errorf("node %d belongs to cluster %016x, and this node to cluster %016x: "+
+		"a node joins another ensemble only with an empty directory", p.id, p.Cluster, ours)
 }
 
-// mayJoinChild keeps copies from drawing an original into their ensemble by dialling it.
+// mayJoinChild reports whether this node may join a child of its ensemble. It may if it took part in the child's
+// bootstrap, if it is only a restored backup, or if it trusts one of the child's nodes. Without this check, an
+// ensemble of copies could take over an original node just by dialling it.
 func (c *Core) mayJoinChild(child *NodeState) bool {
 	tookPart := c.epochs.Current >= child.Lineage.Epoch
 	return tookPart || c.history.membership().restored() ||
-		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == child.Cluster && c.vouchesFor(p) })
+		slices.ContainsFunc(c.peers, func(p *peer) bool { return p.Cluster == child.Cluster && c.isTrusted(p) })
 }
 
-// vouchesFor reports whether a peer has a voter's own disk, or runs at a trusted address.
-func (c *Core) vouchesFor(p *peer) bool {
-	return c.history.membership().counts(p.member()) || c.atTrustedAddr(p)
+// isTrusted reports whether a peer is known to be the real node with its id, and not a copy that runs elsewhere:
+// either it has an active voter's disk, or this node has dialled it at a trusted address.
+func (c *Core) isTrusted(p *peer) bool {
+	return c.history.membership().isActiveVoter(p.voter()) || c.atTrustedAddr(p)
 }
 
-// noticeEnsemble keeps a node that has heard of an ensemble from ever starting another.
-func (c *Core) noticeEnsemble(p *peer) {
-	if !p.BootstrapCommitted && !p.Serving || c.listing() == "" {
+// noteEnsemble makes an empty or restored node record that a peer's ensemble exists. The notes then keep the node
+// from bootstrapping a second ensemble, even after a restart.
+func (c *Core) noteEnsemble(p *peer) {
+	ensembleExists := p.BootstrapCommitted || p.Serving
+	if !ensembleExists || c.bootstrapPeers() == "" {
 		return
 	}
 	if c.history.last == 0 && c.notes.Cluster == 0 {
-		note(&c.notes, &c.notes.Cluster, p.Cluster)
+		setNote(&c.notes, &c.notes.Cluster, p.Cluster)
 	}
 	if p.Lineage.Parent != 0 {
-		note(&c.notes, &c.notes.StartedBackup, p.Lineage.Parent)
+		setNote(&c.notes, &c.notes.StartedBackup, p.Lineage.Parent)
 	}
 }

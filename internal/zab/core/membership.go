@@ -7,79 +7,96 @@ import (
 	"github.com/zooid/zooid/internal/base/msgpack"
 )
 
-// A Voter is a node together with the disk that holds its promises. The same
-// node on another disk is somebody else.
+// A Voter is a node id together with the id of the disk that stores the node's promises. The same node on another
+// disk has none of those promises, so it is a different voter.
 type Voter struct {
 	ID   int
 	Disk uint64
 }
 
-// A Member is a member as an operator names it.
+// A Member is an entry of the configuration, as an operator writes it.
 type Member struct {
 	ID       int
 	Addr     string // empty if it is not known
 	Observer bool
-	Note     string // the application's
+	Note     string // text that belongs to the application
 }
 
-// VoterIDs returns the ids of the seats that vote.
-func VoterIDs(seats []Member) (ids []int) {
-	for _, s := range seats {
-		if !s.Observer {
-			ids = append(ids, s.ID)
+// VoterIDs returns the ids of the members that are not observers.
+func VoterIDs(members []Member) (ids []int) {
+	for _, member := range members {
+		if !member.Observer {
+			ids = append(ids, member.ID)
 		}
 	}
 	return ids
 }
 
-// FindMember returns the seat with the given id, or the zero Seat.
-func FindMember(seats []Member, id int) Member {
-	for _, s := range seats {
-		if s.ID == id {
-			return s
+// FindMember returns the member with the given id, or the zero Member.
+func FindMember(members []Member, id int) Member {
+	for _, member := range members {
+		if member.ID == id {
+			return member
 		}
 	}
 	return Member{}
 }
 
-// Membership says whose word counts. It changes in two records: a joint one
-// that needs a majority of Voters and of Outgoing, and, once that has committed,
-// one with Voters alone. The zero value belongs to a node that has no history.
+// A Membership defines the members of an ensemble and its quorums. It is stored in the log as a control record,
+// and takes effect on a node as soon as that node appends it.
+//
+// Changing the voters takes two records. The first is a joint membership, whose quorums need a majority of Voters
+// and a majority of Outgoing. Once that has committed, the leader proposes the second, which has only Voters.
+//
+// The zero Membership is that of a node with no history.
 type Membership struct {
-	Zxid     Zxid // of its record
+	Zxid     Zxid // the zxid of its record
 	Cluster  uint64
 	Voters   []Voter
-	Outgoing []Voter
+	Outgoing []Voter // in a joint membership, the voters before the change; otherwise nil
 
-	// Version is the zxid at which Seats last changed. An admission keeps it.
+	// Version is the zxid at which Members last changed. Admitting a new disk does not change it.
 	Version Zxid
-	// Members lists the members, and Leaving those that a joint membership drops.
+	// Members lists the members. In a joint membership, OutgoingMembers lists those that the change removes.
 	Members, OutgoingMembers []Member
 
 	InForce Versions
 	Lineage Lineage
 
-	// required, if set, is the only quorum. A founding membership has it until it is proposed.
+	// required, if set, replaces the majority rule: a quorum needs every one of these voters. Only a bootstrap
+	// membership that has not been proposed yet can have it. It is never stored.
 	required []Voter
 }
 
-// founded is false on a node that is empty, and on one whose state is restored but has no voters yet.
-func (m *Membership) founded() bool  { return len(m.Voters) > 0 }
-func (m *Membership) restored() bool { return m.Zxid != 0 && !m.founded() }
+// bootstrapped reports whether the membership is that of an ensemble. It is false on an empty node, and on a
+// restored one.
+func (m *Membership) bootstrapped() bool { return len(m.Voters) > 0 }
 
-// successor returns a membership for the next record, with the same voters and no outgoing ones.
-func (m *Membership) successor() Membership {
-	return Membership{Cluster: m.Cluster, Voters: m.Voters, Version: m.Version, Members: m.Members, InForce: m.InForce, Lineage: m.Lineage}
+// restored reports whether the node's state comes from a backup, and no ensemble has started from it yet.
+func (m *Membership) restored() bool { return m.Zxid != 0 && !m.bootstrapped() }
+
+// draftNext returns a starting point for the next membership record: a copy with no zxid and no outgoing voters.
+// The copy shares its slices with m.
+func (m *Membership) draftNext() Membership {
+	return Membership{
+		Cluster: m.Cluster,
+		Voters:  m.Voters,
+		Version: m.Version,
+		Members: m.Members,
+		InForce: m.InForce,
+		Lineage: m.Lineage,
+	}
 }
 
-// everyVoter may name a voter twice.
-func (m *Membership) everyVoter() []Voter {
+// allVoters returns Voters and Outgoing. A voter that is in both appears twice.
+func (m *Membership) allVoters() []Voter {
 	if m.Outgoing == nil {
 		return m.Voters
 	}
 	return slices.Concat(m.Voters, m.Outgoing)
 }
 
+// voter returns the entry of Voters with the given id. If there is none, the result has no disk.
 func (m *Membership) voter(id int) Voter {
 	for _, v := range m.Voters {
 		if v.ID == id {
@@ -89,18 +106,22 @@ func (m *Membership) voter(id int) Voter {
 	return Voter{ID: id}
 }
 
-func (m *Membership) counts(who Voter) bool {
+// isActiveVoter reports whether the given node and disk count towards a quorum.
+func (m *Membership) isActiveVoter(who Voter) bool {
 	return slices.Contains(m.Voters, who) || slices.Contains(m.Outgoing, who) || slices.Contains(m.required, who)
 }
 
-// seats reports whether id is a voter, on whichever disk.
-func (m *Membership) seats(id int) bool {
-	is := func(v Voter) bool { return v.ID == id }
-	return slices.ContainsFunc(m.Voters, is) || slices.ContainsFunc(m.Outgoing, is) || slices.ContainsFunc(m.required, is)
+// isConfiguredVoter reports whether the membership has a voter with the given id, on any disk.
+func (m *Membership) isConfiguredVoter(id int) bool {
+	hasID := func(v Voter) bool { return v.ID == id }
+	return slices.ContainsFunc(m.Voters, hasID) ||
+		slices.ContainsFunc(m.Outgoing, hasID) ||
+		slices.ContainsFunc(m.required, hasID)
 }
 
-// agreed returns the greatest value that a quorum has reached, or 0.
-func (m *Membership) agreed(reached func(Voter) int64) int64 {
+// quorumValue returns the greatest value that a quorum has reached, given each voter's value. It returns 0 if
+// there are no voters.
+func (m *Membership) quorumValue(reached func(Voter) int64) int64 {
 	if m.required != nil {
 		return reachedByAllBut(0, m.required, reached)
 	}
@@ -111,7 +132,8 @@ func (m *Membership) agreed(reached func(Voter) int64) int64 {
 	return agreed
 }
 
-// reachedByAllBut returns the greatest value that all but a number of the voters have reached, or 0.
+// reachedByAllBut returns the greatest value that all the voters have reached, apart from at most spared of them.
+// It returns 0 if there are no voters.
 func reachedByAllBut(spared int, voters []Voter, reached func(Voter) int64) int64 {
 	if len(voters) == 0 {
 		return 0
@@ -124,26 +146,27 @@ func reachedByAllBut(spared int, voters []Voter, reached func(Voter) int64) int6
 	return values[spared]
 }
 
-// quorum reports whether the members for whom is holds form a quorum.
-func (m *Membership) quorum(is func(Voter) bool) bool {
-	return m.agreed(func(v Voter) int64 {
-		if is(v) {
+// IsQuorum reports whether the voters that satisfy match form a quorum.
+func (m *Membership) IsQuorum(match func(Voter) bool) bool {
+	return m.quorumValue(func(v Voter) int64 {
+		if match(v) {
 			return 1
 		}
 		return 0
 	}) > 0
 }
 
-// IsQuorum is quorum, for the checks.
-func (m *Membership) IsQuorum(is func(Voter) bool) bool { return m.quorum(is) }
-
+// membership returns the last membership in the history, which may not have committed.
 func (h *history) membership() *Membership { return &h.memberships[len(h.memberships)-1] }
 
-// settled returns the last membership that is known to be committed.
-func (h *history) settled() *Membership { return &h.memberships[h.membershipIndex(h.committed)] }
+// committedMembership returns the last membership that is known to be committed.
+func (h *history) committedMembership() *Membership {
+	return &h.memberships[h.membershipIndex(h.committed)]
+}
 
 func (h *history) membershipAt(z Zxid) Membership { return h.memberships[h.membershipIndex(z)] }
 
+// membershipIndex returns the index of the membership that was in effect at z, or 0 if z precedes them all.
 func (h *history) membershipIndex(z Zxid) int {
 	i := len(h.memberships) - 1
 	for i > 0 && h.memberships[i].Zxid > z {
@@ -152,8 +175,8 @@ func (h *history) membershipIndex(z Zxid) int {
 	return i
 }
 
-// complete returns the last committed membership that is not half-way through a change.
-func (h *history) complete() Membership {
+// completeMembership returns the last committed membership that is not joint.
+func (h *history) completeMembership() Membership {
 	i := h.membershipIndex(h.committed)
 	joint := h.memberships[i]
 	if joint.Outgoing == nil {
@@ -162,15 +185,16 @@ func (h *history) complete() Membership {
 	if i > 0 {
 		return h.memberships[i-1]
 	}
-	// The snapshot was taken amid the change, so the joint membership is all that there is.
-	before := joint.successor()
+	// The snapshot was taken during the change, so the previous membership is no longer stored. Reconstruct it
+	// from the joint one.
+	before := joint.draftNext()
 	before.Voters = joint.Outgoing
 	before.Members = nil
-	for _, s := range slices.Concat(joint.Members, joint.OutgoingMembers) {
-		wasVoter := hasDisk(before.voter(s.ID))
-		if wasVoter || s.Observer {
-			s.Observer = !wasVoter
-			before.Members = append(before.Members, s)
+	for _, member := range slices.Concat(joint.Members, joint.OutgoingMembers) {
+		wasVoter := hasDisk(before.voter(member.ID))
+		if wasVoter || member.Observer {
+			member.Observer = !wasVoter
+			before.Members = append(before.Members, member)
 		}
 	}
 	slices.SortFunc(before.Members, func(a, b Member) int { return a.ID - b.ID })
@@ -180,19 +204,20 @@ func (h *history) complete() Membership {
 	return before
 }
 
+// addMembership adds the membership in a control record, unless the history already has it.
 func (h *history) addMembership(r Record) error {
 	m, err := ParseMembership(r)
 	if err != nil {
 		return err
 	}
-	// A repair may bring one that is not the last.
+	// A repair may supply a membership that is older than the last one.
 	if i := h.membershipIndex(m.Zxid); h.memberships[i].Zxid < m.Zxid {
 		h.memberships = slices.Insert(h.memberships, i+1, m)
 	}
 	return nil
 }
 
-// ParseMembership reads a control record.
+// ParseMembership decodes the membership in a control record.
 func ParseMembership(r Record) (m Membership, err error) {
 	if err := new(msgpack.Codec).Decode(r.Data, &m); err != nil {
 		return m, fmt.Errorf("membership record %v: %w", r.Zxid, err)
@@ -205,21 +230,22 @@ func ParseMembership(r Record) (m Membership, err error) {
 
 func (c *Core) self() Voter { return Voter{c.ID, c.identity.Disk} }
 
-// admitted reports whether this node's word is enough in its seat, whatever becomes
-// of the records that have not committed.
+// admitted reports whether the committed membership has this node and disk as a voter. If that membership is
+// joint, both of its halves must. The result therefore holds whether or not the uncommitted records commit.
 func (c *Core) admitted() bool {
-	m := c.history.settled()
+	m := c.history.committedMembership()
 	return slices.Contains(m.Voters, c.self()) && (m.Outgoing == nil || slices.Contains(m.Outgoing, c.self()))
 }
 
-// electorate returns the membership that this node counts a quorum by.
-func (c *Core) electorate() *Membership {
-	founding := c.ballot.founding
+// quorumConfig returns the membership by which this node counts quorums. That is the last membership in its
+// history, unless the node is bootstrapping an ensemble.
+func (c *Core) quorumConfig() *Membership {
+	bootstrap := c.ballot.bootstrap
 	if c.lead != nil {
-		founding = c.lead.founding
+		bootstrap = c.lead.bootstrap
 	}
-	if founding != nil {
-		return founding
+	if bootstrap != nil {
+		return bootstrap
 	}
 	return c.history.membership()
 }

@@ -1,9 +1,11 @@
 package core
 
-// A Message travels over a link, which delivers a prefix of what was sent.
+// A Message travels over the connection between two nodes. A connection delivers a prefix of what was sent, in
+// order: it loses messages only by ending.
 type Message struct {
-	// SyncAttempt names the learner's attempt to follow that the message belongs to.
-	// A link outlives roles, so this is what tells a stale message.
+	// SyncAttempt is the number of the learner's sync attempt that the message belongs to, or 0 for a heartbeat or
+	// a repair message. A connection outlives the roles of its two nodes, so the receiver needs this number to
+	// recognise a stale message.
 	SyncAttempt uint64
 	Body        Body
 	Records     []Record // of a Proposal, a Forward or a RepairReply
@@ -15,9 +17,10 @@ type Body interface{ Kind() Kind }
 // Kind identifies a type of [Body] on the wire.
 type Kind uint8
 
-// Odd kinds go from a leader to a learner.
+// Among the kinds that belong to a sync attempt, the odd ones go from the leader to a learner, and the even ones
+// from a learner to the leader.
 const (
-	kindStatus       Kind = 0
+	kindHeartbeat    Kind = 0
 	kindFollowerInfo Kind = 2
 	kindLeaderInfo   Kind = 3
 	kindAckEpoch     Kind = 4
@@ -32,7 +35,7 @@ const (
 	kindAnswer       Kind = 13
 	kindDismiss      Kind = 15
 
-	// These go between any two nodes that support protocol 2.
+	// The repair messages go between any two nodes that support protocol 2.
 	kindRepairRequest Kind = 16
 	kindRepairReply   Kind = 17
 )
@@ -42,7 +45,7 @@ func (k Kind) fromLeader() bool { return k%2 == 1 }
 // NewBody returns an empty body of kind k, or nil if there is no such kind.
 func (k Kind) NewBody() Body {
 	switch k {
-	case kindStatus:
+	case kindHeartbeat:
 		return new(Heartbeat)
 	case kindFollowerInfo:
 		return new(FollowerInfo)
@@ -78,41 +81,42 @@ func (k Kind) NewBody() Body {
 	return nil
 }
 
-// Heartbeat is both heartbeat and vote. It goes to every peer on each tick and
-// whenever the stance changes.
+// A Heartbeat shows that the sender is alive, and carries its state, which includes its vote. A node sends one to
+// every peer on each tick, and whenever its state or its profile changes.
 type Heartbeat struct {
 	NodeState   NodeState
-	Checkpoints [2]Checkpoint // the sender's latest checkpoint and its present state
-	Tick        uint64
-	Echo        uint64 // the last Tick heard from the receiver
+	Checkpoints [2]Checkpoint // the sender's latest digest checkpoint, and the digest of its current state
+	Tick        uint64        // the sender's clock
+	Echo        uint64        // the last Tick that the sender has heard from the receiver
 
-	// The rest came with protocol 2.
-	Profile   *Profile // nil if it has not changed
+	// Protocol 2 added the remaining fields.
+	Profile   *Profile // nil if it has not changed since it was last sent on this connection
 	Promise   Promise
-	SyncTicks uint64 // how many ticks a sync takes on the sender's disk
-	// RolledBackDisk is the receiver's disk id, if the sender knows that disk to be rolled back.
+	SyncTicks uint64 // the sync latency of the sender's disk, in ticks
+	// RolledBackDisk is the receiver's disk id if the sender knows that disk to be rolled back, and otherwise 0.
 	RolledBackDisk uint64
 }
 
-// FollowerInfo opens a join.
+// FollowerInfo is a learner's first message of a sync attempt.
 type FollowerInfo struct {
 	Disk     uint64
-	Accepted uint32
-	// Desired is the membership that the learner is configured with, unless that is dynamic.
+	Accepted uint32 // the learner's accepted epoch
+	// Desired is the membership that the learner is configured with, or nil if its membership is dynamic.
 	Desired []Member
 }
 
-// LeaderInfo asks for a promise to take nothing from an earlier epoch.
+// LeaderInfo announces the leader's epoch, and asks the learner to promise that it will accept nothing from an
+// earlier epoch.
 type LeaderInfo struct{ Epoch uint32 }
 
-// AckEpoch gives that promise.
+// AckEpoch gives the promise that LeaderInfo asked for, and reports the learner's history.
 type AckEpoch struct {
 	Position Position
-	// Fresh is false if the epoch had been promised before, perhaps to a rival.
+	// Fresh is false if the learner had already promised this epoch, perhaps to another candidate.
 	Fresh bool
 }
 
-// Snap is the next piece of a snapshot.
+// Snap carries the next chunk of the snapshot at Zxid.
 type Snap struct {
 	Zxid       Zxid
 	Data       []byte
@@ -120,86 +124,94 @@ type Snap struct {
 	Membership Membership // as of Zxid
 }
 
-// AckSnap acknowledges one Snap. For the last one it means "installed".
+// AckSnap acknowledges one Snap. Installed is set for the last chunk, once the snapshot has replaced the log.
 type AckSnap struct{ Installed bool }
 
-// NewLeader says where the learner's log and the leader's part, and how far the
-// learner must get before it holds the leader's history.
+// NewLeader tells the learner where to truncate its log, and how far it must then catch up.
 type NewLeader struct {
-	Mode   SyncMode
+	Mode SyncMode
+	// Common is the last zxid that the two histories share.
 	Common Zxid
-	Last   Zxid
+	// Last is the zxid that the learner must store before it adopts the leader's epoch.
+	Last Zxid
 }
 
-// Proposal carries the records after Prev, possibly none, with the leader's
-// news.
+// Proposal carries the records that follow Prev, the leader's commit point and its latest heartbeat round (see
+// barrier.go). It has no records if only the commit point or the round has advanced.
 type Proposal struct {
 	Prev   Zxid
 	Commit Zxid
 	Round  uint64
 }
 
-// Ack is cumulative, so one cannot overtake another.
+// Ack reports a learner's progress. All its fields are cumulative, so acknowledgements cannot be reordered.
 type Ack struct {
+	// Durable is the last zxid on the learner's disk.
 	Durable Zxid
-	// Synced acknowledges NewLeader. Without it an Ack only opens the window.
+	// Synced acknowledges NewLeader. An Ack without it only frees space in the learner's window, and does not
+	// count towards a commit.
 	Synced bool
-	Round  uint64
+	// Round echoes the latest heartbeat round that the learner has received.
+	Round uint64
 }
 
 // UpToDate lets a learner serve once it has applied Commit.
 type UpToDate struct{ Commit Zxid }
 
-// Forward carries a learner's proposals to the leader.
-type Forward struct{ size int }
+// Forward carries a learner's proposals to the leader, in the message's Records.
+type Forward struct {
+	size int // the weight of the records batched so far; not sent
+}
 
-// Question asks the leader for an Answer that a later quorum round confirms.
+// A Question is a request to the leader that is not logged. Unless it has a Change or a Successor, the leader
+// sends the [Answer] only after a quorum has confirmed that it still leads (see barrier.go).
 type Question struct {
 	ID uint64
-	// Data is for the leader's application. Without it the question is a barrier.
+	// Data is passed to the application on the leader. A question without data is a barrier.
 	Data []byte
-	// Flush extends a barrier over the proposals that are not committed yet.
+	// Flush makes a barrier also wait for the proposals that have not committed yet.
 	Flush bool
-	// Change makes it a request for another membership. The answer is one Verdict.
+	// Change, if set, requests another membership. The answer's data is an encoded [Reply].
 	Change *Change
-	// Successor makes it a request to hand over to that voter. The answer is one Verdict.
+	// Successor, if not zero, requests a hand-over to that voter. The answer's data is an encoded [Reply].
 	Successor int
 }
 
-// Answer is delivered once the asker has applied After.
+// An Answer responds to the Question with the same ID. The asking node delivers it once it has applied After.
 type Answer struct {
 	ID    uint64
 	Data  []byte
 	After Zxid
 }
 
-// Dismiss ends a join.
+// Dismiss ends a learner's sync attempt.
 type Dismiss struct{}
 
-// RepairRequest asks a peer for what damage has taken from the sender's log, which holds Upto.
+// RepairRequest asks a peer for records or a snapshot to replace a damaged part of the sender's data. The sender's
+// history includes Upto, which lets the peer check that its own history matches.
 type RepairRequest struct {
 	ID uint64
-	// Records says that the records in (After, Upto] will do, or the first few of them.
+	// Records means that the sender accepts the records in (After, Upto], or a prefix of them.
 	Records     bool
 	After, Upto Zxid
-	// Committed says that Upto is known to be committed.
+	// Committed means that the sender knows Upto to be committed.
 	Committed bool
-	// SnapshotUpto, if not zero, says that a snapshot at a zxid from Upto to this will do.
+	// SnapshotUpto, if not zero, means that the sender accepts a snapshot at any zxid in [Upto, SnapshotUpto].
 	SnapshotUpto Zxid
-	// Continue asks for the next piece of the snapshot.
+	// Continue asks for the next chunk of the snapshot that the peer has begun to send.
 	Continue bool
 
-	answered bool
+	answered bool // the sender has received the reply; not sent
 }
 
-// RepairReply carries records or a piece of a snapshot. With neither, the peer cannot help.
+// RepairReply carries records or a chunk of a snapshot. A reply with neither means that the peer cannot help.
 type RepairReply struct {
 	ID   uint64
 	Snap *Snap
 }
 
 // Kind implements [Body].
-func (*Heartbeat) Kind() Kind { return kindStatus }
+func (*Heartbeat) Kind() Kind { return kindHeartbeat }
 
 // Kind implements [Body].
 func (*FollowerInfo) Kind() Kind { return kindFollowerInfo }

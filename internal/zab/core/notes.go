@@ -1,72 +1,56 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/zooid/zooid/internal/base/msgpack"
 )
 
-// notesInterval is how many ticks the progress of other disks may go unsaved.
+// notesInterval is how often, in ticks, changes to Notes.Disks are saved.
 const notesInterval = 100
 
-// Notes are what a node remembers of the world outside its log. They are saved in the
-// background, so no acknowledgement waits for them. Without them the protocol is as safe, but
-// the node notices fewer of the operator's mistakes.
+// Notes are local hints that a node stores outside its log. They are not replicated. The driver saves them in the
+// background, so no acknowledgement waits for them. If they are lost, the protocol is just as safe, but the node
+// detects fewer of the operator's mistakes.
 type Notes struct {
-	// Cluster is the node's ensemble, or one that it heard of while it was empty.
+	// Cluster is the id of the node's ensemble, or of an ensemble that the node heard of while it was empty.
 	Cluster uint64
-	// StartedBackup is a restored state that an ensemble has been heard to have started from.
+	// StartedBackup is the cluster id of a restored state from which an ensemble is known to have started.
 	StartedBackup uint64
-	// Repairable means that the ensemble has other voters, and that they answer a [RepairRequest].
+	// Repairable means that the ensemble has other voters, and that they can answer a [RepairRequest].
 	Repairable bool
-	// YieldedTo is the last rival that has made the node stop serving, or 0.
+	// YieldedTo is the cluster id of the last rival that made the node stop serving, or 0.
 	YieldedTo uint64
-	// FormerVoters are the other voters of the ensemble that a directory was rescued from.
+	// FormerVoters are the other voters of the ensemble that this directory was rescued from.
 	FormerVoters []Address
-	// Served is the disk id with which the node last had a leader.
+	// Served is the disk id with which the node last had a link.
 	Served uint64
-	Disks  []DiskProgress
+	// Disks holds the progress of the other voters' disks (see rollback.go).
+	Disks []DiskProgress
+	// Listed holds Config.Peers as of the last start, by ascending id.
 	Listed []ListedPeer
-}
-
-// DiskProgress is the furthest that another voter's disk has been heard to get.
-type DiskProgress struct {
-	Voter
-	Starts, Run uint64
-	Promise     Promise
-}
-
-// A Promise sums up what a disk has acknowledged. It only ever grows.
-type Promise struct {
-	Accepted, Current uint32
-	// Durable is zero while the epochs differ, since the log may be truncated then.
-	Durable Zxid
-}
-
-func (p Promise) compare(q Promise) int {
-	return cmp.Or(cmp.Compare(p.Accepted, q.Accepted), cmp.Compare(p.Current, q.Current), cmp.Compare(p.Durable, q.Durable))
 }
 
 // A ListedPeer is an entry of Config.Peers, as it was at the last start.
 type ListedPeer struct {
 	ID   int
 	Addr string
-	// Edited means that the operator wrote Addr when the recorded address was Overrides.
-	// The entry beats that address, and no later one.
+	// Edited means that the operator added or changed this entry when the node already had data. Overrides is the
+	// address that the membership recorded at that time. An edited entry takes precedence over that recorded
+	// address, but not over one that is recorded later.
 	Edited    bool
 	Overrides string
 }
 
-// notebook holds the notes and whether they need saving.
-type notebook struct {
+// trackedNotes holds the notes, and tracks whether they need saving.
+type trackedNotes struct {
 	Notes
-	changed bool
-	urgent  bool
+	changed bool // there is an unsaved change that can wait until the next notesInterval
+	due     bool // the driver should save the notes now
 }
 
-// ParseNotes returns empty notes if the stored ones cannot be read.
+// ParseNotes decodes stored notes. It returns empty notes if they cannot be decoded.
 func ParseNotes(stored []byte) Notes {
 	var notes Notes
 	if err := new(msgpack.Codec).Decode(stored, &notes); err != nil {
@@ -76,51 +60,53 @@ func ParseNotes(stored []byte) Notes {
 }
 
 // NotesDue reports whether the driver should save the notes now.
-func (c *Core) NotesDue() bool { return c.notes.urgent }
+func (c *Core) NotesDue() bool { return c.notes.due }
 
 // TakeNotes returns the notes to save, or nil if they have not changed.
 func (c *Core) TakeNotes() []byte {
 	n := &c.notes
-	if !n.changed && !n.urgent {
+	if !n.changed && !n.due {
 		return nil
 	}
 	n.changed = false
-	n.urgent = false
+	n.due = false
 	return n.Encode()
 }
 
-// Encode returns the form that txnlog.Log.SaveNotes stores.
+// Encode returns the notes in the form that txnlog.Log.SaveNotes stores.
 func (n *Notes) Encode() []byte { return new(msgpack.Codec).Append(nil, n) }
 
-// NotesNotSaved reports that the notes from TakeNotes could not be saved. They are due again
-// within a few seconds.
+// NotesNotSaved reports that the driver could not save the notes from TakeNotes. They become due again within a
+// few seconds.
 func (c *Core) NotesNotSaved() { c.notes.changed = true }
 
-// flush makes any unsaved change due.
-func (n *notebook) flush() { n.urgent = n.urgent || n.changed }
+// saveSoon makes the notes due if they have an unsaved change.
+func (n *trackedNotes) saveSoon() { n.due = n.due || n.changed }
 
-// note sets a field of the notes that is to be saved at once.
-func note[T comparable](n *notebook, field *T, value T) {
+// setNote sets a field of n, and makes the notes due if that changes the field.
+func setNote[T comparable](n *trackedNotes, field *T, value T) {
 	if *field != value {
 		*field = value
-		n.urgent = true
+		n.due = true
 	}
 }
 
+// updateNotes sets the notes that derive from the membership and the link.
 func (c *Core) updateNotes() {
 	n := &c.notes
-	if c.clusterIsSettled() && !c.blockedByDamage() {
-		m := c.history.settled()
-		note(n, &n.Cluster, m.Cluster)
-		note(n, &n.Repairable, m.InForce.Protocol >= 2 && len(m.Voters) > 1)
+	if c.bootstrapCommitted() && !c.blockedByDamage() {
+		m := c.history.committedMembership()
+		setNote(n, &n.Cluster, m.Cluster)
+		setNote(n, &n.Repairable, m.InForce.Protocol >= 2 && len(m.Voters) > 1)
 	}
-	if c.delivery.link.ID != 0 {
-		note(n, &n.Served, c.identity.Disk)
+	if c.hasLink() {
+		setNote(n, &n.Served, c.identity.Disk)
 	}
 }
 
-// noteListings finds the entries of Peers that the operator has changed since the last start.
-func (c *Core) noteListings() {
+// notePeerEdits updates Notes.Listed, and marks the entries of Config.Peers that the operator has changed since
+// the last start.
+func (c *Core) notePeerEdits() {
 	n := &c.notes
 	var listed []ListedPeer
 	for _, id := range slices.Sorted(maps.Keys(c.Peers)) {
@@ -128,56 +114,16 @@ func (c *Core) noteListings() {
 		if i >= 0 {
 			listed = append(listed, n.Listed[i])
 		} else {
-			listed = append(listed, ListedPeer{ID: id, Addr: c.Peers[id], Edited: c.history.last != 0, Overrides: c.recordedAddr(id)})
+			listed = append(listed, ListedPeer{
+				ID:        id,
+				Addr:      c.Peers[id],
+				Edited:    c.history.last != 0,
+				Overrides: c.recordedAddr(id),
+			})
 		}
 	}
 	if !slices.Equal(listed, n.Listed) {
 		n.Listed = listed
-		n.urgent = true
+		n.due = true
 	}
-}
-
-func (c *Core) promise() Promise {
-	p := Promise{Accepted: c.epochs.Accepted, Current: c.epochs.Current}
-	if p.Accepted == p.Current {
-		p.Durable = c.history.durable
-	}
-	return p
-}
-
-// checkProgress notes how far a voter's disk has got, and reports false if the disk has
-// been further before. That is the only way to notice a rollback below the file system.
-func (c *Core) checkProgress(p *peer) bool {
-	id := &p.profile.Identity
-	if len(id.Runs) == 0 {
-		return true
-	}
-	n := &c.notes
-	now := DiskProgress{Voter: p.member(), Starts: id.Starts, Run: id.Runs[0], Promise: p.promise}
-	i := slices.IndexFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
-	known := i >= 0 && n.Disks[i].Voter == now.Voter
-	switch {
-	case known && (!id.includesRun(n.Disks[i].Starts, n.Disks[i].Run) || p.promise.compare(n.Disks[i].Promise) < 0):
-		return false
-	case p.Unconfirmed: // it may be a clone, whose progress must not discredit its original
-	case known:
-		n.urgent = n.urgent || n.Disks[i].Starts != now.Starts
-		n.changed = n.changed || n.Disks[i] != now
-		n.Disks[i] = now
-	case c.history.membership().counts(now.Voter):
-		n.Disks = slices.DeleteFunc(n.Disks, func(d DiskProgress) bool { return d.ID == p.id })
-		n.Disks = append(n.Disks, now)
-		n.urgent = true
-	}
-	return true
-}
-
-// includesRun reports whether the disk's start with the given number was that run, or is
-// too long ago to tell.
-func (id *Identity) includesRun(start, run uint64) bool {
-	if start > id.Starts {
-		return false
-	}
-	ago := id.Starts - start
-	return ago >= uint64(len(id.Runs)) || id.Runs[ago] == run
 }

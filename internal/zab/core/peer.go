@@ -2,77 +2,100 @@ package core
 
 import "slices"
 
-// Failure detection, in ticks.
+// A node suspects a peer that has been silent for longer than the peer's timeout. The timeout adapts: it grows
+// with the measured round trip, and with a back-off for each suspected peer that turns out to be alive. All these
+// values are in ticks.
 const (
-	basePatience   = 6   // of silence before a peer is suspected
-	maxRoundTrip   = 20  // counted twice on top of that
-	falseAlarmCost = 2   // added for each suspect that speaks again
-	maxLeniency    = 24  // the most that false alarms add
-	leniencyDecay  = 200 // without one, for a tick of that to go
-	hangUpAfter    = 20  // more silence before a suspect's link is closed
-	quietTicks     = 20  // of silence before a peer's address is probed, however slow its link is
+	// baseTimeout is the timeout before the round trip and the back-off are added.
+	baseTimeout = 6
+	// maxRoundTrip bounds the measured round trip, which is added twice.
+	maxRoundTrip = 20
+	// falseAlarmCost is added to the back-off each time that a suspected peer is heard again.
+	falseAlarmCost = 2
+	// maxBackoff bounds the back-off.
+	maxBackoff = 24
+	// backoffDecay is the interval at which the back-off shrinks by one tick.
+	backoffDecay = 200
+	// closeAfter is how much longer a suspected peer may stay silent before its connection is closed.
+	closeAfter = 20
+	// quietTicks is how long a peer may be silent before its address is probed, whatever its timeout is.
+	quietTicks = 20
 )
 
-// A peer is the other end of a link.
+// A peer is the node at the other end of a connection. A new connection gets a new peer value.
 type peer struct {
-	id        int
-	NodeState // as last heard
-	spoken    bool
-	marks     [2]Checkpoint
-	echo      uint64
-	echoed    uint64 // the last of this node's ticks that the peer has heard
-	promise   Promise
-	pace      uint64
+	id int
 
+	// These fields come from the peer's latest heartbeat.
+	NodeState
+	stateKnown  bool // a heartbeat has been received and accepted
+	checkpoints [2]Checkpoint
+	lastTick    uint64 // the peer's clock, which this node echoes
+	echoed      uint64 // the last of this node's ticks that the peer has heard
+	promise     Promise
+	syncLatency uint64
 	profile     Profile
-	toldProfile uint64 // the version of this node's that has been sent
+
+	sentProfileVersion uint64 // the version of this node's profile that was last sent to the peer
 
 	dialled     bool     // this node made the connection
 	reachedAt   []string // the addresses at which this node has dialled the peer's process
-	contestedBy uint64   // the Run of another process that has answered at such an address
-	displaced   bool     // another process has a better claim to the id
-	// A peer is ignored while its disk is distrusted, and while it belongs to a parent or a child
-	// ensemble that this node must not work with.
-	distrusted, unvouched bool
+	contestedBy uint64   // the Run of another process that has answered a probe at one of the peer's addresses
+	displaced   bool     // another process has a better claim to the id, so the connection must be closed
 
-	silence, roundTrip, leniency int
-	suspected                    bool
+	// rolledBack means that the peer's disk has been further along before (see rollback.go).
+	rolledBack bool
+	// foreign means that the peer has another cluster id, and this node must not work with it (see lineage.go).
+	foreign bool
+
+	// These fields are the failure detector's. The numbers are in ticks.
+	silence, roundTrip, backoff int
+	suspected                   bool
 
 	outbox  []Message
 	learner *learner      // set while the peer follows this node
-	source  *repairSource // set while this node reads for the peer's repair
+	source  *repairSource // set while this node is answering the peer's repair request
 }
 
-func (p *peer) member() Voter   { return Voter{p.id, p.Disk} }
-func (p *peer) reachable() bool { return p.spoken && !p.suspected && !p.distrusted && !p.unvouched }
+func (p *peer) voter() Voter { return Voter{p.id, p.Disk} }
 
-// quiet reports whether the peer may have restarted without its connection being reset.
+// reachable reports whether this node hears the peer and may work with it. A peer that is not reachable counts in
+// no election, and neither leads nor follows this node.
+func (p *peer) reachable() bool {
+	return p.stateKnown && !p.suspected && !p.rolledBack && !p.foreign
+}
+
+// quiet reports whether the peer has been silent for so long that it may have restarted without resetting its
+// connection.
 func (p *peer) quiet() bool { return p.silence > quietTicks }
 
-func (p *peer) hear() {
+func (p *peer) markHeard() {
 	if p.suspected {
-		p.leniency = min(p.leniency+falseAlarmCost, maxLeniency)
+		p.backoff = min(p.backoff+falseAlarmCost, maxBackoff)
 	}
-	p.silence, p.suspected = 0, false
+	p.silence = 0
+	p.suspected = false
 }
 
-// tick reports whether the link should be closed.
+// tick advances the failure detector, and reports whether the connection should be closed.
 func (p *peer) tick(now uint64) bool {
-	if p.leniency > 0 && now%leniencyDecay == 0 {
-		p.leniency--
+	if p.backoff > 0 && now%backoffDecay == 0 {
+		p.backoff--
 	}
 	p.silence++
-	p.suspected = p.silence > p.patience()
-	return p.silence > p.patience()+hangUpAfter
+	p.suspected = p.silence > p.timeout()
+	return p.silence > p.timeout()+closeAfter
 }
 
-func (p *peer) patience() int { return basePatience + 2*p.roundTrip + p.leniency }
+// timeout returns how many ticks the peer may be silent before it is suspected.
+func (p *peer) timeout() int { return baseTimeout + 2*p.roundTrip + p.backoff }
 
-// measure moves the round trip one tick towards a sample, so that one late
-// heartbeat does little.
+// measure updates the round trip, given the age of an echoed tick. The estimate moves by only one tick at a time,
+// so that a single late heartbeat has little effect.
 func (p *peer) measure(age uint64) {
-	// An echo waits up to a tick for the peer's next heartbeat.
-	switch sample := int(min(age, maxRoundTrip+1)) - 1; {
+	// Subtract the tick that an echo may spend waiting for the peer's next heartbeat.
+	sample := int(min(age, maxRoundTrip+1)) - 1
+	switch {
 	case sample > p.roundTrip:
 		p.roundTrip++
 	case sample < p.roundTrip && p.roundTrip > 0:
@@ -80,19 +103,20 @@ func (p *peer) measure(age uint64) {
 	}
 }
 
-func (p *peer) send(join uint64, body Body) {
-	p.outbox = append(p.outbox, Message{SyncAttempt: join, Body: body})
+func (p *peer) send(attempt uint64, body Body) {
+	p.outbox = append(p.outbox, Message{SyncAttempt: attempt, Body: body})
 }
 
-// newest returns the message at the end of the outbox, which may still be
-// amended, or an empty one.
-func (p *peer) newest() *Message {
+// lastQueued returns the last message in the outbox, which the caller may still modify. If the outbox is empty it
+// returns an empty message.
+func (p *peer) lastQueued() *Message {
 	if len(p.outbox) == 0 {
 		return &Message{}
 	}
 	return &p.outbox[len(p.outbox)-1]
 }
 
+// peer returns the connected peer with the given id, or nil.
 func (c *Core) peer(id int) *peer {
 	for _, p := range c.peers {
 		if p.id == id {
@@ -102,6 +126,7 @@ func (c *Core) peer(id int) *peer {
 	return nil
 }
 
+// reachablePeer returns the peer with the given id if it is reachable, or nil.
 func (c *Core) reachablePeer(id int) *peer {
 	if p := c.peer(id); p != nil && p.reachable() {
 		return p
@@ -109,21 +134,21 @@ func (c *Core) reachablePeer(id int) *peer {
 	return nil
 }
 
-// Connected starts a new link to a peer, ending any earlier one. dialledAt is the address
-// that this node dialled, or "" if the peer made the connection.
+// Connected reports a new connection to a peer, which replaces any earlier one. dialledAt is the address that this
+// node dialled, or "" if the peer made the connection.
 func (c *Core) Connected(id int, dialledAt string) {
 	c.Disconnected(id)
 	p := &peer{id: id, dialled: dialledAt != "", reachedAt: addAddr(nil, dialledAt)}
-	if !p.dialled && !c.confirmed {
-		c.confirmed = true
+	if !p.dialled && !c.addrConfirmed {
+		c.addrConfirmed = true
 		c.refresh()
 	}
 	c.peers = append(c.peers, p)
 	slices.SortFunc(c.peers, func(a, b *peer) int { return a.id - b.id })
-	c.sendStatusTo(p)
+	c.sendHeartbeatTo(p)
 }
 
-// Disconnected ends the link to a peer.
+// Disconnected reports that the connection to a peer has ended.
 func (c *Core) Disconnected(id int) {
 	p := c.peer(id)
 	if p == nil {
@@ -137,15 +162,15 @@ func (c *Core) Disconnected(id int) {
 	}
 	c.closeRepairSource(p)
 	c.peers = slices.DeleteFunc(c.peers, func(q *peer) bool { return q == p })
-	c.notes.flush()
+	c.notes.saveSoon()
 	c.refresh()
 }
 
-// Heard notes that bytes have come from a peer, so that a large message on a
-// slow link is not taken for silence.
+// Heard reports that bytes have arrived from a peer, so that a large message on a slow connection is not mistaken
+// for silence.
 func (c *Core) Heard(id int) {
 	if p := c.peer(id); p != nil {
-		p.hear()
+		p.markHeard()
 	}
 }
 
@@ -155,7 +180,8 @@ func (c *Core) HasMessages(id int) bool {
 	return p != nil && (len(p.outbox) > 0 || c.proposalDue(p.learner) || c.ackDue(p))
 }
 
-// TakeMessages appends to dst what is to be sent to a peer, in order.
+// TakeMessages appends the messages for a peer to dst, in the order in which they must be sent. Proposals from the
+// cache and acknowledgements are built only here, so that each covers everything since the last call.
 func (c *Core) TakeMessages(dst []Message, id int) []Message {
 	p := c.peer(id)
 	if p == nil {

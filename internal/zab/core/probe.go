@@ -6,28 +6,33 @@ import (
 	"slices"
 )
 
-// A connection that a peer has dialled says nothing about where that peer can be found.
-// When it matters, a node probes the peer's addresses: it dials them, and compares the
-// process that answers with the one on the connection.
+// When a peer dials this node, the connection does not show at which address the peer can be reached. The peer
+// could have a wrong address in the configuration, or be a clone that runs on another host. When that matters,
+// this node probes the peer's addresses: it dials each one, and checks whether the process that answers has the
+// same Config.Run as the process on the connection.
+//
+// Probes have three effects. They show this node where a peer really is, and it shares that in its profile, so
+// that the leader can tell when a majority has reached a new voter. They decide which of two processes with one id
+// keeps the connection. And they confirm to the probed node that it is the process at its address.
 
-// banTicks is how long a process that has lost its connection to another is kept out.
+// banTicks is how long this node refuses a process that has been displaced by another with the same id.
 const banTicks = 40
 
-// A Contact says that a node has dialled an address, and that a process answered there.
+// A Contact records that a node has dialled Addr, and that the process with the given ID and Run answered.
 type Contact struct {
 	ID   int
 	Run  uint64
 	Addr string
-	// Trusted means that the address is listed by the operator, or is in the membership.
+	// Trusted means that the dialling node has the address from its operator or from its membership.
 	Trusted bool
 }
 
-// A ban keeps one process from taking the connection that belongs to another with its id.
+// A ban keeps a displaced process from reconnecting, which would end the connection to the rightful one.
 type ban struct {
 	id    int
-	run   uint64
-	addr  string // of the other
-	until uint64
+	run   uint64 // the Config.Run of the banned process
+	addr  string // where the rightful process answered
+	until uint64 // the last tick of the ban
 }
 
 // Listening reports that the driver has bound an address.
@@ -35,107 +40,124 @@ func (c *Core) Listening(addr string) {
 	c.listening = true
 	c.listeningSince = c.ticks
 	if dialable(addr) != "" && addr == c.ownAddr() {
-		c.confirmed = true
+		c.addrConfirmed = true
 	}
 	c.refresh()
 }
 
-// AnswerProbe returns what to tell a peer that has probed this node.
+// AnswerProbe returns the state to send to a peer that has probed this node. The probe confirms this node's
+// address.
 func (c *Core) AnswerProbe() NodeState {
-	c.confirmed = true
+	c.addrConfirmed = true
 	c.refresh()
 	return c.announced
 }
 
-// unconfirmed reports whether this process has yet to learn that it is the one at its
-// address. Until then it could be the clone of a machine that still runs. Nodes of protocol
-// 1 do not probe, so among them there is no way to learn it.
+// unconfirmed reports whether this process has yet to learn that it is the one that answers at its own address.
+// Until it learns that, it could be the clone of a machine that is still running, so it must not vote.
+//
+// A node that is a quorum by itself needs no confirmation. Neither does a node among peers of protocol 1, which do
+// not probe, and so could never confirm it.
 func (c *Core) unconfirmed() bool {
-	if c.confirmed || c.ownAddr() == "" {
+	if c.addrConfirmed || c.ownAddr() == "" {
 		return false
 	}
 	m := c.history.membership()
-	if m.founded() {
-		return m.InForce.Protocol >= 2 && !m.quorum(func(v Voter) bool { return v.ID == c.ID })
+	if m.bootstrapped() {
+		return m.InForce.Protocol >= 2 && !m.IsQuorum(func(v Voter) bool { return v.ID == c.ID })
 	}
 	alone := len(c.Peers) == 1 && c.Peers[c.ID] != ""
 	return !alone && c.supportedByAll().Protocol >= 2
 }
 
-// addrsToProbe returns nothing for a voter that is where the membership says.
+// addrsToProbe returns the addresses to probe for a connected peer. It returns none in the usual case of an active
+// voter that is at its recorded address.
 func (c *Core) addrsToProbe(p *peer) (addrs []string) {
-	if !p.spoken || p.Supports.Protocol < 2 {
+	if !p.stateKnown || p.Supports.Protocol < 2 {
 		return nil
 	}
 	if p.quiet() {
-		return c.trustedAddrs(p.id)
+		return c.trustedAddrs(p.id) // to find out whether another process has replaced it
 	}
-	m := c.history.settled()
+	m := c.history.committedMembership()
 	listed := c.listedAddr(p.id)
-	uncounted := !m.counts(p.member()) && (m.seats(p.id) || !c.Dynamic)
-	if !m.founded() {
-		uncounted = p.Cluster != 0 || c.notes.Cluster != 0 // this node cannot tell a voter from its copy
+	mayNeedAdmission := !m.isActiveVoter(p.voter()) && (m.isConfiguredVoter(p.id) || !c.Dynamic)
+	if !m.bootstrapped() {
+		// Without a membership this node cannot tell a voter from its copy, so it checks every peer once it knows
+		// that an ensemble exists.
+		mayNeedAdmission = p.Cluster != 0 || c.notes.Cluster != 0
 	}
-	if p.Unconfirmed || p.Rebootstrapping || p.unvouched || uncounted || c.isCopyOfVoter(p) {
+	inDoubt := p.Unconfirmed || p.Rebootstrapping || p.foreign || mayNeedAdmission || c.isCopyOfVoter(p)
+	if inDoubt {
 		addrs = c.trustedAddrs(p.id)
-	} else if m.seats(p.id) && listed != c.recordedAddr(p.id) {
+	} else if m.isConfiguredVoter(p.id) && listed != c.recordedAddr(p.id) {
 		addrs = addAddr(addrs, listed)
 	}
 	if p.Unconfirmed || c.hasMoved(p) {
 		addrs = addAddr(addrs, p.profile.Self.Addr)
 	}
-	addrs = addAddr(addrs, FindMember(c.candidates(), p.id).Addr)
+	addrs = addAddr(addrs, FindMember(c.membersToProbe(), p.id).Addr)
 	return slices.DeleteFunc(addrs, func(addr string) bool { return slices.Contains(p.reachedAt, addr) })
 }
 
-// isCopyOfVoter reports whether a peer's disk once had the id that holds its seat.
+// isCopyOfVoter reports whether the disk id that the membership records for a peer is a former id of the peer's
+// disk.
 func (c *Core) isCopyOfVoter(p *peer) bool {
-	return slices.ContainsFunc(c.history.membership().everyVoter(), func(v Voter) bool {
+	return slices.ContainsFunc(c.history.membership().allVoters(), func(v Voter) bool {
 		return v.ID == p.id && v.Disk != p.Disk && p.profile.Identity.DescendsFrom(v.Disk)
 	})
 }
 
-// hasMoved reports whether a peer has brought a voter's own files to another address.
+// hasMoved reports whether a peer has a voter's original files, and has a new disk id only because its address has
+// changed.
 func (c *Core) hasMoved(p *peer) bool {
 	return slices.ContainsFunc(c.history.membership().Voters, func(v Voter) bool {
 		return v.ID == p.id && p.profile.Identity.movedFrom(v.Disk)
 	})
 }
 
-// atTrustedAddr reports whether this node has reached a peer's process at a trusted address.
+// atTrustedAddr reports whether this node has dialled a peer's process at a trusted address.
 func (c *Core) atTrustedAddr(p *peer) bool {
-	return slices.ContainsFunc(c.trustedAddrs(p.id), func(addr string) bool { return slices.Contains(p.reachedAt, addr) })
+	return slices.ContainsFunc(c.trustedAddrs(p.id), func(addr string) bool {
+		return slices.Contains(p.reachedAt, addr)
+	})
 }
 
-// Probed reports who answered a probe. If that is another process with a better claim to
-// the id, the next [Core.Tick] ends the present connection.
+// Probed reports the state of the process that answered a probe for the given id. If that is not the connected
+// process, and it has a better claim to the id, the next [Core.Tick] tells the driver to close the connection.
 func (c *Core) Probed(id int, addr string, answer NodeState) {
 	defer c.refresh()
-	c.noticeProbedEnsemble(id, addr, &answer)
+	c.checkDialledNodeForRival(id, addr, &answer)
 	p := c.peer(id)
-	if p == nil || !p.spoken {
+	if p == nil || !p.stateKnown {
 		return
 	}
 	if answer.Run == p.Run {
 		p.reachedAt = addAddr(p.reachedAt, addr)
 		return
 	}
-	ours := answer.Cluster == 0 || answer.Cluster == p.Cluster || answer.Cluster == cmp.Or(c.cluster(), c.notes.Cluster)
-	if !ours || !slices.Contains(c.trustedAddrs(id), addr) {
+	// Two processes have the same id. The one that answered has a claim only if it is at a trusted address, and
+	// does not belong to an unrelated ensemble.
+	ownCluster := cmp.Or(c.cluster(), c.notes.Cluster)
+	related := answer.Cluster == 0 || answer.Cluster == p.Cluster || answer.Cluster == ownCluster
+	if !related || !slices.Contains(c.trustedAddrs(id), addr) {
 		return
 	}
 	if p.quiet() {
-		p.displaced = true // its process has gone
+		p.displaced = true // the connected process has gone, and the node has restarted
 		return
 	}
-	// The first answer may be from before a restart, and older than the connection.
+	// Wait for a second answer from the same process. The first may have been sent just before a restart, and
+	// then the connected process is the newer one.
 	if p.contestedBy != answer.Run {
 		p.contestedBy = answer.Run
 		return
 	}
 	m := c.history.membership()
-	holdsSeat := m.counts(p.member()) && !p.Unconfirmed
-	if !holdsSeat && (m.counts(Voter{id, answer.Disk}) || !c.atTrustedAddr(p)) {
+	if m.isActiveVoter(p.voter()) && !p.Unconfirmed {
+		return // a confirmed active voter always keeps its connection
+	}
+	if m.isActiveVoter(Voter{id, answer.Disk}) || !c.atTrustedAddr(p) {
 		p.displaced = true
 		c.bans = append(c.bans, ban{id: id, run: p.Run, addr: addr, until: c.ticks + banTicks})
 	}
@@ -151,22 +173,25 @@ func (c *Core) checkNotBanned(p *peer) error {
 	return nil
 }
 
+// contacts returns the addresses at which this node has dialled its connected peers.
 func (c *Core) contacts() (contacts []Contact) {
 	for _, p := range c.peers {
-		if !p.spoken || len(p.reachedAt) == 0 {
+		if !p.stateKnown || len(p.reachedAt) == 0 {
 			continue
 		}
 		trusted := c.trustedAddrs(p.id)
 		for _, addr := range p.reachedAt {
-			contacts = append(contacts, Contact{ID: p.id, Run: p.Run, Addr: addr, Trusted: slices.Contains(trusted, addr)})
+			contact := Contact{ID: p.id, Run: p.Run, Addr: addr, Trusted: slices.Contains(trusted, addr)}
+			contacts = append(contacts, contact)
 		}
 	}
 	return contacts
 }
 
-// reachedByMajority reports whether a majority of the judges, other than the node itself,
-// have dialled it at addr. If addr is a wildcard or empty, each may use any address that it trusts.
-func (c *Core) reachedByMajority(judges []Voter, id int, addr string) bool {
+// reachedByMajority reports whether a majority of the probers have dialled the current process of node id at addr.
+// That node itself is left out of the probers. If addr is empty or a wildcard, each prober may have used any
+// address that it trusts. The result is always true under protocol 1, which has no probes.
+func (c *Core) reachedByMajority(probers []Voter, id int, addr string) bool {
 	if c.inForce().Protocol < 2 {
 		return true
 	}
@@ -175,11 +200,13 @@ func (c *Core) reachedByMajority(judges []Voter, id int, addr string) bool {
 		run = p.Run
 	}
 	addr = dialable(addr)
-	others := Membership{Voters: slices.DeleteFunc(slices.Clone(judges), func(v Voter) bool { return v.ID == id })}
-	return others.quorum(func(judge Voter) bool {
-		profile := c.profileOf(judge)
+	others := Membership{Voters: slices.DeleteFunc(slices.Clone(probers), func(v Voter) bool { return v.ID == id })}
+	return others.IsQuorum(func(prober Voter) bool {
+		profile := c.profileOf(prober)
 		return profile != nil && slices.ContainsFunc(profile.Contacts, func(contact Contact) bool {
-			return contact.ID == id && contact.Run == run && (contact.Addr == addr || addr == "" && contact.Trusted)
+			rightProcess := contact.ID == id && contact.Run == run
+			rightAddr := contact.Addr == addr || (addr == "" && contact.Trusted)
+			return rightProcess && rightAddr
 		})
 	})
 }

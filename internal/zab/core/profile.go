@@ -8,79 +8,90 @@ type Profile struct {
 	Identity Identity
 	// StartedAt is the sender's wall clock at its start, in milliseconds.
 	StartedAt int64
-	// Self is the seat that the sender is configured with. Its address is never a wildcard.
+	// Self is the sender's own entry in its configuration. The address is "" in place of a wildcard.
 	Self Member
-	// Addresses lets a node that reaches one member find the others.
+	// Addresses holds the addresses that the sender trusts. They let a node that reaches one member find the
+	// others.
 	Addresses []Address
-	Contacts  []Contact
-	// Voters lists the ids that have a vote in the sender's membership, and Hears those that it hears.
+	// Contacts says where the sender has dialled its peers.
+	Contacts []Contact
+	// Voters holds the ids of the voters in the sender's membership, and Hears holds those that the sender hears.
 	Voters, Hears []int
-	// Candidates are the seats that a leader has been asked for, and whose addresses it
-	// wants the voters to try.
-	Candidates []Member
+	// MembersToProbe is set by a leader. It holds the members of a change request whose addresses the voters
+	// should probe.
+	MembersToProbe []Member
 }
 
+// equal compares two profiles of one process, so it skips the fields that cannot change during a run.
 func (p *Profile) equal(q *Profile) bool {
-	return p.Identity.Disk == q.Identity.Disk && p.Self == q.Self &&
-		slices.Equal(p.Addresses, q.Addresses) && slices.Equal(p.Contacts, q.Contacts) &&
-		slices.Equal(p.Voters, q.Voters) && slices.Equal(p.Hears, q.Hears) && slices.Equal(p.Candidates, q.Candidates)
+	return p.Identity.Disk == q.Identity.Disk &&
+		p.Self == q.Self &&
+		slices.Equal(p.Addresses, q.Addresses) &&
+		slices.Equal(p.Contacts, q.Contacts) &&
+		slices.Equal(p.Voters, q.Voters) &&
+		slices.Equal(p.Hears, q.Hears) &&
+		slices.Equal(p.MembersToProbe, q.MembersToProbe)
 }
 
-// published is what refresh last worked out for the peers and for the driver.
+// published holds the results of the last call of publish: the profile for the peers, and the routes for the
+// driver. Each version number increases when its value changes.
 type published struct {
 	profile        Profile
 	profileVersion uint64
 	routes         Routes
 	routesVersion  uint64
-	basis          basis
+	inputs         publishInputs
 }
 
-// A basis sums up what the profile and the routes depend on, and can change between two
-// calls of refresh. It lets an idle tick skip that work.
-type basis struct {
-	link            Link
-	logged, settled Zxid
-	stance          NodeState
-	// These have a bit for each peer.
-	reachable, quiet [(MaxID + 1) / 64]uint64
-	candidates       int
+// publishInputs summarises the inputs of publish that can change without a call of refresh. Tick compares them
+// with their previous values, and skips the refresh if they are the same.
+type publishInputs struct {
+	link              Link
+	logged, committed Zxid // the zxids of the last membership and of the last committed one
+	nodeState         NodeState
+	reachable, quiet  [(MaxID + 1) / 64]uint64 // bit sets of peer ids
+	membersToProbe    int
 }
 
-func (c *Core) basis() basis {
-	b := basis{
-		link: c.delivery.link, logged: c.history.membership().Zxid, settled: c.history.settled().Zxid,
-		stance: c.announced, candidates: len(c.candidates()),
+func (c *Core) publishInputs() publishInputs {
+	in := publishInputs{
+		link:           c.delivery.link,
+		logged:         c.history.membership().Zxid,
+		committed:      c.history.committedMembership().Zxid,
+		nodeState:      c.announced,
+		membersToProbe: len(c.membersToProbe()),
 	}
 	for _, p := range c.peers {
-		word, bit := p.id/64, uint64(1)<<(p.id%64)
+		word := p.id / 64
+		bit := uint64(1) << (p.id % 64)
 		if p.reachable() {
-			b.reachable[word] |= bit
+			in.reachable[word] |= bit
 		}
 		if p.quiet() {
-			b.quiet[word] |= bit
+			in.quiet[word] |= bit
 		}
 	}
-	return b
+	return in
 }
 
-// refresh is settle together with the work that is too slow to follow every message. It
-// runs whenever a connection, or what a peer says of itself, changes.
+// refresh runs step and then publish, which is too slow to run after every message. It is called when a connection
+// changes, or when a peer reports something that the profile or the routes depend on.
 func (c *Core) refresh() {
-	c.settle()
+	c.step()
 	if c.publish() {
-		c.sendStatus()
-		c.settle() // the leader counts its own contacts too
+		c.sendHeartbeats()
+		c.step() // the leader's rules read the contacts in its own profile too
 	}
 }
 
-// publish reports whether the profile has changed.
+// publish recomputes the notes, the profile and the routes. It reports whether the profile has changed.
 func (c *Core) publish() bool {
 	c.updateNotes()
 	last := &c.published
-	last.basis = c.basis()
+	last.inputs = c.publishInputs()
 	profile := c.buildProfile()
 	routes := c.planRoutes(profile.Addresses)
-	if routes.Listen != last.routes.Listen || routes.Protocol != last.routes.Protocol || !slices.Equal(routes.Dials, last.routes.Dials) {
+	if !routes.equal(&last.routes) {
 		last.routes = routes
 		last.routesVersion++
 	}
@@ -100,24 +111,26 @@ func (c *Core) buildProfile() Profile {
 		Addresses: c.knownAddresses(),
 		Contacts:  c.contacts(),
 	}
-	for _, v := range c.history.membership().everyVoter() {
+	for _, v := range c.history.membership().allVoters() {
 		profile.Voters = append(profile.Voters, v.ID)
 		if c.reachablePeer(v.ID) != nil {
 			profile.Hears = append(profile.Hears, v.ID)
 		}
 	}
 	if c.lead != nil {
-		profile.Candidates = c.candidates()
+		profile.MembersToProbe = c.membersToProbe()
 	}
 	return profile
 }
 
-// profileOf returns nil for a member that this node does not hear, or that could be a clone.
+// profileOf returns the profile of a voter, which may be this node. It returns nil if the voter is not reachable,
+// has another disk now, or is unconfirmed and so could be a clone. Callers also use it to test whether a voter is
+// present.
 func (c *Core) profileOf(who Voter) *Profile {
 	if who == c.self() {
 		return &c.published.profile
 	}
-	if p := c.reachablePeer(who.ID); p != nil && p.member() == who && !p.Unconfirmed {
+	if p := c.reachablePeer(who.ID); p != nil && p.voter() == who && !p.Unconfirmed {
 		return &p.profile
 	}
 	return nil

@@ -7,45 +7,53 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Damage does not erase promises. A node that knows its epochs and the end of its log keeps
-// its disk id, votes, and follows a leader. It only cannot apply past the damage, so it does
-// not stand for election until that is repaired.
+// A node whose log or snapshot is damaged still knows its promises, as long as it knows its epochs and the last
+// zxid of its log. So it keeps its disk id, votes, and follows a leader. It cannot apply records beyond the
+// damage, and so it does not stand for election until the damage is repaired.
 //
-// Damage to what the node has applied needs no peer: a new snapshot makes those files
-// unnecessary. For the rest it asks each peer in turn, with or without a leader. Two logs that
-// share a zxid are the same up to it, so any peer's records will do.
+// If the node has already applied the damaged records, it needs no peer: it takes a new snapshot, which makes the
+// damaged files unnecessary. Otherwise it asks each peer in turn for the records or for a snapshot, whether or not
+// there is a leader. Any peer can help, because two logs that contain the same zxid are identical up to that zxid.
 //
-// A damaged record that no peer has may have committed. If a quorum lacks it, they elect a
-// leader, which truncates it. Otherwise the ensemble waits, and loses nothing in silence.
+// A damaged record that no reachable peer has may still have committed, so the node never drops it on its own. If
+// a quorum lacks the record, it did not commit. That quorum elects a leader, which truncates the record. Otherwise
+// the ensemble waits, instead of silently losing a write.
 
-// In ticks.
+// The timing of a repair, in ticks.
 const (
-	repairPatience   = 100 // for a peer's answer
-	repairPause      = 4   // after every peer has been asked in vain
-	snapshotInterval = 10  // between two requests to the driver for a snapshot
+	repairTimeout    = 100 // how long to wait for a peer's reply
+	repairPause      = 4   // the pause before starting again, after no peer could help
+	snapshotInterval = 10  // the least time between two requests to the driver for a snapshot
 )
 
-// repair is the state of this node's own repair.
+// repair is the state of the repair of this node's own data.
 type repair struct {
 	txnlog.Damage
-	// badSnapshot means that the newest snapshot could not be read for a peer.
+	// badSnapshot means that the newest snapshot turned out to be damaged when it was read for a peer.
 	badSnapshot bool
-	// wantedByPeer is a zxid at or above which a peer needs a snapshot.
+	// wantedByPeer means that a peer needs a snapshot at this zxid or a later one.
 	wantedByPeer Zxid
-	snapshotAt   uint64 // the first tick for the next request for a snapshot
-	// hearsay is the greatest commit point that came from a repair and not from a leader.
-	hearsay Zxid
+	snapshotAt   uint64 // the first tick at which the driver may be asked for another snapshot
+	// committedByRepair is the greatest commit point that was learnt from a repair, and not from a leader. The
+	// node's leader may be an old one that lacks it (see onNewLeader).
+	committedByRepair Zxid
 
-	requests uint64         // numbers them
-	request  *RepairRequest // the one that awaits an answer, or whose answer is being stored
-	asked    int            // the peer that was asked last
-	nextAt   uint64         // the tick at which to give up on it, or to ask the next
-	mends    []Fetch
+	requests uint64         // the ID of the latest request
+	request  *RepairRequest // the request whose reply is awaited or is being stored, or nil
+	asked    int            // the id of the peer that was asked last
+	nextAt   uint64         // the tick at which the request times out, or at which the next may be sent
+	// pendingWrites holds the RepairRecords fetches that the driver has yet to take.
+	pendingWrites []Fetch
 }
 
-// SetDamage reports what the log cannot read. The driver calls it whenever that may have changed.
+// hasDamage reports whether any of the node's files is known to be damaged.
+func (c *Core) hasDamage() bool { return c.repair.Cause != nil }
+
+// SetDamage reports which parts of the log and the snapshots cannot be read. The driver calls it whenever that may
+// have changed.
 func (c *Core) SetDamage(d txnlog.Damage) {
-	switch had := c.repair.Cause != nil; {
+	had := c.hasDamage()
+	switch {
 	case !had && d.Cause != nil:
 		c.notify(Damaged, c.ID, d.Cause.Error())
 	case had && d.Cause == nil:
@@ -53,10 +61,11 @@ func (c *Core) SetDamage(d txnlog.Damage) {
 	}
 	c.repair.Damage = d
 	c.repair.badSnapshot = c.repair.badSnapshot && d.Cause != nil
-	c.settle()
+	c.step()
 }
 
-// unreadableAfter returns the zxid past which damage keeps the state from being taken.
+// unreadableAfter reports whether damage blocks the application, and if so returns the last zxid that it can
+// reach. A gap in the log does not block it if the cache or the newest snapshot covers the gap.
 func (c *Core) unreadableAfter() (z Zxid, blocked bool) {
 	h := &c.history
 	if c.repair.NoState > h.applied {
@@ -76,7 +85,7 @@ func (c *Core) blockedByDamage() bool {
 	return blocked
 }
 
-// readableAfter returns the zxid after which every record can be had from the log or the cache.
+// readableAfter returns the zxid after which every record can be read from the log or the cache.
 func (c *Core) readableAfter() Zxid {
 	z := c.history.base
 	for _, gap := range c.repair.Gaps {
@@ -87,23 +96,33 @@ func (c *Core) readableAfter() Zxid {
 	return z
 }
 
-// inGap reports whether z lies among records that cannot be read, whose zxids are not all known.
+// inGap reports whether z lies in a damaged part of the log, where the node does not know exactly which zxids
+// exist.
 func (c *Core) inGap(z Zxid) bool {
-	return z <= c.history.last && slices.ContainsFunc(c.repair.Gaps, func(g txnlog.Gap) bool { return g.After < z && z <= g.Upto })
+	return z <= c.history.last && slices.ContainsFunc(c.repair.Gaps, func(g txnlog.Gap) bool {
+		return g.After < z && z <= g.Upto
+	})
 }
 
-// snapshotDue reports whether a snapshot of the present state would repair something.
+// snapshotDue reports whether the driver should take a snapshot now, because one of the current state would
+// replace damaged files, or would give a peer the snapshot that it needs.
 func (c *Core) snapshotDue() bool {
 	r, h := &c.repair, &c.history
-	if r.Cause == nil && r.wantedByPeer <= h.snapshot || c.ticks < r.snapshotAt || h.applied < max(h.snapshot, r.NoState, 1) {
+	needed := c.hasDamage() || r.wantedByPeer > h.snapshot
+	if !needed || c.ticks < r.snapshotAt {
 		return false
 	}
-	covers := func(z Zxid) bool { return h.snapshot < z && z <= h.applied }
-	return r.badSnapshot || r.Upto != 0 && r.Upto <= h.applied || covers(r.wantedByPeer) || covers(c.readableAfter())
+	// The state is empty, or is waiting for a snapshot to replace it.
+	if h.applied < max(h.snapshot, r.NoState, 1) {
+		return false
+	}
+	coversAllDamage := r.Upto != 0 && r.Upto <= h.applied
+	newlyCovers := func(z Zxid) bool { return h.snapshot < z && z <= h.applied }
+	return r.badSnapshot || coversAllDamage || newlyCovers(r.wantedByPeer) || newlyCovers(c.readableAfter())
 }
 
-// wanted returns what to ask the peers for, or nil.
-func (c *Core) wanted() *RepairRequest {
+// nextRepairRequest returns the request for the first damage that this node cannot repair by itself, or nil.
+func (c *Core) nextRepairRequest() *RepairRequest {
 	h := &c.history
 	if c.repair.NoState > h.applied {
 		return &RepairRequest{Upto: c.repair.NoState, Committed: true, SnapshotUpto: h.durable}
@@ -121,20 +140,25 @@ func (c *Core) wanted() *RepairRequest {
 	return nil
 }
 
-// logIsBeingReplaced reports whether the damage that was last reported may be out of date.
+// logIsBeingReplaced reports whether the log is being truncated or replaced by a snapshot. Meanwhile the reported
+// damage may be out of date, and records read from the log may not belong to the history.
 func (c *Core) logIsBeingReplaced() bool {
-	return c.storage.truncations > 0 || c.incoming.installing || c.follow != nil && c.follow.phase == transferring
+	receivingSnapshot := c.follow != nil && c.follow.phase == transferring
+	return c.storage.truncations > 0 || c.incoming.installing || receivingSnapshot
 }
 
-func (c *Core) steerRepair() {
+// advanceRepair keeps one repair request in flight while there is damage. It asks the peers in ascending order of
+// id, and pauses after the last one.
+func (c *Core) advanceRepair() {
 	r := &c.repair
 	if r.request != nil && (c.ticks >= r.nextAt || c.reachablePeer(r.asked) == nil) {
 		c.endRepairRequest()
 	}
-	if r.request != nil || c.ticks < r.nextAt || c.logIsBeingReplaced() || c.incoming.busy || len(c.incoming.queue) > 0 {
+	storingChunks := c.incoming.busy || len(c.incoming.queue) > 0
+	if r.request != nil || c.ticks < r.nextAt || c.logIsBeingReplaced() || storingChunks {
 		return
 	}
-	request := c.wanted()
+	request := c.nextRepairRequest()
 	if request == nil {
 		return
 	}
@@ -155,11 +179,12 @@ func (c *Core) askForRepair(p *peer, request RepairRequest) {
 	request.ID = r.requests
 	r.request = &request
 	r.asked = p.id
-	r.nextAt = c.ticks + repairPatience
+	r.nextAt = c.ticks + repairTimeout
 	p.send(0, new(request))
 }
 
-// endRepairRequest lets the next request go at once, and drops a half-received snapshot.
+// endRepairRequest ends the current request, if there is one, and discards a partly received snapshot. The next
+// request may be sent at once.
 func (c *Core) endRepairRequest() {
 	r := &c.repair
 	if r.request != nil && r.request.Continue {
@@ -175,20 +200,23 @@ func (c *Core) onRepairReply(p *peer, reply *RepairReply, records []Record) {
 		return
 	}
 	r.request.answered = true
-	switch snap := reply.Snap; {
+	snap := reply.Snap
+	switch {
 	case len(records) > 0 && r.request.Records && !r.request.Continue:
-		c.mend(r.request, records)
+		c.acceptRepairRecords(r.request, records)
 	case snap != nil && r.request.Upto <= snap.Zxid && snap.Zxid <= h.durable && h.holds(snap.Zxid):
-		c.learnCommitted(snap.Zxid)
-		c.incoming.queue = append(c.incoming.queue, Chunk{Snap: *snap, First: !r.request.Continue, Repair: true, request: reply.ID})
+		c.learnCommitted(snap.Zxid) // a snapshot contains only committed records
+		chunk := Chunk{Snap: *snap, First: !r.request.Continue, Repair: true, request: reply.ID}
+		c.incoming.queue = append(c.incoming.queue, chunk)
 		r.request.Continue = true
 	default:
 		c.endRepairRequest()
 	}
 }
 
-// mend takes in what a peer's records tell of the history, and passes them on to the log.
-func (c *Core) mend(request *RepairRequest, records []Record) {
+// acceptRepairRecords checks that a peer's records fit the request, updates the history with them, and queues them
+// for the driver to give to the log.
+func (c *Core) acceptRepairRecords(request *RepairRequest, records []Record) {
 	previous := request.After
 	for _, record := range records {
 		if !record.Zxid.Follows(previous) || record.Zxid > request.Upto {
@@ -203,27 +231,28 @@ func (c *Core) mend(request *RepairRequest, records []Record) {
 			return
 		}
 	}
-	c.repair.mends = append(c.repair.mends, Fetch{Kind: RepairRecords, After: request.After, Records: slices.Clone(records), request: request.ID})
+	write := Fetch{Kind: RepairRecords, After: request.After, Records: slices.Clone(records), request: request.ID}
+	c.repair.pendingWrites = append(c.repair.pendingWrites, write)
 }
 
-// RecordsRepaired completes a fetch of the kind RepairRecords. The driver has called SetDamage first.
+// RecordsRepaired completes a fetch of the kind RepairRecords. The driver must call SetDamage first.
 func (c *Core) RecordsRepaired(f Fetch) {
 	if r := &c.repair; r.request != nil && r.request.ID == f.request {
 		c.endRepairRequest()
-		r.asked-- // a peer that has helped is asked again
+		r.asked-- // so that the next request goes to the same peer, which has just helped
 	}
-	c.settle()
+	c.step()
 }
 
-// repairChunkDone asks for the next piece of a peer's snapshot, or adopts the whole.
+// repairChunkDone asks the peer for the next chunk of its snapshot or, after the last chunk, adopts the snapshot.
 func (c *Core) repairChunkDone(chunk Chunk) {
 	r := &c.repair
 	current := r.request != nil && r.request.ID == chunk.request
 	switch {
 	case chunk.Last:
 		// The application must not see its state replaced while it has a link.
-		if c.delivery.link.ID != 0 || c.lead != nil {
-			c.leave("its state is being repaired from a snapshot")
+		if c.hasLink() || c.lead != nil {
+			c.leaveRole("its state is being repaired from a snapshot")
 		}
 		c.history.adopt(chunk.Zxid, chunk.Membership)
 		if current {
@@ -236,10 +265,10 @@ func (c *Core) repairChunkDone(chunk Chunk) {
 	}
 }
 
-// learnCommitted is for a record of this node's log that a peer knows to be committed.
+// learnCommitted advances the commit point to z, a record in this node's log that a peer knows to be committed.
 func (c *Core) learnCommitted(z Zxid) {
 	if z > c.history.committed {
 		c.history.committed = z
-		c.repair.hearsay = z
+		c.repair.committedByRepair = z
 	}
 }

@@ -1,14 +1,16 @@
 package core
 
-// A repairSource is a node's work on one peer's [RepairRequest].
+// A repairSource is this node's state for answering one peer's [RepairRequest].
 type repairSource struct {
 	request RepairRequest
-	next    *Fetch // the read that is due, if any
-	// snapshot is the one that the driver has open for the peer, or 0.
+	next    *Fetch // the read that the driver has yet to take, or nil
+	// snapshot is the zxid of the snapshot that the driver has open for the peer, or 0.
 	snapshot   Zxid
-	membership Membership
+	membership Membership // as of snapshot
 }
 
+// onRepairRequest schedules a read of records or of a snapshot for a damaged peer. If this node cannot help, it
+// sends an empty reply at once.
 func (c *Core) onRepairRequest(p *peer, request *RepairRequest) {
 	h := &c.history
 	if request.Continue && p.source != nil && p.source.snapshot != 0 {
@@ -18,12 +20,13 @@ func (c *Core) onRepairRequest(p *peer, request *RepairRequest) {
 	}
 	c.closeRepairSource(p)
 	source := &repairSource{request: *request}
-	switch upto := c.sharedUpto(request.Upto); {
-	case request.Continue || !p.reachable() || c.logIsBeingReplaced():
-	case request.Records && request.After >= h.base && upto > request.After:
-		source.next = &Fetch{Kind: ReadRecords, After: request.After, Upto: upto}
-	case request.SnapshotUpto != 0:
-		c.offerSnapshot(source)
+	if !request.Continue && p.reachable() && !c.logIsBeingReplaced() {
+		upto := c.sharedUpto(request.Upto)
+		if request.Records && request.After >= h.base && upto > request.After {
+			source.next = &Fetch{Kind: ReadRecords, After: request.After, Upto: upto}
+		} else if request.SnapshotUpto != 0 {
+			c.offerSnapshot(source)
+		}
 	}
 	if source.next == nil {
 		p.send(0, &RepairReply{ID: request.ID})
@@ -32,7 +35,9 @@ func (c *Core) onRepairRequest(p *peer, request *RepairRequest) {
 	p.source = source
 }
 
-// sharedUpto returns how far this node's durable log is sure to match another that holds z, or 0.
+// sharedUpto returns the greatest zxid up to which this node's durable log is sure to match any log that contains
+// z, or 0. That needs a record of the same epoch as z. If this log has only earlier epochs, it may end in records
+// that the other log has truncated.
 func (c *Core) sharedUpto(z Zxid) Zxid {
 	h := &c.history
 	if z < h.base {
@@ -44,12 +49,12 @@ func (c *Core) sharedUpto(z Zxid) Zxid {
 	return 0
 }
 
-// offerSnapshot opens the newest snapshot if it covers the damage. If not, it has one taken
-// for the next time that the peer asks.
+// offerSnapshot schedules a read of the newest snapshot, if the request accepts that snapshot. If the snapshot is
+// too old, offerSnapshot arranges for a new one to be taken, ready for the peer's next request.
 func (c *Core) offerSnapshot(source *repairSource) {
 	h, request := &c.history, &source.request
 	if h.snapshot >= request.Upto {
-		if h.snapshot <= request.SnapshotUpto && !c.repair.badSnapshot && c.audit.disputed == 0 {
+		if h.snapshot <= request.SnapshotUpto && !c.repair.badSnapshot && c.digests.disputedAt == 0 {
 			source.snapshot = h.snapshot
 			source.membership = h.membershipAt(h.snapshot)
 			source.next = &Fetch{Kind: OpenSnapshot, Upto: h.snapshot}
@@ -66,7 +71,7 @@ func (c *Core) offerSnapshot(source *repairSource) {
 
 func (c *Core) closeRepairSource(p *peer) {
 	if p.source != nil && p.source.snapshot != 0 {
-		c.released = append(c.released, Reader{Peer: p.id, Repair: true})
+		c.readersToClose = append(c.readersToClose, Reader{Peer: p.id, Repair: true})
 	}
 	p.source = nil
 }
@@ -89,7 +94,8 @@ func (c *Core) nextRepairFetch(p *peer) Fetch {
 	return f
 }
 
-// answerRepair sends what a fetch has read, and reports whether the peer was still waiting for it.
+// answerRepair sends the result of a fetch to the damaged peer, and reports whether that peer was still waiting
+// for it.
 func (c *Core) answerRepair(f Fetch, snap *Snap, records []Record) bool {
 	p := c.peer(f.Peer)
 	if p == nil || p.source != f.source {
@@ -100,7 +106,7 @@ func (c *Core) answerRepair(f Fetch, snap *Snap, records []Record) bool {
 		records = nil
 	}
 	p.send(0, &RepairReply{ID: f.source.request.ID, Snap: snap})
-	p.newest().Records = records
+	p.lastQueued().Records = records
 	if snap == nil || snap.Last {
 		c.closeRepairSource(p)
 	}

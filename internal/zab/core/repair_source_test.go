@@ -8,7 +8,7 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// askForRepair hands a source a request in the asker's name, and returns the records in its reply.
+// askForRepair delivers a request to source as if asker had sent it, and returns the records in the reply.
 func (c *cluster) askForRepair(t *testing.T, asker, source *node, request core.RepairRequest) []core.Record {
 	t.Helper()
 	require.NoError(t, source.core.Receive(asker.id, core.Message{Body: &request}, 0))
@@ -22,8 +22,8 @@ func (c *cluster) askForRepair(t *testing.T, asker, source *node, request core.R
 	return nil
 }
 
-// withUncommittedRecord returns three voters whose leader, node 3, is alone in having stored its
-// last record.
+// withUncommittedRecord returns a cluster of three voters in which only the leader, node 3, has stored the last
+// record.
 func withUncommittedRecord() *cluster {
 	c := newCluster(3, 3)
 	c.bringUp()

@@ -2,55 +2,19 @@ package core
 
 import "slices"
 
-// Event is the kind of a [Notice], worded for a log.
-type Event string
-
-// The events.
-const (
-	StartedLeading   Event = "leading"
-	StoppedLeading   Event = "stopped leading"
-	StartedFollowing Event = "following"
-	StoppedFollowing Event = "stopped following"
-	CouldNotFollow   Event = "could not catch up with the leader"
-	StartedObserving Event = "observing"
-	StartedVoting    Event = "voting"
-	Admitting        Event = "admitting a voter's new disk"
-	Changing         Event = "changing the membership"
-	RollingOver      Event = "starting a new epoch before the counter overflows"
-	DigestMismatch   Event = "the digest of the state differs from a peer's"
-	RaisingVersion   Event = "raising the version"
-	NewAddress       Event = "recording a voter's new address"
-	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
-	Rebootstrapped   Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
-	Yielding         Event = "stopped serving because of another ensemble"
-	Damaged          Event = "found damage, and will repair it"
-	Repaired         Event = "repaired the damage"
-)
-
-// A Notice tells of something that an operator would want to know.
-type Notice struct {
-	Event  Event
-	Node   int // whom it is about
-	Epoch  uint32
-	Detail string
-}
-
-func (c *Core) notify(e Event, node int, detail string) {
-	c.delivery.notices = append(c.delivery.notices, Notice{e, node, c.epochs.Current, detail})
-}
-
-// Progress is how far a node has got.
+// Progress describes a node's position in the protocol.
 type Progress struct {
-	Epoch                    uint32
+	Epoch                    uint32 // the current epoch
 	Last, Committed, Applied Zxid
-	// Leads is the epoch in which the node has got past discovery and still leads.
+	// Leads is the epoch that the node leads, once discovery has succeeded. Otherwise it is 0.
 	Leads uint32
-	// SyncAttempt is its present attempt to follow, in the epoch Follows.
+	// SyncAttempt is the number of the node's current sync attempt, and Follows is the leader's epoch in that
+	// attempt. Both are 0 unless the node is following.
 	SyncAttempt uint64
 	Follows     uint32
 }
 
-// Progress returns how far the node has got.
+// Progress returns the node's progress. It is much cheaper than [Core.Report].
 func (c *Core) Progress() Progress {
 	h := &c.history
 	p := Progress{Epoch: c.epochs.Current, Last: h.last, Committed: h.committed, Applied: h.applied}
@@ -58,7 +22,8 @@ func (c *Core) Progress() Progress {
 		p.Leads = c.lead.epoch
 	}
 	if c.follow != nil {
-		p.SyncAttempt, p.Follows = c.follow.join, c.follow.epoch
+		p.SyncAttempt = c.follow.attempt
+		p.Follows = c.follow.epoch
 	}
 	return p
 }
@@ -68,65 +33,96 @@ type Report struct {
 	Progress
 	Disk     uint64
 	Accepted uint32
+	// Link is the node's link. It is zero until the link has been delivered to the application.
 	Link     Link
 	LastSync SyncMode
 	Ticks    uint64
-	// Membership is the last that has been logged, Settled the last committed, and Complete
-	// the last committed that is not half-way through a change.
+	// Membership is the last membership in the log, CommittedMembership is the last committed one, and
+	// CompleteMembership is the last committed one that is not joint.
 	Membership, CommittedMembership, CompleteMembership Membership
-	// Obstacles says what keeps the node from having a leader, or from voting, besides
-	// the peers that it does not hear.
+	// Obstacles explains what keeps the node from having a leader or from voting, apart from peers that it does
+	// not hear.
 	Obstacles []string
-	// DiskStalled means that one sync has taken over ten seconds, and Damaged that some file
+	// DiskStalled means that the disk sync in progress has taken over ten seconds. Damaged means that some file
 	// has yet to be repaired.
 	DiskStalled, Damaged bool
-	// Active is false for an observer, and for a voter whose disk has not been
-	// admitted.
+	// Active is false for an observer, and for a configured voter whose disk has not been admitted.
 	Active bool
-	// Quarantined is whether the node has ever set damaged data aside.
+	// Quarantined means that the node has set damaged data aside at some time.
 	Quarantined bool
-	// Nodes lists this one, the members, and whoever else it hears, by id.
+	// Nodes describes this node, the members, and any other reachable peer, by ascending id.
 	Nodes []NodeReport
-	// Quorum is whether this node and those that it hears could commit, and
-	// Replaceable whether they could without it.
+	// Quorum means that this node and its reachable peers form a quorum. Replaceable means that those peers form
+	// a quorum without this node.
 	Quorum, Replaceable bool
 }
 
-// A NodeReport is what one node knows of another, or of itself.
+// A NodeReport is what the reporting node knows about one node, which may be itself.
 type NodeReport struct {
 	ID int
-	// Configured means that it is meant to vote, and Counted that its word counts now.
+	// Configured means that the node is configured as a voter. Active means that it counts towards a quorum now.
 	Configured, Active bool
-	// The rest is set only if it is heard.
+	// Heard means that the node is reachable. Active and the fields below are set only if it is.
 	Heard   bool
-	Leader  int // 0 unless it serves
+	Leader  int // the id of the node's leader, or 0 if the node is not serving
 	Applied Zxid
-	// Echoed is the last of the reporting node's Ticks that it is known to have heard.
+	// Echoed is the last of the reporting node's ticks that the node is known to have heard.
 	Echoed uint64
-	// Unheard lists the voters that it says it does not hear.
+	// Unheard lists the voters that the node reports it does not hear.
 	Unheard []int
 }
 
 // Report describes the node.
 func (c *Core) Report() Report {
 	h := &c.history
-	voters := h.membership()
+	m := h.membership()
 	r := Report{
-		Progress: c.Progress(), Disk: c.identity.Disk, Accepted: c.epochs.Accepted, Link: c.delivery.told, LastSync: c.lastSync, Ticks: c.ticks,
-		Membership: *voters, CommittedMembership: *h.settled(), CompleteMembership: h.complete(), Active: c.admitted(), Quarantined: c.quarantined,
-		DiskStalled: c.diskWait() > stalledDisk, Damaged: c.repair.Cause != nil,
-		Quorum:      c.peerQuorum(func(*peer) bool { return true }),
-		Replaceable: voters.quorum(func(m Voter) bool { return m.ID != c.ID && c.profileOf(m) != nil }),
+		Progress:            c.Progress(),
+		Disk:                c.identity.Disk,
+		Accepted:            c.epochs.Accepted,
+		LastSync:            c.lastSync,
+		Ticks:               c.ticks,
+		Membership:          *m,
+		CommittedMembership: *h.committedMembership(),
+		CompleteMembership:  h.completeMembership(),
+		DiskStalled:         c.diskWait() > stalledDisk,
+		Damaged:             c.hasDamage(),
+		Active:              c.admitted(),
+		Quarantined:         c.quarantined,
+		Quorum:              c.peerQuorum(func(*peer) bool { return true }),
+		Replaceable:         m.IsQuorum(func(v Voter) bool { return v.ID != c.ID && c.profileOf(v) != nil }),
 	}
-	if r.Link != c.delivery.link {
-		r.Link = Link{}
+	if c.delivery.deliveredLink == c.delivery.link {
+		r.Link = c.delivery.link
 	}
-	ids, seats := []int{c.ID}, slices.Concat(voters.Members, voters.OutgoingMembers)
-	if !voters.founded() {
-		seats = c.Members
+	for _, id := range c.reportedIDs() {
+		n := NodeReport{ID: id, Configured: m.isConfiguredVoter(id)}
+		if !m.bootstrapped() && slices.Contains(VoterIDs(c.Members), id) {
+			n.Configured = true
+		}
+		if id == c.ID {
+			n.Heard = true
+			n.Active = r.Active
+			n.Leader = r.Link.Leader
+			n.Applied = r.Applied
+		} else if p := c.reachablePeer(id); p != nil {
+			c.describePeer(&n, p)
+		}
+		r.Nodes = append(r.Nodes, n)
 	}
-	for _, s := range seats {
-		ids = append(ids, s.ID)
+	r.Obstacles = c.obstacles(r.Nodes)
+	return r
+}
+
+// reportedIDs returns the ids of this node, the members and the reachable peers, in ascending order.
+func (c *Core) reportedIDs() []int {
+	members := c.Members
+	if m := c.history.membership(); m.bootstrapped() {
+		members = slices.Concat(m.Members, m.OutgoingMembers)
+	}
+	ids := []int{c.ID}
+	for _, member := range members {
+		ids = append(ids, member.ID)
 	}
 	for _, p := range c.peers {
 		if p.reachable() {
@@ -134,31 +130,23 @@ func (c *Core) Report() Report {
 		}
 	}
 	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		n := NodeReport{ID: id, Configured: voters.seats(id) || !voters.founded() && slices.Contains(VoterIDs(seats), id)}
-		if id == c.ID {
-			n.Heard, n.Active, n.Leader, n.Applied = true, r.Active, r.Link.Leader, r.Applied
-		} else if p := c.reachablePeer(id); p != nil {
-			c.describePeer(&n, p)
-		}
-		r.Nodes = append(r.Nodes, n)
-	}
-	r.Obstacles = c.impediments(r.Nodes)
-	return r
+	return slices.Compact(ids)
 }
 
+// describePeer fills in the report of a reachable peer. Before bootstrap, a peer counts as active if it could
+// bootstrap together with this node.
 func (c *Core) describePeer(n *NodeReport, p *peer) {
 	voters := c.history.membership()
 	n.Heard = true
-	n.Applied = p.marks[1].Zxid
+	n.Applied = p.checkpoints[1].Zxid
 	n.Echoed = p.echoed
 	switch {
-	case voters.founded():
-		n.Active = voters.counts(p.member())
+	case voters.bootstrapped():
+		n.Active = voters.isActiveVoter(p.voter())
 	case voters.restored():
-		n.Active = n.Configured && p.BootstrapPeers == c.listing()
+		n.Active = n.Configured && p.BootstrapPeers == c.bootstrapPeers()
 	default:
-		n.Active = n.Configured && p.BootstrapList != "" && p.BootstrapList == c.listing()
+		n.Active = n.Configured && p.BootstrapList != "" && p.BootstrapList == c.bootstrapPeers()
 	}
 	if p.Serving {
 		n.Leader = p.Vote

@@ -6,38 +6,44 @@ import (
 	"time"
 )
 
-// Two ensembles that claim one node are rivals: they would grant the same locks. The one that
-// began to serve later was started by mistake, and yields. That is the younger one, unless the
-// older is a set of old directories that has been started again after its copies went on.
+// Two ensembles that claim the same node are rivals. Clients could reach either, and both would grant the same
+// locks, so one must stop. The ensemble that began to serve later is assumed to have been started by mistake, and
+// it yields: its nodes stop serving until an operator intervenes.
+//
+// Usually the ensemble that was bootstrapped later yields. The exception is a parent ensemble whose old
+// directories are started again after their copies have been rebootstrapped. Then the parent yields.
 
-// rivalMemory is how many ticks a node goes on telling its peers of a rival that it no longer hears.
+// rivalMemory is how many ticks a node keeps reporting a rival to its peers after it last heard that rival. It is
+// also how long a node must serve before it forgets Notes.YieldedTo.
 const rivalMemory = 100
 
-// rivalry is what a node knows of an ensemble that it has yielded to.
+// rivalry is what a node knows about an ensemble that it has yielded to.
 type rivalry struct {
-	// cluster is that ensemble, and heardAt the tick at which this node last heard it itself.
-	cluster, heardAt uint64
-	// yielded is why the node has stopped serving, or "".
+	cluster uint64 // the rival's cluster id
+	heardAt uint64 // the tick at which this node last heard the rival directly
+	// yielded explains why the node has stopped serving, or is "" if it has not.
 	yielded string
-	// lastAtStart is where the log ended when the node started.
+	// lastAtStart is the last zxid that the log had when this process started.
 	lastAtStart Zxid
 }
 
-// ranBefore reports whether a process that started at the given time was running before the
-// ensemble's founders started, which was at least a second before they founded it.
+// ranBefore reports whether a process that started at the given time was already running when the nodes that
+// bootstrapped this ensemble started. Those nodes ran for at least a second before Born (see clockEpochWait).
 func (l Lineage) ranBefore(startedAt int64) bool {
 	return startedAt < l.Born-time.Second.Milliseconds()
 }
 
-// noticeRival is for a peer of another ensemble.
-func (c *Core) noticeRival(p *peer) {
+// checkPeerForRival yields to the ensemble of a peer that checkCluster has refused, if that ensemble is serving,
+// began to serve first, and has this node as a voter.
+func (c *Core) checkPeerForRival(p *peer) {
 	if p.dialled && len(p.reachedAt) > 0 {
-		c.noticeProbedEnsemble(p.id, p.reachedAt[0], &p.NodeState)
+		c.checkDialledNodeForRival(p.id, p.reachedAt[0], &p.NodeState)
 		return
 	}
 	m := c.history.membership()
 	older := m.restored() || p.Lineage.Born < m.Lineage.Born
 	if p.Cluster == m.Lineage.Parent {
+		// A parent is always bootstrapped first, so what matters is whether it has kept running since.
 		older = m.Lineage.ranBefore(p.profile.StartedAt)
 	}
 	own := dialable(c.ownAddr())
@@ -45,62 +51,76 @@ func (c *Core) noticeRival(p *peer) {
 		return a.ID == c.ID && a.Recorded && (own == "" || a.Addr == own)
 	})
 	if p.Serving && older && claimsThisNode {
-		c.hearRival(p.Cluster, "is older, and has this node as a voter")
+		c.onRival(p.Cluster, "is older, and has this node as a voter")
 	}
 }
 
-// noticeProbedEnsemble is for a node that this one has dialled.
-func (c *Core) noticeProbedEnsemble(id int, addr string, found *NodeState) {
+// checkDialledNodeForRival examines the state of a node that answered when this node dialled or probed addr. This
+// node yields in two cases:
+//
+//   - This node is restored, and the ensemble that it was rescued from is still serving.
+//   - This node is serving from old directories, and a voter's address now belongs to a child ensemble that was
+//     started from their copies.
+func (c *Core) checkDialledNodeForRival(id int, addr string, found *NodeState) {
 	m := c.history.membership()
+	if found.Cluster == m.Cluster {
+		return
+	}
 	isChild := found.Lineage.Parent == m.Cluster && found.BootstrapCommitted
 	switch {
-	case found.Cluster == m.Cluster:
 	case m.restored():
 		if found.Serving && !isChild && slices.Contains(c.notes.FormerVoters, Address{ID: id, Addr: addr}) {
-			c.hearRival(found.Cluster, fmt.Sprintf("still serves at %q, where this directory was rescued from", addr))
+			c.onRival(found.Cluster, fmt.Sprintf("still serves at %q, where this directory was rescued from", addr))
 		}
-	case m.founded() && isChild && addr == c.recordedAddr(id) && c.delivery.link.ID != 0:
+	case m.bootstrapped() && isChild && addr == c.recordedAddr(id) && c.hasLink():
+		// This process started after the child's nodes did, on a log that had nothing beyond the fork.
 		revived := !found.Lineage.ranBefore(c.StartedAt) && c.rivalry.lastAtStart <= found.Lineage.Fork
 		if revived || c.notes.YieldedTo == found.Cluster {
-			c.hearRival(found.Cluster, fmt.Sprintf("has gone on from copies of this ensemble's directories, and has node %d", id))
+			what := fmt.Sprintf("has gone on from copies of this ensemble's directories, and has node %d", id)
+			c.onRival(found.Cluster, what)
 		}
 	}
 }
 
-func (c *Core) hearRival(cluster uint64, what string) {
+// onRival yields to a rival that this node has heard directly.
+func (c *Core) onRival(cluster uint64, what string) {
 	c.rivalry.cluster = cluster
 	c.rivalry.heardAt = c.ticks
 	c.yield(cluster, what)
 }
 
-// freshRival returns the rival that this node has lately heard itself, or 0.
-func (c *Core) freshRival() uint64 {
+// recentRival returns the cluster id of a rival that this node has recently heard directly, or 0.
+func (c *Core) recentRival() uint64 {
 	if c.ticks > c.rivalry.heardAt+rivalMemory {
 		return 0
 	}
 	return c.rivalry.cluster
 }
 
-// yield makes the node stop serving until it is restarted. The rest of its ensemble follows,
-// since a majority of them would go on granting locks. A restored node that has never
-// served only waits for as long as it hears the rival.
+// yield makes the node stop serving until it is restarted. what describes the rival, as the predicate of a
+// sentence.
+//
+// The other nodes of the ensemble yield too when they see NodeState.Rival, because a majority of them could
+// otherwise keep granting locks. A restored node has never served, so it needs no restart: it waits only for as
+// long as it hears the rival.
 func (c *Core) yield(rival uint64, what string) {
 	if c.rivalry.yielded != "" {
 		return
 	}
 	c.rivalry.yielded = fmt.Sprintf("another ensemble, cluster %016x, %s. To keep that ensemble's data and lose this node's, give this node an empty directory. "+
 		"To keep this node's, stop that ensemble and restart this node", rival, what)
-	c.leave("it has yielded to another ensemble")
+	c.leaveRole("it has yielded to another ensemble")
 	c.notify(Yielding, c.ID, c.rivalry.yielded)
-	note(&c.notes, &c.notes.YieldedTo, rival)
+	setNote(&c.notes, &c.notes.YieldedTo, rival)
 }
 
-// forgetRival runs on each tick.
+// forgetRival runs on each tick. It lets a restored node resume once its rival has gone, and clears
+// Notes.YieldedTo once the node has served for rivalMemory.
 func (c *Core) forgetRival() {
-	if c.history.membership().restored() && c.freshRival() == 0 {
+	if c.history.membership().restored() && c.recentRival() == 0 {
 		c.rivalry.yielded = ""
 	}
-	if c.delivery.link.ID != 0 && c.ticks > c.delivery.linkedAt+rivalMemory {
-		note(&c.notes, &c.notes.YieldedTo, 0)
+	if c.hasLink() && c.ticks > c.delivery.linkedAt+rivalMemory {
+		setNote(&c.notes, &c.notes.YieldedTo, 0)
 	}
 }

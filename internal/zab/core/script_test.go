@@ -1,24 +1,25 @@
 package core_test
 
-// A script in testdata tells one story of the protocol. It is made of paragraphs, and each
-// has comments, commands, and then, after a line of dashes, the trace that they must give.
-// A paragraph without dashes sets the scene, and its trace is not compared.
+// Each script in testdata shows one scenario of the protocol. A script consists of paragraphs. A paragraph has
+// comments and commands, followed by a line of dashes and the trace that the commands must produce. A paragraph
+// without dashes is setup, and its trace is not compared.
 //
-//	cluster NODES VOTERS    blank nodes, of which the first are listed as voters
-//	bring-up                start, connect and run them all
-//	start ID...
-//	connect [ID...]         each pair that has no working connection
-//	run [ID...]             until these nodes have nothing left to do; the others stand still
-//	send FROM TO            what one node has for another, and nothing else
-//	crash ID, wipe ID       the others notice at once
-//	isolate ID              the others hang up, and the node does not notice
-//	propose ID DATA
-//	barrier ID
-//	change ID VOTER...
-//	snapshot ID             and purge the log
-//	force-leading ID
-//	force-following ID LEADER
-//	status                  a line for each node
+//	cluster NODES VOTERS       create empty, stopped nodes; the first VOTERS of them are listed as voters
+//	bring-up                   start, connect and run all the nodes
+//	start ID...                start the nodes
+//	connect [ID...]            connect each pair of the nodes that has no working connection
+//	run [ID...]                run the nodes until they have nothing left to do; the others do not run
+//	send FROM TO               deliver the messages that FROM has for TO, and do nothing else
+//	crash ID                   crash the node; the others notice at once
+//	wipe ID                    crash the node, and give it an empty disk
+//	isolate ID                 close the others' connections to the node, which does not notice
+//	propose ID DATA            propose a record at the node
+//	barrier ID                 ask for a barrier at the node
+//	change ID VOTER...         request a new set of voters at the node
+//	snapshot ID                take a snapshot, and purge the log
+//	force-leading ID           call Core.ForceLeading
+//	force-following ID LEADER  call Core.ForceFollowing
+//	status                     print a line for each node
 
 import (
 	"flag"
@@ -50,18 +51,20 @@ func TestScripts(t *testing.T) {
 				require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
 				return
 			}
-			require.Equal(t, want, got, "If the change is meant, run the test with -update, and see that the comments still hold.")
+			require.Equal(t, want, got,
+				"If the change is intended, run the test with -update, and check that the script's comments still hold.")
 		})
 	}
 }
 
+// A player runs the commands of a script.
 type player struct {
 	*cluster
 	t      *testing.T
 	output strings.Builder
 }
 
-// play returns the script with the traces that it gives now.
+// play runs a script, and returns it with each expected trace replaced by the actual one.
 func play(t *testing.T, script string) string {
 	p := &player{t: t}
 	var paragraphs []string
@@ -93,7 +96,7 @@ func (p *player) numbers(words []string) (numbers []int) {
 	return numbers
 }
 
-// named returns the nodes with the given ids, or all if there are none.
+// named returns the nodes with the given ids, or all the nodes if no id is given.
 func (p *player) named(ids ...string) (nodes []*node) {
 	if len(ids) == 0 {
 		return p.nodes
@@ -132,12 +135,12 @@ func (p *player) doAt(n *node, command string, args []string) {
 	switch command {
 	case "crash":
 		p.crash(n)
-		p.hangUpOn(n)
+		p.othersHangUpOn(n)
 	case "wipe":
 		p.wipe(n)
-		p.hangUpOn(n)
+		p.othersHangUpOn(n)
 	case "isolate":
-		p.hangUpOn(n)
+		p.othersHangUpOn(n)
 	case "send":
 		p.transmit(n, p.named(args[0])[0])
 	case "propose":
@@ -157,7 +160,7 @@ func (p *player) doAt(n *node, command string, args []string) {
 	}
 }
 
-func (p *player) hangUpOn(n *node) {
+func (p *player) othersHangUpOn(n *node) {
 	for _, other := range p.nodes {
 		p.hangUp(other, n)
 	}

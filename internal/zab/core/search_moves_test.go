@@ -1,10 +1,10 @@
 package core_test
 
-// A move is a step of the search, by one node.
+// A move is one step of the search, taken by one node.
 type move struct {
 	kind       moveKind
 	node, peer int
-	voters     []int // of a change
+	voters     []int // for changing, the requested voters
 }
 
 type moveKind int
@@ -26,7 +26,7 @@ const (
 	wiping
 )
 
-// ordinaryMoves returns those that are possible, in the default order.
+// ordinaryMoves returns the ordinary moves that are possible, in the default order.
 func (st *state) ordinaryMoves() (moves []move) {
 	for _, n := range st.nodes {
 		if !n.up() {
@@ -51,8 +51,8 @@ func (st *state) ordinaryMoves() (moves []move) {
 	return moves
 }
 
-// events returns those that are possible and within the budget. Writes and changes start at
-// a leader, since a follower would only forward them.
+// events returns the events that are possible and within the budget. Writes and changes start only at a leader,
+// since a follower would just forward them.
 func (st *state) events() (moves []move) {
 	offer := func(left int, possible bool, m move) {
 		if left > 0 && possible {

@@ -1,7 +1,6 @@
 package core_test
 
-// The search copies and compares states by reflection, so that a new field in the core is
-// covered without anybody having to remember it.
+// The search copies and hashes states by reflection, so that it automatically covers any new field in the core.
 
 import (
 	"encoding/binary"
@@ -17,17 +16,17 @@ import (
 	"github.com/zooid/zooid/internal/zab/core"
 )
 
-// ignoredFields do not tell two states apart. None may bear on what a core does next,
-// while all digests agree.
+// ignoredFields are left out of a state's hash. None of them may affect what a core does next, given that all
+// digests agree.
 var ignoredFields = []string{
-	"Core.audit", "peer.marks", "Status.Marks", // digests
-	"Core.lastSync", "Core.joinFailure", "following.observing", // the wording of notices
-	"history.shedBytes", // when memory is freed
-	"process.core",      // hashed on its own, and only when it has changed
+	"Core.digests", "peer.checkpoints", "Heartbeat.Checkpoints", // digests
+	"Core.lastSync", "Core.syncFailure", "following.observing", // these affect only notices
+	"history.evictedBytes", // this affects only when memory is freed
+	"process.core",         // hashed separately, and only when it has changed
 }
 
-// A copier makes a deep copy. It maps each pointer to its copy, so that two pointers to one
-// thing remain so.
+// A copier makes a deep copy. It maps each pointer to its copy, so that two pointers to the same value still point
+// to the same value in the copy.
 type copier map[unsafe.Pointer]reflect.Value
 
 func deepCopy[T any](original T) T {
@@ -35,7 +34,7 @@ func deepCopy[T any](original T) T {
 	return original
 }
 
-// detach replaces all that v refers to by copies. v must be addressable.
+// detach replaces everything that v refers to with copies. v must be addressable.
 func (c copier) detach(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
@@ -48,7 +47,7 @@ func (c copier) detach(v reflect.Value) {
 		}
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
 		if !v.IsNil() {
-			// Going by its address makes an unexported field writable.
+			// Accessing an unexported field through its address makes it writable.
 			v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem()
 			v.Set(c.copyOf(v))
 		}
@@ -68,9 +67,9 @@ func (c copier) copyOf(v reflect.Value) reflect.Value {
 		}
 		return target
 	case reflect.Slice:
-		// A full cache would grow by a thousand records at its next append.
-		const room = 2
-		elements := reflect.MakeSlice(v.Type(), v.Len(), min(v.Cap(), v.Len()+room))
+		// Leave a little capacity, because a full cache would grow by a thousand records at its next append.
+		const spare = 2
+		elements := reflect.MakeSlice(v.Type(), v.Len(), min(v.Cap(), v.Len()+spare))
 		reflect.Copy(elements, v)
 		if v.Type().Elem().Kind() != reflect.Uint8 {
 			for i := range v.Len() {
@@ -100,9 +99,9 @@ func (c copier) detached(v reflect.Value) reflect.Value {
 // A hasher gives equal states equal hashes, wherever they are in memory.
 type hasher struct {
 	seed     maphash.Seed
-	fields   map[reflect.Type][]int // of each struct, those that are not ignored
+	fields   map[reflect.Type][]int // for each struct type, the indexes of the fields that are not ignored
 	encoded  []byte
-	pointers []unsafe.Pointer // those met so far in this value
+	pointers []unsafe.Pointer // the pointers seen so far in the current value
 }
 
 func newHasher() *hasher {
@@ -188,7 +187,7 @@ func (h *hasher) encodeMap(v reflect.Value) {
 	h.number(sum)
 }
 
-// encodePointer numbers a pointer that it has met before, which ends cycles.
+// encodePointer encodes a pointer that it has seen before as a number, so that cycles end.
 func (h *hasher) encodePointer(v reflect.Value) {
 	if !h.flag(!v.IsNil()) {
 		return
@@ -232,11 +231,32 @@ func TestCopyOfACoreIsEqualAndIndependent(t *testing.T) {
 	}
 }
 
+// The names in ignoredFields are strings, so the compiler does not notice when a field is renamed.
+func TestIgnoredFieldsExist(t *testing.T) {
+	c := newCluster(3, 3)
+	c.bringUp()
+	h := newHasher()
+	h.hash(c)
+	for _, n := range c.nodes {
+		n.core.Tick() // queues heartbeats
+		h.hash(n.core)
+	}
+	seen := map[string]bool{}
+	for structType := range h.fields {
+		for i := range structType.NumField() {
+			seen[structType.Name()+"."+structType.Field(i).Name] = true
+		}
+	}
+	for _, name := range ignoredFields {
+		assert.True(t, seen[name], "there is no field %s", name)
+	}
+}
+
 func TestMapsAreCopiedAndHashedByContent(t *testing.T) {
-	original := struct{ seats map[int]*core.Member }{map[int]*core.Member{1: {ID: 1}, 2: {ID: 2}, 3: {ID: 3}}}
+	original := struct{ members map[int]*core.Member }{map[int]*core.Member{1: {ID: 1}, 2: {ID: 2}, 3: {ID: 3}}}
 	copied := deepCopy(original)
 	h := newHasher()
 	assert.Equal(t, h.hash(original), h.hash(copied))
-	copied.seats[2].Observer = true
+	copied.members[2].Observer = true
 	assert.NotEqual(t, h.hash(original), h.hash(copied))
 }

@@ -1,13 +1,13 @@
 package core_test
 
-// The search starts from three voters with a leader, and visits every state within its
-// bounds. Receiving a message, finishing a write, starting, connecting and noticing a broken
-// connection are moves that it orders. Sending, applying and reading follow at once. There
-// are no ticks: a node gives up on a peer by hanging up.
+// The exhaustive search starts from three voters with a leader, and visits every state within its bounds. It
+// explores the orders of five ordinary moves: receiving a message, finishing a write, starting a node, connecting,
+// and noticing a broken connection. Sending, applying and reading happen immediately after the move that enables
+// them. There are no ticks, so a node gives up on a peer only by closing the connection.
 //
-// A scenario's events (writes, crashes and so on) may each come at any point and at any
-// node. Between them the moves run in a default order, from which a path may depart a given
-// number of times, as in delay-bounded scheduling.
+// Each of a scenario's events (writes, crashes and so on) may happen at any point and at any node. Between events
+// the ordinary moves run in a default order, from which a path may depart a limited number of times, as in
+// delay-bounded scheduling.
 
 import (
 	"errors"
@@ -25,25 +25,26 @@ import (
 
 var fullSearch = flag.Bool("full", false, "run the full exhaustive search")
 
-// Nodes could go on electing and joining for ever. A path ends where it passes one of these.
+// Nodes could keep electing and synchronising for ever, so a path ends when it exceeds one of these bounds.
 const (
-	maxEpoch = 3 // the start is in epoch 1
-	maxJoin  = 4 // attempts to follow, of one process
-	maxInbox = 8 // messages on their way over one link
+	maxEpoch       = 3 // the start is in epoch 1
+	maxSyncAttempt = 4 // per process
+	maxInbox       = 8 // messages in flight in one direction of a connection
 )
 
-// maxStates guards memory. A search that gets there has proved nothing, and fails.
+// maxStates bounds the memory of a search. A search that reaches it is incomplete, and fails.
 const maxStates = 20_000_000
 
+// anyOrder, as a number of departures, allows every order of the moves.
 const anyOrder = math.MaxInt16
 
-// A budget is how often each event may still happen on a path.
+// A budget says how many more times each event may happen on a path.
 type budget struct{ writes, barriers, changes, crashes, hangUps, wipes int }
 
 type scenario struct {
 	name   string
 	events budget
-	// The departures from the default order that the short and the full search allow.
+	// short and full are how many departures from the default order the short and the full search allow.
 	short, full int
 }
 
@@ -58,8 +59,8 @@ var scenarios = []scenario{
 	{"write+change+crash", budget{writes: 1, changes: 1, crashes: 1}, 0, 2},
 }
 
-// changeTargets returns the voters that a change may ask for. The full search tries every
-// smaller set, and the short one only the removal of the first leader.
+// changeTargets returns the sets of voters that a change may ask for. The full search tries every proper subset of
+// the three. The short search only removes the first leader.
 func changeTargets() [][]int {
 	if *fullSearch {
 		return [][]int{{1}, {2}, {3}, {1, 2}, {1, 3}, {2, 3}}
@@ -68,7 +69,7 @@ func changeTargets() [][]int {
 }
 
 func TestSearch(t *testing.T) {
-	gcPercent := debug.SetGCPercent(400) // little is live, and much is made
+	gcPercent := debug.SetGCPercent(400) // the search allocates heavily, and keeps little
 	t.Cleanup(func() { debug.SetGCPercent(gcPercent) })
 	for _, sc := range scenarios {
 		t.Run(sc.name, func(t *testing.T) {
@@ -84,7 +85,8 @@ func TestSearch(t *testing.T) {
 			if departures == anyOrder {
 				order = "any order"
 			}
-			t.Logf("%d states in %.1fs (%s); %d paths end at a bound", len(s.visited), time.Since(began).Seconds(), order, s.bounded)
+			t.Logf("%d states in %.1fs (%s); %d paths end at a bound",
+				len(s.visited), time.Since(began).Seconds(), order, s.bounded)
 		})
 	}
 }
@@ -99,13 +101,13 @@ var errIncomplete = errors.New("the search has reached its limit of states, and 
 type search struct {
 	hasher *hasher
 	limit  int
-	// visited holds the hash of each state, with the most departures that it was left with.
+	// visited maps the hash of each visited state to the most departures that remained on any visit.
 	visited map[uint64]int
-	bounded int
-	path    []move // to the present state
+	bounded int    // the number of paths that ended at a bound
+	path    []move // the moves that lead to the current state
 }
 
-// A state shares with its parent the cores that the last move did not change.
+// A state is a node of the search graph. It shares with its parent the cores that the last move did not change.
 type state struct {
 	cluster
 	left       budget
@@ -125,7 +127,7 @@ func (s *search) run(events budget, departures int) error {
 	s.visited = map[uint64]int{}
 	err := firstViolation(func() { s.visit(s.initialState(events), departures) })
 	if err != nil {
-		return fmt.Errorf("%w\nThe way there:\n%s", err, s.replay(events))
+		return fmt.Errorf("%w\nThe trace that leads to it:\n%s", err, s.replay(events))
 	}
 	if len(s.visited) >= s.limit {
 		return errIncomplete
@@ -133,10 +135,10 @@ func (s *search) run(events budget, departures int) error {
 	return nil
 }
 
-// replay returns the trace of the present path.
+// replay returns the trace of the current path.
 func (s *search) replay(events budget) string {
 	var trace strings.Builder
-	_ = firstViolation(func() { // which the caller has already
+	_ = firstViolation(func() { // the caller already has the violation
 		st := s.initialState(events)
 		st.trace = &tracer{out: &trace}
 		for _, m := range s.path {
@@ -153,7 +155,8 @@ func (s *search) visit(st *state, departures int) {
 	}
 	key := s.hasher.hash(st)
 	before, known := s.visited[key]
-	if known && before >= departures || len(s.visited) >= s.limit {
+	explored := known && before >= departures
+	if explored || len(s.visited) >= s.limit {
 		return
 	}
 	s.visited[key] = departures
@@ -176,7 +179,7 @@ func (s *search) follow(st *state, m move, departures int) {
 	s.path = s.path[:len(s.path)-1]
 }
 
-// after returns the state that a move leads to, and leaves st as it is.
+// after returns the state that a move leads to. It does not modify st.
 func (s *search) after(st *state, m move) *state {
 	next := st.fork()
 	actors := []*node{next.node(m.node)}
@@ -194,8 +197,8 @@ func (s *search) after(st *state, m move) *state {
 	return next
 }
 
-// fork copies all but the cores. The harness only ever appends to logs and inboxes, so those
-// may share their arrays.
+// fork copies everything except the cores. The harness only appends to logs and inboxes, so the copies may share
+// their backing arrays.
 func (st *state) fork() *state {
 	next := *st
 	next.ledger = st.ledger.clone()
@@ -212,7 +215,7 @@ func (st *state) fork() *state {
 	return &next
 }
 
-// followUp does all of a node's work but finish a write.
+// followUp does all the work that a node has, except finishing a write to the log, which is a move of its own.
 func (st *state) followUp(n *node) {
 	for busy := n.up(); busy; {
 		busy = st.takeJob(n) || st.stepChunk(n) || st.fetch(n) || st.deliver(n)
@@ -224,7 +227,8 @@ func (st *state) followUp(n *node) {
 
 func (st *state) outOfBounds() bool {
 	for _, n := range st.nodes {
-		if n.disk.epochs.Accepted > maxEpoch || n.up() && n.core.Progress().SyncAttempt > maxJoin {
+		tooManyAttempts := n.up() && n.core.Progress().SyncAttempt > maxSyncAttempt
+		if n.disk.epochs.Accepted > maxEpoch || tooManyAttempts {
 			return true
 		}
 		for _, e := range n.ends {

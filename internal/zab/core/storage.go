@@ -6,6 +6,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// backlogParts is how many parts a long backlog of records is divided into. A part is also at least this many
+// times Limits.BatchBytes.
 const backlogParts = 4
 
 // JobKind is a kind of [Job].
@@ -19,8 +21,8 @@ const (
 	SaveIdentity
 )
 
-// A Job is a change to the log. Jobs run one at a time and in order, so a
-// completion can only mean the job that is out.
+// A Job is a write to the log, which the driver must make durable. Jobs run one at a time and in order, so a
+// completion always refers to the job in progress.
 type Job struct {
 	Kind    JobKind
 	Records []Record
@@ -31,38 +33,45 @@ type Job struct {
 	Identity *Identity
 }
 
+// storage tracks the jobs that are queued or in progress.
 type storage struct {
-	queue     []Job // ahead of the records after history.queued
-	busy      bool
-	busySince uint64
-	slow      bool // the last job took over a tick
+	// queue holds the jobs that must run before the records after history.queued. Those records are put in a
+	// job only when the driver asks for one, so that they form the largest possible batch.
+	queue     []Job
+	busy      bool   // a job is in progress
+	busySince uint64 // the tick at which it started
+	slow      bool   // the last job took more than a tick
 
-	truncations int  // that are queued or in progress
-	renaming    bool // a SaveIdentity is
+	truncations    int  // the number of Truncate jobs that are queued or in progress
+	savingIdentity bool // a SaveIdentity job is queued or in progress
 
-	// In ticks: when the job last completed a sync, its slowest sync, and that of the job before.
-	progressedAt, slowestSync, lastPace uint64
+	// These fields measure the disk's sync latency, in ticks (see disk_latency.go).
+	progressedAt   uint64 // when the job in progress started, or last completed a sync
+	slowestSync    uint64 // the slowest completed sync of the job in progress
+	lastJobLatency uint64 // the slowest sync of the previous job
 }
 
-// drained reports whether memory and disk tell the same story, as they must
-// before a node speaks of its history.
-func (c *Core) drained() bool {
+// storageIdle reports whether no write to the log or of an incoming snapshot is queued or in progress. The history
+// in memory then equals the history on disk. A node reports its position, in a vote or in AckEpoch, only then.
+func (c *Core) storageIdle() bool {
 	return !c.storage.busy && !c.HasJob() && !c.incoming.busy && len(c.incoming.queue) == 0
 }
 
+// appendJob returns a job for the next records that are not yet in one.
 func (c *Core) appendJob() Job {
 	h := &c.history
 	records, bytes := h.cached(h.queued, h.last, c.Limits.WindowBytes)
-	// A long backlog goes in parts, so that the first is applied while the rest is written.
-	// A slow disk has no syncs to spare for that.
-	if part := max(backlogParts*c.Limits.BatchBytes, bytes/backlogParts); part < bytes && !c.storage.slow {
+	// A long backlog is written in parts, so that the first part can be applied while the rest is written.
+	// On a slow disk the extra syncs would cost more than that gains.
+	part := max(backlogParts*c.Limits.BatchBytes, bytes/backlogParts)
+	if part < bytes && !c.storage.slow {
 		records, _ = h.cached(h.queued, h.last, part)
 	}
 	h.queued = lastOf(records)
 	return Job{Kind: Append, Records: records, Zxid: min(h.committed, h.queued)}
 }
 
-// saveEpochs queues the epochs behind every record received so far.
+// saveEpochs queues a write of the epochs behind the writes of every record received so far.
 func (c *Core) saveEpochs(e txnlog.Epochs) {
 	for c.history.queued < c.history.last {
 		c.storage.queue = append(c.storage.queue, c.appendJob())
@@ -70,6 +79,7 @@ func (c *Core) saveEpochs(e txnlog.Epochs) {
 	c.storage.queue = append(c.storage.queue, Job{Kind: SaveEpochs, Epochs: e})
 }
 
+// truncate drops the records after last from the history at once, and queues the same change to the log.
 func (c *Core) truncate(last Zxid) {
 	c.history.truncate(last)
 	c.endRepairRequest()
@@ -82,11 +92,12 @@ func (c *Core) HasJob() bool {
 	return !c.storage.busy && (len(c.storage.queue) > 0 || c.history.queued < c.history.last)
 }
 
-// NextJob hands out the next change to make durable.
+// NextJob returns the next write to make durable. The driver completes it with [Core.JobDone].
 func (c *Core) NextJob() Job {
 	s := &c.storage
 	s.busy = true
-	s.busySince, s.progressedAt = c.ticks, c.ticks
+	s.busySince = c.ticks
+	s.progressedAt = c.ticks
 	if len(s.queue) == 0 {
 		return c.appendJob()
 	}
@@ -100,7 +111,7 @@ func (c *Core) NextJob() Job {
 func (c *Core) JobDone(job Job) {
 	s := &c.storage
 	c.DiskProgressed()
-	s.lastPace = s.slowestSync
+	s.lastJobLatency = s.slowestSync
 	s.slowestSync = 0
 	s.slow = c.ticks > s.busySince+1
 	s.busy = false
@@ -112,18 +123,18 @@ func (c *Core) JobDone(job Job) {
 	case Truncate:
 		s.truncations--
 	case SaveIdentity:
-		s.renaming = false
+		s.savingIdentity = false
 		c.identity = *job.Identity
 		c.publish()
 	}
-	c.settle()
+	c.step()
 }
 
-// NoPin is the pin when no learner is joining.
+// NoPin is the result of [Core.Pin] when no learner is synchronising.
 const NoPin = Zxid(math.MaxInt64)
 
-// Pin returns the zxid after which a purge must keep the log, for the sake of
-// learners that are joining. One that falls behind later gets a snapshot.
+// Pin returns the zxid after which a purge must keep the log, because a learner that is synchronising still needs
+// those records. A learner that falls behind after it has synchronised pins nothing, and gets a snapshot instead.
 func (c *Core) Pin() Zxid {
 	pin := NoPin
 	for l := range c.learners {
@@ -137,17 +148,17 @@ func (c *Core) Pin() Zxid {
 	return pin
 }
 
-// Unpin makes the learners that are joining start again.
+// Unpin dismisses the learners that pin the log, so that it can be purged. They start new sync attempts.
 func (c *Core) Unpin() {
 	for l := range c.learners {
 		if l.phase == transferring || l.phase == syncing {
 			c.dismiss(l)
 		}
 	}
-	c.settle()
+	c.step()
 }
 
-// Compacted reports a new local snapshot, and where the purged log now begins.
+// Compacted reports that the driver has taken a snapshot, and that the log now starts after base.
 func (c *Core) Compacted(snapshot, base Zxid) {
 	c.history.compact(snapshot, base)
 	c.repair.badSnapshot = c.repair.badSnapshot && snapshot < c.history.snapshot

@@ -6,19 +6,23 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Synchronisation makes a learner's log a prefix of the leader's. From then on
-// one cursor feeds it, so catching up and broadcast are the same thing.
+// Synchronisation makes a learner's log a prefix of the leader's. The leader finds the last zxid that the two logs
+// share, and sends it in NewLeader. The learner truncates whatever follows that zxid. If the learner is too far
+// behind, the leader first replaces the learner's log with a snapshot (see transfer.go).
+//
+// From then on a cursor feeds the learner the records that it lacks (see broadcast.go). The same cursor goes on to
+// feed it new proposals, so there is no switch from catching up to broadcast at which a record could be missed.
 
-// SyncMode is how a learner was brought in line.
+// SyncMode says how a learner was synchronised with the leader.
 type SyncMode uint8
 
 // The modes.
 const (
 	NoSync    SyncMode = iota
-	Diff               // it lacked some records, or none
-	TruncDiff          // it had records that never committed, and lacked others
-	Trunc              // it only had records that never committed
-	Snapshot           // it lacked too many records, or some that the leader no longer has
+	Diff               // the learner's log was already a prefix of the leader's
+	TruncDiff          // the learner had records that never committed, and lacked others
+	Trunc              // the learner had records that never committed, and lacked none
+	Snapshot           // the learner lacked too many records, or some that the leader no longer has
 )
 
 func (m SyncMode) String() string {
@@ -35,24 +39,29 @@ func (m SyncMode) String() string {
 	return ""
 }
 
-func (c *Core) steerSync() {
+// advanceSync applies the leader's rules for synchronisation.
+func (c *Core) advanceSync() {
 	lead, h := c.lead, &c.history
 	if !lead.established && c.quorumIn(synced) {
-		lead.established, h.committed = true, h.last
+		lead.established = true
+		h.committed = h.last
 		lead.serveAt = h.last
 	}
-	if lead.established && lead.founding != nil && h.applied >= lead.serveAt {
-		c.proposeFounding()
+	// The leader of a new ensemble does not serve until the first membership has been applied too.
+	if lead.established && lead.bootstrap != nil && h.applied >= lead.serveAt {
+		c.proposeBootstrap()
 		lead.serveAt = h.last
 	}
-	if lead.established && lead.founding == nil && c.delivery.link.ID == 0 && h.applied >= lead.serveAt {
+	readyToServe := lead.established && lead.bootstrap == nil && h.applied >= lead.serveAt
+	if readyToServe && !c.hasLink() {
 		c.openLink(c.ID)
 		c.notify(StartedLeading, c.ID, "a majority has elected it")
 	}
-	open := c.delivery.link.ID != 0
+	// Until the leader serves, it synchronises only the nodes that are configured as voters.
+	open := c.hasLink()
 	for l := range c.learners {
 		switch {
-		case l.phase == promised && (open || c.electorate().seats(l.who.ID)):
+		case l.phase == promised && (open || c.quorumConfig().isConfiguredVoter(l.who.ID)):
 			c.startSync(l)
 		case l.phase == synced && open:
 			l.phase = serving
@@ -61,27 +70,33 @@ func (c *Core) steerSync() {
 	}
 }
 
+// startSync chooses the mode for a learner that has promised the epoch. If the learner needs a snapshot and there
+// is no suitable one yet, startSync leaves its phase unchanged, and is called again in the next step.
 func (c *Core) startSync(l *learner) {
-	h, theirs := &c.history, l.position.Last
+	h := &c.history
+	learnerLast := l.position.Last
 	readable := c.readableAfter()
-	// An empty learner must not pass through the history of a parent ensemble, or it would take
-	// itself for a member of that one.
-	if fork := h.membership().Lineage.Fork; theirs == 0 && fork != 0 && c.lead.founding == nil {
+	// An empty learner must not replay the history of a parent ensemble, because it would then believe itself
+	// to be a member of the parent. It needs a snapshot from after the fork.
+	fork := h.membership().Lineage.Fork
+	if learnerLast == 0 && fork != 0 && c.lead.bootstrap == nil {
 		readable = max(readable, fork+1)
 		c.repair.wantedByPeer = max(c.repair.wantedByPeer, fork+1)
 	}
-	// A whole interval between snapshots is more to send than the state itself.
-	if theirs < max(readable, h.priorSnapshot) {
-		// Otherwise the learner waits for a snapshot that is about to be taken.
+	// A learner that is behind the previous snapshot also gets a snapshot, because the records between two
+	// snapshots are larger than the state itself.
+	if learnerLast < max(readable, h.priorSnapshot) {
+		// If the newest snapshot is too old or damaged, snapshotDue asks the driver for a new one.
 		if h.snapshot >= readable && !c.repair.badSnapshot {
 			c.startTransfer(l)
 		}
 		return
 	}
-	// Records of an epoch exist only once it was established, and every later
-	// leader holds its initial history. So the learner holds common too.
-	switch common := h.floor(theirs); common {
-	case theirs:
+	// The learner's log is sure to contain common. An epoch has records only once its leader is established,
+	// and every later leader has that leader's initial history.
+	common := h.floor(learnerLast)
+	switch common {
+	case learnerLast:
 		c.sendNewLeader(l, Diff, common)
 	case h.last:
 		c.sendNewLeader(l, Trunc, common)
@@ -91,16 +106,20 @@ func (c *Core) startSync(l *learner) {
 }
 
 func (c *Core) sendNewLeader(l *learner, mode SyncMode, common Zxid) {
-	l.phase, l.cursor = syncing, cursor{sent: common, acked: common}
-	l.send(&NewLeader{Mode: mode, Common: common, Last: c.horizon(l)})
+	l.phase = syncing
+	l.cursor = cursor{sent: common, acked: common}
+	l.send(&NewLeader{Mode: mode, Common: common, Last: c.sendLimit(l)})
 }
 
+// onNewLeader truncates the learner's log to the common zxid. It never truncates a committed record. If a repair
+// has shown that record to be committed, the leader is merely out of date, and the attempt ends. Otherwise the
+// ensemble has lost a committed write, and the node halts to preserve its copy.
 func (c *Core) onNewLeader(m *NewLeader) {
 	f, h := c.follow, &c.history
 	if !c.expect(f.phase == promised) {
 		return
 	}
-	if m.Common < c.repair.hearsay {
+	if m.Common < c.repair.committedByRepair {
 		c.stopFollowing("a later leader has committed what this one lacks")
 		return
 	}
@@ -113,24 +132,31 @@ func (c *Core) onNewLeader(m *NewLeader) {
 	if m.Common < h.last {
 		c.truncate(m.Common)
 	}
-	f.phase, f.target, c.lastSync = syncing, m.Last, m.Mode
+	f.phase = syncing
+	f.target = m.Last
+	c.lastSync = m.Mode
 	c.adoptEpochOnceCaughtUp()
 }
 
-// adoptEpochOnceCaughtUp queues the epoch behind the history that it vouches
-// for. The other way round, a crash between them would let this node win an
-// election without that history.
+// adoptEpochOnceCaughtUp makes the leader's epoch the learner's current epoch, once the learner has received the
+// leader's history. The write of the epoch is queued behind the writes of that history. In the opposite order, a
+// crash between the two would leave a node that could win an election without that history.
 func (c *Core) adoptEpochOnceCaughtUp() {
-	if f := c.follow; f.phase == syncing && c.history.last >= f.target {
-		f.phase = synced
-		if c.epochs.Current != f.epoch {
-			c.saveEpochs(txnlog.Epochs{Accepted: f.epoch, Current: f.epoch})
-		}
+	f := c.follow
+	if f.phase != syncing || c.history.last < f.target {
+		return
+	}
+	f.phase = synced
+	if c.epochs.Current != f.epoch {
+		c.saveEpochs(txnlog.Epochs{Accepted: f.epoch, Current: f.epoch})
 	}
 }
 
 func (c *Core) onUpToDate(m *UpToDate) {
-	if f := c.follow; c.expect(f.phase == synced) {
-		f.phase, f.serveAt = serving, m.Commit
+	f := c.follow
+	if !c.expect(f.phase == synced) {
+		return
 	}
+	f.phase = serving
+	f.serveAt = m.Commit
 }

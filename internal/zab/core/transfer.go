@@ -1,28 +1,36 @@
 package core
 
-// A learner that is far behind gets the leader's newest snapshot, in chunks, and
-// then the records after it.
+// A learner that is far behind receives the leader's newest snapshot in chunks, and acknowledges each chunk once
+// it has stored it. After the last chunk it installs the snapshot, which replaces its whole log. The leader then
+// sends NewLeader and the records that follow the snapshot.
 
-// chunksInFlight bounds what a learner holds of a snapshot in memory.
+// chunksInFlight is how many chunks the leader may send without an acknowledgement. It bounds how much of a
+// snapshot the learner holds in memory.
 const chunksInFlight = 8
 
+// A transfer is the leader's state for sending a snapshot to one learner.
 type transfer struct {
-	zxid            Zxid
-	membership      Membership
-	opened, sentAll bool
-	unacked         int
+	zxid       Zxid
+	membership Membership // as of zxid
+	opened     bool       // the driver has been asked to open the snapshot
+	sentAll    bool       // the last chunk has been sent
+	unacked    int        // the number of chunks in flight
 }
 
 func (c *Core) startTransfer(l *learner) {
 	z := c.history.snapshot
-	l.phase, l.transfer = transferring, transfer{zxid: z, membership: c.history.membershipAt(z)}
+	l.phase = transferring
+	l.transfer = transfer{zxid: z, membership: c.history.membershipAt(z)}
 }
 
+// chunkDue reports whether the next chunk may be sent to a learner. A leader whose digest is disputed sends none,
+// so that it cannot spread a diverged state.
 func (c *Core) chunkDue(l *learner) bool {
-	return l.phase == transferring && !l.transfer.sentAll && l.transfer.unacked < chunksInFlight && c.audit.disputed == 0
+	hasMore := l.phase == transferring && !l.transfer.sentAll
+	return hasMore && l.transfer.unacked < chunksInFlight && c.digests.disputedAt == 0
 }
 
-// FetchedChunk completes a fetch of a snapshot's next piece.
+// FetchedChunk completes a fetch of a snapshot's next chunk.
 func (c *Core) FetchedChunk(f Fetch, data []byte, last bool) {
 	if f.Repair {
 		c.answerRepair(f, &Snap{Zxid: f.Upto, Data: data, Last: last, Membership: f.source.membership}, nil)
@@ -42,56 +50,64 @@ func (c *Core) onAckSnap(l *learner, ack *AckSnap) {
 	}
 	l.transfer.unacked--
 	if ack.Installed {
-		c.released = append(c.released, Reader{Peer: l.peer.id})
+		c.readersToClose = append(c.readersToClose, Reader{Peer: l.peer.id})
 		c.sendNewLeader(l, Snapshot, l.transfer.zxid)
 	}
 }
 
-// A Chunk is a piece of an incoming snapshot for the driver to store.
+// A Chunk is one part of an incoming snapshot, for the driver to store.
 type Chunk struct {
 	Snap
 	First bool
-	// Abort discards the pieces stored so far. Nothing else is set.
+	// Abort tells the driver to discard the chunks stored so far. No other field is set.
 	Abort bool
-	// Repair means that the snapshot is of a record that the log holds. The driver keeps it
-	// beside the log, and does not install it.
+	// Repair means that the snapshot is for a repair, and that the log contains its zxid. The driver stores it
+	// beside the log, instead of replacing the log with it.
 	Repair bool
 
-	join, request uint64
+	// One of these numbers is set: that of the sync attempt or of the repair request that the chunk belongs to.
+	attempt, request uint64
 }
 
+// incomingSnapshot holds the received chunks that the driver has yet to store.
 type incomingSnapshot struct {
 	queue []Chunk
-	busy  bool
-	// installing means that the log on disk may be gone at any moment.
+	busy  bool // the driver is storing a chunk
+	// installing means that the driver is replacing the log with the snapshot, so the log must not be read.
 	installing bool
 }
 
 func (c *Core) onSnap(m *Snap) {
 	f := c.follow
 	c.endRepairRequest()
-	if c.expect((f.phase == promised || f.phase == transferring) && m.Zxid > c.history.last && len(c.incoming.queue) < 2*chunksInFlight) {
-		c.incoming.queue = append(c.incoming.queue, Chunk{Snap: *m, First: f.phase == promised, join: f.join})
-		f.phase = transferring
+	inPhase := f.phase == promised || f.phase == transferring
+	hasSpace := len(c.incoming.queue) < 2*chunksInFlight
+	if !c.expect(inPhase && m.Zxid > c.history.last && hasSpace) {
+		return
 	}
+	c.incoming.queue = append(c.incoming.queue, Chunk{Snap: *m, First: f.phase == promised, attempt: f.attempt})
+	f.phase = transferring
 }
 
 // HasChunk reports whether NextChunk has work.
 func (c *Core) HasChunk() bool { return !c.incoming.busy && len(c.incoming.queue) > 0 }
 
-// NextChunk hands out the next piece to store. After the last piece the driver
-// installs the snapshot. It calls ChunkDone either way.
+// NextChunk returns the next chunk to store. After the last chunk of a snapshot, the driver also installs the
+// snapshot. It completes every chunk with [Core.ChunkDone].
 func (c *Core) NextChunk() Chunk {
 	in := &c.incoming
 	chunk := in.queue[0]
 	in.queue[0] = Chunk{}
-	in.queue, in.busy, in.installing = in.queue[1:], true, chunk.Last && !chunk.Repair
+	in.queue = in.queue[1:]
+	in.busy = true
+	in.installing = chunk.Last && !chunk.Repair
 	return chunk
 }
 
 // ChunkDone completes the chunk from NextChunk.
 func (c *Core) ChunkDone(chunk Chunk) {
-	c.incoming.busy, c.incoming.installing = false, false
+	c.incoming.busy = false
+	c.incoming.installing = false
 	if chunk.Repair {
 		c.repairChunkDone(chunk)
 	} else if chunk.Last {
@@ -100,11 +116,11 @@ func (c *Core) ChunkDone(chunk Chunk) {
 	if err := c.checkSupported(c.history.membership().InForce, "its ensemble"); err != nil {
 		c.halt(err)
 	}
-	if f := c.follow; f != nil && f.join == chunk.join {
+	if f := c.follow; f != nil && f.attempt == chunk.attempt {
 		f.send(&AckSnap{Installed: chunk.Last})
 		if chunk.Last {
-			f.phase = promised
+			f.phase = promised // the phase in which NewLeader is expected
 		}
 	}
-	c.settle()
+	c.step()
 }

@@ -2,9 +2,10 @@ package core
 
 import "fmt"
 
-// Every change to a message, a record or a rule belongs to a version. Nodes say which
-// versions they support, the membership says which are in force, and the leader raises
-// those once every member supports more. Until then, newer nodes behave like older ones.
+// Versions make rolling upgrades possible. Every change to a message, a record or a rule belongs to a version.
+// Each node's heartbeats say which versions it supports, and the membership says which versions are in force. The
+// leader raises the versions in force, with a membership record, once every member supports higher ones. Until
+// then the newer nodes behave like the older ones.
 
 // Protocol is the highest version of the protocol that this release supports.
 //
@@ -12,8 +13,8 @@ import "fmt"
 // peer, and handing over to a named voter.
 const Protocol = 2
 
-// Versions holds the version of the protocol and that of the state machine's rules.
-// Zero, which is what the first release stores and sends, means 1.
+// Versions holds a version of the protocol and a version of the state machine's rules. The first release stores
+// and sends zeros, so zero means version 1.
 type Versions struct{ Protocol, Machine int }
 
 // OrFirst replaces each zero with 1.
@@ -38,21 +39,25 @@ func (v Versions) String() string {
 func (c *Core) supports() Versions { return Versions{Protocol, c.MachineVersion}.OrFirst() }
 
 // inForce returns the versions of the committed membership.
-func (c *Core) inForce() Versions { return c.history.settled().InForce.OrFirst() }
+func (c *Core) inForce() Versions { return c.history.committedMembership().InForce.OrFirst() }
 
-// checkSupported returns an error if this node is too old for what the named party uses.
-func (c *Core) checkSupported(used Versions, party string) error {
+// checkSupported returns an error if this node does not support the given versions. user names what uses those
+// versions, for the error's text.
+func (c *Core) checkSupported(used Versions, user string) error {
 	if c.supports().Covers(used) {
 		return nil
 	}
-	return fmt.Errorf("this node is too old: %s uses %v, and this release supports only %v", party, used, c.supports())
+	return fmt.Errorf("this node is too old: %s uses %v, and this release supports only %v",
+		user, used, c.supports())
 }
 
-// checkPeerVersions returns an error if either end is too old for the other. Only a node
-// of its own ensemble, or one that it chose to dial, can make this node stop.
+// checkPeerVersions returns an error if this node or the peer is too old for the other. If this node is too old it
+// also halts, but only for a peer that is in its own ensemble or that it dialled. An unrelated node therefore
+// cannot stop it by connecting.
 func (c *Core) checkPeerVersions(p *peer) error {
 	if !p.Supports.Covers(c.inForce()) {
-		return fmt.Errorf("node %d is too old: it supports %v, and the ensemble uses %v", p.id, p.Supports, c.inForce())
+		return fmt.Errorf("node %d is too old: it supports %v, and the ensemble uses %v",
+			p.id, p.Supports, c.inForce())
 	}
 	err := c.checkSupported(p.InForce, "its ensemble")
 	if err != nil && (p.Cluster == c.cluster() || p.dialled) {
@@ -61,7 +66,7 @@ func (c *Core) checkPeerVersions(p *peer) error {
 	return err
 }
 
-// supportedByAll returns what this node and every peer that it hears support.
+// supportedByAll returns the highest versions that this node and every reachable peer support.
 func (c *Core) supportedByAll() Versions {
 	common := c.supports()
 	for _, p := range c.peers {
@@ -72,20 +77,20 @@ func (c *Core) supportedByAll() Versions {
 	return common
 }
 
-// raiseVersions proposes higher versions if every member is heard to support them, and
-// reports whether it did. A member that is away might come back with an older release.
+// raiseVersions proposes higher versions if every member is present and supports them, and reports whether it did.
+// It waits for an absent member, because that member might come back with an older release.
 func (c *Core) raiseVersions() bool {
 	m := c.history.membership()
 	if m.InForce.Covers(c.supports()) || m.InForce.Covers(c.supportedByAll()) {
 		return false
 	}
-	for _, seat := range m.Members {
-		heard := seat.Observer && c.reachablePeer(seat.ID) != nil || c.profileOf(m.voter(seat.ID)) != nil
-		if !heard {
+	for _, member := range m.Members {
+		presentAsObserver := member.Observer && c.reachablePeer(member.ID) != nil
+		if !presentAsObserver && c.profileOf(m.voter(member.ID)) == nil {
 			return false
 		}
 	}
-	next := m.successor()
+	next := m.draftNext()
 	next.InForce = m.InForce.atLeast(c.supportedByAll())
 	c.notify(RaisingVersion, c.ID, next.InForce.String())
 	c.proposeMembership(next)

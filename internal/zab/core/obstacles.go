@@ -8,39 +8,43 @@ import (
 const unconfirmedReason = "no peer has dialled this node at its address yet, so it could be a clone that runs elsewhere: " +
 	"check that the other voters list the right address and can reach it"
 
-// impediments explains to an operator what the node is waiting for.
-func (c *Core) impediments(nodes []NodeReport) []string {
+// obstacles explains to an operator why the node is not serving, or is serving but does not vote.
+func (c *Core) obstacles(nodes []NodeReport) []string {
 	m := c.history.membership()
 	switch {
-	case c.delivery.link.ID != 0 && m.seats(c.ID) && !c.admitted():
-		return []string{c.admissionImpediment()}
-	case c.delivery.link.ID != 0:
+	case c.hasLink() && m.isConfiguredVoter(c.ID) && !c.admitted():
+		return []string{c.admissionObstacle()}
+	case c.hasLink():
 		return nil
 	case c.diskWait() > stalledDisk:
 		return []string{"this node's disk has stalled"}
-	case c.standsAside() != "":
-		return []string{c.standsAside()}
+	case c.reasonToStayOut() != "":
+		return []string{c.reasonToStayOut()}
 	case c.blockedByDamage():
 		return []string{fmt.Sprintf("this node's data is damaged, and no peer in reach has supplied the missing part (%v)", c.repair.Cause)}
 	}
-	var uncounted []int
+	var inactive []int
 	missing := false
 	for _, n := range nodes {
 		missing = missing || n.Configured && !n.Heard
 		if n.Configured && n.Heard && !n.Active && n.ID != c.ID {
-			uncounted = append(uncounted, n.ID)
+			inactive = append(inactive, n.ID)
 		}
 	}
-	if m.founded() {
-		return c.voterImpediments(uncounted)
+	if m.bootstrapped() {
+		return c.voterObstacles(inactive)
 	}
-	if reason := c.foundingImpediment(uncounted, missing); reason != "" && slices.Contains(VoterIDs(c.Members), c.ID) {
+	reason := c.bootstrapObstacle(inactive, missing)
+	if reason != "" && slices.Contains(VoterIDs(c.Members), c.ID) {
 		return []string{reason}
 	}
 	return nil
 }
 
-func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
+// bootstrapObstacle explains why an empty or restored node cannot start an ensemble, or returns "". inactive lists
+// the configured voters that are reachable but cannot take part, and missing means that some voter is not
+// reachable.
+func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 	restored := c.history.membership().restored()
 	switch {
 	case c.follow != nil || c.lead != nil:
@@ -48,13 +52,13 @@ func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
 	case restored && c.mustWaitForEveryVoter():
 		return "this node was restored, and has heard of an ensemble that may have later data, " +
 			"so it starts only when every node in Peers is empty or restored from the same backup"
-	case restored && (missing || len(uncounted) > 0):
+	case restored && (missing || len(inactive) > 0):
 		return "this node was restored, and starts only with a majority of Peers that have the same Peers, " +
 			"and are empty or restored from the same backup"
 	case !restored && c.quarantined:
 		return "this node's data was damaged, and only a leader among the others can repair it"
-	case !restored && len(uncounted) > 0:
-		return fmt.Sprintf("this node is empty, and nodes %v hold data, have heard of an ensemble or have other Peers", uncounted)
+	case !restored && len(inactive) > 0:
+		return fmt.Sprintf("this node is empty, and nodes %v hold data, have heard of an ensemble or have other Peers", inactive)
 	case !restored && c.notes.Cluster != 0:
 		return fmt.Sprintf("this node is empty and has heard of cluster %016x, so it never starts another: "+
 			"to start afresh, stop every node and remove every directory", c.notes.Cluster)
@@ -62,17 +66,20 @@ func (c *Core) foundingImpediment(uncounted []int, missing bool) string {
 		return "a first start needs every voter"
 	case c.unconfirmed():
 		return unconfirmedReason
-	case !c.hasListened() && len(c.Peers) == 1:
+	case !c.waitedForEnsemble() && len(c.Peers) == 1:
 		return "a lone voter first listens for an ensemble that it may belong to"
 	}
 	return ""
 }
 
-func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
+// voterObstacles explains why voters of an existing ensemble do not count towards a quorum. inactive lists the
+// peers that are configured as voters and reachable, but are not active.
+func (c *Core) voterObstacles(inactive []int) (reasons []string) {
 	m := c.history.membership()
 	var copies, lost []int
 	const untilAdmitted = "until a majority admits it or every voter is present"
-	if own := m.voter(c.ID); c.identity.movedFrom(own.Disk) {
+	own := m.voter(c.ID)
+	if c.identity.movedFrom(own.Disk) {
 		reasons = append(reasons, "this node's address has changed, so it does not count "+untilAdmitted+", or it starts at its old address again")
 	} else if own != c.self() && c.identity.DescendsFrom(own.Disk) {
 		reasons = append(reasons, "this node's directory has been copied or rolled back, so it does not count "+untilAdmitted)
@@ -80,7 +87,7 @@ func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
 	if p := c.peerAhead(); p != nil && len(reasons) > 0 {
 		reasons = append(reasons, fmt.Sprintf("node %d has later writes than this copy: start the voters that it knows, or rescue from it", p.id))
 	}
-	for _, id := range uncounted {
+	for _, id := range inactive {
 		p := c.peer(id)
 		if !c.isCopyOfVoter(p) {
 			lost = append(lost, id)
@@ -101,7 +108,7 @@ func (c *Core) voterImpediments(uncounted []int) (reasons []string) {
 	return reasons
 }
 
-func (c *Core) admissionImpediment() string {
+func (c *Core) admissionObstacle() string {
 	return fmt.Sprintf("a majority of the other voters must first reach it at its address, recorded as %q, and admit its disk; "+
 		"if it runs elsewhere, list its new address in their Peers or change it by request", c.recordedAddr(c.ID))
 }

@@ -6,15 +6,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Two majorities of the founders need not share a disk: 1 and 3 are one, and after 1 has lost
-// its disk, 1 and 2 are another. So bootstrap needs the promise of every founder.
+// Two majorities of the initial voters need not share a disk. Nodes 1 and 3 form one majority, and after node 1
+// has lost its disk, nodes 1 and 2 form another. Bootstrap therefore needs the promise of every voter.
 func TestDiskLostDuringBootstrapLeavesOneEnsemble(t *testing.T) {
 	c := newCluster(3, 3)
 	n1, n2, n3 := c.node(1), c.node(2), c.node(3)
 	require.NoError(t, firstViolation(func() {
 		c.startAll()
 		c.connectAll(n1, n2, n3)
-		// Node 2 and the others learn that all are blank, and then it falls behind.
+		// Each node learns that all three are empty. Then node 2 stops running, while the other two go on.
 		for _, other := range []*node{n1, n3} {
 			c.send(n2, other)
 			c.send(other, n2)
@@ -25,7 +25,7 @@ func TestDiskLostDuringBootstrapLeavesOneEnsemble(t *testing.T) {
 		}
 		c.run(n1, n3)
 
-		// Node 2 still takes 3 for blank, and now 1 is blank whatever it did before.
+		// Node 2 still believes that node 3 is empty. Node 1 loses its disk, so it is empty again too.
 		c.wipe(n1)
 		c.start(n1)
 		c.connect(n1, n2)

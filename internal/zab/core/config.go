@@ -1,0 +1,56 @@
+package core
+
+import "math"
+
+// Config is the configuration of one node.
+type Config struct {
+	ID int
+	// Members lists the configured members, by ascending id. A new ensemble starts with them. Once a membership
+	// is stored, that membership decides every quorum, and Members is only this node's desired membership.
+	Members []Member
+	// Peers holds the addresses that the operator has listed, by id. It is empty for a standalone node.
+	Peers map[int]string
+	// Dynamic means that the membership changes on request, instead of following Members.
+	Dynamic bool
+	// Cluster is the cluster id to use if this node bootstraps an ensemble.
+	Cluster uint64
+	// Run is a random number that distinguishes this process from every other.
+	Run uint64
+	// StartedAt is the wall clock at the start of the process, in milliseconds.
+	StartedAt int64
+	// MachineVersion is the highest version of the state machine's rules that this node supports.
+	MachineVersion int
+	Limits         Limits
+}
+
+// Limits bound the core's memory and the size of the work that it hands out.
+type Limits struct {
+	// Counter is the highest zxid counter of an epoch. A leader that reaches it steps down.
+	Counter uint32
+	// BatchBytes is the size of one message or one delivery. A batch may exceed it by one record.
+	BatchBytes int
+	// WindowBytes bounds the unacknowledged records in flight to one learner, and also one write to the log.
+	WindowBytes int
+	// CacheBytes bounds the durable records that are kept in memory for lagging learners and the application.
+	CacheBytes int
+	// PinBytes is how much log the driver may keep on disk for learners that are synchronising, however small
+	// the state is.
+	PinBytes int64
+	// ListenTicks is how long a node waits to be dialled by an existing ensemble. It waits before it bootstraps
+	// alone, before it bootstraps from a backup with some voters missing, and when it restarts after yielding to a
+	// rival. The wait must be longer than a peer's dial that was already in progress plus the pause before that
+	// peer's next dial.
+	ListenTicks uint64
+}
+
+// DefaultLimits returns the limits that the product uses. Tests shrink them to reach rare paths.
+func DefaultLimits() Limits {
+	return Limits{
+		Counter:     math.MaxUint32 - 1,
+		BatchBytes:  256 << 10,
+		WindowBytes: 8 << 20,
+		CacheBytes:  32 << 20,
+		PinBytes:    128 << 20,
+		ListenTicks: 60,
+	}
+}

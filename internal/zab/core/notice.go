@@ -1,0 +1,38 @@
+package core
+
+// An Event is the kind of a [Notice]. Its text is the message for the operator's log.
+type Event string
+
+// The events.
+const (
+	StartedLeading   Event = "leading"
+	StoppedLeading   Event = "stopped leading"
+	StartedFollowing Event = "following"
+	StoppedFollowing Event = "stopped following"
+	CouldNotFollow   Event = "could not catch up with the leader"
+	StartedObserving Event = "observing"
+	StartedVoting    Event = "voting"
+	Admitting        Event = "admitting a voter's new disk"
+	Changing         Event = "changing the membership"
+	RollingOver      Event = "starting a new epoch before the counter overflows"
+	DigestMismatch   Event = "the digest of the state differs from a peer's"
+	RaisingVersion   Event = "raising the version"
+	NewAddress       Event = "recording a voter's new address"
+	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
+	Rebootstrapped   Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
+	Yielding         Event = "stopped serving because of another ensemble"
+	Damaged          Event = "found damage, and will repair it"
+	Repaired         Event = "repaired the damage"
+)
+
+// A Notice reports an event that an operator would want to know about.
+type Notice struct {
+	Event  Event
+	Node   int    // the id of the node that the event concerns
+	Epoch  uint32 // the reporting node's current epoch
+	Detail string
+}
+
+func (c *Core) notify(e Event, node int, detail string) {
+	c.delivery.notices = append(c.delivery.notices, Notice{e, node, c.epochs.Current, detail})
+}
