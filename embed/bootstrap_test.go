@@ -158,7 +158,7 @@ func TestFirstStartSaysThatItNeedsEveryVoterWithTheSameList(t *testing.T) {
 		all[0].wantReason("a first start needs every voter")
 
 		all[2].startWith(listOf("a", 1, 2, 3, 4))
-		all[0].wantReason("nodes [3]", "other Peers")
+		all[0].wantReason("nodes [3]", "different Peers")
 
 		all[2].startWith(all[0].peers)
 		s.wantReady(all...)

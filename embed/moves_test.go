@@ -36,7 +36,7 @@ func TestStoppedNodeMovesAndVotesAgain(t *testing.T) {
 		if move.volume && move.address {
 			// Nothing tells it from a clone, until the operator does.
 			time.Sleep(patience)
-			n1.wantReason("list its new address in their Peers or change it by request")
+			n1.wantReason("list its new address in their Peers or request a change of members")
 			if s.dynamic {
 				require.NoError(s, n2.request(list))
 			} else {

@@ -185,7 +185,7 @@ func TestOldVolumesThatAreMountedAgainYieldToTheEnsembleThatMovedFromThem(t *tes
 		s.start(n1, n2)
 		time.Sleep(patience)
 		s.wantNoService(n1, n2)
-		n1.wantReason("has gone on from copies", "has node 3")
+		n1.wantReason("was started from copies", "has node 3")
 		s.start(n1, n2)
 		time.Sleep(patience)
 		s.wantNoService(n1, n2)

@@ -190,7 +190,7 @@ func TestEnsembleWaitsAndSaysWhyWhenACommittedRecordIsDamagedEverywhere(t *testi
 
 		for _, n := range e.nodes {
 			err := n.Ready(e.within(20 * time.Second))
-			require.ErrorContains(e, err, "this node's data is damaged, and no peer in reach has supplied the missing part")
+			require.ErrorContains(e, err, "this node's data is damaged, and no reachable peer has supplied the missing part")
 			require.ErrorContains(e, err, "data/log-")
 			require.True(e, n.Status().Damaged)
 			require.NotContains(e, n.all(), "third")

@@ -28,7 +28,7 @@ func (c *Core) advanceMembership() {
 		return
 	}
 	if !m.isActiveVoter(c.self()) {
-		c.retire("is no longer a voter")
+		c.retire("it is no longer a voter")
 		return
 	}
 	if c.admit() {

@@ -61,7 +61,8 @@ func (c *Core) reasonToStayOut() string {
 	case c.rivalry.yielded != "":
 		return c.rivalry.yielded
 	case c.mustListenForRival():
-		return "this node is listening for the ensemble that it last yielded to"
+		return "this node yielded to another ensemble before it restarted, " +
+			"and is waiting to see whether that ensemble is still running"
 	case c.unconfirmed() && !c.leaderListsAsObserver():
 		return unconfirmedReason
 	}

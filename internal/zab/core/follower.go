@@ -50,7 +50,7 @@ func (c *Core) advanceFollowing() {
 	case c.diskLagsQuorum(stalledDisk):
 		c.stopFollowing("its disk has stalled")
 	case f.phase < serving && c.ticks > c.attemptDeadline():
-		c.stopFollowing("joining makes no progress")
+		c.stopFollowing("synchronising with the leader makes no progress")
 	case f.phase == invited && c.storageIdle():
 		f.phase = promised
 		f.send(&AckEpoch{Position: c.position(), Fresh: f.fresh})
@@ -90,7 +90,7 @@ func (c *Core) notifyIfVotingChanged() {
 // not, expect ends the attempt.
 func (c *Core) expect(valid bool) bool {
 	if !valid {
-		c.stopFollowing("the leader sent a message out of turn")
+		c.stopFollowing("the leader sent an unexpected message")
 	}
 	return valid
 }

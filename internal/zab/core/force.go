@@ -3,7 +3,7 @@ package core
 // Safety must hold whatever the result of an election is. The two methods in this file let tests impose results
 // that a real election would rarely reach. The product never calls them.
 
-const forcedReason = "a check has forced an election result"
+const forcedReason = "a test has forced an election result"
 
 // ForceLeading makes the node act as if every peer had voted for it, so that it begins discovery. It is only for
 // tests.

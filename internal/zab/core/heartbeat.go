@@ -59,7 +59,7 @@ func (c *Core) handleWarnings(p *peer, s *Heartbeat) {
 		c.onRolledBack(p)
 	}
 	if p.Rival != 0 && p.Cluster == c.cluster() && c.history.membership().isActiveVoter(p.voter()) {
-		c.yield(p.Rival, fmt.Sprintf("is a rival that node %d has yielded to", p.id))
+		c.yield(p.Rival, fmt.Sprintf("has made node %d of this ensemble stop serving", p.id))
 	}
 }
 

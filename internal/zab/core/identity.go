@@ -185,7 +185,7 @@ func (c *Core) onRolledBack(p *peer) {
 	if c.storage.savingIdentity {
 		return
 	}
-	reason := fmt.Sprintf("node %d remembers this disk further along, so it has been rolled back", p.id)
+	reason := fmt.Sprintf("this disk has been rolled back: node %d has seen it in a later state", p.id)
 	c.leaveRole(reason)
 	c.notify(NewDiskID, c.ID, reason)
 	c.storage.savingIdentity = true

@@ -18,11 +18,12 @@ const (
 	DigestMismatch   Event = "the digest of the state differs from a peer's"
 	RaisingVersion   Event = "raising the version"
 	NewAddress       Event = "recording a voter's new address"
-	NewDiskID        Event = "taking a new disk id, which votes once it is admitted or every voter is present"
-	Rebootstrapped   Event = "every voter is present, some as copies: going on from the latest history, with a new cluster id and a much higher epoch"
-	Yielding         Event = "stopped serving because of another ensemble"
-	Damaged          Event = "found damage, and will repair it"
-	Repaired         Event = "repaired the damage"
+	NewDiskID        Event = "taking a new disk id, and not voting until it is admitted or every voter is present"
+	Rebootstrapped   Event = "every voter is present, some as copies: " +
+		"continuing from the latest history, with a new cluster id and a much higher epoch"
+	Yielding Event = "stopped serving because of another ensemble"
+	Damaged  Event = "found damage, and will repair it"
+	Repaired Event = "repaired the damage"
 )
 
 // A Notice reports an event that an operator would want to know about.

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-const unconfirmedReason = "no peer has dialled this node at its address yet, so it could be a clone that runs elsewhere: " +
+const unconfirmedReason = "no peer has dialled this node at its address yet, " +
+	"so it could be a clone that runs elsewhere: " +
 	"check that the other voters list the right address and can reach it"
 
 // obstacles explains to an operator why the node is not serving, or is serving but does not vote.
@@ -21,7 +22,8 @@ func (c *Core) obstacles(nodes []NodeReport) []string {
 	case c.reasonToStayOut() != "":
 		return []string{c.reasonToStayOut()}
 	case c.blockedByDamage():
-		return []string{fmt.Sprintf("this node's data is damaged, and no peer in reach has supplied the missing part (%v)", c.repair.Cause)}
+		return []string{fmt.Sprintf("this node's data is damaged, "+
+			"and no reachable peer has supplied the missing part (%v)", c.repair.Cause)}
 	}
 	var inactive []int
 	missing := false
@@ -56,9 +58,10 @@ func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 		return "this node was restored, and starts only with a majority of Peers that have the same Peers, " +
 			"and are empty or restored from the same backup"
 	case !restored && c.quarantined:
-		return "this node's data was damaged, and only a leader among the others can repair it"
+		return "this node's data was damaged, and it can recover only by following a leader that the other nodes elect"
 	case !restored && len(inactive) > 0:
-		return fmt.Sprintf("this node is empty, and nodes %v hold data, have heard of an ensemble or have other Peers", inactive)
+		return fmt.Sprintf("this node is empty, "+
+			"and nodes %v hold data, have heard of an ensemble or have different Peers", inactive)
 	case !restored && c.notes.Cluster != 0:
 		return fmt.Sprintf("this node is empty and has heard of cluster %016x, so it never starts another: "+
 			"to start afresh, stop every node and remove every directory", c.notes.Cluster)
@@ -67,7 +70,7 @@ func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 	case c.unconfirmed():
 		return unconfirmedReason
 	case !c.waitedForEnsemble() && len(c.Peers) == 1:
-		return "a lone voter first listens for an ensemble that it may belong to"
+		return "this node is the only listed voter, and first waits to see whether an existing ensemble dials it"
 	}
 	return ""
 }
@@ -80,12 +83,15 @@ func (c *Core) voterObstacles(inactive []int) (reasons []string) {
 	const untilAdmitted = "until a majority admits it or every voter is present"
 	own := m.voter(c.ID)
 	if c.identity.movedFrom(own.Disk) {
-		reasons = append(reasons, "this node's address has changed, so it does not count "+untilAdmitted+", or it starts at its old address again")
+		reasons = append(reasons, "this node's address has changed, so its vote does not count "+untilAdmitted+
+			"; starting it at its old address again also restores its vote")
 	} else if own != c.self() && c.identity.DescendsFrom(own.Disk) {
-		reasons = append(reasons, "this node's directory has been copied or rolled back, so it does not count "+untilAdmitted)
+		reasons = append(reasons, "this node's directory has been copied or rolled back, "+
+			"so its vote does not count "+untilAdmitted)
 	}
 	if p := c.peerAhead(); p != nil && len(reasons) > 0 {
-		reasons = append(reasons, fmt.Sprintf("node %d has later writes than this copy: start the voters that it knows, or rescue from it", p.id))
+		reasons = append(reasons, fmt.Sprintf("node %d has later writes than this copy: "+
+			"start the voters in that node's membership, or rescue the ensemble from its directory", p.id))
 	}
 	for _, id := range inactive {
 		p := c.peer(id)
@@ -95,20 +101,23 @@ func (c *Core) voterObstacles(inactive []int) (reasons []string) {
 		}
 		copies = append(copies, id)
 		if !c.atTrustedAddr(p) {
-			reasons = append(reasons, fmt.Sprintf("node %d does not answer at the address that this node has for it: list its new one in Peers", id))
+			reasons = append(reasons, fmt.Sprintf("node %d does not answer at the address that this node has for it: "+
+				"list its new address in Peers", id))
 		}
 	}
 	if len(lost) > 0 {
-		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, and do not count until a majority admits them", lost))
+		reasons = append(reasons, fmt.Sprintf("nodes %v have lost their data, "+
+			"and their votes do not count until a majority admits them", lost))
 	}
 	if len(copies) > 0 {
 		reasons = append(reasons, fmt.Sprintf("nodes %v have been copied, moved or rolled back, "+
-			"and do not count until a majority admits them or every voter is present", copies))
+			"and their votes do not count until a majority admits them or every voter is present", copies))
 	}
 	return reasons
 }
 
 func (c *Core) admissionObstacle() string {
-	return fmt.Sprintf("a majority of the other voters must first reach it at its address, recorded as %q, and admit its disk; "+
-		"if it runs elsewhere, list its new address in their Peers or change it by request", c.recordedAddr(c.ID))
+	return fmt.Sprintf("a majority of the other voters must first reach this node at its address, recorded as %q, "+
+		"and admit its disk; if it runs elsewhere, list its new address in their Peers or request a change of members",
+		c.recordedAddr(c.ID))
 }

@@ -167,7 +167,7 @@ func (c *Core) checkNotBanned(p *peer) error {
 	c.bans = slices.DeleteFunc(c.bans, func(b ban) bool { return b.until < c.ticks })
 	for _, b := range c.bans {
 		if b.id == p.id && b.run == p.Run {
-			return fmt.Errorf("another node with the id %d runs at its address, %q", p.id, b.addr)
+			return fmt.Errorf("another process with the node id %d is running at that node's address, %q", p.id, b.addr)
 		}
 	}
 	return nil

@@ -70,13 +70,13 @@ func (c *Core) checkDialledNodeForRival(id int, addr string, found *NodeState) {
 	switch {
 	case m.restored():
 		if found.Serving && !isChild && slices.Contains(c.notes.FormerVoters, Address{ID: id, Addr: addr}) {
-			c.onRival(found.Cluster, fmt.Sprintf("still serves at %q, where this directory was rescued from", addr))
+			c.onRival(found.Cluster, fmt.Sprintf("is still serving at %q, and this directory was rescued from it", addr))
 		}
 	case m.bootstrapped() && isChild && addr == c.recordedAddr(id) && c.hasLink():
 		// This process started after the child's nodes did, on a log that had nothing beyond the fork.
 		revived := !found.Lineage.ranBefore(c.StartedAt) && c.rivalry.lastAtStart <= found.Lineage.Fork
 		if revived || c.notes.YieldedTo == found.Cluster {
-			what := fmt.Sprintf("has gone on from copies of this ensemble's directories, and has node %d", id)
+			what := fmt.Sprintf("was started from copies of this ensemble's directories, and has node %d", id)
 			c.onRival(found.Cluster, what)
 		}
 	}
@@ -107,8 +107,9 @@ func (c *Core) yield(rival uint64, what string) {
 	if c.rivalry.yielded != "" {
 		return
 	}
-	c.rivalry.yielded = fmt.Sprintf("another ensemble, cluster %016x, %s. To keep that ensemble's data and lose this node's, give this node an empty directory. "+
-		"To keep this node's, stop that ensemble and restart this node", rival, what)
+	c.rivalry.yielded = fmt.Sprintf("another ensemble, cluster %016x, %s. "+
+		"To keep that ensemble's data and discard this node's, give this node an empty directory. "+
+		"To keep this node's data, stop that ensemble and restart this node", rival, what)
 	c.leaveRole("it has yielded to another ensemble")
 	c.notify(Yielding, c.ID, c.rivalry.yielded)
 	setNote(&c.notes, &c.notes.YieldedTo, rival)

@@ -120,12 +120,13 @@ func (c *Core) onNewLeader(m *NewLeader) {
 		return
 	}
 	if m.Common < c.repair.committedByRepair {
-		c.stopFollowing("a later leader has committed what this one lacks")
+		c.stopFollowing("this leader lacks records that a later leader has committed")
 		return
 	}
 	if m.Common < h.committed || !c.canCommit(m.Common) {
 		c.halt(fmt.Errorf("leader %d continues from %v, but this node's log ends at %v and is committed up to %v: "+
-			"the others have lost writes that this directory has, so keep it, and to get them back stop the others and rescue from it",
+			"the other nodes have lost writes that this directory has. Keep this directory. "+
+			"To recover the writes, stop the other nodes and rescue the ensemble from this directory",
 			f.leader.id, m.Common, h.last, h.committed))
 		return
 	}
