@@ -58,10 +58,11 @@ func (c *Core) onChangeRequest(request *Change) Reply {
 	if reply := c.checkNewVoters(&next); reply.Decision != Proposed {
 		return reply
 	}
-	if !next.IsQuorum(func(voter Voter) bool {
+	isServing := func(voter Voter) bool {
 		who, _, ok := c.servingVoter(voter.ID)
 		return ok && who == voter
-	}) {
+	}
+	if !next.IsQuorum(isServing) {
 		return Reply{Decision: NoQuorum}
 	}
 	c.proposeChange(next)
