@@ -1,9 +1,9 @@
-// Command bench measures zooid beside etcd, hashicorp/raft, dragonboat and Apache ZooKeeper,
-// and prints its lead and its target in each row. From the root of the repository:
+// Command bench compares zooid with etcd, hashicorp/raft, dragonboat and Apache ZooKeeper. For each row it prints
+// zooid's lead, which is its ratio to the best other store, and its target. From the root of the repository:
 //
 //	go run -C internal/bench .
 //
-// README.md gives the method, and -h the flags.
+// README.md describes the method, and -h lists the flags.
 package main
 
 import (
@@ -26,14 +26,16 @@ import (
 	"github.com/zooid/zooid/internal/bench/report"
 )
 
+// A comparison is one invocation of this command. It runs each embedded store's adapter (see package harness) as a
+// separate process, once for each turn. A turn is a group of workloads that share an ensemble.
 type comparison struct {
 	options *harness.Options
 	output  *report.Output
-	load    harness.Names
+	load    harness.Names // files of saved results to report, instead of measuring
 	runs    int
 
-	stores []string   // the embedded ones
-	turns  [][]string // the flags of each of their turns
+	stores []string   // the embedded stores to measure
+	turns  [][]string // for each turn, the flags that select its workloads
 	shared []string   // the flags that every adapter gets
 	wire   []string   // the flags of the wire command, or nil if it does not run
 }
@@ -52,31 +54,35 @@ func parseFlags() *comparison {
 	c.output = report.Flags(flag.CommandLine)
 	peers := harness.Names{"etcd", "hcraft", "dragonboat", report.ZooKeeper, report.Subject}
 	flag.Var(&peers, "peers", "`list` of the stores to measure: zookeeper, and the folders under cmd")
-	flag.IntVar(&c.runs, "runs", 3, "how often to run everything, or 1 if other flags pick the rows; the table gives medians")
-	flag.Var(&c.load, "load", "measure nothing, and take the results from this `list` of files that -save wrote")
+	flag.IntVar(&c.runs, "runs", 3,
+		"number of runs, of which the table gives medians; defaults to 1 if other flags select rows")
+	flag.Var(&c.load, "load", "report the results in this `list` of files from -save, instead of measuring")
 	wire := flag.String("wire", "", "`flags` for the rows beside ZooKeeper, as ./wire -h lists them")
 	flag.Parse()
 
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	picked := slices.ContainsFunc([]string{"workloads", "sizes", "callers", "window", "readers", "spinners", "contenders"},
-		func(name string) bool { return given[name] })
-	if c.turns = targetTurns(); picked {
+	rowFlags := []string{"workloads", "sizes", "callers", "window", "readers", "spinners", "contenders"}
+	picked := slices.ContainsFunc(rowFlags, func(name string) bool { return given[name] })
+	c.turns = targetTurns()
+	if picked {
 		c.turns = turns(c.options)
 	}
 	if picked && !given["runs"] {
 		c.runs = 1
 	}
 	if !picked && !given["trials"] {
-		c.options.Trials = 1 // the runs give the median
+		c.options.Trials = 1 // the median is taken over the runs instead
 	}
 	for _, f := range shared {
 		c.shared = append(c.shared, "-"+f.Name, f.Value.String())
 	}
 	c.stores = slices.DeleteFunc(slices.Clone(peers), func(s string) bool { return s == report.ZooKeeper })
-	if given["wire"] || slices.Contains(peers, report.ZooKeeper) && (given["peers"] || !picked) {
+	wantsZooKeeper := slices.Contains(peers, report.ZooKeeper) && (given["peers"] || !picked)
+	if given["wire"] || wantsZooKeeper {
 		servers := slices.DeleteFunc(peers, func(s string) bool { return s != report.ZooKeeper && s != report.Subject })
-		c.wire = append([]string{"-servers", servers.String(), "-runs", fmt.Sprint(c.runs), "-nodes", fmt.Sprint(c.options.Nodes)}, strings.Fields(*wire)...)
+		c.wire = []string{"-servers", servers.String(), "-runs", fmt.Sprint(c.runs), "-nodes", fmt.Sprint(c.options.Nodes)}
+		c.wire = append(c.wire, strings.Fields(*wire)...)
 	}
 	return c
 }
@@ -101,7 +107,7 @@ func (c *comparison) run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	// The data goes here too, so that an interrupted adapter leaves none behind.
+	// The adapters keep their data in this directory too, so that it is removed even if one is interrupted.
 	work, err := os.MkdirTemp(c.options.Dir, "zooid-bench-")
 	if err != nil {
 		return err
@@ -113,7 +119,8 @@ func (c *comparison) run() (err error) {
 	results, err := c.measure(ctx, work)
 	if c.wire != nil && ctx.Err() == nil {
 		more, wireErr := collect(ctx, filepath.Join(work, "wire"), append(c.wire, "-json", "-dir", work))
-		if results = append(results, more...); wireErr != nil {
+		results = append(results, more...)
+		if wireErr != nil {
 			err = errors.Join(err, fmt.Errorf("wire: %w", wireErr))
 		}
 	}
@@ -132,8 +139,8 @@ func (c *comparison) build(ctx context.Context, work string) error {
 	return nil
 }
 
-// measure runs one process at a time. The stores take turns, so that drift in
-// the machine hits them alike, and one that fails does not stop the rest.
+// measure runs one adapter process at a time. The stores alternate, so that drift in the machine's speed affects
+// them all equally. A store that fails does not stop the others.
 func (c *comparison) measure(ctx context.Context, work string) (results []harness.Result, failed error) {
 	for run := range c.runs {
 		for _, turn := range c.turns {
@@ -143,7 +150,8 @@ func (c *comparison) measure(ctx context.Context, work string) (results []harnes
 				}
 				label := store + " " + strings.Join(turn, " ")
 				log.Printf("run %d of %d: %s", run+1, c.runs, label)
-				more, err := collect(ctx, filepath.Join(work, store), slices.Concat(c.shared, turn, []string{"-dir", work}))
+				args := slices.Concat(c.shared, turn, []string{"-dir", work})
+				more, err := collect(ctx, filepath.Join(work, store), args)
 				results = append(results, more...)
 				if err != nil {
 					failed = errors.Join(failed, fmt.Errorf("%s: %w", label, err))
@@ -154,7 +162,7 @@ func (c *comparison) measure(ctx context.Context, work string) (results []harnes
 	return results, failed
 }
 
-// collect returns the results that a program prints, even if it then fails.
+// collect runs a program and returns the results that it printed, even if the program failed afterwards.
 func collect(ctx context.Context, program string, args []string) ([]harness.Result, error) {
 	lines, err := output(ctx, program, args)
 	results, decodeErr := decode(lines)

@@ -8,28 +8,32 @@ import (
 	"github.com/zooid/zooid/internal/bench/report"
 )
 
-// targetTurns is like turns, for the rows that have a target and no others.
+// targetTurns is like turns, but selects exactly the rows that have a target.
 func targetTurns() (all [][]string) {
-	// The workloads that share an ensemble have the same first name.
-	first := map[string]string{
+	// Workloads that map to the same group share an ensemble.
+	group := map[string]string{
 		harness.Write: harness.Write, harness.Pipelined: harness.Write,
 		harness.Linear: harness.Linear, harness.Local: harness.Linear,
 		harness.ColdStart: harness.Elect,
 	}
-	countFlags := map[string]string{harness.Write: "-callers", harness.Pipelined: "-window", harness.Linear: "-readers", harness.Local: "-spinners"}
-	cases := slices.DeleteFunc(report.Targeted(), func(c harness.Case) bool { return first[c.Workload] == "" })
+	countFlags := map[string]string{
+		harness.Write: "-callers", harness.Pipelined: "-window",
+		harness.Linear: "-readers", harness.Local: "-spinners",
+	}
+	cases := slices.DeleteFunc(report.Targeted(), func(c harness.Case) bool { return group[c.Workload] == "" })
 	for len(cases) > 0 {
 		head := cases[0]
 		var workloads harness.Names
 		counts := map[string]harness.Counts{}
 		cases = slices.DeleteFunc(cases, func(c harness.Case) bool {
-			if first[c.Workload] != first[head.Workload] || c.ValueBytes != head.ValueBytes {
+			if group[c.Workload] != group[head.Workload] || c.ValueBytes != head.ValueBytes {
 				return false
 			}
-			workloads, counts[c.Workload] = append(workloads, c.Workload), append(counts[c.Workload], c.InFlight)
+			workloads = append(workloads, c.Workload)
+			counts[c.Workload] = append(counts[c.Workload], c.InFlight)
 			return true
 		})
-		if first[head.Workload] == harness.Elect {
+		if group[head.Workload] == harness.Elect {
 			all = append(all, []string{"-workloads", harness.Elect})
 			continue
 		}
@@ -43,8 +47,8 @@ func targetTurns() (all [][]string) {
 	return all
 }
 
-// turns splits the chosen work into parts that each need their own ensemble,
-// and returns the flags that select each.
+// turns splits the chosen workloads into groups that each need their own ensemble, and returns the flags that
+// select each group.
 func turns(o *harness.Options) (all [][]string) {
 	add := func(workloads harness.Names, flags ...string) {
 		workloads = slices.DeleteFunc(workloads, func(w string) bool { return !o.Wants(w) })

@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-func TestCuratorsRecipesOutliveTheLeader(t *testing.T) {
+func TestCuratorsRecipesSurviveAFailover(t *testing.T) {
 	f := startFailover(t)
-	curator := converse(t, exec.Command("java", append(strings.Fields(briefJVM),
+	curator := startConsole(t, exec.Command("java", append(strings.Fields(shortLivedJVM),
 		"-cp", "/usr/share/java/slf4j-nop.jar:/usr/share/java/curator-recipes.jar",
 		"testdata/Recipes.java", f.stayAddr, f.moveAddr, fmt.Sprint(sessionTimeout.Milliseconds()))...))
 	curator.await("ready for the kill")
 
 	f.killLeader()
-	f.outlastTimeout()
+	f.awaitSessionTimeout()
 
-	curator.ask("go on", "all checks passed")
+	curator.sendAndAwait("continue", "all checks passed")
 }

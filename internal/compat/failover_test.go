@@ -13,10 +13,10 @@ import (
 	"github.com/zooid/zooid/internal/compat/ensemble"
 )
 
-// sessionTimeout is that of every client that goes through a failover.
+// sessionTimeout is the session timeout of every client in the failover tests.
 const sessionTimeout = 6 * time.Second
 
-// A failover is three zooid processes whose leader is about to be killed.
+// A failover is an ensemble of three zooid processes whose leader is about to be killed.
 // A client at stayAddr must notice nothing, and one at moveAddr must resume elsewhere.
 type failover struct {
 	stayAddr, moveAddr string
@@ -24,18 +24,21 @@ type failover struct {
 	t         *testing.T
 	leader    *ensemble.Server
 	survivors []*ensemble.Server
-	moveTo    atomic.Pointer[ensemble.Server]
-	expired   <-chan zk.Event
+	moveTo    atomic.Pointer[ensemble.Server] // where the relay at moveAddr forwards new connections
+	expired   <-chan zk.Event                 // fires when a session that knows only the old leader expires
 }
 
 func startFailover(t *testing.T) *failover {
 	leader, followers, err := start(t, ensemble.Config{Command: zooid, Size: 3}).Roles(t.Context())
 	require.NoError(t, err)
-	// Clients shuffle their hosts, so it takes a relay to start one on the leader.
+	// Clients shuffle their list of hosts, so a relay is needed to make a client connect to the leader first.
 	relay, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { relay.Close() })
-	f := &failover{stayAddr: followers[0].Addr, moveAddr: relay.Addr().String(), t: t, leader: leader, survivors: followers}
+	f := &failover{
+		stayAddr: followers[0].Addr, moveAddr: relay.Addr().String(),
+		t: t, leader: leader, survivors: followers,
+	}
 	f.moveTo.Store(leader)
 	go func() {
 		for {
@@ -48,9 +51,9 @@ func startFailover(t *testing.T) *failover {
 	}()
 
 	create(t, connect(t, leader.Addr), "/stranded", zk.FlagEphemeral)
-	witness := connect(t, followers[1].Addr)
-	catchUp(t, witness)
-	_, _, f.expired, err = witness.GetW("/stranded")
+	watcher := connect(t, followers[1].Addr)
+	catchUp(t, watcher)
+	_, _, f.expired, err = watcher.GetW("/stranded")
 	require.NoError(t, err)
 	return f
 }
@@ -63,7 +66,7 @@ func forward(client net.Conn, addr string) {
 	}
 	go func() {
 		defer server.Close()
-		_, _ = io.Copy(server, client) // however it ends, both sides close
+		_, _ = io.Copy(server, client) // both connections are closed, whatever the error
 	}()
 	_, _ = io.Copy(client, server)
 }
@@ -73,9 +76,9 @@ func (f *failover) killLeader() {
 	f.leader.Kill()
 }
 
-// outlastTimeout returns once the new leader has expired a session that had nowhere to resume.
-// A session that is alive after that has truly survived.
-func (f *failover) outlastTimeout() {
+// awaitSessionTimeout waits until the new leader has expired a session that could not reconnect. Any session that
+// is still alive after that has really survived the failover.
+func (f *failover) awaitSessionTimeout() {
 	f.t.Helper()
 	require.Equal(f.t, zk.EventNodeDeleted, receive(f.t, f.expired).Type)
 }
@@ -97,8 +100,8 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(patience):
-		require.FailNow(t, "nothing came", "in %v", patience)
+	case <-time.After(waitTimeout):
+		require.FailNow(t, "timed out", "nothing was received in %v", waitTimeout)
 	}
 	return value
 }

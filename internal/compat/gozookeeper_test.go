@@ -27,12 +27,14 @@ type goClient struct {
 func connect(t *testing.T, addr string) *goClient {
 	t.Helper()
 	c := &goClient{}
-	var err error
-	c.Conn, _, err = zk.Connect([]string{addr}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithEventCallback(func(e zk.Event) {
+	countDisconnects := zk.WithEventCallback(func(e zk.Event) {
 		if e.State == zk.StateDisconnected {
 			c.disconnects.Add(1)
 		}
-	}))
+	})
+	quiet := zk.WithLogger(log.New(io.Discard, "", 0))
+	var err error
+	c.Conn, _, err = zk.Connect([]string{addr}, sessionTimeout, quiet, countDisconnects)
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	catchUp(t, c)
@@ -100,21 +102,24 @@ func TestGoZooKeeperParsesTheFourLetterWords(t *testing.T) {
 	c := connect(t, leader.Addr)
 	create(t, c, "/app", zk.FlagPersistent)
 
-	assert.Equal(t, []bool{true, true, true}, zk.FLWRuok(addrs, patience))
+	assert.Equal(t, []bool{true, true, true}, zk.FLWRuok(addrs, waitTimeout))
 
-	stats, ok := zk.FLWSrvr(addrs, patience)
+	stats, ok := zk.FLWSrvr(addrs, waitTimeout)
 	require.True(t, ok, "%+v", stats[0])
-	assert.Equal(t, []zk.Mode{zk.ModeLeader, zk.ModeFollower, zk.ModeFollower}, []zk.Mode{stats[0].Mode, stats[1].Mode, stats[2].Mode})
+	assert.Equal(t, []zk.Mode{zk.ModeLeader, zk.ModeFollower, zk.ModeFollower},
+		[]zk.Mode{stats[0].Mode, stats[1].Mode, stats[2].Mode})
 	assert.EqualValues(t, 6, stats[0].NodeCount)
 
-	cons, ok := zk.FLWCons(addrs[:1], patience)
+	cons, ok := zk.FLWCons(addrs[:1], waitTimeout)
 	require.True(t, ok, "%+v", cons[0])
-	i := slices.IndexFunc(cons[0].Clients, func(client *zk.ServerClient) bool { return client.SessionID == c.SessionID() })
+	i := slices.IndexFunc(cons[0].Clients, func(client *zk.ServerClient) bool {
+		return client.SessionID == c.SessionID()
+	})
 	require.GreaterOrEqual(t, i, 0, "cons lacks the session")
 	assert.EqualValues(t, sessionTimeout.Milliseconds(), cons[0].Clients[i].Timeout)
 }
 
-func TestGoZooKeeperOutlivesTheLeader(t *testing.T) {
+func TestGoZooKeeperSurvivesAFailover(t *testing.T) {
 	f := startFailover(t)
 	stayer, mover := connect(t, f.stayAddr), connect(t, f.moveAddr)
 	sessions := []int64{stayer.SessionID(), mover.SessionID()}
@@ -130,7 +135,7 @@ func TestGoZooKeeperOutlivesTheLeader(t *testing.T) {
 	stopStayer, stopMover := keepWriting(t, stayer, "/stayer"), keepWriting(t, mover, "/mover")
 
 	f.killLeader()
-	f.outlastTimeout()
+	f.awaitSessionTimeout()
 
 	written, failures := stopStayer()
 	assert.Empty(t, failures)
@@ -153,8 +158,8 @@ func TestGoZooKeeperOutlivesTheLeader(t *testing.T) {
 	assert.NoError(t, receive(t, acquired))
 }
 
-// keepWriting creates parent, and returns while sequential children of it are being created.
-// stop gives the names that were acknowledged, and the errors.
+// keepWriting creates parent, and then keeps creating sequential children of it in the background. stop ends that,
+// and returns the acknowledged names and the errors.
 func keepWriting(t *testing.T, c *goClient, parent string) (stop func() ([]string, []error)) {
 	const most = 3000 // keeps the list of children well within a reply
 	create(t, c, parent, zk.FlagPersistent)

@@ -33,78 +33,87 @@ func TestWhatZooKeeperWroteUnderLoadImportsToTheSameTree(t *testing.T) {
 			if testing.Short() && name != "plain" {
 				t.Skip("the fixtures cover each compression")
 			}
-			writers, rounds, snapCount := 8, 60, 200
-			if *fixtures {
-				writers, rounds, snapCount = 3, 4, 60
-			}
-			source, made := t.TempDir(), filepath.Join(t.TempDir(), "new")
-			apache := ensemble.Config{Command: ensemble.Apache(root), Size: 1, Env: []string{"JVMFLAGS=" + briefJVM}, Settings: suiteSettings(
-				"dataDir="+source+"/data", "dataLogDir="+source+"/logs", "forceSync=no", "preAllocSize=8",
-				fmt.Sprint("snapCount=", snapCount), "snapshot.compression.method="+compression,
-			)}
-			e := start(t, apache)
-			writeLoad(t, e, writers, rounds)
-			e.Stop()
-
-			out := run(t, exec.CommandContext(t.Context(), zooid[0], "import", source+"/data", made, "--log-dir", source+"/logs"))
-			t.Log(out)
-			fixture := filepath.Join("..", "zk", "zkimport", "testdata", name)
-			if *fixtures {
-				require.NoError(t, errors.Join(os.RemoveAll(fixture), os.CopyFS(fixture, os.DirFS(source))))
-			}
-
-			snapshots, err := filepath.Glob(source + "/data/version-2/snapshot.*")
-			require.NoError(t, err)
-			importFromEach(t, snapshots, source+"/logs")
-
-			// ZooKeeper 3.8 may fail to start from a snapshot whose table lacks an ACL, so
-			// it gets only snapshot.0, which is exact, and replays the whole log.
-			for _, fuzzy := range snapshots[1:] {
-				require.NoError(t, os.Remove(fuzzy))
-			}
-			theirs := dialAsSuper(t, start(t, apache))
-			ours := dialAsSuper(t, start(t, ensemble.Config{Command: zooid, Size: 1, Settings: suiteSettings("dataDir=" + made)}))
-			want, ephemerals := withoutEphemerals(readZnodes(t, theirs, "/"))
-			got := readZnodes(t, ours, "/")
-			assert.Regexp(t, `digest +verified`, out)
-			assert.Contains(t, out, fmt.Sprintf("sessions: %d, ephemerals: %d\n", writers+1, ephemerals))
-			require.Equal(t, len(want), len(got))
-			for i, n := range want {
-				require.Equal(t, n, got[i])
-			}
-			require.Equal(t, nextSequentials(t, theirs, want), nextSequentials(t, ours, want))
-			if *fixtures {
-				text, err := json.Marshal(want)
-				require.NoError(t, err)
-				lines := strings.ReplaceAll(string(text), `{"Path"`, "\n"+`{"Path"`) + "\n"
-				require.NoError(t, os.WriteFile(filepath.Join(fixture, "served.json"), []byte(lines), 0o600))
-			}
+			checkImportAfterLoad(t, name, compression)
 		})
 	}
 }
 
-// importFromEach covers the snapshots that were written in the thick of the load.
+// checkImportAfterLoad kills ZooKeeper after a load, imports its files, and compares the trees that both serve.
+func checkImportAfterLoad(t *testing.T, name, compression string) {
+	writers, rounds, snapCount := 8, 60, 200
+	if *fixtures {
+		writers, rounds, snapCount = 3, 4, 60
+	}
+	source, imported := t.TempDir(), filepath.Join(t.TempDir(), "new")
+	apache := ensemble.Config{
+		Command: ensemble.Apache(root), Size: 1, Env: []string{"JVMFLAGS=" + shortLivedJVM},
+		Settings: suiteSettings(
+			"dataDir="+source+"/data", "dataLogDir="+source+"/logs", "forceSync=no", "preAllocSize=8",
+			fmt.Sprint("snapCount=", snapCount), "snapshot.compression.method="+compression,
+		),
+	}
+	e := start(t, apache)
+	writeLoad(t, e, writers, rounds)
+	e.Stop()
+
+	out := run(t, importCommand(t, source+"/data", imported, "--log-dir", source+"/logs"))
+	t.Log(out)
+	fixture := filepath.Join("..", "zk", "zkimport", "testdata", name)
+	if *fixtures {
+		require.NoError(t, errors.Join(os.RemoveAll(fixture), os.CopyFS(fixture, os.DirFS(source))))
+	}
+
+	snapshots, err := filepath.Glob(source + "/data/version-2/snapshot.*")
+	require.NoError(t, err)
+	importFromEach(t, snapshots, source+"/logs")
+
+	// ZooKeeper 3.8 may fail to start from a snapshot whose table lacks an ACL, so
+	// it gets only snapshot.0, which is exact, and replays the whole log.
+	for _, fuzzy := range snapshots[1:] {
+		require.NoError(t, os.Remove(fuzzy))
+	}
+	theirs := dialAsSuper(t, start(t, apache))
+	ours := serveImported(t, imported)
+	want, ephemerals := withoutEphemerals(readZnodes(t, theirs, "/"))
+	got := readZnodes(t, ours, "/")
+	assert.Regexp(t, `digest +verified`, out)
+	assert.Contains(t, out, fmt.Sprintf("sessions: %d, ephemerals: %d\n", writers+1, ephemerals))
+	require.Equal(t, len(want), len(got))
+	for i, n := range want {
+		require.Equal(t, n, got[i])
+	}
+	require.Equal(t, nextSequentials(t, theirs, want), nextSequentials(t, ours, want))
+	if *fixtures {
+		text, err := json.Marshal(want)
+		require.NoError(t, err)
+		lines := strings.ReplaceAll(string(text), `{"Path"`, "\n"+`{"Path"`) + "\n"
+		require.NoError(t, os.WriteFile(filepath.Join(fixture, "served.json"), []byte(lines), 0o600))
+	}
+}
+
+// importFromEach imports from each snapshot in turn, to cover those that were written during the load.
 func importFromEach(t *testing.T, snapshots []string, logDir string) {
 	for _, snapshot := range snapshots {
 		content, err := os.ReadFile(snapshot)
 		require.NoError(t, err)
 		alone := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(alone, filepath.Base(snapshot)), content, 0o600))
-		out, err := exec.CommandContext(t.Context(), zooid[0], "import", alone, t.TempDir(), "--log-dir", logDir).CombinedOutput()
-		if !strings.Contains(string(out), "no snapshot is whole") { // the kill may have cut the last
+		out, err := importCommand(t, alone, t.TempDir(), "--log-dir", logDir).CombinedOutput()
+		if !strings.Contains(string(out), "no snapshot is whole") { // the kill may have truncated the last snapshot
 			require.NoError(t, err, "%s", out)
 			assert.Regexp(t, `digest +verified`, string(out))
 		}
 	}
 }
 
-func TestAnEnsemblesMemberImportsAcrossAnElection(t *testing.T) {
+func TestAMembersDirectoryImportsAfterAnElection(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it takes three JVMs")
+		t.Skip("this test needs three JVMs")
 	}
-	source, made := t.TempDir(), t.TempDir()
+	source, imported := t.TempDir(), t.TempDir()
 	e, err := ensemble.Start(t.Context(), ensemble.Config{
-		Command: ensemble.Apache(root), Size: 3, Dir: source, Env: []string{"JVMFLAGS=" + briefJVM}, Settings: suiteSettings("preAllocSize=8"),
+		Command: ensemble.Apache(root), Size: 3, Dir: source, Env: []string{"JVMFLAGS=" + shortLivedJVM},
+		Settings: suiteSettings("preAllocSize=8"),
 	})
 	require.NoError(t, err)
 	defer e.Stop()
@@ -119,25 +128,38 @@ func TestAnEnsemblesMemberImportsAcrossAnElection(t *testing.T) {
 	want := readZnodes(t, theirs, "/load")
 	e.Stop()
 
-	out := run(t, exec.CommandContext(t.Context(), zooid[0], "import", fmt.Sprint(source, "/", slices.Index(e.Servers, leader)+1), made))
+	out := run(t, importCommand(t, fmt.Sprint(source, "/", slices.Index(e.Servers, leader)+1), imported))
 
 	assert.Regexp(t, `digest +verified`, out)
-	ours := dialAsSuper(t, start(t, ensemble.Config{Command: zooid, Size: 1, Settings: suiteSettings("dataDir=" + made)}))
+	ours := serveImported(t, imported)
 	assert.Equal(t, want, readZnodes(t, ours, "/load"))
 	assert.NotContains(t, string(readZnodes(t, ours, tree.ConfigPath)[0].Data), "server.2")
 }
 
+func importCommand(t *testing.T, args ...string) *exec.Cmd {
+	return exec.CommandContext(t.Context(), zooid[0], append([]string{"import"}, args...)...)
+}
+
+// serveImported starts a standalone zooid on an imported directory, and connects to it.
+func serveImported(t *testing.T, dir string) *client.Client {
+	cfg := ensemble.Config{Command: zooid, Size: 1, Settings: suiteSettings("dataDir=" + dir)}
+	return dialAsSuper(t, start(t, cfg))
+}
+
 func dialAsSuper(t *testing.T, e *ensemble.Ensemble) *client.Client {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
-	c, err := client.Dial(ctx, e.Servers[0].Addr, client.WithAuth("digest", []byte("root:secret")), client.WithSessionTimeout(10*time.Minute))
+	c, err := client.Dial(ctx, e.Servers[0].Addr,
+		client.WithAuth("digest", []byte("root:secret")), client.WithSessionTimeout(10*time.Minute))
 	require.NoError(t, err)
-	context.AfterFunc(t.Context(), func() { c.Close() }) // side by side: each waits for a server that is gone
+	// Close the clients concurrently, because each Close waits for a server that has stopped.
+	context.AfterFunc(t.Context(), func() { c.Close() })
 	return c
 }
 
-// writeLoad leaves one session open for each writer, and one more.
+// writeLoad writes a varied load from several writers at once. It leaves one session open for each writer,
+// and one more.
 func writeLoad(t *testing.T, e *ensemble.Ensemble, writers, rounds int) {
 	c := dialAsSuper(t, e)
 	_, err := c.Multi(t.Context(),
@@ -156,7 +178,8 @@ func writeLoad(t *testing.T, e *ensemble.Ensemble, writers, rounds int) {
 		stays, leaves := dialAsSuper(t, e), dialAsSuper(t, e)
 		go func() {
 			err := writeRounds(t.Context(), leaves, fmt.Sprintf("/load/a%d", w), rounds/2)
-			done <- errors.Join(err, leaves.Close(), writeRounds(t.Context(), stays, fmt.Sprintf("/load/b%d", w), rounds-rounds/2))
+			err = errors.Join(err, leaves.Close())
+			done <- errors.Join(err, writeRounds(t.Context(), stays, fmt.Sprintf("/load/b%d", w), rounds-rounds/2))
 		}()
 	}
 	for range writers {
@@ -170,27 +193,39 @@ func writeRounds(ctx context.Context, c *client.Client, dir string, rounds int) 
 	must(c.Create(ctx, dir, nil))
 	must(c.Create(ctx, dir+"/unused", nil, client.Container))
 	for i := range rounds {
-		// A new ACL each time, so that snapshots hold keys that their tables lack.
-		list := acl.List{{Scheme: acl.Digest, ID: fmt.Sprintf("%s%d:hash", dir, i), Perms: acl.All}, {Scheme: acl.IP, ID: "10.0.0.0/8", Perms: acl.Read}}
-		data, box := fmt.Appendf(nil, "%x\x00\xff", rand.Uint64()), fmt.Sprintf("%s/box%d", dir, i)
+		// Use a new ACL in each round, so that fuzzy snapshots refer to ACLs that are missing from their ACL tables.
+		list := acl.List{
+			{Scheme: acl.Digest, ID: fmt.Sprintf("%s%d:hash", dir, i), Perms: acl.All},
+			{Scheme: acl.IP, ID: "10.0.0.0/8", Perms: acl.Read},
+		}
+		data := fmt.Appendf(nil, "%x\x00\xff", rand.Uint64())
+		box := fmt.Sprintf("%s/box%d", dir, i)
 		earlier := fmt.Sprintf("%s/box%d", dir, rand.IntN(i+1))
 
-		must(c.Multi(ctx, client.CreateOp(box, data, client.Container), client.CreateOp(box+"/item", nil, client.WithACL(list)), client.CheckOp(box, 0)))
+		must(c.Multi(ctx,
+			client.CreateOp(box, data, client.Container),
+			client.CreateOp(box+"/item", nil, client.WithACL(list)),
+			client.CheckOp(box, 0)))
 		must(c.Create(ctx, dir+"/ttl-", data, client.Sequential, client.WithTTL(time.Hour)))
 		must(c.Create(ctx, "/ephemerals/e-", data, client.Sequential, client.Ephemeral))
 		must(c.Set(ctx, earlier+"/item", data, tree.AnyVersion))
 		must(c.SetACL(ctx, earlier, list[:1], tree.AnyVersion))
-		must(c.Multi(ctx, client.DeleteOp(earlier+"/item", tree.AnyVersion), client.DeleteOp(earlier, tree.AnyVersion),
-			client.CreateOp(earlier, []byte{}, client.WithACL(list)), client.CreateOp(earlier+"/item", nil), client.SetOp(dir, data, tree.AnyVersion)))
+		must(c.Multi(ctx,
+			client.DeleteOp(earlier+"/item", tree.AnyVersion),
+			client.DeleteOp(earlier, tree.AnyVersion),
+			client.CreateOp(earlier, []byte{}, client.WithACL(list)),
+			client.CreateOp(earlier+"/item", nil),
+			client.SetOp(dir, data, tree.AnyVersion)))
 		must(c.Create(ctx, dir+"/brief", nil))
 		errs = append(errs, c.Delete(ctx, dir+"/brief", 0))
 		must(c.Set(ctx, box+"/item", data, tree.AnyVersion))
 		must(c.SetACL(ctx, box+"/item", list[1:], tree.AnyVersion))
 
-		// Refusals are logged too.
+		// ZooKeeper also logs the writes that it refuses.
 		_, multiErr := c.Multi(ctx, client.CreateOp(dir+"/never", nil), client.CheckOp(dir, 1<<30))
-		if _, err := c.Create(ctx, dir, nil); !errors.Is(err, client.ErrNodeExists) || !errors.Is(multiErr, client.ErrBadVersion) {
-			return fmt.Errorf("two refusals were due, not %w and %w", multiErr, err)
+		_, err := c.Create(ctx, dir, nil)
+		if !errors.Is(err, client.ErrNodeExists) || !errors.Is(multiErr, client.ErrBadVersion) {
+			return fmt.Errorf("want ErrBadVersion and ErrNodeExists, got %w and %w", multiErr, err)
 		}
 	}
 	return errors.Join(errs...)
@@ -218,12 +253,13 @@ func readZnodes(t *testing.T, c *client.Client, top string) []servedZnode {
 	return znodes
 }
 
-// withoutEphemerals counts each as deleted in its parent's Stat, as an import does.
+// withoutEphemerals drops the ephemeral nodes, and counts each as deleted in its parent's Stat, as an import does.
 func withoutEphemerals(all []servedZnode) (kept []servedZnode, dropped int) {
 	index := map[string]int{}
 	for _, n := range all {
 		if n.Stat.EphemeralOwner == 0 {
-			index[n.Path], kept = len(kept), append(kept, n)
+			index[n.Path] = len(kept)
+			kept = append(kept, n)
 			continue
 		}
 		parent := &kept[index[path.Dir(n.Path)]].Stat

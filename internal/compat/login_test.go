@@ -24,11 +24,13 @@ import (
 
 func TestJavaLogsInWithDigestMD5(t *testing.T) {
 	jaas := func(section, options string) string {
-		text := fmt.Sprintf("%s { org.apache.zookeeper.server.auth.DigestLoginModule required %s; };\n", section, options)
+		const module = "org.apache.zookeeper.server.auth.DigestLoginModule"
+		text := fmt.Sprintf("%s { %s required %s; };\n", section, module, options)
 		return "java.security.auth.login.config=" + writeFile(t, "jaas.conf", []byte(text))
 	}
-	addr := start(t, ensemble.Config{Command: zooid, Size: 3, Settings: []string{jaas("Server", `user_bob="secret"`)}}).Servers[0].Addr
-	login := func(password string) *dialogue {
+	settings := []string{jaas("Server", `user_bob="secret"`)}
+	addr := start(t, ensemble.Config{Command: zooid, Size: 3, Settings: settings}).Servers[0].Addr
+	login := func(password string) *console {
 		return zkCli(t, addr, "-D"+jaas("Client", fmt.Sprintf(`username="bob" password=%q`, password)))
 	}
 
@@ -39,7 +41,7 @@ func TestJavaLogsInWithDigestMD5(t *testing.T) {
 	login("guess").await("state:AuthFailed")
 }
 
-func TestJavaOverTLSIsKnownByItsCertificate(t *testing.T) {
+func TestJavaOverTLSIsIdentifiedByItsCertificate(t *testing.T) {
 	serverKey, serverCert := selfSigned(t, pkix.Name{CommonName: "server"})
 	clientKey, clientCert := selfSigned(t, pkix.Name{CommonName: "alice", Organization: []string{"Example, Inc."}})
 	server := start(t, ensemble.Config{Command: zooid, Size: 3, TLS: true, Settings: []string{
@@ -57,11 +59,12 @@ func TestJavaOverTLSIsKnownByItsCertificate(t *testing.T) {
 }
 
 // requireSoleAccess checks that owner has this identity, and that an ACL with it keeps others out.
-func requireSoleAccess(t *testing.T, owner *dialogue, scheme, id, plainAddr string) {
+func requireSoleAccess(t *testing.T, owner *console, scheme, id, plainAddr string) {
 	t.Helper()
-	owner.ask("create /private treasure auth::cdrwa", "Created /private")
-	owner.ask("getAcl /private", fmt.Sprintf("'%s,'%s", scheme, strings.ReplaceAll(id, ",", "%2C"))) // as zkCli.sh prints it
-	owner.ask("get /private", "treasure")
+	owner.sendAndAwait("create /private treasure auth::cdrwa", "Created /private")
+	printed := fmt.Sprintf("'%s,'%s", scheme, strings.ReplaceAll(id, ",", "%2C")) // zkCli.sh's format for an identity
+	owner.sendAndAwait("getAcl /private", printed)
+	owner.sendAndAwait("get /private", "treasure")
 	_, _, err := connect(t, plainAddr).Get("/private")
 	assert.ErrorIs(t, err, zk.ErrNoAuth)
 }

@@ -20,13 +20,13 @@ import (
 
 const (
 	root   = "../.."
-	python = "/usr/bin/python3" // the one that sees Debian's modules
+	python = "/usr/bin/python3" // the system's Python, which can import Debian's modules
 
-	// briefJVM suits a JVM that lives for seconds.
-	briefJVM = "-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+	// shortLivedJVM holds flags that suit a JVM which runs for only seconds.
+	shortLivedJVM = "-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 
-	// patience bounds each wait for something that must happen.
-	patience = time.Minute
+	// waitTimeout bounds each wait for something that must happen.
+	waitTimeout = time.Minute
 )
 
 // zooid is set once, before any test runs.
@@ -48,7 +48,8 @@ func prepareAndRun(m *testing.M) (err error) {
 	query := exec.Command("dpkg-query", append([]string{"--status"}, packages...)...)
 	query.Stderr = os.Stderr
 	if err := query.Run(); err != nil {
-		return fmt.Errorf("these checks need Debian's packages (%w):\n\tapt-get install --no-install-recommends %s", err, strings.Join(packages, " "))
+		return fmt.Errorf("these checks need Debian's packages (%w):\n\tapt-get install --no-install-recommends %s",
+			err, strings.Join(packages, " "))
 	}
 
 	bin, err := os.MkdirTemp("", "zooid-compat-")
@@ -56,10 +57,12 @@ func prepareAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(bin)) }()
-	if zooid, err = ensemble.BuildZooid(context.Background(), root, bin); err == nil {
-		m.Run()
+	zooid, err = ensemble.BuildZooid(context.Background(), root, bin)
+	if err != nil {
+		return err
 	}
-	return err
+	m.Run()
+	return nil
 }
 
 // start runs servers until the test ends, and shows their logs if it fails.
@@ -77,7 +80,7 @@ func start(t *testing.T, cfg ensemble.Config) *ensemble.Ensemble {
 	return e
 }
 
-// suiteSettings are what zkdiff and the client tests expect of a server.
+// suiteSettings returns the zoo.cfg lines that zkdiff and the client tests need, followed by more.
 func suiteSettings(more ...string) []string {
 	hash := sha1.Sum([]byte("root:secret"))
 	return append([]string{

@@ -16,19 +16,19 @@ import (
 
 func TestGoAndCuratorShareLocksAndAnElection(t *testing.T) {
 	addr := start(t, ensemble.Config{Command: zooid, Size: 1}).Servers[0].Addr
-	java := converse(t, exec.Command("java", append(strings.Fields(briefJVM),
+	java := startConsole(t, exec.Command("java", append(strings.Fields(shortLivedJVM),
 		"-cp", "/usr/share/java/slf4j-nop.jar:/usr/share/java/curator-recipes.jar", "testdata/Shares.java", addr)...))
-	tell := func(line, answer string) { java.ask(line, line+": "+answer) }
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	tell := func(line, answer string) { java.sendAndAwait(line, line+": "+answer) }
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	c, err := client.Dial(ctx, addr)
 	require.NoError(t, err)
 	defer c.Close()
 
-	onePlace := func(ctx context.Context, c *client.Client, path string) (*recipe.Hold, error) {
+	semaphoreOfOne := func(ctx context.Context, c *client.Client, path string) (*recipe.Hold, error) {
 		return recipe.Acquire(ctx, c, path, 1)
 	}
-	for _, rivals := range []struct {
+	for _, pair := range []struct {
 		ours         func(context.Context, *client.Client, string) (*recipe.Hold, error)
 		path, theirs string
 	}{
@@ -36,19 +36,19 @@ func TestGoAndCuratorShareLocksAndAnElection(t *testing.T) {
 		{recipe.WriteLock, "/shared", "write"},
 		{recipe.WriteLock, "/shared", "read"},
 		{recipe.ReadLock, "/shared", "write"},
-		{onePlace, "/semaphore", "semaphore"},
+		{semaphoreOfOne, "/semaphore", "semaphore"},
 	} {
-		hold, err := rivals.ours(ctx, c, rivals.path)
+		hold, err := pair.ours(ctx, c, pair.path)
 		require.NoError(t, err)
-		tell("try "+rivals.theirs, "false")
+		tell("try "+pair.theirs, "false")
 		require.NoError(t, hold.Release())
 
-		tell("take "+rivals.theirs, "done")
+		tell("take "+pair.theirs, "done")
 		brief, stop := context.WithTimeout(ctx, 300*time.Millisecond)
-		_, err = rivals.ours(brief, c, rivals.path)
+		_, err = pair.ours(brief, c, pair.path)
 		stop()
 		require.ErrorIs(t, err, context.DeadlineExceeded)
-		tell("release "+rivals.theirs, "done")
+		tell("release "+pair.theirs, "done")
 	}
 
 	reader, err := recipe.ReadLock(ctx, c, "/shared")
@@ -57,16 +57,18 @@ func TestGoAndCuratorShareLocksAndAnElection(t *testing.T) {
 	require.NoError(t, reader.Release())
 
 	require.NoError(t, recipe.Lead(ctx, c, "/election", []byte("go"), func(context.Context, recipe.Token) error {
-		tell("stand", "done")
+		tell("join", "done")
 		tell("leads?", "false")
 		tell("who?", "go")
 		return nil
 	}))
-	tell("lead", "done")
+	tell("await-lead", "done")
 	require.NoError(t, c.Sync(ctx))
 	leader, err := recipe.FollowLeader(ctx, c, "/election")
 	require.NoError(t, err)
 	require.Equal(t, "java", string(leader.Get().Value.Data))
-	tell("retire", "done")
-	require.NoError(t, recipe.Lead(ctx, c, "/election", nil, func(context.Context, recipe.Token) error { return nil }))
+	tell("leave", "done")
+	require.NoError(t, recipe.Lead(ctx, c, "/election", nil, func(context.Context, recipe.Token) error {
+		return nil
+	}))
 }

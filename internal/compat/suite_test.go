@@ -25,17 +25,20 @@ func TestOurSuitesPassOnApacheZooKeeper(t *testing.T) {
 				Command:  ensemble.Apache(root),
 				Size:     1,
 				Settings: suiteSettings("tickTime=200"),
-				Env:      []string{"JVMFLAGS=-Dznode.container.checkIntervalMs=200 " + briefJVM},
+				Env:      []string{"JVMFLAGS=-Dznode.container.checkIntervalMs=200 " + shortLivedJVM},
 			}).Servers[0].Addr
-			cmd := exec.CommandContext(t.Context(), "go", "test", "-C", root, "./"+suite.pkg, "-count=1", "-v", "-timeout=2m")
+			cmd := exec.CommandContext(t.Context(), "go", "test", "-C", root, "./"+suite.pkg,
+				"-count=1", "-v", "-timeout=2m")
 			cmd.Env = append(os.Environ(), "ZOOID_TEST_SERVER="+addr)
 
 			out := run(t, cmd)
 
-			// A suite that ignored the variable would pass too. A standalone server's zxids count its writes.
+			// A suite that ignored ZOOID_TEST_SERVER would pass too, so check that it wrote to this server. On a
+			// standalone server, the latest zxid is the number of writes so far.
 			stat, err := connect(t, addr).Set("/", nil, anyVersion)
 			require.NoError(t, err)
-			t.Logf("%d passed, %d skipped, %d writes", strings.Count(out, "--- PASS"), strings.Count(out, "--- SKIP"), stat.Mzxid)
+			t.Logf("%d passed, %d skipped, %d writes",
+				strings.Count(out, "--- PASS"), strings.Count(out, "--- SKIP"), stat.Mzxid)
 			assert.GreaterOrEqual(t, stat.Mzxid, suite.leastWrites, "the suite hardly used the server")
 		})
 	}

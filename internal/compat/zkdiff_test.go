@@ -20,7 +20,10 @@ func TestRandomRequestsGetZooKeepersReplies(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			args := []string{"-B", "testdata/zkdiff", "--seed", fmt.Sprint(seed), "--ops", fmt.Sprint(ops)}
 			for _, command := range []ensemble.Command{ensemble.Apache(root), zooid} {
-				e := start(t, ensemble.Config{Command: command, Size: 1, Settings: suiteSettings("forceSync=no"), Env: []string{"JVMFLAGS=" + briefJVM}})
+				e := start(t, ensemble.Config{
+					Command: command, Size: 1,
+					Settings: suiteSettings("forceSync=no"), Env: []string{"JVMFLAGS=" + shortLivedJVM},
+				})
 				args = append(args, fmt.Sprint(netip.MustParseAddrPort(e.Servers[0].Addr).Port()))
 			}
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// CPUTime is what this process has used, in user and system mode.
+// CPUTime returns the CPU time that this process has used, in user and system mode.
 func CPUTime() time.Duration {
 	// Neither call can fail for the calling process.
 	self, _ := syscall.GetCurrentProcess()

@@ -10,16 +10,18 @@ import (
 	"time"
 )
 
-const offsets = 1<<20 - 3 // a prime, so a key's values do not repeat soon
+// offsets is the number of positions in the pool at which a value can start. It is prime, so that a key's values
+// do not repeat soon.
+const offsets = 1<<20 - 3
 
-// dataset knows the last value written to each key. Values are slices of one
-// random pool: free to make, incompressible, and different on every write.
-// A key has one writer at a time, so its final value is known exactly.
+// A dataset generates the keys and values, and remembers the last value written to each key. Values are slices of
+// one pool of random bytes, so they cost nothing to make, are incompressible, and differ on every write. A key has
+// one writer at a time, so its final value is known exactly.
 type dataset struct {
 	options *Options
 	keys    []string
-	last    [][]byte
-	offset  []int
+	last    [][]byte // each key's last value
+	offset  []int    // where in pool each key's last value starts
 	pool    []byte
 	retries atomic.Int64
 }
@@ -48,13 +50,13 @@ func (d *dataset) next(k, size int) []byte {
 	return d.last[k]
 }
 
-// put repeats one write until it is acknowledged.
+// put retries a write until it is acknowledged or the timeout passes.
 func (d *dataset) put(e Ensemble, key string, value []byte) error {
 	err := e.Put(key, value)
 	if err == nil {
 		return nil
 	}
-	for t := time.Now(); err != nil && time.Since(t) < d.options.Patience; {
+	for t := time.Now(); err != nil && time.Since(t) < d.options.Timeout; {
 		d.retries.Add(1)
 		time.Sleep(time.Millisecond)
 		err = e.Put(key, value)
@@ -62,11 +64,11 @@ func (d *dataset) put(e Ensemble, key string, value []byte) error {
 	return err
 }
 
-// putFirst writes one key, and so waits for a leader.
+// putFirst writes the first key. Callers use it to wait for a leader.
 func (d *dataset) putFirst(e Ensemble) error { return d.put(e, d.keys[0], d.next(0, smallValue)) }
 
-// load gives every key a small value on every replica. It passes copies, so that
-// a store which keeps what it is given is charged for it in the heap workload.
+// load gives every key a small value on every replica. It passes copies of the keys and values, so that the heap
+// workload counts their memory if the store retains them.
 func (d *dataset) load(e Ensemble) error {
 	if err := d.putFirst(e); err != nil {
 		return err
@@ -83,15 +85,15 @@ func (d *dataset) load(e Ensemble) error {
 	if err != nil {
 		return err
 	}
-	return d.verify(e, noneDead)
+	return d.verify(e, noDeadNode)
 }
 
-const noneDead = -1
+const noDeadNode = -1
 
-// verify waits until every live replica holds, byte for byte, the last value
-// written to every key.
+// verify waits until every live replica holds, byte for byte, the last value written to every key. dead is the
+// index of a replica to skip, or noDeadNode.
 func (d *dataset) verify(e Ensemble, dead int) error {
-	deadline := time.Now().Add(d.options.Patience)
+	deadline := time.Now().Add(d.options.Timeout)
 	return Parallel(d.options.Nodes, func(node int) error {
 		if node == dead {
 			return nil

@@ -7,8 +7,8 @@ import (
 
 const electKeys = 100
 
-// elect times empty directories to the first acknowledged write, and then the
-// start of a leader's kill to the next one.
+// elect measures two times: from a start on empty directories to the first acknowledged write, and from the
+// beginning of a leader's kill to the next acknowledged write.
 func (b *bench) elect() error {
 	if !b.Wants(Elect) {
 		return nil
@@ -42,6 +42,8 @@ func (b *bench) elect() error {
 	}
 	return errors.Join(
 		b.emit(Case{Workload: ColdStart}, Result{Figure: Median(cold), Unit: Milliseconds, TrialMillis: cold}),
-		b.emit(Case{Workload: Failover}, Result{Figure: Median(failover), Unit: Milliseconds, TrialMillis: failover, KillMillis: kill}),
+		b.emit(Case{Workload: Failover}, Result{
+			Figure: Median(failover), Unit: Milliseconds, TrialMillis: failover, KillMillis: kill,
+		}),
 	)
 }

@@ -1,5 +1,5 @@
-// Package harness runs the same workloads against any replicated store.
-// It imports none of them: an adapter is a main package that calls [Main].
+// Package harness runs the same workloads against any replicated store. It imports none of the stores. Each store
+// has an adapter, which is a main package that implements [Ensemble] and calls [Main].
 package harness
 
 import (
@@ -8,24 +8,24 @@ import (
 	"time"
 )
 
-// Node says where one replica lives.
+// Node holds the directory and address of one replica.
 type Node struct {
-	Dir  string // empty and already made
+	Dir  string // exists and is empty
 	Addr string // loopback host:port
 }
 
-// Store is what an adapter offers for measuring.
+// Store describes the store that an adapter measures.
 type Store struct {
-	Name string // that of its folder under cmd
-	// Start brings up one replica per node in this process, talking TCP and
-	// calling fsync. It need not wait for a leader.
+	Name string // the name of the adapter's folder under cmd
+	// Start starts one replica per node in this process. The replicas must use TCP and call fsync. Start need not
+	// wait for a leader.
 	Start func(nodes []Node) (Ensemble, error)
-	// Caveats says, by workload, where the store does less than is asked.
+	// Caveats holds a footnote for each workload in which the store does less than the workload asks for.
 	Caveats map[string]string
 }
 
 // Ensemble is a running set of replicas. Put, Get and LinearGet are called
-// concurrently. Nobody modifies a value once it has been passed or returned.
+// concurrently. Neither side may modify a value once it has been passed or returned.
 type Ensemble interface {
 	// Put writes through the leader and returns once the write is durable on a
 	// quorum and applied there. Without a leader it should fail at once, as the
@@ -47,16 +47,16 @@ type Async interface {
 	PutAsync(key string, value []byte) (Pending, error)
 }
 
-// Pending is a submitted Put. Wait is called exactly once.
+// Pending is a submitted Put. The harness calls Wait exactly once.
 type Pending interface{ Wait() error }
 
 // Locker is an Ensemble that comes with a distributed lock.
 type Locker interface {
-	// NewContender opens a session of its own on a node, with [SessionTimeout].
+	// NewContender opens a new session with [SessionTimeout] on a node, for the named lock.
 	NewContender(node int, name string) (Contender, error)
 }
 
-// SessionTimeout is that of a [Contender]. It is etcd's default.
+// SessionTimeout is the session timeout of every [Contender]. It is etcd's default.
 const SessionTimeout = time.Minute
 
 // Contender is one session's handle on a lock. Close ends the session.
@@ -72,10 +72,10 @@ type OffHeap interface {
 	OffHeapBytes() int64
 }
 
-// ErrNoLeader is for adapters to return while an election is on.
+// ErrNoLeader is the error that adapters return during an election.
 var ErrNoLeader = errors.New("no leader")
 
-// Parallel calls f(0) to f(n-1) at once and joins their errors.
+// Parallel calls f(0) to f(n-1) concurrently, and joins their errors.
 func Parallel(n int, f func(i int) error) error {
 	errs := make([]error, n)
 	var wg sync.WaitGroup

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fake is three maps, where each call takes a millisecond and an election 50.
+// A fake is a store made of three maps. Each call takes a millisecond, and an election takes 50.
 type fake struct {
-	lossy    bool // the last replica ignores overwrites of one key, and the lock excludes nobody
+	lossy    bool // the last replica ignores overwrites of one key, and the lock does not exclude
 	mu       sync.Mutex
 	replicas [3]map[string][]byte
 	elected  time.Time
@@ -30,7 +30,8 @@ func (f *fake) Put(key string, value []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, m := range f.replicas {
-		if lost := f.lossy && i == 2 && strings.HasSuffix(key, "007") && m[key] != nil; !lost {
+		lost := f.lossy && i == 2 && strings.HasSuffix(key, "007") && m[key] != nil
+		if !lost {
 			m[key] = bytes.Clone(value)
 		}
 	}
@@ -74,7 +75,8 @@ func (f *fake) Close() error                                       { return nil 
 func runFake(t *testing.T, lossy bool, args string) (figures map[Case]float64, err error) {
 	fs := flag.NewFlagSet("test", flag.ContinueOnError)
 	options := Flags(fs)
-	if err := fs.Parse(strings.Fields("-sizes 10 -callers 8 -readers 4 -contenders 10 -window 16 -keys 100 -ballast 0 -time 1s " + args)); err != nil {
+	const common = "-sizes 10 -callers 8 -readers 4 -contenders 10 -window 16 -keys 100 -ballast 0 -time 1s "
+	if err := fs.Parse(strings.Fields(common + args)); err != nil {
 		return nil, err
 	}
 	options.Dir = t.TempDir()

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// heap reports the growth of live memory per key per replica, from a running
-// ensemble with one key to a full one. Log caches that fill up are included.
+// heap reports how much live memory grows per key and replica, between a running ensemble with one key and the
+// same ensemble with all keys. The figure includes log caches that fill up meanwhile.
 func (b *bench) heap() error {
 	if !b.Wants(Heap) {
 		return nil
@@ -24,14 +24,16 @@ func (b *bench) heap() error {
 			return err
 		}
 		heapAfter, offAfter := settledMemory(e)
-		runtime.KeepAlive(d) // it was in the first reading too
+		runtime.KeepAlive(d) // the first reading included d, so the second must too
 
 		copies := int64(b.HeapKeys * b.Nodes)
 		heap, off := (heapAfter-heapBefore)/copies, (offAfter-offBefore)/copies
-		return b.emit(Case{Workload: Heap, ValueBytes: smallValue}, Result{Figure: float64(heap + off), Unit: BytesPerKey, OffHeapBytesPerKey: off})
+		result := Result{Figure: float64(heap + off), Unit: BytesPerKey, OffHeapBytesPerKey: off}
+		return b.emit(Case{Workload: Heap, ValueBytes: smallValue}, result)
 	})
 }
 
+// settledMemory lets background work finish, and returns the live bytes on and off the Go heap.
 func settledMemory(e Ensemble) (heap, off int64) {
 	time.Sleep(300 * time.Millisecond)
 	runtime.GC()

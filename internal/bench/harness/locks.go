@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// locks gives each number of contenders an ensemble, so that none has another's sessions.
+// locks measures lock hand-offs. Each number of contenders gets a fresh ensemble, so that no sessions are left
+// over from an earlier measurement.
 func (b *bench) locks() error {
 	if !b.Wants(Lock) {
 		return nil
@@ -41,24 +42,24 @@ func (b *bench) reportHandOffs(locker Locker, n int) error {
 		return err
 	}
 	var holders atomic.Int32
-	r, err := b.measure(n, n, func(c int, l *lane) error {
-		return errors.Join(contend(contenders[c], &holders, l), contenders[c].Close())
+	r, err := b.measure(n, n, func(c int, t *tally) error {
+		return errors.Join(contend(contenders[c], &holders, t), contenders[c].Close())
 	})
 	if err != nil {
 		return err
 	}
-	r.Coarse = r.Ops < 100 // hand-offs come one by one, however many wait
+	r.Coarse = r.Ops < 100 // hand-offs are not batched, so the threshold does not depend on n
 	return b.emit(Case{Workload: Lock, InFlight: n}, r)
 }
 
-func contend(c Contender, holders *atomic.Int32, l *lane) error {
-	for l.running() {
+func contend(c Contender, holders *atomic.Int32, t *tally) error {
+	for t.running() {
 		began := time.Now()
 		if err := c.Lock(); err != nil {
 			return err
 		}
 		alone := holders.Add(1) == 1
-		runtime.Gosched() // gives a second holder the time to show
+		runtime.Gosched() // if the lock is broken, this lets a second holder run
 		holders.Add(-1)
 		if !alone {
 			return errors.New("two contenders held the lock at once")
@@ -66,7 +67,7 @@ func contend(c Contender, holders *atomic.Int32, l *lane) error {
 		if err := c.Unlock(); err != nil {
 			return err
 		}
-		l.done(began)
+		t.done(began)
 	}
 	return nil
 }

@@ -9,95 +9,97 @@ import (
 	"time"
 )
 
+// The phases of a measurement.
 const (
 	warming = iota
 	measuring
 	stopped
 )
 
-// lane is one caller's tally.
-type lane struct {
+// A tally counts one caller's operations.
+type tally struct {
 	phase   *atomic.Int32
-	warmed  *atomic.Int64 // operations that all lanes finished while warming
+	warmed  *atomic.Int64 // operations that all callers finished during the warm-up
 	ops     int
 	latency []time.Duration
-	_       [128]byte // keeps lanes on separate cache lines
+	_       [128]byte // keeps tallies on separate cache lines
 }
 
-func (l *lane) running() bool { return l.phase.Load() != stopped }
+func (t *tally) running() bool { return t.phase.Load() != stopped }
 
-// done counts an operation that ends in the measured time. A zero began
-// means that it was not timed.
-func (l *lane) done(began time.Time) {
-	if p := l.phase.Load(); p != measuring {
+// done records a finished operation. It counts only during the measured time. began is zero if the operation was
+// not timed.
+func (t *tally) done(began time.Time) {
+	if p := t.phase.Load(); p != measuring {
 		if p == warming {
-			l.warmed.Add(1)
+			t.warmed.Add(1)
 		}
 		return
 	}
-	l.ops++
+	t.ops++
 	if !began.IsZero() {
-		l.latency = append(l.latency, time.Since(began))
+		t.latency = append(t.latency, time.Since(began))
 	}
 }
 
-type reading struct {
+// A usage is the process's consumption of CPU and its count of allocations at one moment.
+type usage struct {
 	at     time.Time
 	cpu    time.Duration
 	allocs uint64
 }
 
-func read() reading {
+func readUsage() usage {
 	var m runtime.MemStats
 	runtime.ReadMemStats(&m)
-	return reading{time.Now(), CPUTime(), m.Mallocs}
+	return usage{time.Now(), CPUTime(), m.Mallocs}
 }
 
-// measure runs n callers, who keep inFlight operations going between them,
-// through the warm-up and the measured time. CPU and allocations are the whole
-// process's: all replicas and the callers.
-func (b *bench) measure(n, inFlight int, caller func(c int, l *lane) error) (Result, error) {
+// measure runs n callers through the warm-up and the measured time. Together they keep inFlight operations in
+// flight. The CPU time and allocations in the result are those of the whole process: all replicas and the callers.
+func (b *bench) measure(n, inFlight int, caller func(c int, t *tally) error) (Result, error) {
 	var phase atomic.Int32
 	var warmed atomic.Int64
-	lanes := make([]lane, n)
+	tallies := make([]tally, n)
 	finished := make(chan error, 1)
 	go func() {
 		finished <- Parallel(n, func(c int) error {
-			lanes[c].phase, lanes[c].warmed = &phase, &warmed
-			return caller(c, &lanes[c])
+			tallies[c].phase = &phase
+			tallies[c].warmed = &warmed
+			return caller(c, &tallies[c])
 		})
 	}()
 	time.Sleep(b.Warm)
-	// Warm on, within a bound, until the first full window has come back.
+	// Extend the warm-up, by at most b.Time, until the first inFlight operations have finished.
 	for t := time.Now(); warmed.Load() < int64(inFlight) && time.Since(t) < b.Time; {
 		time.Sleep(time.Millisecond)
 	}
-	from := read()
+	from := readUsage()
 	phase.Store(measuring)
 	time.Sleep(b.Time)
 	phase.Store(stopped)
-	to := read()
+	to := readUsage()
 	select {
 	case err := <-finished:
 		if err != nil {
 			return Result{}, err
 		}
-	case <-time.After(2 * b.Patience):
+	case <-time.After(2 * b.Timeout):
 		return Result{}, errors.New("callers are stuck")
 	}
 
-	return summarise(lanes, inFlight, from, to), nil
+	return summarise(tallies, inFlight, from, to), nil
 }
 
-func summarise(lanes []lane, inFlight int, from, to reading) Result {
+func summarise(tallies []tally, inFlight int, from, to usage) Result {
 	r := Result{Unit: OpsPerSecond}
 	var latency []time.Duration
-	for i := range lanes {
-		r.Ops += lanes[i].ops
-		latency = append(latency, lanes[i].latency...)
+	for i := range tallies {
+		r.Ops += tallies[i].ops
+		latency = append(latency, tallies[i].latency...)
 	}
 	r.Figure = math.Round(float64(r.Ops) / to.at.Sub(from.at).Seconds())
-	r.Coarse = r.Ops < 10*inFlight // acknowledgements come in batches, and few fitted
+	r.Coarse = r.Ops < 10*inFlight // acknowledgements come in batches, and too few batches were measured
 	if len(latency) > 0 {
 		slices.Sort(latency)
 		r.P50Micros = Micros(latency[len(latency)/2])

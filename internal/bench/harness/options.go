@@ -30,24 +30,28 @@ const (
 	portRange  = 100
 )
 
-// Options are the settings that every store gets alike.
+// Options are the settings that are the same for every store. [Flags] describes each.
 type Options struct {
 	Workloads               Names
 	Sizes, Callers, Readers Counts
 	Spinners, Contenders    Counts
 	Window, Keys, HeapKeys  int
 	Nodes, Trials           int
-	Time, Warm, Patience    time.Duration
+	Time, Warm, Timeout     time.Duration
 	Dir                     string
 	Port, BallastMiB        int
 }
 
 func workloads() Names { return Names{Write, Pipelined, Linear, Local, Lock, Elect, Heap} }
 
-// Flags defines a flag for each option, and returns where the values go.
+// Flags defines a flag for each option, and returns the Options that receive the values.
 func Flags(fs *flag.FlagSet) *Options {
 	o := &Options{
-		Workloads: workloads(), Sizes: Counts{100, 1024, 16384}, Callers: Counts{1, 64, 1024}, Readers: Counts{1, 64}, Contenders: Counts{1, 10, 1000},
+		Workloads:  workloads(),
+		Sizes:      Counts{100, 1024, 16384},
+		Callers:    Counts{1, 64, 1024},
+		Readers:    Counts{1, 64},
+		Contenders: Counts{1, 10, 1000},
 		// Local readers never block, so more of them than cores would only starve the heartbeats.
 		Spinners: slices.Compact(Counts{1, runtime.GOMAXPROCS(0)}),
 	}
@@ -64,17 +68,17 @@ func Flags(fs *flag.FlagSet) *Options {
 	fs.IntVar(&o.Trials, "trials", 3, "fresh ensembles for elect")
 	fs.DurationVar(&o.Time, "time", 3*time.Second, "measured time per row")
 	fs.DurationVar(&o.Warm, "warm", 300*time.Millisecond, "warm-up per row")
-	fs.DurationVar(&o.Patience, "patience", 30*time.Second, "bound on one write's retries, and on the wait for replicas to catch up")
+	fs.DurationVar(&o.Timeout, "timeout", 30*time.Second, "time limit for retrying a write, and for replicas to catch up")
 	fs.StringVar(&o.Dir, "dir", "", "parent of the data directories, on a real disk (default: the temporary directory)")
 	fs.IntVar(&o.Port, "port", 21200, fmt.Sprintf("first of the %d loopback ports to use", portRange))
-	fs.IntVar(&o.BallastMiB, "ballast", 256, "MiB of untouched heap, so that a small live heap does not mean constant collection")
+	fs.IntVar(&o.BallastMiB, "ballast", 256, "MiB of unused heap, which keeps the collector from running constantly")
 	return o
 }
 
 // Wants reports whether a workload was chosen.
 func (o *Options) Wants(workload string) bool { return slices.Contains(o.Workloads, workload) }
 
-// Check finds the settings that cannot work.
+// Check returns an error if the options are invalid.
 func (o *Options) Check() error {
 	for _, name := range o.Workloads {
 		if !slices.Contains(workloads(), name) {

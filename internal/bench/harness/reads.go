@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A local read can cost less than reading the clock, so only one in this many
-// is timed and compared in full.
+// localSample is the sampling interval of local reads. A local read can cost less than reading the clock, so only
+// one read in this many is timed and compared in full.
 const localSample = 127
 
 func (b *bench) reads() error {
@@ -18,7 +18,8 @@ func (b *bench) reads() error {
 		if err := b.reportReads(Linear, b.Readers, reader{d, 1, e.LinearGet}); err != nil {
 			return err
 		}
-		return b.reportReads(Local, b.Spinners, reader{d, localSample, func(key string) ([]byte, error) { return e.Get(0, key) }})
+		localGet := func(key string) ([]byte, error) { return e.Get(0, key) }
+		return b.reportReads(Local, b.Spinners, reader{d, localSample, localGet})
 	})
 }
 
@@ -27,7 +28,7 @@ func (b *bench) reportReads(workload string, readers []int, r reader) error {
 		return nil
 	}
 	for _, n := range readers {
-		result, err := b.measure(n, n, func(c int, l *lane) error { return r.readFrom(c*b.Keys/n, l) })
+		result, err := b.measure(n, n, func(c int, t *tally) error { return r.readFrom(c*b.Keys/n, t) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", workload, err)
 		}
@@ -40,27 +41,29 @@ func (b *bench) reportReads(workload string, readers []int, r reader) error {
 
 type reader struct {
 	data   *dataset
-	sample int
+	sample int // one read in this many is timed and compared in full
 	get    func(key string) ([]byte, error)
 }
 
-// readFrom goes round the keys, starting at k.
-func (r reader) readFrom(k int, l *lane) error {
+// readFrom reads the keys in a cycle, starting at k, until the measurement ends.
+func (r reader) readFrom(k int, t *tally) error {
 	d := r.data
-	for skip := 0; l.running(); skip-- {
+	for skip := 0; t.running(); skip-- {
 		var began time.Time
 		if skip == 0 {
-			began, skip = time.Now(), r.sample
+			began = time.Now()
+			skip = r.sample
 		}
 		got, err := r.get(d.keys[k])
-		l.done(began)
+		t.done(began)
 		if err != nil {
 			return fmt.Errorf("reading %q: %w", d.keys[k], err)
 		}
 		if len(got) != smallValue || !began.IsZero() && !bytes.Equal(got, d.last[k]) {
 			return fmt.Errorf("read a wrong value for %q", d.keys[k])
 		}
-		if k++; k == len(d.keys) {
+		k++
+		if k == len(d.keys) {
 			k = 0
 		}
 	}

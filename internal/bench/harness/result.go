@@ -11,7 +11,7 @@ type Case struct {
 	Workload   string `json:"workload"`
 	ValueBytes int    `json:"value_bytes,omitzero"`
 	InFlight   int    `json:"in_flight,omitzero"` // callers, contenders, or the window of async
-	Znodes     int    `json:"znodes,omitzero"`    // where the figure depends on the size of the tree
+	Znodes     int    `json:"znodes,omitzero"`    // set if the figure depends on the size of the tree
 }
 
 // Unit says what a figure counts.
@@ -34,8 +34,8 @@ type Result struct {
 	Nodes  int     `json:"nodes"`
 	Procs  int     `json:"procs"`
 
-	Label   string `json:"label,omitzero"`   // for a workload that is not one of this package's
-	Caveat  string `json:"caveat,omitzero"`  // why the figure is not like the other stores'
+	Label   string `json:"label,omitzero"`   // the row's title, for a workload defined outside this package
+	Caveat  string `json:"caveat,omitzero"`  // why the figure is not comparable with the other stores'
 	Coarse  bool   `json:"coarse,omitzero"`  // fewer than ten windows' worth of operations finished
 	Retries int64  `json:"retries,omitzero"` // writes that failed, as in an election
 
@@ -44,7 +44,7 @@ type Result struct {
 	P99Micros      float64 `json:"p99_us,omitzero"`
 	CPUMicrosPerOp float64 `json:"cpu_us_per_op,omitzero"`
 	AllocsPerOp    float64 `json:"allocs_per_op,omitzero"`
-	VerifyMillis   float64 `json:"verify_ms,omitzero"` // long if followers were left behind
+	VerifyMillis   float64 `json:"verify_ms,omitzero"` // large if followers lagged behind the leader
 
 	TrialMillis []float64 `json:"trials_ms,omitzero"`
 	KillMillis  []float64 `json:"kill_call_ms,omitzero"` // the part of each trial spent in KillLeader
@@ -52,16 +52,16 @@ type Result struct {
 	OffHeapBytesPerKey int64 `json:"offheap_bytes_per_key,omitzero"` // included in Figure
 }
 
-// Median needs at least one figure.
+// Median returns the median of the figures, of which there must be at least one.
 func Median(figures []float64) float64 {
 	sorted := slices.Sorted(slices.Values(figures))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// Micros gives d as a result holds it.
+// Micros returns d in microseconds, rounded to three decimals.
 func Micros(d time.Duration) float64 { return round(d.Seconds() * 1e6) }
 
-// Millis gives d as a result holds it.
+// Millis returns d in milliseconds, rounded to three decimals.
 func Millis(d time.Duration) float64 { return round(d.Seconds() * 1e3) }
 
 func round(x float64) float64 { return math.Round(x*1000) / 1000 }

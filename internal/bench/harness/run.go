@@ -44,6 +44,7 @@ func Profiled(file string, f func() error) error {
 	return f()
 }
 
+// A bench runs the chosen workloads against one store.
 type bench struct {
 	*Options
 	store     Store
@@ -58,7 +59,7 @@ func (b *bench) run() error {
 	ballast := make([]byte, b.BallastMiB<<20)
 	defer runtime.KeepAlive(ballast)
 
-	// Heap goes first, so that no closed ensemble is freed during it.
+	// The heap workload runs first. Otherwise the memory of an earlier ensemble could be freed while it measures.
 	for _, part := range []func() error{b.heap, b.writes, b.reads, b.locks, b.elect} {
 		if err := part(); err != nil {
 			return err
@@ -67,7 +68,7 @@ func (b *bench) run() error {
 	return nil
 }
 
-// withEnsemble runs f on a fresh ensemble, telling it when the start began.
+// withEnsemble runs f on a fresh ensemble. began is the time just before the ensemble was started.
 func (b *bench) withEnsemble(f func(e Ensemble, began time.Time) error) (err error) {
 	dir, err := os.MkdirTemp(b.Dir, "bench-")
 	if err != nil {
@@ -76,7 +77,8 @@ func (b *bench) withEnsemble(f func(e Ensemble, began time.Time) error) (err err
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	nodes := make([]Node, b.Nodes)
 	for i := range nodes {
-		nodes[i] = Node{filepath.Join(dir, strconv.Itoa(i)), fmt.Sprintf("127.0.0.1:%d", b.Port+b.portsUsed%portRange)}
+		port := b.Port + b.portsUsed%portRange
+		nodes[i] = Node{Dir: filepath.Join(dir, strconv.Itoa(i)), Addr: fmt.Sprintf("127.0.0.1:%d", port)}
 		b.portsUsed++
 		if err := os.Mkdir(nodes[i].Dir, 0o700); err != nil {
 			return err
@@ -104,8 +106,12 @@ func (b *bench) withKeys(maxSize int, f func(Ensemble, *dataset) error) error {
 	})
 }
 
+// emit fills in the fields that identify a result, and outputs it.
 func (b *bench) emit(c Case, r Result) error {
-	r.Store, r.Case, r.Caveat = b.store.Name, c, b.store.Caveats[c.Workload]
-	r.Nodes, r.Procs = b.Nodes, runtime.GOMAXPROCS(0)
+	r.Store = b.store.Name
+	r.Case = c
+	r.Caveat = b.store.Caveats[c.Workload]
+	r.Nodes = b.Nodes
+	r.Procs = runtime.GOMAXPROCS(0)
 	return b.output(r)
 }

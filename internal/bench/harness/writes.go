@@ -2,8 +2,8 @@ package harness
 
 import "time"
 
-// writes gives each value size an ensemble. The keys exist beforehand, so each
-// measured write is an overwrite.
+// writes runs the write workloads, on a fresh ensemble for each value size. The keys are loaded beforehand, so
+// each measured write is an overwrite.
 func (b *bench) writes() error {
 	if !b.Wants(Write) && !b.Wants(Pipelined) {
 		return nil
@@ -17,6 +17,7 @@ func (b *bench) writes() error {
 	return nil
 }
 
+// A writer runs the write workloads for one value size.
 type writer struct {
 	*bench
 	ensemble Ensemble
@@ -27,52 +28,55 @@ type writer struct {
 func (w writer) run() error {
 	if w.Wants(Write) {
 		for _, n := range w.Callers {
-			err := w.report(Case{Workload: Write, ValueBytes: w.size, InFlight: n}, n, func(c int, l *lane) error { return w.block(c, n, l) })
-			if err != nil {
+			caller := func(c int, t *tally) error { return w.writeBlocking(c, n, t) }
+			if err := w.report(Case{Workload: Write, ValueBytes: w.size, InFlight: n}, n, caller); err != nil {
 				return err
 			}
 		}
 	}
 	if a, ok := w.ensemble.(Async); ok && w.Wants(Pipelined) {
-		return w.report(Case{Workload: Pipelined, ValueBytes: w.size, InFlight: w.Window}, 1, func(_ int, l *lane) error { return w.pipeline(a, l) })
+		caller := func(_ int, t *tally) error { return w.pipeline(a, t) }
+		return w.report(Case{Workload: Pipelined, ValueBytes: w.size, InFlight: w.Window}, 1, caller)
 	}
 	return nil
 }
 
-// report gives a figure only for writes that every replica turns out to hold.
-func (w writer) report(c Case, callers int, caller func(int, *lane) error) error {
+// report measures one case. It outputs the result only after verifying that every replica holds the writes.
+func (w writer) report(c Case, callers int, caller func(int, *tally) error) error {
 	w.data.retries.Store(0)
 	r, err := w.measure(callers, c.InFlight, caller)
 	if err != nil {
 		return err
 	}
 	began := time.Now()
-	if err := w.data.verify(w.ensemble, noneDead); err != nil {
+	if err := w.data.verify(w.ensemble, noDeadNode); err != nil {
 		return err
 	}
-	r.Retries, r.VerifyMillis = w.data.retries.Load(), Millis(time.Since(began))
+	r.Retries = w.data.retries.Load()
+	r.VerifyMillis = Millis(time.Since(began))
 	return w.emit(c, r)
 }
 
-// block is caller c of n. It writes every nth key, one at a time.
-func (w writer) block(c, n int, l *lane) error {
+// writeBlocking is the loop of caller c out of n. It writes every nth key, one at a time.
+func (w writer) writeBlocking(c, n int, t *tally) error {
 	d := w.data
-	for k := c; l.running(); {
+	for k := c; t.running(); {
 		began := time.Now()
 		if err := d.put(w.ensemble, d.keys[k], d.next(k, w.size)); err != nil {
 			return err
 		}
-		l.done(began)
-		if k += n; k >= len(d.keys) {
+		t.done(began)
+		k += n
+		if k >= len(d.keys) {
 			k = c
 		}
 	}
 	return nil
 }
 
-// pipeline submits from one goroutine and collects, in order, on another.
-func (w writer) pipeline(a Async, l *lane) (failed error) {
-	type flight struct {
+// pipeline submits writes on one goroutine, and waits for their results in order on another.
+func (w writer) pipeline(a Async, t *tally) (failed error) {
+	type write struct {
 		key     int
 		began   time.Time
 		pending Pending
@@ -80,17 +84,17 @@ func (w writer) pipeline(a Async, l *lane) (failed error) {
 	}
 	d := w.data
 	slots := make(chan struct{}, w.Window)
-	flights := make(chan flight, w.Window)
+	inFlight := make(chan write, w.Window)
 	go func() {
-		defer close(flights)
-		for k := 0; l.running(); k = (k + 1) % len(d.keys) {
+		defer close(inFlight)
+		for k := 0; t.running(); k = (k + 1) % len(d.keys) {
 			slots <- struct{}{}
 			began := time.Now()
 			p, err := a.PutAsync(d.keys[k], d.next(k, w.size))
-			flights <- flight{k, began, p, err}
+			inFlight <- write{k, began, p, err}
 		}
 	}()
-	for f := range flights {
+	for f := range inFlight {
 		if f.err == nil {
 			f.err = f.pending.Wait()
 		}
@@ -98,7 +102,7 @@ func (w writer) pipeline(a Async, l *lane) (failed error) {
 			d.retries.Add(1)
 			failed = d.put(w.ensemble, d.keys[f.key], d.last[f.key])
 		}
-		l.done(f.began)
+		t.done(f.began)
 		<-slots
 	}
 	return failed

@@ -1,5 +1,5 @@
-// Package mapsm is the cheapest state machine we could give the Raft libraries:
-// a map whose keys and values point into the commands that wrote them.
+// Package mapsm is a minimal state machine for the Raft libraries, made as cheap as possible. It is a map whose
+// keys and values point into the commands that wrote them.
 package mapsm
 
 import (
@@ -12,21 +12,21 @@ import (
 	"unsafe"
 )
 
-// Caveat is for a figure that measures only this package.
+// Caveat is the footnote for a figure that measures only this package.
 const Caveat = "a bare map of the benchmark's own, with no part of the store involved"
 
-// Append adds the command that sets key to value.
+// Append appends to dst the command that sets key to value.
 func Append(dst []byte, key string, value []byte) []byte {
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(len(key)))
 	return append(append(dst, key...), value...)
 }
 
-// Command is Append into a new buffer of the exact size.
+// Command is like Append, but returns a new buffer of the exact size.
 func Command(key string, value []byte) []byte {
 	return Append(make([]byte, 0, 2+len(key)+len(value)), key, value)
 }
 
-// Map is one replica's state. The lock is exported so that a batch takes it once.
+// Map is one replica's state. The lock is exported so that the caller can take it once for a whole batch.
 type Map struct {
 	sync.RWMutex
 	m Snapshot
@@ -35,7 +35,7 @@ type Map struct {
 // New returns an empty Map.
 func New() *Map { return &Map{m: Snapshot{}} }
 
-// Apply needs the lock held. It keeps cmd, which must never change.
+// Apply applies a command. The caller must hold the lock, and must never modify cmd afterwards.
 func (s *Map) Apply(cmd []byte) {
 	n := int(binary.LittleEndian.Uint16(cmd))
 	s.m[unsafe.String(&cmd[2], n)] = cmd[2+n:]
@@ -78,9 +78,11 @@ func (s *Map) Restore(from io.Reader) error {
 	r := bufio.NewReader(from)
 	for {
 		var n uint32
-		if err := binary.Read(r, binary.LittleEndian, &n); errors.Is(err, io.EOF) {
+		err := binary.Read(r, binary.LittleEndian, &n)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		cmd := make([]byte, n)

@@ -13,40 +13,42 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// healthy is what a client with modest needs saw meanwhile.
-type healthy struct {
+// A healthyClient makes light, well-behaved calls during a scenario, and records how they went.
+type healthyClient struct {
 	reads, writes latencies
 	suspended     bool
 }
 
-// start has the client write and read in turn. stop returns what went wrong for it.
-func (h *healthy) start(ctx context.Context, addr string) (stop func() error, err error) {
+// start connects the client, which then writes and reads every 10 ms. stop ends that, and returns an error if a
+// call failed or the client was suspended.
+func (h *healthyClient) start(ctx context.Context, addr string) (stop func() error, err error) {
 	const path = "/healthy"
 	c, err := client.Dial(ctx, addr, client.WithSessionTimeout(4*time.Second))
 	if err != nil {
 		return nil, err
 	}
-	unbroken := c.Context()
+	connected := c.Context()
 	if _, err := c.Create(ctx, path, nil, client.Ephemeral); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	var failure error
 	stopCalls := every(ctx, 10*time.Millisecond, func() {
 		if failure != nil {
-			return // calls that fail at once would flatter the median
+			return // calls that fail at once would lower the median
 		}
 		began := time.Now()
 		_, writeErr := c.Set(ctx, path, []byte(path), tree.AnyVersion)
 		written := time.Now()
 		_, _, readErr := c.Get(ctx, path)
-		h.writes, h.reads = append(h.writes, written.Sub(began).Seconds()*1000), append(h.reads, time.Since(written).Seconds()*1000)
+		h.reads = append(h.reads, time.Since(written).Seconds()*1000)
+		h.writes = append(h.writes, written.Sub(began).Seconds()*1000)
 		failure = cmp.Or(writeErr, readErr)
 	})
 	return func() error {
 		defer c.Close()
 		stopCalls()
-		h.suspended = unbroken.Err() != nil
-		if err := cmp.Or(failure, context.Cause(unbroken)); err != nil {
+		h.suspended = connected.Err() != nil
+		if err := cmp.Or(failure, context.Cause(connected)); err != nil {
 			return fmt.Errorf("the healthy client: %w", err)
 		}
 		return nil

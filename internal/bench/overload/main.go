@@ -1,9 +1,9 @@
-// Command overload puts one kind of strain after another on three zooid servers, and
-// reports their memory and what a healthy client saw. From the root of the repository:
+// Command overload subjects three zooid servers to one kind of overload after another. It reports their memory
+// use, and the latencies that a healthy client saw meanwhile. From the root of the repository:
 //
 //	go run -C internal/bench ./overload
 //
-// ../README.md gives the method, and -h the flags.
+// ../README.md describes the method, and -h lists the flags.
 package main
 
 import (
@@ -45,11 +45,12 @@ func main() {
 	flag.DurationVar(&o.maxTime, "time", 2*time.Minute, "cap on each scenario's time")
 	flag.DurationVar(&o.span, "flood", 10*time.Second, "length of a flood of writes")
 	dir := flag.String("dir", "", rig.DirUsage)
-	slowCfg := flag.String(slowDiskFlag, "", "for the program's own use: be the server of this `zoo.cfg`, on a slow disk")
+	slowCfg := flag.String(slowDiskFlag, "", "internal: run a server with this `zoo.cfg` on a slow disk")
 	flag.Parse()
 
 	var err error
-	switch unknown := slices.IndexFunc(o.only, func(name string) bool { return !slices.Contains(known, name) }); {
+	unknown := slices.IndexFunc(o.only, func(name string) bool { return !slices.Contains(known, name) })
+	switch {
 	case runtime.GOOS != "linux":
 		err = rig.ErrNotLinux
 	case flag.NArg() > 0:
@@ -85,8 +86,12 @@ func (o *options) run(ctx context.Context, zooid ensemble.Command, work string) 
 			failed = append(failed, s.name)
 		}
 	}
-	fmt.Print(rig.Table([]string{"Scenario", "Peak RSS, MB", "Peak disk, MB", "Read, ms", "Write, ms", "Suspended", "Elections", "Outcome"}, rows))
-	fmt.Println("\nRSS: of the clients' server, and the greater of the other two. Read and write: the healthy client's median and worst.")
+	head := []string{
+		"Scenario", "Peak RSS, MB", "Peak disk, MB", "Read, ms", "Write, ms", "Suspended", "Elections", "Outcome",
+	}
+	fmt.Print(rig.Table(head, rows))
+	fmt.Println("\nRSS: of the clients' server, and the greater of the other two. " +
+		"Read and write: the healthy client's median and worst.")
 	if len(failed) > 0 {
 		return errors.New("failed: " + strings.Join(failed, ", "))
 	}

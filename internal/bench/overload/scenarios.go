@@ -15,44 +15,45 @@ import (
 )
 
 const (
-	small, large = 100, 1_000_000 // bytes in a value
-	hold         = 5 * time.Second
+	small, large = 100, 1_000_000  // bytes in a value
+	hold         = 5 * time.Second // how long a static overload is kept up
 )
 
-// A strain returns a few words on how it went for its source.
-type strain func(context.Context, *trial) (outcome string, err error)
+// A loadFunc overloads the trial's target server. It returns a short summary for the table's Outcome column.
+type loadFunc func(context.Context, *trial) (outcome string, err error)
 
 type scenario struct {
 	name       string
-	strain     strain
-	promisedMB float64 // lowers the cap on memory
-	slowDisk   bool
+	load       loadFunc
+	promisedMB float64 // if not zero, a stricter cap on memory than the -memory flag
+	slowDisk   bool    // one follower runs on a slow disk
 }
 
 func scenarios() []scenario {
 	return []scenario{
-		{name: "unread", strain: unread(1), promisedMB: 150},
-		{name: "unread-50", strain: unread(50)},
-		{name: "watcher", strain: deafWatchers(1)},
-		{name: "watcher-50", strain: deafWatchers(50)},
-		{name: "idle-sockets", strain: idle(connect)},
-		{name: "idle-sessions", strain: idle(handshake)},
-		{name: "flood-small", strain: writes(small)},
-		{name: "flood-large", strain: writes(large)},
-		{name: "slow-disk", strain: outrunFollower, slowDisk: true},
-		{name: "expiry", strain: expireTogether},
-		{name: "ephemerals", strain: closeWithEphemerals},
+		{name: "unread", load: unread(1), promisedMB: 150},
+		{name: "unread-50", load: unread(50)},
+		{name: "watcher", load: unreadEvents(1)},
+		{name: "watcher-50", load: unreadEvents(50)},
+		{name: "idle-sockets", load: idle(connect)},
+		{name: "idle-sessions", load: idle(handshake)},
+		{name: "flood-small", load: writes(small)},
+		{name: "flood-large", load: writes(large)},
+		{name: "slow-disk", load: outrunFollower, slowDisk: true},
+		{name: "expiry", load: expireTogether},
+		{name: "ephemerals", load: closeWithEphemerals},
 	}
 }
 
-func unread(clients int) strain {
+// unread makes each of the clients request a gigabyte of replies, and never read them.
+func unread(clients int) loadFunc {
 	return func(ctx context.Context, t *trial) (string, error) {
 		const replies = 1000
 		path := []byte("/large")
 		if err := t.create(path, make([]byte, large)); err != nil {
 			return "", err
 		}
-		err := times(ctx, clients, func(int) error {
+		err := runParallel(ctx, clients, func(int) error {
 			s, err := t.dial()
 			if err != nil {
 				return err
@@ -66,13 +67,14 @@ func unread(clients int) strain {
 	}
 }
 
-func deafWatchers(watchers int) strain {
+// unreadEvents floods a znode with changes, while its watchers never read their events.
+func unreadEvents(watchers int) loadFunc {
 	return func(ctx context.Context, t *trial) (string, error) {
 		path := append([]byte("/"), bytes.Repeat([]byte("w"), 999)...) // so that each event takes 1 kB
 		if err := t.create(path, nil); err != nil {
 			return "", err
 		}
-		if err := times(ctx, watchers, func(int) error {
+		if err := runParallel(ctx, watchers, func(int) error {
 			s, err := t.dial()
 			if err != nil {
 				return err
@@ -86,7 +88,8 @@ func deafWatchers(watchers int) strain {
 			return "", err
 		}
 		figures, err := rig.Metrics(ctx, t.target)
-		return fmt.Sprintf("%s changes/s; %.0f of %d dropped", harness.Grouped(rate), float64(watchers)-figures["zooid_watches"], watchers), err
+		dropped := float64(watchers) - figures["zooid_watches"]
+		return fmt.Sprintf("%s changes/s; %.0f of %d dropped", harness.Grouped(rate), dropped, watchers), err
 	}
 }
 
@@ -103,10 +106,12 @@ func handshake(t *trial) error {
 	return err
 }
 
-func idle(open func(*trial) error) strain {
+// idle calls open to make 10,000 connections, which then stay silent.
+func idle(open func(*trial) error) loadFunc {
 	return func(ctx context.Context, t *trial) (string, error) {
-		// The pause lets the server accept the last of them.
-		if err := errors.Join(times(ctx, 10_000, func(int) error { return open(t) }), rig.Sleep(ctx, time.Second)); err != nil {
+		openErr := runParallel(ctx, 10_000, func(int) error { return open(t) })
+		// The pause lets the server accept the last connections.
+		if err := errors.Join(openErr, rig.Sleep(ctx, time.Second)); err != nil {
 			return "", err
 		}
 		figures, err := rig.Metrics(ctx, t.target)
@@ -114,7 +119,7 @@ func idle(open func(*trial) error) strain {
 	}
 }
 
-func writes(size int) strain {
+func writes(size int) loadFunc {
 	return func(ctx context.Context, t *trial) (string, error) {
 		path := []byte("/flood")
 		if err := t.create(path, nil); err != nil {
@@ -125,6 +130,7 @@ func writes(size int) strain {
 	}
 }
 
+// outrunFollower writes faster than the slow follower can store, and then times how long it takes to catch up.
 func outrunFollower(ctx context.Context, t *trial) (string, error) {
 	outcome, err := writes(large/10)(ctx, t)
 	if err != nil {
@@ -139,11 +145,11 @@ func outrunFollower(ctx context.Context, t *trial) (string, error) {
 	return fmt.Sprintf("%s; caught up in %.1f s", outcome, time.Since(began).Seconds()), nil
 }
 
-// expireTogether gives each session the timeout that ends at one moment.
+// expireTogether opens many sessions, with timeouts chosen so that they all expire at the same moment.
 func expireTogether(ctx context.Context, t *trial) (string, error) {
 	const sessions, leastTimeout = 50_000, 4 * time.Second
 	moment := time.Now().Add(longTimeout)
-	if err := times(ctx, sessions, func(i int) error {
+	if err := runParallel(ctx, sessions, func(i int) error {
 		timeout := time.Until(moment)
 		if timeout < leastTimeout {
 			return fmt.Errorf("only %d sessions were opened in time", i)
@@ -157,7 +163,7 @@ func expireTogether(ctx context.Context, t *trial) (string, error) {
 	}); err != nil {
 		return "", err
 	}
-	err := rig.Await(ctx, "zooid_sessions", 1, t.Servers...) // the healthy one stays
+	err := rig.Await(ctx, "zooid_sessions", 1, t.Servers...) // the healthy client's session remains
 	return fmt.Sprintf("all gone %.1f s after their timeout", time.Since(moment).Seconds()), err
 }
 
@@ -172,7 +178,8 @@ func closeWithEphemerals(ctx context.Context, t *trial) (string, error) {
 		return "", err
 	}
 	for i := 1; i <= ephemerals; i++ {
-		if s.Send(raw.CreateEphemeral, fmt.Appendf(nil, "/ephemeral-%d", i), nil); i%batch == 0 {
+		s.Send(raw.CreateEphemeral, fmt.Appendf(nil, "/ephemeral-%d", i), nil)
+		if i%batch == 0 {
 			if err := s.Drain(raw.Ignore); err != nil {
 				return "", err
 			}

@@ -17,7 +17,8 @@ const (
 	slowSync     = 500 * time.Millisecond
 )
 
-// restartOnSlowDisk puts this program in a server's place, since zooid has no such setting.
+// restartOnSlowDisk replaces a server with this program running serveOnSlowDisk, because the zooid command has no
+// setting that slows its disk.
 func restartOnSlowDisk(ctx context.Context, s *ensemble.Server) error {
 	self, err := os.Executable()
 	if err != nil {

@@ -19,11 +19,11 @@ type trial struct {
 	*options
 	scenario
 	*ensemble.Ensemble
-	target *ensemble.Server // serves the strain and the healthy client
+	target *ensemble.Server // serves both the overload and the healthy client
 	slow   *ensemble.Server // the follower with the slow disk, if any
-	crowd
+	connSet
 
-	healthy            healthy
+	healthyClient      healthyClient
 	targetMB, othersMB float64
 	diskMB             float64
 	elections          int
@@ -37,45 +37,50 @@ func (t *trial) run(ctx context.Context, zooid ensemble.Command, work string) (e
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	// The end of ctx kills the servers, which ends every wait on a socket.
-	ctx, cancel := context.WithTimeoutCause(ctx, t.maxTime, fmt.Errorf("it passed the cap of %v", t.maxTime))
+	// Cancelling ctx kills the servers, which unblocks every call that is waiting on a socket.
+	timedOut := fmt.Errorf("the scenario exceeded its time limit of %v", t.maxTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.maxTime, timedOut)
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	if t.Ensemble, err = ensemble.Start(ctx, ensemble.Config{Command: zooid, Size: 3, Dir: dir, HTTP: true, Settings: t.settings}); err != nil {
+	cfg := ensemble.Config{Command: zooid, Size: 3, Dir: dir, HTTP: true, Settings: t.settings}
+	if t.Ensemble, err = ensemble.Start(ctx, cfg); err != nil {
 		return err
 	}
 	defer t.Stop()
-	defer t.hangUp()
-	if err = t.cast(ctx); err == nil {
+	defer t.closeAll()
+	err = t.assignRoles(ctx)
+	if err == nil {
 		stop := every(ctx, 50*time.Millisecond, func() {
-			if err := t.weigh(); err != nil {
+			if err := t.checkUsage(); err != nil {
 				abort(err)
 			}
 		})
 		err = t.measure(ctx)
 		stop()
 	}
-	if err = cmp.Or(context.Cause(ctx), err, t.weigh()); err != nil {
+	if err = cmp.Or(context.Cause(ctx), err, t.checkUsage()); err != nil {
 		return fmt.Errorf("%w\n%s", err, t.Logs())
 	}
 	return nil
 }
 
-// cast chooses the servers for their parts.
-func (t *trial) cast(ctx context.Context) error {
+// assignRoles chooses the target server and, if the scenario needs one, restarts a follower on a slow disk.
+func (t *trial) assignRoles(ctx context.Context) error {
 	leader, followers, err := t.Roles(ctx)
 	if err != nil {
 		return err
 	}
-	if t.target = leader; t.onFollower {
+	t.target = leader
+	if t.onFollower {
 		t.target = followers[0]
 	}
 	if t.slowDisk {
 		t.slow = followers[1]
-		if err = restartOnSlowDisk(ctx, t.slow); err == nil {
-			_, _, err = t.Roles(ctx)
+		if err := restartOnSlowDisk(ctx, t.slow); err != nil {
+			return err
 		}
+		_, _, err = t.Roles(ctx)
 	}
 	return err
 }
@@ -85,24 +90,25 @@ func (t *trial) measure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stop, err := t.healthy.start(ctx, t.target.Addr)
+	stop, err := t.healthyClient.start(ctx, t.target.Addr)
 	if err != nil {
 		return err
 	}
-	t.outcome, err = t.strain(ctx, t)
+	t.outcome, err = t.load(ctx, t)
 	err = errors.Join(err, rig.Sleep(ctx, time.Second), stop()) // a suspension may come late
 	after, metricsErr := rig.Metrics(ctx, t.target)
 	if metricsErr != nil {
 		return errors.Join(err, metricsErr)
 	}
-	if t.elections = int(after["zooid_epoch"] - before["zooid_epoch"]); t.elections > 0 {
+	t.elections = int(after["zooid_epoch"] - before["zooid_epoch"])
+	if t.elections > 0 {
 		err = errors.Join(err, errors.New("the leader was lost"))
 	}
 	return err
 }
 
-// weigh notes the servers' peak memory and disk use, and holds them to the caps.
-func (t *trial) weigh() error {
+// checkUsage records the servers' peak memory and disk use, and returns an error if either exceeds its cap.
+func (t *trial) checkUsage() error {
 	limit := min(t.maxMB, cmp.Or(t.promisedMB, t.maxMB))
 	for _, s := range t.Servers {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process().Pid))
@@ -116,10 +122,11 @@ func (t *trial) weigh() error {
 			t.othersMB = max(t.othersMB, peak)
 		}
 		if peak > limit {
-			return fmt.Errorf("the server at %s passed the cap of %.0f MB of memory", s.Addr, limit)
+			return fmt.Errorf("the server at %s exceeded the cap of %.0f MB of memory", s.Addr, limit)
 		}
-		if t.diskMB = max(t.diskMB, rig.DiskUse(s)/rig.MB); t.diskMB > t.maxDiskMB {
-			return fmt.Errorf("the server at %s passed the cap of %.0f MB of disk", s.Addr, t.maxDiskMB)
+		t.diskMB = max(t.diskMB, rig.DiskUse(s)/rig.MB)
+		if t.diskMB > t.maxDiskMB {
+			return fmt.Errorf("the server at %s exceeded the cap of %.0f MB of disk", s.Addr, t.maxDiskMB)
 		}
 	}
 	return nil
@@ -128,12 +135,12 @@ func (t *trial) weigh() error {
 func (t *trial) row() []string {
 	return []string{
 		fmt.Sprintf("`%s`", t.name), fmt.Sprintf("%.0f, %.0f", t.targetMB, t.othersMB), fmt.Sprintf("%.0f", t.diskMB),
-		t.healthy.reads.String(), t.healthy.writes.String(), strconv.FormatBool(t.healthy.suspended),
+		t.healthyClient.reads.String(), t.healthyClient.writes.String(), strconv.FormatBool(t.healthyClient.suspended),
 		strconv.Itoa(t.elections), t.outcome,
 	}
 }
 
-// every calls f at intervals until ctx ends or stop is called, which waits for f.
+// every calls f at intervals until ctx ends or stop is called. stop waits for a running call of f to return.
 func every(ctx context.Context, interval time.Duration, f func()) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup

@@ -1,6 +1,6 @@
-// Package raw is a client that writes ZooKeeper's frames itself, so as to take little
-// of the CPU that the servers need. It does nothing unasked: it neither pings nor
-// reads nor reconnects.
+// Package raw is a minimal ZooKeeper client for load generation. It encodes frames directly, so that it leaves
+// most of the CPU to the servers. It does nothing in the background: it does not ping, read replies or reconnect
+// by itself.
 package raw
 
 import (
@@ -24,7 +24,7 @@ const (
 	SetData  Op = 5
 	Sync     Op = 9
 	AddWatch Op = 106
-	// CreateEphemeral goes out as a Create.
+	// CreateEphemeral is sent as a Create with the ephemeral flag.
 	CreateEphemeral Op = -Create
 
 	closeSession Op = -11
@@ -39,12 +39,12 @@ const (
 type Session struct {
 	Conn        net.Conn
 	In          *bufio.Reader
-	Sent, Acked int32
+	Sent, Acked int32 // the numbers of requests queued and of replies read, which are also the latest xids
 
-	out, frame []byte
+	out, frame []byte // the queued requests, and the last frame read
 }
 
-// Dial opens a session that asks for the timeout. The deadline stays on the connection.
+// Dial opens a session with the given session timeout. The deadline remains set on the connection.
 func Dial(addr string, timeout time.Duration, deadline time.Time) (*Session, error) {
 	const length, passwordSize = 45, 16
 	conn, err := net.Dial("tcp", addr)
@@ -52,7 +52,8 @@ func Dial(addr string, timeout time.Duration, deadline time.Time) (*Session, err
 		return nil, err
 	}
 	s := &Session{Conn: conn, In: bufio.NewReaderSize(conn, 64<<10)}
-	s.ints(length, 0, 0, 0, int32(timeout.Milliseconds()), 0, 0) // the zeros are the version, the last zxid and the session id
+	// The zeros are the protocol version, the last zxid and the session id. The last two take two ints each.
+	s.ints(length, 0, 0, 0, int32(timeout.Milliseconds()), 0, 0)
 	s.blob(make([]byte, passwordSize))
 	s.out = append(s.out, 0) // not read-only
 	if err := errors.Join(conn.SetDeadline(deadline), s.Flush(), s.ReadFrame()); err != nil {
@@ -121,7 +122,7 @@ func (s *Session) ReadFrame() error {
 	}
 	n := int(binary.BigEndian.Uint32(head))
 	if n < replyHeader || n > 4<<20 {
-		return fmt.Errorf("a frame of %d bytes", n)
+		return fmt.Errorf("invalid frame length %d", n)
 	}
 	if 4+n > s.In.Size() {
 		s.In = bufio.NewReaderSize(s.In, 2*n)
@@ -135,24 +136,26 @@ func (s *Session) ReadFrame() error {
 	return err
 }
 
-// Reply returns the body of the next reply, passing over watch events.
+// Reply returns the body of the next reply, skipping watch events.
 func (s *Session) Reply() ([]byte, error) {
 	for {
 		if err := s.ReadFrame(); err != nil {
 			return nil, err
 		}
-		xid, code := int32(binary.BigEndian.Uint32(s.frame)), int32(binary.BigEndian.Uint32(s.frame[replyHeader-4:]))
+		xid := int32(binary.BigEndian.Uint32(s.frame))
+		code := int32(binary.BigEndian.Uint32(s.frame[replyHeader-4:]))
 		if xid == xidEvent {
 			continue
 		}
-		if s.Acked++; xid != s.Acked || code != 0 {
+		s.Acked++
+		if xid != s.Acked || code != 0 {
 			return nil, fmt.Errorf("request %d got xid %d, error %d", s.Acked, xid, code)
 		}
 		return s.frame[replyHeader:], nil
 	}
 }
 
-// Drain sends what is queued, and passes the body of each reply to each.
+// Drain sends the queued requests, waits for all outstanding replies, and calls each with the body of every reply.
 func (s *Session) Drain(each func(reply []byte)) error {
 	if err := s.Flush(); err != nil {
 		return err
@@ -167,7 +170,7 @@ func (s *Session) Drain(each func(reply []byte)) error {
 	return nil
 }
 
-// Ignore is for a [Session.Drain] that needs no reply's body.
+// Ignore is a callback for [Session.Drain] that discards the replies.
 func Ignore([]byte) {}
 
 // Call makes one request without data, and waits for all replies.
@@ -179,5 +182,5 @@ func (s *Session) Call(op Op, path []byte) error {
 // Close ends the session and its connection.
 func (s *Session) Close() {
 	defer s.Conn.Close()
-	_ = s.Call(closeSession, nil) // a session that this fails to close expires
+	_ = s.Call(closeSession, nil) // if this fails, the session expires instead
 }

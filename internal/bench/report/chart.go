@@ -14,10 +14,11 @@ const (
 	top, rowHeight             = 56, 22
 )
 
-// The chart brings its own background, as an image cannot know the colour of its page.
+// The chart's colours. It draws its own background, because an image cannot know the colour of the page around it.
 const paper, ink, grid, blue, orange = "#f6f8fa", "#1f2328", "#d0d7de", "#54aeff", "#f0883e"
 
-// Chart draws, as SVG, a bar for the subject's lead over its best rival in each row.
+// Chart draws an SVG bar chart. Each bar is the subject's lead over the best of the peers that the row's target
+// names.
 func Chart(results []harness.Result) []byte {
 	all := sections(results)
 	low, high := decades(all)
@@ -29,20 +30,22 @@ func Chart(results []harness.Result) []byte {
 		front.text(12, y+rowHeight/2, `font-weight="bold"`, s.title)
 		y += rowHeight
 		for _, r := range s.rows {
-			rivals := r.rivals()
-			if len(rivals) == 0 {
+			peers := r.targetPeers()
+			if len(peers) == 0 {
 				continue
 			}
-			lead, colour, middle := r.lead(rivals[0]), blue, y+rowHeight/2
+			lead := r.lead(peers[0])
+			middle := y + rowHeight/2
+			colour := blue
 			if r.verdict() == missed {
 				colour = orange
 			}
 			front.text(plotLeft-10, middle, `text-anchor="end"`, r.label())
 			front.rect(min(x(1), x(lead)), middle-6, math.Abs(x(lead)-x(1)), 12, colour)
 			if t, found := r.target(); found {
-				front.rect(x(r.needed(t, rivals[0]))-1.5, middle-9, 3, 18, ink)
+				front.rect(x(r.needed(t, peers[0]))-1.5, middle-9, 3, 18, ink)
 			}
-			front.text(plotRight+12, middle, "", r.leadInWords(rivals[0]))
+			front.text(plotRight+12, middle, "", r.leadInWords(peers[0]))
 			y += rowHeight
 		}
 	}
@@ -59,18 +62,20 @@ func Chart(results []harness.Result) []byte {
 		`font-family="sans-serif" font-size="12" fill="%s">`+"\n%s%s</svg>\n", width, y+32, ink, back, front)
 }
 
-// decades returns the powers of ten between which 1, 10 and every lead and target lie.
+// decades returns the range of the logarithmic axis, as exponents of ten. The range includes 1, 10, and every lead
+// and target.
 func decades(all []section) (low, high float64) {
 	least, most := 1.0, 10.0
 	for _, s := range all {
 		for _, r := range s.rows {
-			rivals := r.rivals()
-			if len(rivals) == 0 {
+			peers := r.targetPeers()
+			if len(peers) == 0 {
 				continue
 			}
-			lead, needed := r.lead(rivals[0]), 1.0
+			lead := r.lead(peers[0])
+			needed := 1.0
 			if t, found := r.target(); found {
-				needed = r.needed(t, rivals[0])
+				needed = r.needed(t, peers[0])
 			}
 			least, most = min(least, lead, needed), max(most, lead, needed)
 		}
@@ -78,6 +83,7 @@ func decades(all []section) (low, high float64) {
 	return math.Floor(math.Log10(least)), math.Ceil(math.Log10(most))
 }
 
+// A canvas accumulates SVG elements.
 type canvas []byte
 
 func (c *canvas) rect(x, y, w, h float64, colour string) {

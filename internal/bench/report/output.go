@@ -16,7 +16,7 @@ const (
 	Subject = "zooid"
 	// ZooKeeper is the peer that runs only as a server.
 	ZooKeeper = "zookeeper"
-	// Wire starts the name of each workload that runs against server processes.
+	// Wire is the prefix of the name of each workload that runs against server processes.
 	Wire = "wire/"
 )
 
@@ -64,7 +64,7 @@ func save(file string, results []harness.Result) error {
 	return os.WriteFile(file, append(text, '\n'), 0o644)
 }
 
-// Load reads saved results. A case that is in several files has the runs of them all.
+// Load reads saved results. If a case is in several files, the runs from all of them are kept.
 func Load(files ...string) (all []harness.Result, err error) {
 	for _, file := range files {
 		text, err := os.ReadFile(file)

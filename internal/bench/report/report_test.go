@@ -17,7 +17,8 @@ type figures map[string]float64
 func run(c harness.Case, unit harness.Unit, byStore figures) (results []harness.Result) {
 	for _, store := range []string{"etcd", "hcraft", "dragonboat", ZooKeeper, Subject} {
 		if figure, ran := byStore[store]; ran {
-			results = append(results, harness.Result{Store: store, Case: c, Unit: unit, Figure: figure, Nodes: targetNodes})
+			r := harness.Result{Store: store, Case: c, Unit: unit, Figure: figure, Nodes: targetNodes}
+			results = append(results, r)
 		}
 	}
 	return results
@@ -32,7 +33,8 @@ var (
 
 func sample() (results []harness.Result) {
 	for _, ours := range []float64{9000, 10, 5000} {
-		results = append(results, run(writes, harness.OpsPerSecond, figures{"etcd": 1000, "hcraft": 2000, Subject: ours})...)
+		byStore := figures{"etcd": 1000, "hcraft": 2000, Subject: ours}
+		results = append(results, run(writes, harness.OpsPerSecond, byStore)...)
 	}
 	results[1].Coarse = true
 	local := run(localReads, harness.OpsPerSecond, figures{"etcd": 100, "hcraft": 2000, Subject: 1000})
@@ -44,7 +46,8 @@ func sample() (results []harness.Result) {
 
 func TestTableGivesMediansLeadsAndTargets(t *testing.T) {
 	table := strings.Join(strings.Fields(Table(sample())), " ")
-	assert.Contains(t, table, "| Blocking writes, 100 B, 64 at a time | ops/s | 1,000 | 2,000 [1] | 5,000 | 2.50x hashicorp/raft | 2x | so far |")
+	assert.Contains(t, table,
+		"| Blocking writes, 100 B, 64 at a time | ops/s | 1,000 | 2,000 [1] | 5,000 | 2.50x hashicorp/raft | 2x | so far |")
 	assert.Contains(t, table, "| 100 | 2,000 [2] | 1,000 | 0.50x hashicorp/raft, 10.00x etcd | 25x etcd | NO |")
 	assert.Contains(t, table, "| Killed & gone | ms | 200 | 80 | 2.50x ZooKeeper | 3x or 100 ms | yes |")
 	assert.Contains(t, table, "2. a bare map")

@@ -9,20 +9,20 @@ import (
 	"github.com/zooid/zooid/internal/bench/harness"
 )
 
-// A section is the rows that have the same stores.
+// A section is one table. It holds the rows that compare the same stores.
 type section struct {
 	title  string
 	stores []string
 	rows   []row
 }
 
-// row is one case, with each store's runs of it.
+// A row holds every store's results for one case.
 type row struct {
 	harness.Case
-	unit  harness.Unit
-	about string
-	nodes int
-	runs  map[string][]harness.Result
+	unit        harness.Unit
+	customLabel string
+	nodes       int
+	runs        map[string][]harness.Result
 }
 
 // sections groups results by case. Rows and stores are in order of first appearance.
@@ -39,7 +39,8 @@ func sections(results []harness.Result) []section {
 		}
 		i := slices.IndexFunc(s.rows, func(known row) bool { return known.Case == r.Case })
 		if i < 0 {
-			i, s.rows = len(s.rows), append(s.rows, r)
+			i = len(s.rows)
+			s.rows = append(s.rows, r)
 		}
 		s.rows[i].runs[result.Store] = append(s.rows[i].runs[result.Store], result)
 	}
@@ -49,8 +50,8 @@ func sections(results []harness.Result) []section {
 func (r row) overWire() bool { return strings.HasPrefix(r.Workload, Wire) }
 
 func (r row) label() string {
-	if r.about != "" {
-		return r.about
+	if r.customLabel != "" {
+		return r.customLabel
 	}
 	label := map[string]string{
 		harness.Write:     "Blocking writes",
@@ -96,7 +97,8 @@ func (r row) peers() []string {
 	return peers
 }
 
-// lead is above 1 if the subject does better than the peer, whatever the unit.
+// lead returns how many times better the subject's figure is than the peer's. It is above 1 if the subject is
+// better, whatever the unit.
 func (r row) lead(peer string) float64 {
 	if r.unit == harness.OpsPerSecond {
 		return r.figure(Subject) / r.figure(peer)

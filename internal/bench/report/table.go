@@ -51,7 +51,7 @@ func (r row) cell(store string, notes *footnotes) string {
 		cell += notes.mark(runs[0].Caveat)
 	}
 	if slices.ContainsFunc(runs, func(run harness.Result) bool { return run.Coarse }) {
-		cell += notes.mark("too few operations for a steady figure: use a longer -time")
+		cell += notes.mark("too few operations for a stable figure: use a longer -time")
 	}
 	if slices.ContainsFunc(runs, func(run harness.Result) bool { return run.Retries > 0 }) {
 		cell += notes.mark("some writes failed and were repeated, as in an election")
@@ -59,8 +59,8 @@ func (r row) cell(store string, notes *footnotes) string {
 	return cell
 }
 
-// comparison gives the lead over the best peer. If that one did less than was
-// asked, the leads over the next best follow, down to one that did all of it.
+// comparison formats the lead over the best peer. If that peer's figure has a caveat, the leads over the next best
+// peers follow, down to the first one without a caveat.
 func (r row) comparison() string {
 	peers := r.peers()
 	if len(peers) == 0 {
@@ -86,6 +86,7 @@ func fullName(store string) string {
 
 type footnotes []string
 
+// mark adds a note, unless it is there already, and returns the reference to put in a cell.
 func (f *footnotes) mark(note string) string {
 	if !slices.Contains(*f, note) {
 		*f = append(*f, note)

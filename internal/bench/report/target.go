@@ -12,7 +12,8 @@ import (
 // targetNodes is the size of ensemble that the targets are for.
 const targetNodes = 3
 
-// A target is met by the lead over each of the peers, or by a figure within the limit.
+// A target is the goal for one case. It is met if the subject has the given lead over each of the peers, or if the
+// subject's own figure is within the limit.
 type target struct {
 	harness.Case
 	peers []string
@@ -81,13 +82,14 @@ func (r row) target() (target, bool) {
 	return target{}, false
 }
 
-// rivals returns the peers that ran and that the target, if any, names. The best is first.
-func (r row) rivals() []string {
+// targetPeers returns the peers that ran and that the row's target names, the best first. For a row without a
+// target it returns all the peers that ran.
+func (r row) targetPeers() []string {
 	t, found := r.target()
 	return slices.DeleteFunc(r.peers(), func(peer string) bool { return found && !slices.Contains(t.peers, peer) })
 }
 
-// needed is the least lead over a peer that meets the target.
+// needed returns the smallest lead over a peer that meets the target.
 func (r row) needed(t target, peer string) float64 {
 	lead := math.Inf(1)
 	if t.lead > 0 {
@@ -99,7 +101,7 @@ func (r row) needed(t target, peer string) float64 {
 	return lead
 }
 
-// goal puts the target in words. It names the rival where that is not the best peer.
+// goal formats the target. It names the peer that the target applies to, if that is not the best peer in the row.
 func (r row) goal() string {
 	t, found := r.target()
 	if !found {
@@ -108,8 +110,8 @@ func (r row) goal() string {
 	var ways []string
 	if t.lead > 0 {
 		ways = append(ways, fmt.Sprintf("%gx", t.lead))
-		if rivals := r.rivals(); len(rivals) > 0 && rivals[0] != r.peers()[0] {
-			ways[0] += " " + fullName(rivals[0])
+		if peers := r.targetPeers(); len(peers) > 0 && peers[0] != r.peers()[0] {
+			ways[0] += " " + fullName(peers[0])
 		}
 	}
 	if t.limit > 0 {
@@ -118,6 +120,7 @@ func (r row) goal() string {
 	return strings.Join(ways, " or ")
 }
 
+// A verdict is the text of the column "Met".
 type verdict string
 
 const (
@@ -129,7 +132,7 @@ const (
 
 func (r row) verdict() verdict {
 	t, found := r.target()
-	figure, rivals := r.figure(Subject), r.rivals()
+	figure, peers := r.figure(Subject), r.targetPeers()
 	switch {
 	case !found || figure <= 0:
 		return unjudged
@@ -137,11 +140,11 @@ func (r row) verdict() verdict {
 		return met
 	case t.lead == 0:
 		return missed
-	case len(rivals) == 0:
+	case len(peers) == 0:
 		return unjudged
-	case r.lead(rivals[0]) < t.lead:
+	case r.lead(peers[0]) < t.lead:
 		return missed
-	case len(rivals) < len(t.peers):
+	case len(peers) < len(t.peers):
 		return metSoFar
 	}
 	return met

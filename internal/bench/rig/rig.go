@@ -1,5 +1,5 @@
-// Package rig holds what the programs that measure server processes share: a freshly
-// built zooid, and the figures of a running one.
+// Package rig has helpers for the programs that measure server processes. It builds zooid, reads the metrics of a
+// running server, and formats tables.
 package rig
 
 import (
@@ -12,14 +12,14 @@ import (
 	"github.com/zooid/zooid/internal/compat/ensemble"
 )
 
-// Root is the repository's directory, from internal/bench.
+// Root is the repository's directory, relative to internal/bench.
 const Root = "../.."
 
-// DirUsage describes the flag that gives [Run] its parent.
+// DirUsage is the usage text of the flag whose value is passed to [Run] as parent.
 const DirUsage = "parent of the data directories, on a real disk (default: the temporary directory)"
 
 // Run builds zooid in a new directory under parent, calls f, and removes the directory.
-// An interrupt ends f's context.
+// An interrupt cancels f's context.
 func Run(parent string, f func(ctx context.Context, zooid ensemble.Command, work string) error) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

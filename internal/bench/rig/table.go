@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 )
 
-// Table renders Markdown.
+// Table renders a Markdown table with aligned columns.
 func Table(head []string, rows [][]string) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)

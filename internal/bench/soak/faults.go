@@ -12,18 +12,19 @@ import (
 	"github.com/zooid/zooid/internal/compat/ensemble"
 )
 
-// faults counts what was done to the servers.
+// faults counts the kills of leaders and of followers, and the pauses.
 type faults struct{ leaders, followers, pauses int }
 
 func (f faults) String() string {
-	return fmt.Sprintf("Faults: %d kills of a leader, %d of a follower, %d pauses of the survivor as leader.", f.leaders, f.followers, f.pauses)
+	return fmt.Sprintf("Faults: %d kills of a leader, %d of a follower, %d pauses of the survivor as leader.",
+		f.leaders, f.followers, f.pauses)
 }
 
-// deal gives each period the same faults, so that periods can be compared. Restarted
-// servers live as long as lifetime does.
-func (f *faults) deal(ctx, lifetime context.Context, s *soak) error {
+// inject applies the same schedule of faults in every period, so that the periods can be compared. A restarted
+// server runs until the lifetime context ends.
+func (f *faults) inject(ctx, lifetime context.Context, s *soak) error {
 	schedule := []struct {
-		from, to float64 // parts of a period
+		from, to float64 // when the server is down, as fractions of a period
 		leader   bool
 	}{
 		{0.05, 0.06, false},
@@ -44,7 +45,9 @@ func (f *faults) deal(ctx, lifetime context.Context, s *soak) error {
 			switch {
 			case !fault.leader:
 				f.followers++
-				followers = slices.DeleteFunc(followers, func(other *ensemble.Server) bool { return other == s.survivor })
+				followers = slices.DeleteFunc(followers, func(other *ensemble.Server) bool {
+					return other == s.survivor
+				})
 				victim = followers[rand.IntN(len(followers))]
 			case victim != s.survivor:
 				f.leaders++

@@ -12,23 +12,23 @@ import (
 	"github.com/zooid/zooid/internal/bench/rig"
 )
 
-const diskMetric = "disk_bytes" // not the server's own: see rig.DiskUse
+const diskMetric = "disk_bytes" // measured by rig.DiskUse, and not reported by the server
 
-// A gauge is something that must not grow.
+// A gauge is a metric that must not grow over the run.
 type gauge struct {
 	name, metric string
-	unit         float64
-	slack        float64 // in units: what it may gain beyond a tenth
+	unit         float64 // the divisor that converts the metric for display
+	slack        float64 // the growth allowed on top of 10%, in display units
 }
 
 func gauges() []gauge {
 	return []gauge{
 		{"RSS, MB", "process_resident_memory_bytes", rig.MB, 10},
-		// The collector's goal is twice what it last found alive.
+		// The collector's heap goal is twice the live heap after its last cycle.
 		{"Live heap, MB", "go_memstats_next_gc_bytes", 2 * rig.MB, 2},
 		{"Goroutines", "go_goroutines", 1, 10},
 		{"Descriptors", "process_open_fds", 1, 5},
-		{"Disk, MB", diskMetric, rig.MB, 68}, // it moves by whole segments
+		{"Disk, MB", diskMetric, rig.MB, 68}, // disk use changes by whole log segments
 		{"Znodes", "zooid_znodes", 1, 20},
 		{"Sessions", "zooid_sessions", 1, 10},
 		{"Watches", "zooid_watches", 1, 20},
@@ -38,11 +38,12 @@ func gauges() []gauge {
 // A history holds the samples by period and server.
 type history [periods][3][]rig.Figures
 
+// record samples every server once a second, until the run ends.
 func (h *history) record(ctx context.Context, s *soak) error {
 	for period := range periods {
-		for s.present() == period {
+		for s.currentPeriod() == period {
 			for i, server := range s.Servers {
-				if sample, err := rig.Metrics(ctx, server); err == nil { // else it is down
+				if sample, err := rig.Metrics(ctx, server); err == nil { // an error means that the server is down
 					sample[diskMetric] = rig.DiskUse(server)
 					h[period][i] = append(h[period][i], sample)
 				}
@@ -56,7 +57,7 @@ func (h *history) record(ctx context.Context, s *soak) error {
 	return nil
 }
 
-// median covers the periods in [from, to). It is zero without samples.
+// median returns a gauge's median over the periods in [from, to), or zero if there are no samples.
 func (h *history) median(g gauge, server, from, to int) float64 {
 	var figures []float64
 	for _, period := range h[from:to] {
@@ -70,7 +71,8 @@ func (h *history) median(g gauge, server, from, to int) float64 {
 	return harness.Median(figures)
 }
 
-// growth compares the three periods that follow the first with the last three.
+// growth returns an error for each gauge that has grown or was not measured. It skips the first period as warm-up,
+// and compares the next three with the last three.
 func (h *history) growth() (err error) {
 	for _, g := range gauges() {
 		for server := range h[0] {

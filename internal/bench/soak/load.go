@@ -17,12 +17,12 @@ import (
 
 const (
 	sessionTimeout = 30 * time.Second
-	scratch        = "/scratch" // the parent of all that comes and goes
-	followed       = "/small"   // has a recursive watch all along
+	scratchDir     = "/scratch" // the parent of all short-lived znodes
+	watchedDir     = "/small"   // has a recursive watch for the whole run
 )
 
-// A step is one round of a job. path is one that was never used before, so that
-// whatever a server keeps by path piles up.
+// A step is one iteration of a job. path has never been used before, so if a server leaks anything per path, the
+// leak accumulates.
 type step func(ctx context.Context, c *client.Client, path string) error
 
 // A job repeats a step at a fixed rate.
@@ -32,28 +32,29 @@ type job struct {
 	step      step
 }
 
-// A load runs every job twice: on one session that stays with the survivor, and on
-// sessions that roam over all servers and are replaced now and then.
+// A load runs two copies of every job. The pinned copy uses one session on the survivor for the whole run. The
+// roaming copy uses sessions that may connect to any server, and that are replaced regularly.
 type load struct {
 	*soak
-	resident, roaming []job
-	ledgers           []*ledger
-	paths             atomic.Int64
-	done              map[string]*atomic.Int64 // steps by job
+	pinned, roaming []job
+	keySets         []*keySet
+	paths           atomic.Int64
+	done            map[string]*atomic.Int64 // completed steps, by the name of the job
 }
 
 func newLoad(ctx context.Context, s *soak) (*load, error) {
 	l := &load{soak: s, done: map[string]*atomic.Int64{}}
-	l.resident, l.roaming = l.jobs("/resident"), l.jobs("/roaming")
-	for _, j := range l.resident {
+	l.pinned, l.roaming = l.jobs("/pinned"), l.jobs("/roaming")
+	for _, j := range l.pinned {
 		l.done[j.name] = new(atomic.Int64)
 	}
-	return l, l.withLedgers(ctx, s.survivor, (*ledger).create)
+	return l, l.withKeySets(ctx, s.survivor, (*keySet).create)
 }
 
 func (l *load) jobs(dir string) []job {
-	small, large := newLedger(followed+dir, 1000, 100, 25), newLedger("/large"+dir, 50, 128<<10, 1)
-	l.ledgers = append(l.ledgers, small, large)
+	small := newKeySet(watchedDir+dir, 1000, 100, 25)
+	large := newKeySet("/large"+dir, 50, 128<<10, 1)
+	l.keySets = append(l.keySets, small, large)
 	return []job{
 		{"25 small writes", 10, small.write},
 		{"write of 128 KiB", 12, large.write},
@@ -63,24 +64,26 @@ func (l *load) jobs(dir string) []job {
 		{"one-shot watches", 10, oneShots},
 		{"persistent watch", 5, stream()},
 		{"recursive watch", 5, stream(client.Recursive)},
-		{"closed session", 5, l.visit},
-		{"abandoned session", 5, l.abandon},
+		{"closed session", 5, l.closeSession},
+		{"abandoned session", 5, l.abandonSession},
 	}
 }
 
-// withLedgers calls f for each ledger, with a session on the server.
-func (l *load) withLedgers(ctx context.Context, s *ensemble.Server, f func(*ledger, context.Context, *client.Client) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// withKeySets calls f for each key set, with a session on the given server.
+func (l *load) withKeySets(
+	ctx context.Context, s *ensemble.Server, f func(*keySet, context.Context, *client.Client) error,
+) error {
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	c, err := dial(ctx, s)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	if _, err := c.Create(ctx, scratch, nil); err != nil && !errors.Is(err, client.ErrNodeExists) {
+	if _, err := c.Create(ctx, scratchDir, nil); err != nil && !errors.Is(err, client.ErrNodeExists) {
 		return err
 	}
-	for _, each := range l.ledgers {
+	for _, each := range l.keySets {
 		if err := f(each, ctx, c); err != nil {
 			return fmt.Errorf("on %s: %w", s.Addr, err)
 		}
@@ -90,19 +93,19 @@ func (l *load) withLedgers(ctx context.Context, s *ensemble.Server, f func(*ledg
 
 func (l *load) verify(ctx context.Context) (err error) {
 	for _, s := range l.Servers {
-		err = errors.Join(err, l.withLedgers(ctx, s, (*ledger).verify))
+		err = errors.Join(err, l.withKeySets(ctx, s, (*keySet).verify))
 	}
 	return err
 }
 
 func dial(ctx context.Context, servers ...*ensemble.Server) (*client.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	return client.Dial(ctx, strings.Join(ensemble.Addrs(servers...), ","), client.WithSessionTimeout(sessionTimeout))
 }
 
 func (l *load) launch(ctx context.Context, group *errgroup.Group) {
-	group.Go(func() error { return l.session(ctx, l.resident, l.at(periods), l.survivor) })
+	group.Go(func() error { return l.session(ctx, l.pinned, l.at(periods), l.survivor) })
 	group.Go(func() error {
 		const perPeriod = 12
 		for i := range perPeriod * periods {
@@ -114,7 +117,7 @@ func (l *load) launch(ctx context.Context, group *errgroup.Group) {
 	})
 }
 
-// session runs the jobs side by side on a new session, which must not expire.
+// session runs the jobs concurrently on a new session, which must not expire.
 func (l *load) session(ctx context.Context, jobs []job, until time.Time, servers ...*ensemble.Server) error {
 	c, err := dial(ctx, servers...)
 	if err != nil {
@@ -131,13 +134,13 @@ func (l *load) session(ctx context.Context, jobs []job, until time.Time, servers
 
 func (l *load) repeat(ctx context.Context, c *client.Client, j job, until time.Time) error {
 	for tick := time.Tick(time.Second / time.Duration(j.perSecond)); (<-tick).Before(until); {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		err := j.step(ctx, c, fmt.Sprintf("%s/%d", scratch, l.paths.Add(1)))
-		excused := interrupted(ctx, err)
+		ctx, cancel := context.WithTimeout(ctx, waitTimeout)
+		err := j.step(ctx, c, fmt.Sprintf("%s/%d", scratchDir, l.paths.Add(1)))
+		expected := interrupted(ctx, err)
 		cancel()
 		if err == nil {
 			l.done[j.name].Add(1)
-		} else if !excused {
+		} else if !expected {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
 	}
@@ -146,13 +149,16 @@ func (l *load) repeat(ctx context.Context, c *client.Client, j job, until time.T
 
 // interrupted reports whether err is what a client must expect when its server dies.
 func interrupted(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && !errors.Is(err, client.ErrSessionExpired) &&
-		(errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost))
+	if ctx.Err() != nil || errors.Is(err, client.ErrSessionExpired) {
+		return false
+	}
+	return errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrSuspended) ||
+		errors.Is(err, client.ErrConnectionLost)
 }
 
 func (l *load) String() string {
 	var counts []string
-	for _, j := range l.resident {
+	for _, j := range l.pinned {
 		counts = append(counts, fmt.Sprintf("%s x %s", harness.Grouped(float64(l.done[j.name].Load())), j.name))
 	}
 	return "Load: " + strings.Join(counts, "; ") + "."

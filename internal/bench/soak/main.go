@@ -1,9 +1,9 @@
-// Command soak keeps three zooid servers under mixed load and kills, and fails if they
-// lose a write or if anything that they hold grows. From the root of the repository:
+// Command soak runs three zooid servers under a mixed load, and kills them repeatedly. It fails if they lose a
+// write, or if their use of any resource grows. From the root of the repository:
 //
 //	go run -C internal/bench ./soak
 //
-// ../README.md gives the method, and -h the flags.
+// ../README.md describes the method, and -h lists the flags.
 package main
 
 import (
@@ -22,9 +22,10 @@ import (
 )
 
 const (
+	// periods is the number of equal parts into which a run is divided.
 	periods = 10
-	// patience bounds every wait for something that must happen.
-	patience = time.Minute
+	// waitTimeout bounds every wait for something that must happen.
+	waitTimeout = time.Minute
 )
 
 // A soak is one run.
@@ -37,7 +38,7 @@ type soak struct {
 
 func main() {
 	log.SetFlags(0)
-	length := flag.Duration("for", 20*time.Minute, "length of the run; in a much shorter one, warming up looks like growth")
+	length := flag.Duration("for", 20*time.Minute, "length of the run; in a much shorter one, warm-up looks like growth")
 	dir := flag.String("dir", "", rig.DirUsage)
 	flag.Parse()
 	var err error
@@ -81,33 +82,35 @@ func (s *soak) measure(ctx context.Context) error {
 		return err
 	}
 	var seen history
-	var dealt faults
+	var injected faults
 	s.start = time.Now()
 	group, running := errgroup.WithContext(ctx)
 	load.launch(running, group)
 	group.Go(func() error { return seen.record(running, s) })
-	group.Go(func() error { return dealt.deal(running, ctx, s) })
+	group.Go(func() error { return injected.inject(running, ctx, s) })
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("after %v: %w", time.Since(s.start).Round(time.Second), err)
 	}
-	fmt.Printf("%s\n%s\n%s\n", seen.table(s.period), load, dealt)
+	fmt.Printf("%s\n%s\n%s\n", seen.table(s.period), load, injected)
 	if err := errors.Join(seen.growth(), load.verify(ctx), s.awaitCounts(ctx, first)); err != nil {
 		return err
 	}
-	fmt.Println("Nothing grew, no acknowledged write was lost, and znodes, sessions and watches are back at their first counts.")
+	fmt.Println("Nothing grew, no acknowledged write was lost, " +
+		"and znodes, sessions and watches are back at their initial counts.")
 	return nil
 }
 
-// present returns the index of the present period, which is at least periods at the end.
-func (s *soak) present() int { return int(time.Since(s.start) / s.period) }
+// currentPeriod returns the index of the current period. After the run it returns periods or more.
+func (s *soak) currentPeriod() int { return int(time.Since(s.start) / s.period) }
 
-// at returns the moment at which so many periods have passed.
+// at returns the moment at which the given number of periods have passed.
 func (s *soak) at(passed float64) time.Time {
 	return s.start.Add(time.Duration(passed * float64(s.period)))
 }
 
+// countAtRest returns the survivor's metrics once it has no sessions.
 func (s *soak) countAtRest(ctx context.Context) (rig.Figures, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	if err := rig.Await(ctx, "zooid_sessions", 0, s.survivor); err != nil {
 		return nil, err
@@ -115,8 +118,9 @@ func (s *soak) countAtRest(ctx context.Context) (rig.Figures, error) {
 	return rig.Metrics(ctx, s.survivor)
 }
 
+// awaitCounts waits until every server's sessions, watches and znodes are back at their initial counts.
 func (s *soak) awaitCounts(ctx context.Context, first rig.Figures) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for _, metric := range []string{"zooid_sessions", "zooid_watches", "zooid_znodes"} {
 		if err := rig.Await(ctx, metric, first[metric], s.Servers...); err != nil {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// pause deposes a leader without ending its process.
+// pause stops a process for d. That makes a leader lose its role without ending its process.
 func pause(p *os.Process, d time.Duration) error {
 	if err := p.Signal(syscall.SIGSTOP); err != nil {
 		return err

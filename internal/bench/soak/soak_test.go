@@ -8,8 +8,8 @@ import (
 	"github.com/zooid/zooid/internal/bench/rig"
 )
 
-// level returns a history in which every gauge stands at 100.
-func level() *history {
+// flatHistory returns a history in which every gauge stands at 100.
+func flatHistory() *history {
 	var h history
 	for period := range h {
 		for server := range h[period] {
@@ -24,21 +24,22 @@ func level() *history {
 }
 
 func TestWarmingUpAndOneSpikeAreNotGrowth(t *testing.T) {
-	h := level()
-	h[0][2][0]["go_goroutines"], h[periods-1][2][0]["go_goroutines"] = 1, 1000
+	h := flatHistory()
+	h[0][2][0]["go_goroutines"] = 1
+	h[periods-1][2][0]["go_goroutines"] = 1000
 	assert.NoError(t, h.growth())
 }
 
 func TestASteadyLeakIsGrowth(t *testing.T) {
-	h := level()
+	h := flatHistory()
 	for period := range h {
 		h[period][2][0]["go_goroutines"] += float64(5 * period)
 	}
 	assert.EqualError(t, h.growth(), `server 3: "Goroutines" grew from 110 to 140`)
 }
 
-func TestAMissingMetricDoesNotPassForFlat(t *testing.T) {
-	h := level()
+func TestAMissingMetricIsAnError(t *testing.T) {
+	h := flatHistory()
 	for period := range h {
 		delete(h[period][0][0], "process_open_fds")
 	}

@@ -12,14 +12,14 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// What a step creates is ephemeral or reaped, so an interrupted one leaves nothing for good.
+// Steps create only ephemeral, container and TTL nodes, so an interrupted step leaves nothing behind permanently.
 
-func reads(l *ledger) step {
+func reads(set *keySet) step {
 	return func(ctx context.Context, c *client.Client, _ string) error {
 		for range 24 {
-			c.GetAsync(ctx, l.keys[rand.IntN(len(l.keys))].path)
+			c.GetAsync(ctx, set.keys[rand.IntN(len(set.keys))].path)
 		}
-		_, _, err := c.Children(ctx, scratch)
+		_, _, err := c.Children(ctx, scratchDir)
 		return err
 	}
 }
@@ -33,18 +33,20 @@ func multis(ctx context.Context, c *client.Client, path string) error {
 	return err
 }
 
-// reaped leaves two nodes for the leader to remove.
+// reaped creates a container and a TTL node, and leaves both for the leader to remove.
 func reaped(ctx context.Context, c *client.Client, path string) error {
-	_, err := c.Multi(ctx, client.CreateOp(path, nil, client.Container), client.CreateOp(path+"/ttl", nil, client.WithTTL(time.Second)))
+	_, err := c.Multi(ctx,
+		client.CreateOp(path, nil, client.Container),
+		client.CreateOp(path+"/ttl", nil, client.WithTTL(time.Second)))
 	return err
 }
 
-// oneShots has one watch fire, and withdraws another.
+// oneShots sets two one-shot watches. It triggers one and cancels the other.
 func oneShots(ctx context.Context, c *client.Client, path string) error {
-	var fired, withdrawn client.OneShot
+	var fired, cancelled client.OneShot
 	defer fired.Stop()
-	defer withdrawn.Stop()
-	c.ExistsAsync(ctx, path+"/never", &withdrawn)
+	defer cancelled.Stop()
+	c.ExistsAsync(ctx, path+"/never", &cancelled)
 	if _, _, err := c.Exists(ctx, path, &fired); err != nil {
 		return err
 	}
@@ -57,7 +59,7 @@ func oneShots(ctx context.Context, c *client.Client, path string) error {
 	return c.Delete(ctx, path, tree.AnyVersion)
 }
 
-// stream watches a node until it has seen it come.
+// stream returns a step that watches a path, creates the node, waits for the event, and deletes the node.
 func stream(opts ...client.WatchOption) step {
 	return func(ctx context.Context, c *client.Client, path string) error {
 		created := false
@@ -81,16 +83,16 @@ func stream(opts ...client.WatchOption) step {
 func follow(ctx context.Context, c *client.Client, until time.Time) error {
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
-	for _, err := range c.Watch(ctx, followed, client.Recursive) {
+	for _, err := range c.Watch(ctx, watchedDir, client.Recursive) {
 		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("watching %q: %w", followed, err)
+			return fmt.Errorf("watching %q: %w", watchedDir, err)
 		}
 	}
 	return nil
 }
 
-// visit closes a session that has an identity, a watch and an ephemeral node.
-func (l *load) visit(ctx context.Context, _ *client.Client, path string) error {
+// closeSession opens a session with an identity, a watch and an ephemeral node, and then closes it.
+func (l *load) closeSession(ctx context.Context, _ *client.Client, path string) error {
 	c, err := dial(ctx, l.Servers...)
 	if err != nil {
 		return err
@@ -104,9 +106,9 @@ func (l *load) visit(ctx context.Context, _ *client.Client, path string) error {
 	return err
 }
 
-// abandon leaves a session with a watch and an ephemeral node to expire. Its connection
-// is either cut or left silent.
-func (l *load) abandon(_ context.Context, _ *client.Client, path string) error {
+// abandonSession opens a session with a watch and an ephemeral node, and lets it expire. The connection is closed
+// at a random time, either before or after the expiry.
+func (l *load) abandonSession(_ context.Context, _ *client.Client, path string) error {
 	const timeout = 4 * time.Second
 	s, err := raw.Dial(l.Servers[rand.IntN(len(l.Servers))].Addr, timeout, time.Now().Add(timeout))
 	if err == nil {
@@ -114,7 +116,7 @@ func (l *load) abandon(_ context.Context, _ *client.Client, path string) error {
 		err = s.Call(raw.CreateEphemeral, []byte(path))
 		time.AfterFunc(rand.N(2*timeout), func() { _ = s.Conn.Close() }) // the server may have closed it
 	}
-	if err != nil { // a raw session does not move on from a dead server
+	if err != nil { // the server may be down, and a raw session does not try another
 		return errors.Join(client.ErrConnectionLost, err)
 	}
 	return nil

@@ -22,7 +22,8 @@ func randomValue(size int) []byte {
 	return value
 }
 
-// repeats is how often to make a call whose size is the trial's, to do about so much work.
+// repeats returns how many calls of the trial's size add up to about the given amount of work. The count is
+// capped, and is small through the command, where each call costs a process.
 func (t *trial) repeats(work int) int {
 	const byCommand, byClient = 10, 100_000
 	if t.via == command {
@@ -31,7 +32,7 @@ func (t *trial) repeats(work int) int {
 	return max(1, min(t.scaled(work)/t.size, t.scaled(byClient)))
 }
 
-// setAndGet times so many sets of a znode, and then as many gets.
+// setAndGet times the given number of sets of a znode, and then as many gets.
 func (t *trial) setAndGet(path string, value []byte, calls int, unit string, units int) {
 	t.time("set", unit, units, func() {
 		if t.via == command {
@@ -70,12 +71,12 @@ func plainCalls(t *trial) {
 	t.setAndGet(root, randomValue(valueSize), t.size, "call", t.size)
 }
 
-func guardedCalls(t *trial) {
+func callsWithACL(t *trial) {
 	plainCalls(t)
-	stranger, err := t.running[t.leader].Connect(t.ctx)
+	anonymous, err := t.running[t.leader].Connect(t.ctx)
 	t.check(err)
-	_, _, err = stranger.Get(t.ctx, root)
-	expect(t, "a stranger is refused", errors.Is(err, client.ErrNoAuth), true)
+	_, _, err = anonymous.Get(t.ctx, root)
+	expect(t, "an unauthenticated client is refused", errors.Is(err, client.ErrNoAuth), true)
 }
 
 func values(t *trial) {

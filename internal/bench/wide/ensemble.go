@@ -26,7 +26,7 @@ import (
 
 const (
 	host  = "127.0.0.1"
-	never = math.MaxInt32 // as a snapshotEvery, at any scale
+	never = math.MaxInt32 // a snapshotEvery that is never reached, even when scaled down
 )
 
 // A setup says how an ensemble and its clients differ from the defaults.
@@ -56,14 +56,19 @@ func (t *trial) start() {
 		t.flags = append(t.flags, "--auth-file", t.writeFile("auth", credential))
 	}
 	for i := range ports {
-		cfg.ID, cfg.Dir = i+1, filepath.Join(t.dir, strconv.Itoa(i+1))
-		t.configs, t.running = append(t.configs, cfg), append(t.running, nil)
+		cfg.ID = i + 1
+		cfg.Dir = filepath.Join(t.dir, strconv.Itoa(i+1))
+		t.configs = append(t.configs, cfg)
+		t.running = append(t.running, nil)
 		t.startNode(i)
 	}
 	for _, node := range t.running {
 		t.check(node.Ready(t.ctx))
 	}
-	t.await(func() bool { t.leader = t.running[0].Status().Leader - 1; return t.leader >= 0 })
+	t.await(func() bool {
+		t.leader = t.running[0].Status().Leader - 1
+		return t.leader >= 0
+	})
 	t.follower = (t.leader + 1) % len(ports)
 	home := t.leader
 	if t.onFollower {
@@ -92,9 +97,9 @@ func (t *trial) stopNode(i int) error {
 
 func (t *trial) stop() error {
 	if t.user != nil {
-		_ = t.user.Close() // its node may have gone already
+		_ = t.user.Close() // its node may have stopped already
 	}
-	// One at a time, the leader would hand over, and the last node would wait for a quorum.
+	// Stop the nodes together. Otherwise the leader would hand over, and the last node would wait for a quorum.
 	return harness.Parallel(len(t.running), t.stopNode)
 }
 
@@ -108,7 +113,8 @@ func (t *trial) addr(node int) string {
 // connect opens a session on a node through the trial's interface.
 func (t *trial) connect(node int, more ...client.Option) (c *client.Client) {
 	var err error
-	if more = append(more, t.options...); t.via == dial {
+	more = append(more, t.options...)
+	if t.via == dial {
 		c, err = client.Dial(t.ctx, t.addr(node), append(more, t.dialOptions...)...)
 	} else {
 		c, err = t.running[node].Connect(t.ctx, more...)
@@ -141,18 +147,18 @@ func (t *trial) writeFile(name string, data []byte) (path string) {
 	return path
 }
 
-// znodes counts those on the leader.
+// znodes returns the number of znodes on the leader.
 func (t *trial) znodes() int { return t.running[t.leader].Status().Znodes }
 
-// settle waits until every running node has applied what the leader has.
-func (t *trial) settle() {
+// awaitApplied waits until every running node has applied what the leader has.
+func (t *trial) awaitApplied() {
 	applied := t.running[t.leader].Status().Applied
 	for _, node := range t.running {
 		t.await(func() bool { return node == nil || node.Status().Applied >= applied })
 	}
 }
 
-// newestSnapshot names the leader's, or is empty.
+// newestSnapshot returns the path of the leader's newest snapshot, or "" if it has none.
 func (t *trial) newestSnapshot() string {
 	names, err := filepath.Glob(filepath.Join(t.configs[t.leader].Dir, "snapshot-*"))
 	t.check(err)

@@ -2,14 +2,14 @@ package main
 
 import "github.com/zooid/zooid/client"
 
-// The interfaces.
+// The interfaces through which a feature can be used: an in-process client, client.Dial, and the zooid command.
 const (
 	inProcess = "inprocess"
 	dial      = "dial"
 	command   = "command"
 )
 
-// A feature is tried at each of two sizes, through each of its interfaces.
+// A feature is measured at each of two sizes, through each of its interfaces.
 type feature struct {
 	name         string
 	via          []string
@@ -28,14 +28,14 @@ func features() []feature {
 		shell   = all[2:]
 	)
 	const k, m = 1000, 1000_000
-	// A call through the command costs a process, so that makes fewer.
+	// Each call through the command starts a process, so far fewer calls are made that way.
 	calls := func(name string, s setup, run func(*trial)) []feature {
 		return []feature{{name, clients, 20 * k, 200 * k, "calls", s, run}, {name, shell, 4, 40, "calls", s, run}}
 	}
 	list := calls("leader", setup{}, plainCalls)
 	list = append(list, calls("follower", setup{onFollower: true}, plainCalls)...)
 	list = append(list, calls("five-nodes", setup{nodes: 5}, plainCalls)...)
-	list = append(list, calls("digest", setup{digest: true}, guardedCalls)...)
+	list = append(list, calls("digest", setup{digest: true}, callsWithACL)...)
 	list = append(list, calls("tls", setup{tls: true}, plainCalls)...)
 	list = append(list, calls("sequential", setup{}, sequential)...)
 	return append(list, []feature{

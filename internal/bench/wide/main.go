@@ -1,5 +1,5 @@
 // Command wide times each feature of zooid at two sizes and through each interface, to
-// show what is slow and what grows faster than its work.
+// show which features are slow, and which have a cost that grows faster than their size.
 package main
 
 import (
@@ -45,7 +45,8 @@ func main() {
 	err := rig.Run(*dir, func(ctx context.Context, zooid ensemble.Command, work string) error {
 		return harness.Profiled(*profile, func() error {
 			rows, err := settings{*scale, zooid[0], work}.measure(ctx, chosen, *via)
-			fmt.Print(rig.Table([]string{"Feature", "Via", "Figure", "Unit", "Small size", "Cost", "Large size", "Cost", "Ratio"}, rows))
+			head := []string{"Feature", "Via", "Figure", "Unit", "Small size", "Cost", "Large size", "Cost", "Ratio"}
+			fmt.Print(rig.Table(head, rows))
 			return err
 		})
 	})
@@ -54,7 +55,7 @@ func main() {
 	}
 }
 
-// listFlag defines a flag that picks some of the known words, and by default all.
+// listFlag defines a flag that selects some of the known words. By default it selects all of them.
 func listFlag(name, what string, known []string) *[]string {
 	picked, choices := known, strings.Join(known, ",")
 	flag.Func(name, what+", as a `list` out of "+choices, func(list string) error {
@@ -69,8 +70,10 @@ func listFlag(name, what string, known []string) *[]string {
 	return &picked
 }
 
-// measure goes on after a feature has failed, which leaves that one a row without figures.
-func (s settings) measure(ctx context.Context, chosen []feature, interfaces []string) (rows [][]string, failures error) {
+// measure returns the table's rows. A feature that fails gets a row without figures, and does not stop the others.
+func (s settings) measure(
+	ctx context.Context, chosen []feature, interfaces []string,
+) (rows [][]string, failures error) {
 	for _, f := range chosen {
 		for _, via := range f.via {
 			if !slices.Contains(interfaces, via) || ctx.Err() != nil {
@@ -88,6 +91,7 @@ func (s settings) measure(ctx context.Context, chosen []feature, interfaces []st
 	return rows, errors.Join(failures, ctx.Err())
 }
 
+// compare measures a feature at both its sizes, and returns a row for each figure.
 func (s settings) compare(ctx context.Context, f feature, via string) (rows [][]string, err error) {
 	sizes := [2]int{s.scaled(f.small), s.scaled(f.large)}
 	var figures [2][]figure
@@ -108,8 +112,8 @@ func (s settings) compare(ctx context.Context, f feature, via string) (rows [][]
 	return rows, nil
 }
 
-// rounded keeps three digits, and uses no exponent.
+// rounded formats x with three significant digits and no exponent.
 func rounded(x float64) string {
-	x, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", x), 64) // it reads whatever fmt writes
+	x, _ = strconv.ParseFloat(fmt.Sprintf("%.3g", x), 64) // cannot fail on fmt's output
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }

@@ -11,17 +11,17 @@ func TestAFailedCheckLeavesOnlyItsFeatureWithoutFigures(t *testing.T) {
 		t.report("early", "B", 1)
 		t.parallel(2, func(i int) { expect(t, "the caller", i, 0) })
 	}
-	sound := func(t *trial) { t.report("square", "B", float64(t.size*t.size)) }
+	working := func(t *trial) { t.report("square", "B", float64(t.size*t.size)) }
 	via := []string{inProcess}
 
 	rows, err := settings{scale: 0.5, work: t.TempDir()}.measure(t.Context(), []feature{
 		{"broken", via, 2, 20, "keys", setup{nodes: 1}, broken},
-		{"sound", via, 2, 20, "keys", setup{nodes: 1}, sound},
+		{"working", via, 2, 20, "keys", setup{nodes: 1}, working},
 	}, via)
 
 	require.EqualError(t, err, "broken via inprocess: at 1 keys: the caller: got 1, want 0")
 	require.Equal(t, [][]string{
 		{"broken", inProcess, "failed", "", "", "", "", "", ""},
-		{"sound", inProcess, "square", "B", "1 keys", "1", "10 keys", "100", "100.00"},
+		{"working", inProcess, "square", "B", "1 keys", "1", "10 keys", "100", "100.00"},
 	}, rows)
 }

@@ -9,20 +9,20 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// rejoin starts a stopped node, and returns when it serves so many znodes.
+// rejoin starts a stopped node, waits until it is ready, and checks its number of znodes.
 func (t *trial) rejoin(node, znodes int) {
 	t.startNode(node)
 	t.check(t.running[node].Ready(t.ctx))
 	expect(t, "the znodes after a restart", t.running[node].Status().Znodes, znodes)
 }
 
-// catchUp times the return of a follower that was down while miss ran.
+// catchUp stops a follower, runs miss, and times how long the follower takes to catch up in the sync mode how.
 func (t *trial) catchUp(how, unit string, miss func()) {
-	t.settle()
+	t.awaitApplied()
 	t.check(t.stopNode(t.follower))
 	miss()
 	t.time(how, unit, t.size, func() { t.rejoin(t.follower, t.znodes()) })
-	expect(t, "the way of catching up", t.running[t.follower].Status().LastSync, how)
+	expect(t, "the sync mode", t.running[t.follower].Status().LastSync, how)
 }
 
 func catchUpByDiff(t *trial) {
@@ -38,7 +38,7 @@ func catchUpByDiff(t *trial) {
 func catchUpBySnap(t *trial) {
 	t.catchUp("SNAP", "znode", func() {
 		t.populate(flat)
-		// The leader sends its log to a node that has missed fewer snapshots.
+		// Force three snapshots. The leader would send its log to a follower that had missed fewer.
 		for range 3 {
 			before := t.newestSnapshot()
 			pipeline(t, t.scaled(t.snapshotEvery), window, func(int) *client.Pending[tree.Stat] {
@@ -56,7 +56,8 @@ func catchUpBySnap(t *trial) {
 func sessions(t *trial) {
 	const callers = 256
 	count := func() int { return t.running[t.leader].Status().Sessions }
-	before, clients := count(), make([]*client.Client, t.size)
+	before := count()
+	clients := make([]*client.Client, t.size)
 	forEach := func(f func(i int)) {
 		t.parallel(callers, func(caller int) {
 			for i := caller; i < t.size; i += callers {
@@ -68,11 +69,13 @@ func sessions(t *trial) {
 	defer func() {
 		for _, c := range clients {
 			if c != nil {
-				_ = c.Close() // one is left open only by a failure, which has been reported
+				_ = c.Close() // a client is still open only after a failure, which has been reported
 			}
 		}
 	}()
-	t.time("open", "session", t.size, func() { forEach(func(i int) { clients[i] = t.connect(i % len(t.running)) }) })
+	t.time("open", "session", t.size, func() {
+		forEach(func(i int) { clients[i] = t.connect(i % len(t.running)) })
+	})
 	t.report("CPU when idle", "µs/s/session", t.idleCores()*1e6/float64(t.size))
 	expect(t, "the sessions", count(), before+t.size)
 	t.time("close", "session", t.size, func() { forEach(func(i int) { t.check(clients[i].Close()) }) })
@@ -85,10 +88,10 @@ func idle(t *trial) {
 	t.check(t.admin.Sync(t.ctx))
 }
 
-// idleCores is the CPU that the process uses over one period of a session's pings.
+// idleCores returns the process's mean CPU use, in cores, over a third of the default session timeout.
 func (t *trial) idleCores() float64 {
 	const period = client.DefaultSessionTimeout / 3
-	debug.FreeOSMemory()                   // or else the runtime would, meanwhile
-	t.check(rig.Sleep(t.ctx, time.Second)) // for the logs to prepare their next segments
+	debug.FreeOSMemory()                   // otherwise the runtime would do this during the measurement
+	t.check(rig.Sleep(t.ctx, time.Second)) // lets the logs prepare their next segments
 	return cpuOf(func() { t.check(rig.Sleep(t.ctx, period)) }).Seconds() / period.Seconds()
 }

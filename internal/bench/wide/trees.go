@@ -15,13 +15,14 @@ import (
 
 const (
 	root      = "/wide"
-	bulkSteps = 1000 // in a multi that prepares a tree
+	bulkSteps = 1000 // the number of steps in each multi that prepares a tree
 )
 
-// flat names the znodes of a tree in which all are children of root.
+// flat returns the path of the ith znode in a tree where all znodes are children of root.
 func flat(i int) string { return root + "/" + strconv.Itoa(i) }
 
-// nested names those of a tree in which each has ten children, parents first.
+// nested returns the path of the ith znode in a tree where each znode has ten children. Parents come before their
+// children.
 func nested(i int) string {
 	return root + "/" + strings.Join(strings.Split(strconv.Itoa(i+1), ""), "/")
 }
@@ -31,7 +32,7 @@ func (t *trial) createRoot() {
 	t.check(err)
 }
 
-// inMultis applies n steps, so many to a multi.
+// inMultis applies n steps, in multis of up to each steps.
 func (t *trial) inMultis(c *client.Client, n, each int, step func(i int) client.Op) {
 	applied := 0
 	pipeline(t, (n+each-1)/each, max(2, 16*bulkSteps/each), func(batch int) *client.Pending[[]tree.Result] {
@@ -49,7 +50,7 @@ func (t *trial) populate(name func(int) string) {
 	t.createRoot()
 	value := bytes.Repeat([]byte{'v'}, valueSize)
 	t.inMultis(t.admin, t.size, bulkSteps, func(i int) client.Op { return client.CreateOp(name(i), value) })
-	t.settle()
+	t.awaitApplied()
 }
 
 func children(t *trial) {
@@ -107,7 +108,7 @@ func liveHeap() float64 {
 	return float64(m.HeapAlloc)
 }
 
-// cpuOf is the whole process's while f runs.
+// cpuOf returns the CPU time that the whole process uses while f runs.
 func cpuOf(f func()) time.Duration {
 	before := harness.CPUTime()
 	f()

@@ -17,10 +17,10 @@ import (
 	"github.com/zooid/zooid/internal/bench/rig"
 )
 
-const patience = 2 * time.Minute
+const trialTimeout = 2 * time.Minute
 
 // A trial is one feature at one size through one interface, on an ensemble of its own.
-// As in a test, a failed check ends the goroutine that made it.
+// As in a test, a failed check ends the calling goroutine.
 type trial struct {
 	settings
 	setup
@@ -32,13 +32,13 @@ type trial struct {
 
 	configs          []embed.Config
 	running          []*embed.Node
-	leader, follower int // indexes of both slices
+	leader, follower int // indexes into configs and running
 	options          []client.Option
 	dialOptions      []client.Option
-	flags            []string // the command's equivalent of both
+	flags            []string // the command's equivalent of options and dialOptions
 
-	// admin is in the leader's process, and prepares and checks. user is what is timed,
-	// unless the command is.
+	// admin is an in-process client on the leader, used to prepare and to verify. user is the client whose calls
+	// are timed, except in a trial of the command.
 	admin, user *client.Client
 	figures     []figure
 }
@@ -50,12 +50,12 @@ type figure struct {
 }
 
 func (s settings) try(ctx context.Context, f feature, via string, size int) ([]figure, error) {
-	debug.FreeOSMemory() // of the trial before
+	debug.FreeOSMemory() // release the previous trial's memory
 	dir, err := os.MkdirTemp(s.work, f.name)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it took over %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("the trial took over %v", trialTimeout))
 	defer cancel()
 	t := &trial{settings: s, setup: f.setup, via: via, size: size, dir: dir}
 	t.ctx, t.fail = context.WithCancelCause(ctx)
@@ -83,7 +83,10 @@ func expect[T comparable](t *trial, what string, got, want T) {
 }
 
 func (t *trial) parallel(n int, f func(i int)) {
-	_ = harness.Parallel(n, func(i int) error { f(i); return nil }) // failures end t.ctx
+	_ = harness.Parallel(n, func(i int) error {
+		f(i) // a failure cancels t.ctx
+		return nil
+	})
 	t.check(t.ctx.Err())
 }
 
@@ -101,7 +104,7 @@ func (t *trial) reportTime(name, unit string, units int, d time.Duration) {
 	t.report(name, "µs/"+unit, d.Seconds()*1e6/float64(units))
 }
 
-// time reports what f takes for each of so many units of work.
+// time runs f, which does the given number of units of work, and reports the time per unit.
 func (t *trial) time(name, unit string, units int, f func()) {
 	began := time.Now()
 	f()

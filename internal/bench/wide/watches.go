@@ -22,7 +22,7 @@ func (t *trial) changeAll(name func(int) string) {
 	})
 }
 
-// watchByClient yields the path and the data of each znode that a recursive watch tells of.
+// watchByClient yields the path and the data of each znode that a recursive watch reports.
 func (t *trial) watchByClient(yield func(path, data string) bool) {
 	for event, err := range t.user.Watch(t.ctx, root, client.Recursive) {
 		t.check(err)
@@ -42,10 +42,14 @@ func (t *trial) watchByCommand(yield func(path, data string) bool) {
 	output, err := cmd.StdoutPipe()
 	t.check(err)
 	t.check(cmd.Start())
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }() // it would never end by itself
+	defer func() {
+		_ = cmd.Process.Kill() // the command never ends by itself
+		_ = cmd.Wait()         // this only reports the kill
+	}()
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		_, rest, _ := strings.Cut(lines.Text(), " /") // the event's type comes first
-		if path, data, found := strings.Cut(rest, "  "); found && !yield("/"+path, strings.Trim(data, `"`)) {
+		path, data, found := strings.Cut(rest, "  ")
+		if found && !yield("/"+path, strings.Trim(data, `"`)) {
 			return
 		}
 	}
@@ -62,7 +66,7 @@ func recursiveWatch(t *trial) {
 	seeAll := func(wantChanged bool) {
 		for seen := make(map[string]bool, t.size); len(seen) < t.size; {
 			path, data, ok := next()
-			expect(t, "the watch goes on", ok, true)
+			expect(t, "the watch is still open", ok, true)
 			if path != root && (data == changed) == wantChanged {
 				seen[path] = true
 			}
@@ -111,15 +115,17 @@ func latencyUnderLoad(t *trial) {
 	t.populate(flat)
 	watcher := t.connect(t.follower)
 	defer watcher.Close()
-	before, rounds := t.newestSnapshot(), t.scaled(1000)
+	before := t.newestSnapshot()
+	rounds := t.scaled(1000)
 	writes, events := make([]time.Duration, callers*rounds), make([]time.Duration, callers*rounds)
 	t.parallel(callers, func(caller int) {
 		next, stop := iter.Pull2(watcher.Watch(t.ctx, flat(caller)))
 		defer stop()
-		_, err, _ := next() // the present state
+		_, err, _ := next() // the initial state
 		t.check(err)
 		for i := caller * rounds; i < (caller+1)*rounds; i++ {
-			value, began := strconv.Itoa(i), time.Now()
+			value := strconv.Itoa(i)
+			began := time.Now()
 			_, err := t.user.Set(t.ctx, flat(caller), []byte(value), tree.AnyVersion)
 			t.check(err)
 			writes[i] = time.Since(began)

@@ -11,7 +11,7 @@ import (
 	"github.com/zooid/zooid/internal/compat/ensemble"
 )
 
-// jvmHeap asks for a histogram of the live objects, which takes a full collection.
+// jvmHeap returns a JVM's live heap. It asks for a histogram of the live objects, which forces a full collection.
 func jvmHeap(ctx context.Context, s *ensemble.Server) (float64, error) {
 	out, err := exec.CommandContext(ctx, "jcmd", strconv.Itoa(s.Process().Pid), "GC.class_histogram").CombinedOutput()
 	if err != nil {
@@ -24,11 +24,12 @@ func jvmHeap(ctx context.Context, s *ensemble.Server) (float64, error) {
 	return strconv.ParseFloat(string(total[1]), 64)
 }
 
-// goHeap asks for the metrics until the garbage of answering has brought on two collections,
-// of which the first may have begun too early. The collector's next goal then tells what was live.
+// goHeap returns a zooid server's live heap. It fetches the metrics repeatedly, until the garbage from serving
+// them has caused two collections. Two are needed because the first may have begun before this call. The live heap
+// is then derived from the collector's next goal.
 func goHeap(ctx context.Context, s *ensemble.Server) (float64, error) {
 	const collections = "go_gc_duration_seconds_count"
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	first, err := rig.Metrics(ctx, s)
 	now := first
@@ -38,6 +39,7 @@ func goHeap(ctx context.Context, s *ensemble.Server) (float64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("waiting for a collection: %w", err)
 	}
-	// The goal has a floor, which a nearly empty heap is below.
-	return min(now["go_memstats_next_gc_bytes"]/(1+now["go_gc_gogc_percent"]/100), now["go_memstats_heap_alloc_bytes"]), nil
+	live := now["go_memstats_next_gc_bytes"] / (1 + now["go_gc_gogc_percent"]/100)
+	// The goal has a minimum, so it overstates a nearly empty heap.
+	return min(live, now["go_memstats_heap_alloc_bytes"]), nil
 }

@@ -27,7 +27,7 @@ type load struct {
 	addrs    []string // the leader's is first
 	paths    [][]byte
 	value    []byte
-	sets     int64 // acknowledged setData requests, counted or not
+	sets     int64 // acknowledged setData requests, including those outside the measured time
 }
 
 func (l *load) createKeys(n int) error {
@@ -53,7 +53,8 @@ func (l *load) rates(context.Context) (results []harness.Result, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", w.name, err)
 		}
-		r.Case, r.Label = harness.Case{Workload: report.Wire + w.name, ValueBytes: l.size}, w.about
+		r.Case = harness.Case{Workload: report.Wire + w.name, ValueBytes: l.size}
+		r.Label = w.label
 		results = append(results, r)
 	}
 	for _, addr := range l.addrs {
@@ -68,16 +69,18 @@ func (l *load) rates(context.Context) (results []harness.Result, err error) {
 func (l *load) verify(addr string) error {
 	const versionOffset = 32
 	var versions int64
-	err := l.eachKey(addr, raw.Sync, raw.Exists, func(stat []byte) { versions += int64(binary.BigEndian.Uint32(stat[versionOffset:])) })
+	err := l.eachKey(addr, raw.Sync, raw.Exists, func(stat []byte) {
+		versions += int64(binary.BigEndian.Uint32(stat[versionOffset:]))
+	})
 	if err == nil && versions != l.sets {
-		err = fmt.Errorf("it applied %d of %d acknowledged writes", versions, l.sets)
+		err = fmt.Errorf("the server applied %d of %d acknowledged writes", versions, l.sets)
 	}
 	return err
 }
 
 // eachKey sends parentOp for the keys' parent, and then op for every key, in bounded batches.
 func (l *load) eachKey(addr string, parentOp, op raw.Op, each func(reply []byte)) error {
-	s, err := raw.Dial(addr, sessionTimeout, time.Now().Add(patience))
+	s, err := raw.Dial(addr, sessionTimeout, time.Now().Add(waitTimeout))
 	if err != nil {
 		return err
 	}
@@ -86,7 +89,7 @@ func (l *load) eachKey(addr string, parentOp, op raw.Op, each func(reply []byte)
 		return err
 	}
 	for batch := range slices.Chunk(l.paths, 1000) {
-		if err := s.Conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		if err := s.Conn.SetDeadline(time.Now().Add(waitTimeout)); err != nil {
 			return err
 		}
 		for _, path := range batch {

@@ -4,7 +4,7 @@
 //
 //	go run -C internal/bench ./wire
 //
-// ../README.md gives the method, and -h the flags.
+// ../README.md describes the method, and -h lists the flags.
 package main
 
 import (
@@ -30,14 +30,14 @@ type options struct {
 	workloads         []workload
 	nodes, size, keys int
 	prime, warm, span time.Duration
-	settle            time.Duration
+	zooidWarmUp       time.Duration
 	runs, znodes      int
 	trials            []trial
 	dir               string
 	output            *report.Output
 }
 
-// A server is what differs between ZooKeeper and zooid.
+// A server holds what differs between ZooKeeper and zooid.
 type server struct {
 	command         ensemble.Command
 	priming, warmUp time.Duration
@@ -72,9 +72,9 @@ func parseFlags() (*options, error) {
 	flag.IntVar(&o.nodes, "nodes", 3, "processes in an ensemble")
 	flag.IntVar(&o.size, "size", 100, "bytes per value")
 	flag.IntVar(&o.keys, "keys", 10000, "znodes to spread the load over")
-	flag.DurationVar(&o.prime, "prime", 25*time.Second, "uncounted writes after ZooKeeper's start; a JVM needs this long to reach its speed")
+	flag.DurationVar(&o.prime, "prime", 25*time.Second, "unmeasured writes after ZooKeeper starts, so that the JVM warms up")
 	flag.DurationVar(&o.warm, "warm", 4*time.Second, "ZooKeeper's warm-up per row")
-	flag.DurationVar(&o.settle, "settle", time.Second, "what -prime and -warm are for zooid, which compiles nothing as it runs")
+	flag.DurationVar(&o.zooidWarmUp, "settle", time.Second, "replaces -prime and -warm for zooid, which has no JIT compiler")
 	flag.DurationVar(&o.span, "time", 4*time.Second, "measured time per row")
 	flag.StringVar(&o.dir, "dir", "", rig.DirUsage)
 	flag.Parse()
@@ -106,12 +106,12 @@ func parseFlags() (*options, error) {
 	return o, nil
 }
 
-// run lets the servers take turns, so that drift in the machine hits them alike.
-// A failure costs only the figures of its own ensemble.
+// run alternates between the servers, so that drift in the machine's speed affects both equally. A failure loses
+// only the figures of the ensemble on which it happened.
 func (o *options) run(ctx context.Context, zooid ensemble.Command, work string) (failed error) {
 	servers := map[string]server{
 		report.ZooKeeper: {ensemble.Apache(rig.Root), o.prime, o.warm, jvmHeap},
-		report.Subject:   {zooid, o.settle, o.settle, goHeap},
+		report.Subject:   {zooid, o.zooidWarmUp, o.zooidWarmUp, goHeap},
 	}
 	turns := o.trials
 	if len(o.workloads) > 0 {
@@ -131,7 +131,9 @@ func (o *options) run(ctx context.Context, zooid ensemble.Command, work string) 
 				}
 				for _, r := range results {
 					log.Printf("  %s: %s %s", r.Label, harness.Grouped(r.Figure), r.Unit)
-					r.Store, r.Nodes, r.Procs = name, o.nodes, runtime.GOMAXPROCS(0)
+					r.Store = name
+					r.Nodes = o.nodes
+					r.Procs = runtime.GOMAXPROCS(0)
 					all = append(all, r)
 				}
 			}
@@ -159,9 +161,11 @@ func (o *options) measure(ctx context.Context, s server, t trial, work string) (
 	l := &load{options: o, server: s, ensemble: e, leader: leader, value: make([]byte, o.size)}
 	l.addrs = append([]string{leader.Addr}, ensemble.Addrs(followers...)...)
 	rand.Read(l.value)
-	if results, err = t.measure(l, ctx); ctx.Err() != nil {
+	results, err = t.measure(l, ctx)
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, e.Logs())
 	}
 	return results, nil

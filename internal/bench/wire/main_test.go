@@ -10,7 +10,7 @@ import (
 )
 
 func TestEveryWorkloadHasATargetAndEveryTargetAWorkload(t *testing.T) {
-	measured := []string{"restart"} // heap gives it too
+	measured := []string{"restart"} // a second result of the heap trial
 	for _, w := range workloads() {
 		measured = append(measured, w.name)
 	}

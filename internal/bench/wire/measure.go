@@ -11,26 +11,29 @@ import (
 	"github.com/zooid/zooid/internal/bench/raw"
 )
 
-// patience bounds the wait for a server that has stopped answering.
-const patience = time.Minute
+// waitTimeout bounds the wait for a server that has stopped answering.
+const waitTimeout = time.Minute
 
-// A tally is what one session saw.
+// A tally holds one session's measurements.
 type tally struct {
-	counted, sets int64
-	latencies     []time.Duration
-	err           error
+	counted   int64 // replies or events received in the measured time
+	sets      int64 // setData requests sent at any time
+	latencies []time.Duration
+	err       error
 }
 
-// run spreads the sessions over the servers, the first on the leader.
+// run measures one workload. It spreads the sessions evenly over the servers, with the first session on the
+// leader.
 func (l *load) run(w workload, warm, span time.Duration) (harness.Result, error) {
 	all := make([]*raw.Session, w.sessions+w.watchers)
 	for i := range all {
-		s, err := raw.Dial(l.addrs[i%len(l.addrs)], sessionTimeout, time.Now().Add(warm+span+patience))
+		s, err := raw.Dial(l.addrs[i%len(l.addrs)], sessionTimeout, time.Now().Add(warm+span+waitTimeout))
 		if err != nil {
 			return harness.Result{}, err
 		}
 		defer s.Close()
-		if all[i] = s; i >= w.sessions {
+		all[i] = s
+		if i >= w.sessions {
 			if err := s.Call(raw.AddWatch, l.paths[0]); err != nil {
 				return harness.Result{}, err
 			}
@@ -48,7 +51,11 @@ func (l *load) run(w workload, warm, span time.Duration) (harness.Result, error)
 		}
 	}
 	wg.Wait()
+	return l.summarise(w, tallies, span)
+}
 
+// summarise adds up the tallies of a workload's sessions, which come before those of its watchers.
+func (l *load) summarise(w workload, tallies []tally, span time.Duration) (harness.Result, error) {
 	var counted int64
 	var latencies []time.Duration
 	for i, t := range tallies {
@@ -67,11 +74,13 @@ func (l *load) run(w workload, warm, span time.Duration) (harness.Result, error)
 	slices.Sort(latencies)
 	return harness.Result{
 		Figure: float64(counted) / span.Seconds(), Unit: harness.OpsPerSecond,
-		P50Micros: harness.Micros(latencies[len(latencies)/2]), P99Micros: harness.Micros(latencies[len(latencies)*99/100]),
+		P50Micros: harness.Micros(latencies[len(latencies)/2]),
+		P99Micros: harness.Micros(latencies[len(latencies)*99/100]),
 	}, nil
 }
 
-// drive refills the window after each batch of replies, and reads the clock once per batch.
+// drive keeps one session's window of requests full. It refills the window, and reads the clock, once for each
+// batch of replies.
 func (l *load) drive(w workload, id int, s *raw.Session, from, until time.Time) (t tally) {
 	const sampleEvery = 16
 	sentAt := make([]time.Time, w.window)
@@ -93,7 +102,8 @@ func (l *load) drive(w workload, id int, s *raw.Session, from, until time.Time) 
 				return t
 			}
 		}
-		if now = time.Now(); now.After(from) && now.Before(until) {
+		now = time.Now()
+		if now.After(from) && now.Before(until) {
 			t.counted += int64(s.Acked - first)
 			for n := first; n < s.Acked; n += sampleEvery {
 				t.latencies = append(t.latencies, now.Sub(sentAt[int(n)%w.window]))
@@ -109,7 +119,8 @@ func listen(s *raw.Session, from, until time.Time) (t tally) {
 	t.err = s.Conn.SetReadDeadline(until)
 	for now := time.Now(); t.err == nil; {
 		waits := s.In.Buffered() == 0
-		if t.err = s.ReadFrame(); waits {
+		t.err = s.ReadFrame()
+		if waits { // to save CPU, read the clock only after a read that may have blocked
 			now = time.Now()
 		}
 		if t.err == nil && now.After(from) {
@@ -117,7 +128,7 @@ func listen(s *raw.Session, from, until time.Time) (t tally) {
 		}
 	}
 	if errors.Is(t.err, os.ErrDeadlineExceeded) {
-		t.err = s.Conn.SetReadDeadline(until.Add(patience))
+		t.err = s.Conn.SetReadDeadline(until.Add(waitTimeout))
 	}
 	return t
 }

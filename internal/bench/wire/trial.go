@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/internal/bench/rig"
 )
 
-// A trial has an ensemble to itself.
+// A trial is a measurement that needs a fresh ensemble.
 type trial struct {
 	name        string
 	measure     func(*load, context.Context) ([]harness.Result, error)
@@ -30,19 +30,25 @@ func trials() []trial {
 }
 
 func result(workload, label string, figure float64, unit harness.Unit) harness.Result {
-	return harness.Result{Case: harness.Case{Workload: report.Wire + workload}, Label: label, Figure: figure, Unit: unit}
+	return harness.Result{
+		Case: harness.Case{Workload: report.Wire + workload}, Label: label, Figure: figure, Unit: unit,
+	}
 }
 
 func (l *load) killed(ctx context.Context) ([]harness.Result, error) {
-	return l.failover(ctx, "killed", func() error { l.leader.Kill(); return nil })
+	return l.failover(ctx, "killed", func() error {
+		l.leader.Kill()
+		return nil
+	})
 }
 
 func (l *load) frozen(ctx context.Context) ([]harness.Result, error) {
 	return l.failover(ctx, "frozen", func() error { return rig.Freeze(l.leader) })
 }
 
+// failover measures the time from a fault of the leader to the next acknowledged write.
 func (l *load) failover(ctx context.Context, how string, fault func() error) ([]harness.Result, error) {
-	// So many writes warm the path that the timed one takes.
+	// Creating the keys also warms up the code that the timed write will run.
 	if err := l.createKeys(l.keys); err != nil {
 		return nil, err
 	}
@@ -54,10 +60,12 @@ func (l *load) failover(ctx context.Context, how string, fault func() error) ([]
 	if err != nil {
 		return nil, err
 	}
-	return []harness.Result{result(how, "Leader "+how+" to next write", ms, harness.Milliseconds)}, l.verify(l.addrs[1])
+	r := result(how, "Leader "+how+" to next write", ms, harness.Milliseconds)
+	return []harness.Result{r}, l.verify(l.addrs[1])
 }
 
-// heapAndRestart weighs the leader's znodes, and then kills all servers and starts them on their files.
+// heapAndRestart measures the leader's live heap per znode. It then kills all the servers, restarts them on their
+// files, and measures the time to the first write.
 func (l *load) heapAndRestart(ctx context.Context) ([]harness.Result, error) {
 	before, err := l.liveHeap(ctx, l.leader)
 	if err != nil {
@@ -82,19 +90,21 @@ func (l *load) heapAndRestart(ctx context.Context) ([]harness.Result, error) {
 		return nil, err
 	}
 	znodes := harness.Grouped(float64(l.znodes)) + " znodes"
+	perZnode := (after - before) / float64(l.znodes)
 	results := []harness.Result{
-		result("heap", fmt.Sprintf("Live heap, %s of %d B", znodes, l.size), (after-before)/float64(l.znodes), harness.BytesPerKey),
+		result("heap", fmt.Sprintf("Live heap, %s of %d B", znodes, l.size), perZnode, harness.BytesPerKey),
 		result("restart", "Restart to first write, "+znodes, ms, harness.Milliseconds),
 	}
 	for i := range results {
-		results[i].ValueBytes, results[i].Znodes = l.size, l.znodes
+		results[i].ValueBytes = l.size
+		results[i].Znodes = l.znodes
 	}
 	return results, l.verify(l.addrs[0])
 }
 
 func (l *load) unread(ctx context.Context) ([]harness.Result, error) {
 	const replies, size, hold = 1000, 1_000_000, 5 * time.Second
-	s, err := raw.Dial(l.leader.Addr, sessionTimeout, time.Now().Add(patience))
+	s, err := raw.Dial(l.leader.Addr, sessionTimeout, time.Now().Add(waitTimeout))
 	if err != nil {
 		return nil, err
 	}
@@ -113,10 +123,11 @@ func (l *load) unread(ctx context.Context) ([]harness.Result, error) {
 	return []harness.Result{result("unread", "Peak RSS, 1,000 replies of 1 MB unread", peak, harness.Megabytes)}, err
 }
 
-// firstWrite tries each server until it has taken a write, and gives the milliseconds to the earliest.
+// firstWrite retries a write on each server until it succeeds, and returns the milliseconds from began to the
+// earliest success.
 func (l *load) firstWrite(ctx context.Context, began time.Time, addrs []string) (float64, error) {
 	const pause = 5 * time.Millisecond // more attempts would slow the servers
-	deadline := began.Add(patience)
+	deadline := began.Add(waitTimeout)
 	took := make([]float64, len(addrs))
 	attempt := func(i int) error {
 		s, err := raw.Dial(addrs[i], sessionTimeout, deadline)
@@ -130,7 +141,8 @@ func (l *load) firstWrite(ctx context.Context, began time.Time, addrs []string) 
 	}
 	err := harness.Parallel(len(addrs), func(i int) error {
 		for {
-			if err := attempt(i); err == nil || time.Now().After(deadline) || rig.Sleep(ctx, pause) != nil {
+			err := attempt(i)
+			if err == nil || time.Now().After(deadline) || rig.Sleep(ctx, pause) != nil {
 				return err
 			}
 		}

@@ -9,13 +9,13 @@ import (
 
 // A workload keeps window requests in flight on each session.
 type workload struct {
-	name, about      string
+	name, label      string
 	sessions, window int
 	watchers         int // further sessions that watch the first key; the rate then counts their events
 	next             chooser
 }
 
-// A chooser gives the request that follows a session's first n.
+// A chooser returns a session's next request, given that the session has already sent n.
 type chooser func(keys [][]byte, session int, n int32) (op raw.Op, path []byte)
 
 func workloads() []workload {

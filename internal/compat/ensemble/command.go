@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 )
 
-// A Command runs one server in the foreground, given the path of a zoo.cfg as a further argument.
+// A Command is a program and its arguments. With the path of a zoo.cfg appended, it runs one server in the
+// foreground.
 type Command []string
 
 // Apache is the command for Debian's Apache ZooKeeper. root is the repository's directory.
@@ -21,7 +22,8 @@ func BuildZooid(ctx context.Context, root, dir string) (Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out, err := exec.CommandContext(ctx, "go", "build", "-C", root, "-o", program, "./cmd/zooid").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-C", root, "-o", program, "./cmd/zooid")
+	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building zooid: %w\n%s", err, out)
 	}
 	return Command{program, "serve"}, nil

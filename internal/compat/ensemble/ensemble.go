@@ -1,7 +1,7 @@
 // Package ensemble runs zooid or Apache ZooKeeper as processes on loopback.
 //
-// Both start from the same generated zoo.cfg files, and are asked about their
-// state only through srvr, so whatever drives one drives the other.
+// Both kinds of server start from the same generated zoo.cfg files, and this package queries their state only
+// through the four-letter word srvr. So the same test or benchmark can run against either.
 package ensemble
 
 import (
@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-const patience = time.Minute
+const electionTimeout = time.Minute
 
 // Config describes an ensemble.
 type Config struct {
@@ -27,12 +27,12 @@ type Config struct {
 	HTTP     bool     // opens zooid's HTTP port too
 }
 
-// An Ensemble is the servers that are running.
+// An Ensemble is a set of server processes.
 type Ensemble struct {
 	Servers []*Server
 }
 
-// Start returns once every server serves. The end of ctx kills them.
+// Start starts the servers, and returns once all of them serve clients. They are killed when ctx ends.
 func Start(ctx context.Context, cfg Config) (*Ensemble, error) {
 	const portsEach = 5
 	free, err := FreePorts(portsEach * cfg.Size)
@@ -41,7 +41,9 @@ func Start(ctx context.Context, cfg Config) (*Ensemble, error) {
 	}
 	var members []member
 	for p := range slices.Chunk(free, portsEach) {
-		members = append(members, member{id: len(members) + 1, client: p[0], secure: p[1], quorum: p[2], election: p[3], http: p[4]})
+		members = append(members, member{
+			id: len(members) + 1, client: p[0], secure: p[1], quorum: p[2], election: p[3], http: p[4],
+		})
 	}
 	e := &Ensemble{}
 	for _, m := range members {
@@ -59,7 +61,7 @@ func Start(ctx context.Context, cfg Config) (*Ensemble, error) {
 	return e, nil
 }
 
-// FreePorts finds unused loopback ports. It holds them all at once, so that they differ.
+// FreePorts finds unused loopback ports. It keeps each bound until it has found all, so that they are distinct.
 func FreePorts(n int) (ports []int, err error) {
 	for range n {
 		l, err := net.Listen("tcp", host+":0")
@@ -72,9 +74,11 @@ func FreePorts(n int) (ports []int, err error) {
 	return ports, nil
 }
 
-// Roles waits until one server leads, or stands alone, and all others that have not been killed follow.
+// Roles waits until one server is the leader or is standalone, and all the other servers that have not been killed
+// are followers.
 func (e *Ensemble) Roles(ctx context.Context) (leader *Server, followers []*Server, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the servers did not settle on a leader in %v", patience))
+	timedOut := fmt.Errorf("the servers did not agree on a leader in %v", electionTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, electionTimeout, timedOut)
 	defer cancel()
 	for {
 		alive := slices.DeleteFunc(slices.Clone(e.Servers), func(s *Server) bool { return s.killed })
@@ -86,7 +90,8 @@ func (e *Ensemble) Roles(ctx context.Context) (leader *Server, followers []*Serv
 			mode := s.mode()
 			byMode[mode] = append(byMode[mode], s)
 		}
-		leaders, followers := slices.Concat(byMode["leader"], byMode["standalone"]), byMode["follower"]
+		leaders := slices.Concat(byMode["leader"], byMode["standalone"])
+		followers := byMode["follower"]
 		if len(leaders) == 1 && len(followers) == len(alive)-1 {
 			return leaders[0], followers, nil
 		}

@@ -4,5 +4,5 @@ package ensemble
 
 import "syscall"
 
-// dieWithParent asks for nothing: the signal at a parent's death is Linux's.
+// dieWithParent does nothing here, because only Linux can signal a process when its parent dies.
 func dieWithParent() *syscall.SysProcAttr { return nil }

@@ -57,19 +57,25 @@ func startServer(ctx context.Context, cfg Config, m member, all []member) (*Serv
 	return s, s.Start(ctx)
 }
 
-// Start runs a killed server again, on its files, and does not wait for it to serve.
+// Start runs the server on its existing files, for example after Kill. It does not wait for the server to serve.
 func (s *Server) Start(ctx context.Context) error {
 	log, err := os.OpenFile(s.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd, exited := exec.CommandContext(ctx, s.Command[0], slices.Concat(s.Command[1:], []string{s.Dir + ".cfg"})...), make(chan struct{})
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.env, log, log, dieWithParent()
+	args := slices.Concat(s.Command[1:], []string{s.Dir + ".cfg"})
+	cmd := exec.CommandContext(ctx, s.Command[0], args...)
+	cmd.Env = s.env
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	s.cmd, s.exited, s.killed = cmd, exited, false
+	exited := make(chan struct{})
+	s.cmd = cmd
+	s.exited = exited
+	s.killed = false
 	go func() {
 		defer close(exited)
 		_ = cmd.Wait() // exitError reads the status
@@ -97,10 +103,10 @@ func zooCfg(cfg Config, data string, m member, all []member) []byte {
 	return fmt.Appendln(text, strings.Join(cfg.Settings, "\n"))
 }
 
-// Kill is kill -9. It returns once the process is gone.
+// Kill sends SIGKILL, and returns once the process has exited.
 func (s *Server) Kill() {
 	s.killed = true
-	_ = s.cmd.Process.Kill() // fails only if it is gone already
+	_ = s.cmd.Process.Kill() // fails only if the process has already exited
 	<-s.exited
 }
 
@@ -112,7 +118,7 @@ func (s *Server) Terminate(ctx context.Context) error {
 	return s.Wait(ctx)
 }
 
-// Wait returns once the process is gone, with an error unless its status was 0.
+// Wait waits for the process to exit, and returns an error unless its status was 0.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
@@ -138,7 +144,7 @@ func (s *Server) exitError() error {
 	}
 }
 
-// mode is what srvr says of the server's role, or empty if it is not serving.
+// mode returns the server's role according to srvr, or "" if the server is not serving.
 func (s *Server) mode() string {
 	conn, err := net.DialTimeout("tcp", s.Addr, time.Second)
 	if err != nil {
@@ -149,7 +155,7 @@ func (s *Server) mode() string {
 		return ""
 	}
 	fmt.Fprint(conn, "srvr")
-	reply, _ := io.ReadAll(conn) // a failure leaves no mode to find
+	reply, _ := io.ReadAll(conn) // after a read error the reply has no Mode line, so the result is ""
 	_, rest, _ := strings.Cut(string(reply), "\nMode: ")
 	mode, _, _ := strings.Cut(rest, "\n")
 	return mode

@@ -20,12 +20,12 @@ import org.apache.zookeeper.CreateMode;
  * The client at STAY_ADDR is on a server that survives, and the other is on the leader.
  */
 public class Recipes {
-    static final int PATIENCE_SECONDS = 30;
+    static final int TIMEOUT_SECONDS = 30;
 
     public static void main(String[] args) {
         try {
             int timeout = Integer.parseInt(args[2]);
-            // Without retries, the stayer shows every error that it gets.
+            // Without retries, every error that the stayer gets fails the run.
             run(new Member("stayer", args[0], timeout, 0), new Member("mover", args[1], timeout, 100));
             System.out.println("all checks passed");
             System.exit(0);
@@ -38,7 +38,7 @@ public class Recipes {
     static void run(Member stayer, Member mover) throws Exception {
         InterProcessMutex held = new InterProcessMutex(mover.client, "/locks/one");
         InterProcessMutex wanted = new InterProcessMutex(stayer.client, "/locks/one");
-        check(held.acquire(PATIENCE_SECONDS, TimeUnit.SECONDS), "a free lock is granted");
+        check(held.acquire(TIMEOUT_SECONDS, TimeUnit.SECONDS), "a free lock is granted");
         LeaderLatch first = new LeaderLatch(stayer.client, "/latch");
         LeaderLatch second = new LeaderLatch(mover.client, "/latch");
         first.start();
@@ -52,7 +52,7 @@ public class Recipes {
         await(() -> !stayer.written.isEmpty() && !mover.written.isEmpty(), "both clients write");
 
         System.out.println("ready for the kill");
-        check(new BufferedReader(new InputStreamReader(System.in)).readLine() != null, "the test goes on");
+        check(new BufferedReader(new InputStreamReader(System.in)).readLine() != null, "the test says to continue");
 
         stayer.stopWriting();
         mover.stopWriting();
@@ -72,13 +72,13 @@ public class Recipes {
 
         check(!wanted.acquire(100, TimeUnit.MILLISECONDS), "the lock is still held");
         held.release();
-        check(wanted.acquire(PATIENCE_SECONDS, TimeUnit.SECONDS), "the lock passes on");
+        check(wanted.acquire(TIMEOUT_SECONDS, TimeUnit.SECONDS), "the lock goes to the waiting client");
         check(first.hasLeadership() && !second.hasLeadership(), "the first candidate still leads, alone");
         first.close();
-        await(second::hasLeadership, "leadership passes on");
+        await(second::hasLeadership, "the second candidate takes over");
         stayer.client.delete().forPath("/members/stayer");
         mover.client.close();
-        await(() -> stayer.client.checkExists().forPath("/members") == null, "an emptied container goes");
+        await(() -> stayer.client.checkExists().forPath("/members") == null, "an empty container is deleted");
     }
 
     static class Member {
@@ -98,7 +98,7 @@ public class Recipes {
                     .sessionTimeoutMs(timeout).connectionTimeoutMs(timeout).retryPolicy(new RetryNTimes(retries, 100)).build();
             client.getConnectionStateListenable().addListener((ignored, state) -> states.add(state));
             client.start();
-            check(client.blockUntilConnected(PATIENCE_SECONDS, TimeUnit.SECONDS), name + " connects");
+            check(client.blockUntilConnected(TIMEOUT_SECONDS, TimeUnit.SECONDS), name + " connects");
             session = sessionId();
             client.create().creatingParentContainersIfNeeded().withMode(CreateMode.EPHEMERAL).forPath("/members/" + name);
         }
@@ -125,16 +125,16 @@ public class Recipes {
         }
     }
 
-    static void check(boolean holds, String promise) {
+    static void check(boolean holds, String description) {
         if (!holds) {
-            throw new AssertionError("not true: " + promise);
+            throw new AssertionError("not true: " + description);
         }
     }
 
-    static void await(Callable<Boolean> condition, String promise) throws Exception {
+    static void await(Callable<Boolean> condition, String description) throws Exception {
         long start = System.nanoTime();
         while (!condition.call()) {
-            check(System.nanoTime() - start < TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS), promise);
+            check(System.nanoTime() - start < TimeUnit.SECONDS.toNanos(TIMEOUT_SECONDS), description);
             Thread.sleep(10);
         }
     }

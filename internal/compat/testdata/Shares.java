@@ -11,7 +11,7 @@ import org.apache.curator.framework.recipes.locks.InterProcessReadWriteLock;
 import org.apache.curator.framework.recipes.locks.InterProcessSemaphoreMutex;
 import org.apache.curator.retry.RetryOneTime;
 
-/** Takes and releases Curator's locks as it is told, one line at a time, and says how it went. */
+/** Reads one command per line, applies it to one of Curator's locks or to a leader latch, and prints the result. */
 public class Shares {
     public static void main(String[] args) throws Exception {
         try (CuratorFramework curator = CuratorFrameworkFactory.newClient(args[0], new RetryOneTime(100))) {
@@ -32,11 +32,11 @@ public class Shares {
                     case "try" -> answer = lock.acquire(300, TimeUnit.MILLISECONDS);
                     case "take" -> lock.acquire();
                     case "release" -> lock.release();
-                    case "stand" -> latch.start();
+                    case "join" -> latch.start();
                     case "leads?" -> answer = latch.await(300, TimeUnit.MILLISECONDS);
                     case "who?" -> answer = latch.getLeader().getId();
-                    case "lead" -> latch.await();
-                    case "retire" -> latch.close();
+                    case "await-lead" -> latch.await();
+                    case "leave" -> latch.close();
                     default -> throw new IllegalArgumentException(line);
                 }
                 System.out.println(line + ": " + answer);

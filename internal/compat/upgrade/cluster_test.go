@@ -25,12 +25,12 @@ import (
 const (
 	superLogin = "root:secret"
 
-	// patience bounds each test, and so each wait in it.
-	patience = 90 * time.Second
-	poll     = 10 * time.Millisecond
+	// testTimeout bounds each test, and with it every wait in the test.
+	testTimeout  = 90 * time.Second
+	pollInterval = 10 * time.Millisecond
 )
 
-// A cluster is the processes of one test, and what an operator does to them.
+// A cluster holds the server processes of one test. Its methods are the actions of an operator.
 type cluster struct {
 	*testing.T
 	*ensemble.Ensemble
@@ -44,7 +44,7 @@ func inBothModes(t *testing.T, test func(t *testing.T, dynamic bool)) {
 }
 
 func startOldCluster(t *testing.T, size int, dynamic bool) *cluster {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testTimeout)
 	t.Cleanup(cancel)
 	e, err := ensemble.Start(ctx, ensemble.Config{
 		Command: oldZooid, Size: size, Dir: t.TempDir(), HTTP: true,
@@ -74,13 +74,13 @@ func (c *cluster) await(check func() error) {
 		}
 		select {
 		case <-c.ctx.Done():
-			require.NoError(c, err, "after %v", patience)
-		case <-time.After(poll):
+			require.NoError(c, err, "after %v", testTimeout)
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-// get returns the body of a page, and an error unless its status is 200.
+// get fetches a path from a server's HTTP port. It returns the body, and an error unless its status is 200.
 func get(s *ensemble.Server, path string) ([]byte, error) {
 	web := http.Client{Timeout: 5 * time.Second}
 	response, err := web.Get("http://" + s.HTTPAddr + path)
@@ -95,7 +95,7 @@ func get(s *ensemble.Server, path string) ([]byte, error) {
 	return body, err
 }
 
-func (c *cluster) awaitProbe(s *ensemble.Server, path string) {
+func (c *cluster) awaitHTTPOK(s *ensemble.Server, path string) {
 	c.Helper()
 	c.await(func() error {
 		_, err := get(s, path)
@@ -103,7 +103,7 @@ func (c *cluster) awaitProbe(s *ensemble.Server, path string) {
 	})
 }
 
-// awaitVoters waits until s has the nodes 1, 2 and 3 for its only voters, and counts them all.
+// awaitVoters waits until s reports that exactly the nodes 1, 2 and 3 are configured as voters, and all are active.
 func (c *cluster) awaitVoters(s *ensemble.Server) {
 	c.Helper()
 	c.await(func() error {
@@ -114,21 +114,21 @@ func (c *cluster) awaitVoters(s *ensemble.Server) {
 		var status struct {
 			Nodes []struct {
 				ID            int
-				Seated, Voter bool
+				Seated, Voter bool // configured as a voter, and active as one
 			}
 		}
 		require.NoError(c, json.Unmarshal(body, &status))
-		var seated, counted []int
+		var configured, active []int
 		for _, node := range status.Nodes {
 			if node.Seated {
-				seated = append(seated, node.ID)
+				configured = append(configured, node.ID)
 			}
 			if node.Voter {
-				counted = append(counted, node.ID)
+				active = append(active, node.ID)
 			}
 		}
 		want := []int{1, 2, 3}
-		if !slices.Equal(seated, want) || !slices.Equal(counted, want) {
+		if !slices.Equal(configured, want) || !slices.Equal(active, want) {
 			return fmt.Errorf("the voters are not %v: %s", want, body)
 		}
 		return nil
@@ -137,7 +137,7 @@ func (c *cluster) awaitVoters(s *ensemble.Server) {
 
 func (c *cluster) stopWhenSafe(s *ensemble.Server) {
 	c.Helper()
-	c.awaitProbe(s, "/safe-to-stop")
+	c.awaitHTTPOK(s, "/safe-to-stop")
 	require.NoError(c, s.Terminate(c.ctx))
 }
 
@@ -149,7 +149,7 @@ func (c *cluster) start(command ensemble.Command, servers ...*ensemble.Server) {
 		require.NoError(c, s.Start(c.ctx))
 	}
 	for _, s := range servers {
-		c.awaitProbe(s, "/ready")
+		c.awaitHTTPOK(s, "/ready")
 	}
 }
 
@@ -164,7 +164,7 @@ func (c *cluster) emptyDisk(s *ensemble.Server) {
 	}
 }
 
-// editConfig replaces text that must be in a server's zoo.cfg.
+// editConfig replaces text in a server's zoo.cfg, and fails the test if the text is not there.
 func (c *cluster) editConfig(s *ensemble.Server, from, to string) {
 	path := s.Dir + ".cfg"
 	text, err := os.ReadFile(path)

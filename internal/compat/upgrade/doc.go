@@ -1,3 +1,3 @@
-// Package upgrade tests that an ensemble, its directories and its backups pass from the
-// released version to the working tree's. It has only tests.
+// Package upgrade tests the upgrade from the released version to the version in the working tree. It covers a
+// running ensemble, data directories and backups. The package has only tests.
 package upgrade

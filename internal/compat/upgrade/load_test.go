@@ -21,11 +21,11 @@ const (
 	writesRoot     = "/writes"
 	ephemeralsRoot = "/ephemerals"
 
-	// writeInterval leaves the servers some of a small machine's processors.
+	// writeInterval throttles the writers, so that the servers get enough CPU on a small machine.
 	writeInterval = 2 * time.Millisecond
 )
 
-// A load is sessions that each hold an ephemeral, and write until they are stopped.
+// A load is a set of sessions that each hold an ephemeral, and write until they are stopped.
 type load struct {
 	*cluster
 	writers []*writer
@@ -33,8 +33,8 @@ type load struct {
 	stop func()
 }
 
-// A writer creates the znodes 0-, 1- and so on. They are sequential, so a write that is
-// applied twice shows twice, and the suffixes give the order.
+// A writer creates sequential znodes with the prefixes 0-, 1- and so on. A write that is applied twice therefore
+// leaves two znodes, and the sequence numbers show the order in which the writes were applied.
 type writer struct {
 	session        *client.Client
 	dir, ephemeral string
@@ -43,7 +43,7 @@ type writer struct {
 	outcomes []error
 }
 
-// startLoad has two sessions for each server: one that is tied to it, and one that may use any.
+// startLoad starts two writers for each server: one that connects only to it, and one that may use any server.
 func (c *cluster) startLoad(servers []*ensemble.Server) *load {
 	l := &load{cluster: c}
 	for _, s := range servers {
@@ -62,7 +62,8 @@ func (c *cluster) startLoad(servers []*ensemble.Server) *load {
 	for i, w := range l.writers {
 		w.dir = fmt.Sprint(writesRoot, "/", i)
 		w.ephemeral = fmt.Sprint(ephemeralsRoot, "/", i)
-		_, err := w.session.Multi(c.ctx, client.CreateOp(w.dir, nil), client.CreateOp(w.ephemeral, nil, client.Ephemeral))
+		_, err := w.session.Multi(c.ctx,
+			client.CreateOp(w.dir, nil), client.CreateOp(w.ephemeral, nil, client.Ephemeral))
 		require.NoError(c, err)
 		running.Go(func() { l.write(w, stopped) })
 	}
@@ -86,8 +87,8 @@ func (l *load) write(w *writer, stopped <-chan struct{}) {
 	}
 }
 
-// awaitProgress waits until each session has had more writes acknowledged. In all they are
-// enough for a snapshot.
+// awaitProgress waits until each session has had some more writes acknowledged. Together those writes are enough
+// to cause a snapshot.
 func (l *load) awaitProgress() {
 	l.Helper()
 	const more = 40
@@ -106,8 +107,8 @@ func (l *load) awaitProgress() {
 	}
 }
 
-// finish stops the load once it has shown that every session still works, and checks each
-// server's tree against what the sessions were told.
+// finish checks that every session still works, and stops the load. It then checks each server's tree against the
+// results that the sessions received.
 func (l *load) finish(servers []*ensemble.Server) {
 	l.awaitProgress()
 	l.stop()
@@ -124,6 +125,8 @@ func (l *load) finish(servers []*ensemble.Server) {
 	}
 }
 
+// requireWrites checks that each acknowledged write exists once and in order, that a write with an unknown outcome
+// exists at most once, and that no failed write exists.
 func (l *load) requireWrites(reader *client.Client, w *writer) {
 	names, _, err := reader.Children(l.ctx, w.dir)
 	require.NoError(l, err)

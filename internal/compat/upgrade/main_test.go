@@ -37,7 +37,7 @@ func buildAndRun(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	// Without the temporary path in its keys, Go's cache serves the next run.
+	// -trimpath keeps the temporary path out of the build cache's keys, so that the next run can reuse this build.
 	if err := os.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -trimpath"); err != nil {
 		return err
 	}
@@ -64,7 +64,8 @@ func unpackRelease(dir string) error {
 	archive := dir + ".tar"
 	out, err := exec.Command("git", "-C", root, "archive", "--output", archive, releasedCommit).CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("this test needs git, and commit %s in the history. In a shallow clone, run `git fetch --unshallow`: %w\n%s",
+		return fmt.Errorf("this test needs git, and commit %s in the history. "+
+			"In a shallow clone, run `git fetch --unshallow`: %w\n%s",
 			releasedCommit, err, out)
 	}
 	out, err = exec.Command("tar", "-xf", archive, "-C", dir).CombinedOutput()

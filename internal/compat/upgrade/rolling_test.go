@@ -28,7 +28,7 @@ func rollingUpgrade(t *testing.T, dynamic, leaderFirst bool) {
 		c.replaceDisk(s)
 		load.awaitProgress()
 	}
-	load.upgradeTheLast(c.nextToUpgrade(leaderFirst))
+	load.upgradeLastServer(c.nextToUpgrade(leaderFirst))
 	load.finish(c.Servers)
 }
 
@@ -49,7 +49,7 @@ func (c *cluster) upgrade(s *ensemble.Server) {
 	c.start(newZooid, s)
 }
 
-// replaceDisk returns once the empty disk has been admitted.
+// replaceDisk restarts a server with an empty disk, and waits until the leader has admitted the new disk id.
 func (c *cluster) replaceDisk(s *ensemble.Server) {
 	c.stopWhenSafe(s)
 	c.emptyDisk(s)

@@ -19,7 +19,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-func TestOldDirectoriesOpenWholeAfterAKill(t *testing.T) {
+func TestOldDirectoriesOpenIntactAfterAKill(t *testing.T) {
 	inBothModes(t, func(t *testing.T, dynamic bool) {
 		t.Run("in place", func(t *testing.T) { openAfterKill(t, dynamic, false) })
 		t.Run("copied", func(t *testing.T) { openAfterKill(t, dynamic, true) })
@@ -31,7 +31,7 @@ func openAfterKill(t *testing.T, dynamic, copied bool) {
 	c := startOldCluster(t, 4, dynamic)
 	servers := c.Servers[:3]
 	load := c.startLoad(servers)
-	c.removeTheFourth(dynamic)
+	c.removeFourthServer(dynamic)
 	load.awaitProgress()
 	for _, s := range servers {
 		c.awaitSnapshot(s)
@@ -49,7 +49,7 @@ func openAfterKill(t *testing.T, dynamic, copied bool) {
 	c.start(newZooid, servers...)
 	for _, s := range servers {
 		c.awaitVoters(s)
-		// A node that had lost its data would have learnt it again from the others.
+		// Check the log too, because a node that could not read its data would silently fetch it from the others.
 		log, err := s.Log()
 		require.NoError(t, err)
 		require.NotContains(t, string(log), "damage")
@@ -57,8 +57,8 @@ func openAfterKill(t *testing.T, dynamic, copied bool) {
 	load.finish(servers)
 }
 
-// removeTheFourth changes the voters to 1, 2 and 3.
-func (c *cluster) removeTheFourth(dynamic bool) {
+// removeFourthServer changes the voters to 1, 2 and 3.
+func (c *cluster) removeFourthServer(dynamic bool) {
 	staying := c.Servers[:3]
 	if dynamic {
 		c.run(oldZooid, "members", "remove", "4", "--server", staying[0].Addr)

@@ -15,9 +15,9 @@ import (
 
 const raising = `msg="raising the version"`
 
-// upgradeTheLast upgrades the only old server, which is what has held the version at 1.
-// From then on the old command must not be able to take part.
-func (l *load) upgradeTheLast(last *ensemble.Server) {
+// upgradeLastServer upgrades the only remaining old server, which has kept the ensemble's version at 1. The
+// version must then rise to 2, after which the old command must be unable to join.
+func (l *load) upgradeLastServer(last *ensemble.Server) {
 	for _, s := range l.Servers {
 		if s != last { // the old command shows no version
 			require.NoError(l, l.checkVersion(s, 1))
@@ -28,7 +28,9 @@ func (l *load) upgradeTheLast(last *ensemble.Server) {
 	for _, s := range l.Servers {
 		l.await(func() error { return l.checkVersion(s, 2) })
 	}
-	logged := slices.ContainsFunc(l.Servers, func(s *ensemble.Server) bool { return strings.Contains(l.logOf(s), raising) })
+	logged := slices.ContainsFunc(l.Servers, func(s *ensemble.Server) bool {
+		return strings.Contains(l.logOf(s), raising)
+	})
 	require.True(l, logged, "no leader has logged %s", raising)
 	l.awaitProgress()
 
@@ -63,7 +65,8 @@ func (c *cluster) logOf(s *ensemble.Server) string {
 	return string(log)
 }
 
-// startOld does not wait. It returns a function that gives the log of this run.
+// startOld starts the old command on s, without waiting for it to serve. It returns a function that returns what
+// this run has logged.
 func (c *cluster) startOld(s *ensemble.Server) (log func() string) {
 	earlier := len(c.logOf(s))
 	s.Command = oldZooid
@@ -77,11 +80,12 @@ func (c *cluster) requireOldRefusesDirectory(s *ensemble.Server) {
 	require.Contains(c, log(), "has format version 2")
 }
 
-// requireOldNeverServes leaves the server stopped.
+// requireOldNeverServes checks that the old command, on an empty disk, is refused by its peers and never becomes
+// ready. It leaves the server stopped.
 func (c *cluster) requireOldNeverServes(s *ensemble.Server) {
 	const refusal = "the other end speaks peer protocol 2"
 	log := c.startOld(s)
-	c.awaitProbe(s, "/live")
+	c.awaitHTTPOK(s, "/live")
 	c.await(func() error {
 		_, err := get(s, "/ready")
 		require.ErrorContains(c, err, "503")

@@ -11,8 +11,8 @@ import (
 // An Op is a kind of operation.
 type Op string
 
-// Each Op is named after its method. Closing is none, so that files and locks
-// can be released even when all else fails.
+// Each Op is named after its method. There is no Op for closing, so that files and locks can be released even
+// when every other operation fails.
 const (
 	MkdirAll    Op = "mkdir"
 	Lock        Op = "lock"
@@ -25,16 +25,16 @@ const (
 	SyncDir     Op = "syncdir"
 	Read        Op = "read"
 	Write       Op = "write"
-	Size        Op = "size" // Filled too
+	Size        Op = "size" // also used for Filled
 	Truncate    Op = "truncate"
 	Preallocate Op = "preallocate"
 	Sync        Op = "sync"
 )
 
-// Wrap returns an FS that calls before ahead of each operation of fs, on the
-// caller's goroutine. If it returns an error, the operation fails with that and
-// has no effect. The path is the one that a file was opened by, or for a rename
-// the new one. The result is a [txnlog.Identifier] if fs is.
+// Wrap returns an FS that calls before, on the caller's goroutine, ahead of each operation on fs. If before
+// returns an error, the operation fails with that error and has no effect. For an operation on an open file, path
+// is the path by which the file was opened. For a rename it is the new path. The result implements
+// [txnlog.Identifier] if fs does.
 func Wrap(fs txnlog.FS, before func(op Op, path string) error) txnlog.FS {
 	w := wrapped{fs, before}
 	if identifier, ok := fs.(txnlog.Identifier); ok {
@@ -43,6 +43,7 @@ func Wrap(fs txnlog.FS, before func(op Op, path string) error) txnlog.FS {
 	return w
 }
 
+// An identifying is a wrapped FS that also implements [txnlog.Identifier].
 type identifying struct {
 	wrapped
 	identifier txnlog.Identifier
@@ -52,6 +53,7 @@ func (w identifying) Identify(path string) (txnlog.FileID, error) {
 	return get(w.before, Identify, path, func() (txnlog.FileID, error) { return w.identifier.Identify(path) })
 }
 
+// A hook is the function that was passed to [Wrap].
 type hook func(Op, string) error
 
 func (h hook) run(op Op, path string, do func() error) error {
@@ -61,6 +63,7 @@ func (h hook) run(op Op, path string, do func() error) error {
 	return do()
 }
 
+// get is like [hook.run], for an operation that returns a value.
 func get[T any](h hook, op Op, path string, do func() (T, error)) (result T, err error) {
 	if err := h(op, path); err != nil {
 		return result, err

@@ -1,5 +1,6 @@
-// Package fuzztest holds what the fuzz targets share. Panics and hangs need no help:
-// the go command fails an input that panics, or that runs for ten seconds.
+// Package fuzztest has helpers for the fuzz targets: a check on allocation, and a way to read an input as a series
+// of choices. Panics and hangs need no helper, because the go command fails an input that panics or runs for ten
+// seconds.
 package fuzztest
 
 import (
@@ -8,9 +9,9 @@ import (
 )
 
 const (
-	// fixedAllowance is for buffers whose size no input decides.
+	// fixedAllowance covers buffers whose size does not depend on the input.
 	fixedAllowance = 2 << 20
-	// allowancePerByte is for a byte that stands for a whole struct, in a slice that grows.
+	// allowancePerByte covers the worst case, in which one byte of input adds a whole struct to a growing slice.
 	allowancePerByte = 512
 )
 
@@ -23,8 +24,8 @@ func Allocated(do func()) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-// Bounded fails the test if decode allocates out of proportion to its size bytes of
-// input, as it would by believing a length.
+// Bounded fails the test if decode allocates out of proportion to the size of its input in bytes. That happens
+// when a decoder trusts a length field without checking it.
 func Bounded(t testing.TB, size int, decode func()) {
 	t.Helper()
 	if got, most := Allocated(decode), fixedAllowance+allowancePerByte*size; got > most {
@@ -32,7 +33,7 @@ func Bounded(t testing.TB, size int, decode func()) {
 	}
 }
 
-// A Script is a fuzzer's input, read as a series of choices. Past its end they are zero.
+// A Script is a fuzzer's input, read as a series of choices. Once the input is used up, every choice is zero.
 type Script []byte
 
 // Take returns the next n bytes, or as many as are left.
@@ -43,7 +44,7 @@ func (s *Script) Take(n int) []byte {
 	return taken
 }
 
-// Below returns a number from 0 to n-1, for an n up to 256.
+// Below returns a number from 0 to n-1. n must be at most 256.
 func (s *Script) Below(n int) int {
 	var b [1]byte
 	copy(b[:], s.Take(1))

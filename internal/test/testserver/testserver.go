@@ -1,8 +1,8 @@
-// Package testserver runs one test against each thing that a client can sit on.
+// Package testserver runs the same test against each backend that a client can use.
 //
-// By default those are an embedded node, in process and over the wire, both on fake
-// time. If ZOOID_TEST_SERVER holds a host:port, it is that server instead, on the real
-// clock, with a chroot for each test. Apache ZooKeeper needs these settings for it:
+// By default a test runs twice against an embedded node, on fake time: once in process, and once over ZooKeeper's
+// wire protocol. If ZOOID_TEST_SERVER holds a host:port, the test runs against that server instead, on the real
+// clock and under a chroot of its own. If that server is Apache ZooKeeper, it needs these settings:
 //
 //	tickTime=200
 //	maxSessionTimeout=600000
@@ -32,22 +32,23 @@ import (
 // SuperCredential is the digest credential that passes every ACL.
 const SuperCredential = "root:secret"
 
-// patience ends a test's context, so that a hang fails.
-const patience = time.Minute
+// testTimeout is the timeout of each test's context, so that a test which hangs fails.
+const testTimeout = time.Minute
 
-// A Test gets a tree of its own, whose root may already have the child "zookeeper".
+// A Test is the body of a test. It has its own tree, whose root may already have the child "zookeeper".
 type Test func(t *testing.T, ctx context.Context, server *Server)
 
-// A Server opens sessions for one test, on the test's goroutine, and closes them after it.
+// A Server opens sessions for one test, and closes them when the test ends. Call its methods on the test's
+// goroutine.
 type Server struct {
 	t       *testing.T
 	ctx     context.Context
 	cluster *embedtest.Cluster // nil for an external server
 
-	// These are for the wire. servers includes any chroot.
+	// These fields are used only over the wire. servers is the connect string, including any chroot.
 	servers string
 	dial    func(ctx context.Context, addr string) (net.Conn, error)
-	lines   map[*client.Client]*line
+	dialers map[*client.Client]*cuttableDialer
 }
 
 // Run runs a test in process and over the wire.
@@ -73,9 +74,9 @@ func RunRemote(t *testing.T, test Test) {
 func externalAddr() string { return os.Getenv("ZOOID_TEST_SERVER") }
 
 func newServer(t *testing.T) *Server {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testTimeout)
 	t.Cleanup(cancel)
-	return &Server{t: t, ctx: ctx, lines: map[*client.Client]*line{}}
+	return &Server{t: t, ctx: ctx, dialers: map[*client.Client]*cuttableDialer{}}
 }
 
 func runEmbedded(t *testing.T, name string, test Test) {
@@ -91,17 +92,17 @@ func runEmbedded(t *testing.T, name string, test Test) {
 }
 
 func runExternal(t *testing.T, test Test) {
-	t.Parallel() // since they wait in earnest
+	t.Parallel() // these tests spend real time waiting
 	t.Run("external", func(t *testing.T) {
 		s := newServer(t)
 		s.servers = externalAddr()
 		s.dial = func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		}
-		janitor := s.Connect(client.WithAuth(acl.Digest, []byte(SuperCredential)))
-		root, err := janitor.Create(s.ctx, "/zooid-test-"+rand.Text(), nil)
+		admin := s.Connect(client.WithAuth(acl.Digest, []byte(SuperCredential)))
+		root, err := admin.Create(s.ctx, "/zooid-test-"+rand.Text(), nil)
 		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, janitor.DeleteAll(s.ctx, root)) })
+		t.Cleanup(func() { require.NoError(t, admin.DeleteAll(s.ctx, root)) })
 		s.servers += root
 		test(t, s.ctx, s)
 	})
@@ -110,8 +111,8 @@ func runExternal(t *testing.T, test Test) {
 // Remote reports whether the clients speak ZooKeeper's protocol.
 func (s *Server) Remote() bool { return s.dial != nil }
 
-// External reports whether the server may be Apache ZooKeeper, and so need not keep the
-// promises that only zooid makes.
+// External reports whether the server is external. It may then be Apache ZooKeeper, so the test must not rely on
+// guarantees that only zooid gives.
 func (s *Server) External() bool { return s.cluster == nil }
 
 // Connect opens a session.
@@ -123,38 +124,39 @@ func (s *Server) Connect(opts ...client.Option) *client.Client {
 	return s.cluster.Connect(1, opts...)
 }
 
-// ConnectUnder opens a session with a chroot. It is for the wire only.
+// ConnectUnder opens a session with a chroot. It works only over the wire.
 func (s *Server) ConnectUnder(chroot string, opts ...client.Option) *client.Client {
 	s.t.Helper()
 	require.True(s.t, s.Remote(), "a client in process has no chroot")
-	l := &line{dial: s.dial}
-	c, err := client.Dial(s.ctx, s.servers+chroot, append([]client.Option{client.WithDialer(l.connect)}, opts...)...)
+	dialer := &cuttableDialer{dial: s.dial}
+	opts = append([]client.Option{client.WithDialer(dialer.connect)}, opts...)
+	c, err := client.Dial(s.ctx, s.servers+chroot, opts...)
 	require.NoError(s.t, err)
-	s.lines[c] = l
+	s.dialers[c] = dialer
 	s.t.Cleanup(func() {
-		l.mend()
+		dialer.restore()
 		require.NoError(s.t, c.Close())
 	})
 	return c
 }
 
-// Disconnect keeps a client from the server, and returns once it is suspended.
-// reconnect returns once it no longer is. It is for the wire only.
+// Disconnect cuts a client off from the server, and returns once the client is suspended. The reconnect function
+// lets the client connect again, and returns once it is no longer suspended. Disconnect works only over the wire.
 func (s *Server) Disconnect(c *client.Client) (reconnect func()) {
 	s.t.Helper()
-	l := s.lines[c]
-	require.NotNil(s.t, l, "a client in process has no connection")
-	l.cut()
+	dialer := s.dialers[c]
+	require.NotNil(s.t, dialer, "a client in process has no connection")
+	dialer.cut()
 	s.awaitState(c, func(state client.State) bool { return !state.Live() })
 	return func() {
 		s.t.Helper()
-		l.mend()
+		dialer.restore()
 		s.awaitState(c, func(state client.State) bool { return state != client.Suspended })
 	}
 }
 
-// Expire suspends a session, and returns once it has expired. Over the wire that takes
-// 4/3 of its timeout, so give it a short one.
+// Expire makes a session expire, and returns once it has. Over the wire that takes 4/3 of the session timeout, so
+// give the session a short timeout.
 func (s *Server) Expire(c *client.Client) {
 	s.t.Helper()
 	if !s.Remote() {
@@ -172,5 +174,5 @@ func (s *Server) awaitState(c *client.Client, reached func(client.State) bool) {
 			return
 		}
 	}
-	s.t.Fatalf("the client has stayed %v", c.State())
+	s.t.Fatalf("timed out with the client still in state %v", c.State())
 }

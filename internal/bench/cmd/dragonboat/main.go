@@ -2,11 +2,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,8 +14,6 @@ import (
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/logger"
 	"github.com/lni/dragonboat/v4/plugin/tan"
-	"github.com/lni/dragonboat/v4/raftio"
-	"github.com/lni/dragonboat/v4/raftpb"
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
 	"github.com/zooid/zooid/internal/bench/harness"
@@ -30,14 +26,15 @@ const (
 )
 
 var (
-	store  = flag.String("store", "tan", "log store: tan (see steadyTan), tan-stock or pebble")
+	store  = flag.String("store", "tan", "log store: tan (without its redundant fsync), tan-stock or pebble")
 	tanBuf = flag.Uint64("tan-buffer", 4, "MiB for each of the 16 write buffers that Tan makes per node")
 	tick   = flag.Uint64("tick", 10, "RTTMillisecond; must divide 100")
 )
 
 func main() {
 	logger.SetLoggerFactory(func(string) logger.ILogger { return quiet{} })
-	harness.Main(harness.Store{Name: "dragonboat", Start: start, Caveats: map[string]string{harness.Local: mapsm.Caveat}})
+	caveats := map[string]string{harness.Local: mapsm.Caveat}
+	harness.Main(harness.Store{Name: "dragonboat", Start: start, Caveats: caveats})
 }
 
 type node struct {
@@ -62,17 +59,19 @@ func start(nodes []harness.Node) (harness.Ensemble, error) {
 	return e, harness.Parallel(len(nodes), func(i int) (err error) {
 		c := config.NodeHostConfig{NodeHostDir: nodes[i].Dir, RaftAddress: nodes[i].Addr, RTTMillisecond: *tick}
 		// One shard can use only one worker of each kind.
-		c.Expert.Engine = config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 1, CloseShards: 1}
+		c.Expert.Engine = config.EngineConfig{
+			ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 1, CloseShards: 1,
+		}
 		c.Expert.LogDB = config.GetDefaultLogDBConfig()
 		c.Expert.LogDB.Shards = 1
 		switch *store {
 		case "tan", "tan-stock":
 			c.Expert.LogDBFactory = tan.Factory
 			if *store == "tan" {
-				c.Expert.LogDBFactory = steadyTanFactory{tan.Factory}
+				c.Expert.LogDBFactory = syncSavingTanFactory{tan.Factory}
 			}
 			c.Expert.LogDB.KVWriteBufferSize = *tanBuf << 20
-		case "pebble":
+		case "pebble": // dragonboat's default
 		default:
 			return fmt.Errorf("unknown store %q", *store)
 		}
@@ -85,7 +84,10 @@ func start(nodes []harness.Node) (harness.Ensemble, error) {
 		// every 100 ms and an election after 1 s. Snapshots are off.
 		err = n.host.StartConcurrentReplica(members, false,
 			func(_, _ uint64) sm.IConcurrentStateMachine { return machine{n.state} },
-			config.Config{ShardID: shard, ReplicaID: uint64(i + 1), CheckQuorum: true, HeartbeatRTT: 100 / *tick, ElectionRTT: 1000 / *tick})
+			config.Config{
+				ShardID: shard, ReplicaID: uint64(i + 1), CheckQuorum: true,
+				HeartbeatRTT: 100 / *tick, ElectionRTT: 1000 / *tick,
+			})
 		if err != nil {
 			return err
 		}
@@ -121,7 +123,7 @@ func (p *pending) Wait() error {
 	return nil
 }
 
-// Propose copies its command, so the buffer can be reused.
+// buffers holds command buffers. Propose copies its command, so a buffer can be reused as soon as it returns.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (e *ensemble) PutAsync(key string, value []byte) (harness.Pending, error) {
@@ -191,63 +193,7 @@ func (e *ensemble) Close() error {
 	})
 }
 
-// steadyTan spares Tan a needless fsync. An update whose Raft state has not
-// changed carries an empty one; Tan remembers that, takes the next advance of
-// the commit index for a new term, and syncs it. Repeating the last state avoids
-// this. Entries, terms and votes are synced as before.
-type steadyTan struct {
-	raftio.ILogDB
-	last    raftpb.State // one shard, so one state and one calling goroutine
-	updates []raftpb.Update
-}
-
-func (t *steadyTan) SaveRaftState(updates []raftpb.Update, worker uint64) error {
-	t.updates = append(t.updates[:0], updates...)
-	defer clear(t.updates)
-	for i := range t.updates {
-		if u := &t.updates[i]; raftpb.IsEmptyState(u.State) {
-			u.State = t.last
-		} else {
-			t.last = u.State
-		}
-	}
-	return t.ILogDB.SaveRaftState(t.updates, worker)
-}
-
-type steadyTanFactory struct{ config.LogDBFactory }
-
-func (f steadyTanFactory) Create(c config.NodeHostConfig, cb config.LogDBCallback, dirs, wals []string) (raftio.ILogDB, error) {
-	db, err := f.LogDBFactory.Create(c, cb, dirs, wals)
-	if err != nil {
-		return nil, err
-	}
-	return &steadyTan{ILogDB: db}, nil
-}
-
-// machine is the concurrent kind because that one is updated in batches.
-type machine struct{ state *mapsm.Map }
-
-func (m machine) Update(entries []sm.Entry) ([]sm.Entry, error) {
-	m.state.Lock()
-	for i := range entries {
-		m.state.Apply(bytes.Clone(entries[i].Cmd)) // the API forbids keeping Cmd
-	}
-	m.state.Unlock()
-	return entries, nil
-}
-
-func (m machine) Lookup(key any) (any, error)   { return m.state.Get(key.(string)), nil }
-func (m machine) PrepareSnapshot() (any, error) { return m.state.Snapshot(), nil }
-func (m machine) Close() error                  { return nil }
-
-func (m machine) SaveSnapshot(s any, w io.Writer, _ sm.ISnapshotFileCollection, _ <-chan struct{}) error {
-	return s.(mapsm.Snapshot).Save(w)
-}
-
-func (m machine) RecoverFromSnapshot(r io.Reader, _ []sm.SnapshotFile, _ <-chan struct{}) error {
-	return m.state.Restore(r)
-}
-
+// quiet is a logger that discards everything but panics.
 type quiet struct{}
 
 func (quiet) SetLevel(logger.LogLevel)  {}

@@ -18,7 +18,8 @@ import (
 	"github.com/zooid/zooid/internal/bench/harness"
 )
 
-var batchInterval = flag.Duration("batch-interval", 100*time.Millisecond, "time between bbolt commits; the WAL is synced regardless")
+var batchInterval = flag.Duration("batch-interval", 100*time.Millisecond,
+	"time between bbolt commits; the WAL is synced regardless")
 
 func main() { harness.Main(harness.Store{Name: "etcd", Start: start}) }
 
@@ -38,7 +39,8 @@ func start(nodes []harness.Node) (harness.Ensemble, error) {
 	e := make(ensemble, len(nodes))
 	return e, harness.Parallel(len(nodes), func(i int) error {
 		c := embed.NewConfig()
-		c.Name, c.Dir = fmt.Sprintf("n%d", i), nodes[i].Dir
+		c.Name = fmt.Sprintf("n%d", i)
+		c.Dir = nodes[i].Dir
 		c.InitialCluster = strings.Join(members, ",")
 		c.ListenPeerUrls = []url.URL{{Scheme: "http", Host: nodes[i].Addr}}
 		c.AdvertisePeerUrls = c.ListenPeerUrls
@@ -116,7 +118,7 @@ func (e ensemble) OffHeapBytes() (total int64) {
 
 func (e ensemble) Close() error {
 	return harness.Parallel(len(e), func(i int) error {
-		_ = e[i].client.Close() // it only cancels its context, and reports that
+		_ = e[i].client.Close() // Close only cancels the client's context, and returns that as an error
 		e[i].Server.HardStop()
 		e[i].Close()
 		return nil

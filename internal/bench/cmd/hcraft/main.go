@@ -19,8 +19,9 @@ import (
 )
 
 var (
-	commitTimeout = flag.Duration("commit-timeout", 5*time.Millisecond, "how long replication may sit idle; no effect on elections")
-	rpcsInFlight  = flag.Int("rpcs", 2, "AppendEntries in flight per follower")
+	commitTimeout = flag.Duration("commit-timeout", 5*time.Millisecond,
+		"how long replication may sit idle; no effect on elections")
+	rpcsInFlight = flag.Int("rpcs", 2, "AppendEntries in flight per follower")
 )
 
 func main() {
@@ -35,7 +36,7 @@ type node struct {
 	state     *mapsm.Map
 	log       *wal.WAL
 	transport *raft.NetworkTransport
-	readTerm  atomic.Uint64 // the last term in which a barrier went through
+	readTerm  atomic.Uint64 // the last term in which a barrier succeeded
 }
 
 type ensemble []*node
@@ -43,7 +44,8 @@ type ensemble []*node
 func start(nodes []harness.Node) (harness.Ensemble, error) {
 	var members raft.Configuration
 	for _, n := range nodes {
-		members.Servers = append(members.Servers, raft.Server{ID: raft.ServerID(n.Addr), Address: raft.ServerAddress(n.Addr)})
+		server := raft.Server{ID: raft.ServerID(n.Addr), Address: raft.ServerAddress(n.Addr)}
+		members.Servers = append(members.Servers, server)
 	}
 	e := make(ensemble, len(nodes))
 	return e, harness.Parallel(len(nodes), func(i int) (err error) {
@@ -55,7 +57,8 @@ func start(nodes []harness.Node) (harness.Ensemble, error) {
 func startNode(at harness.Node, members raft.Configuration) (n *node, err error) {
 	quiet := hclog.NewNullLogger()
 	c := raft.DefaultConfig()
-	c.LocalID, c.Logger = raft.ServerID(at.Addr), quiet
+	c.LocalID = raft.ServerID(at.Addr)
+	c.Logger = quiet
 	c.BatchApplyCh = true
 	c.MaxAppendEntries = 1024
 	c.CommitTimeout = *commitTimeout
@@ -78,7 +81,8 @@ func startNode(at harness.Node, members raft.Configuration) (n *node, err error)
 		return nil, err
 	}
 	n.transport, err = raft.NewTCPTransportWithConfig(at.Addr, nil, &raft.NetworkTransportConfig{
-		Logger: quiet, MaxPool: 8, MaxRPCsInFlight: *rpcsInFlight, Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true,
+		Logger: quiet, MaxPool: 8, MaxRPCsInFlight: *rpcsInFlight,
+		Timeout: 10 * time.Second, MsgpackUseNewTimeFormat: true,
 	})
 	if err != nil {
 		return nil, err

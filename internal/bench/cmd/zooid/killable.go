@@ -12,12 +12,12 @@ import (
 
 var errKilled = errors.New("the node was killed")
 
-// killableTCP is loopback TCP that can lose all its sockets at once, as a killed
-// process does. It hands connections out unwrapped, so it costs a write nothing.
+// killableTCP is a TCP transport that can close all its sockets at once, as happens when a process is killed. It
+// returns connections unwrapped, so it adds no cost to a write.
 type killableTCP struct {
 	mu      sync.Mutex
 	dead    bool
-	sockets []io.Closer // all that were ever opened: a run makes few
+	sockets []io.Closer // every socket ever opened; a run opens only a few
 }
 
 func (k *killableTCP) Listen(addr string) (net.Listener, error) {
@@ -39,7 +39,7 @@ func (k *killableTCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return c, k.adopt(c)
 }
 
-// adopt remembers a socket for the kill, or closes it if that has happened.
+// adopt registers a socket to be closed by kill. If kill has already been called, adopt closes the socket.
 func (k *killableTCP) adopt(socket io.Closer) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -72,7 +72,8 @@ func (e *ensemble) Put(key string, value []byte) error {
 		return err
 	}
 	c := e.nodes[i].client
-	if _, err = c.Set(context.Background(), key, value, tree.AnyVersion); errors.Is(err, client.ErrNoNode) {
+	_, err = c.Set(context.Background(), key, value, tree.AnyVersion)
+	if errors.Is(err, client.ErrNoNode) {
 		_, err = c.Create(context.Background(), key, value)
 	}
 	if err != nil {
@@ -115,8 +116,8 @@ func (e *ensemble) get(i int, key string, options ...client.ReadOption) ([]byte,
 	return value, err
 }
 
-// KillLeader only cuts the node off. Closing it would hand the leadership over,
-// so that waits until the end.
+// KillLeader only closes the leader's sockets. Closing the node would hand the leadership over, so the node stays
+// open until the ensemble is closed.
 func (e *ensemble) KillLeader() (int, error) {
 	e.lead.Store(0)
 	i, err := e.leader()
@@ -130,9 +131,10 @@ func (e *ensemble) KillLeader() (int, error) {
 func (e *ensemble) Close() error {
 	return harness.Parallel(len(e.nodes), func(i int) error {
 		n := &e.nodes[i]
-		if err := n.Close(); !n.sockets.killed() { // a killed node may well complain
-			return err
+		err := n.Close()
+		if n.sockets.killed() {
+			return nil // errors are expected from a node without sockets
 		}
-		return nil
+		return err
 	})
 }

@@ -2,11 +2,12 @@
 
 Both must be standalone, empty and on 127.0.0.1, with extendedTypesEnabled=true,
 tickTime=2000, maxSessionTimeout=600000 and the super user root:secret.
-A is the reference: the generator learns from it which nodes exist.
+Server A is the reference, from which the generator learns which nodes exist.
+Server B is the one under test.
 The last line is "N ops, M differences"; the exit status is 0 only if M is 0.
 An op is one step of the generator: mostly one request, sometimes a few (a
 reconnect, a pipelined burst). Every 1000 ops, and at the end, the whole tree is
-compared and wiped. After one difference the trees may differ, so fix the first.
+compared and wiped. One difference can cause others, so fix the first one first.
 
 Normalised, because two correct servers may differ there:
   * session ids and passwords; times (they must be near now, and one per zxid);

@@ -1,8 +1,8 @@
-"""The steps of a run, and what each learns about the tree."""
+"""Generates the steps of a run, and tracks the nodes and watches that they create."""
 
 import socket
 
-from ingredients import ALICE, BOB, CAROL, Ingredients, OPEN, SYSTEM_PATHS, is_container, join
+from inputs import ALICE, BOB, CAROL, RandomInputs, OPEN, SYSTEM_PATHS, is_container, join
 from player import Session
 from wire import Abort, CREATES
 
@@ -10,7 +10,7 @@ SUPER = "root:secret"
 SWEEP_EVERY = 1000
 
 
-class Generator(Ingredients):
+class Generator(RandomInputs):
     def __init__(self, player, seed):
         super().__init__(seed)
         self.player = player
@@ -20,9 +20,9 @@ class Generator(Ingredients):
         self.steps, self.weights = zip(
             (self.single_write, 360), (self.set_acl, 35), (self.multi, 80), (self.read, 250),
             (self.exists, 60), (self.multi_read, 25), (self.add_watch, 25), (self.check_watches, 20),
-            (self.remove_watches, 25), (self.miscellany, 50), (self.burst, 15), (self.container, 10),
+            (self.remove_watches, 25), (self.other_request, 50), (self.burst, 15), (self.container, 10),
             (self.set_watches, 10), (self.add_auth, 3), (self.close_session, 4), (self.disconnect, 4),
-            (self.take_over, 2), (self.get_thrown_out, 2), (self.odd_handshake, 2))
+            (self.take_over, 2), (self.provoke_disconnect, 2), (self.odd_handshake, 2))
 
     def run(self, count):
         for session in self.sessions:
@@ -42,7 +42,7 @@ class Generator(Ingredients):
     def connected(self):
         return [s for s in self.sessions if s.conns]
 
-    # Requests, and what their replies teach.
+    # Sending requests, and updating the tracked state from their replies.
 
     def call(self, session, name, either=(), any_event_order=False, **fields):
         reply = self.player.pipeline(session, [(name, fields)], either, any_event_order)[0]
@@ -50,7 +50,7 @@ class Generator(Ingredients):
         return reply
 
     def learn(self, session, name, fields, reply):
-        if not name.startswith("setWatches"):  # a catch-up event uses up no watch
+        if not name.startswith("setWatches"):  # an event that setWatches fires at once does not consume a watch
             for kind, path, *_ in reply.events:
                 session.forget(path, kind != "NodeChildrenChanged", kind in ("NodeChildrenChanged", "NodeDeleted"))
         if fields.get("watch"):
@@ -81,7 +81,7 @@ class Generator(Ingredients):
             self.nodes[fields["path"]] = [body.version, body.aversion]
 
     def drain(self, sessions, any_event_order=False):
-        """A read is answered only after the events of all earlier writes."""
+        """Collects pending events with a read, which is answered only after the events of all earlier writes."""
         for session in sessions:
             self.call(session, "exists", any_event_order=any_event_order, path="/zookeeper", watch=False)
 
@@ -93,7 +93,7 @@ class Generator(Ingredients):
 
     def set_acl(self, session):
         path = self.write_path()
-        if path == "/":  # a locked root would starve the run
+        if path == "/":  # a restrictive ACL on the root would make most later requests fail
             self.call(session, "setACL", path=path, acl=OPEN, version=self.version(path, 1))
         else:
             self.call(session, "setACL", path=path, acl=self.acl(0.4), version=self.version(path, 1))
@@ -114,7 +114,7 @@ class Generator(Ingredients):
                     ("delete", {"path": last, "version": -1})]))
             else:
                 ops.append(self.write_request(in_multi=True))
-        # Only the container step may give a container children: the reaper runs on a timer.
+        # Only the container step may give a container children, because empty containers are deleted on a timer.
         self.call(session, "multi", ops=[op for op in ops if not (op[0] in CREATES and "/box" in op[1]["path"])])
 
     def read(self, session):
@@ -137,7 +137,7 @@ class Generator(Ingredients):
             (self.rnd.choice(["getData", "getChildren"]), {"path": self.read_path(), "watch": False})
             for _ in range(self.rnd.randint(0, 4))])
 
-    def miscellany(self, session):
+    def other_request(self, session):
         name = self.rnd.choice(["ping", "whoAmI", "sync", "getEphemerals", "getEphemerals"])
         if name == "sync":
             self.call(session, name, path=self.good_path())
@@ -153,7 +153,7 @@ class Generator(Ingredients):
             self.learn(session, name, fields, reply)
 
     def container(self, session):
-        """Leaves the container either never used or gone, so that no reaper has work."""
+        """Leaves the container either unused or deleted, so that neither server deletes it on a timer."""
         path = join(self.parent_path(), "box")
         fields = {"path": path, "data": self.data(), "acl": self.acl(in_multi=True), "flags": 4}
         if self.chance(0.3):
@@ -281,10 +281,10 @@ class Generator(Ingredients):
         self.player.doing = "session %s: resumed, so its old connection must be closed" % session.name
         self.player.expect_close(old)
 
-    def get_thrown_out(self, session):
-        """The server drops the connection but keeps the session."""
+    def provoke_disconnect(self, session):
+        """Sends a request that makes the server close the connection but keep the session."""
         if session is self.admin:
-            return self.miscellany(session)
+            return self.other_request(session)
         self.drain([session])
         if self.chance(0.6):
             self.call(session, "auth", type=0, scheme=self.rnd.choice(["nosuch", "world"]), data="x")
@@ -313,11 +313,12 @@ class Generator(Ingredients):
         self.attach(session)
 
     def odd_handshake(self, _):
-        guest = Session("guest", [])
+        temporary = Session("temporary", [])
         if self.chance(0.3):
-            return self.refused(guest, guest.keys, "lastZxidSeen in the future", zxid_ahead=1 << 62)
-        guest.conns, keys = self.handshake(guest, guest.keys, "new", self.rnd.choice([-1, 0, 3999, 4001, 600001]))
+            return self.refused(temporary, temporary.keys, "lastZxidSeen in the future", zxid_ahead=1 << 62)
+        timeout = self.rnd.choice([-1, 0, 3999, 4001, 600001])
+        temporary.conns, keys = self.handshake(temporary, temporary.keys, "new", timeout)
         if len(keys) != 2:
             raise Abort("a server refused the session")
-        self.call(guest, "closeSession")
-        self.detach(guest)
+        self.call(temporary, "closeSession")
+        self.detach(temporary)

@@ -4,7 +4,7 @@ import collections
 import struct
 
 from side import Connection
-from wire import Abort, FIXED_XIDS, LONG, OPCODES, Reader, Reply, TREELESS, WRITES, encode, unordered
+from wire import Abort, FIXED_XIDS, LONG, OPCODES, Reader, Reply, NOT_ON_TREE, WRITES, encode, unordered
 
 
 class Session:
@@ -24,7 +24,7 @@ class Session:
         self.xid = 0
         self.last_request = 0
         self.ephemerals = set()
-        self.data, self.exist, self.child = set(), set(), set()  # may hold watches that fired unseen
+        self.data, self.exist, self.child = set(), set(), set()  # may include watches whose events are still unread
         self.persistent = {}                                     # path -> mode
 
     def watches_once(self, path):
@@ -61,7 +61,7 @@ class Player:
         self.sides, self.show, self.trace = sides, show, trace
         self.ops = self.requests = self.differences = 0
         self.doing = "startup"
-        self.writes = collections.deque(maxlen=300)  # recent successful ones, to explain events
+        self.writes = collections.deque(maxlen=300)  # recent successful writes, shown when events differ
         self.seen = collections.Counter()
 
     def report(self, lines):
@@ -116,7 +116,7 @@ class Player:
             if self.trace:
                 print("%s -> %s" % (self.current(), clip(a)))
             self.compare_replies(session, a, b)
-            if name not in TREELESS:
+            if name not in NOT_ON_TREE:
                 session.last_request = number
             if a.err == "OK" and name in WRITES + ("multi", "closeSession"):
                 self.writes.append(self.doing)

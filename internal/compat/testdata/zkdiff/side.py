@@ -5,7 +5,7 @@ import socket
 import struct
 import time
 
-from wire import (Abort, EVENTS, INT, REPLY_HEADER, Reader, Reply, STAT, Stat, TREELESS, WRITES, decode, error_name,
+from wire import (Abort, EVENTS, INT, REPLY_HEADER, Reader, Reply, STAT, Stat, NOT_ON_TREE, WRITES, decode, error_name,
                   put_buffer)
 
 REPLY_TIMEOUT = 30  # seconds
@@ -113,7 +113,7 @@ class Connection:
                 event += ("state %d, err %d, %d extra bytes" % (state, err, len(r.rest())),)
             self.events.append(event)
         if got_xid != xid:
-            raise Abort("%s answered xid %d where %d was due" % (side.label, got_xid, xid))
+            raise Abort("%s answered xid %d where %d was expected" % (side.label, got_xid, xid))
         if name not in ("auth", "unknownOpcode"):  # those two carry no real zxid
             if zxid > side.zxids[-1]:
                 side.zxids.append(zxid)
@@ -130,6 +130,6 @@ class Connection:
             payload = None
             faults.append("truncated reply: " + r.frame[16:96].hex())
         events = []
-        if name not in TREELESS:
+        if name not in NOT_ON_TREE:
             events, self.events = self.events, []
         return Reply(error_name(err), payload, events, faults)

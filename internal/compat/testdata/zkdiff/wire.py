@@ -1,4 +1,4 @@
-"""Requests to bytes, and replies to values that can be compared."""
+"""Encodes requests, and decodes replies into values that can be compared."""
 
 import base64
 import collections
@@ -17,7 +17,7 @@ OPNAMES = {code: name for name, code in OPCODES.items()}
 FIXED_XIDS = {"ping": -2, "auth": -4, "setWatches": -8, "setWatches2": -8}
 CREATES = ("create", "create2", "createContainer", "createTTL")
 WRITES = CREATES + ("delete", "setData", "setACL")
-TREELESS = ("ping", "auth", "whoAmI")
+NOT_ON_TREE = ("ping", "auth", "whoAmI")  # answered without reading the tree, so not ordered with events
 ERRORS = {
     0: "OK", -2: "RuntimeInconsistency", -5: "MarshallingError", -6: "Unimplemented",
     -8: "BadArguments", -101: "NoNode", -102: "NoAuth", -103: "BadVersion",
@@ -32,7 +32,7 @@ Reply = collections.namedtuple("Reply", "err payload events faults")
 
 
 class Abort(Exception):
-    """The run cannot go on: a server is gone, silent or unintelligible."""
+    """The run cannot continue: a server has disconnected, timed out or sent a malformed reply."""
 
 
 def digest(credential):
@@ -126,7 +126,7 @@ def unordered(items):
     return items and sorted(items, key=repr)
 
 
-def settle_acl(acl):
+def normalise_acl(acl):
     """Sorts each run of digest entries with equal perms: `auth` expands in any order."""
     runs = []
     for entry in acl or ():
@@ -148,7 +148,7 @@ def decode(name, fields, r, side):
     if name == "getData":
         return r.buffer(), side.stat(r)
     if name == "getACL":
-        return settle_acl(r.vector(lambda: (r.int(), r.string(), r.string()))), side.stat(r)
+        return normalise_acl(r.vector(lambda: (r.int(), r.string(), r.string()))), side.stat(r)
     if name in ("getChildren", "getEphemerals"):
         return unordered(r.vector(r.string))
     if name == "getChildren2":

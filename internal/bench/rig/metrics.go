@@ -17,10 +17,10 @@ import (
 // MB is the unit in which memory and disk use are given.
 const MB = 1e6
 
-// ErrNotLinux is for a program to return elsewhere.
-var ErrNotLinux = errors.New("it measures only on Linux")
+// ErrNotLinux is the error that the measuring programs return on other systems.
+var ErrNotLinux = errors.New("this measurement works only on Linux")
 
-// Figures are numbers by name.
+// Figures maps the names of metrics to their values.
 type Figures map[string]float64
 
 // ParseFigures reads the lines that start with a name and a number, and skips the rest.
@@ -36,7 +36,7 @@ func ParseFigures(text []byte) Figures {
 	return figures
 }
 
-// Metrics returns what a server shows to Prometheus.
+// Metrics fetches a server's Prometheus metrics.
 func Metrics(ctx context.Context, s *ensemble.Server) (Figures, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -44,7 +44,7 @@ func Metrics(ctx context.Context, s *ensemble.Server) (Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Close = true // a kept connection would count among the server's own
+	request.Close = true // an idle connection would show in the server's descriptors and goroutines
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func Metrics(ctx context.Context, s *ensemble.Server) (Figures, error) {
 	return ParseFigures(text), err
 }
 
-// DiskUse adds up the lengths of a server's files, but for any that is purged meanwhile.
+// DiskUse adds up the sizes of a server's files. It skips a file that is purged while it runs.
 func DiskUse(s *ensemble.Server) (bytes float64) {
 	entries, _ := os.ReadDir(s.Dir) // a failure shows as a use of zero
 	for _, entry := range entries {
@@ -68,7 +68,7 @@ func DiskUse(s *ensemble.Server) (bytes float64) {
 	return bytes
 }
 
-// Await waits until a metric of each of the servers has fallen to the limit.
+// Await waits until a metric is at or below the limit on each of the servers.
 func Await(ctx context.Context, metric string, limit float64, servers ...*ensemble.Server) error {
 	for _, s := range servers {
 		for {
@@ -91,7 +91,7 @@ func Await(ctx context.Context, metric string, limit float64, servers ...*ensemb
 	return nil
 }
 
-// Sleep waits for d, or returns why ctx has ended.
+// Sleep waits for d. If ctx ends first, it returns the cause.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
@@ -100,7 +100,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
-// PeakMB is the most memory that a server has had resident.
+// PeakMB returns a server's peak resident memory.
 func PeakMB(s *ensemble.Server) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process().Pid))
 	return ParseFigures(status)["VmHWM:"] * 1024 / MB, err

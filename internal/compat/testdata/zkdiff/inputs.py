@@ -27,7 +27,7 @@ def is_container(path):
     return path.endswith("/box")
 
 
-class Ingredients:
+class RandomInputs:
     def __init__(self, seed):
         self.rnd = random.Random(seed)
         self.nodes = {}  # path -> [version, aversion], as A reported them
@@ -66,7 +66,8 @@ class Ingredients:
     def acl(self, p_open=0.72, in_multi=False):
         if self.chance(p_open):
             return OPEN
-        if self.chance(0.12):  # a null string only alone: beside a like entry it trips Java's equals()
+        # An entry with a null string is sent only alone. Next to a similar entry it makes Java's equals() throw.
+        if self.chance(0.12):
             return self.rnd.choice([[] if in_multi else None, [], [(31, None, "x")]] + [[(31, "auth", None)]] * 2)
         acl = [(self.rnd.choice([1, 15]), "world", "anyone")] if self.chance(0.3) else []
         for _ in range(self.rnd.randint(1, 3)):
