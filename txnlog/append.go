@@ -2,15 +2,14 @@ package txnlog
 
 import "fmt"
 
-// maxIdleBuffer bounds the memory that one huge batch leaves behind.
+// maxIdleBuffer is the largest encoding buffer that is kept for the next batch.
 const maxIdleBuffer = 16 << 20
 
-// Append adds records to the log, all or none, with one sync;
-// only starting a new segment takes more. Each record must follow the one
-// before it (see [Zxid.Follows]).
+// Append adds records to the log atomically. It takes one sync, or more if it starts a new segment. Each
+// record must follow the one before it (see [Zxid.Follows]).
 //
-// committed is a hint that comes back in [Recovered]. It counts only up to the
-// last record, and is stored even if records is empty.
+// committed is a hint that the next Open returns in [Recovered]. It is capped at the last record, and is
+// stored even if records is empty.
 func (l *Log) Append(records []Record, committed Zxid) error {
 	if err := l.failure(); err != nil {
 		return err
@@ -41,11 +40,12 @@ func (l *Log) Append(records []Record, committed Zxid) error {
 	start := position{l.meta.Tail.End, previous}
 	l.meta.Tail.End += int64(len(b))
 	l.written.Add(int64(len(b)))
-	l.meta.Tail.Last, l.meta.Committed = last, committed
+	l.meta.Tail.Last = last
+	l.meta.Committed = committed
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tail().note(start)
+	l.tail().addToIndex(start)
 	if records[0].Zxid.Epoch() != last.Epoch() {
 		for i := range records {
 			l.ends.add(records[i].Zxid)
@@ -56,6 +56,7 @@ func (l *Log) Append(records []Record, committed Zxid) error {
 	return nil
 }
 
+// saveCommitted stores a commit hint in meta, for an Append that has no batch to carry it.
 func (l *Log) saveCommitted(committed Zxid) error {
 	if committed <= l.meta.Committed {
 		return nil
@@ -79,15 +80,17 @@ func (l *Log) tailIsDamaged() bool {
 	return tail != nil && tail.damaged
 }
 
-// publishTail shows the other lanes where the log ends. The caller holds mu.
+// publishTail makes the log writer's end of the log visible to the other callers. The caller holds mu.
 func (l *Log) publishTail() {
 	if tail := l.tail(); tail != nil {
 		tail.extent = l.meta.Tail
 	}
 	l.last = l.meta.Tail.Last
-	l.space.ample = l.meta.TailPrepared && l.meta.Tail.End < l.meta.TailSize/2
+	l.spares.tailHasSpace = l.meta.TailPrepared && l.meta.Tail.End < l.meta.TailSize/2
 }
 
+// writeBatch writes and syncs b, whose first record is first. It starts a new segment if b does not fit in
+// the tail, or if the tail is a sparse file and a spare, which syncs faster, has become available.
 func (l *Log) writeBatch(b batch, first Zxid) error {
 	size := int64(len(b))
 	fits := l.meta.Tail.End+size <= l.meta.TailSize
@@ -98,7 +101,7 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 			}
 		}
 	}
-	b.sign(l.meta.Tail)
+	b.bindTo(l.meta.Tail)
 	if l.appender == nil {
 		l.appender = newAppender(l.tailFile, &l.directBuffer)
 	}
@@ -108,21 +111,22 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	return l.tailFile.Sync()
 }
 
-// startSegment makes a new tail with room for a batch of the given size, out
-// of the spare if there is one. Until meta names it, it holds no batch and
-// recovery discards it.
+// startSegment creates a new tail with space for a batch of the given size. It uses the file at spare,
+// unless spare is empty. The segment gets no batch until meta names it, so after a crash recovery can
+// discard it.
 func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
 	previous := l.meta.Tail
 	s := &segment{extent: extent{
 		Number:    l.meta.Segments + 1,
-		Salt:      l.rand() | 1, // unlike empty space
+		Salt:      l.rand() | 1, // never zero, so that unwritten space cannot match
 		First:     first,
 		After:     previous.Last,
 		Last:      previous.Last,
 		BlockSize: l.blockSize,
 	}}
 	s.End = s.firstBatch()
-	s.path, s.size = l.path(s.name()), max(l.segmentSize, s.End+batchSize)
+	s.path = l.path(s.name())
+	s.size = max(l.segmentSize, s.End+batchSize)
 	if err := l.createTailFile(s, spare); err != nil {
 		return err
 	}
@@ -133,22 +137,25 @@ func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
 	if err := l.syncCounted(); err != nil {
 		return err
 	}
-	l.meta.Segments, l.meta.Tail = s.Number, s.extent
-	l.meta.TailState, l.meta.TailSize, l.meta.TailPrepared = tailOpen, s.size, spare != ""
+	l.meta.Segments = s.Number
+	l.meta.Tail = s.extent
+	l.meta.TailState = tailOpen
+	l.meta.TailSize = s.size
+	l.meta.TailPrepared = spare != ""
 	if err := l.identifyTail(); err != nil {
 		return err
 	}
 	if err := l.saveMeta(); err != nil {
 		return err
 	}
-	// The old tail is trimmed while it is still last, and so safe from Purge.
+	// Trim the old tail while it is still last in l.segments, where Purge cannot remove it.
 	if err := l.trimTail(); err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.segments = append(l.segments, s)
-	l.space.refused = false
+	l.spares.prepareFailed = false
 	l.publishTail()
 	return nil
 }

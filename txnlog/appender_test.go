@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAppenderKeepsWhatCameBeforeAndTheFilesSizeWhileOthersRead(t *testing.T) {
+func TestAppenderWritesAreReadableAndPreserveEarlierDataAndFileSize(t *testing.T) {
 	const size, start = 6<<20 + 100, 8192
 	random := rand.NewChaCha8([32]byte{})
 	want := make([]byte, size)
@@ -21,7 +21,8 @@ func TestAppenderKeepsWhatCameBeforeAndTheFilesSizeWhileOthersRead(t *testing.T)
 	defer f.Close()
 	a := newAppender(f, new(alignedBuffer))
 
-	// Whole blocks, more than the buffer holds, parts of a block, and whole blocks again.
+	// The writes are: whole blocks, more than the buffer holds, parts of a block, whole blocks, and a
+	// partial block.
 	end := start
 	for _, length := range []int{4096, 8192, 4<<20 + 4096, 30, 4066, 2<<20 - 7*4096, 100} {
 		n, err := a.WriteAt(want[end:end+length], int64(end))

@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// The offsets of the fields of a batch's header.
+// The layout of a batch's header: the offset of each field after the salt, and the total size.
 const (
 	batchLength         = 8
 	batchPrevious       = 12
@@ -17,9 +17,10 @@ const (
 	maxBatchSize = math.MaxInt32 - maxBlockSize
 )
 
-// A batch is the bytes of one Append, or just their header.
+// A batch is the encoded form of one Append, or only its header. The package comment gives the layout.
 type batch []byte
 
+// encodeBatch encodes a batch into buf. The salt and the header checksum are left for bindTo to fill in.
 func encodeBatch(buf []byte, previous, committed Zxid, records []Record) batch {
 	var header [batchHeaderSize]byte
 	b := AppendRecords(append(buf[:0], header[:]...), records)
@@ -36,25 +37,26 @@ func (b batch) pad(blockSize uint32) batch {
 	return append(b, make([]byte, roundUp(size, int64(blockSize))-size)...)
 }
 
-// sign makes b valid at the end of segment e, and nowhere else.
-func (b batch) sign(e extent) {
+// bindTo sets the salt and the header checksum, which make b valid at the end of segment e and nowhere else.
+func (b batch) bindTo(e extent) {
 	binary.LittleEndian.PutUint64(b, e.Salt)
-	binary.LittleEndian.PutUint32(b[batchHeaderChecksum:], b.signature(e, e.End))
+	binary.LittleEndian.PutUint32(b[batchHeaderChecksum:], b.headerChecksum(e, e.End))
 }
 
-// signature takes the salt from e, so that it can vouch for a header whose own
-// copy of the salt is spoilt.
-func (b batch) signature(e extent, offset int64) uint32 {
+// headerChecksum returns the checksum that b's header must have at the given offset of segment e. It uses
+// e's salt and not the copy in b, so that a header can still be recognised when only its salt is corrupt.
+func (b batch) headerChecksum(e extent, offset int64) uint32 {
 	seed := uint32(e.Salt>>32) ^ uint32(e.Number) ^ uint32(offset)
 	return checksum(seed, b[batchLength:batchHeaderChecksum])
 }
 
-func (b batch) salted(e extent) bool { return binary.LittleEndian.Uint64(b) == e.Salt }
+func (b batch) hasSalt(e extent) bool { return binary.LittleEndian.Uint64(b) == e.Salt }
 
-func (b batch) signed(e extent, offset int64) bool {
-	return binary.LittleEndian.Uint32(b[batchHeaderChecksum:]) == b.signature(e, offset)
+func (b batch) hasHeaderChecksum(e extent, offset int64) bool {
+	return binary.LittleEndian.Uint32(b[batchHeaderChecksum:]) == b.headerChecksum(e, offset)
 }
 
+// size returns the length of the header and the records, without padding.
 func (b batch) size() int64 {
 	return batchHeaderSize + int64(binary.LittleEndian.Uint32(b[batchLength:]))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// appendNext renumbers batch to follow itself, and appends it.
+// appendNext appends batch, and then advances its zxids so that it can be appended again.
 func appendNext(b *testing.B, l *txnlog.Log, batch []txnlog.Record) {
 	last := batch[len(batch)-1].Zxid
 	if err := l.Append(batch, last); err != nil {
@@ -24,7 +24,8 @@ func BenchmarkAppend(b *testing.B) {
 	for _, records := range []uint32{1, 64, 1024} {
 		for _, prepared := range []bool{true, false} {
 			b.Run(fmt.Sprintf("records=%d/prepared=%t", records, prepared), func(b *testing.B) {
-				f, batch := onDisk(b, 0), run(1, 1, records)
+				f := onDisk(b, 0)
+				batch := recordRange(1, 1, records)
 				b.SetBytes(100 * int64(records))
 				b.ReportAllocs()
 				for b.Loop() {
@@ -43,7 +44,8 @@ func BenchmarkAppend(b *testing.B) {
 const benchRecords = 512_000
 
 func filled(b *testing.B) *fixture {
-	f, batch := onDisk(b, 0), run(1, 1, 64)
+	f := onDisk(b, 0)
+	batch := recordRange(1, 1, 64)
 	for range benchRecords / len(batch) {
 		appendNext(b, f.Log, batch)
 	}
@@ -51,7 +53,8 @@ func filled(b *testing.B) *fixture {
 }
 
 func BenchmarkRead(b *testing.B) {
-	f, r := filled(b), seeded(1)
+	f := filled(b)
+	r := seeded(1)
 	for _, maxBytes := range []int{100, 1 << 20} {
 		b.Run(fmt.Sprint("bytes=", maxBytes), func(b *testing.B) {
 			b.SetBytes(int64(maxBytes))
@@ -75,7 +78,7 @@ func BenchmarkOpen(b *testing.B) {
 }
 
 func BenchmarkFirstAppendInMemory(b *testing.B) {
-	records := run(1, 1, 1)
+	records := recordRange(1, 1, 1)
 	b.ReportAllocs()
 	for b.Loop() {
 		l, err := txnlog.Open("data", txnlog.Options{FS: txnlog.NewMemFS()})
@@ -89,7 +92,7 @@ func BenchmarkFirstAppendInMemory(b *testing.B) {
 }
 
 func BenchmarkRecords(b *testing.B) {
-	records := run(1, 1, 1000)
+	records := recordRange(1, 1, 1000)
 	encoded := txnlog.AppendRecords(nil, records)
 	b.Run("append=1000", func(b *testing.B) {
 		var buf []byte

@@ -15,7 +15,7 @@ import (
 
 const diskBlock = 4 << 10
 
-// A writeWatcher shows each write to its function before making it.
+// A writeWatcher is a file system that calls see before each write.
 type writeWatcher struct {
 	*txnlog.MemFS
 	see func(path string, offset int64, size int)
@@ -42,28 +42,28 @@ func (f watchedFile) WriteAt(p []byte, offset int64) (int, error) {
 	return f.File.WriteAt(p, offset)
 }
 
-// watchWrites gives f the default block size, and shows its writes to see.
+// watchWrites gives f the default block size, and calls see before each of its writes.
 func (f *fixture) watchWrites(see func(path string, offset int64, size int)) *fixture {
 	f.options = txnlog.Options{FS: &writeWatcher{f.mem, see}, SegmentSize: 16 * diskBlock}
 	return f
 }
 
-// cutPowerDuring returns what is left if the power fails during a write, and spoils
-// every block that it touches.
+// cutPowerDuring returns what is left if the power fails during a write, and corrupts every block that the
+// write touches.
 func (f *fixture) cutPowerDuring(path string, offset int64, size int) *fixture {
 	g := f.crashed()
 	if slices.Contains(g.files(""), path) {
 		from := offset / diskBlock * diskBlock
 		to := (offset + int64(size) + diskBlock - 1) / diskBlock * diskBlock
 		g.edit(path, func(file txnlog.File) error {
-			_, err := file.WriteAt(noise(int(to-from)), from)
+			_, err := file.WriteAt(randomBytes(int(to-from)), from)
 			return err
 		})
 	}
 	return g
 }
 
-func TestAPowerCutThatSpoilsTheBlocksBeingWrittenLosesNothing(t *testing.T) {
+func TestAPowerCutThatCorruptsTheBlocksBeingWrittenLosesNothing(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
 	var acknowledged []txnlog.Record
 	var promised uint32
@@ -72,7 +72,7 @@ func TestAPowerCutThatSpoilsTheBlocksBeingWrittenLosesNothing(t *testing.T) {
 		require.GreaterOrEqual(t, g.Recovered().Epochs.Accepted, promised)
 		require.Equal(t, acknowledged, g.read(0, lastOf(g.Recovered())))
 	}).open()
-	for _, record := range run(1, 1, 50) {
+	for _, record := range recordRange(1, 1, 50) {
 		f.add([]txnlog.Record{record})
 		acknowledged = append(acknowledged, record)
 		require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: promised + 1}))
@@ -101,20 +101,20 @@ func TestNoBlockOfASegmentIsWrittenTwice(t *testing.T) {
 		}
 	}
 	f := unopened(t, txnlog.NewMemFS()).watchWrites(see).open()
-	f.add(run(1, 1, 20))
-	require.NoError(t, f.Append(run(1, 21, 80), 0))
+	f.add(recordRange(1, 1, 20))
+	require.NoError(t, f.Append(recordRange(1, 21, 80), 0))
 	f.reopen()
-	f.add(run(1, 81, 82))
+	f.add(recordRange(1, 81, 82))
 	f = f.crashed().watchWrites(see).open()
 	require.NoError(t, f.Truncate(zxid(1, 30)))
-	f.add(run(2, 1, 2))
+	f.add(recordRange(2, 1, 2))
 	require.Len(t, written, 3)
 	require.EqualValues(t, 2*diskBlock, f.Written())
 }
 
-func TestEitherCopyOfMetaIsEnoughAndOpenMendsTheOther(t *testing.T) {
+func TestEitherCopyOfMetaIsEnoughAndOpenRepairsTheOther(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 9))
+	f.add(recordRange(1, 1, 9))
 	require.NoError(t, f.SetIdentity(7, []byte("who")))
 	require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 5}))
 	want := f.crashed().open().Recovered()
@@ -128,17 +128,17 @@ func TestEitherCopyOfMetaIsEnoughAndOpenMendsTheOther(t *testing.T) {
 	f = f.crashed()
 	f.flip(meta, 20)
 	f.flip(meta, diskBlock+20)
-	require.Equal(t, meta, f.damage().File)
+	require.Equal(t, meta, f.requireOpenFails().File)
 }
 
 func TestEitherCopyOfASegmentsHeaderIsEnough(t *testing.T) {
 	for _, offset := range []int{10, firstBatch/2 + 10} {
-		onEachStop(t, func(t *testing.T, f *fixture) {
+		afterCrashAndClose(t, func(t *testing.T, f *fixture) {
 			f = f.crashed()
 			for _, path := range f.files("log") {
 				f.flip(path, offset)
 			}
-			require.Equal(t, run(1, 1, 20), f.open().read(0, noPin))
+			require.Equal(t, recordRange(1, 1, 20), f.open().read(0, noPin))
 		})
 	}
 }
@@ -149,11 +149,11 @@ func TestTheBlockSizeMayChangeBetweenOpens(t *testing.T) {
 		for i, size := range []int{512, 4096, 64, 65536} {
 			f.options.BlockSize = size
 			f.reopen()
-			f.add(run(1, uint32(2*i+1), uint32(2*i+2)))
+			f.add(recordRange(1, uint32(2*i+1), uint32(2*i+2)))
 			require.EqualValues(t, 2*max(size, batchSize), f.Written())
 		}
 		f.reopen()
-		require.Equal(t, run(1, 1, 8), f.read(0, noPin))
+		require.Equal(t, recordRange(1, 1, 8), f.read(0, noPin))
 		for _, size := range []int{-1, 32, 100, 1 << 17} {
 			_, err := txnlog.Open(f.dir, txnlog.Options{FS: f.options.FS, BlockSize: size})
 			require.ErrorContains(t, err, "BlockSize")
@@ -161,11 +161,11 @@ func TestTheBlockSizeMayChangeBetweenOpens(t *testing.T) {
 	})
 }
 
-func TestSyncsCountsThoseOfTheLogLane(t *testing.T) {
+func TestSyncsCountsOnlyTheLogWritersSyncs(t *testing.T) {
 	f := inMemory(t)
 	before := f.Syncs()
-	ops := f.watch(func() {
-		f.add(run(1, 1, 14))
+	ops := f.recordOps(func() {
+		f.add(recordRange(1, 1, 14))
 		require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 1}))
 		require.NoError(t, f.Truncate(zxid(1, 1)))
 	})

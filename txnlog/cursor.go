@@ -9,25 +9,26 @@ import (
 
 // A cursor reads and verifies the batches of a segment, in order.
 type cursor struct {
-	file    File // nil if it is missing
+	file    File // nil if the file is missing
 	path    string
 	segment extent
 	position
-	// Nothing is read beyond limit, unless a bad batch makes it move to end.
+	// The cursor reads nothing beyond the offset limit. After a bad batch it raises limit to end, the end of
+	// the segment, in order to search for the next good batch.
 	limit, end int64
-	readAhead  int64
-	// reuse allows reading over the Data of records returned earlier.
+	readAhead  int64 // how many bytes to read at once, if limit allows
+	// reuse allows the cursor to overwrite the Data of records that it returned earlier.
 	reuse bool
 
-	buffer  []byte
-	unread  []byte // the part of buffer from offset on
-	records []Record
-	flaws   []flaw // those that it has moved past
+	buffer        []byte
+	unread        []byte         // the part of buffer from offset on
+	records       []Record       // those of the last batch; nil before the first
+	damagedRanges []damagedRange // the damage that the cursor has skipped
 }
 
-// withFile calls use while c has its file. If that is missing, c goes back to the
-// start of the segment, all of which is then a gap.
-func (d directory) withFile(c *cursor, use func() error) error {
+// withCursorFile opens c's file, calls use, and closes the file. If the file is missing, it moves c to the
+// start of the segment and still calls use, which then finds that the whole segment is a gap.
+func (d directory) withCursorFile(c *cursor, use func() error) error {
 	f, err := d.fs.Open(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		c.seek(position{c.segment.firstBatch(), c.segment.After})
@@ -45,7 +46,7 @@ func (c *cursor) seek(p position) {
 	c.unread = nil
 }
 
-// peek returns the next n bytes.
+// peek returns the next n bytes, without moving past them.
 func (c *cursor) peek(n int64) (batch, error) {
 	if c.file == nil {
 		return nil, missingFile(c.path)
@@ -55,7 +56,7 @@ func (c *cursor) peek(n int64) (batch, error) {
 		if size > int64(len(c.buffer)) {
 			c.buffer = make([]byte, size)
 		}
-		// Falling short of size is no fault: Truncate may have trimmed the file.
+		// A short read is not yet damage: Truncate may have trimmed the part that is only read ahead.
 		got, err := readUpTo(c.file, c.buffer[:size], c.offset)
 		if err != nil {
 			return nil, err
@@ -68,13 +69,13 @@ func (c *cursor) peek(n int64) (batch, error) {
 	return c.unread[:n], nil
 }
 
-// peekBatch returns the next batch if its checksums hold.
+// peekBatch returns the next batch if its checksums are correct.
 func (c *cursor) peekBatch() (batch, error) {
 	b, err := c.peek(batchHeaderSize)
 	if err != nil {
 		return nil, err
 	}
-	if b.salted(c.segment) && b.signed(c.segment, c.offset) {
+	if b.hasSalt(c.segment) && b.hasHeaderChecksum(c.segment, c.offset) {
 		if b, err = c.peek(b.size()); err != nil {
 			return nil, err
 		}
@@ -85,27 +86,36 @@ func (c *cursor) peekBatch() (batch, error) {
 	return nil, damaged(c.path, c.offset, "the batch after %v fails its checksum", c.after)
 }
 
-// consume moves past b, which came from peekBatch. The slice that it returns
-// is valid until the next call.
+// consume parses b, which came from peekBatch, and moves past it. The returned slice is valid until the next
+// call.
 func (c *cursor) consume(b batch) ([]Record, error) {
-	room := c.segment.padded(b.size())
-	switch {
-	case c.reuse:
-	case room > 2*b.size():
-		b = bytes.Clone(b) // or else the records would keep all the padding in memory
-	default:
-		c.buffer = nil // it belongs to the records now
+	padded := c.segment.padded(b.size())
+	if !c.reuse {
+		if padded > 2*b.size() {
+			b = bytes.Clone(b) // otherwise the records would keep all the padding in memory
+		} else {
+			c.buffer = nil // the records alias it, so the next read needs a new one
+		}
 	}
 	records, err := ParseRecords(c.records[:0], b[batchHeaderSize:])
-	if err != nil || len(records) == 0 || b.previous() != c.after || firstGap(c.after, records) >= 0 || b.committed() > records[len(records)-1].Zxid {
+	if err != nil || !c.isContinuedBy(b, records) {
 		return nil, damaged(c.path, c.offset, "the batch does not continue the log after %v", c.after)
 	}
 	c.records = records
-	c.unread = c.unread[min(room, int64(len(c.unread))):]
-	c.position = position{c.offset + room, records[len(records)-1].Zxid}
+	c.unread = c.unread[min(padded, int64(len(c.unread))):]
+	c.position = position{c.offset + padded, records[len(records)-1].Zxid}
 	return records, nil
 }
 
+// isContinuedBy reports whether Append could have written b, which holds records, at the cursor's position.
+func (c *cursor) isContinuedBy(b batch, records []Record) bool {
+	if len(records) == 0 || b.previous() != c.after {
+		return false
+	}
+	return firstGap(c.after, records) < 0 && b.committed() <= records[len(records)-1].Zxid
+}
+
+// next returns the records of the next batch, or a DamageError if that batch is bad.
 func (c *cursor) next() ([]Record, error) {
 	b, err := c.peekBatch()
 	if err != nil {
@@ -114,12 +124,12 @@ func (c *cursor) next() ([]Record, error) {
 	return c.consume(b)
 }
 
-// advance returns the records of the next batch. If that is bad, it moves on to the
-// next good one or to the segment's end, and returns the flaw in between.
-func (c *cursor) advance() ([]Record, *flaw, error) {
+// advance returns the records of the next batch. If that batch is bad, it skips to the next good batch or to
+// the end of the segment, and returns the skipped range instead.
+func (c *cursor) advance() ([]Record, *damagedRange, error) {
 	records, err := c.next()
 	if asDamage(err) != nil {
-		// The page cache may have read ahead of a write that went past it.
+		// Retry from the disk. Read-ahead may have cached these pages before a direct write filled them.
 		dropCache(c.file)
 		c.seek(c.position)
 		records, err = c.next()
@@ -132,12 +142,13 @@ func (c *cursor) advance() ([]Record, *flaw, error) {
 	if err := c.skipBadBatches(); err != nil {
 		return nil, nil, err
 	}
-	f := flaw{Gap: Gap{after, c.after}, cause: cause}
-	c.flaws = append(c.flaws, f)
+	f := damagedRange{Gap: Gap{after, c.after}, cause: cause}
+	c.damagedRanges = append(c.damagedRanges, f)
 	return nil, &f, nil
 }
 
-// skipBadBatches learns where a gap ends from the header of the batch after it.
+// skipBadBatches moves to the next good batch, whose header gives the last zxid of the gap. If there is
+// none, it moves to the end of the segment.
 func (c *cursor) skipBadBatches() error {
 	c.limit = c.end
 	later := func(previous Zxid) bool { return c.after < previous && previous < c.segment.Last }
@@ -159,13 +170,13 @@ func (c *cursor) skipBadBatches() error {
 
 func anyZxid(Zxid) bool { return true }
 
-// findHeader returns the first valid batch header in [from, to) whose previous zxid is wanted.
+// findHeader searches the offsets [from, to) for the first valid batch header whose previous zxid is wanted.
 func (c *cursor) findHeader(from, to int64, wanted func(previous Zxid) bool) (position, bool, error) {
 	if c.file == nil {
 		return position{}, false, nil
 	}
 	salt := binary.LittleEndian.AppendUint64(nil, c.segment.Salt)
-	// Windows overlap, so that each header is whole in one of them.
+	// Consecutive windows overlap by the size of a header, so that every header lies entirely within one.
 	window := make([]byte, min(scanWindow, max(to-from, 0))+batchHeaderSize)
 	for ; from < to; from += scanWindow {
 		n, err := readUpTo(c.file, window, from)
@@ -180,7 +191,7 @@ func (c *cursor) findHeader(from, to int64, wanted func(previous Zxid) bool) (po
 			}
 			b := batch(window[at:])
 			offset := from + int64(at)
-			if b.signed(c.segment, offset) && wanted(b.previous()) {
+			if b.hasHeaderChecksum(c.segment, offset) && wanted(b.previous()) {
 				return position{offset, b.previous()}, true, nil
 			}
 		}
@@ -188,16 +199,16 @@ func (c *cursor) findHeader(from, to int64, wanted func(previous Zxid) bool) (po
 	return position{}, false, nil
 }
 
-// torn reports whether the bad batch under c was begun, rather than being unused space.
+// torn reports whether the bad batch at the cursor is a partial write, as opposed to unwritten space.
 func (c *cursor) torn() bool {
 	b := batch(c.unread)
-	return len(b) >= batchHeaderSize && (b.salted(c.segment) || b.signed(c.segment, c.offset))
+	return len(b) >= batchHeaderSize && (b.hasSalt(c.segment) || b.hasHeaderChecksum(c.segment, c.offset))
 }
 
-// checkHeaders notes a flaw if any copy of the segment's header is bad.
+// checkHeaders adds to c.damagedRanges if either copy of the segment's header is bad.
 func (c *cursor) checkHeaders() error {
 	if c.file == nil {
-		c.flaws = append(c.flaws, headerFlaw(c.segment, missingFile(c.path)))
+		c.damagedRanges = append(c.damagedRanges, headerDamage(c.segment, missingFile(c.path)))
 		return nil
 	}
 	offsets := []int64{0}
@@ -210,7 +221,7 @@ func (c *cursor) checkHeaders() error {
 			err = foreignHeader(c.path, offset)
 		}
 		if cause := asDamage(err); cause != nil {
-			c.flaws = append(c.flaws, headerFlaw(c.segment, cause))
+			c.damagedRanges = append(c.damagedRanges, headerDamage(c.segment, cause))
 		} else if err != nil {
 			return err
 		}

@@ -7,40 +7,39 @@ import (
 	"sort"
 )
 
-// A Gap says that the records in (After, Upto] cannot be read. Both ends are
-// records of the log, or its base.
+// A Gap is a range of records, (After, Upto], that cannot be read. Each end is a record of the log or the
+// log's base.
 type Gap struct{ After, Upto Zxid }
 
-// Damage is what is known to be wrong with an open log. The zero value means nothing.
+// Damage describes what is known to be wrong with an open log. The zero value means no known damage.
 type Damage struct {
-	// Gaps holds those above the base that are not yet mended, ascending.
+	// Gaps holds the gaps above the base that RepairGap has not filled, in ascending order.
 	Gaps []Gap
-	// NoState, if not zero, is the base, and says that no good snapshot reaches
-	// the log. The state at this zxid or a later one must come from elsewhere.
+	// NoState is zero unless there is no good snapshot from which the log continues. It is then the base,
+	// and the caller must get the state at this zxid or a later one from elsewhere.
 	NoState Zxid
-	// Upto, if not zero, says that some file is damaged; mended gaps and bad
-	// snapshots count. A new snapshot at or above it, followed by Purge, leaves
-	// no damage that matters.
+	// Upto is zero unless some file is damaged, which includes bad snapshots and gaps that RepairGap has
+	// filled. A new snapshot at or above Upto, followed by Purge, removes all the known damage.
 	Upto Zxid
-	// Cause is the first of the faults, for messages.
+	// Cause describes the first damaged place, for use in messages.
 	Cause *DamageError
 }
 
-// A flaw is a damaged place in the segments. If its Gap is empty it is the header
-// of the segment that begins there, which is needed only to find the older ones.
-type flaw struct {
+// A damagedRange is a damaged part of the segments. An empty Gap stands for the header of the segment that
+// begins at that zxid. A bad header loses no records, but recovery needs it to find the older segments.
+type damagedRange struct {
 	Gap
 	cause *DamageError
-	// mended holds the first of the gap's records, as a peer gave them.
-	mended []Record
+	// repaired holds the records that RepairGap has received, which are a prefix of the gap.
+	repaired []Record
 }
 
-func headerFlaw(e extent, cause *DamageError) flaw {
-	return flaw{Gap: Gap{e.After, e.After}, cause: cause}
+func headerDamage(e extent, cause *DamageError) damagedRange {
+	return damagedRange{Gap: Gap{e.After, e.After}, cause: cause}
 }
 
-// Damage returns what Open, Read, Scrub and the snapshots' readers have found. It
-// does no I/O, and allocates nothing unless there are gaps.
+// Damage returns the damage that Open, Read, Scrub and snapshot readers have found. It does no I/O, and
+// allocates nothing unless there are gaps.
 func (l *Log) Damage() Damage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -64,29 +63,30 @@ func (l *Log) damage() Damage {
 		d.Upto = max(d.Upto, l.base)
 		d.Cause = cmp.Or(d.Cause, l.stateLoss)
 	}
-	for _, f := range l.flaws {
+	for _, f := range l.damagedRanges {
 		d.Upto = max(d.Upto, f.Upto)
 		d.Cause = cmp.Or(d.Cause, f.cause)
-		if gap := l.unmended(f); gap.After < gap.Upto {
+		gap := l.unrepaired(f)
+		if gap.After < gap.Upto {
 			d.Gaps = append(d.Gaps, gap)
 		}
 	}
 	return d
 }
 
-// unmended returns the part of f that a reader would miss, which may be empty.
-// The caller holds mu.
-func (l *Log) unmended(f *flaw) Gap {
+// unrepaired returns the part of f that is above the base and still unreadable. It may be empty. The caller
+// holds mu.
+func (l *Log) unrepaired(f *damagedRange) Gap {
 	after := max(f.After, l.base)
-	if n := len(f.mended); n > 0 {
-		after = max(after, f.mended[n-1].Zxid)
+	if n := len(f.repaired); n > 0 {
+		after = max(after, f.repaired[n-1].Zxid)
 	}
 	return Gap{min(after, f.Upto), f.Upto}
 }
 
-// flawAbove returns the first flaw that ends above z, or nil. The caller holds mu.
-func (l *Log) flawAbove(z Zxid) *flaw {
-	for _, f := range l.flaws {
+// damageAbove returns the first damaged range that ends above z, or nil. The caller holds mu.
+func (l *Log) damageAbove(z Zxid) *damagedRange {
+	for _, f := range l.damagedRanges {
 		if f.Upto > z {
 			return f
 		}
@@ -94,43 +94,47 @@ func (l *Log) flawAbove(z Zxid) *flaw {
 	return nil
 }
 
-// Mend takes records from a peer that continue from the After of one of the
-// [Damage].Gaps, and ignores those past its Upto. Read then serves them. It keeps
-// a copy in memory only, until a snapshot and Purge make them needless.
+// RepairGap fills all or the start of a gap with records from a peer, so that Read can return them. after
+// must be the After of one of the [Damage].Gaps. Records past the gap's Upto are ignored. The log copies the
+// records and keeps them only in memory, until a snapshot and Purge make them unnecessary.
 //
-// It returns false, and keeps nothing, if no gap starts at after, or if the
-// records do not follow it or lead past Upto without including it.
-func (l *Log) Mend(after Zxid, records []Record) bool {
+// RepairGap returns false, and keeps nothing, if no gap starts at after, if the records do not follow after
+// consecutively, or if they go past Upto without including it.
+func (l *Log) RepairGap(after Zxid, records []Record) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	f := l.flawAbove(after)
-	if f == nil || l.unmended(f).After != after {
+	f := l.damageAbove(after)
+	if f == nil || l.unrepaired(f).After != after {
 		return false
 	}
 	n := 0
 	for n < len(records) && records[n].Zxid <= f.Upto {
 		n++
 	}
-	if n == 0 || firstGap(after, records[:n]) >= 0 || n < len(records) && records[n-1].Zxid != f.Upto {
+	if n == 0 || firstGap(after, records[:n]) >= 0 {
+		return false
+	}
+	skipsEnd := n < len(records) && records[n-1].Zxid != f.Upto
+	if skipsEnd {
 		return false
 	}
 	for _, record := range records[:n] {
 		record.Data = bytes.Clone(record.Data)
-		f.mended = append(f.mended, record)
+		f.repaired = append(f.repaired, record)
 		l.ends.include(record.Zxid)
 	}
 	return true
 }
 
-// countUpto returns how many of the records, which ascend, are at or below z.
+// countUpto returns how many of the records, which are in ascending order, are at or below z.
 func countUpto(records []Record, z Zxid) int {
 	return sort.Search(len(records), func(i int) bool { return records[i].Zxid > z })
 }
 
-// noteFlaws records what a reader has found in s. It returns false, and records
-// nothing, if the log has been truncated or replaced since the reader saw the
-// given count of rewrites: the reader may then have met a trimmed file.
-func (l *Log) noteFlaws(s *segment, found []flaw, rewrites uint64) bool {
+// recordDamage records the damage that a reader has found in s. rewrites is the value that l.rewrites had
+// when the reader began. If a truncation or an install has happened since, the reader may only have met a
+// trimmed file, so recordDamage records nothing and returns false.
+func (l *Log) recordDamage(s *segment, found []damagedRange, rewrites uint64) bool {
 	if len(found) == 0 {
 		return true
 	}
@@ -140,52 +144,54 @@ func (l *Log) noteFlaws(s *segment, found []flaw, rewrites uint64) bool {
 		return false
 	}
 	for _, f := range found {
-		l.addFlaw(s, f)
+		l.addDamage(s, f)
 	}
 	return true
 }
 
-// addFlaw records the parts of f that are new and above the floor. The caller holds mu.
-func (l *Log) addFlaw(s *segment, f flaw) {
+// addDamage marks s as damaged, and records the parts of f that are above the floor and not yet known. The
+// caller holds mu.
+func (l *Log) addDamage(s *segment, f damagedRange) {
 	s.damaged = true
 	if f.Upto <= l.floor {
 		return
 	}
 	if f.After == f.Upto {
-		touches := func(known *flaw) bool { return known.After <= f.After && f.After <= known.Upto }
-		if !slices.ContainsFunc(l.flaws, touches) {
-			l.insertFlaw(f)
+		touches := func(known *damagedRange) bool { return known.After <= f.After && f.After <= known.Upto }
+		if !slices.ContainsFunc(l.damagedRanges, touches) {
+			l.insertDamage(f)
 		}
 		return
 	}
 	for after := max(f.After, l.floor); after < f.Upto; {
-		known := l.flawAbove(after)
+		known := l.damageAbove(after)
 		if known == nil || known.After >= f.Upto {
-			l.insertFlaw(flaw{Gap: Gap{after, f.Upto}, cause: f.cause})
+			l.insertDamage(damagedRange{Gap: Gap{after, f.Upto}, cause: f.cause})
 			return
 		}
 		if known.After > after {
-			l.insertFlaw(flaw{Gap: Gap{after, known.After}, cause: f.cause})
+			l.insertDamage(damagedRange{Gap: Gap{after, known.After}, cause: f.cause})
 		}
 		after = known.Upto
 	}
 }
 
-// insertFlaw adds f, which overlaps no other, or extends the one that ends where it begins.
-func (l *Log) insertFlaw(f flaw) {
-	i := sort.Search(len(l.flaws), func(i int) bool { return l.flaws[i].Upto > f.After })
-	if i > 0 && l.flaws[i-1].Upto == f.After {
-		l.flaws[i-1].Upto = f.Upto
+// insertDamage adds f, which must overlap no known range. If a known range ends where f begins, it extends
+// that range instead.
+func (l *Log) insertDamage(f damagedRange) {
+	i := sort.Search(len(l.damagedRanges), func(i int) bool { return l.damagedRanges[i].Upto > f.After })
+	if i > 0 && l.damagedRanges[i-1].Upto == f.After {
+		l.damagedRanges[i-1].Upto = f.Upto
 		return
 	}
-	l.flaws = slices.Insert(l.flaws, i, &f)
+	l.damagedRanges = slices.Insert(l.damagedRanges, i, &f)
 }
 
-// truncateFlaws forgets those after the record last. The caller holds mu.
-func (l *Log) truncateFlaws(last Zxid) {
-	l.flaws = slices.DeleteFunc(l.flaws, func(f *flaw) bool { return f.After >= last })
-	if f := l.flawAbove(last); f != nil {
+// truncateDamage forgets the damage after the record last. The caller holds mu.
+func (l *Log) truncateDamage(last Zxid) {
+	l.damagedRanges = slices.DeleteFunc(l.damagedRanges, func(f *damagedRange) bool { return f.After >= last })
+	if f := l.damageAbove(last); f != nil {
 		f.Upto = last
-		f.mended = f.mended[:countUpto(f.mended, last)]
+		f.repaired = f.repaired[:countUpto(f.repaired, last)]
 	}
 }

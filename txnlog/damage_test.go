@@ -15,39 +15,44 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// onEachStop runs test on 20 records in four segments, after each way to stop.
-func onEachStop(t *testing.T, test func(*testing.T, *fixture)) {
+// afterCrashAndClose runs test twice on an unopened log of 20 records in four segments: once after a crash,
+// and once after a clean close.
+func afterCrashAndClose(t *testing.T, test func(*testing.T, *fixture)) {
 	f := inMemory(t)
-	f.add(run(1, 1, 20))
+	f.add(recordRange(1, 1, 20))
 	t.Run("crashed", func(t *testing.T) { test(t, unopened(t, f.mem.AfterCrash(nil))) })
 	require.NoError(t, f.Close())
 	t.Run("closed", func(t *testing.T) { test(t, unopened(t, f.mem)) })
 }
 
 func TestLostFilesAreDamageAndNotAShorterHistory(t *testing.T) {
-	// Each case returns the file that must be blamed.
-	for name, spoil := range map[string]func(f *fixture, segments []string) string{
-		"newest segment": func(f *fixture, s []string) string { f.remove(s[3]); return s[3] },
-		"middle segment": func(f *fixture, s []string) string { f.remove(s[1]); return s[1] },
-		"oldest segment": func(f *fixture, s []string) string { f.remove(s[0]); return s[0] },
-		"all segments":   func(f *fixture, s []string) string { f.remove(s...); return s[3] },
-		"empty middle":   func(f *fixture, s []string) string { f.store(s[2], nil); return s[2] },
-		"short middle":   func(f *fixture, s []string) string { f.store(s[2], f.load(s[2])[:500]); return s[2] },
-		"swapped":        func(f *fixture, s []string) string { f.store(s[2], f.load(s[1])); return s[2] },
-		"meta":           func(f *fixture, _ []string) string { m := f.files("meta")[0]; f.remove(m); return m },
-		"empty meta":     func(f *fixture, _ []string) string { m := f.files("meta")[0]; f.store(m, nil); return m },
+	const meta = 4 // the index of meta in paths, after the four segments
+	for name, c := range map[string]struct {
+		damage func(f *fixture, paths []string)
+		blamed int // the index of the file that the error must name
+	}{
+		"newest segment": {func(f *fixture, p []string) { f.remove(p[3]) }, 3},
+		"middle segment": {func(f *fixture, p []string) { f.remove(p[1]) }, 1},
+		"oldest segment": {func(f *fixture, p []string) { f.remove(p[0]) }, 0},
+		"all segments":   {func(f *fixture, p []string) { f.remove(p[:meta]...) }, 3},
+		"empty middle":   {func(f *fixture, p []string) { f.store(p[2], nil) }, 2},
+		"short middle":   {func(f *fixture, p []string) { f.store(p[2], f.load(p[2])[:500]) }, 2},
+		"swapped":        {func(f *fixture, p []string) { f.store(p[2], f.load(p[1])) }, 2},
+		"meta":           {func(f *fixture, p []string) { f.remove(p[meta]) }, meta},
+		"empty meta":     {func(f *fixture, p []string) { f.store(p[meta], nil) }, meta},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onEachStop(t, func(t *testing.T, f *fixture) {
-				blamed := spoil(f, f.files("log"))
-				require.Equal(t, blamed, f.damage().File)
+			afterCrashAndClose(t, func(t *testing.T, f *fixture) {
+				paths := slices.Concat(f.files("log"), f.files("meta"))
+				c.damage(f, paths)
+				require.Equal(t, paths[c.blamed], f.requireOpenFails().File)
 			})
 		})
 	}
 }
 
 func TestANewestSegmentShortenedToAnyLengthIsDamage(t *testing.T) {
-	onEachStop(t, func(t *testing.T, f *fixture) {
+	afterCrashAndClose(t, func(t *testing.T, f *fixture) {
 		newest := f.files("log")[3]
 		for size := f.size(newest) - 1; size >= 0; size-- {
 			f.edit(newest, func(file txnlog.File) error { return file.Truncate(size) })
@@ -59,55 +64,55 @@ func TestANewestSegmentShortenedToAnyLengthIsDamage(t *testing.T) {
 
 func TestAnOutdatedMetaIsDamage(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 3))
+	f.add(recordRange(1, 1, 3))
 	meta := f.files("meta")[0]
 	old := f.load(meta)
-	f.add(run(1, 4, 9))
+	f.add(recordRange(1, 4, 9))
 	f = f.crashed()
 	f.store(meta, old)
-	require.Equal(t, meta, f.damage().File)
+	require.Equal(t, meta, f.requireOpenFails().File)
 }
 
-func TestABadBatchIsDamageIfAnotherFollowsHoweverFarOff(t *testing.T) {
-	// Some of these put the next header across the edge of what is read at once.
+func TestABadBatchIsDamageIfAnotherFollowsAtAnyDistance(t *testing.T) {
+	// Some of these sizes put the next header across the boundary between two of recovery's read windows.
 	for size := 256<<10 - 80; size < 256<<10; size += 16 {
 		f := unopened(t, txnlog.NewMemFS())
 		f.options.SegmentSize = 1 << 19
 		f.open().add([]txnlog.Record{{Zxid: 1, Data: make([]byte, size)}, {Zxid: 2}})
 		f = f.crashed()
 		f.flip(f.files("log")[0], firstBatch+2)
-		require.EqualValues(t, firstBatch, f.damage().Offset)
+		require.EqualValues(t, firstBatch, f.requireOpenFails().Offset)
 	}
 }
 
 func TestATornTailIsCutOffOnce(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 3))
+	f.add(recordRange(1, 1, 3))
 	require.False(t, f.crashed().open().Recovered().TornTail)
 	f = f.crashed()
 	segment := f.files("log")[0]
-	f.flip(segment, bytes.Index(f.load(segment), run(1, 3, 3)[0].Data))
+	f.flip(segment, bytes.Index(f.load(segment), recordRange(1, 3, 3)[0].Data))
 
 	require.True(t, f.open().Recovered().TornTail)
-	f.add(run(2, 1, 1))
+	f.add(recordRange(2, 1, 1))
 	require.Len(t, f.files("log"), 2, "nothing is written over the torn batch's remains")
 	f = f.crashed().open()
 	require.False(t, f.Recovered().TornTail)
-	require.Equal(t, slices.Concat(run(1, 1, 2), run(2, 1, 1)), f.read(0, noPin))
+	require.Equal(t, slices.Concat(recordRange(1, 1, 2), recordRange(2, 1, 1)), f.read(0, noPin))
 }
 
-func TestASnapshotVouchesForTheLastBatch(t *testing.T) {
+func TestASnapshotProvesThatABadLastBatchWasComplete(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 1))
+	f.add(recordRange(1, 1, 1))
 	f.snapshot(zxid(1, 1))
 	f = f.crashed()
 	f.flip(f.files("log")[0], firstBatch+50)
-	require.Contains(t, f.damage().Reason, "lacks this snapshot's record")
+	require.Contains(t, f.requireOpenFails().Reason, "lacks this snapshot's record")
 }
 
-func TestRecoveryFallsBackFromABadSnapshotWhileTheLogAllows(t *testing.T) {
+func TestRecoveryFallsBackToAnOlderSnapshotIfTheLogReachesIt(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 20))
+	f.add(recordRange(1, 1, 20))
 	f.snapshot(zxid(1, 8))
 	f.snapshot(zxid(1, 16))
 	snapshots := f.files("snapshot")
@@ -119,19 +124,19 @@ func TestRecoveryFallsBackFromABadSnapshotWhileTheLogAllows(t *testing.T) {
 	require.Equal(t, snapshots[1], purged.Recovered().BadSnapshots[0].File)
 	require.NoError(t, purged.Close())
 	purged.flip(snapshots[0], 30)
-	require.Equal(t, snapshots[0], purged.damage().File)
+	require.Equal(t, snapshots[0], purged.requireOpenFails().File)
 	purged.remove(snapshots[0])
-	require.Contains(t, purged.damage().Reason, "no snapshot covers the records up to 1.6")
+	require.Contains(t, purged.requireOpenFails().Reason, "no snapshot covers the records up to 1.6")
 
 	f.flip(snapshots[0], 30)
 	f.flip(snapshots[1], 30)
 	require.Zero(t, f.reopen().Snapshot)
-	require.Equal(t, run(1, 1, 20), f.read(0, noPin))
+	require.Equal(t, recordRange(1, 1, 20), f.read(0, noPin))
 }
 
 func TestRecoveryNeverFallsBackPastAnInstall(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 9))
+	f.add(recordRange(1, 1, 9))
 	f.snapshot(zxid(1, 5))
 	old := f.contents()
 	f.install(zxid(2, 3))
@@ -144,14 +149,14 @@ func TestRecoveryNeverFallsBackPastAnInstall(t *testing.T) {
 	}
 
 	f.flip(installed, 30)
-	require.Equal(t, installed, f.damage().File)
+	require.Equal(t, installed, f.requireOpenFails().File)
 	f.remove(installed)
-	require.Equal(t, installed, f.damage().File)
+	require.Equal(t, installed, f.requireOpenFails().File)
 }
 
 func TestOpenDoesNotScanSegmentsBeforeTheSnapshot(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 20))
+	f.add(recordRange(1, 1, 20))
 	f.snapshot(zxid(1, 12))
 	f.flip(f.files("log")[1], firstBatch+50)
 	f.remove(f.files("log")[0])
@@ -161,7 +166,7 @@ func TestOpenDoesNotScanSegmentsBeforeTheSnapshot(t *testing.T) {
 func TestANewerFormatIsNotDamage(t *testing.T) {
 	for _, kind := range []string{"meta", "log", "snapshot"} {
 		f := inMemory(t)
-		f.add(run(1, 1, 1))
+		f.add(recordRange(1, 1, 1))
 		f.snapshot(zxid(1, 1))
 		require.NoError(t, f.Close())
 		path := f.files(kind)[0]
@@ -177,10 +182,10 @@ func TestANewerFormatIsNotDamage(t *testing.T) {
 	}
 }
 
-func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
+func TestAFlippedBitLosesNothingSilentlyExceptTheLastBatchBeforeACrash(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
 	f.options.SegmentSize = firstBatch + 3*blockSize
-	records := slices.Concat(run(1, 1, 9), run(2, 1, 3))
+	records := slices.Concat(recordRange(1, 1, 9), recordRange(2, 1, 3))
 	for i := range records {
 		records[i].Data = records[i].Data[:8]
 	}
@@ -217,7 +222,8 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 					continue
 				}
 				require.NoError(t, err, "%s at %d", path, offset)
-				found, want := l.Recovered(), records
+				found := l.Recovered()
+				want := records
 				if inLastBatch {
 					require.True(t, found.TornTail)
 					want = records[:11]
@@ -234,8 +240,7 @@ func TestAFlippedBitIsHarmlessOrDamageOrInTheLastBatchOfACrash(t *testing.T) {
 	}
 }
 
-// requireSalvageable checks that at most one batch of the records is lost, and that
-// a peer's records mend it.
+// requireSalvageable checks that at most one batch of the records is lost, and that RepairGap restores it.
 func requireSalvageable(t *testing.T, f *fixture, records []txnlog.Record) {
 	found := f.salvage().Recovered()
 	require.Equal(t, records[len(records)-1].Zxid, lastOf(found))
@@ -243,7 +248,7 @@ func requireSalvageable(t *testing.T, f *fixture, records []txnlog.Record) {
 	for _, gap := range f.Damage().Gaps {
 		lost := between(records, gap.After, gap.Upto)
 		require.LessOrEqual(t, len(lost), 2)
-		require.True(t, f.Mend(gap.After, lost))
+		require.True(t, f.RepairGap(gap.After, lost))
 	}
 	require.Equal(t, between(records, found.Base, noPin), f.read(found.Base, noPin))
 }
@@ -253,7 +258,7 @@ func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
 		aside := &fixture{t: t, dir: filepath.Join(f.dir, "quarantine"), options: f.options}
 		for epoch := uint32(1); epoch <= 2; epoch++ {
 			id := f.Recovered().DiskID
-			f.add(run(epoch, 1, 9))
+			f.add(recordRange(epoch, 1, 9))
 			require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: epoch}))
 			require.NoError(t, f.Close())
 			files := len(f.files("")) - len(f.files("marker"))
@@ -265,7 +270,7 @@ func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
 			require.Equal(t, txnlog.Recovered{DiskID: found.DiskID, Quarantined: true}, found)
 			require.Equal(t, found, f.reopen())
 			require.Len(t, aside.files(""), files+len(aside.files("marker")))
-			require.Equal(t, run(epoch, 1, 9), aside.open().read(0, noPin))
+			require.Equal(t, recordRange(epoch, 1, 9), aside.open().read(0, noPin))
 			require.NoError(t, aside.Close())
 		}
 	})
@@ -273,7 +278,7 @@ func TestQuarantineKeepsOneCopyAndStartsAfresh(t *testing.T) {
 
 func TestACrashDuringQuarantineLeavesAllOrNothing(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 14))
+	f.add(recordRange(1, 1, 14))
 	f.snapshot(zxid(1, 2))
 	f.prepare()
 	old := f.reopen()
@@ -284,7 +289,10 @@ func TestACrashDuringQuarantineLeavesAllOrNothing(t *testing.T) {
 	check = func(mem *txnlog.MemFS, depth int) {
 		g := unopened(t, mem)
 		if depth > 0 {
-			g.before = func(faultfs.Op, string) error { check(mem.AfterCrash(r), depth-1); return nil }
+			g.before = func(faultfs.Op, string) error {
+				check(mem.AfterCrash(r), depth-1)
+				return nil
+			}
 		}
 		found := g.open().Recovered()
 		if found.DiskID == old.DiskID {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,7 @@ const (
 	quarantineDirName  = "quarantine"
 )
 
+// A fileKind is the part of a numbered file's name before the first hyphen.
 type fileKind string
 
 const (
@@ -28,10 +30,12 @@ const (
 	markerFile     fileKind = "marker"
 )
 
-// holdsHistory reports whether losing such a file can lose anything.
+var fileKinds = []fileKind{segmentFile, snapshotFile, spareFile, incompleteFile, markerFile}
+
+// holdsHistory reports whether files of this kind hold records or state.
 func (k fileKind) holdsHistory() bool { return k == segmentFile || k == snapshotFile }
 
-// A fileName is the name of a numbered file, taken apart.
+// A fileName is the parsed name of a numbered file.
 type fileName struct {
 	kind   fileKind
 	zxid   Zxid // only if the kind holds history
@@ -45,24 +49,25 @@ func (n fileName) String() string {
 	return fmt.Sprintf("%s-%d", n.kind, n.number)
 }
 
-// parseName accepts only a name that is spelt exactly as we would spell it.
+// parseName parses the name of a numbered file. It accepts only the exact spelling that String produces, so
+// that the log never takes over or removes an unrelated file.
 func parseName(name string) (n fileName, ok bool) {
 	kind, rest, _ := strings.Cut(name, "-")
-	switch n.kind = fileKind(kind); n.kind {
-	case segmentFile, snapshotFile:
+	n.kind = fileKind(kind)
+	if !slices.Contains(fileKinds, n.kind) {
+		return n, false
+	}
+	if n.kind.holdsHistory() {
 		var hex string
 		hex, rest, _ = strings.Cut(rest, "-")
 		zxid, _ := strconv.ParseUint(hex, 16, 63)
 		n.zxid = Zxid(zxid)
-	case spareFile, incompleteFile, markerFile:
-	default:
-		return n, false
 	}
 	n.number, _ = strconv.ParseUint(rest, 10, 64)
 	return n, n.String() == name
 }
 
-// A directory is the place of one log.
+// A directory is the location of one log: a file system and a path in it.
 type directory struct {
 	fs  FS
 	dir string
@@ -72,7 +77,7 @@ func (d directory) join(name string) string { return filepath.Join(d.dir, name) 
 func (d directory) path(n fileName) string  { return d.join(n.String()) }
 func (d directory) sync() error             { return d.fs.SyncDir(d.dir) }
 
-// open opens a file that has to be there.
+// open opens a file that must exist. A missing file is reported as damage.
 func (d directory) open(path string) (File, error) {
 	f, err := d.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -81,8 +86,8 @@ func (d directory) open(path string) (File, error) {
 	return f, err
 }
 
-// with calls use on a file that has to be there, and closes it.
-func (d directory) with(path string, use func(File) error) error {
+// withFile opens a file that must exist, calls use, and closes the file.
+func (d directory) withFile(path string, use func(File) error) error {
 	f, err := d.open(path)
 	if err != nil {
 		return err
@@ -90,7 +95,7 @@ func (d directory) with(path string, use func(File) error) error {
 	return closeAfter(f, use(f))
 }
 
-// closeAfter closes f, and returns err if there is one.
+// closeAfter closes f. It returns err if that is not nil, and otherwise the error from closing.
 func closeAfter(f File, err error) error {
 	if closeErr := f.Close(); err == nil {
 		return closeErr

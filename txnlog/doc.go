@@ -1,89 +1,92 @@
-// Package txnlog keeps a replica's history on disk: a log of records,
-// snapshots of the state they lead to, and the epochs it has promised.
+// Package txnlog stores a replica's history on disk: a log of records, snapshots of the state that the
+// records produce, and the epochs that the replica has promised to its leaders.
 //
-// A call that returns nil has made its change durable. After a crash at any
-// moment, [Open] brings back everything that was acknowledged, unaided. When
-// files have rotted or gone missing it returns a [DamageError] rather than a
-// shorter history, unless it is told to salvage the rest. The first failed write
-// or sync is final: every later change returns the same error.
+// A call that returns nil has made its change durable. After a crash at any moment, [Open] recovers
+// everything that was acknowledged, with no manual step. If files are corrupt or missing, Open returns a
+// [DamageError] and never a shorter history, unless it is told to salvage what is readable. The first
+// failed write or sync fails the log permanently: every later change returns the same error.
 //
-// No block that holds an acknowledged record is written again, so a power cut
-// may spoil the whole of each block that is being written (see
-// [Options].BlockSize). There is one limit: rot in the very last batch before a
-// crash cannot be told from an unfinished write, and is cut off like one.
+// A block that holds an acknowledged record is never written again. The log therefore survives a power
+// cut that corrupts every block being written (see [Options].BlockSize). There is one limit: corruption
+// in the last batch before a crash looks the same as an unfinished write, so Open discards that batch.
+//
+// # Terms
+//
+//   - A batch is the records of one [Log.Append].
+//   - A segment is a file of batches. The tail is the newest segment.
+//   - Meta is the small file that holds the epochs and identifies the tail.
+//   - The base is the zxid after which [Log.Read] can return records. [Log.Purge] raises it.
+//   - An install replaces the whole history with one snapshot. See [SnapshotWriter.Install].
 //
 // # Damage
 //
-// A replica that gives up a damaged log also gives up its promises. So while meta
-// and the end of the log are known, [Options].Salvage lets Open keep all that is
-// readable. Damage that is found later, by a read or by [Log.Scrub], does not fail
-// the log either. [Log.Damage] reports both, and a repair goes like this:
+// A replica that discards a damaged log also forgets its promises. To avoid that, [Options].Salvage lets
+// Open keep everything that is readable, provided that meta and the end of the log are known. Damage that
+// a read or [Log.Scrub] finds later does not fail the log either. [Log.Damage] reports both kinds. To
+// repair the log:
 //
-//  1. For each [Gap], fetch the records from a peer and pass them to [Log.Mend].
-//     They are kept in memory, and [Log.Read] serves them.
-//  2. Commit a snapshot at or above [Damage].Upto, of the replica's own state or,
-//     if that is lost ([Damage].NoState), of a peer's.
-//  3. Call [Log.Purge], which gives up all that depends on the damaged places.
+//  1. For each [Gap], fetch the records from a peer and pass them to [Log.RepairGap]. The log keeps them
+//     in memory, and [Log.Read] returns them.
+//  2. Commit a snapshot at or above [Damage].Upto. Use the replica's own state or, if that is lost
+//     ([Damage].NoState), a peer's.
+//  3. Call [Log.Purge], which discards the damaged records and everything that depends on them.
 //
-// No damaged segment is mended in place, so a crash during a repair loses nothing
-// more.
+// A damaged segment is never rewritten in place, so a crash during a repair loses nothing more.
 //
 // # Copies
 //
-// A copy of a directory may lack promises that the original went on to make. Meta
-// records the [FileID] of itself, of the newest segment and of a marker file, and
-// [Recovered].Copied reports a mismatch. An image of the whole disk keeps these
-// identities. So does a copy that was taken from a running log and is put back
-// over its files after a crash, with no Open or Close in between.
+// A copy of a directory lacks any promises that the original made afterwards. To detect a copy, meta
+// records the [FileID] of three files: meta itself, the tail, and an empty marker file. [Recovered].Copied
+// reports a mismatch. Two kinds of copy can keep these identities and go undetected: an image of the whole
+// disk, and a copy of a running log that is written back over the log's files after a crash, with no Open
+// or Close in between.
 //
 // # Files
 //
 //	meta             disk id, identity, epochs, and where the log ends
 //	log-ZXID-N       the Nth segment; ZXID, in hex, is its first record
-//	snapshot-ZXID-N  the state at ZXID; N counts the installs up to it
+//	snapshot-ZXID-N  the state at ZXID; N is the number of installs up to this snapshot
 //	notes            what SaveNotes stored
-//	marker-N         empty, with space reserved; made anew by each Open and Close
-//	spare-N          space for a future segment
+//	marker-N         empty, with disk space reserved; each Open and Close replaces it
+//	spare-N          preallocated space for a future segment
 //	incomplete-N     a snapshot or notes being written
-//	meta.new         the first meta of this format, being written
-//	meta.quarantine  a Quarantine that Open must finish
-//	quarantine/      the files that were last set aside
-//	lock             held while the log is open
+//	meta.new         a new meta being written, for a new log or an upgrade from version 1
+//	meta.quarantine  marks a Quarantine that Open must finish
+//	quarantine/      the files that the last Quarantine set aside
+//	lock             locked while the log is open
 //
-// Other files are left alone.
+// The package does not touch other files in the directory.
 //
 // # Formats
 //
-// Numbers are little-endian and checksums are CRC-32C. Meta, segments, snapshots
-// and notes begin with a header, whose frame is the same in every version, so
-// that a flipped bit cannot pass for a newer format:
+// Numbers are little-endian and checksums are CRC-32C. Meta, segments, snapshots and notes begin with a
+// header. Its framing is the same in every version, so a reader can verify the checksum before it trusts
+// the version, and never mistakes a flipped bit for a newer format:
 //
 //	magic[4] version[2] length[2] fields[length] checksum[4]
 //
-// Meta is two copies, of 4 KiB each, of a header and the identity. They are
-// overwritten in place, one after the other, and the good one with the higher
-// sequence number counts. Meta names the newest segment and how much of it is
-// known to be whole. Each segment's header says the same of the segment before
-// it, so the log is a chain that hangs from meta, and one save of meta commits a
+// Meta consists of two copies of 4 KiB, each holding a header and the identity. A save overwrites them in
+// place, one after the other, and Open uses the valid copy with the higher sequence number. Meta names the
+// tail and says how much of it is known to be complete. Each segment's header says the same about the
+// previous segment. The log is thus a linked list that starts at meta, and a single save of meta commits a
 // new segment, a truncation, an install or a repair.
 //
-// A segment holds two copies of its header and then batches, one for each Append.
-// Each of these is padded with zeros to whole blocks:
+// A segment holds two copies of its header, followed by one batch for each Append. Each header and each
+// batch is padded with zeros to whole blocks. A batch is:
 //
 //	salt[8] length[4] previous zxid[8] committed zxid[8]
 //	checksum of records[4] checksum of the above[4] records[length]
 //
-// The records are encoded by [AppendRecords]. The salt is new at each use of a
-// file and no offset is written twice under one salt, so what is left from an
-// earlier use never verifies. A segment has its full size from the start, as a
-// sparse file if no spare was ready, so that losing its end does not look like
-// a crash.
+// The records are encoded by [AppendRecords]. A file gets a new random salt each time it is used as a
+// segment, and no offset is written twice under one salt, so stale batches in a recycled file never pass
+// verification. A segment has its full size from the start (it is a sparse file if no spare was ready), so
+// recovery can tell a file that has lost its end from a write that a crash interrupted.
 //
-// After its header a snapshot holds chunks, of which only the last is empty.
-// Each checksum continues the one before:
+// A snapshot holds a header, followed by chunks. Only the last chunk is empty. Each chunk's checksum
+// continues from that of the previous chunk:
 //
 //	length[4] data[length] checksum[4]
 //
-// Meta and segments are of version 2. Version 1 has one copy of each header and no
-// padding. Open reads it, replaces its meta, and never writes to its segments.
+// Meta and segments have format version 2. Version 1 has one copy of each header and no padding. Open
+// reads a directory of version 1 and replaces its meta. Its segments are never written to.
 package txnlog

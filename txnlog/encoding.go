@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// The low bits of a record's tag. The rest is the length of its data.
+// Each encoded record begins with a tag. These flags are its low bits, and the rest is the length of the
+// data.
 const (
 	tagControl = 1 << iota
 	tagZxid    // the zxid is not the previous one plus 1
@@ -16,12 +17,11 @@ const (
 
 var errMalformed = errors.New("txnlog: malformed records")
 
-// AppendRecords appends the encoding of records to dst. Their zxids need not
-// be in order, or set.
+// AppendRecords appends the encoding of records to dst. Their zxids may be in any order, or zero.
 //
-// The encoding is a count and then, for each record, a tag, the differences in
-// zxid and time if the tag calls for them, and the data. Numbers are varints.
-// No records encode as no bytes.
+// The encoding is a count followed by the records. Each record is a tag; the differences from the previous
+// record's zxid and time, if the tag's flags say so; and the data. Numbers are varints. An empty list
+// encodes as zero bytes.
 func AppendRecords(dst []byte, records []Record) []byte {
 	if len(records) == 0 {
 		return dst
@@ -58,9 +58,9 @@ func AppendRecords(dst []byte, records []Record) []byte {
 	return dst
 }
 
-// ParseRecords appends to dst the records that one call of [AppendRecords]
-// encoded as src. Their Data aliases src, or is nil if it is empty. If src is
-// malformed it returns dst and an error.
+// ParseRecords decodes src, the output of one call of [AppendRecords], and appends the records to dst. Each
+// record's Data aliases src, or is nil if it is empty. If src is malformed, ParseRecords returns dst and an
+// error.
 func ParseRecords(dst []Record, src []byte) ([]Record, error) {
 	if len(src) == 0 {
 		return dst, nil
@@ -82,15 +82,18 @@ func ParseRecords(dst []Record, src []byte) ([]Record, error) {
 			return dst, errMalformed
 		}
 		src = src[n:]
-		step, elapsed := int64(1), int64(0)
+		step := int64(1)
+		var elapsed int64
 		if tag&tagZxid != 0 {
-			if step, n = binary.Varint(src); n <= 0 {
+			step, n = binary.Varint(src)
+			if n <= 0 {
 				return dst, errMalformed
 			}
 			src = src[n:]
 		}
 		if tag&tagTime != 0 {
-			if elapsed, n = binary.Varint(src); n <= 0 {
+			elapsed, n = binary.Varint(src)
+			if n <= 0 {
 				return dst, errMalformed
 			}
 			src = src[n:]

@@ -15,9 +15,9 @@ func TestAnyRecordsSurviveEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := rapid.SliceOf(rapid.Make[txnlog.Record]()).Draw(t, "records")
 		encoded := txnlog.AppendRecords([]byte("x"), records)[1:]
-		got, err := txnlog.ParseRecords(run(1, 1, 1), encoded)
+		got, err := txnlog.ParseRecords(recordRange(1, 1, 1), encoded)
 		require.NoError(t, err)
-		require.True(t, slices.EqualFunc(slices.Concat(run(1, 1, 1), records), got, sameRecord))
+		require.True(t, slices.EqualFunc(slices.Concat(recordRange(1, 1, 1), records), got, sameRecord))
 		for n := 1; n < len(encoded); n++ {
 			_, err := txnlog.ParseRecords(nil, encoded[:n])
 			require.Error(t, err)
@@ -26,7 +26,7 @@ func TestAnyRecordsSurviveEncoding(t *testing.T) {
 }
 
 func TestParseRecordsAllocatesOnceAndAliasesItsInput(t *testing.T) {
-	encoded := txnlog.AppendRecords(nil, run(1, 1, 100))
+	encoded := txnlog.AppendRecords(nil, recordRange(1, 1, 100))
 	var records []txnlog.Record
 	require.EqualValues(t, 1, testing.AllocsPerRun(10, func() { records, _ = txnlog.ParseRecords(nil, encoded) }))
 	require.Same(t, &encoded[len(encoded)-100], &records[99].Data[0])
@@ -34,7 +34,7 @@ func TestParseRecordsAllocatesOnceAndAliasesItsInput(t *testing.T) {
 }
 
 func FuzzParseRecords(f *testing.F) {
-	f.Add(txnlog.AppendRecords(nil, run(1, 1, 3)))
+	f.Add(txnlog.AppendRecords(nil, recordRange(1, 1, 3)))
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\x7f"))
 	f.Add([]byte("\x01\xf8\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Fuzz(func(t *testing.T, src []byte) {

@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	// ErrPurged means that the records or the snapshot asked for are gone.
+	// ErrPurged means that the requested records or snapshot have been removed from the log.
 	ErrPurged = errors.New("txnlog: purged")
 	// ErrLocked means that another Log has the directory open.
 	ErrLocked = errors.New("directory is in use")
@@ -15,7 +15,7 @@ var (
 	errFinished = errors.New("txnlog: snapshot is already finished")
 )
 
-// A DamageError says that data which had been durable is wrong or missing.
+// A DamageError reports that data which had been durable is corrupt or missing.
 type DamageError struct {
 	File   string // the path, directory included
 	Offset int64
@@ -33,10 +33,10 @@ func damaged(path string, offset int64, format string, args ...any) *DamageError
 func missingFile(path string) *DamageError { return damaged(path, 0, "the file is missing") }
 
 func foreignHeader(path string, offset int64) *DamageError {
-	return damaged(path, offset, "the header is that of another segment")
+	return damaged(path, offset, "the header belongs to another segment")
 }
 
-// unlessDamage returns err, or nil if it is damage.
+// unlessDamage returns nil if err is a DamageError, and err otherwise.
 func unlessDamage(err error) error {
 	if asDamage(err) != nil {
 		return nil
@@ -50,7 +50,7 @@ func asDamage(err error) *DamageError {
 	return damage
 }
 
-// wrap names this package in an error from the file system.
+// wrap adds the package's name to an error. It returns nil and a DamageError unchanged.
 func wrap(err error) error {
 	if err == nil || asDamage(err) != nil {
 		return err

@@ -2,8 +2,8 @@ package txnlog
 
 import "io"
 
-// An FS is the file system under a [Log]. It is safe for concurrent use. An
-// error for a file that is not there matches [io/fs.ErrNotExist].
+// An FS is the file system that a [Log] uses. It must be safe for concurrent use. An error for a missing
+// file must match [io/fs.ErrNotExist].
 type FS interface {
 	// MkdirAll durably creates dir and its missing parents.
 	MkdirAll(dir string) error
@@ -11,11 +11,11 @@ type FS interface {
 	Lock(path string) (io.Closer, error)
 	// List returns the names in dir, sorted.
 	List(dir string) ([]string, error)
-	// Create opens an empty file, emptying it if it exists.
+	// Create creates and opens a file. It truncates the file if it already exists.
 	Create(path string) (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(path string) (File, error)
-	// Rename atomically moves a file, replacing any at the new path.
+	// Rename atomically moves a file, replacing any file at the new path.
 	Rename(from, to string) error
 	// Remove deletes a file.
 	Remove(path string) error
@@ -30,15 +30,15 @@ type Identifier interface {
 	Identify(path string) (FileID, error)
 }
 
-// A FileID stays with a file through writes, renames, changes of owner and
-// reboots. A copy has another. The zero FileID means that it is unknown.
+// A FileID is the identity of a file. It is unchanged by writes, renames, changes of owner and reboots, but
+// a copy of the file has a different one. The zero FileID means that the identity is unknown.
 type FileID struct {
 	Inode uint64
-	// Birth is when the file was created, in nanoseconds since 1970, or zero if
-	// the file system does not say. It tells apart files that reuse an inode.
+	// Birth is the file's creation time, in nanoseconds since 1970, or zero if the file system does not
+	// report it. It distinguishes files that reuse an inode number.
 	Birth int64
-	// Reserved says that the file is empty and yet has space set aside. Writing a copy over
-	// the file frees that space, though it keeps the inode.
+	// Reserved reports that the file is empty but has disk space allocated. Writing a copy over the file
+	// keeps the inode but frees that space.
 	Reserved bool
 }
 
@@ -49,14 +49,13 @@ type File interface {
 	io.Closer
 	// Size returns the file's length.
 	Size() (int64, error)
-	// Filled returns an offset from which on there are only zeros, so that a
-	// search can stop there. The file's length is always a right answer.
+	// Filled returns an offset after which the file holds only zeros, so that a search can stop there. The
+	// file's length is always a correct answer.
 	Filled() (int64, error)
-	// Truncate sets the file's length. What it adds reads as zeros, but need
-	// not take up space.
+	// Truncate sets the file's length. Any added bytes read as zeros, and need not occupy disk space.
 	Truncate(size int64) error
-	// Preallocate extends the file to size with zeros that do take up space,
-	// so that overwriting them is quick to sync.
+	// Preallocate extends the file to size with zeros that do occupy disk space, so that later writes over
+	// them are quick to sync.
 	Preallocate(size int64) error
 	// Sync makes the file's data and length durable.
 	Sync() error

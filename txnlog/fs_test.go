@@ -17,7 +17,8 @@ import (
 
 func TestFileSystemsBehaveAlike(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		disk, a, b := f.options.FS, filepath.Join(f.dir, "a"), filepath.Join(f.dir, "b")
+		disk := f.options.FS
+		a, b := filepath.Join(f.dir, "a"), filepath.Join(f.dir, "b")
 		_, err := disk.Open(a)
 		require.ErrorIs(t, err, fs.ErrNotExist)
 		_, err = disk.Create(filepath.Join(a, "child"))
@@ -47,8 +48,8 @@ func TestFileSystemsBehaveAlike(t *testing.T) {
 	})
 }
 
-// halfSynced has a durable file "a" of two sectors, all overwritten since, and
-// a file "b" whose data is durable and whose name is not.
+// halfSynced returns a directory with two files. File "a" has two synced sectors of "o", overwritten with
+// "n" but not synced again. File "b" has synced data, but its name is not synced.
 func halfSynced(t *testing.T) *fixture {
 	f := unopened(t, txnlog.NewMemFS())
 	require.NoError(t, f.mem.MkdirAll(f.dir))
@@ -65,7 +66,8 @@ func halfSynced(t *testing.T) *fixture {
 	return f
 }
 
-// outline spells the files in order, with a letter for each uniform sector.
+// outline summarises the content of all the files, in order, with one letter for each sector of identical
+// bytes.
 func outline(f *fixture) string {
 	var s strings.Builder
 	for _, path := range f.files("") {

@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	// sectorSize is what a disk writes atomically. No header is larger, because
-	// a program that reads only version 1 looks no further for the version.
+	// sectorSize is the unit that a disk writes atomically. No header may be larger, because a release that
+	// knows only format version 1 reads just one sector to find a file's version.
 	sectorSize = 512
 
-	headerPrefixSize = 8
+	headerPrefixSize = 8 // magic, version and length
 	checksumSize     = 4
 )
 
-// A header is the fields at the start of one kind of file. They are exported
-// and of fixed size for encoding/binary, which stores them in order.
+// A header is a struct of the fields at the start of one kind of file. The fields are exported and have
+// fixed sizes, because encoding/binary stores them. Their order is part of the format.
 type header interface {
 	format() (magic string, version uint16)
 }
 
-// A versionError says that a file comes from a later release.
+// A versionError reports that a file was written in the format of a later release.
 type versionError struct {
 	path          string
 	found, newest uint16
@@ -48,12 +48,12 @@ func encodeHeader(h header) []byte {
 	buf := append(make([]byte, 0, headerSize(h)), magic...)
 	buf = binary.LittleEndian.AppendUint16(buf, version)
 	buf = binary.LittleEndian.AppendUint16(buf, uint16(binary.Size(h)))
-	buf, _ = binary.Append(buf, binary.LittleEndian, h) // it fails only for fields of no fixed size
+	buf, _ = binary.Append(buf, binary.LittleEndian, h) // it fails only for a field of variable size
 	return binary.LittleEndian.AppendUint32(buf, checksum(0, buf))
 }
 
-// readHeader decodes the header at offset into the one of versions that has its
-// version, and returns that. The newest version comes first.
+// readHeader reads the header at offset. versions holds an empty header of each supported format version,
+// newest first. readHeader decodes into the one whose version matches the file's, and returns it.
 func readHeader(f File, path string, offset int64, versions ...header) (header, error) {
 	buf := make([]byte, sectorSize)
 	n, err := readUpTo(f, buf, offset)
@@ -78,10 +78,10 @@ func readHeader(f File, path string, offset int64, versions ...header) (header, 
 	if found > newest && string(buf[:4]) == magic {
 		return nil, &versionError{path, found, newest}
 	}
-	return nil, damaged(path, offset, "the header is that of another kind of file")
+	return nil, damaged(path, offset, "the header belongs to another kind of file")
 }
 
-// A payload is the fields of a header that describe the bytes after it.
+// A payload is the part of a header that describes the variable-length bytes after the header.
 type payload struct {
 	Size, Checksum uint32
 }
@@ -104,7 +104,7 @@ func (p payload) read(f File, path string, offset int64, limit uint32) ([]byte, 
 	return data, nil
 }
 
-// readUpTo is ReadAt, for which the end of the file is no error.
+// readUpTo is like ReadAt, but a short read at the end of the file is not an error.
 func readUpTo(f File, p []byte, offset int64) (int, error) {
 	n, err := f.ReadAt(p, offset)
 	if errors.Is(err, io.EOF) {

@@ -25,8 +25,8 @@ func zxid(epoch, counter uint32) txnlog.Zxid { return txnlog.NewZxid(epoch, coun
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
-// run returns the records from..to of an epoch, with 100 bytes each.
-func run(epoch, from, to uint32) []txnlog.Record {
+// recordRange returns the records of an epoch with the counters from..to. Each has 100 bytes of data.
+func recordRange(epoch, from, to uint32) []txnlog.Record {
 	var records []txnlog.Record
 	for c := from; c <= to; c++ {
 		data := bytes.Repeat([]byte{byte(epoch), byte(c)}, 50)
@@ -38,7 +38,7 @@ func run(epoch, from, to uint32) []txnlog.Record {
 // state returns the content of the snapshot at z.
 func state(z txnlog.Zxid) []byte { return []byte("the state at " + z.String()) }
 
-// A fixture's segments hold six batches of one record.
+// A fixture's segments hold six batches, if each batch has one record from recordRange.
 const (
 	blockSize   = 64
 	firstBatch  = 4 * blockSize
@@ -46,25 +46,26 @@ const (
 	segmentSize = firstBatch + 6*batchSize
 )
 
-// A fixture is a log in small segments.
+// A fixture is a log with small segments, and helpers to damage and inspect its files.
 type fixture struct {
 	*txnlog.Log
 	t       testing.TB
 	dir     string
 	options txnlog.Options
 	mem     *txnlog.MemFS // nil on a real disk
-	// before, if set, sees each operation on mem.
+	// before, if set, is called before each operation on mem. An error from it fails the operation.
 	before func(faultfs.Op, string) error
 }
 
 func unopened(t testing.TB, mem *txnlog.MemFS) *fixture {
 	f := &fixture{t: t, dir: "data", mem: mem}
-	f.options = txnlog.Options{SegmentSize: segmentSize, BlockSize: blockSize, FS: faultfs.Wrap(mem, func(op faultfs.Op, path string) error {
+	disk := faultfs.Wrap(mem, func(op faultfs.Op, path string) error {
 		if f.before == nil {
 			return nil
 		}
 		return f.before(op, path)
-	})}
+	})
+	f.options = txnlog.Options{SegmentSize: segmentSize, BlockSize: blockSize, FS: disk}
 	return f
 }
 
@@ -96,11 +97,11 @@ func (f *fixture) reopen() txnlog.Recovered {
 	return f.open().Recovered()
 }
 
-// crashed returns what a power cut would leave, not yet open.
+// crashed returns an unopened fixture with what a power cut would leave now.
 func (f *fixture) crashed() *fixture { return unopened(f.t, f.mem.AfterCrash(nil)) }
 
-// damage asserts that Open reports damage and changes nothing.
-func (f *fixture) damage() *txnlog.DamageError {
+// requireOpenFails asserts that Open reports damage and changes no file. It returns the damage.
+func (f *fixture) requireOpenFails() *txnlog.DamageError {
 	f.t.Helper()
 	before := f.contents()
 	_, err := txnlog.Open(f.dir, f.options)
@@ -118,7 +119,8 @@ func (f *fixture) add(records []txnlog.Record) {
 	}
 }
 
-func (f *fixture) write(z txnlog.Zxid, data []byte) *txnlog.SnapshotWriter {
+// writeSnapshot starts a snapshot at z with the given content, and leaves it unfinished.
+func (f *fixture) writeSnapshot(z txnlog.Zxid, data []byte) *txnlog.SnapshotWriter {
 	f.t.Helper()
 	w, err := f.CreateSnapshot(z)
 	require.NoError(f.t, err)
@@ -127,8 +129,12 @@ func (f *fixture) write(z txnlog.Zxid, data []byte) *txnlog.SnapshotWriter {
 	return w
 }
 
-func (f *fixture) snapshot(z txnlog.Zxid) { require.NoError(f.t, f.write(z, state(z)).Commit()) }
-func (f *fixture) install(z txnlog.Zxid)  { require.NoError(f.t, f.write(z, state(z)).Install()) }
+func (f *fixture) snapshot(z txnlog.Zxid) {
+	require.NoError(f.t, f.writeSnapshot(z, state(z)).Commit())
+}
+func (f *fixture) install(z txnlog.Zxid) {
+	require.NoError(f.t, f.writeSnapshot(z, state(z)).Install())
+}
 
 func (f *fixture) purge(keep int, pin txnlog.Zxid) txnlog.Zxid {
 	base, err := f.Purge(keep, pin)
@@ -216,6 +222,7 @@ func (f *fixture) contents() map[string][]byte {
 	return all
 }
 
+// flip flips one bit by rewriting the whole file, without a sync.
 func (f *fixture) flip(path string, offset int) {
 	data := f.load(path)
 	data[offset] ^= 1 << (offset % 8)
@@ -228,8 +235,8 @@ func (f *fixture) remove(paths ...string) {
 	}
 }
 
-// watch returns the operations that do performs.
-func (f *fixture) watch(do func()) []faultfs.Op {
+// recordOps returns the file system operations that do performs.
+func (f *fixture) recordOps(do func()) []faultfs.Op {
 	var ops []faultfs.Op
 	f.before = func(op faultfs.Op, _ string) error {
 		ops = append(ops, op)

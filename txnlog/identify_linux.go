@@ -10,10 +10,11 @@ import (
 func (osFS) Identify(path string) (FileID, error) {
 	var stat unix.Statx_t
 	err := ignoringEINTR(func() error {
-		return unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME|unix.STATX_SIZE|unix.STATX_BLOCKS, &stat)
+		const fields = unix.STATX_INO | unix.STATX_BTIME | unix.STATX_SIZE | unix.STATX_BLOCKS
+		return unix.Statx(unix.AT_FDCWD, path, 0, fields, &stat)
 	})
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
-		// An old kernel or a sandbox has no statx.
+		// An old kernel or a sandbox may not offer statx.
 		var plain unix.Stat_t
 		err = ignoringEINTR(func() error { return unix.Stat(path, &plain) })
 		stat = unix.Statx_t{Ino: plain.Ino, Size: uint64(plain.Size), Blocks: uint64(plain.Blocks)}
@@ -28,7 +29,8 @@ func (osFS) Identify(path string) (FileID, error) {
 	return id, nil
 }
 
-// reserve durably sets a block aside for an empty file, if the file system can.
+// reserve durably allocates a block to an empty file without changing its length. It does nothing if the
+// file system cannot do that.
 func (f osFile) reserve() error {
 	if unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, 1) != nil {
 		return nil

@@ -5,9 +5,8 @@ import (
 	"syscall"
 )
 
-// Identify leaves out the creation time, which a rename can change: NTFS hands
-// it on from the last file of that name. A file's index there includes a count
-// of its reuses.
+// Identify omits the creation time, because a rename can change it: NTFS gives a file the creation time of
+// the previous file of the same name. The file index is enough, since on NTFS it includes a reuse counter.
 func (osFS) Identify(path string) (FileID, error) {
 	info, err := fileInformation(path)
 	if err != nil {
@@ -16,7 +15,7 @@ func (osFS) Identify(path string) (FileID, error) {
 	return FileID{Inode: uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}, nil
 }
 
-// fileInformation opens the file in a way that keeps nobody from renaming it.
+// fileInformation opens the file with every sharing mode, so that others can rename or remove it meanwhile.
 func fileInformation(path string) (info syscall.ByHandleFileInformation, err error) {
 	name, err := syscall.UTF16PtrFromString(path)
 	if err != nil {

@@ -7,17 +7,18 @@ import (
 	"io/fs"
 )
 
-// MaxIdentitySize is the most that [Log.SetIdentity] stores.
+// MaxIdentitySize is the largest identity, in bytes, that [Log.SetIdentity] stores.
 const MaxIdentitySize = 2 << 10
 
-// fileIDs are the identities of the files beside which a meta was written. An
-// identity is zero if the file system gave none.
+// fileIDs holds the identities that the directory's files had when meta was saved. Open compares them with
+// the current ones to detect a copy. An identity is zero if the file system does not provide it.
 type fileIDs struct {
 	Meta, Tail FileID
-	// A copy that is put back over the files keeps their identities. But the
-	// marker has a new name after each Open and Close, so an old meta names one
-	// that the copying had to create anew. If there has been no Open or Close since the
-	// copy was made, the marker shows it by losing its reserved space.
+	// Writing a copy back over the original files keeps the identities of Meta and Tail. The marker file
+	// detects that case. Each Open and Close replaces the marker with one of a new name, so an old meta
+	// names a marker that the copying had to create, with a new identity. If there has been no Open or Close
+	// since the copy was taken, overwriting the marker frees its reserved space, which also changes its
+	// FileID.
 	Marker       FileID
 	MarkerNumber uint64
 }
@@ -40,7 +41,7 @@ func (l *Log) SetIdentity(diskID uint64, identity []byte) error {
 	return l.fail(l.saveMeta())
 }
 
-// identify returns the zero FileID if the file system is no [Identifier].
+// identify returns the identity of a file, or the zero FileID if the file system is not an [Identifier].
 func (d directory) identify(path string) (FileID, error) {
 	identifier, ok := d.fs.(Identifier)
 	if !ok {
@@ -49,18 +50,20 @@ func (d directory) identify(path string) (FileID, error) {
 	return identifier.Identify(path)
 }
 
-// differs reports whether the file that had id is known to have been replaced by other. A
-// birth time may come and go with the kernel or a sandbox, so it counts only
-// if both have one.
+// differs reports whether the file that had the identity id, and now has other, is known to have been
+// replaced. Whether birth times are available depends on the kernel and the sandbox, so they are compared
+// only if both are known.
 func (id FileID) differs(other FileID) bool {
 	if id == (FileID{}) || other == (FileID{}) {
 		return false
 	}
-	return id.Inode != other.Inode || id.Reserved && !other.Reserved || id.Birth != 0 && other.Birth != 0 && id.Birth != other.Birth
+	lostReservation := id.Reserved && !other.Reserved
+	birthDiffers := id.Birth != 0 && other.Birth != 0 && id.Birth != other.Birth
+	return id.Inode != other.Inode || lostReservation || birthDiffers
 }
 
-// identifyTail notes in meta the identity of the tail that it names. A tail that
-// is missing has none.
+// identifyTail sets the tail's identity in l.meta. The identity is zero if there is no tail or its file is
+// missing.
 func (l *Log) identifyTail() error {
 	l.meta.Files.Tail = FileID{}
 	if l.meta.Tail.Number == 0 {
@@ -78,9 +81,8 @@ func (l *Log) markerPath() string {
 	return l.path(fileName{kind: markerFile, number: l.meta.Files.MarkerNumber})
 }
 
-// createMarker makes a new marker, syncs the directory, and notes the marker in
-// meta. The old one must stay until meta is saved, or else a crash would make the
-// original look like a copy.
+// createMarker creates a new marker file, syncs the directory, and records the marker in l.meta. The caller
+// must keep the old marker until meta is saved: otherwise a crash would make the original look like a copy.
 func (l *Log) createMarker() error {
 	number := l.lastMarker + 1
 	path := l.path(fileName{kind: markerFile, number: number})
@@ -107,8 +109,8 @@ func (l *Log) createMarker() error {
 	return nil
 }
 
-// detectCopy compares the files with those that meta was written beside, and
-// notes their present identities.
+// detectCopy compares the identities of the files with those recorded in meta, and then updates r.meta with
+// the current identities of meta and the tail.
 func (r *recovery) detectCopy() error {
 	recorded := r.meta.Files
 	var err error

@@ -11,13 +11,12 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// The first log is never closed, as after kill -9. Removing the lock's file stands in for
-// the end of its process.
+// The first log is never closed, as after kill -9. Removing the lock file simulates the exit of its process.
 func TestLiveCopyWrittenBackOverTheFilesOfAKilledNodeIsNoticed(t *testing.T) {
 	for name, putBack := range map[string]bool{"put back": true, "only chowned": false} {
 		t.Run(name, func(t *testing.T) {
 			f := onDisk(t, segmentSize)
-			f.add(run(1, 1, 2))
+			f.add(recordRange(1, 1, 2))
 			marker, err := txnlog.OS().(txnlog.Identifier).Identify(f.files("marker")[0])
 			require.NoError(t, err)
 			if !marker.Reserved {

@@ -27,29 +27,29 @@ func (f *fixture) replace(path string) {
 	require.NoError(f.t, f.options.FS.Rename(path+".tmp", path))
 }
 
-func TestACopyStaysOneUntilItIsGivenAnIdentity(t *testing.T) {
+func TestCopiedStaysSetUntilSetIdentity(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 9))
+	f.add(recordRange(1, 1, 9))
 	g := unopened(t, f.mem.Copy()).open()
 	require.True(t, g.Recovered().Copied)
 	require.Equal(t, f.Recovered().DiskID, g.Recovered().DiskID)
-	require.Equal(t, run(1, 1, 9), g.read(0, noPin))
+	require.Equal(t, recordRange(1, 1, 9), g.read(0, noPin))
 	require.True(t, g.reopen().Copied)
 	require.False(t, f.reopen().Copied)
 
 	require.ErrorContains(t, g.SetIdentity(0, nil), "zero")
-	require.ErrorContains(t, g.SetIdentity(7, noise(txnlog.MaxIdentitySize+1)), "over the limit")
-	require.NoError(t, g.SetIdentity(7, noise(txnlog.MaxIdentitySize)))
+	require.ErrorContains(t, g.SetIdentity(7, randomBytes(txnlog.MaxIdentitySize+1)), "over the limit")
+	require.NoError(t, g.SetIdentity(7, randomBytes(txnlog.MaxIdentitySize)))
 	found := g.crashed().open().Recovered()
 	require.False(t, found.Copied)
 	require.EqualValues(t, 7, found.DiskID)
-	require.Equal(t, noise(txnlog.MaxIdentitySize), found.Identity)
+	require.Equal(t, randomBytes(txnlog.MaxIdentitySize), found.Identity)
 	require.True(t, unopened(t, g.mem.Copy()).open().Recovered().Copied)
 }
 
 func TestOnARealDiskACopyIsNoticedAndARenameIsNot(t *testing.T) {
 	f := onDisk(t, segmentSize)
-	f.add(run(1, 1, 9))
+	f.add(recordRange(1, 1, 9))
 	require.NoError(t, f.Close())
 	require.NoError(t, os.Rename(f.dir, f.dir+"-moved"))
 	require.NoError(t, os.CopyFS(f.dir, os.DirFS(f.dir+"-moved")))
@@ -61,14 +61,14 @@ func TestOnARealDiskACopyIsNoticedAndARenameIsNot(t *testing.T) {
 func TestAnOldCopyPutBackOverTheFilesIsNoticed(t *testing.T) {
 	for _, whileRunning := range []bool{true, false} {
 		f := inMemory(t)
-		f.add(run(1, 1, 2))
+		f.add(recordRange(1, 1, 2))
 		old := f.contents()
 		if !whileRunning {
 			require.NoError(t, f.Close())
 			old = f.contents()
 			f.open()
 		}
-		f.add(run(1, 3, 4))
+		f.add(recordRange(1, 3, 4))
 		if whileRunning {
 			require.NoError(t, f.Close())
 		}
@@ -83,7 +83,7 @@ func TestAnOldCopyPutBackOverTheFilesIsNoticed(t *testing.T) {
 func TestAnyOneReplacedFileShowsACopy(t *testing.T) {
 	for _, prefix := range []string{"meta", "log", "marker"} {
 		onEachFS(t, func(t *testing.T, f *fixture) {
-			f.add(run(1, 1, 2))
+			f.add(recordRange(1, 1, 2))
 			require.NoError(t, f.Close())
 			f.replace(f.files(prefix)[0])
 			require.True(t, f.open().Recovered().Copied, prefix)
@@ -91,9 +91,9 @@ func TestAnyOneReplacedFileShowsACopy(t *testing.T) {
 	}
 }
 
-func TestWithoutIdentitiesNothingIsACopy(t *testing.T) {
+func TestWithoutFileIdentitiesNoCopyIsReported(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 2))
+	f.add(recordRange(1, 1, 2))
 	g := unopened(t, f.mem.Copy()).withoutIdentities().open()
 	require.False(t, g.Recovered().Copied)
 	require.False(t, unopened(t, g.mem.Copy()).open().Recovered().Copied)
@@ -101,12 +101,12 @@ func TestWithoutIdentitiesNothingIsACopy(t *testing.T) {
 
 func TestNotesSurviveAQuarantineAndTheIdentityDoesNot(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		require.ErrorContains(t, f.SaveNotes(noise(txnlog.MaxNotesSize+1)), "over the limit")
-		require.NoError(t, f.SaveNotes(noise(txnlog.MaxNotesSize)))
+		require.ErrorContains(t, f.SaveNotes(randomBytes(txnlog.MaxNotesSize+1)), "over the limit")
+		require.NoError(t, f.SaveNotes(randomBytes(txnlog.MaxNotesSize)))
 		require.NoError(t, f.SetIdentity(7, []byte("who")))
 		require.NoError(t, f.Close())
 		require.NoError(t, txnlog.Quarantine(f.dir, f.options))
-		require.Equal(t, noise(txnlog.MaxNotesSize), f.open().Recovered().Notes)
+		require.Equal(t, randomBytes(txnlog.MaxNotesSize), f.open().Recovered().Notes)
 		require.Nil(t, f.Recovered().Identity)
 
 		f.flip(f.files("notes")[0], 100)
@@ -136,21 +136,21 @@ func TestNotesAreReplacedAtomicallyAndAFailureIsNotFinal(t *testing.T) {
 func TestARemovedFileFailsTheLog(t *testing.T) {
 	for _, prefix := range []string{"meta", "log"} {
 		for _, f := range []*fixture{inMemory(t), unopened(t, txnlog.NewMemFS()).withoutIdentities().open()} {
-			f.add(run(1, 1, 2))
+			f.add(recordRange(1, 1, 2))
 			require.NoError(t, f.CheckPresent())
 			path := f.files(prefix)[0]
 			f.remove(path)
 			require.ErrorContains(t, f.CheckPresent(), filepath.Base(path))
-			require.ErrorContains(t, f.Append(run(1, 3, 3), 0), "has been removed")
+			require.ErrorContains(t, f.Append(recordRange(1, 3, 3), 0), "has been removed")
 		}
 	}
 }
 
 func TestARemovedOrReplacedDirectoryFailsTheLog(t *testing.T) {
 	if runtime.GOOS == "windows" {
-		t.Skip("Windows does not let go of a directory with open files")
+		t.Skip("Windows cannot remove or rename a directory with open files")
 	}
-	for want, mishap := range map[string]func(dir string){
+	for want, interfere := range map[string]func(dir string){
 		"has been removed": func(dir string) { require.NoError(t, os.RemoveAll(dir)) },
 		"or renamed":       func(dir string) { require.NoError(t, os.Rename(dir, dir+"-old")) },
 		"has been replaced": func(dir string) {
@@ -159,17 +159,17 @@ func TestARemovedOrReplacedDirectoryFailsTheLog(t *testing.T) {
 		},
 	} {
 		f := onDisk(t, segmentSize)
-		f.add(run(1, 1, 2))
-		mishap(f.dir)
+		f.add(recordRange(1, 1, 2))
+		interfere(f.dir)
 		require.ErrorContains(t, f.CheckPresent(), want)
-		require.ErrorContains(t, f.Append(run(1, 3, 3), 0), want)
+		require.ErrorContains(t, f.Append(recordRange(1, 3, 3), 0), want)
 	}
 }
 
-func TestNeitherATransientErrorNorATruncationIsARemoval(t *testing.T) {
+func TestCheckPresentIgnoresTransientErrorsAndTruncations(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := inMemory(t)
-		f.add(run(1, 1, 9))
+		f.add(recordRange(1, 1, 9))
 		f.before = func(faultfs.Op, string) error { return syscall.EMFILE }
 		require.NoError(t, f.CheckPresent())
 

@@ -21,7 +21,7 @@ func TestReopeningReturnsWhatWasStored(t *testing.T) {
 		require.NotZero(t, id)
 		require.Equal(t, txnlog.Recovered{DiskID: id}, f.Recovered())
 
-		records := slices.Concat(run(1, 1, 20), run(3, 1, 4))
+		records := slices.Concat(recordRange(1, 1, 20), recordRange(3, 1, 4))
 		records[1].Control, records[21].Control = true, true
 		f.add(records[:18])
 		require.NoError(t, f.Append(records[18:], zxid(1, 19)))
@@ -52,7 +52,7 @@ func TestADirectoryHasOneUserAtATime(t *testing.T) {
 
 		require.NoError(t, f.Close())
 		require.NoError(t, f.Close())
-		require.ErrorContains(t, f.Append(run(1, 1, 1), 0), "closed")
+		require.ErrorContains(t, f.Append(recordRange(1, 1, 1), 0), "closed")
 		f.open()
 	})
 }
@@ -62,7 +62,7 @@ func TestFilesArePrivate(t *testing.T) {
 		t.Skip("Windows has no permission bits")
 	}
 	f := onDisk(t, 1<<10)
-	f.add(run(1, 1, 1))
+	f.add(recordRange(1, 1, 1))
 	f.snapshot(zxid(1, 1))
 	modes := map[string]fs.FileMode{}
 	for _, path := range append(f.files(""), f.dir, filepath.Join(f.dir, "lock")) {
@@ -78,30 +78,30 @@ func TestFilesArePrivate(t *testing.T) {
 
 func TestAppendRefusesAGapAndCarriesOn(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(2, 1, 2))
+	f.add(recordRange(2, 1, 2))
 	for _, records := range [][]txnlog.Record{
-		run(2, 2, 3), run(2, 4, 4), run(1, 1, 1), run(3, 2, 2), {{}}, slices.Concat(run(2, 3, 3), run(2, 5, 5)),
+		recordRange(2, 2, 3), recordRange(2, 4, 4), recordRange(1, 1, 1), recordRange(3, 2, 2), {{}}, slices.Concat(recordRange(2, 3, 3), recordRange(2, 5, 5)),
 	} {
 		require.ErrorContains(t, f.Append(records, 0), "does not follow")
 	}
-	f.add(run(2, 3, 3))
-	require.Equal(t, run(2, 1, 3), f.read(0, noPin))
+	f.add(recordRange(2, 3, 3))
+	require.Equal(t, recordRange(2, 1, 3), f.read(0, noPin))
 }
 
 func TestAppendTakesOneSyncAndSetEpochsOneForEachCopy(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 1))
+	f.add(recordRange(1, 1, 1))
 	want := []faultfs.Op{faultfs.Write, faultfs.Sync}
-	require.Equal(t, want, f.watch(func() { require.NoError(t, f.Append(run(1, 2, 5), 0)) }))
+	require.Equal(t, want, f.recordOps(func() { require.NoError(t, f.Append(recordRange(1, 2, 5), 0)) }))
 	promise := func() { require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 2})) }
-	require.Equal(t, slices.Concat(want, want), f.watch(promise))
-	require.Empty(t, f.watch(promise))
+	require.Equal(t, slices.Concat(want, want), f.recordOps(promise))
+	require.Empty(t, f.recordOps(promise))
 }
 
 func TestACommitHintNeverPassesTheLastRecord(t *testing.T) {
 	f := inMemory(t)
-	require.NoError(t, f.Append(run(1, 1, 2), zxid(1, 9)))
-	f.add(run(1, 3, 5))
+	require.NoError(t, f.Append(recordRange(1, 1, 2), zxid(1, 9)))
+	f.add(recordRange(1, 3, 5))
 	require.Equal(t, zxid(1, 2), f.crashed().open().Recovered().Committed)
 	require.NoError(t, f.Append(nil, zxid(1, 4)))
 	require.Equal(t, zxid(1, 4), f.crashed().open().Recovered().Committed)
@@ -109,7 +109,7 @@ func TestACommitHintNeverPassesTheLastRecord(t *testing.T) {
 
 func TestABatchMayBeLargerThanASegment(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		records := run(1, 1, 3)
+		records := recordRange(1, 1, 3)
 		records[1].Data = bytes.Repeat([]byte("big"), 200_000)
 		f.prepare()
 		f.add(records)
@@ -120,7 +120,7 @@ func TestABatchMayBeLargerThanASegment(t *testing.T) {
 
 func TestReadKeepsToItsRangeAndBudget(t *testing.T) {
 	f := inMemory(t)
-	records := slices.Concat(run(1, 1, 30), run(2, 1, 5))
+	records := slices.Concat(recordRange(1, 1, 30), recordRange(2, 1, 5))
 	for batch := range slices.Chunk(records, 4) {
 		require.NoError(t, f.Append(batch, 0))
 	}
@@ -135,21 +135,21 @@ func TestReadKeepsToItsRangeAndBudget(t *testing.T) {
 	require.ErrorContains(t, err, "no durable record")
 }
 
-func TestReadGoesStraightToItsRecords(t *testing.T) {
+func TestReadSeeksToItsRecordsWithOneDiskRead(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
 	f.options.SegmentSize = 0
-	records := run(1, 1, 3000)
+	records := recordRange(1, 1, 3000)
 	f.open().add(records)
 	for range 2 {
 		for i := 0; i < len(records); i += 7 {
-			ops := f.watch(func() { require.Equal(t, records[i:i+1], f.read(records[i].Zxid-1, records[i].Zxid)) })
+			ops := f.recordOps(func() { require.Equal(t, records[i:i+1], f.read(records[i].Zxid-1, records[i].Zxid)) })
 			require.Equal(t, []faultfs.Op{faultfs.Open, faultfs.Read}, ops)
 		}
 		f.reopen()
 	}
-	// Rot early in the segment is out of the way of a later read.
+	// Corruption early in the segment does not affect a read of later records.
 	f.edit(f.files("log")[0], func(file txnlog.File) error {
-		_, err := file.WriteAt([]byte("rot"), firstBatch+50)
+		_, err := file.WriteAt([]byte("bad"), firstBatch+50)
 		return err
 	})
 	require.Equal(t, records[100:], f.read(zxid(1, 100), noPin))
@@ -159,22 +159,22 @@ func TestReadGoesStraightToItsRecords(t *testing.T) {
 
 func TestRecordsAppendedAfterATruncationSurvive(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		require.NoError(t, f.Append(run(1, 1, 5), 0))
-		f.add(run(1, 6, 30))
+		require.NoError(t, f.Append(recordRange(1, 1, 5), 0))
+		f.add(recordRange(1, 6, 30))
 		require.NoError(t, f.Truncate(zxid(1, 3)))
-		require.Equal(t, run(1, 1, 3), f.read(0, noPin))
-		f.add(run(2, 1, 2))
+		require.Equal(t, recordRange(1, 1, 3), f.read(0, noPin))
+		f.add(recordRange(2, 1, 2))
 
 		require.Equal(t, []txnlog.Zxid{zxid(1, 3), zxid(2, 2)}, f.reopen().Ends)
-		require.Equal(t, slices.Concat(run(1, 1, 3), run(2, 1, 2)), f.read(0, noPin))
+		require.Equal(t, slices.Concat(recordRange(1, 1, 3), recordRange(2, 1, 2)), f.read(0, noPin))
 		require.NoError(t, f.Truncate(0))
 		require.Empty(t, f.reopen().Ends)
 	})
 }
 
-func TestTruncateRefusesWhatItCannotDo(t *testing.T) {
+func TestTruncateRefusesAZxidBelowTheSnapshotOrNotInTheLog(t *testing.T) {
 	f := inMemory(t)
-	f.add(slices.Concat(run(1, 1, 4), run(3, 1, 2)))
+	f.add(slices.Concat(recordRange(1, 1, 4), recordRange(3, 1, 2)))
 	f.snapshot(zxid(1, 2))
 	require.ErrorContains(t, f.Truncate(zxid(1, 1)), "below the snapshot")
 	for _, z := range []txnlog.Zxid{zxid(1, 5), zxid(2, 1), zxid(3, 0), zxid(3, 3)} {
@@ -185,7 +185,7 @@ func TestTruncateRefusesWhatItCannotDo(t *testing.T) {
 
 func TestTheFirstFailedWriteOrSyncIsFinal(t *testing.T) {
 	changes := map[string]func(*fixture) error{
-		"append":   func(f *fixture) error { return f.Append(run(1, 4, 4), 0) },
+		"append":   func(f *fixture) error { return f.Append(recordRange(1, 4, 4), 0) },
 		"truncate": func(f *fixture) error { return f.Truncate(zxid(1, 2)) },
 		"epochs":   func(f *fixture) error { return f.SetEpochs(txnlog.Epochs{Accepted: 1}) },
 		"snapshot": func(f *fixture) error {
@@ -200,11 +200,11 @@ func TestTheFirstFailedWriteOrSyncIsFinal(t *testing.T) {
 		for _, op := range []faultfs.Op{faultfs.Write, faultfs.Sync} {
 			t.Run(name+"/"+string(op), func(t *testing.T) {
 				f := inMemory(t)
-				f.add(run(1, 1, 3))
+				f.add(recordRange(1, 1, 3))
 				f.failOnce(op)
 				require.ErrorIs(t, change(f), errInjected)
 
-				require.Empty(t, f.watch(func() {
+				require.Empty(t, f.recordOps(func() {
 					for _, later := range changes {
 						require.ErrorIs(t, later(f), errInjected)
 					}
@@ -222,12 +222,12 @@ func TestTheFirstFailedWriteOrSyncIsFinal(t *testing.T) {
 
 func TestOpenMakesDurableWhatAKilledProcessLeftUnsynced(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 1))
+	f.add(recordRange(1, 1, 1))
 	f.failOnce(faultfs.Sync)
-	require.Error(t, f.Append(run(1, 2, 2), 0))
+	require.Error(t, f.Append(recordRange(1, 2, 2), 0))
 
 	require.Equal(t, zxid(1, 2), lastOf(f.reopen()))
-	require.Equal(t, run(1, 1, 2), f.crashed().open().read(0, noPin))
+	require.Equal(t, recordRange(1, 1, 2), f.crashed().open().read(0, noPin))
 }
 
 func TestUnrelatedFilesAreLeftAlone(t *testing.T) {
@@ -237,7 +237,7 @@ func TestUnrelatedFilesAreLeftAlone(t *testing.T) {
 			f.store(filepath.Join(f.dir, name), []byte(name))
 		}
 		require.NoError(t, f.options.FS.MkdirAll(filepath.Join(f.dir, "lost+found")))
-		f.add(run(1, 1, 9))
+		f.add(recordRange(1, 1, 9))
 		f.install(zxid(2, 1))
 		f.reopen()
 		require.NoError(t, f.Close())

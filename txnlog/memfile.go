@@ -8,7 +8,8 @@ import (
 	"sync"
 )
 
-// An inode is a file's present content, and the way there from what was synced.
+// An inode is a file of a MemFS. It holds the current content, the content at the last sync, and the changes
+// made since that sync.
 type inode struct {
 	id FileID
 	image
@@ -20,11 +21,11 @@ func newInode(id FileID, content image) *inode {
 	return &inode{id: id, image: content, synced: content.clone()}
 }
 
-// A change is a write of [from, to), or a truncation to from.
+// A change is a write of the bytes [from, to), or a truncation to the length from.
 type change struct {
 	from, to   int64
 	truncation bool
-	data       []byte // of a write, without its trailing zeros
+	data       []byte // the written bytes, without their trailing zeros
 }
 
 func (c change) written() []byte {
@@ -43,7 +44,8 @@ func (n *inode) truncate(size int64) {
 	n.resize(size)
 }
 
-// sync takes time only for the pages from the first changed one on.
+// sync makes the current content the synced content. To save time, it skips the pages before the first
+// changed one.
 func (n *inode) sync() {
 	unchanged := int64(min(len(n.pages), len(n.synced.pages)))
 	for _, c := range n.unsynced {
@@ -55,12 +57,15 @@ func (n *inode) sync() {
 	n.unsynced = n.unsynced[:0]
 }
 
-// afterCrash returns what was synced, with the unsynced changes that r picks.
+// afterCrash returns the synced content plus the unsynced changes that survive a crash. r decides for each
+// change whether it is lost, complete or torn. If r is nil, all are lost.
 func (n *inode) afterCrash(r *rand.Rand) *inode {
 	im := n.synced.clone()
 	for _, c := range n.unsynced {
+		if r == nil || r.IntN(3) == 0 {
+			continue // the change is lost
+		}
 		switch {
-		case r == nil || r.IntN(3) == 0: // it vanishes
 		case c.truncation:
 			im.resize(c.from)
 		case r.IntN(2) == 0:
@@ -72,23 +77,25 @@ func (n *inode) afterCrash(r *rand.Rand) *inode {
 	return newInode(n.id, im)
 }
 
-// tear writes some of the sectors of p, and may extend the file past the rest.
+// tear writes a random subset of the sectors of p. It may also extend the file to the end of p.
 func (im *image) tear(p []byte, offset int64, r *rand.Rand) {
 	for len(p) > 0 {
 		n := min(int64(len(p)), sectorSize-offset%sectorSize)
 		if r.IntN(2) == 0 {
 			im.put(p[:n], offset)
 		}
-		p, offset = p[n:], offset+n
+		p = p[n:]
+		offset += n
 	}
 	if r.IntN(2) == 0 {
 		im.size = max(im.size, offset)
 	}
 }
 
+// A memFile is an open file of a MemFS.
 type memFile struct {
-	mu    *sync.Mutex
-	inode *inode // nil once closed
+	mu    *sync.Mutex // the lock of the MemFS
+	inode *inode      // nil once closed
 }
 
 // use calls do under the lock, if the file is open and offset is valid.
@@ -118,7 +125,8 @@ func (f *memFile) ReadAt(p []byte, offset int64) (count int, err error) {
 
 func (f *memFile) WriteAt(p []byte, offset int64) (count int, err error) {
 	err = f.use(offset, func(n *inode) {
-		if count = len(p); count > 0 {
+		count = len(p)
+		if count > 0 {
 			n.write(p, offset)
 		}
 	})

@@ -11,18 +11,18 @@ import (
 	"sync/atomic"
 )
 
-// A MemFS is an [FS] in memory that knows what has been synced, and so can
-// show what a power cut would leave.
+// A MemFS is an in-memory [FS] that tracks what has been synced, so that it can simulate a power cut.
 type MemFS struct {
 	mu    sync.Mutex
 	dirs  map[string]bool
 	locks map[string]bool
 	files map[string]*inode
+	// durable holds the directory entries that have been synced, and moves the changes to them since.
 	// Invariant: applying moves to durable, in order, gives files.
 	durable map[string]*inode
 	moves   []move
-	// ids is shared with every copy and crash image, so that no two files among
-	// them have one identity by chance.
+	// ids is the last inode number issued. Every MemFS derived by Copy or AfterCrash shares it, so that
+	// unrelated files never have the same identity.
 	ids *atomic.Uint64
 }
 
@@ -36,7 +36,8 @@ func (m move) touches(dir string) bool {
 	return m.from != "" && filepath.Dir(m.from) == dir || m.to != "" && filepath.Dir(m.to) == dir
 }
 
-// apply does not rely on from, since the move that led there may be lost.
+// apply performs the move on files. It finds the old entry by inode and not by m.from, because a crash may
+// have lost the earlier move that gave the file that name.
 func (m move) apply(files map[string]*inode) {
 	maps.DeleteFunc(files, func(_ string, file *inode) bool { return file == m.file })
 	if m.to != "" {
@@ -55,11 +56,10 @@ func NewMemFS() *MemFS {
 	}
 }
 
-// AfterCrash returns an independent copy that holds what a power cut now would
-// leave, with no locks held. If r is nil, all that is unsynced is lost.
-// Otherwise r alone decides, for each unsynced change, whether it survives,
-// vanishes or, if it is a write, is torn by sector. It is the same disk, so the
-// files keep their identities.
+// AfterCrash returns an independent file system that holds what a power cut would leave now, with no locks
+// held. If r is nil, every unsynced change is lost. Otherwise r is the only source of randomness, and
+// decides for each unsynced change whether it survives or is lost. A write may also be torn, so that only
+// some of its sectors survive. The result represents the same disk, so the files keep their identities.
 func (m *MemFS) AfterCrash(r *rand.Rand) *MemFS {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -88,7 +88,13 @@ func (m *MemFS) Copy() *MemFS {
 }
 
 func (m *MemFS) withFiles(files map[string]*inode) *MemFS {
-	return &MemFS{dirs: maps.Clone(m.dirs), locks: map[string]bool{}, files: files, durable: maps.Clone(files), ids: m.ids}
+	return &MemFS{
+		dirs:    maps.Clone(m.dirs),
+		locks:   map[string]bool{},
+		files:   files,
+		durable: maps.Clone(files),
+		ids:     m.ids,
+	}
 }
 
 func (m *MemFS) newID() FileID { return FileID{Inode: m.ids.Add(1)} }
@@ -222,21 +228,21 @@ func (m *MemFS) SyncDir(dir string) error {
 	if !m.dirs[dir] {
 		return notExist("sync", dir)
 	}
-	m.settle(dir, len(m.moves))
+	m.persistMoves(dir, len(m.moves))
 	m.moves = slices.DeleteFunc(m.moves, func(mv move) bool { return mv.file == nil })
 	return nil
 }
 
-// settle makes durable, and blanks, those of the first n moves that touch dir.
-// A rename between directories takes along what came before it in both.
-func (m *MemFS) settle(dir string, n int) {
+// persistMoves makes durable every move in m.moves[:n] that touches dir, and zeroes it for the caller to
+// delete. A rename between two directories first makes the earlier moves in both of them durable.
+func (m *MemFS) persistMoves(dir string, n int) {
 	for i, mv := range m.moves[:n] {
 		if !mv.touches(dir) {
 			continue
 		}
 		for _, path := range []string{mv.from, mv.to} {
 			if path != "" && filepath.Dir(path) != dir {
-				m.settle(filepath.Dir(path), i)
+				m.persistMoves(filepath.Dir(path), i)
 			}
 		}
 		mv.apply(m.durable)

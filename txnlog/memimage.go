@@ -9,8 +9,8 @@ const pageSize = 4 << 10
 
 // An image is the content of a file in memory.
 type image struct {
-	// A page leaves out its trailing zeros, so padding takes no memory. It is
-	// replaced and never changed, so images can share it.
+	// A page omits its trailing zeros, so padding takes no memory. Pages are immutable, so images can share
+	// them: a write replaces the page.
 	pages [][]byte
 	size  int64
 }
@@ -24,7 +24,7 @@ func (im *image) page(i int64) []byte {
 	return im.pages[i]
 }
 
-// filled returns the offset from which on there are only zeros.
+// filled returns the offset after the last non-zero byte.
 func (im *image) filled() int64 {
 	for i, page := range slices.Backward(im.pages) {
 		if len(page) > 0 {
@@ -34,7 +34,7 @@ func (im *image) filled() int64 {
 	return 0
 }
 
-// get reads p, which lies within the size.
+// get fills p with the content at offset. The range must lie within the file.
 func (im *image) get(p []byte, offset int64) {
 	clear(p)
 	for len(p) > 0 {

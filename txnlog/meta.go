@@ -2,40 +2,41 @@ package txnlog
 
 // Epochs are a replica's promises to its leaders.
 type Epochs struct {
-	// Accepted is the highest epoch promised, and Current that of the last
-	// leader whose history was taken over in full.
+	// Accepted is the highest epoch that the replica has promised to follow. Current is the epoch of the
+	// last leader whose whole history the replica has adopted.
 	Accepted, Current uint32
 }
 
-// meta is the root of all that is stored: a file counts only if meta leads to
-// it.
+// meta is the root of the stored data. A segment or snapshot is part of the history only if meta refers to
+// it, directly or through the chain of segment headers.
 type meta struct {
 	metaHeader
 	identity []byte
 }
 
+// metaHeader holds the fixed-size fields of meta.
 type metaHeader struct {
-	// Sequence counts the saves, and so tells which copy is newer.
+	// Sequence counts the saves. It tells which of the two copies is newer.
 	Sequence    uint64
 	DiskID      uint64
 	Epochs      Epochs
 	Quarantined bool
-	// Installs is in the name of every snapshot of this history. Raising it
-	// disowns all the old ones at once.
+	// Installs counts the installs, and is part of the name of every snapshot of this history. Incrementing
+	// it invalidates all the older snapshots atomically.
 	Installs uint64
 	// Segments is the highest number that a segment has had.
 	Segments uint64
-	// Invariant: Committed <= Tail.Last.
+	// Committed is the highest commit hint. Invariant: Committed <= Tail.Last.
 	Committed Zxid
-	// Tail is the newest segment, as far as it is known to be whole. If there
-	// is none, only its Last is set.
+	// Tail is the part of the newest segment that is known to be complete. If there is no segment, only
+	// Tail.Last is set.
 	Tail      extent
 	TailState tailState
-	// TailSize is the length of the tail's file, and TailPrepared whether that
-	// was a spare. Both are zero once it is sealed.
+	// TailSize is the length of the tail's file, and TailPrepared reports whether that file was a spare.
+	// Both are zero once the tail is sealed.
 	TailSize     int64
 	TailPrepared bool
-	// Floor is the zxid up to which the log has given up its records.
+	// Floor is the zxid up to which Purge has discarded records.
 	Floor Zxid
 
 	Files fileIDs
@@ -46,28 +47,33 @@ type metaHeader struct {
 
 func (*metaHeader) format() (string, uint16) { return "ZMET", 2 }
 
+// A tailState says whether the tail's file may hold batches after Tail.End, and may receive more.
 type tailState uint8
 
 const (
-	tailSealed tailState = iota // it ends at Tail.End for good
-	tailOpen                    // batches may follow Tail.End
-	tailClosed                  // the clean-close mark: none follow yet
+	tailSealed tailState = iota // the tail ends at Tail.End, and the next batch starts a new segment
+	tailOpen                    // the file may hold batches after Tail.End
+	tailClosed                  // closed cleanly: the tail ends at Tail.End, and Open may resume it
 )
 
-// possible reports whether a log can have written m. Its checksum says only that somebody did.
-func (m *meta) possible() bool {
+// valid reports whether m's fields are consistent with each other. A correct checksum does not guarantee
+// that.
+func (m *meta) valid() bool {
 	sealed := m.TailState == tailSealed && m.TailSize == 0
 	open := (m.TailState == tailOpen || m.TailState == tailClosed) && m.Tail.Number != 0
-	return (sealed || open) && m.Tail.possible() && m.Tail.Number <= m.Segments && m.Committed <= m.Tail.Last
+	return (sealed || open) && m.Tail.valid() && m.Tail.Number <= m.Segments && m.Committed <= m.Tail.Last
 }
 
 // seal makes tail the end of the log, so that the next Append starts a segment.
 func (m *meta) seal(tail extent) {
-	m.Tail, m.TailState, m.TailSize, m.TailPrepared = tail, tailSealed, 0, false
+	m.Tail = tail
+	m.TailState = tailSealed
+	m.TailSize = 0
+	m.TailPrepared = false
 	m.Committed = min(m.Committed, tail.Last)
 }
 
-// emptyMeta returns that of an empty log, with a new disk id.
+// emptyMeta returns the meta of an empty log, with a new disk id.
 func emptyMeta(quarantined bool, rand func() uint64) meta {
 	return meta{metaHeader: metaHeader{DiskID: max(rand(), 1), Quarantined: quarantined}}
 }
@@ -85,7 +91,7 @@ func (l *Log) SetEpochs(e Epochs) error {
 	return l.fail(l.saveMeta())
 }
 
-// saveMeta stores the log lane's meta.
+// saveMeta stores the log writer's meta, with the current floor.
 func (l *Log) saveMeta() error {
 	l.metaFile.mu.Lock()
 	defer l.metaFile.mu.Unlock()
@@ -95,15 +101,17 @@ func (l *Log) saveMeta() error {
 	return l.metaFile.save(l.meta, l.countSync)
 }
 
-// saveMetaAside stores m from outside the log lane. The caller holds metaFile.mu.
-func (l *Log) saveMetaAside(m meta) error {
+// saveMetaUncounted stores m for a caller other than the log writer, so its syncs are not counted in Syncs.
+// The caller holds metaFile.mu.
+func (l *Log) saveMetaUncounted(m meta) error {
 	return l.fail(l.metaFile.save(m, func(err error) error { return err }))
 }
 
-// recordRepairs stores what the next Open needs in order to judge known damage as
-// this log does: the floor, and that the tail's damaged batches were whole, or else
-// the last would pass for an unfinished write. Any lane may call it.
-func (l *Log) recordRepairs() error {
+// saveDamageState stores the two facts that the next Open needs in order to interpret known damage
+// correctly. One is the floor, below which damage no longer matters. The other is the current end of the
+// tail, if batches appended since the last save are damaged: otherwise Open would mistake a damaged last
+// batch for an unfinished write, and discard it. Any caller of the log may call it.
+func (l *Log) saveDamageState() error {
 	l.metaFile.mu.Lock()
 	defer l.metaFile.mu.Unlock()
 	m := l.metaFile.saved
@@ -113,8 +121,8 @@ func (l *Log) recordRepairs() error {
 	m.Floor = l.floor
 	tail := l.tail()
 	if tail != nil && m.TailState == tailOpen && tail.Number == m.Tail.Number {
-		uncounted := l.floor > m.Tail.Last || l.flawAbove(m.Tail.Last) != nil
-		if uncounted && tail.End > m.Tail.End {
+		damagedSinceSave := l.floor > m.Tail.Last || l.damageAbove(m.Tail.Last) != nil
+		if damagedSinceSave && tail.End > m.Tail.End {
 			m.Tail = tail.extent
 		}
 	}
@@ -123,5 +131,5 @@ func (l *Log) recordRepairs() error {
 	if failed || m.metaHeader == l.metaFile.saved.metaHeader {
 		return nil
 	}
-	return l.saveMetaAside(m)
+	return l.saveMetaUncounted(m)
 }

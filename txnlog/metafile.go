@@ -2,22 +2,24 @@ package txnlog
 
 import "sync"
 
-// metaCopySize is the room of each of meta's two copies, and so the offset of the second.
+// metaCopySize is the size of each of meta's two copies, and therefore the offset of the second.
 const metaCopySize = 4 << 10
 
-// A metaFile holds meta twice. A save writes and syncs one copy and then the other,
-// so a power cut spoils at most one, and a save that has returned is in both.
-// Whichever copy survives therefore has every promise.
+// A metaFile holds two copies of meta. A save writes and syncs one copy and then the other. A power cut can
+// therefore corrupt at most one copy, and a save that has returned is in both, so whichever copy survives
+// has every promise that the replica has made.
 type metaFile struct {
 	path string
 	file File
 
-	// mu guards the rest, and is held while the file is written.
+	// mu guards the remaining fields, and is held while the file is written.
 	mu    sync.Mutex
-	saved meta
-	// first is the copy that the next save begins with: never the only up-to-date one.
+	saved meta // what was last loaded or saved
+	// first is the copy, 0 or 1, that the next save overwrites first. If only one copy is up to date, first
+	// is the other.
 	first int64
-	// failure ends all saving, since it may have left one copy bad.
+	// failure is the error of a failed save. That save may have corrupted one copy, so no more are
+	// attempted.
 	failure error
 }
 
@@ -30,7 +32,7 @@ func (m *meta) encode() []byte {
 	return block
 }
 
-// readCopy returns copy 0 or copy 1. A meta of version 1 has the Sequence zero.
+// readCopy returns copy 0 or copy 1. Sequence is zero if the file has format version 1.
 func (f *metaFile) readCopy(i int64) (meta, error) {
 	var m meta
 	var old metaHeaderV1
@@ -42,14 +44,14 @@ func (f *metaFile) readCopy(i int64) (meta, error) {
 	if found == &old {
 		m.metaHeader = old.upgrade()
 	}
-	if !m.possible() {
+	if !m.valid() {
 		return m, damaged(f.path, offset, "its fields contradict each other")
 	}
 	m.identity, err = m.Identity.read(f.file, f.path, offset+headerSize(found), MaxIdentitySize)
 	return m, err
 }
 
-// load takes the newer of the copies that can be read.
+// load sets f.saved to the newer of the valid copies.
 func (f *metaFile) load() error {
 	first, firstErr := f.readCopy(0)
 	if isVersionError(firstErr) {
@@ -66,14 +68,15 @@ func (f *metaFile) load() error {
 		f.saved = first
 		f.first = 1
 	case asDamage(secondErr) == nil:
-		return secondErr // not damage, since that copy may yet be good
+		return secondErr // an I/O error and not damage: the second copy may still be good
 	default:
 		return firstErr
 	}
 	return nil
 }
 
-// findBadCopy reads both copies from the disk, and returns the first that is not good.
+// findBadCopy reads both copies from the disk, and returns the index of the first that is unreadable or
+// invalid.
 func (f *metaFile) findBadCopy() (i int64, found bool) {
 	dropCache(f.file)
 	for i := range int64(2) {
@@ -101,7 +104,7 @@ func (f *metaFile) save(m meta, report func(error) error) error {
 	return nil
 }
 
-// createMeta puts a new file in meta's place, by way of a scratch file.
+// createMeta writes m to a new file with the name scratch, and durably renames that file to meta.
 func (d directory) createMeta(scratch string, m meta) error {
 	path := d.join(scratch)
 	f, err := d.fs.Create(path)

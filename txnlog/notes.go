@@ -6,16 +6,16 @@ import (
 	"io/fs"
 )
 
-// MaxNotesSize is the most that [Log.SaveNotes] stores.
+// MaxNotesSize is the most bytes that [Log.SaveNotes] stores.
 const MaxNotesSize = 1 << 20
 
 type notesHeader struct{ Notes payload }
 
 func (*notesHeader) format() (string, uint16) { return "ZNOT", 1 }
 
-// SaveNotes atomically replaces up to [MaxNotesSize] opaque bytes, which come back
-// in [Recovered] and survive [Quarantine]. They are no part of the history, so
-// failing to write their file does not fail the log.
+// SaveNotes atomically replaces the notes: up to [MaxNotesSize] opaque bytes that the next Open returns in
+// [Recovered], and that survive [Quarantine]. Notes are not part of the history, so a failure to write their
+// file does not fail the log.
 func (l *Log) SaveNotes(notes []byte) error {
 	if err := l.failure(); err != nil {
 		return err
@@ -34,7 +34,7 @@ func (l *Log) SaveNotes(notes []byte) error {
 		err = l.fs.Rename(scratch, l.join(notesName))
 	}
 	if err != nil {
-		_ = l.fs.Remove(scratch) // or else the next Open does
+		_ = l.fs.Remove(scratch) // if this fails, the next Open removes it
 		return wrap(err)
 	}
 	return l.fail(l.sync())

@@ -17,11 +17,12 @@ const (
 	zeroBlock = 256 << 10
 )
 
-// OS returns the real file system. What it creates is private to the user.
+// OS returns the real file system. The files and directories that it creates are accessible only to their
+// owner.
 //
-// A sync is fdatasync on Linux, and [os.File.Sync] elsewhere, which on macOS is
-// F_FULLFSYNC. On Windows no directory is synced, and a new file takes its access
-// rights from its directory. On those three systems it is an [Identifier].
+// A sync is fdatasync on Linux, and [os.File.Sync] elsewhere, which on macOS is F_FULLFSYNC. On Windows,
+// directories are not synced, and a new file inherits its access rights from its directory. On those three
+// systems the result is also an [Identifier].
 func OS() FS { return osFS{} }
 
 type osFS struct{}
@@ -32,7 +33,7 @@ func (o osFS) MkdirAll(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
 		return err
 	}
-	// One level at a time, because each new name needs its parent synced.
+	// Create one level at a time, because each new directory is durable only once its parent is synced.
 	if err := o.MkdirAll(parent); err != nil {
 		return err
 	}
@@ -92,8 +93,8 @@ func openOSFile(path string, flags int) (File, error) {
 func (f osFile) Size() (int64, error)   { return f.Seek(0, io.SeekEnd) }
 func (f osFile) Filled() (int64, error) { return f.Size() }
 
-// Preallocate writes its zeros: after fallocate, the first sync of each block
-// would still have to commit the file system's journal.
+// Preallocate writes real zeros. fallocate is not enough: the first sync of each block would still have to
+// commit the file system's journal.
 func (f osFile) Preallocate(size int64) error {
 	offset, err := f.Size()
 	a := newAppender(f, new(alignedBuffer))

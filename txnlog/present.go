@@ -9,16 +9,16 @@ import (
 	"syscall"
 )
 
-// CheckPresent returns an error if the directory or meta has been removed,
-// renamed or replaced, or the newest segment removed. Writes to the open files
-// would still succeed, and be lost, so the log then fails for good.
+// CheckPresent returns an error if the directory or meta has been removed, renamed or replaced, or if the
+// newest segment has been removed. It then fails the log permanently, because writes to the open files would
+// still succeed and would be lost.
 //
-// It returns nil when it cannot tell, as when the process is out of file
-// descriptors. It notices a replacement only if the FS is an [Identifier].
+// It returns nil if it cannot tell, for example when the process is out of file descriptors. It detects a
+// replacement only if the FS is an [Identifier].
 func (l *Log) CheckPresent() error {
 	l.mu.Lock()
 	closed := l.closed
-	absent := l.absent
+	absent := l.absentErr
 	tail := l.tail()
 	if tail != nil && tail.missing {
 		tail = nil
@@ -31,18 +31,20 @@ func (l *Log) CheckPresent() error {
 		return absent
 	}
 
-	absent = l.findAbsence(tail)
+	absent = l.checkFiles(tail)
 	if absent == nil {
 		return nil
 	}
-	_ = l.fail(absent) // an earlier failure would not name the cause
+	_ = l.fail(absent) // fail may return an earlier error, which would hide this cause
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.absent = wrap(absent)
-	return l.absent
+	l.absentErr = wrap(absent)
+	return l.absentErr
 }
 
-func (l *Log) findAbsence(tail *segment) error {
+// checkFiles returns an error if meta is known to be gone or replaced, or if tail is not nil and its file is
+// gone.
+func (l *Log) checkFiles(tail *segment) error {
 	metaPath := l.join(metaName)
 	id, err := l.lookUp(metaPath)
 	if isGone(err) {
@@ -60,7 +62,7 @@ func (l *Log) findAbsence(tail *segment) error {
 	if _, err := l.lookUp(tail.path); !isGone(err) {
 		return nil
 	}
-	// The log removes a segment only after it has stopped being the tail.
+	// The log itself may have removed the segment meanwhile, but only after it stopped being the tail.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.tail() != tail {
@@ -69,7 +71,7 @@ func (l *Log) findAbsence(tail *segment) error {
 	return fmt.Errorf("the newest segment, %q, has been removed or renamed", tail.path)
 }
 
-// lookUp is identify, which on any FS fails for a file that is not there.
+// lookUp is like identify, but reports a missing file even if the FS is not an Identifier.
 func (d directory) lookUp(path string) (FileID, error) {
 	if identifier, ok := d.fs.(Identifier); ok {
 		return identifier.Identify(path)

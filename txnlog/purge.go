@@ -2,16 +2,15 @@ package txnlog
 
 import "slices"
 
-// Purge frees old files. It keeps the newest keep good snapshots (at least
-// one), every open snapshot, the records after any of those, and the records
-// after pin; pass math.MaxInt64 for no pin. While there are fewer than keep good
-// snapshots it keeps the whole log.
+// Purge frees old files. It keeps the newest keep good snapshots (at least one), every open snapshot, the
+// records after any of those snapshots, and the records after pin. Pass math.MaxInt64 for no pin. While
+// there are fewer than keep good snapshots, it keeps the whole log.
 //
-// Damage overrides all that. Where a good snapshot is at or above a damaged place,
-// Purge raises the base past the place, and drops the older snapshots, which would
-// need it. It drops the bad snapshots below a good one too.
+// Damage overrides these rules. If a good snapshot is at or above damaged records, Purge raises the base
+// past those records, and removes the older snapshots, which are useless without them. It also removes every
+// bad snapshot that is older than a good one.
 //
-// It returns the log's base: Read works for every zxid from there on.
+// Purge returns the log's base. Read accepts any after argument at or above it.
 func (l *Log) Purge(keep int, pin Zxid) (base Zxid, err error) {
 	oldest, err := l.oldestToKeep(max(keep, 1))
 	var repaired bool
@@ -27,50 +26,51 @@ func (l *Log) Purge(keep int, pin Zxid) (base Zxid, err error) {
 	if err != nil {
 		return base, err
 	}
-	if err := l.fail(l.sweep(l.sync)); err != nil || !repaired {
+	if err := l.fail(l.freeRetired(l.sync)); err != nil || !repaired {
 		return base, err
 	}
-	return base, l.recordRepairs()
+	return base, l.saveDamageState()
 }
 
-// retireDamage gives up the damage that the newest good snapshot covers, and reports
-// whether any of it was in a segment. The caller holds mu.
+// retireDamage discards the damage that the newest good snapshot covers, and reports whether any of that
+// damage was in a segment. The caller holds mu.
 func (l *Log) retireDamage() (repaired bool) {
 	covered := l.newestGoodSnapshot()
-	for _, f := range l.flaws {
+	for _, f := range l.damagedRanges {
 		if f.After < covered || f.Upto <= covered {
 			l.floor = max(l.floor, min(f.Upto, covered))
 			repaired = true
 		}
 	}
 	l.raiseBase(l.floor)
-	l.flaws = slices.DeleteFunc(l.flaws, func(f *flaw) bool { return f.Upto <= l.floor })
-	if f := l.flawAbove(l.floor); f != nil && f.After < l.floor {
+	l.damagedRanges = slices.DeleteFunc(l.damagedRanges, func(f *damagedRange) bool { return f.Upto <= l.floor })
+	if f := l.damageAbove(l.floor); f != nil && f.After < l.floor {
 		f.After = l.floor
-		f.mended = slices.Delete(f.mended, 0, countUpto(f.mended, l.floor))
+		f.repaired = slices.Delete(f.repaired, 0, countUpto(f.repaired, l.floor))
 	}
 	l.retireSnapshots(func(s *snapshot) bool { return s.zxid < covered && (s.health == bad || s.zxid < l.floor) })
 	if covered > 0 {
 		l.retireSegmentsUpto(l.floor)
 	}
 	if l.damage().Upto == 0 {
-		l.retireStrays()
+		l.retireOrphans()
 	}
 	return repaired
 }
 
-// retireStrays drops the segments that Salvage left alone. The caller holds mu.
-func (l *Log) retireStrays() {
-	l.retired = append(l.retired, l.strays...)
-	l.strays = nil
+// retireOrphans retires the segment files that Open kept because of Salvage. The caller holds mu.
+func (l *Log) retireOrphans() {
+	l.retired = append(l.retired, l.orphans...)
+	l.orphans = nil
 }
 
-// oldestToKeep returns the zxid of the keep-th newest good snapshot, or 0.
+// oldestToKeep returns the zxid of the oldest of the newest keep good snapshots, or 0 if there are fewer
+// than keep. It verifies the snapshots whose health is not yet known.
 func (l *Log) oldestToKeep(keep int) (Zxid, error) {
 	if err := l.failure(); err != nil {
 		return 0, err
 	}
-	// Only this lane changes the list.
+	// Only the background worker changes l.snapshots, so it can read the list without mu.
 	if len(l.snapshots) < keep {
 		return 0, nil
 	}
@@ -81,7 +81,8 @@ func (l *Log) oldestToKeep(keep int) (Zxid, error) {
 			}
 		}
 		if l.healthOf(s) == good {
-			if keep--; keep == 0 {
+			keep--
+			if keep == 0 {
 				return s.zxid, nil
 			}
 		}
@@ -95,14 +96,14 @@ func (l *Log) healthOf(s *snapshot) health {
 	return s.health
 }
 
-// retireBefore drops what neither the snapshot at oldest, nor pin, nor a reader
-// needs. The caller holds mu.
+// retireBefore retires the snapshots before oldest that no reader has open, and then the segments that
+// neither a remaining snapshot nor pin needs. The caller holds mu.
 func (l *Log) retireBefore(oldest, pin Zxid) {
 	l.retireSnapshots(func(s *snapshot) bool { return s.zxid < oldest && s.readers == 0 })
 	l.retireSegmentsUpto(min(l.snapshots[0].zxid, pin))
 }
 
-// retireSnapshots drops those that are unneeded. The caller holds mu.
+// retireSnapshots moves the snapshots for which unneeded returns true to l.retired. The caller holds mu.
 func (l *Log) retireSnapshots(unneeded func(*snapshot) bool) {
 	for _, s := range l.snapshots {
 		if unneeded(s) {
@@ -112,8 +113,8 @@ func (l *Log) retireSnapshots(unneeded func(*snapshot) bool) {
 	l.snapshots = slices.DeleteFunc(l.snapshots, unneeded)
 }
 
-// retireSegmentsUpto drops the oldest segments that end at or below z, as far as the
-// first that is in use. The caller holds mu.
+// retireSegmentsUpto retires the oldest segments that end at or below z. It stops at the tail, or at the
+// first segment that has a reader. The caller holds mu.
 func (l *Log) retireSegmentsUpto(z Zxid) {
 	n := 0
 	for n < len(l.segments)-1 && l.segments[n].Last <= z && l.segments[n].readers == 0 {
@@ -132,20 +133,19 @@ func (l *Log) raiseBase(z Zxid) {
 	l.ends = l.ends[l.ends.from(l.base+1):]
 }
 
-// retireSegments drops segments[from:to]. The caller holds mu.
+// retireSegments moves segments[from:to] to l.retired. The caller holds mu.
 func (l *Log) retireSegments(from, to int) {
 	for _, s := range l.segments[from:to] {
 		if s.damaged {
-			s.size = 0 // so that it is not recycled: its blocks may be bad, or gone
+			s.size = 0 // prevents recycling: the file may be missing or have bad blocks
 		}
 		l.retired = append(l.retired, &s.sharedFile)
 	}
 	l.segments = slices.Delete(l.segments, from, to)
 }
 
-// sweep recycles or removes the retired files. Those that are still being read
-// wait for the next sweep.
-func (l *Log) sweep(syncDir func() error) error {
+// freeRetired recycles or removes the retired files. A file that still has readers is left for a later call.
+func (l *Log) freeRetired(syncDir func() error) error {
 	var idle []*sharedFile
 	l.mu.Lock()
 	l.retired = slices.DeleteFunc(l.retired, func(f *sharedFile) bool {

@@ -6,40 +6,42 @@ import (
 	"slices"
 )
 
-// Quarantine moves the log in dir, damaged or not, into the subfolder
-// "quarantine", in place of any that was moved there before. The next [Open]
-// finds an empty log with a new disk id and no identity; only the notes stay.
-// After a crash, the log is either untouched or wholly set aside. It must not be open.
+// Quarantine moves the log in dir, damaged or not, into the subdirectory "quarantine", where it replaces any
+// log that was moved there before. The next [Open] finds an empty log with a new disk id and no identity.
+// Only the notes are kept. After a crash, the log is either untouched or entirely set aside. The log must
+// not be open.
 func Quarantine(dir string, o Options) error {
 	o = o.withDefaults()
 	d := directory{o.FS, dir}
-	lock, err := d.claim()
+	lock, err := d.createAndLock()
 	if err != nil {
 		return wrap(err)
 	}
-	if err = d.beginQuarantine(); err == nil {
+	err = d.beginQuarantine()
+	if err == nil {
 		err = d.finishQuarantine(o.Rand)
 	}
 	return wrap(errors.Join(err, lock.Close()))
 }
 
-// beginQuarantine makes room, and leaves the mark that commits to the rest.
+// beginQuarantine removes the previously quarantined log, and creates the file meta.quarantine. Once that
+// file is durable, the quarantine is committed: after a crash, Open finishes it.
 func (d directory) beginQuarantine() error {
 	names, err := d.fs.List(d.dir)
 	if err != nil || slices.Contains(names, quarantineMetaName) {
 		return err
 	}
-	// A log without history is no reason to give up the last one that had some.
+	// Keep the previously quarantined log if the current one has no history to replace it with.
 	if hasHistory(names) && slices.Contains(names, quarantineDirName) {
 		if err := (directory{d.fs, d.join(quarantineDirName)}).removeLog(); err != nil {
 			return err
 		}
 	}
-	mark, err := d.fs.Create(d.join(quarantineMetaName))
+	f, err := d.fs.Create(d.join(quarantineMetaName))
 	if err != nil {
 		return err
 	}
-	return mark.Close()
+	return f.Close()
 }
 
 func hasHistory(names []string) bool { return slices.ContainsFunc(names, isHistory) }
@@ -49,6 +51,7 @@ func isHistory(name string) bool {
 	return ok && n.kind.holdsHistory()
 }
 
+// removeLog durably removes meta, the segments and the snapshots.
 func (d directory) removeLog() error {
 	names, err := d.fs.List(d.dir)
 	if err != nil {
@@ -64,11 +67,11 @@ func (d directory) removeLog() error {
 	return d.sync()
 }
 
-// finishQuarantine moves the files that are left, and turns the mark into the
-// new meta. It can be repeated after a crash.
+// finishQuarantine moves the files that have not been moved yet, and turns meta.quarantine into the meta of
+// an empty log. It is safe to repeat after a crash.
 func (d directory) finishQuarantine(rand func() uint64) error {
 	aside := d.join(quarantineDirName)
-	if err := d.sync(); err != nil { // the mark, before anything moves
+	if err := d.sync(); err != nil { // meta.quarantine must be durable before any file moves
 		return err
 	}
 	if err := d.fs.MkdirAll(aside); err != nil {

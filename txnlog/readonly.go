@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -14,7 +13,7 @@ import (
 
 var errReadOnly = errors.New("txnlog: log is open only for reading")
 
-// readOnlyFS needs no permission to write, and its files refuse it.
+// readOnlyFS opens files read-only, so it needs no write permission and writes to its files fail.
 type readOnlyFS struct{ osFS }
 
 func (readOnlyFS) Open(path string) (File, error) {
@@ -25,7 +24,8 @@ func (readOnlyFS) Open(path string) (File, error) {
 	return osFile{f}, nil
 }
 
-// Lock keeps out a writer, but no other reader. A writer would have made the file.
+// Lock takes a shared lock, which excludes a writer but not other readers. It succeeds if the lock file is
+// missing, because a writer would have created that file.
 func (readOnlyFS) Lock(path string) (io.Closer, error) {
 	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	locked, err := lock.TryRLock()
@@ -38,9 +38,9 @@ func (readOnlyFS) Lock(path string) (io.Closer, error) {
 	return nil, err
 }
 
-// OpenReadOnly finds what [Open] would in a directory of the real file system, and
-// changes nothing there. It fails with [ErrLocked] while Open has the directory. Only
-// the readers' methods, Verify and Close work on the result.
+// OpenReadOnly recovers a directory of the real file system as [Open] would, but changes nothing in it. It
+// fails with [ErrLocked] while the directory is open for writing. The result supports only the readers'
+// methods (see [Log]), Verify and Close.
 func OpenReadOnly(dir string) (*Log, error) {
 	l := &Log{directory: directory{readOnlyFS{}, dir}, err: errReadOnly}
 	var err error
@@ -49,13 +49,14 @@ func OpenReadOnly(dir string) (*Log, error) {
 	}
 	r := recovery{Log: l, readOnly: true}
 	if err := r.run(r.listExistingFiles); err != nil {
-		_ = l.release() // err says more
+		_ = l.release() // the recovery error is more useful
 		return nil, wrap(err)
 	}
 	l.publishTail()
 	return l, nil
 }
 
+// listExistingFiles is the read-only form of listFiles. It fails where listFiles would start an empty log.
 func (r *recovery) listExistingFiles() error {
 	names, err := r.fs.List(r.dir)
 	switch {
@@ -66,13 +67,12 @@ func (r *recovery) listExistingFiles() error {
 	case !slices.Contains(names, metaName) && !hasHistory(names):
 		return fmt.Errorf("%q is not a data directory: it has no file %q", r.dir, metaName)
 	}
-	r.noteFiles(names)
+	r.addFiles(names)
 	return nil
 }
 
-// Verify reads the older snapshots and segments, which opening the log had no need
-// of, and returns their damage and that of [Recovered].BadSnapshots. No other lane may
-// be running.
+// Verify reads the older snapshots and segments, which opening the log did not need. It returns the damage
+// in them, together with [Recovered].BadSnapshots. No other call may be in progress.
 func (l *Log) Verify() error {
 	var all []error
 	for _, damage := range l.recovered.BadSnapshots {
@@ -92,10 +92,10 @@ func (l *Log) Verify() error {
 	return errors.Join(all...)
 }
 
-// verifySegment returns the first damage in s that Purge has not given up.
+// verifySegment returns the first damage in s that ends above the floor.
 func (l *Log) verifySegment(s *segment) error {
 	c := s.scan(nil)
-	return l.withFile(&c, func() error {
+	return l.withCursorFile(&c, func() error {
 		for c.after < s.Last {
 			_, lost, err := c.advance()
 			if err != nil {
@@ -106,59 +106,5 @@ func (l *Log) verifySegment(s *segment) error {
 			}
 		}
 		return nil
-	})
-}
-
-// lone returns a log that holds nothing, for reading one file by itself.
-func lone(path string, kind fileKind) (*Log, fileName, error) {
-	name, ok := parseName(filepath.Base(path))
-	if !ok || name.kind != kind {
-		return nil, name, fmt.Errorf("txnlog: %q must have its original name, %s-ZXID-N, which is part of its checks", path, kind)
-	}
-	return &Log{directory: directory{readOnlyFS{}, filepath.Dir(path)}}, name, nil
-}
-
-// OpenSnapshotFile opens one snapshot of the real file system, and takes no lock.
-func OpenSnapshotFile(path string) (*SnapshotReader, Zxid, error) {
-	l, name, err := lone(path, snapshotFile)
-	if err != nil {
-		return nil, 0, err
-	}
-	r, err := l.readSnapshot(&snapshot{sharedFile: sharedFile{path: path, readers: 1}, zxid: name.zxid})
-	return r, name.zxid, wrap(err)
-}
-
-// ReadSegmentFile calls visit with each batch of one segment of the real file system,
-// and takes no lock. The records are valid until visit returns.
-//
-// Only the directory knows where a segment ends. So this shows records that have been
-// truncated, reports an unfinished write as damage, and misses the loss of whole
-// batches at the end.
-func ReadSegmentFile(path string, visit func([]Record) error) error {
-	l, name, err := lone(path, segmentFile)
-	if err != nil {
-		return err
-	}
-	return l.with(path, func(f File) error {
-		s, err := readLoneSegment(f, path, name)
-		if err != nil {
-			return err
-		}
-		c := s.scan(f)
-		for {
-			records, err := c.next()
-			if asDamage(err) != nil {
-				_, vouched, searchErr := c.findVoucher(s.size)
-				if searchErr != nil || !vouched && !c.torn() {
-					return searchErr
-				}
-			}
-			if err != nil {
-				return err
-			}
-			if err := visit(records); err != nil {
-				return err
-			}
-		}
 	})
 }

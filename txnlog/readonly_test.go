@@ -12,7 +12,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// crashedCopy returns what a kill leaves of a log of nine records, with snapshots at
+// crashedCopy returns a directory as a killed process leaves it. The log has nine records, and snapshots at
 // the third and the sixth.
 func crashedCopy(t *testing.T) string {
 	live, copied := t.TempDir(), t.TempDir()
@@ -34,7 +34,7 @@ func crashedCopy(t *testing.T) string {
 	return copied
 }
 
-func TestReadOnlyLogHasTheUnclosedTailAndTakesNoChange(t *testing.T) {
+func TestReadOnlyLogReadsAnUnclosedTailAndRefusesChanges(t *testing.T) {
 	dir := crashedCopy(t)
 	log, err := txnlog.OpenReadOnly(dir)
 	require.NoError(t, err)
@@ -49,7 +49,8 @@ func TestReadOnlyLogHasTheUnclosedTailAndTakesNoChange(t *testing.T) {
 }
 
 func TestVerifyFindsDamageInFilesThatOpenDoesNotNeed(t *testing.T) {
-	for name, offset := range map[string]int{"log-0000000100000001-1": firstBatch + 50, "snapshot-0000000100000003-0": 22} {
+	offsets := map[string]int{"log-0000000100000001-1": firstBatch + 50, "snapshot-0000000100000003-0": 22}
+	for name, offset := range offsets {
 		dir := crashedCopy(t)
 		path := filepath.Join(dir, name)
 		content, err := os.ReadFile(path)
@@ -65,8 +66,9 @@ func TestVerifyFindsDamageInFilesThatOpenDoesNotNeed(t *testing.T) {
 	}
 }
 
-func TestLoneSegmentIsReadUpToItsCut(t *testing.T) {
-	path, count := filepath.Join(crashedCopy(t), "log-0000000100000001-1"), 0
+func TestReadSegmentFileReadsAShortenedFileUpToTheDamage(t *testing.T) {
+	path := filepath.Join(crashedCopy(t), "log-0000000100000001-1")
+	count := 0
 	counter := func(records []txnlog.Record) error {
 		count += len(records)
 		return nil

@@ -2,11 +2,8 @@ package txnlog
 
 import "fmt"
 
-// A Zxid names a record: its leader's epoch in the high 32 bits and a counter
-// in the low 32. Counters start at 1 in each epoch and have no holes. The zero
-// Zxid comes before every record.
-//
-// Stats, events and fencing tokens hold the same number as an int64. Convert with Zxid(n) and int64(z).
+// A Zxid identifies a record. It has the epoch of the record's leader in the high 32 bits, and a counter in
+// the low 32. Counters start at 1 in each epoch and have no holes. The zero Zxid comes before every record.
 type Zxid int64
 
 // NewZxid returns the zxid of the given record of an epoch.
@@ -15,7 +12,7 @@ func NewZxid(epoch, counter uint32) Zxid { return Zxid(epoch)<<32 | Zxid(counter
 // Epoch returns the epoch of the leader that issued z.
 func (z Zxid) Epoch() uint32 { return uint32(z >> 32) }
 
-// Counter returns the place of z within its epoch.
+// Counter returns the position of z within its epoch.
 func (z Zxid) Counter() uint32 { return uint32(z) }
 
 // Follows reports whether z may come directly after prev in a log.

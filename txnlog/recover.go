@@ -5,71 +5,73 @@ import (
 	"slices"
 )
 
-// Recovered is what [Open] found. If [Options].Salvage has let it accept gaps, Ends,
-// Committed and Controls leave out what is in them, but Ends has each gap's end.
+// Recovered describes what [Open] found. If [Options].Salvage let Open accept gaps, then Ends, Committed and
+// Controls do not reflect the records inside the gaps, except that Ends accounts for each gap's last zxid.
 type Recovered struct {
-	// DiskID is random and never zero. It changes when the data is lost, and by SetIdentity.
+	// DiskID is random and never zero. It changes when the data is lost, and when SetIdentity sets it.
 	DiskID uint64
 	// Identity is what SetIdentity stored, or nil.
 	Identity []byte
-	// Copied says that the files are a copy of those that were written, and so
-	// may lack later promises and records. It stays set until SetIdentity.
+	// Copied reports that the files are a copy of the ones that the log wrote, so they may lack later
+	// promises and records. It stays set until SetIdentity.
 	Copied bool
 	// Notes is what SaveNotes stored; nil if that is missing or damaged.
 	Notes  []byte
 	Epochs Epochs
-	// Snapshot is the newest good snapshot from which the log goes on, or 0.
+	// Snapshot is the zxid of the newest good snapshot, from which the log continues, or 0.
 	Snapshot Zxid
-	// Base is at most Snapshot, or else it is [Damage].NoState. The records after
-	// it are verified, and readable but for the gaps.
+	// Base is the log's base. The records after it have been verified, and are readable except for any gaps.
+	// Base is at most Snapshot, unless the state is lost, in which case it equals [Damage].NoState.
 	Base Zxid
-	// Ends holds the last zxid of each epoch among the records after Base,
-	// ascending. If it is empty the history ends at Base, which is Snapshot.
+	// Ends holds the last zxid of each epoch among the records after Base, in ascending order. If it is
+	// empty, the history ends at Base, which then equals Snapshot.
 	Ends []Zxid
-	// Committed is the highest hint to Append that survived, at least Snapshot
-	// and at most the last zxid.
+	// Committed is the highest commit hint that Append stored durably. It is at least Snapshot and at most
+	// the last zxid.
 	Committed Zxid
 	// Controls holds the Control records after Snapshot.
 	Controls []Record
-	// Quarantined says that the directory once held data that was set aside.
+	// Quarantined reports that the directory once held a log that [Quarantine] set aside.
 	Quarantined bool
-	// TornTail says that Open cut off a batch that was begun and not finished.
+	// TornTail reports that Open discarded a partly written batch.
 	TornTail bool
-	// BadSnapshots describes the snapshots after Snapshot, which Open removed
-	// unless Salvage is set. The disk deserves a look.
+	// BadSnapshots describes the damaged snapshots that are newer than Snapshot. Open has removed them,
+	// unless Salvage is set. They suggest that the disk should be checked.
 	BadSnapshots []*DamageError
 }
 
-// A recovery is the work of Open. Its verdicts:
+// A recovery holds the state of one Open. It handles each finding as follows:
 //
-//	Found                                        Verdict
-//	-------------------------------------------  ---------------------------
-//	meta.quarantine                              finish the quarantine
-//	no meta, and no segment or snapshot          start an empty log
-//	no meta otherwise, or both copies bad        damage
-//	an open tail missing or shortened            damage: the end is unknown
-//	an open tail of which nothing verifies       damage: the end is unknown
-//	a snapshot of a record that the log lacks    damage: the end is unknown
-//	a segment newer than meta, with a batch      damage: meta is out of date
-//	any other file that meta does not lead to    left by a crash: remove it
-//	a bad snapshot                               try the next older, then zero
-//	no good snapshot, and no log from zero       no state
-//	another segment missing or shortened         a gap
-//	both copies of a segment's header bad        the chain is broken there
-//	a bad batch that meta or a header counts     a gap
-//	a bad batch with a later one behind it       a gap
-//	any other bad batch                          the end of the log: seal it
+//	Finding                                        Outcome
+//	---------------------------------------------  -----------------------------------
+//	meta.quarantine                                finish the quarantine
+//	no meta, and no segment or snapshot            start an empty log
+//	no meta otherwise, or both copies bad          damage
+//	an open tail missing or shortened              damage: the end is unknown
+//	an open tail with no valid header or batch     damage: the end is unknown
+//	a snapshot of a record that the log lacks      damage: the end is unknown
+//	a segment newer than meta, with a batch        damage: meta is out of date
+//	any other file that meta does not refer to     left by a crash: remove it
+//	a bad snapshot                                 try the next older, then zxid zero
+//	no good snapshot, and no log from zxid zero    the state is lost
+//	another segment missing or shortened           a gap
+//	both copies of a segment's header bad          the chain is broken there
+//	a bad batch that meta or a header includes     a gap
+//	a bad batch followed by a later batch          a gap
+//	any other bad batch                            the end of the log: seal the tail
 //
-// A gap or a broken chain at or below the snapshot only raises the base. Above it,
-// and like a lack of state, they are damage unless Salvage is set.
+// A gap or a broken chain at or below the snapshot only raises the base. A gap or a broken chain above the
+// snapshot, and a lost state, make Open fail unless Salvage is set. The outcomes marked "damage" always make
+// it fail.
 //
-// Nothing is written until every check has passed.
+// Recovery writes nothing to an existing log until every check has passed.
 type recovery struct {
 	*Log
 	readOnly, salvage bool
 
-	files []fileName // by kind, then by zxid
-	// broken is why the chain goes no further back; nil if it reaches the start.
+	files []fileName // the numbered files, sorted by kind and then by zxid
+	// broken is the damage at which the chain of segments ends, or nil if the chain reaches the start of the
+	// history.
 	broken *DamageError
 }
 
@@ -78,13 +80,14 @@ func (l *Log) recover(salvage bool) error {
 	return r.run(r.listFiles, r.makeDurable, r.removeLeftovers)
 }
 
-// run does the checks, which write nothing, between list and the repairs.
-func (r *recovery) run(list func() error, repairs ...func() error) error {
+// run calls list, then the checks, which write nothing, and then the steps in writes. It completes
+// r.recovered.
+func (r *recovery) run(list func() error, writes ...func() error) error {
 	checks := []func() error{
 		list, r.readMeta, r.chooseSnapshot, r.followChain, r.checkNewerSegments, r.reachSnapshot, r.scanLog,
 		r.detectCopy, r.readNotes,
 	}
-	for _, step := range append(checks, repairs...) {
+	for _, step := range append(checks, writes...) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -94,12 +97,17 @@ func (r *recovery) run(list func() error, repairs ...func() error) error {
 	found := &l.recovered
 	found.Identity = bytes.Clone(l.meta.identity)
 	found.Copied = l.meta.Copied
-	found.DiskID, found.Epochs, found.Quarantined = l.meta.DiskID, l.meta.Epochs, l.meta.Quarantined
-	found.Base, found.Ends, found.Committed = l.base, slices.Clone(l.ends), max(l.meta.Committed, found.Snapshot)
+	found.DiskID = l.meta.DiskID
+	found.Epochs = l.meta.Epochs
+	found.Quarantined = l.meta.Quarantined
+	found.Base = l.base
+	found.Ends = slices.Clone(l.ends)
+	found.Committed = max(l.meta.Committed, found.Snapshot)
 	return nil
 }
 
-// listFiles starts an empty log if one is due, and otherwise notes the files.
+// listFiles fills r.files. It starts an empty log if the directory holds no log, or an unfinished
+// quarantine.
 func (r *recovery) listFiles() error {
 	names, err := r.fs.List(r.dir)
 	switch {
@@ -108,14 +116,14 @@ func (r *recovery) listFiles() error {
 	case slices.Contains(names, quarantineMetaName):
 		return r.finishQuarantine(r.rand)
 	}
-	r.noteFiles(names)
+	r.addFiles(names)
 	if slices.Contains(names, metaName) || hasHistory(names) {
 		return nil
 	}
 	return r.createMeta(newMetaName, emptyMeta(slices.Contains(names, quarantineDirName), r.rand))
 }
 
-func (r *recovery) noteFiles(names []string) {
+func (r *recovery) addFiles(names []string) {
 	for _, name := range names {
 		if n, ok := parseName(name); ok {
 			r.files = append(r.files, n)
@@ -131,7 +139,7 @@ func (r *recovery) readMeta() error {
 	}
 	r.metaFile.path = path
 	r.metaFile.file = f
-	if err := r.settle(f); err != nil {
+	if err := r.syncAndDropCache(f); err != nil {
 		return err
 	}
 	if err := r.metaFile.load(); err != nil {
@@ -141,11 +149,11 @@ func (r *recovery) readMeta() error {
 	return nil
 }
 
-// settle makes what reading f shows the same as what is on the disk. A killed
-// process may have left a write unsynced; and after a failed sync, Linux goes on
-// showing pages that it has given up on writing. Writing them again instead would
-// put at risk blocks that may hold acknowledged data.
-func (r *recovery) settle(f File) error {
+// syncAndDropCache ensures that later reads of f return what is on the disk. The sync covers writes that a
+// killed process left unsynced. Dropping the cache covers an earlier failed sync, after which Linux keeps
+// returning cached pages that it will never write. Rewriting the data instead would endanger blocks that may
+// hold acknowledged records.
+func (r *recovery) syncAndDropCache(f File) error {
 	if r.readOnly {
 		return nil
 	}
@@ -156,7 +164,7 @@ func (r *recovery) settle(f File) error {
 	return nil
 }
 
-// chooseSnapshot finds the newest good one.
+// chooseSnapshot lists the snapshots of this history, and verifies them from the newest until one is good.
 func (r *recovery) chooseSnapshot() error {
 	for _, n := range r.files {
 		if n.kind == snapshotFile && n.number == r.meta.Installs {

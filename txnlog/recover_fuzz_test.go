@@ -12,15 +12,19 @@ import (
 	"github.com/zooid/zooid/internal/test/fuzztest"
 )
 
-// fuzzedNames are the files that [storedFiles] leaves.
+// fuzzedNames are the names of the files that storedFiles returns, in order.
 var fuzzedNames = []string{metaName, "log-0000000100000001-1", "log-0000000200000001-2", "snapshot-0000000100000002-0"}
 
 func fuzzOptions(mem *MemFS) Options {
 	var drawn uint64
-	return Options{FS: mem, SegmentSize: 256 + 3*64, BlockSize: 64, Rand: func() uint64 { drawn++; return drawn }}
+	next := func() uint64 {
+		drawn++
+		return drawn
+	}
+	return Options{FS: mem, SegmentSize: 256 + 3*64, BlockSize: 64, Rand: next}
 }
 
-// storedFiles returns two segments, a snapshot and their meta, closed or as a kill leaves them.
+// storedFiles returns the content of meta, two segments and a snapshot, after a clean close or after a kill.
 func storedFiles(t testing.TB, closed bool) (files [][]byte) {
 	mem := NewMemFS()
 	l, err := Open("data", fuzzOptions(mem))
@@ -46,8 +50,8 @@ func storedFiles(t testing.TB, closed bool) (files [][]byte) {
 	return files
 }
 
-// reseal mends the checksums of a file as far as its lengths lead.
-func reseal(name string, file []byte) {
+// fixChecksums recomputes the checksums in a file, for as long as its length fields stay within the file.
+func fixChecksums(name string, file []byte) {
 	const chunkLengthSize = 4
 	le := binary.LittleEndian
 	if len(file) < headerPrefixSize {
@@ -60,7 +64,7 @@ func reseal(name string, file []byte) {
 	le.PutUint32(file[at-checksumSize:], checksum(0, file[:at-checksumSize]))
 	n, _ := parseName(name)
 	if name == metaName && len(file) > metaCopySize {
-		reseal(name, file[metaCopySize:])
+		fixChecksums(name, file[metaCopySize:])
 	}
 	for sum := uint32(0); n.kind == snapshotFile && at+chunkLengthSize <= len(file); {
 		end := int64(at) + chunkLengthSize + int64(le.Uint32(file[at:]))
@@ -81,10 +85,10 @@ func reseal(name string, file []byte) {
 	for e.End = e.firstBatch(); e.End+batchHeaderSize <= int64(len(file)); {
 		b := batch(file[e.End:])
 		if b.size() == batchHeaderSize {
-			return // the zeros after the last
+			return // the zeros after the last batch
 		}
 		le.PutUint32(b[batchChecksum:], checksum(0, b[batchHeaderSize:min(b.size(), int64(len(b)))]))
-		b.sign(e)
+		b.bindTo(e)
 		e.End += e.padded(b.size())
 	}
 }
@@ -98,9 +102,9 @@ func forgeMeta(t testing.TB, file []byte, change func(*metaHeader)) {
 	copy(file[metaCopySize:], encodeHeader(&m))
 }
 
-// FuzzRecovery opens a directory in which the files with a bit in sealed have good checksums.
-// What Open accepts must then be readable, and take the next record; and what it
-// salvages must be whole again after a snapshot and a purge.
+// FuzzRecovery opens a directory of arbitrary files. Each bit of fixMask selects a file whose checksums are
+// recomputed first. A log that Open accepts must be readable and accept the next record. A log that Open
+// salvages must be free of gaps after a snapshot and a purge.
 func FuzzRecovery(f *testing.F) {
 	for _, closed := range []bool{false, true} {
 		files := storedFiles(f, closed)
@@ -115,12 +119,14 @@ func FuzzRecovery(f *testing.F) {
 	binary.LittleEndian.PutUint32(files[2][extent{BlockSize: 64}.firstBatch()+batchLength:], 1<<26)
 	f.Add(byte(0xff), files[0], files[1], files[2], files[3])
 
-	f.Fuzz(func(t *testing.T, sealed byte, meta, older, tail, snapshot []byte) {
-		mem, size := NewMemFS(), 0
+	f.Fuzz(func(t *testing.T, fixMask byte, meta, older, tail, snapshot []byte) {
+		mem := NewMemFS()
+		size := 0
 		require.NoError(t, mem.MkdirAll("data"))
 		for i, content := range [][]byte{meta, older, tail, snapshot} {
-			if content = slices.Clone(content); sealed>>i&1 == 1 {
-				reseal(fuzzedNames[i], content)
+			content = slices.Clone(content)
+			if fixMask>>i&1 == 1 {
+				fixChecksums(fuzzedNames[i], content)
 			}
 			file, err := mem.Create(filepath.Join("data", fuzzedNames[i]))
 			require.NoError(t, err)
@@ -128,17 +134,17 @@ func FuzzRecovery(f *testing.F) {
 			require.NoError(t, closeAfter(file, err))
 			size += n
 		}
-		twin := mem.Copy()
+		copied := mem.Copy()
 		fuzztest.Bounded(t, size, func() {
 			if l, err := Open("data", fuzzOptions(mem)); err == nil {
 				requireUsable(t, l)
 			}
 		})
 		fuzztest.Bounded(t, size, func() {
-			o := fuzzOptions(twin)
+			o := fuzzOptions(copied)
 			o.Salvage = true
 			if l, err := Open("data", o); err == nil {
-				requireRepairable(t, l, twin)
+				requireRepairable(t, l, copied)
 			}
 		})
 	})
@@ -148,7 +154,7 @@ func requireUsable(t *testing.T, l *Log) {
 	_ = l.Verify() // older files may be bad
 	found := l.Recovered()
 	last := slices.Max(append(found.Ends, found.Base))
-	require.True(t, found.Base <= found.Snapshot && found.Snapshot <= found.Committed && found.Committed <= last, "%+v", found)
+	require.True(t, slices.IsSorted([]Zxid{found.Base, found.Snapshot, found.Committed, last}), "%+v", found)
 	if last > found.Base {
 		records, err := l.Read(found.Base, last, maxBatchSize)
 		require.NoError(t, err)

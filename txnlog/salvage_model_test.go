@@ -13,19 +13,19 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A decay makes random calls of a log while its files rot and vanish. Before each
-// change on the disk it checks that a power cut would leave a log that can be
-// salvaged, ends where it should, and has no wrong record.
-type decay struct {
+// A damageTest makes random calls to a log while it corrupts and removes the log's files. Before each change
+// to the disk, it checks that a power cut would leave a log that can be salvaged, ends at the right record,
+// and has no wrong record.
+type damageTest struct {
 	*fixture
-	r        *rand.Rand
-	now, due model
-	base     txnlog.Zxid
-	epoch    uint32 // of the next record; as in a real log, no zxid is used twice
-	seen     map[string]int
+	r         *rand.Rand
+	now, next model // the expected content before and after the current call
+	base      txnlog.Zxid
+	epoch     uint32 // of the next record; as in a real log, no zxid is used twice
+	seen      map[string]int
 }
 
-func (d *decay) start(mem *txnlog.MemFS) {
+func (d *damageTest) start(mem *txnlog.MemFS) {
 	d.fixture = unopened(d.t, mem)
 	d.options.Rand = d.r.Uint64
 	d.before = d.checkCrash
@@ -34,14 +34,14 @@ func (d *decay) start(mem *txnlog.MemFS) {
 	require.Equal(d.t, d.now.last(), lastOf(d.Recovered()))
 }
 
-func (d *decay) checkCrash(op faultfs.Op, _ string) error {
+func (d *damageTest) checkCrash(op faultfs.Op, _ string) error {
 	if !changesDisk(op) {
 		return nil
 	}
 	g := unopened(d.t, d.mem.AfterCrash(d.r)).salvage()
 	m := d.now
 	if lastOf(g.Recovered()) != m.last() {
-		m = d.due
+		m = d.next
 	}
 	require.Equal(d.t, m.last(), lastOf(g.Recovered()))
 	m.requireReadable(g, g.Recovered().Base)
@@ -67,7 +67,7 @@ func (m model) requireReadable(f *fixture, base txnlog.Zxid) {
 }
 
 // pick returns a zxid that is below neither the base nor any snapshot.
-func (d *decay) pick() txnlog.Zxid {
+func (d *damageTest) pick() txnlog.Zxid {
 	lowest := max(d.base, d.now.snapshot)
 	records := d.now.after(lowest)
 	if i := d.r.IntN(len(records) + 1); i < len(records) {
@@ -76,20 +76,21 @@ func (d *decay) pick() txnlog.Zxid {
 	return lowest
 }
 
-func (d *decay) append() {
+func (d *damageTest) append() {
 	first := uint32(1)
 	if d.now.last().Epoch() == d.epoch {
 		first = d.now.last().Counter() + 1
 	}
-	batch := run(d.epoch, first, first+d.r.Uint32N(3))
-	d.due.records = slices.Concat(d.now.records, batch)
+	batch := recordRange(d.epoch, first, first+d.r.Uint32N(3))
+	d.next.records = slices.Concat(d.now.records, batch)
 	require.NoError(d.t, d.Append(batch, 0))
 }
 
-// spoil first has meta count every batch, so that the end of the log stays known.
-func (d *decay) spoil() {
-	d.due.epochs.Accepted++
-	require.NoError(d.t, d.SetEpochs(d.due.epochs))
+// damageFile corrupts or removes a random file. It first saves meta, which then records every batch, so that
+// the end of the log stays known.
+func (d *damageTest) damageFile() {
+	d.next.epochs.Accepted++
+	require.NoError(d.t, d.SetEpochs(d.next.epochs))
 	d.before = nil
 	defer func() { d.before = d.checkCrash }()
 	paths := slices.Concat(d.files("snapshot"), d.files("log"))
@@ -102,12 +103,12 @@ func (d *decay) spoil() {
 	case d.r.IntN(4) == 0 && path != d.newestSegment():
 		d.remove(path)
 		require.NoError(d.t, d.mem.SyncDir(d.dir))
-	case offset >= firstBatch || offset < firstBatch/2: // it spares one copy of the header
-		d.rot(path, offset)
+	case offset >= firstBatch || offset < firstBatch/2: // never corrupt the second copy of a segment's header
+		d.corrupt(path, offset)
 	}
 }
 
-func (d *decay) newestSegment() (newest string) {
+func (d *damageTest) newestSegment() (newest string) {
 	highest := 0
 	for _, path := range d.files("log") {
 		var number int
@@ -121,13 +122,13 @@ func (d *decay) newestSegment() (newest string) {
 	return newest
 }
 
-func (d *decay) commit(z txnlog.Zxid) {
-	d.due.snapshot = max(d.due.snapshot, z)
+func (d *damageTest) commit(z txnlog.Zxid) {
+	d.next.snapshot = max(d.next.snapshot, z)
 	d.snapshot(z)
 }
 
-func (d *decay) repair() {
-	d.scrub() // the rest of a pass that is under way
+func (d *damageTest) repair() {
+	d.scrub() // finish any pass that is in progress
 	damage := d.scrub()
 	if damage.Upto == 0 {
 		return
@@ -137,29 +138,29 @@ func (d *decay) repair() {
 	}
 	d.commit(max(damage.Upto, d.base))
 	d.base = d.purge(1+d.r.IntN(3), 0)
-	d.requireWhole()
+	d.requireUndamaged()
 	d.seen["repaired"]++
 }
 
-func (d *decay) step() {
+func (d *damageTest) step() {
 	switch n := d.r.IntN(40); {
 	case n < 18:
 		d.append()
 	case n < 20:
 		z := d.pick()
 		d.epoch++
-		d.due.records = between(d.now.records, 0, z)
+		d.next.records = between(d.now.records, 0, z)
 		require.NoError(d.t, d.Truncate(z))
 	case n < 25:
-		d.spoil()
+		d.damageFile()
 	case n < 27:
 		d.commit(d.pick())
 	case n < 29:
 		d.base = d.purge(1+d.r.IntN(2), noPin)
 	case n < 32:
 		for _, gap := range d.Damage().Gaps {
-			require.True(d.t, d.Mend(gap.After, d.now.after(gap.After)[:1]))
-			d.seen["mended"]++
+			require.True(d.t, d.RepairGap(gap.After, d.now.after(gap.After)[:1]))
+			d.seen["gap filled"]++
 		}
 	case n < 33:
 		_, err := d.Scrub(d.r.IntN(3000))
@@ -174,11 +175,11 @@ func (d *decay) step() {
 	default:
 		d.now.requireReadable(d.fixture, d.base)
 	}
-	d.now = d.due
+	d.now = d.next
 }
 
-func decayFrom(t *testing.T, seed uint64, seen map[string]int) {
-	d := &decay{fixture: &fixture{t: t}, r: seeded(seed), epoch: 1, seen: seen}
+func runDamageTest(t *testing.T, seed uint64, seen map[string]int) {
+	d := &damageTest{fixture: &fixture{t: t}, r: seeded(seed), epoch: 1, seen: seen}
 	d.start(txnlog.NewMemFS())
 	for range 120 {
 		d.step()
@@ -189,14 +190,14 @@ func decayFrom(t *testing.T, seed uint64, seen map[string]int) {
 func TestDamageAndCrashesNeverChangeARecordOrTheEnd(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(20) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { decayFrom(t, seed, seen) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runDamageTest(t, seed, seen) })
 	}
-	for _, rare := range []string{"mended", "repaired", "no state"} {
+	for _, rare := range []string{"gap filled", "repaired", "no state"} {
 		require.NotZero(t, seen[rare], rare)
 	}
 }
 
 // FuzzDecay tries more seeds of the test above.
 func FuzzDecay(f *testing.F) {
-	f.Fuzz(func(t *testing.T, seed uint64) { decayFrom(t, seed, map[string]int{}) })
+	f.Fuzz(func(t *testing.T, seed uint64) { runDamageTest(t, seed, map[string]int{}) })
 }

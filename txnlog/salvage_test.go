@@ -16,7 +16,7 @@ func between(records []txnlog.Record, after, upto txnlog.Zxid) []txnlog.Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r txnlog.Record) bool { return r.Zxid <= after || r.Zxid > upto })
 }
 
-// gap returns one within the first epoch.
+// gap returns a gap between two counters of the first epoch.
 func gap(after, upto uint32) txnlog.Gap {
 	if after == 0 {
 		return txnlog.Gap{Upto: zxid(1, upto)}
@@ -30,8 +30,8 @@ func (f *fixture) salvage() *fixture {
 	return f.open()
 }
 
-// rot durably flips a bit, and leaves the rest of the file alone.
-func (f *fixture) rot(path string, offset int) {
+// corrupt durably flips one bit, and does not rewrite the rest of the file.
+func (f *fixture) corrupt(path string, offset int) {
 	b := f.load(path)[offset] ^ 1
 	f.edit(path, func(file txnlog.File) error {
 		if _, err := file.WriteAt([]byte{b}, int64(offset)); err != nil {
@@ -41,14 +41,23 @@ func (f *fixture) rot(path string, offset int) {
 	})
 }
 
-// rotBatches spoils the nth batches, counted from 1, of a log whose segments are all there.
-func (f *fixture) rotBatches(ns ...int) {
+// corruptBatches corrupts the given batches, counted from 1. The log must still have all its segments.
+func (f *fixture) corruptBatches(ns ...int) {
 	for _, n := range ns {
-		f.rot(f.files("log")[(n-1)/6], firstBatch+(n-1)%6*batchSize+50)
+		f.corrupt(f.files("log")[(n-1)/6], firstBatch+(n-1)%6*batchSize+50)
 	}
 }
 
-// scrub makes one whole pass, if none is under way.
+// corruptHeaders corrupts both copies of a segment's header.
+func (f *fixture) corruptHeaders(path string) {
+	f.corrupt(path, 9)
+	f.corrupt(path, firstBatch/2+9)
+}
+
+// shorten rewrites a file with only its first size bytes.
+func (f *fixture) shorten(path string, size int) { f.store(path, f.load(path)[:size]) }
+
+// scrub finishes the pass that is in progress, or makes a whole one, and returns the known damage.
 func (f *fixture) scrub() txnlog.Damage {
 	f.t.Helper()
 	for finished := false; !finished; {
@@ -59,8 +68,8 @@ func (f *fixture) scrub() txnlog.Damage {
 	return f.Damage()
 }
 
-// requireWhole checks that no damage is left, now or after a crash.
-func (f *fixture) requireWhole() {
+// requireUndamaged checks that no damage is left, now or after a crash.
+func (f *fixture) requireUndamaged() {
 	f.t.Helper()
 	require.Zero(f.t, f.scrub())
 	require.Zero(f.t, f.crashed().open().scrub())
@@ -71,32 +80,32 @@ func (f *fixture) repair() {
 	f.t.Helper()
 	f.snapshot(f.Damage().Upto)
 	f.purge(100, 0)
-	f.requireWhole()
+	f.requireUndamaged()
 }
 
 func TestSalvageLosesOnlyWhatIsDamaged(t *testing.T) {
 	type gaps = []txnlog.Gap
 	for name, c := range map[string]struct {
-		spoil func(f *fixture, segments []string)
-		want  gaps
+		damage func(f *fixture, segments []string)
+		want   gaps
 	}{
-		"first batch":        {func(f *fixture, _ []string) { f.rotBatches(1) }, gaps{gap(0, 1)}},
-		"several batches":    {func(f *fixture, _ []string) { f.rotBatches(3, 4, 9) }, gaps{gap(2, 4), gap(8, 9)}},
-		"across segments":    {func(f *fixture, _ []string) { f.rotBatches(6, 7) }, gaps{gap(5, 7)}},
-		"in the tail":        {func(f *fixture, _ []string) { f.rotBatches(19) }, gaps{gap(18, 19)}},
-		"a batch's header":   {func(f *fixture, s []string) { f.rot(s[1], firstBatch+batchSize+9) }, gaps{gap(7, 8)}},
-		"a segment's header": {func(f *fixture, s []string) { f.rot(s[2], 9); f.rot(s[2], firstBatch/2+9) }, nil},
-		"the tail's header":  {func(f *fixture, s []string) { f.rot(s[3], 9); f.rot(s[3], firstBatch/2+9) }, nil},
+		"first batch":        {func(f *fixture, _ []string) { f.corruptBatches(1) }, gaps{gap(0, 1)}},
+		"several batches":    {func(f *fixture, _ []string) { f.corruptBatches(3, 4, 9) }, gaps{gap(2, 4), gap(8, 9)}},
+		"across segments":    {func(f *fixture, _ []string) { f.corruptBatches(6, 7) }, gaps{gap(5, 7)}},
+		"in the tail":        {func(f *fixture, _ []string) { f.corruptBatches(19) }, gaps{gap(18, 19)}},
+		"a batch's header":   {func(f *fixture, s []string) { f.corrupt(s[1], firstBatch+batchSize+9) }, gaps{gap(7, 8)}},
+		"a segment's header": {func(f *fixture, s []string) { f.corruptHeaders(s[2]) }, nil},
+		"the tail's header":  {func(f *fixture, s []string) { f.corruptHeaders(s[3]) }, nil},
 		"oldest segment":     {func(f *fixture, s []string) { f.remove(s[0]) }, gaps{gap(0, 6)}},
 		"middle segment":     {func(f *fixture, s []string) { f.remove(s[2]) }, gaps{gap(12, 18)}},
 		"two segments":       {func(f *fixture, s []string) { f.remove(s[1], s[2]) }, gaps{gap(6, 18)}},
 		"swapped":            {func(f *fixture, s []string) { f.store(s[2], f.load(s[1])) }, gaps{gap(12, 18)}},
-		"shortened":          {func(f *fixture, s []string) { f.store(s[1], f.load(s[1])[:firstBatch+2*batchSize+9]) }, gaps{gap(8, 12)}},
+		"shortened":          {func(f *fixture, s []string) { f.shorten(s[1], firstBatch+2*batchSize+9) }, gaps{gap(8, 12)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onEachStop(t, func(t *testing.T, f *fixture) {
-				c.spoil(f, f.files("log"))
-				cause := f.damage()
+			afterCrashAndClose(t, func(t *testing.T, f *fixture) {
+				c.damage(f, f.files("log"))
+				cause := f.requireOpenFails()
 				before := f.contents()
 				require.Equal(t, []txnlog.Zxid{zxid(1, 20)}, f.salvage().Recovered().Ends)
 				require.Equal(t, c.want, f.Damage().Gaps)
@@ -107,10 +116,10 @@ func TestSalvageLosesOnlyWhatIsDamaged(t *testing.T) {
 				}
 
 				for _, gap := range c.want {
-					require.True(t, f.Mend(gap.After, between(run(1, 1, 20), gap.After, noPin)))
+					require.True(t, f.RepairGap(gap.After, between(recordRange(1, 1, 20), gap.After, noPin)))
 				}
-				f.add(run(1, 21, 22))
-				require.Equal(t, run(1, 1, 22), f.read(0, noPin))
+				f.add(recordRange(1, 21, 22))
+				require.Equal(t, recordRange(1, 1, 22), f.read(0, noPin))
 				require.Empty(t, f.Damage().Gaps)
 				f.repair()
 			})
@@ -119,27 +128,27 @@ func TestSalvageLosesOnlyWhatIsDamaged(t *testing.T) {
 }
 
 func TestSalvageNeedsMetaAndTheEndOfTheLog(t *testing.T) {
-	for name, spoil := range map[string]func(f *fixture, tail string){
-		"no meta":    func(f *fixture, _ string) { f.remove(f.files("meta")...) },
-		"no tail":    func(f *fixture, tail string) { f.remove(tail) },
-		"short tail": func(f *fixture, tail string) { f.store(tail, f.load(tail)[:firstBatch+batchSize]) },
-		"blank tail": func(f *fixture, tail string) { f.store(tail, make([]byte, segmentSize)) },
+	for name, damage := range map[string]func(f *fixture, tail string){
+		"no meta":     func(f *fixture, _ string) { f.remove(f.files("meta")...) },
+		"no tail":     func(f *fixture, tail string) { f.remove(tail) },
+		"short tail":  func(f *fixture, tail string) { f.shorten(tail, firstBatch+batchSize) },
+		"zeroed tail": func(f *fixture, tail string) { f.store(tail, make([]byte, segmentSize)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := inMemory(t)
-			f.add(run(1, 1, 9))
+			f.add(recordRange(1, 1, 9))
 			f = f.crashed()
 			tail := f.files("log")[1]
-			spoil(f, tail)
+			damage(f, tail)
 			f.options.Salvage = true
-			require.Contains(t, []string{tail, filepath.Join(f.dir, "meta")}, f.damage().File)
+			require.Contains(t, []string{tail, filepath.Join(f.dir, "meta")}, f.requireOpenFails().File)
 		})
 	}
 }
 
 func TestAClosedLogsEndIsKnownWithoutItsTail(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 9))
+	f.add(recordRange(1, 1, 9))
 	require.NoError(t, f.Close())
 	f.remove(f.files("log")[1])
 	require.Equal(t, []txnlog.Gap{gap(6, 9)}, f.salvage().Damage().Gaps)
@@ -148,16 +157,16 @@ func TestAClosedLogsEndIsKnownWithoutItsTail(t *testing.T) {
 	f.repair()
 }
 
-func TestSalvageNeverTakesTruncatedRecordsForHistory(t *testing.T) {
+func TestSalvageNeverRestoresTruncatedRecords(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 10))
+	f.add(recordRange(1, 1, 10))
 	stale := f.files("log")[1]
 	content := f.load(stale)
 	require.NoError(t, f.Truncate(zxid(1, 3)))
-	f.add(run(2, 1, 14))
+	f.add(recordRange(2, 1, 14))
 	f.snapshot(zxid(1, 2))
 	require.NoError(t, f.Close())
-	f.remove(f.files("log")[1:3]...) // and with them the place of the truncation
+	f.remove(f.files("log")[1:3]...) // one of these headers recorded the truncation
 	f.store(stale, content)
 	require.Equal(t, []txnlog.Gap{{After: zxid(1, 2), Upto: zxid(2, 12)}}, f.salvage().Damage().Gaps)
 	f.repair()
@@ -166,38 +175,38 @@ func TestSalvageNeverTakesTruncatedRecordsForHistory(t *testing.T) {
 
 func TestDamageThatASnapshotCoversRaisesTheBase(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 5))
+	f.add(recordRange(1, 1, 5))
 	f.snapshot(zxid(1, 3))
-	f.rotBatches(2)
+	f.corruptBatches(2)
 	f = f.crashed().open()
 	require.Equal(t, zxid(1, 2), f.Recovered().Base)
-	require.Equal(t, run(1, 3, 5), f.read(zxid(1, 2), noPin))
+	require.Equal(t, recordRange(1, 3, 5), f.read(zxid(1, 2), noPin))
 	require.Empty(t, f.Damage().Gaps)
 	require.Equal(t, zxid(1, 2), f.Damage().Upto)
 	f.repair()
 }
 
-func TestALostStateComesBackWithASnapshot(t *testing.T) {
-	for name, spoil := range map[string]func(f *fixture, path string){
-		"bad":     func(f *fixture, path string) { f.rot(path, 30) },
+func TestANewSnapshotRepairsALostState(t *testing.T) {
+	for name, damage := range map[string]func(f *fixture, path string){
+		"bad":     func(f *fixture, path string) { f.corrupt(path, 30) },
 		"missing": func(f *fixture, path string) { f.remove(path) },
 	} {
 		for _, counter := range []uint32{12, 14, 20} {
 			t.Run(name, func(t *testing.T) {
 				f := inMemory(t)
-				f.add(run(1, 1, 20))
+				f.add(recordRange(1, 1, 20))
 				f.snapshot(zxid(1, 14))
 				f.purge(1, noPin)
 				f = f.crashed()
-				spoil(f, f.files("snapshot")[0])
-				require.NotEmpty(t, f.damage().Reason)
+				damage(f, f.files("snapshot")[0])
+				require.NotEmpty(t, f.requireOpenFails().Reason)
 
 				found := f.salvage().Recovered()
 				require.Zero(t, found.Snapshot)
 				require.Equal(t, zxid(1, 12), found.Base)
 				require.Equal(t, zxid(1, 12), f.Damage().NoState)
 				require.Empty(t, f.Damage().Gaps)
-				require.Equal(t, run(1, 13, 20), f.read(found.Base, noPin))
+				require.Equal(t, recordRange(1, 13, 20), f.read(found.Base, noPin))
 
 				f.snapshot(zxid(1, counter))
 				require.Zero(t, f.Damage().NoState)
@@ -207,11 +216,11 @@ func TestALostStateComesBackWithASnapshot(t *testing.T) {
 	}
 }
 
-func TestAReadStopsAtAGapUntilItIsMended(t *testing.T) {
+func TestAReadStopsAtAGapUntilItIsRepaired(t *testing.T) {
 	f := inMemory(t)
-	records := slices.Concat(run(1, 1, 3), run(2, 1, 1), run(3, 1, 5))
+	records := slices.Concat(recordRange(1, 1, 3), recordRange(2, 1, 1), recordRange(3, 1, 5))
 	f.add(records)
-	f.rotBatches(3, 4, 5)
+	f.corruptBatches(3, 4, 5)
 	lost := txnlog.Gap{After: zxid(1, 2), Upto: zxid(3, 1)}
 	require.Equal(t, records[5:], f.read(lost.Upto, noPin))
 	require.Equal(t, records[:2], f.read(0, noPin))
@@ -222,13 +231,13 @@ func TestAReadStopsAtAGapUntilItIsMended(t *testing.T) {
 
 	f = f.crashed().salvage()
 	require.Equal(t, []txnlog.Zxid{zxid(1, 2), zxid(3, 5)}, f.Recovered().Ends)
-	require.False(t, f.Mend(zxid(1, 1), records[1:]), "no gap starts there")
-	require.False(t, f.Mend(lost.After, run(1, 4, 5)), "they do not follow")
-	require.False(t, f.Mend(lost.After, slices.Concat(run(1, 3, 3), run(4, 1, 1))), "they miss its end")
-	require.True(t, f.Mend(lost.After, records[2:4]))
+	require.False(t, f.RepairGap(zxid(1, 1), records[1:]), "no gap starts there")
+	require.False(t, f.RepairGap(lost.After, recordRange(1, 4, 5)), "the records do not follow the gap's start")
+	require.False(t, f.RepairGap(lost.After, slices.Concat(recordRange(1, 3, 3), recordRange(4, 1, 1))), "the records skip the gap's end")
+	require.True(t, f.RepairGap(lost.After, records[2:4]))
 	require.Equal(t, []txnlog.Gap{{After: zxid(2, 1), Upto: lost.Upto}}, f.Damage().Gaps)
 	require.Equal(t, records[:4], f.read(0, noPin))
-	require.True(t, f.Mend(zxid(2, 1), records[4:]))
+	require.True(t, f.RepairGap(zxid(2, 1), records[4:]))
 
 	f.read(lost.After, noPin)[0].Data[0]++ // the caller owns it
 	require.Equal(t, records, f.read(0, noPin))
@@ -237,24 +246,24 @@ func TestAReadStopsAtAGapUntilItIsMended(t *testing.T) {
 	require.Equal(t, records[:4], f.read(0, noPin))
 }
 
-func TestTruncateShrinksGapsForGood(t *testing.T) {
+func TestTruncateShrinksGapsDurably(t *testing.T) {
 	for last, want := range map[uint32][]txnlog.Gap{1: nil, 2: nil, 3: {gap(2, 3)}, 5: {gap(2, 5)}, 8: {gap(2, 5)}} {
 		f := inMemory(t)
-		f.add(run(1, 1, 9))
-		f.rotBatches(3, 4, 5)
+		f.add(recordRange(1, 1, 9))
+		f.corruptBatches(3, 4, 5)
 		f = f.crashed().salvage()
 		require.NoError(t, f.Truncate(zxid(1, last)))
-		f.add(run(2, 1, 2))
+		f.add(recordRange(2, 1, 2))
 		require.Equal(t, want, f.scrub().Gaps)
 		require.Equal(t, want, f.crashed().salvage().Damage().Gaps)
-		require.Equal(t, run(2, 1, 2), f.read(zxid(1, last), noPin))
+		require.Equal(t, recordRange(2, 1, 2), f.read(zxid(1, last), noPin))
 	}
 }
 
 func TestASnapshotInsideAGapShrinksIt(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 9))
-	f.rotBatches(3, 4, 5)
+	f.add(recordRange(1, 1, 9))
+	f.corruptBatches(3, 4, 5)
 	f.scrub()
 	f.snapshot(zxid(1, 4))
 	require.Equal(t, zxid(1, 4), f.purge(2, 0))

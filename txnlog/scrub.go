@@ -8,34 +8,35 @@ import (
 	"github.com/zooid/zooid/internal/base/chunk"
 )
 
-// openCost is what opening a file counts for in Scrub, so that small files do not
-// come without limit.
+// openCost is charged against Scrub's maxBytes for each file opened, so that the number of small files per
+// call is bounded too.
 const openCost = sectorSize
 
-// A scrubPass is how far Scrub has got. It holds no file, and finds its place again
-// by zxid and by segment number, because files come and go between calls.
+// A scrubPass holds the progress of Scrub. It keeps no file open or pinned. Files are created and removed
+// between calls, so each call finds its place again by zxid and by segment number.
 type scrubPass struct {
 	begun bool
-	// The pass ends where the log did when it began, or else it might never end.
+	// last and lastSegment are the end of the log when the pass began. The pass stops there, because it
+	// might never catch up with a growing log.
 	last        Zxid
 	lastSegment uint64
 
-	nextSnapshot Zxid      // those below it are done
+	nextSnapshot Zxid      // the snapshots below this zxid are done
 	snapshot     *snapshot // the snapshot that nextChunk belongs to
 	nextChunk    chunk.Position
 
-	nextSegment uint64   // those below it are done
-	segment     *segment // the one that position belongs to
+	nextSegment uint64   // the segments below this number are done
+	segment     *segment // the segment that position belongs to
 	position    position
 }
 
-// Scrub verifies the next piece of meta, the snapshots and the segments: about
-// maxBytes, but at least one batch or chunk. On Linux it reads past the page cache.
-// It reports whether it has finished a pass; the next call then begins another.
+// Scrub verifies the stored data incrementally, in passes over meta, the snapshots and the segments. Each
+// call reads about maxBytes, and at least one batch or chunk. On Linux it reads from the disk and not from
+// the page cache. It reports whether it has finished a pass; the next call then begins another.
 //
-// It records damage for [Log.Damage], and mends a bad copy of meta. An error is one
-// of the file system, and the pass then goes on with the next file. Scrub is a
-// reader, but takes one call at a time.
+// Scrub does not return damage as an error: it records the damage for [Log.Damage], and repairs a bad copy
+// of meta. After an error from the file system, the pass continues with the next file. Scrub is a reader
+// (see [Log]), but only one call may run at a time.
 func (l *Log) Scrub(maxBytes int) (finished bool, err error) {
 	l.mu.Lock()
 	closed := l.closed
@@ -82,8 +83,8 @@ func (l *Log) beginPass() {
 	}
 }
 
-// scrubMeta first looks without the file's lock, so that the log lane does not wait
-// for it. A copy that seems bad may then have been in the middle of a save.
+// scrubMeta rewrites meta if a copy is bad. It first checks without metaFile.mu, so that the log writer does
+// not wait for the read. A concurrent save can make a copy look bad, so it checks again under the lock.
 func (l *Log) scrubMeta() error {
 	f := &l.metaFile
 	if _, found := f.findBadCopy(); !found {
@@ -96,7 +97,7 @@ func (l *Log) scrubMeta() error {
 		return nil
 	}
 	f.first = i
-	return l.saveMetaAside(f.saved)
+	return l.saveMetaUncounted(f.saved)
 }
 
 func (l *Log) pinSnapshotToScrub() *snapshot {
@@ -111,7 +112,8 @@ func (l *Log) pinSnapshotToScrub() *snapshot {
 	return nil
 }
 
-// scrubSnapshot takes over a pin on s, and returns how many bytes it has read.
+// scrubSnapshot verifies about budget bytes of s, and returns how many it has read. It releases the caller's
+// pin on s.
 func (l *Log) scrubSnapshot(s *snapshot, budget int64) (used int64, err error) {
 	p := &l.pass
 	resumed := p.snapshot == s
@@ -131,7 +133,7 @@ func (l *Log) scrubSnapshot(s *snapshot, budget int64) (used int64, err error) {
 		used = r.chunks.Position().Offset - start
 	}
 	dropCache(r.file)
-	r.judge(err)
+	r.recordHealth(err)
 	if err == nil {
 		p.snapshot = s
 		p.nextSnapshot = s.zxid
@@ -143,8 +145,8 @@ func (l *Log) scrubSnapshot(s *snapshot, budget int64) (used int64, err error) {
 	return used, errors.Join(unlessDamage(err), r.Close())
 }
 
-// pinSegmentToScrub returns the next segment, or nil; a cursor at its start; and
-// the log's count of rewrites.
+// pinSegmentToScrub pins and returns the next segment of the pass, with a cursor at its start and the
+// current value of l.rewrites. The segment is nil if there is none left.
 func (l *Log) pinSegmentToScrub() (*segment, cursor, uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -157,7 +159,8 @@ func (l *Log) pinSegmentToScrub() (*segment, cursor, uint64) {
 	return s, s.scan(nil), l.rewrites
 }
 
-// scrubSegment takes over a pin on s, and returns how many bytes it has read.
+// scrubSegment verifies about budget bytes of s, and returns how many it has read. It releases the caller's
+// pin on s.
 func (l *Log) scrubSegment(s *segment, c *cursor, rewrites uint64, budget int64) (used int64, err error) {
 	defer l.unpin(&s.sharedFile)
 	p := &l.pass
@@ -168,7 +171,7 @@ func (l *Log) scrubSegment(s *segment, c *cursor, rewrites uint64, budget int64)
 	c.readAhead = min(c.readAhead, budget)
 	start := c.offset
 	last := min(c.segment.Last, p.last)
-	err = l.withFile(c, func() error {
+	err = l.withCursorFile(c, func() error {
 		dropCache(c.file)
 		defer dropCache(c.file)
 		var err error
@@ -187,8 +190,8 @@ func (l *Log) scrubSegment(s *segment, c *cursor, rewrites uint64, budget int64)
 	if err != nil || c.after >= last {
 		p.nextSegment++
 	}
-	if len(c.flaws) > 0 && l.noteFlaws(s, c.flaws, rewrites) {
-		err = errors.Join(err, l.recordRepairs())
+	if len(c.damagedRanges) > 0 && l.recordDamage(s, c.damagedRanges, rewrites) {
+		err = errors.Join(err, l.saveDamageState())
 	}
 	return max(c.offset-start, 0), err
 }

@@ -12,38 +12,38 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-func TestRotInTheLastBatchIsNoTornTailOnceItHasBeenSeen(t *testing.T) {
-	for _, look := range []func(*fixture){
+func TestKnownCorruptionInTheLastBatchIsNotMistakenForATornTail(t *testing.T) {
+	for _, detect := range []func(*fixture){
 		func(f *fixture) { f.scrub() },
 		func(f *fixture) { f.read(0, noPin) },
 	} {
 		f := inMemory(t)
-		f.add(run(1, 1, 3))
-		f.rotBatches(3)
-		look(f)
+		f.add(recordRange(1, 1, 3))
+		f.corruptBatches(3)
+		detect(f)
 		require.Equal(t, []txnlog.Gap{gap(2, 3)}, f.crashed().salvage().Damage().Gaps)
 		f.repair()
-		f.add(run(1, 4, 9))
-		f.requireWhole()
+		f.add(recordRange(1, 4, 9))
+		f.requireUndamaged()
 	}
 }
 
-func TestScrubFindsRotInAnyFileAndPurgeDropsWhatDependsOnIt(t *testing.T) {
+func TestScrubFindsCorruptionInAnyFileAndPurgeDropsWhatDependsOnIt(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		f.add(run(1, 1, 20))
-		require.NoError(t, f.write(zxid(1, 2), noise(600_000)).Commit())
+		f.add(recordRange(1, 1, 20))
+		require.NoError(t, f.writeSnapshot(zxid(1, 2), randomBytes(600_000)).Commit())
 		f.snapshot(zxid(1, 13))
 		f.reopen()
 		require.Zero(t, f.scrub())
 		require.Zero(t, testing.AllocsPerRun(10, func() { f.Damage() }))
 
-		f.rot(f.files("snapshot")[0], 590_000)
+		f.corrupt(f.files("snapshot")[0], 590_000)
 		require.Equal(t, zxid(1, 2), f.scrub().Upto)
-		f.rotBatches(4)
+		f.corruptBatches(4)
 		require.Equal(t, zxid(1, 4), f.scrub().Upto)
-		f.rot(f.files("log")[1], firstBatch/2+9)
+		f.corrupt(f.files("log")[1], firstBatch/2+9)
 		require.Equal(t, zxid(1, 6), f.scrub().Upto)
-		require.Empty(t, f.Damage().Gaps, "all that is below the base")
+		require.Empty(t, f.Damage().Gaps, "all the damage is below the base")
 
 		f.purge(100, 0)
 		require.Zero(t, f.scrub())
@@ -53,12 +53,12 @@ func TestScrubFindsRotInAnyFileAndPurgeDropsWhatDependsOnIt(t *testing.T) {
 	})
 }
 
-func TestScrubMendsACopyOfMeta(t *testing.T) {
+func TestScrubRepairsACopyOfMeta(t *testing.T) {
 	f := inMemory(t)
 	require.NoError(t, f.SetEpochs(txnlog.Epochs{Accepted: 3}))
 	meta := f.files("meta")[0]
 	for _, offset := range []int{20, diskBlock + 20} {
-		f.rot(meta, offset)
+		f.corrupt(meta, offset)
 		f.before = func(op faultfs.Op, _ string) error {
 			require.EqualValues(t, 3, f.crashed().open().Recovered().Epochs.Accepted)
 			return nil
@@ -70,7 +70,7 @@ func TestScrubMendsACopyOfMeta(t *testing.T) {
 
 func TestScrubHoldsNoFileBetweenCallsAndEndsItsPass(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 20))
+	f.add(recordRange(1, 1, 20))
 	for range 2 {
 		finished, err := f.Scrub(1)
 		require.NoError(t, err)
@@ -80,7 +80,7 @@ func TestScrubHoldsNoFileBetweenCallsAndEndsItsPass(t *testing.T) {
 	require.Equal(t, zxid(1, 12), f.purge(1, noPin))
 	for counter, finished := uint32(21), false; !finished; counter += 2 {
 		require.Less(t, counter, uint32(60))
-		f.add(run(1, counter, counter+1))
+		f.add(recordRange(1, counter, counter+1))
 		var err error
 		finished, err = f.Scrub(1)
 		require.NoError(t, err)
@@ -88,10 +88,10 @@ func TestScrubHoldsNoFileBetweenCallsAndEndsItsPass(t *testing.T) {
 	require.Zero(t, f.Damage())
 }
 
-func TestScrubTakesATrimmedSegmentForNoDamage(t *testing.T) {
+func TestScrubDoesNotReportAConcurrentlyTrimmedSegmentAsDamage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := inMemory(t)
-		f.add(run(1, 1, 6))
+		f.add(recordRange(1, 1, 6))
 		resume := f.stall(faultfs.Read, "log-", func() {
 			_, err := f.Scrub(math.MaxInt)
 			assert.NoError(t, err)

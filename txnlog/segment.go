@@ -1,11 +1,8 @@
 package txnlog
 
-import (
-	"slices"
-	"sort"
-)
+import "sort"
 
-// indexInterval is the least distance between two entries of an index.
+// indexInterval is the minimum distance, in bytes, between two entries of a segment's index.
 const indexInterval = 8 << 10
 
 const (
@@ -20,23 +17,24 @@ func validBlockSize(size int) bool {
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 
-// An extent identifies a segment and says how much of it counts.
+// An extent identifies a segment, and says how much of its file is part of the log. It is stored in meta and
+// in segment headers.
 type extent struct {
-	Number uint64 // from 1; 0 stands for the start of the history
+	Number uint64 // from 1; 0 means no segment: the history starts here
 	Salt   uint64
-	// BlockSize is what each batch is padded to a multiple of; 0 in version 1.
+	// BlockSize is the unit to which each batch is padded. It is 0 in version 1.
 	BlockSize uint32
-	First     Zxid // names the file
-	// The segment holds the records in (After, Last], in batches up to the
-	// offset End. After a truncation, the last batch may run on past Last.
+	First     Zxid // the zxid in the file's name
+	// The segment holds the records in (After, Last], in the batches before the offset End. After a
+	// truncation, the last batch may also hold records beyond Last, which are ignored.
 	After, Last Zxid
 	End         int64
 }
 
 func (e extent) name() fileName { return fileName{segmentFile, e.First, e.Number} }
 
-// possible is as for [meta].
-func (e extent) possible() bool {
+// valid reports whether e's fields are consistent with each other.
+func (e extent) valid() bool {
 	if e.After < 0 || e.After > e.Last || e.BlockSize != 0 && !validBlockSize(int(e.BlockSize)) {
 		return false
 	}
@@ -54,48 +52,49 @@ func (e extent) firstBatch() int64 {
 	return 2 * headerSpan(e.BlockSize)
 }
 
-// padded returns the room that a batch of the given size takes in the segment.
+// padded returns the space that a batch of the given size takes in the segment.
 func (e extent) padded(size int64) int64 { return roundUp(size, int64(max(e.BlockSize, 1))) }
 
-// A sharedFile is one that readers may be using.
+// A sharedFile is a file that readers may be using. A reader pins it by incrementing readers, under Log.mu.
 type sharedFile struct {
 	path string
 	size int64 // of a segment; 0 for a snapshot, which is never recycled
-	// readers counts its users. While there are any, it keeps its name and is
-	// not overwritten.
+	// readers counts the pins. A pinned file is not removed or recycled.
 	readers int
 }
 
+// A segment is the in-memory state of one segment file.
 type segment struct {
 	sharedFile
 	extent
-	index []position // ascending; empty below the log's base
-	// damaged says that a flaw has been found in it, even one that no longer matters.
+	index []position // some of the batches, ascending; empty if the segment is below the base
+	// damaged reports that damage has been found in the file, even if it is below the floor by now.
 	damaged bool
-	// missing says that Open or Truncate has made do without its file.
+	// missing reports that Open or Truncate found no file for the segment, and continued without it.
 	missing bool
-	// badHeader is why Open could read no copy of its header.
+	// badHeader is the reason why Open could read neither copy of the header, or nil.
 	badHeader *DamageError
 }
 
-// A position is where a batch begins, and the zxid before it.
+// A position is the offset of a batch, and the zxid of the record before that batch.
 type position struct {
 	offset int64
 	after  Zxid
 }
 
-// note tells the index of a batch beyond those it knows.
-func (s *segment) note(p position) {
+// addToIndex indexes the batch at p, unless it is within indexInterval of the last entry. Batches must be
+// added in order.
+func (s *segment) addToIndex(p position) {
 	if n := len(s.index); n == 0 || p.offset-s.index[n-1].offset >= indexInterval {
 		s.index = append(s.index, p)
 	}
 }
 
-// cursor returns one, still without a file, over a stretch of batches that
-// encloses the segment's records in (after, upto].
+// cursor returns a cursor over a range of batches that includes the segment's records in (after, upto]. The
+// cursor has no file yet.
 func (s *segment) cursor(after, upto Zxid) cursor {
 	c := cursor{path: s.path, segment: s.extent, position: position{s.firstBatch(), s.After}}
-	c.end = min(s.End, s.size) // a segment that is yet to be verified may claim more than its file has
+	c.end = min(s.End, s.size) // the End of an unverified segment may lie beyond the end of its file
 	c.limit = c.end
 	if i := s.indexedBefore(after + 1); i > 0 {
 		c.position = s.index[i-1]
@@ -106,7 +105,8 @@ func (s *segment) cursor(after, upto Zxid) cursor {
 	return c
 }
 
-// scan returns a cursor over all of a segment, for a caller that keeps no records.
+// scan returns a cursor over the whole segment. The cursor reuses its buffer, so the caller must not keep
+// the records.
 func (s *segment) scan(f File) cursor {
 	c := s.cursor(s.After, s.Last)
 	c.position = position{s.firstBatch(), s.After}
@@ -120,44 +120,4 @@ func (s *segment) scan(f File) cursor {
 // indexedBefore counts the index's entries that lie before the record z.
 func (s *segment) indexedBefore(z Zxid) int {
 	return sort.Search(len(s.index), func(i int) bool { return s.index[i].after >= z })
-}
-
-// epochEnds is the last zxid of each epoch in a stretch of history, ascending.
-// Counters have no holes, so it tells which records the stretch holds.
-type epochEnds []Zxid
-
-func (e *epochEnds) add(z Zxid) {
-	if n := len(*e); n > 0 && (*e)[n-1].Epoch() == z.Epoch() {
-		(*e)[n-1] = z
-	} else {
-		*e = append(*e, z)
-	}
-}
-
-// include is add for a record that may lie anywhere in the stretch.
-func (e *epochEnds) include(z Zxid) {
-	i := e.from(NewZxid(z.Epoch(), 0))
-	if i < len(*e) && (*e)[i].Epoch() == z.Epoch() {
-		(*e)[i] = max((*e)[i], z)
-	} else {
-		*e = slices.Insert(*e, i, z)
-	}
-}
-
-// from returns the place of the first end at or after z.
-func (e epochEnds) from(z Zxid) int {
-	return sort.Search(len(e), func(i int) bool { return e[i] >= z })
-}
-
-// holds reports whether z is the log's base or a record after it. Inside a gap
-// it cannot know, and says yes.
-func (l *Log) holds(z Zxid) bool {
-	if z <= l.base {
-		return z == l.base
-	}
-	if f := l.flawAbove(z); f != nil && l.unmended(f).After < z {
-		return z.Counter() > 0
-	}
-	i := l.ends.from(z)
-	return i < len(l.ends) && l.ends[i].Epoch() == z.Epoch() && z.Counter() > 0
 }

@@ -1,6 +1,6 @@
 package txnlog
 
-// A segmentHeader is stored twice, each copy in blocks of its own.
+// A segmentHeader begins a segment. It is stored twice, and the two copies share no block.
 type segmentHeader struct {
 	Salt      uint64
 	BlockSize uint32 // 0 in version 1
@@ -9,12 +9,12 @@ type segmentHeader struct {
 
 func (*segmentHeader) format() (string, uint16) { return "ZLOG", 2 }
 
-// headerSpan returns the room that one copy of a segment's header takes.
+// headerSpan returns the padded size of one copy of a segment's header.
 func headerSpan(blockSize uint32) int64 {
 	return roundUp(headerSize(&segmentHeader{}), int64(blockSize))
 }
 
-// encode returns all that comes before the first batch.
+// encode returns both padded copies of the header, which is everything before the first batch.
 func (h *segmentHeader) encode() []byte {
 	span := headerSpan(h.BlockSize)
 	one := encodeHeader(h)
@@ -29,9 +29,9 @@ func (h *segmentHeader) describes(e extent) bool {
 	return h.Salt == e.Salt && h.BlockSize == e.BlockSize && h.Previous.Last == e.After && h.Previous.Number < e.Number
 }
 
-// readLoneSegment returns what a segment's file says of itself. Only the next
-// segment or meta knows its last record.
-func readLoneSegment(f File, path string, n fileName) (*segment, error) {
+// readStandaloneSegment describes a segment from its own file alone. Last is left unset, because only meta
+// or the next segment's header records it.
+func readStandaloneSegment(f File, path string, n fileName) (*segment, error) {
 	h, err := readSegmentHeader(f, path)
 	if err != nil {
 		return nil, err
@@ -39,12 +39,15 @@ func readLoneSegment(f File, path string, n fileName) (*segment, error) {
 	size, err := f.Size()
 	return &segment{
 		sharedFile: sharedFile{path: path, size: size},
-		extent:     extent{Number: n.number, Salt: h.Salt, BlockSize: h.BlockSize, First: n.zxid, After: h.Previous.Last, End: size},
+		extent: extent{
+			Number: n.number, Salt: h.Salt, BlockSize: h.BlockSize,
+			First: n.zxid, After: h.Previous.Last, End: size,
+		},
 	}, err
 }
 
-// readSegmentHeader returns the first copy that is whole. The place of the
-// second depends on the block size, so it tries each.
+// readSegmentHeader returns the first valid copy of the header. The offset of the second copy depends on the
+// block size, which is unknown if the first copy is bad, so it tries every possible offset.
 func readSegmentHeader(f File, path string) (segmentHeader, error) {
 	h, firstErr := readSegmentHeaderAt(f, path, 0)
 	if firstErr == nil || isVersionError(firstErr) {
@@ -72,7 +75,7 @@ func readSegmentHeaderAt(f File, path string, offset int64) (segmentHeader, erro
 	if found == &old {
 		h = old.upgrade()
 	}
-	if !h.Previous.possible() || h.BlockSize != 0 && !validBlockSize(int(h.BlockSize)) {
+	if !h.Previous.valid() || h.BlockSize != 0 && !validBlockSize(int(h.BlockSize)) {
 		return h, damaged(path, offset, "the header's fields contradict each other")
 	}
 	return h, nil

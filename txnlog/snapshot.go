@@ -16,22 +16,24 @@ type snapshotHeader struct{ Zxid Zxid }
 
 func (*snapshotHeader) format() (string, uint16) { return "ZSNP", 1 }
 
+// A snapshot is the in-memory state of one snapshot file.
 type snapshot struct {
 	sharedFile
 	zxid   Zxid
 	health health
-	cause  *DamageError // why it is bad
+	cause  *DamageError // set if health is bad
 }
 
+// health is what is known about the integrity of a snapshot.
 type health uint8
 
 const (
-	unverified health = iota // older than the one that Open needed
+	unverified health = iota // not read yet, because Open found a newer good snapshot
 	good
 	bad
 )
 
-// newestGoodSnapshot returns its zxid, or 0. The caller holds mu.
+// newestGoodSnapshot returns the zxid of the newest good snapshot, or 0. The caller holds mu.
 func (l *Log) newestGoodSnapshot() Zxid {
 	for _, s := range slices.Backward(l.snapshots) {
 		if s.health == good {
@@ -41,7 +43,7 @@ func (l *Log) newestGoodSnapshot() Zxid {
 	return 0
 }
 
-// newestSnapshot returns its zxid, even if it is bad, or 0. The caller holds mu.
+// newestSnapshot returns the zxid of the newest snapshot, whatever its health, or 0. The caller holds mu.
 func (l *Log) newestSnapshot() Zxid {
 	if len(l.snapshots) == 0 {
 		return 0
@@ -49,12 +51,12 @@ func (l *Log) newestSnapshot() Zxid {
 	return l.snapshots[len(l.snapshots)-1].zxid
 }
 
-// A SnapshotWriter streams a snapshot to disk. It has no effect until Commit or
-// Install. Either of those, or Abort, finishes it, whatever they return.
+// A SnapshotWriter streams a snapshot to disk. The snapshot has no effect until Commit or Install. A call of
+// Commit, Install or Abort finishes the writer, even if the call fails.
 type SnapshotWriter struct {
 	log  *Log
 	zxid Zxid
-	path string // empty once the file is kept or removed
+	path string // of the incomplete file; empty once that is renamed or removed
 	file File   // nil once closed
 
 	chunks *chunk.Writer // writes to file, after the header
@@ -77,7 +79,7 @@ func (w *syncingWriter) Write(p []byte) (int, error) {
 	return n, w.file.Sync()
 }
 
-// CreateSnapshot starts a snapshot of the state at z. Several may be under way.
+// CreateSnapshot starts a snapshot of the state at z. Several snapshots may be in progress at once.
 func (l *Log) CreateSnapshot(z Zxid) (*SnapshotWriter, error) {
 	if err := l.failure(); err != nil {
 		return nil, err
@@ -113,9 +115,9 @@ func (w *SnapshotWriter) Write(p []byte) (int, error) {
 	return n, w.log.fail(err)
 }
 
-// Commit keeps the snapshot, which must be of a record that the log holds
-// durably and will never truncate, or of its base. One at or below the newest good
-// snapshot is discarded without an error. It replaces a bad one of the same zxid.
+// Commit durably adds the snapshot to the log. Its zxid must be the log's base, or a record that the log
+// holds durably and will never truncate. A snapshot at or below the newest good one is discarded without an
+// error. A snapshot replaces a bad one with the same zxid.
 func (w *SnapshotWriter) Commit() error {
 	defer w.Abort()
 	if err := w.usable(); err != nil {
@@ -125,7 +127,7 @@ func (w *SnapshotWriter) Commit() error {
 	l.mu.Lock()
 	outdated := w.zxid <= l.newestGoodSnapshot()
 	held := l.holds(w.zxid)
-	flawed := len(l.flaws) > 0
+	hasDamage := len(l.damagedRanges) > 0
 	l.mu.Unlock()
 	if outdated {
 		return nil
@@ -133,12 +135,12 @@ func (w *SnapshotWriter) Commit() error {
 	if !held {
 		return fmt.Errorf("txnlog: cannot keep a snapshot at %v, which the log does not hold", w.zxid)
 	}
-	if flawed {
-		if err := l.recordRepairs(); err != nil {
+	if hasDamage {
+		if err := l.saveDamageState(); err != nil {
 			return err
 		}
 	}
-	s, err := w.keep(l.meta.Installs)
+	s, err := w.finish(l.meta.Installs)
 	if err != nil {
 		return l.fail(err)
 	}
@@ -150,9 +152,9 @@ func (w *SnapshotWriter) Commit() error {
 	return nil
 }
 
-// Install atomically replaces the log and all snapshots with this one, whose
-// zxid must be above the log's last. The next Append follows that zxid. The log
-// lane must be idle meanwhile.
+// Install atomically replaces all the records and snapshots with this snapshot, whose zxid must be above the
+// log's last. The next Append must follow that zxid. The log writer (see [Log]) must be idle during the
+// call.
 func (w *SnapshotWriter) Install() error {
 	defer w.Abort()
 	if err := w.usable(); err != nil {
@@ -162,7 +164,7 @@ func (w *SnapshotWriter) Install() error {
 	if last := l.meta.Tail.Last; w.zxid <= last {
 		return fmt.Errorf("txnlog: cannot install a snapshot at %v over a log that reaches %v", w.zxid, last)
 	}
-	s, err := w.keep(l.meta.Installs + 1)
+	s, err := w.finish(l.meta.Installs + 1)
 	if err != nil {
 		return l.fail(err)
 	}
@@ -178,18 +180,20 @@ func (w *SnapshotWriter) Install() error {
 	for _, old := range l.snapshots {
 		l.retired = append(l.retired, &old.sharedFile)
 	}
-	l.snapshots, l.base, l.ends = []*snapshot{s}, w.zxid, nil
+	l.snapshots = []*snapshot{s}
+	l.base = w.zxid
+	l.ends = nil
 	l.floor = w.zxid
-	l.flaws = nil
-	l.retireStrays()
+	l.damagedRanges = nil
+	l.retireOrphans()
 	l.rewrites++
 	l.publishTail()
 	l.mu.Unlock()
-	return l.fail(l.tidyAfterSeal())
+	return l.fail(l.cleanUpAfterSeal())
 }
 
-// keep ends the file, and makes it durable under its proper name.
-func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
+// finish writes the end of the file, and makes the file durable under its final name.
+func (w *SnapshotWriter) finish(installs uint64) (*snapshot, error) {
 	if err := w.chunks.Close(); err != nil {
 		return nil, err
 	}
@@ -200,7 +204,8 @@ func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
 	}
 	s := &snapshot{zxid: w.zxid, health: good}
 	s.path = w.log.path(fileName{snapshotFile, w.zxid, installs})
-	// A retired snapshot of this name may be waiting for its readers.
+	// A retired snapshot with the same path may still be waiting for its readers. Forget it, or freeing it
+	// later would remove the new file.
 	w.log.mu.Lock()
 	w.log.retired = slices.DeleteFunc(w.log.retired, func(f *sharedFile) bool { return f.path == s.path })
 	w.log.mu.Unlock()
@@ -214,9 +219,9 @@ func (w *SnapshotWriter) keep(installs uint64) (*snapshot, error) {
 // Abort discards the snapshot, unless it is already finished.
 func (w *SnapshotWriter) Abort() {
 	w.log.mu.Lock()
-	closed := w.log.closed // the directory may be someone else's by now
+	closed := w.log.closed // after Close, another Log may own the directory
 	w.log.mu.Unlock()
-	// Errors do not matter: the next Open removes what is left.
+	// Errors are ignored, because the next Open removes any incomplete file.
 	if w.file != nil {
 		_ = w.file.Close()
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/zooid/zooid/internal/base/chunk"
 )
 
-// A SnapshotReader reads a snapshot, which Purge keeps until it is closed. It
-// returns only verified bytes, and [io.EOF] only at a verified end.
+// A SnapshotReader reads a snapshot. Purge keeps the snapshot's file until the reader is closed. The reader
+// returns only bytes that it has verified, and [io.EOF] only after it has verified the end of the snapshot.
 type SnapshotReader struct {
 	log      *Log
 	snapshot *snapshot
@@ -43,11 +43,12 @@ func (l *Log) pinSnapshot(z Zxid) (*snapshot, error) {
 	return l.snapshots[i], nil
 }
 
-// readSnapshot takes over a pin on s.
+// readSnapshot opens s, which the caller has pinned. The reader releases the pin when it is closed. On an
+// error, readSnapshot releases it.
 func (l *Log) readSnapshot(s *snapshot) (*SnapshotReader, error) {
 	r := &SnapshotReader{log: l, snapshot: s}
 	if err := r.open(); err != nil {
-		r.judge(err)
+		r.recordHealth(err)
 		if r.file != nil {
 			err = closeAfter(r.file, err)
 		}
@@ -86,7 +87,7 @@ func (r *SnapshotReader) seek(p chunk.Position) {
 	})
 }
 
-// verify reads s through, which settles its health.
+// verify reads all of s, and records its health.
 func (l *Log) verify(s *snapshot) error {
 	l.mu.Lock()
 	s.readers++
@@ -98,20 +99,22 @@ func (l *Log) verify(s *snapshot) error {
 	for err == nil {
 		err = r.chunks.Next()
 	}
-	r.judge(err)
+	r.recordHealth(err)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return errors.Join(err, r.Close())
 }
 
-// judge notes what the end of a reading says about the snapshot, so that Damage
-// reports a bad one and Purge does not count on it.
-func (r *SnapshotReader) judge(err error) {
+// recordHealth updates the snapshot's health from err, the result of a read, so that Damage reports a bad
+// snapshot and Purge does not rely on it.
+func (r *SnapshotReader) recordHealth(err error) {
 	r.log.mu.Lock()
 	defer r.log.mu.Unlock()
+	if r.snapshot.health == bad {
+		return // this reader may have passed the damaged part before it became corrupt
+	}
 	switch {
-	case r.snapshot.health == bad: // another reader may have got past the place before it rotted
 	case errors.Is(err, io.EOF):
 		r.snapshot.health = good
 	case asDamage(err) != nil:
@@ -120,7 +123,7 @@ func (r *SnapshotReader) judge(err error) {
 	}
 }
 
-// Size returns the size of the file, a little more than Read gives in all.
+// Size returns the size of the file, which is slightly more than the total that Read returns.
 func (r *SnapshotReader) Size() int64 { return r.size }
 
 // Read implements [io.Reader].
@@ -130,7 +133,7 @@ func (r *SnapshotReader) Read(p []byte) (int, error) {
 	}
 	n, err := r.chunks.Read(p)
 	if err != nil {
-		r.judge(err)
+		r.recordHealth(err)
 	}
 	return n, err
 }

@@ -12,23 +12,23 @@ import (
 
 func TestASpareIsUsedAtOnceAndTheNextIsWantedAtHalfFull(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		f.add(run(1, 1, 1))
+		f.add(recordRange(1, 1, 1))
 		require.True(t, f.WantsPrepare())
 		f.prepare()
 		require.Len(t, f.files("spare"), 1)
 
-		f.add(run(1, 2, 3))
+		f.add(recordRange(1, 2, 3))
 		require.Empty(t, f.files("spare"))
 		require.False(t, f.WantsPrepare())
 		f.reopen()
 		require.False(t, f.WantsPrepare())
 
-		f.add(run(1, 4, 4))
+		f.add(recordRange(1, 4, 4))
 		require.True(t, f.WantsPrepare())
 		f.prepare()
 		f.reopen()
 		require.False(t, f.WantsPrepare())
-		f.add(run(1, 5, 7))
+		f.add(recordRange(1, 5, 7))
 		require.Len(t, f.files("log"), 2)
 	})
 }
@@ -36,7 +36,7 @@ func TestASpareIsUsedAtOnceAndTheNextIsWantedAtHalfFull(t *testing.T) {
 func TestAFailedPrepareCleansUpAndWaitsForTheNextSegment(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
 	f.options.SegmentSize = 0
-	f.open().add(run(1, 1, 2))
+	f.open().add(recordRange(1, 1, 2))
 	more, err := f.Prepare()
 	require.NoError(t, err)
 	require.True(t, more)
@@ -46,11 +46,11 @@ func TestAFailedPrepareCleansUpAndWaitsForTheNextSegment(t *testing.T) {
 	require.ErrorIs(t, err, errInjected)
 	require.False(t, more)
 	require.Empty(t, f.files("spare"))
-	f.add(run(1, 3, 3))
+	f.add(recordRange(1, 3, 3))
 	require.False(t, f.WantsPrepare())
 
 	require.NoError(t, f.Truncate(zxid(1, 2)))
-	f.add(run(2, 1, 1))
+	f.add(recordRange(2, 1, 1))
 	require.True(t, f.WantsPrepare())
 }
 
@@ -59,12 +59,12 @@ func TestRestartsAndTruncationsLeaveNoEmptySpaceBehind(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
 	for epoch := uint32(1); epoch <= 10; epoch++ {
 		f.options.SegmentSize = 0
-		f.open().add(run(epoch, 1, 1))
+		f.open().add(recordRange(epoch, 1, 1))
 		f.prepare()
-		f.add(run(epoch, 2, 3))
+		f.add(recordRange(epoch, 2, 3))
 		require.NoError(t, f.Truncate(zxid(epoch, 2)))
 		f.prepare()
-		f.add(run(epoch, 3, 3))
+		f.add(recordRange(epoch, 3, 3))
 		f = f.crashed()
 	}
 	var total int64
@@ -76,9 +76,9 @@ func TestRestartsAndTruncationsLeaveNoEmptySpaceBehind(t *testing.T) {
 
 func TestPurgeKeepsWhatSnapshotsAndThePinNeed(t *testing.T) {
 	onEachFS(t, func(t *testing.T, f *fixture) {
-		f.add(run(1, 1, 40))
+		f.add(recordRange(1, 1, 40))
 		f.snapshot(zxid(1, 14))
-		require.Zero(t, f.purge(2, noPin), "zero stands in for the second snapshot")
+		require.Zero(t, f.purge(2, noPin), "with fewer snapshots than keep, the whole log stays")
 		f.snapshot(zxid(1, 26))
 		require.Equal(t, zxid(1, 6), f.purge(2, zxid(1, 11)))
 		require.Equal(t, zxid(1, 12), f.purge(2, noPin))
@@ -94,7 +94,7 @@ func TestPurgeKeepsWhatSnapshotsAndThePinNeed(t *testing.T) {
 		require.NoError(t, reader.Close())
 
 		require.Equal(t, zxid(1, 36), f.purge(1, noPin))
-		require.Equal(t, run(1, 37, 40), f.read(zxid(1, 36), noPin))
+		require.Equal(t, recordRange(1, 37, 40), f.read(zxid(1, 36), noPin))
 		_, err = f.Read(zxid(1, 35), noPin, 1)
 		require.ErrorIs(t, err, txnlog.ErrPurged)
 		_, err = f.OpenSnapshot(zxid(1, 14))
@@ -107,7 +107,7 @@ func TestPurgeKeepsWhatSnapshotsAndThePinNeed(t *testing.T) {
 
 func TestPurgeCountsOnlyGoodSnapshots(t *testing.T) {
 	f := inMemory(t)
-	f.add(run(1, 1, 30))
+	f.add(recordRange(1, 1, 30))
 	for _, counter := range []uint32{8, 16, 24} {
 		f.snapshot(zxid(1, counter))
 	}
@@ -122,12 +122,12 @@ func TestPurgeCountsOnlyGoodSnapshots(t *testing.T) {
 
 func TestStaleBatchesInARecycledSegmentNeverVerify(t *testing.T) {
 	f := unopened(t, txnlog.NewMemFS())
-	f.options.Rand = func() uint64 { return 7 } // not even with the same salt
-	f.open().add(run(1, 1, 12))
+	f.options.Rand = func() uint64 { return 7 } // every segment gets the same salt
+	f.open().add(recordRange(1, 1, 12))
 	require.NoError(t, f.Truncate(zxid(1, 6)))
 	require.Len(t, f.files("spare"), 1)
-	f.add(run(1, 7, 7)) // the old 1.8 lies right behind it
+	f.add(recordRange(1, 7, 7)) // the stale record 1.8 directly follows it in the file
 	require.Empty(t, f.files("spare"))
 
-	require.Equal(t, run(1, 1, 7), f.crashed().open().read(0, noPin))
+	require.Equal(t, recordRange(1, 1, 7), f.crashed().open().read(0, noPin))
 }

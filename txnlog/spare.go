@@ -7,121 +7,141 @@ import (
 )
 
 const (
-	// The log keeps as many spares as it has segments, since it will fill that many before
-	// the next purge, and at least leastSpares.
-	leastSpares = 2
+	// minSpares is the lower bound on how many freed segments may be kept as spares. Above that bound the
+	// log keeps as many spares as it has segments, because it will fill about that many before the next
+	// Purge.
+	minSpares = 2
+	// prepareStep is how many bytes one call of Prepare writes.
 	prepareStep = 2 << 20
 )
 
-// space is the state of the files that wait to become segments. What a spare
-// contains never matters, only that its blocks have been written.
-type space struct {
-	spares []string
-	// filling is the spare that Prepare has begun, if filled is above zero.
+// spareState tracks the spares: preallocated files that are waiting to become segments. The content of a
+// spare is irrelevant. What matters is that its blocks have been written once, which makes syncs faster.
+type spareState struct {
+	ready []string // the spares that are ready for use
+	// If filled is above zero, filling is the spare that Prepare is writing, and filled is its size so far.
 	filling string
 	filled  int64
-	// ample says that the tail was a spare and is less than half full.
-	ample bool
-	// refused says that Prepare has failed since the tail was started.
-	refused bool
+	// tailHasSpace reports that the tail was a spare and is less than half full, so no spare is needed yet.
+	tailHasSpace bool
+	// prepareFailed reports that Prepare has failed since the tail was started.
+	prepareFailed bool
 }
 
-func (s *space) short() bool { return s.filled > 0 || len(s.spares) == 0 && !s.ample }
+// needsWork reports whether Prepare should continue a spare or begin one.
+func (s *spareState) needsWork() bool { return s.filled > 0 || len(s.ready) == 0 && !s.tailHasSpace }
 
-// WantsPrepare reports whether [Log.Prepare] has work to do. After Prepare has
-// failed it says no until the next segment is started.
+// WantsPrepare reports whether [Log.Prepare] has work to do. After Prepare has failed, it asks for no new
+// spare until the next segment is started.
 func (l *Log) WantsPrepare() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.err == nil && (l.space.short() && !l.space.refused || l.hasIdleRetired())
+	return l.err == nil && (l.spares.needsWork() && !l.spares.prepareFailed || l.hasIdleRetired())
 }
 
-// hasIdleRetired reports whether a file that a reader kept from being freed is idle now.
-// The caller holds mu.
+// hasIdleRetired reports whether a retired file has lost its last reader and can now be freed. The caller
+// holds mu.
 func (l *Log) hasIdleRetired() bool {
 	return slices.ContainsFunc(l.retired, func(f *sharedFile) bool { return f.readers == 0 })
 }
 
-// Prepare writes a few MiB of a spare segment, if one is needed, and reports
-// whether there is more to write. Appending to a prepared segment syncs about
-// twice as fast, but the log works without, so an error there is not final.
-// It first frees the files that were still being read at the last Purge.
+// Prepare writes a few MiB of a spare segment, if one is needed, and reports whether there is more to write.
+// Appends to a prepared segment sync about twice as fast. The log also works without spares, so a failure to
+// write one does not fail the log.
+//
+// Prepare first frees the files that the last Purge had to keep because they were being read.
 func (l *Log) Prepare() (more bool, err error) {
 	if l.failure() == nil {
-		_ = l.fail(l.sweep(l.sync)) // it is returned below
+		_ = l.fail(l.freeRetired(l.sync)) // a failure is returned below, as l.err
 	}
 	l.mu.Lock()
-	err, space := l.err, l.space
+	err = l.err
+	spare := l.spares
 	l.mu.Unlock()
-	if err != nil || !space.short() {
+	if err != nil || !spare.needsWork() {
 		return false, err
 	}
-	path, open := space.filling, l.fs.Open
-	if space.filled == 0 {
-		path, open = l.scratchPath(spareFile), l.fs.Create
+	size := min(spare.filled+prepareStep, l.segmentSize)
+	path, err := l.growSpare(spare, size)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.spares.filled = 0
+	l.spares.prepareFailed = err != nil
+	switch {
+	case err != nil:
+		return false, wrap(err)
+	case size < l.segmentSize:
+		l.spares.filling = path
+		l.spares.filled = size
+		return true, nil
 	}
-	size := min(space.filled+prepareStep, l.segmentSize)
-	f, err := open(path)
+	l.spares.ready = append(l.spares.ready, path)
+	return false, nil
+}
+
+// growSpare extends the spare that is being written, or a new one, to size, and returns its path. After an
+// error it removes the file.
+func (l *Log) growSpare(spare spareState, size int64) (path string, err error) {
+	var f File
+	if spare.filled == 0 {
+		path = l.scratchPath(spareFile)
+		f, err = l.fs.Create(path)
+	} else {
+		path = spare.filling
+		f, err = l.fs.Open(path)
+	}
 	if err == nil {
-		if err = f.Preallocate(size); err == nil {
+		err = f.Preallocate(size)
+		if err == nil {
 			err = f.Sync()
 		}
 		err = closeAfter(f, err)
 	}
 	if err != nil {
-		_ = l.fs.Remove(path) // or else the next Open does
+		_ = l.fs.Remove(path) // if this fails, the next Open removes it
 	}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.space.filled, l.space.refused = 0, err != nil
-	switch {
-	case err != nil:
-		return false, wrap(err)
-	case size < l.segmentSize:
-		l.space.filling, l.space.filled = path, size
-		return true, nil
-	}
-	l.space.spares = append(l.space.spares, path)
-	return false, nil
+	return path, err
 }
 
-// takeSpare returns the path of a spare, or "".
+// takeSpare removes a spare from the list and returns its path, or "" if there is none.
 func (l *Log) takeSpare() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.space.spares) == 0 {
+	if len(l.spares.ready) == 0 {
 		return ""
 	}
-	path := l.space.spares[0]
-	l.space.spares, l.space.ample = l.space.spares[1:], true
+	path := l.spares.ready[0]
+	l.spares.ready = l.spares.ready[1:]
+	l.spares.tailHasSpace = true
 	return path
 }
 
-// wantsAsSpare reports whether a file of this size is worth keeping.
+// wantsAsSpare reports whether a file of this size should be kept as a spare.
 func (l *Log) wantsAsSpare(size int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return size == l.segmentSize && len(l.space.spares) < max(leastSpares, len(l.segments))
+	return size == l.segmentSize && len(l.spares.ready) < max(minSpares, len(l.segments))
 }
 
+// recycleOrRemove turns f into a spare if the log wants one, and otherwise removes it.
 func (l *Log) recycleOrRemove(f *sharedFile) error {
 	if !l.wantsAsSpare(f.size) {
 		if err := l.fs.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return nil // someone has cleared out an old snapshot by hand
+		return nil // an operator may have removed an old snapshot
 	}
 	path := l.scratchPath(spareFile)
 	err := l.fs.Rename(f.path, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it was lost before anything needed it
+		return nil // the file is gone, but nothing needs it any more
 	}
 	if err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.space.spares = append(l.space.spares, path)
+	l.spares.ready = append(l.spares.ready, path)
 	return nil
 }

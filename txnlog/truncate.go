@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// Truncate atomically drops every record after last, which must be a record of
-// the log or its base, and not below the newest snapshot. Inside a gap it trusts
-// the caller that last names a record.
+// Truncate atomically discards every record after last. last must be a record of the log or its base, and
+// must not be below the newest snapshot. If last is inside a gap, Truncate cannot check it, and trusts the
+// caller that it is a record.
 func (l *Log) Truncate(last Zxid) error {
 	s, err := l.pinForTruncate(last)
 	if s == nil {
@@ -32,10 +32,10 @@ func (l *Log) Truncate(last Zxid) error {
 	s.index = slices.DeleteFunc(s.index, func(p position) bool { return p.after >= last || p.offset > tail.End })
 	s.missing = c.file == nil
 	s.damaged = s.damaged || s.missing
-	for _, f := range c.flaws {
-		l.addFlaw(s, f)
+	for _, f := range c.damagedRanges {
+		l.addDamage(s, f)
 	}
-	l.truncateFlaws(last)
+	l.truncateDamage(last)
 	l.ends = l.ends[:l.ends.from(last)]
 	if last > l.base {
 		l.ends.add(last)
@@ -43,11 +43,11 @@ func (l *Log) Truncate(last Zxid) error {
 	l.rewrites++
 	l.publishTail()
 	l.mu.Unlock()
-	return l.fail(l.tidyAfterSeal())
+	return l.fail(l.cleanUpAfterSeal())
 }
 
-// pinForTruncate returns the segment that is to become the tail, or nil if
-// there is nothing to drop. The pin keeps Purge away from it and all after it.
+// pinForTruncate pins and returns the segment that is to become the tail, or nil if there is nothing to
+// discard. The pin stops Purge from removing that segment and all later ones.
 func (l *Log) pinForTruncate(last Zxid) (*segment, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -71,7 +71,7 @@ func (l *Log) cutAt(s *segment, last Zxid) (extent, cursor, error) {
 	c.readAhead = 2 * indexInterval
 	cut := s.extent
 	cut.Last = last
-	err := l.withFile(&c, func() error {
+	err := l.withCursorFile(&c, func() error {
 		cut.End = c.offset
 		for c.after < last {
 			_, lost, err := c.advance()
@@ -85,19 +85,19 @@ func (l *Log) cutAt(s *segment, last Zxid) (extent, cursor, error) {
 	return cut, c, err
 }
 
-// tidyAfterSeal frees what a sealed meta no longer needs.
-func (l *Log) tidyAfterSeal() error {
+// cleanUpAfterSeal closes and trims the sealed tail, and frees the retired files.
+func (l *Log) cleanUpAfterSeal() error {
 	if err := l.closeTail(); err != nil {
 		return err
 	}
 	if err := l.trimTail(); err != nil {
 		return err
 	}
-	return l.sweep(l.syncCounted)
+	return l.freeRetired(l.syncCounted)
 }
 
-// trimTail gives back the unused space of a tail that takes no more batches,
-// unless so little is unused that the file is worth more for recycling.
+// trimTail frees the unused space of a tail that will receive no more batches. A file that is at least half
+// full keeps its size, so that it can be recycled later.
 func (l *Log) trimTail() error {
 	l.mu.Lock()
 	s := l.tail()
@@ -105,7 +105,8 @@ func (l *Log) trimTail() error {
 	if s == nil || l.tailIsDamaged() {
 		return nil
 	}
-	// A cut inside a block would make the file system write that block again.
+	// Truncating inside a block would make the file system rewrite that block, which holds acknowledged
+	// records.
 	end := roundUp(s.End, int64(cmp.Or(s.BlockSize, defaultBlockSize)))
 	if end >= s.size/2 {
 		return nil
@@ -113,7 +114,7 @@ func (l *Log) trimTail() error {
 	l.mu.Lock()
 	s.size = end
 	l.mu.Unlock()
-	return l.with(s.path, func(f File) error {
+	return l.withFile(s.path, func(f File) error {
 		if err := f.Truncate(end); err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 package txnlog
 
-// The headers of format version 1, which are read and never written. Such a meta
-// has one copy. Such a segment has one header, and its batches have no padding.
+// This file holds the headers of format version 1, which are read but never written. In that version, meta
+// and each segment's header have only one copy, and batches have no padding.
 
 type extentV1 struct {
 	Number, Salt       uint64

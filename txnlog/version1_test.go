@@ -13,8 +13,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// onEachVersion1 runs test on directories that the release of format 1 wrote: 16
-// records in three segments, and a snapshot at the third record.
+// onEachVersion1 runs test on directories that were written in format version 1. Each has 16 records in
+// three segments, and a snapshot at the third record.
 func onEachVersion1(t *testing.T, test func(*testing.T, *fixture)) {
 	for _, stop := range []string{"closed", "killed"} {
 		t.Run(stop, func(t *testing.T) {
@@ -41,10 +41,10 @@ func requireVersion1Contents(t *testing.T, f *fixture) {
 		Committed: zxid(1, 3),
 		Ends:      []txnlog.Zxid{zxid(1, 16)},
 	}, found)
-	require.Equal(t, run(1, 1, 16), f.read(0, noPin))
+	require.Equal(t, recordRange(1, 1, 16), f.read(0, noPin))
 }
 
-func TestVersion1OpensWholeAndItsSegmentsAreNeverWritten(t *testing.T) {
+func TestVersion1IsReadCompletelyAndItsSegmentsAreNeverWritten(t *testing.T) {
 	onEachVersion1(t, func(t *testing.T, f *fixture) {
 		old := f.files("log")
 		f.before = func(op faultfs.Op, path string) error {
@@ -54,11 +54,11 @@ func TestVersion1OpensWholeAndItsSegmentsAreNeverWritten(t *testing.T) {
 			return nil
 		}
 		requireVersion1Contents(t, f.open())
-		f.add(run(1, 17, 18))
+		f.add(recordRange(1, 17, 18))
 		require.NoError(t, f.Truncate(zxid(1, 8)))
-		f.add(run(1, 9, 10))
+		f.add(recordRange(1, 9, 10))
 		require.False(t, f.reopen().Copied)
-		require.Equal(t, run(1, 1, 10), f.read(0, noPin))
+		require.Equal(t, recordRange(1, 1, 10), f.read(0, noPin))
 	})
 }
 
@@ -75,13 +75,15 @@ func TestACrashDuringTheUpgradeLosesNothing(t *testing.T) {
 	})
 }
 
-// Version 1 reads one sector of meta, and names the version only if that holds a whole frame.
+// A release that knows only version 1 reads one sector of meta. It reports a newer version, and not damage,
+// only if that sector holds a whole header with a correct checksum.
 func TestVersion1CanTellThatMetaIsNewer(t *testing.T) {
 	onEachVersion1(t, func(t *testing.T, f *fixture) {
-		require.NoError(t, f.open().SetIdentity(1, noise(txnlog.MaxIdentitySize)))
+		require.NoError(t, f.open().SetIdentity(1, randomBytes(txnlog.MaxIdentitySize)))
 		sector := f.load(f.files("meta")[0])[:512:512]
 		end := 8 + binary.LittleEndian.Uint16(sector[6:])
-		require.Equal(t, crc32.Checksum(sector[:end], crc32.MakeTable(crc32.Castagnoli)), binary.LittleEndian.Uint32(sector[end:]))
+		want := crc32.Checksum(sector[:end], crc32.MakeTable(crc32.Castagnoli))
+		require.Equal(t, want, binary.LittleEndian.Uint32(sector[end:]))
 		require.EqualValues(t, 2, binary.LittleEndian.Uint16(sector[4:]))
 	})
 }
@@ -91,7 +93,7 @@ func TestSnapshotIsWrittenByteForByteAsInVersion1(t *testing.T) {
 		content, err := readSnapshot(old.open().Log, zxid(1, 3))
 		require.NoError(t, err)
 		f := inMemory(t)
-		require.NoError(t, f.write(zxid(1, 3), content).Install())
+		require.NoError(t, f.writeSnapshot(zxid(1, 3), content).Install())
 		require.Equal(t, old.load(old.files("snapshot")[0]), f.load(f.files("snapshot")[0]))
 	})
 }

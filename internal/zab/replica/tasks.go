@@ -72,7 +72,7 @@ func (r *Replica) fetch(f core.Fetch) (Finish, error) {
 		r.closeOutgoing(f.Reader)
 		return nothingToReport, nil
 	case core.RepairRecords:
-		r.log.Mend(f.After, f.Records) // if the gap has changed since the request, the core asks again
+		r.log.RepairGap(f.After, f.Records) // if the gap has changed since the request, the core asks again
 		return func() error {
 			r.reportDamage()
 			r.core.RecordsRepaired(f)

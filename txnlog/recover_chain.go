@@ -7,18 +7,20 @@ import (
 	"slices"
 )
 
-// followChain reads the headers of the segments, from the tail backwards. Below
-// the snapshot the chain may end anywhere, since Purge removes segments from there.
+// followChain builds the list of segments by reading their headers, from the tail backwards. It is no error
+// for the chain to break at or below the snapshot, because Purge removes those segments.
 func (r *recovery) followChain() error {
 	snapshot := r.recovered.Snapshot
 	for e := r.meta.Tail; e.Number != 0; {
-		s, previous, err := r.readLink(e)
+		s, previous, err := r.readChainedSegment(e)
 		r.broken = asDamage(err)
 		if err != nil && r.broken == nil {
 			return err
 		}
 		isTail := len(r.segments) == 0
-		if r.broken != nil && !isTail && (e.Last <= snapshot || s.missing && !r.salvage) {
+		// Without Salvage a missing segment ends the chain, and reachSnapshot reports it.
+		endsChain := e.Last <= snapshot || s.missing && !r.salvage
+		if r.broken != nil && !isTail && endsChain {
 			break
 		}
 		s.badHeader = r.broken
@@ -35,9 +37,9 @@ func (r *recovery) followChain() error {
 	return r.checkTailFile()
 }
 
-// readLink returns the segment e, and what its header says of the one before. If
-// the file is missing or its header is bad, it returns the segment and the damage.
-func (r *recovery) readLink(e extent) (*segment, extent, error) {
+// readChainedSegment returns the segment e, and the extent of the previous segment that its header holds. If
+// the file is missing or its header is bad, it still returns the segment, together with a DamageError.
+func (r *recovery) readChainedSegment(e extent) (*segment, extent, error) {
 	s := &segment{extent: e}
 	s.path = r.path(e.name())
 	f, err := r.fs.Open(s.path)
@@ -62,7 +64,8 @@ func (r *recovery) readLink(e extent) (*segment, extent, error) {
 	return s, h.Previous, nil
 }
 
-// checkTailFile refuses a tail that may have lost batches which meta does not count.
+// checkTailFile checks that the tail's file is neither missing nor shortened. That is always an error for an
+// open tail, which may have lost batches that meta does not record.
 func (r *recovery) checkTailFile() error {
 	tail := r.tail()
 	if tail == nil || tail.size >= r.meta.TailSize {
@@ -78,16 +81,16 @@ func (r *recovery) checkTailFile() error {
 	return damaged(tail.path, tail.size, "the file has been shortened from %d bytes", r.meta.TailSize)
 }
 
-// findPrevious looks among the files for the segment before s, whose header is
-// lost, and returns the zero extent if there is none. If segments are missing
-// in between, s is stretched back over their records, which makes them a gap.
+// findPrevious searches the directory for the segment before s, whose header is unreadable. It returns the
+// zero extent if there is none. If segments between the two are missing, it lowers s.After to cover their
+// records, so that the scan reports those records as a gap.
 func (r *recovery) findPrevious(s *segment) (extent, error) {
 	candidates := slices.DeleteFunc(slices.Clone(r.files), func(n fileName) bool {
 		return n.kind != segmentFile || n.number >= s.Number || n.zxid > s.After
 	})
 	slices.SortFunc(candidates, func(a, b fileName) int { return cmp.Compare(b.number, a.number) })
 	for _, n := range candidates {
-		e, err := r.provenPart(n, s.After)
+		e, err := r.provenExtent(n, s.After)
 		if err != nil && asDamage(err) == nil {
 			return extent{}, err
 		}
@@ -99,14 +102,13 @@ func (r *recovery) findPrevious(s *segment) (extent, error) {
 	return extent{}, nil
 }
 
-// provenPart returns as much of a segment as is surely part of the history that
-// leads to the record z; a file may also hold records that were truncated. Counters
-// have no holes, so every earlier record of z's epoch is in that history, and so is
-// all that comes before such a record.
-func (r *recovery) provenPart(n fileName, z Zxid) (proven extent, err error) {
+// provenExtent returns the part of segment n that certainly belongs to the history that leads to record z.
+// The file may also hold records that were truncated. Counters have no holes, so every earlier record of z's
+// epoch is in that history, and so is every record that precedes one of them in the file.
+func (r *recovery) provenExtent(n fileName, z Zxid) (proven extent, err error) {
 	path := r.path(n)
-	err = r.with(path, func(f File) error {
-		s, err := readLoneSegment(f, path, n)
+	err = r.withFile(path, func(f File) error {
+		s, err := readStandaloneSegment(f, path, n)
 		if err != nil {
 			return err
 		}
@@ -129,15 +131,16 @@ func (r *recovery) provenPart(n fileName, z Zxid) (proven extent, err error) {
 	return proven, err
 }
 
-// checkNewerSegments makes sure that those unknown to meta were never used.
+// checkNewerSegments checks that no segment newer than meta holds a batch. A crash can leave such a segment
+// empty, but a batch in it means that meta has been replaced by an older version.
 func (r *recovery) checkNewerSegments() error {
 	for _, n := range r.files {
 		if n.kind != segmentFile || n.number <= r.meta.Segments {
 			continue
 		}
 		var used bool
-		err := r.with(r.path(n), func(f File) error {
-			s, err := readLoneSegment(f, r.path(n), n)
+		err := r.withFile(r.path(n), func(f File) error {
+			s, err := readStandaloneSegment(f, r.path(n), n)
 			if err != nil {
 				return err
 			}
@@ -163,22 +166,23 @@ func (r *recovery) origin() Zxid {
 	return r.segments[0].After
 }
 
-// reachSnapshot makes sure that the chain begins at or below the snapshot. With
-// Salvage, what lies between them is a gap; or, if there is no good snapshot, the
-// state at the chain's origin is lost.
+// reachSnapshot checks that the chain of segments begins at or below the snapshot, so that no record is
+// missing between them. With Salvage, the missing records become a gap or, if there is no good snapshot, the
+// state at the chain's origin is reported as lost. It also drops the snapshots that are of no further use.
 func (r *recovery) reachSnapshot() error {
 	start := r.recovered.Snapshot
 	if start == 0 && len(r.segments) > 1 && r.segments[0].missing && r.hadSnapshot() {
-		r.segments = r.segments[1:] // it was purged, so no peer need have its records
+		r.segments = r.segments[1:] // it was purged, so it is not a gap that a peer must fill
 	}
-	switch {
-	case r.origin() <= start:
-	case r.salvage && start == 0:
-		r.stateLoss = r.whyUnreached()
-	case r.salvage && r.broken != nil && r.segments[0].badHeader != nil:
-		r.segments[0].After = start
-	default:
-		return r.whyUnreached()
+	if r.origin() > start {
+		switch {
+		case r.salvage && start == 0:
+			r.stateLoss = r.unreachedCause()
+		case r.salvage && r.broken != nil && r.segments[0].badHeader != nil:
+			r.segments[0].After = start
+		default:
+			return r.unreachedCause()
+		}
 	}
 	if tail := r.tail(); tail != nil {
 		r.meta.Tail.After = tail.After
@@ -192,18 +196,20 @@ func (r *recovery) reachSnapshot() error {
 	return nil
 }
 
-// hadSnapshot reports whether there is a sign that the log once began at one.
+// hadSnapshot reports whether there is evidence that the log once had a snapshot.
 func (r *recovery) hadSnapshot() bool {
 	return r.origin() > 0 || r.meta.Floor > 0 || r.meta.Installs > 0 || len(r.snapshots) > 0
 }
 
-func (r *recovery) whyUnreached() *DamageError {
+// unreachedCause returns the damage that explains why no good snapshot reaches the chain's origin.
+func (r *recovery) unreachedCause() *DamageError {
 	origin := r.origin()
 	switch {
 	case len(r.recovered.BadSnapshots) > 0:
 		return r.recovered.BadSnapshots[0]
 	case r.broken != nil:
-		return damaged(r.broken.File, r.broken.Offset, "%s, and no snapshot covers the records up to %v", r.broken.Reason, origin)
+		return damaged(r.broken.File, r.broken.Offset,
+			"%s, and no snapshot covers the records up to %v", r.broken.Reason, origin)
 	}
 	installed := fileName{snapshotFile, origin, r.meta.Installs}
 	return damaged(r.path(installed), 0, "the file is missing, and the log starts after it")

@@ -15,12 +15,12 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A model is what a log must hold.
+// A model is the content that a log is expected to have.
 type model struct {
 	epochs    txnlog.Epochs
 	identity  []byte
 	installed txnlog.Zxid
-	records   []txnlog.Record // all since installed
+	records   []txnlog.Record // every record after installed, including purged ones
 	snapshot  txnlog.Zxid
 	committed txnlog.Zxid
 }
@@ -39,8 +39,8 @@ func (m model) after(z txnlog.Zxid) []txnlog.Record {
 	return nil
 }
 
-// explains reports whether a log that has just been opened agrees with m.
-func (m model) explains(l *txnlog.Log) bool {
+// matches reports whether a log that has just been opened agrees with m.
+func (m model) matches(l *txnlog.Log) bool {
 	found := l.Recovered()
 	want := txnlog.Recovered{
 		DiskID: found.DiskID, TornTail: found.TornTail, Base: min(found.Base, m.snapshot),
@@ -67,41 +67,53 @@ func sameRecord(a, b txnlog.Record) bool {
 	return a.Zxid == b.Zxid && a.Time == b.Time && a.Control == b.Control && string(a.Data) == string(b.Data)
 }
 
-// A story makes random calls of a log. Before each operation on the disk it
-// checks that a power cut would leave the state before the call or after it.
-type story struct {
-	t        *testing.T
-	r        *rand.Rand
-	mem      *txnlog.MemFS
-	log      *txnlog.Log
-	diskID   uint64
-	base     txnlog.Zxid
-	now, due model
-	// killAt counts down to the operation from which on all of them fail.
+// A crashTest makes random calls to a log. Before each change to the disk, it checks that a power cut would
+// leave either the state before the current call or the state after it.
+type crashTest struct {
+	t      *testing.T
+	r      *rand.Rand
+	mem    *txnlog.MemFS
+	log    *txnlog.Log
+	diskID uint64
+	base   txnlog.Zxid
+	// now is the expected content before the current call, and next the content after it.
+	now, next model
+	// killAt counts down the changes to the disk. Once it is negative they all fail, as if the process had
+	// died.
 	killAt int
-	seen   map[string]int
+	seen   map[string]int // counts rare events, so that the test can check that they occurred
 }
 
-func (s *story) options(fs txnlog.FS) txnlog.Options {
-	return txnlog.Options{FS: fs, SegmentSize: 2 << 10, Salvage: s.r.IntN(2) == 0, BlockSize: 64 << s.r.IntN(2), Rand: s.r.Uint64}
+func (s *crashTest) options(fs txnlog.FS) txnlog.Options {
+	return txnlog.Options{
+		FS:          fs,
+		SegmentSize: 2 << 10,
+		Salvage:     s.r.IntN(2) == 0,
+		BlockSize:   64 << s.r.IntN(2),
+		Rand:        s.r.Uint64,
+	}
 }
 
 func changesDisk(op faultfs.Op) bool {
-	return op != faultfs.Read && op != faultfs.Open && op != faultfs.Size && op != faultfs.List && op != faultfs.Identify
+	readOnly := []faultfs.Op{faultfs.Read, faultfs.Open, faultfs.Size, faultfs.List, faultfs.Identify}
+	return !slices.Contains(readOnly, op)
 }
 
-func (s *story) before(op faultfs.Op, _ string) error {
+func (s *crashTest) before(op faultfs.Op, _ string) error {
 	if !changesDisk(op) {
 		return nil // a crash here is the same as one before the next change
 	}
 	s.checkCrash(s.mem, true)
-	if s.killAt--; s.killAt < 0 {
+	s.killAt--
+	if s.killAt < 0 {
 		return errInjected
 	}
 	return nil
 }
 
-func (s *story) checkCrash(mem *txnlog.MemFS, again bool) {
+// checkCrash opens what a power cut would leave of mem. If again is set, it sometimes also crashes that
+// Open.
+func (s *crashTest) checkCrash(mem *txnlog.MemFS, again bool) {
 	mem = mem.AfterCrash(s.r)
 	fs := txnlog.FS(mem)
 	if again && s.r.IntN(8) == 0 {
@@ -116,7 +128,7 @@ func (s *story) checkCrash(mem *txnlog.MemFS, again bool) {
 }
 
 // open returns the log and the model that it agrees with.
-func (s *story) open(fs txnlog.FS) (*txnlog.Log, model) {
+func (s *crashTest) open(fs txnlog.FS) (*txnlog.Log, model) {
 	l, err := txnlog.Open("data", s.options(fs))
 	require.NoError(s.t, err)
 	found := l.Recovered()
@@ -127,25 +139,27 @@ func (s *story) open(fs txnlog.FS) (*txnlog.Log, model) {
 	if found.TornTail {
 		s.seen["torn tail"]++
 	}
-	if s.due.explains(l) {
-		return l, s.due
+	if s.next.matches(l) {
+		return l, s.next
 	}
-	if !s.now.explains(l) {
-		s.t.Fatalf("found %+v, want a log that ends at %v or %v", found, s.now.last(), s.due.last())
+	if !s.now.matches(l) {
+		s.t.Fatalf("found %+v, want a log that ends at %v or %v", found, s.now.last(), s.next.last())
 	}
 	s.seen["call undone"]++
 	return l, s.now
 }
 
-func (s *story) start() {
+func (s *crashTest) start() {
 	s.killAt = math.MaxInt
 	s.log, s.now = s.open(faultfs.Wrap(s.mem, s.before))
-	s.due, s.base, s.diskID = s.now, s.log.Recovered().Base, s.log.Recovered().DiskID
+	s.next = s.now
+	s.base = s.log.Recovered().Base
+	s.diskID = s.log.Recovered().DiskID
 	s.killAt = s.r.IntN(150)
 }
 
-// pick returns the snapshot's zxid or a later one of the log.
-func (s *story) pick() txnlog.Zxid {
+// pick returns a random zxid of the log that is not below the snapshot.
+func (s *crashTest) pick() txnlog.Zxid {
 	records := s.now.after(s.now.snapshot)
 	if i := s.r.IntN(len(records) + 1); i < len(records) {
 		return records[i].Zxid
@@ -153,11 +167,13 @@ func (s *story) pick() txnlog.Zxid {
 	return s.now.snapshot
 }
 
-func (s *story) append() error {
+func (s *crashTest) append() error {
 	var batch []txnlog.Record
-	z, hint := s.now.last(), s.pick()
+	z := s.now.last()
+	hint := s.pick()
 	for range s.r.IntN(5) {
-		if z++; s.r.IntN(8) == 0 {
+		z++
+		if s.r.IntN(8) == 0 {
 			z = zxid(z.Epoch()+1+s.r.Uint32N(2), 1)
 		}
 		record := txnlog.Record{Zxid: z, Time: s.r.Int64N(3), Control: s.r.IntN(6) == 0}
@@ -166,27 +182,28 @@ func (s *story) append() error {
 		}
 		batch = append(batch, record)
 	}
-	s.due.records, s.due.committed = slices.Concat(s.now.records, batch), max(s.now.committed, hint)
+	s.next.records = slices.Concat(s.now.records, batch)
+	s.next.committed = max(s.now.committed, hint)
 	return s.log.Append(batch, hint)
 }
 
-func (s *story) truncate() error {
+func (s *crashTest) truncate() error {
 	z := s.pick()
-	s.due.records = s.now.records[:len(s.now.records)-len(s.now.after(z))]
-	s.due.committed = min(s.now.committed, z)
+	s.next.records = s.now.records[:len(s.now.records)-len(s.now.after(z))]
+	s.next.committed = min(s.now.committed, z)
 	return s.log.Truncate(z)
 }
 
-func (s *story) snapshot(finish func(*txnlog.SnapshotWriter) error) error {
-	w, err := s.log.CreateSnapshot(s.due.snapshot)
+func (s *crashTest) snapshot(finish func(*txnlog.SnapshotWriter) error) error {
+	w, err := s.log.CreateSnapshot(s.next.snapshot)
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(state(s.due.snapshot))
+	_, err = w.Write(state(s.next.snapshot))
 	return errors.Join(err, finish(w))
 }
 
-func (s *story) purge() error {
+func (s *crashTest) purge() error {
 	pin := s.base + txnlog.Zxid(s.r.Int64N(1<<(1+s.r.IntN(40))))
 	base, err := s.log.Purge(1+s.r.IntN(2), pin)
 	require.True(s.t, s.base <= base && base <= min(pin, s.now.snapshot))
@@ -197,18 +214,18 @@ func (s *story) purge() error {
 	return err
 }
 
-func (s *story) call() error {
+func (s *crashTest) call() error {
 	switch n := s.r.IntN(40); {
 	case n < 20:
 		return s.append()
 	case n < 23:
 		return s.truncate()
 	case n < 27:
-		s.due.snapshot = s.pick()
+		s.next.snapshot = s.pick()
 		return s.snapshot((*txnlog.SnapshotWriter).Commit)
 	case n < 28:
 		z := s.now.last() + 1 + txnlog.Zxid(s.r.IntN(3))
-		s.due = model{epochs: s.now.epochs, identity: s.now.identity, installed: z, snapshot: z}
+		s.next = model{epochs: s.now.epochs, identity: s.now.identity, installed: z, snapshot: z}
 		s.base = z
 		return s.snapshot((*txnlog.SnapshotWriter).Install)
 	case n < 32:
@@ -217,11 +234,11 @@ func (s *story) call() error {
 		_, err := s.log.Prepare()
 		return err
 	case n < 35:
-		s.due.identity = noise(1 + s.r.IntN(txnlog.MaxIdentitySize))
-		return s.log.SetIdentity(s.diskID, s.due.identity)
+		s.next.identity = randomBytes(1 + s.r.IntN(txnlog.MaxIdentitySize))
+		return s.log.SetIdentity(s.diskID, s.next.identity)
 	case n < 38:
-		s.due.epochs = txnlog.Epochs{Accepted: s.now.epochs.Accepted + 1, Current: s.now.epochs.Accepted}
-		return s.log.SetEpochs(s.due.epochs)
+		s.next.epochs = txnlog.Epochs{Accepted: s.now.epochs.Accepted + 1, Current: s.now.epochs.Accepted}
+		return s.log.SetEpochs(s.next.epochs)
 	}
 	err := s.log.Close()
 	if err == nil {
@@ -230,9 +247,9 @@ func (s *story) call() error {
 	return err
 }
 
-func (s *story) step() {
+func (s *crashTest) step() {
 	if err := s.call(); err != nil {
-		// The process dies, with or without the machine.
+		// The process has died. Half of the time the machine loses power too.
 		require.ErrorIs(s.t, err, errInjected)
 		s.log.Close()
 		if s.r.IntN(2) == 0 {
@@ -241,7 +258,7 @@ func (s *story) step() {
 		s.seen["killed"]++
 		s.start()
 	}
-	s.now = s.due
+	s.now = s.next
 	got, err := s.log.Read(s.base, s.now.last(), math.MaxInt)
 	require.NoError(s.t, err)
 	require.True(s.t, slices.EqualFunc(s.now.after(s.base), got, sameRecord))
@@ -251,8 +268,8 @@ func (s *story) step() {
 	s.open(s.mem.AfterCrash(nil))
 }
 
-func tell(t *testing.T, seed uint64, seen map[string]int) {
-	s := &story{t: t, r: seeded(seed), mem: txnlog.NewMemFS(), seen: seen}
+func runCrashTest(t *testing.T, seed uint64, seen map[string]int) {
+	s := &crashTest{t: t, r: seeded(seed), mem: txnlog.NewMemFS(), seen: seen}
 	s.start()
 	for range 80 {
 		s.step()
@@ -262,7 +279,7 @@ func tell(t *testing.T, seed uint64, seen map[string]int) {
 func TestACrashAnywhereKeepsAllThatWasAcknowledged(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(12) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { tell(t, seed, seen) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runCrashTest(t, seed, seen) })
 	}
 	for _, rare := range []string{"torn tail", "call undone", "purged", "killed"} {
 		require.NotZero(t, seen[rare], rare)
@@ -271,5 +288,5 @@ func TestACrashAnywhereKeepsAllThatWasAcknowledged(t *testing.T) {
 
 // FuzzCrashes tries more seeds of the test above.
 func FuzzCrashes(f *testing.F) {
-	f.Fuzz(func(t *testing.T, seed uint64) { tell(t, seed, map[string]int{}) })
+	f.Fuzz(func(t *testing.T, seed uint64) { runCrashTest(t, seed, map[string]int{}) })
 }

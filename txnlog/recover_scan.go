@@ -5,8 +5,7 @@ import "bytes"
 // scanWindow is how much recovery reads at a time.
 const scanWindow = 256 << 10
 
-// scanLog verifies and indexes the segments that go beyond the snapshot, and
-// the tail in any case.
+// scanLog verifies and indexes the tail, and every other segment that has records after the snapshot.
 func (r *recovery) scanLog() error {
 	snapshot := r.recovered.Snapshot
 	r.raiseBase(r.origin())
@@ -16,28 +15,31 @@ func (r *recovery) scanLog() error {
 			continue
 		}
 		c := s.scan(nil)
-		if err := r.withFile(&c, func() error { return r.scanSegment(s, &c) }); err != nil {
+		if err := r.withCursorFile(&c, func() error { return r.scanSegment(s, &c) }); err != nil {
 			return err
 		}
 	}
-	if f := r.flawAbove(snapshot); f != nil && !r.salvage {
+	if f := r.damageAbove(snapshot); f != nil && !r.salvage {
 		return f.cause
 	}
-	// Even a bad snapshot proves by its name that its record was durable.
+	// A snapshot is taken only of a durable record, so even the name of a bad one proves that the log held it.
 	for _, n := range r.files {
-		if n.kind == snapshotFile && n.number == r.meta.Installs && n.zxid >= max(snapshot, r.base) && !r.holds(n.zxid) {
+		isSnapshot := n.kind == snapshotFile && n.number == r.meta.Installs
+		if isSnapshot && n.zxid >= max(snapshot, r.base) && !r.holds(n.zxid) {
 			return damaged(r.path(n), 0, "the log ends at %v and lacks this snapshot's record", r.meta.Tail.Last)
 		}
 	}
 	return nil
 }
 
-// raiseBase also brings the floor as near to the stored one as the base allows.
+// raiseBase raises the base, and restores the floor from meta as far as the invariant floor <= base allows.
 func (r *recovery) raiseBase(z Zxid) {
 	r.Log.raiseBase(z)
 	r.floor = min(r.meta.Floor, r.base)
 }
 
+// scanSegment verifies and indexes s. If s is an open tail, it also finds the batches that meta does not
+// record.
 func (r *recovery) scanSegment(s *segment, c *cursor) error {
 	unsealed := s == r.tail() && r.meta.TailState != tailSealed
 	open := unsealed && r.meta.TailState == tailOpen
@@ -46,18 +48,18 @@ func (r *recovery) scanSegment(s *segment, c *cursor) error {
 		return err
 	}
 	if s.badHeader != nil {
-		r.addFlaw(s, headerFlaw(s.extent, s.badHeader))
+		r.addDamage(s, headerDamage(s.extent, s.badHeader))
 	}
 	for c.after < s.Last {
-		s.note(c.position)
+		s.addToIndex(c.position)
 		records, lost, err := c.advance()
 		if err != nil {
 			return err
 		}
 		if lost != nil {
-			r.noteGap(s, *lost)
+			r.addGap(s, *lost)
 		}
-		r.noteRecords(records, s.Last)
+		r.addRecords(records, s.Last)
 	}
 	if !r.holds(s.Last) || unsealed && c.position != (position{s.End, s.Last}) {
 		return damaged(s.path, c.offset, "the segment does not end with its last record, %v", s.Last)
@@ -70,12 +72,13 @@ func (r *recovery) scanSegment(s *segment, c *cursor) error {
 		return err
 	}
 	if s.badHeader != nil && c.records == nil {
-		return s.badHeader // it may be another file altogether
+		return s.badHeader // neither a header nor a batch shows that this is the right file
 	}
 	return nil
 }
 
-// beginScan returns the offset from which on the cursor's file has only zeros.
+// beginScan prepares c's file for one sequential pass, and returns the result of its Filled method. open
+// says whether the segment is an open tail.
 func (r *recovery) beginScan(c *cursor, open bool) (filled int64, err error) {
 	if c.file == nil {
 		if open {
@@ -84,7 +87,7 @@ func (r *recovery) beginScan(c *cursor, open bool) (filled int64, err error) {
 		return 0, nil
 	}
 	if open {
-		if err := r.settle(c.file); err != nil {
+		if err := r.syncAndDropCache(c.file); err != nil {
 			return 0, err
 		}
 	}
@@ -94,29 +97,30 @@ func (r *recovery) beginScan(c *cursor, open bool) (filled int64, err error) {
 	return filled, err
 }
 
-// scanOpenTail takes in the batches that were appended since meta was saved.
+// scanOpenTail extends the tail over the batches that were appended after meta was last saved.
 func (r *recovery) scanOpenTail(s *segment, c *cursor, filled int64) error {
 	for {
 		start := c.position
-		more, err := r.takeUncounted(s, c, filled)
+		more, err := r.scanUnrecorded(s, c, filled)
 		if !more || err != nil {
 			return err
 		}
-		s.note(start)
+		s.addToIndex(start)
 		r.meta.Tail.End = c.offset
 		r.meta.Tail.Last = c.after
 	}
 }
 
-// takeUncounted moves past one batch or one gap, unless the log ends at c.
-func (r *recovery) takeUncounted(s *segment, c *cursor, filled int64) (more bool, err error) {
+// scanUnrecorded moves c past one batch or one gap that meta does not record. It returns false if the log
+// ends at c.
+func (r *recovery) scanUnrecorded(s *segment, c *cursor, filled int64) (more bool, err error) {
 	b, err := c.peekBatch()
 	if err == nil {
 		records, err := c.consume(b)
 		if err != nil {
 			return false, err
 		}
-		r.noteRecords(records, c.after)
+		r.addRecords(records, c.after)
 		r.meta.Committed = b.committed()
 		return true, nil
 	}
@@ -124,37 +128,38 @@ func (r *recovery) takeUncounted(s *segment, c *cursor, filled int64) (more bool
 	if cause == nil {
 		return false, err
 	}
-	next, vouched, err := c.findVoucher(filled)
-	if err != nil || !vouched {
+	next, hasLater, err := c.findLaterHeader(filled)
+	if err != nil || !hasLater {
 		r.recovered.TornTail = c.torn()
 		return false, err
 	}
 	if next.after <= c.after || next.after.Counter() == 0 {
 		return false, cause
 	}
-	r.noteGap(s, flaw{Gap: Gap{c.after, next.after}, cause: cause})
+	r.addGap(s, damagedRange{Gap: Gap{c.after, next.after}, cause: cause})
 	c.seek(next)
 	return true, nil
 }
 
-// findVoucher returns the first header after the bad batch under c. A batch is
-// written only once those before it are durable, so any later header proves that
-// this one was whole. Without one, the log may end here.
-func (c *cursor) findVoucher(filled int64) (position, bool, error) {
+// findLaterHeader returns the first valid header after the bad batch at c. A batch is written only after all
+// earlier batches are durable, so a later header proves that the bad batch was once complete. If there is no
+// later header, the bad batch may be an unfinished write at the end of the log.
+func (c *cursor) findLaterHeader(filled int64) (position, bool, error) {
 	return c.findHeader(c.offset+1, filled, anyZxid)
 }
 
-// noteGap raises the base past as much of the gap as the snapshot covers.
-func (r *recovery) noteGap(s *segment, f flaw) {
+// addGap records a gap, and raises the base past the part of it that the snapshot covers.
+func (r *recovery) addGap(s *segment, f damagedRange) {
 	r.ends.add(f.Upto)
 	if snapshot := r.recovered.Snapshot; f.After < snapshot {
 		r.raiseBase(min(f.Upto, snapshot))
 	}
-	r.addFlaw(s, f)
+	r.addDamage(s, f)
 }
 
-// noteRecords takes in those up to last; the rest have been truncated.
-func (r *recovery) noteRecords(records []Record, last Zxid) {
+// addRecords updates the epoch ends and Recovered.Controls. It ignores the records after last, which have
+// been truncated.
+func (r *recovery) addRecords(records []Record, last Zxid) {
 	for i := 0; i < len(records) && records[i].Zxid <= last; i++ {
 		r.ends.add(records[i].Zxid)
 		if records[i].Control && records[i].Zxid > r.recovered.Snapshot {
