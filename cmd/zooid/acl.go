@@ -9,22 +9,16 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// commandGroup refuses an unknown subcommand, for which cobra would show help and succeed.
-func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{
-		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	group.AddCommand(commands...)
-	return group
-}
-
 func aclCommand() *cobra.Command {
 	return commandGroup("acl", "Print or replace a znode's ACL", getACLCommand(), setACLCommand())
 }
 
 func getACLCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "get PATH", Short: "Print a znode's ACL, in the form that set takes", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "get PATH",
+		Short: "Print a znode's ACL, in the form that \"acl set\" accepts",
+		Args:  cobra.ExactArgs(1),
+	}
 	out := outputFlags(cmd)
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		list, stat, err := c.ACL(ctx, args[0])
@@ -54,7 +48,8 @@ func setACLCommand() *cobra.Command {
 		Example: "  zooid acl set /app auth::cdrwa,world:anyone:r",
 		Args:    cobra.ExactArgs(2),
 	}
-	out, version := outputFlags(cmd), versionFlag(cmd, "ACL")
+	out := outputFlags(cmd)
+	version := versionFlag(cmd, "ACL")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		list, err := acl.Parse(args[1])
 		if err != nil {

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +22,8 @@ func backupCommand() *cobra.Command {
 		Use:   "backup [FILE|-]",
 		Short: "Save the whole tree of a running ensemble",
 		Long: `Save the whole tree of a running ensemble, exactly as it was at one zxid, to FILE or
-to standard output. It takes the super identity. FILE is replaced only once the backup
-is whole, and only its owner can read it. A chroot in --server has no effect.`,
+to standard output. This requires the super identity. FILE is replaced only once the
+backup is complete, and only its owner can read it. A chroot in --server has no effect.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	server := connectionFlags(cmd)
@@ -41,23 +39,17 @@ is whole, and only its owner can read it. A chroot in --server has no effect.`,
 		case len(args) > 0 && args[0] != standardStream:
 			return writeAtomically(args[0], download)
 		case isTerminal(cmd.OutOrStdout()):
-			return usageError("a backup is not for a terminal: name a file, or redirect the output")
+			return usageError("a backup cannot be written to a terminal: give a file name, or redirect the output")
 		}
 		return download(cmd.OutOrStdout())
 	}
 	return cmd
 }
 
-// untilInterrupted lets work clean up after the first signal. A second one kills it.
-func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-// download takes a backup from the first server that can begin one.
+// download writes to w a backup from the first server that lets the download begin. It tries no other server
+// after that, because w may already hold part of a backup.
 func (c *connection) download(ctx context.Context, w io.Writer) error {
-	if _, err := c.options(); err != nil { // for its checks of the flags
+	if _, err := c.options(); err != nil { // only to validate the flags
 		return err
 	}
 	addrs, err := c.addrs()
@@ -79,7 +71,8 @@ func (c *connection) download(ctx context.Context, w io.Writer) error {
 		case errors.Is(err, backup.ErrConnection):
 			err = withStatus(exitUnreachable, err)
 		}
-		if err = fmt.Errorf("backup from %q: %w", addr, err); began {
+		err = fmt.Errorf("backup from %q: %w", addr, err)
+		if began {
 			return err
 		}
 		failures = append(failures, err)
@@ -87,7 +80,9 @@ func (c *connection) download(ctx context.Context, w io.Writer) error {
 	return errors.Join(failures...)
 }
 
-func (c *connection) downloadFrom(ctx context.Context, addr string, credentials []string, w io.Writer) (began bool, err error) {
+func (c *connection) downloadFrom(
+	ctx context.Context, addr string, credentials []string, w io.Writer,
+) (began bool, err error) {
 	conn, err := c.dialRaw(ctx, addr)
 	if err != nil {
 		return false, err
@@ -101,17 +96,18 @@ func (c *connection) downloadFrom(ctx context.Context, addr string, credentials 
 	return true, download.Copy(w)
 }
 
-// writeAtomically replaces the file at path with a private one, durably or not at all.
+// writeAtomically durably replaces the file at path with what write produces, or leaves it unchanged. Only
+// its owner can read the new file.
 func writeAtomically(path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%q is not a regular file: name one, or redirect the output", path)
+		return fmt.Errorf("%q is not a regular file: give the name of one, or redirect the output", path)
 	}
 	dir := filepath.Dir(path)
 	file, err := os.CreateTemp(dir, "."+filepath.Base(path)+".incomplete-")
 	if err != nil {
 		return fmt.Errorf("cannot write %q: %w", path, err)
 	}
-	defer func() { _ = os.Remove(file.Name()) }() // it is gone after the rename
+	defer func() { _ = os.Remove(file.Name()) }() // does nothing after a successful rename
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}

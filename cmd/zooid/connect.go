@@ -24,7 +24,7 @@ const (
 	authVariable   = "ZOOID_AUTH"
 )
 
-// A connection is the flags that say how to reach an ensemble.
+// A connection holds the flags that say how to reach an ensemble.
 type connection struct {
 	servers       string
 	authFile      string
@@ -34,15 +34,18 @@ type connection struct {
 }
 
 func connectionFlags(cmd *cobra.Command) *connection {
-	c, flags := new(connection), cmd.Flags()
+	c := new(connection)
+	flags := cmd.Flags()
 	flags.StringVarP(&c.servers, "server", "s", cmp.Or(os.Getenv(serverVariable), defaultClientAddr),
-		"the servers, as `host:port[,...][/chroot]`; also $"+serverVariable)
-	flags.StringVar(&c.authFile, "auth-file", "", "a `file` with a user:password on each line, in place of $"+authVariable)
+		"the servers, as `host:port[,...][/chroot]`; can also be set in $"+serverVariable)
+	flags.StringVar(&c.authFile, "auth-file", "",
+		"a `file` with one user:password per line; overrides $"+authVariable)
 	flags.BoolVar(&c.useTLS, "tls", false, "use TLS; implied by the other --tls flags")
-	flags.StringVar(&c.ca, "tls-ca", "", "a PEM `file` of the authorities to trust, in place of the system's")
+	flags.StringVar(&c.ca, "tls-ca", "", "a PEM `file` of the certificate authorities to trust instead of the system's")
 	flags.StringVar(&c.cert, "tls-cert", "", "a PEM `file` with the client's certificate")
 	flags.StringVar(&c.key, "tls-key", "", "a PEM `file` with the certificate's key")
-	flags.DurationVar(&c.timeout, "timeout", client.DefaultSessionTimeout, "how long to wait for a server; also the session's timeout")
+	flags.DurationVar(&c.timeout, "timeout", client.DefaultSessionTimeout,
+		"how long to wait for a server; also the session timeout")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return c
 }
@@ -61,16 +64,19 @@ func (c *connection) addrs() ([]string, error) {
 
 // credentials returns each "user:password", for the scheme [acl.Digest].
 func (c *connection) credentials() (credentials []string, err error) {
-	source, text := "$"+authVariable, os.Getenv(authVariable)
+	source := "$" + authVariable
+	text := os.Getenv(authVariable)
 	if c.authFile != "" {
 		content, err := os.ReadFile(c.authFile)
 		if err != nil {
 			return nil, fmt.Errorf("--auth-file: %w", err)
 		}
-		source, text = fmt.Sprintf("%q", c.authFile), string(content)
+		source = fmt.Sprintf("%q", c.authFile)
+		text = string(content)
 	}
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSuffix(line, "\r"); strings.Contains(line, ":") {
+		line = strings.TrimSuffix(line, "\r")
+		if strings.Contains(line, ":") {
 			credentials = append(credentials, line)
 		} else if line != "" {
 			return nil, usageError("line %d of %s is not user:password", i+1, source)
@@ -79,7 +85,7 @@ func (c *connection) credentials() (credentials []string, err error) {
 	return credentials, nil
 }
 
-// tlsConfig returns nil for plain TCP.
+// tlsConfig returns the TLS configuration that the flags ask for, or nil for plain TCP.
 func (c *connection) tlsConfig() (*tls.Config, error) {
 	if !c.useTLS && c.ca == "" && c.cert == "" {
 		return nil, nil
@@ -90,7 +96,8 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--tls-ca: %w", err)
 		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(authorities) {
+		cfg.RootCAs = x509.NewCertPool()
+		if !cfg.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("--tls-ca: %q holds no PEM certificate", c.ca)
 		}
 	}
@@ -104,6 +111,7 @@ func (c *connection) tlsConfig() (*tls.Config, error) {
 	return cfg, nil
 }
 
+// options validates the flags, and returns them as client options.
 func (c *connection) options() ([]client.Option, error) {
 	if c.timeout <= 0 {
 		return nil, usageError("--timeout is %v, and must be positive", c.timeout)
@@ -119,9 +127,11 @@ func (c *connection) options() ([]client.Option, error) {
 	for _, credential := range credentials {
 		opts = append(opts, client.WithAuth(acl.Digest, []byte(credential)))
 	}
-	if cfg, err := c.tlsConfig(); err != nil {
+	cfg, err := c.tlsConfig()
+	if err != nil {
 		return nil, err
-	} else if cfg != nil {
+	}
+	if cfg != nil {
 		opts = append(opts, client.WithTLS(cfg))
 	}
 	return opts, nil
@@ -148,7 +158,8 @@ func (c *connection) dialRaw(ctx context.Context, addr string) (conn net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	if dialer := (&net.Dialer{Timeout: c.timeout}); cfg == nil {
+	dialer := &net.Dialer{Timeout: c.timeout}
+	if cfg == nil {
 		conn, err = dialer.DialContext(ctx, "tcp", addr)
 	} else {
 		conn, err = (&tls.Dialer{NetDialer: dialer, Config: cfg}).DialContext(ctx, "tcp", addr)

@@ -20,7 +20,7 @@ const (
 	exitCannotRun   = 127
 )
 
-// A statusError chooses the exit status. Without a cause, nothing is printed.
+// A statusError carries the exit status for an error. If cause is nil, the command prints no message.
 type statusError struct {
 	status int
 	cause  error
@@ -35,7 +35,7 @@ func (e *statusError) Error() string {
 
 func (e *statusError) Unwrap() error { return e.cause }
 
-// withStatus returns nil for nil.
+// withStatus attaches an exit status to err. It returns nil if err is nil.
 func withStatus(status int, err error) error {
 	if err == nil {
 		return nil
@@ -47,21 +47,27 @@ func usageError(format string, args ...any) error {
 	return withStatus(exitUsage, fmt.Errorf(format, args...))
 }
 
+// statusClasses maps the client's errors to exit statuses. The first match wins. ErrOutcomeUnknown comes first,
+// because it wraps other errors of this list.
+var statusClasses = []struct {
+	status int
+	causes []error
+}{
+	{exitUnknown, []error{client.ErrOutcomeUnknown}},
+	{exitUsage, []error{client.ErrBadPath, client.ErrInvalidACL}},
+	{exitNoNode, []error{client.ErrNoNode}},
+	{exitConflict, []error{
+		client.ErrNodeExists, client.ErrBadVersion, client.ErrNotEmpty, client.ErrReconfigInProgress,
+	}},
+	{exitDenied, []error{client.ErrNoAuth, client.ErrAuthFailed}},
+	{exitUnreachable, []error{client.ErrSuspended, client.ErrConnectionLost, client.ErrSessionExpired}},
+}
+
 func exitStatus(err error) int {
 	if chosen, ok := errors.AsType[*statusError](err); ok {
 		return chosen.status
 	}
-	for _, class := range []struct {
-		status int
-		causes []error
-	}{
-		{exitUnknown, []error{client.ErrOutcomeUnknown}}, // first, since it wraps others
-		{exitUsage, []error{client.ErrBadPath, client.ErrInvalidACL}},
-		{exitNoNode, []error{client.ErrNoNode}},
-		{exitConflict, []error{client.ErrNodeExists, client.ErrBadVersion, client.ErrNotEmpty, client.ErrReconfigInProgress}},
-		{exitDenied, []error{client.ErrNoAuth, client.ErrAuthFailed}},
-		{exitUnreachable, []error{client.ErrSuspended, client.ErrConnectionLost, client.ErrSessionExpired}},
-	} {
+	for _, class := range statusClasses {
 		for _, cause := range class.causes {
 			if errors.Is(err, cause) {
 				return class.status

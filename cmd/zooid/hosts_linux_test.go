@@ -21,11 +21,11 @@ type host struct {
 func newHost(t *testing.T) host {
 	h := host{t, "zooid-" + rand.Text()}
 	if out, err := exec.Command("ip", "netns", "add", h.name).CombinedOutput(); err != nil {
-		t.Skipf("a network namespace takes root and iproute2: %v: %s", err, out)
+		t.Skipf("a network namespace requires root and iproute2: %v: %s", err, out)
 	}
 	t.Cleanup(func() { require.NoError(t, exec.Command("ip", "netns", "delete", h.name).Run()) })
 	if out, err := h.run("nft", "list", "ruleset"); err != nil {
-		t.Skipf("a partition takes root and nftables: %v: %s", err, out)
+		t.Skipf("a partition requires root and nftables: %v: %s", err, out)
 	}
 	return h
 }
@@ -71,8 +71,10 @@ const dropAllButLoopback = `table inet partition {
 	chain out { type filter hook output priority 0; oifname "eth0" drop; }
 }`
 
-func TestThreeHostsWithASecretRideOutAPartition(t *testing.T) {
-	hosts, secret, zooid := newHosts(t, 3), rand.Text(), self(t)
+func TestThreeHostsWithASecretSurviveAPartition(t *testing.T) {
+	hosts := newHosts(t, 3)
+	secret := rand.Text()
+	zooid := self(t)
 	zooCfg := "dataDir=data\nzooid.secretFile=secret\nclientPort=2181\n"
 	for id := 1; id <= 3; id++ {
 		zooCfg += fmt.Sprintf("server.%d=192.0.2.%d:2888:3888\n", id, id)

@@ -15,20 +15,21 @@ func importCommand() *cobra.Command {
 	var o zkimport.Options
 	cmd := &cobra.Command{
 		Use:   "import ZOOKEEPER_DATA_DIR NEW_DATA_DIR",
-		Short: "Convert Apache ZooKeeper's data into a new ensemble's",
-		Long: `Convert the snapshots and logs of a stopped ZooKeeper server, which are only read.
+		Short: "Convert Apache ZooKeeper's data for a new ensemble",
+		Long: `Convert the snapshots and logs of a stopped ZooKeeper server. They are only read.
 
 Persistent, container and TTL znodes keep their data, ACL, Stat and sequence counter.
-Sessions and ephemerals are dropped. NEW_DATA_DIR becomes the directory that a new
-ensemble starts from, with the voters that its node is configured with.
+Sessions and ephemerals are dropped. A new ensemble starts from NEW_DATA_DIR. Its voters
+are those in the configuration of the node that is started on that directory.
 
 ` + targetHelp,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	}
-	cmd.Flags().StringVar(&o.LogDir, "log-dir", "", "the `directory` that is ZooKeeper's dataLogDir, if it has one")
-	cmd.Flags().IntVar(&o.ID, "id", 0, "the only `id` that may start on it (default: the new directory's myid, or 1)")
-	cmd.Flags().Uint32Var(&o.EpochMargin, "epoch-margin", newdir.DefaultEpochMargin, "raise the epoch by this many `elections` above ZooKeeper's")
+	cmd.Flags().StringVar(&o.LogDir, "log-dir", "", "ZooKeeper's dataLogDir `directory`, if it has one")
+	cmd.Flags().IntVar(&o.ID, "id", 0, idHelp("1"))
+	cmd.Flags().Uint32Var(&o.EpochMargin, "epoch-margin", newdir.DefaultEpochMargin,
+		"raise the epoch above ZooKeeper's by this `number`")
 	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := newdir.CheckMargin(o.EpochMargin); err != nil {
@@ -46,7 +47,7 @@ ensemble starts from, with the voters that its node is configured with.
 			if bar.GetMax64() != total {
 				bar.ChangeMax64(total)
 			}
-			_ = bar.Set64(done) // a bar that cannot be drawn stops nothing
+			_ = bar.Set64(done) // a failure to draw the bar must not stop the import
 		}
 		report, err := zkimport.Import(ctx, o)
 		_ = bar.Close()
@@ -61,18 +62,32 @@ ensemble starts from, with the voters that its node is configured with.
 	return cmd
 }
 
+// importResult is the JSON output of import.
+type importResult struct {
+	Snapshot          string   `json:"snapshot"`
+	LastZxid          hexID    `json:"lastZxid"`
+	DigestVerified    bool     `json:"digestVerified"`
+	Znodes            int      `json:"znodes"`
+	DroppedSessions   int      `json:"droppedSessions"`
+	DroppedEphemerals int      `json:"droppedEphemerals"`
+	ID                int      `json:"id"`
+	Epoch             uint32   `json:"epoch"`
+	Warnings          []string `json:"warnings,omitempty"`
+}
+
 func printImport(out *output, o zkimport.Options, r *zkimport.Report) error {
-	return out.print(struct {
-		Snapshot          string   `json:"snapshot"`
-		LastZxid          hexID    `json:"lastZxid"`
-		DigestVerified    bool     `json:"digestVerified"`
-		Znodes            int      `json:"znodes"`
-		DroppedSessions   int      `json:"droppedSessions"`
-		DroppedEphemerals int      `json:"droppedEphemerals"`
-		ID                int      `json:"id"`
-		Epoch             uint32   `json:"epoch"`
-		Warnings          []string `json:"warnings,omitempty"`
-	}{r.Snapshot, hexID(r.LastZxid), r.DigestVerified, r.Znodes, r.DroppedSessions, r.DroppedEphemerals, o.ID, r.Epoch, r.Warnings}, func(w io.Writer) {
+	result := importResult{
+		Snapshot:          r.Snapshot,
+		LastZxid:          hexID(r.LastZxid),
+		DigestVerified:    r.DigestVerified,
+		Znodes:            r.Znodes,
+		DroppedSessions:   r.DroppedSessions,
+		DroppedEphemerals: r.DroppedEphemerals,
+		ID:                o.ID,
+		Epoch:             r.Epoch,
+		Warnings:          r.Warnings,
+	}
+	return out.print(result, func(w io.Writer) {
 		digest := "none recorded"
 		if r.DigestVerified {
 			digest = "verified"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
+func TestImportReportsWhatItKeptAndDropped(t *testing.T) {
 	source := t.TempDir()
 	require.NoError(t, os.CopyFS(source, os.DirFS("../../internal/zk/zkimport/testdata/gz")))
 	require.NoError(t, os.WriteFile(filepath.Join(source, "data", "version-2", "snapshot.a7"), []byte("ZKSN"), 0o600))
@@ -44,5 +44,6 @@ func TestImportSaysWhatItKeptAndDropped(t *testing.T) {
 
 	stdout, _, err = run(t.TempDir(), "--json", "--id", "3", "--epoch-margin", "5000")
 	require.NoError(t, err)
-	assert.Contains(t, stdout, `"lastZxid":"0xa8","digestVerified":true,"znodes":57,"droppedSessions":4,"droppedEphemerals":6,"id":3,"epoch":5000,`)
+	assert.Contains(t, stdout, `"lastZxid":"0xa8","digestVerified":true,"znodes":57,`+
+		`"droppedSessions":4,"droppedEphemerals":6,"id":3,"epoch":5000,`)
 }

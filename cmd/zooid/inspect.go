@@ -16,7 +16,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// An inspection reads one path, and lists what its flags ask for.
+// An inspection verifies one path, and lists what its flags ask for.
 type inspection struct {
 	out                                   *output
 	records, znodes, showData, showHashes bool
@@ -45,24 +45,27 @@ func inspectCommand() *cobra.Command {
 		Use:   "inspect PATH",
 		Short: "Check and list a data directory, log segment, snapshot or backup",
 		Long: `Check a stopped node's data directory, or one log segment, snapshot or backup, and print a
-summary. Damage is named by file and offset, with exit status 1. Nothing is written.`,
+summary. If there is damage, print its file and offset, and exit with status 1. No file
+is changed.`,
 		Args: cobra.ExactArgs(1),
 	}
-	i, flags := &inspection{out: outputFlags(cmd)}, cmd.Flags()
-	flags.BoolVar(&i.records, "records", false, "list a segment's records, or a directory's since its newest snapshot")
+	i := &inspection{out: outputFlags(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&i.records, "records", false, "list a segment's records, or those after a directory's newest snapshot")
 	flags.BoolVar(&i.znodes, "znodes", false, "list the znodes of a directory, snapshot or backup")
-	flags.BoolVar(&i.showData, "data", false, "list the data too, and not only its size")
-	flags.BoolVar(&i.showHashes, "hashes", false, "list the password hashes of digest identities too")
+	flags.BoolVar(&i.showData, "data", false, "show the data, and not only its size")
+	flags.BoolVar(&i.showHashes, "hashes", false, "show the password hashes of digest identities")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		bar := byteProgress(cmd, "checking", unknownTotal)
 		i.progress = func(bytes int) error {
-			if !i.records && !i.znodes { // a listing shows its own progress
+			if !i.records && !i.znodes { // a listing needs no progress bar
 				_ = bar.Add(bytes)
 			}
 			return nil
 		}
 		err := i.read(args[0])
-		if _ = bar.Close(); err != nil {
+		_ = bar.Close()
+		if err != nil {
 			return fmt.Errorf("inspecting %q: %w", args[0], err)
 		}
 		return i.out.print(i.summary, i.summary.write)
@@ -70,6 +73,7 @@ summary. Damage is named by file and offset, with exit status 1. Nothing is writ
 	return cmd
 }
 
+// read works out what kind of thing path is, and verifies it.
 func (i *inspection) read(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -80,19 +84,23 @@ func (i *inspection) read(path string) error {
 	if err != nil {
 		return err
 	}
-	// The name decides for a file whose first bytes are spoilt.
-	magic := make([]byte, len(backup.Magic))
-	_, _ = file.ReadAt(magic, 0) // whoever reads the rest reports a failure
-	switch kind, _, _ := strings.Cut(filepath.Base(path), "-"); {
-	case info.IsDir():
+	if info.IsDir() {
 		return i.readDirectory(path)
+	}
+	// A file is recognised by its magic bytes or, in case those are corrupt, by its name.
+	magic := make([]byte, len(backup.Magic))
+	_, _ = file.ReadAt(magic, 0) // the reader chosen below reports any failure
+	kind, _, _ := strings.Cut(filepath.Base(path), "-")
+	switch {
 	case string(magic) == backup.Magic:
+		return i.readBackup(file)
 	case kind == "log" || string(magic) == "ZLOG":
 		return i.readSegment(path)
 	case kind == "snapshot" || string(magic) == "ZSNP":
 		return i.readSnapshot(path)
+	default:
+		return i.readBackup(file) // which reports that the file is not a backup
 	}
-	return i.readBackup(file)
 }
 
 func (i *inspection) readDirectory(dir string) error {
@@ -117,7 +125,8 @@ func (i *inspection) readDirectory(dir string) error {
 }
 
 func (i *inspection) readSegment(path string) error {
-	if i.summary.Kind = "segment"; i.znodes {
+	i.summary.Kind = "segment"
+	if i.znodes {
 		return usageError("a log segment holds no znodes: give its directory, or use --records")
 	}
 	var e backup.Entry
@@ -161,17 +170,22 @@ func (i *inspection) readBackup(file io.Reader) error {
 
 func (i *inspection) visit(e *backup.Entry, outcome *state.Outcome) error {
 	i.summary.Records++
-	if i.summary.Last = hexID(e.Zxid); !i.records {
+	i.summary.Last = hexID(e.Zxid)
+	if !i.records {
 		return nil
 	}
 	return i.listRecord(e, outcome)
 }
 
-// reach notes the state that the path leads to.
+// reportState adds the final state to the summary, and lists its znodes if the flags ask for them.
 func (i *inspection) reach(h backup.History) error {
 	s := &i.summary
-	s.Cluster, s.Voters, s.Last = hexID(h.Membership.Cluster), memberIDs(h.Membership.Voters), hexID(h.Last)
-	if s.Znodes, s.Sessions = h.State.Tree.Len(), h.State.Sessions.Len(); !i.znodes {
+	s.Cluster = hexID(h.Membership.Cluster)
+	s.Voters = memberIDs(h.Membership.Voters)
+	s.Last = hexID(h.Last)
+	s.Znodes = h.State.Tree.Len()
+	s.Sessions = h.State.Sessions.Len()
+	if !i.znodes {
 		return nil
 	}
 	return i.listZnodes(h.State.Tree)
@@ -193,7 +207,7 @@ func (s inspectionSummary) write(w io.Writer) {
 		{s.Records != 0, "records", fmt.Sprint(s.Records)},
 		{s.Znodes != 0, "znodes", fmt.Sprint(s.Znodes)},
 		{s.Znodes != 0, "sessions", fmt.Sprint(s.Sessions)},
-		{s.TornTail, "note", "the log ends in an unfinished write, which the next start cuts off"},
+		{s.TornTail, "note", "the log ends in an unfinished write, which the next start discards"},
 	} {
 		if row.shown {
 			fmt.Fprintf(w, "%s\t%s\n", row.name, row.text)

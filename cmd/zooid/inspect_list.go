@@ -14,7 +14,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A listedOp is a znode, or an operation on one.
+// A listedOp is one znode, or one operation on a znode, as inspect lists it.
 type listedOp struct {
 	Kind  string `json:"kind"`
 	Path  string `json:"path"`
@@ -25,6 +25,7 @@ type listedOp struct {
 	*jsonData
 }
 
+// A listedRecord is one log record, as inspect lists it.
 type listedRecord struct {
 	Kind       string     `json:"kind"`
 	Zxid       hexID      `json:"zxid"`
@@ -34,7 +35,7 @@ type listedRecord struct {
 	Outgoing   []int      `json:"outgoing,omitzero"`
 	Identities []string   `json:"identities,omitzero"`
 	Ops        []listedOp `json:"ops,omitzero"`
-	// Outcome is known only in a directory, where the record is applied.
+	// Outcome is known only when a whole directory is inspected, because only then are the records applied.
 	Outcome string `json:"outcome,omitzero"`
 }
 
@@ -49,9 +50,10 @@ var recordKinds = map[zkops.Opcode]string{
 func (i *inspection) listZnodes(t *tree.DataTree) error {
 	super := acl.Caller{{Scheme: acl.Super}}
 	for node := range t.Walk(super, "/") {
-		list, _, _ := t.ACL(super, node.Path) // it has just been found
+		list, _, _ := t.ACL(super, node.Path) // cannot fail: Walk has just returned this znode
 		z := i.describe("znode", &tree.Op{Path: node.Path, Data: node.Data.Bytes(), ACL: list})
-		z.Mzxid, z.Owner = hexID(node.Stat.Mzxid), hexID(node.Stat.EphemeralOwner)
+		z.Mzxid = hexID(node.Stat.Mzxid)
+		z.Owner = hexID(node.Stat.EphemeralOwner)
 		if err := i.list(z, z.words()); err != nil {
 			return err
 		}
@@ -61,9 +63,15 @@ func (i *inspection) listZnodes(t *tree.DataTree) error {
 
 func (i *inspection) listRecord(e *backup.Entry, outcome *state.Outcome) error {
 	request := &e.Request
-	r := listedRecord{Kind: cmp.Or(recordKinds[request.Opcode], fmt.Sprint("opcode", request.Opcode)), Zxid: hexID(e.Zxid), Session: hexID(request.Session)}
+	r := listedRecord{
+		Kind:    cmp.Or(recordKinds[request.Opcode], fmt.Sprint("opcode", request.Opcode)),
+		Zxid:    hexID(e.Zxid),
+		Session: hexID(request.Session),
+	}
 	if e.Control {
-		r.Kind, r.Voters, r.Outgoing = "membership", memberIDs(e.Membership.Voters), memberIDs(e.Membership.Outgoing)
+		r.Kind = "membership"
+		r.Voters = memberIDs(e.Membership.Voters)
+		r.Outgoing = memberIDs(e.Membership.Outgoing)
 	}
 	if e.Time != 0 {
 		r.Time = time.UnixMilli(e.Time).UTC()
@@ -93,6 +101,7 @@ func (i *inspection) describe(kind string, op *tree.Op) listedOp {
 	return listed
 }
 
+// maskHashes hides the password hashes in list, unless --hashes is set.
 func (i *inspection) shown(list acl.List) acl.List {
 	if i.showHashes {
 		return list
@@ -100,7 +109,8 @@ func (i *inspection) shown(list acl.List) acl.List {
 	return list.Masked()
 }
 
-// list prints one line, also into a pipe: a record may hold any bytes.
+// list prints value as JSON, or line as text. Unlike printLines, it escapes the text for a pipe too, because
+// a record may hold any bytes, including newlines.
 func (i *inspection) list(value any, line words) error {
 	if i.out.json {
 		return i.out.printJSON(value)
@@ -109,6 +119,7 @@ func (i *inspection) list(value any, line words) error {
 	return err
 }
 
+// words is one line of a listing, to be joined by spaces.
 type words []string
 
 func (w *words) addIf(shown bool, format string, args ...any) {

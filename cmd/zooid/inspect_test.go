@@ -23,7 +23,7 @@ func inspected(args ...string) (string, error) {
 	return out.String(), err
 }
 
-func TestInspectListsEachKindOfPathAndKeepsSecretsUnlessAsked(t *testing.T) {
+func TestInspectListsEachKindOfPathAndHidesSecretsByDefault(t *testing.T) {
 	hash := acl.DigestIdentity("ann:secret").ID
 	for path, c := range map[string]struct{ flag, want string }{
 		"data":                             {"--records", `multi check "/new" create "/old/seq-" size=5`},
@@ -51,7 +51,9 @@ func TestInspectListsEachKindOfPathAndKeepsSecretsUnlessAsked(t *testing.T) {
 
 func TestInspectNamesTheFileAndOffsetOfDamage(t *testing.T) {
 	for file, want := range map[string]string{
-		"data/log-0000000300000008-2": "offset 68", "data/snapshot-0000000200000001-1": "offset 20", "backup": "offset 50",
+		"data/log-0000000300000008-2":      "offset 68",
+		"data/snapshot-0000000200000001-1": "offset 20",
+		"backup":                           "offset 50",
 	} {
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(dir, os.DirFS(formatFixture)))

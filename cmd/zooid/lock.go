@@ -19,7 +19,7 @@ import (
 const (
 	tokenVariable = "ZOOID_LOCK_TOKEN"
 	nodeVariable  = "ZOOID_LOCK_NODE"
-	// signalled, plus its number, is how a shell tells that a signal ended a program.
+	// A shell reports that signal N ended a program with the exit status signalled+N.
 	signalled = 128
 )
 
@@ -30,10 +30,11 @@ func lockCommand() *cobra.Command {
 		Long: `Wait for a lock, run a program while holding it, and exit with the program's status.
 
 The program gets the fencing token in $` + tokenVariable + `, and the holder's znode in
-$` + nodeVariable + `. Signals are passed on to it. If the lock is lost, it is killed.`,
+$` + nodeVariable + `. Signals are forwarded to the program. If the lock is lost, the program
+is killed.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
-				return errors.New("it takes a path, then --, and then a program")
+				return errors.New("expected a path, then --, and then a program")
 			}
 			return nil
 		},
@@ -44,16 +45,19 @@ $` + nodeVariable + `. Signals are passed on to it. If the lock is lost, it is k
 		if *try {
 			acquire = recipe.TryLock
 		}
-		heeded := slices.DeleteFunc(forwardedSignals(), signal.Ignored) // as under nohup
-		signals := make(chan os.Signal, len(heeded))
-		signal.Notify(signals, heeded...)
+		// A signal that this process ignores, as SIGHUP under nohup, must stay ignored.
+		handled := slices.DeleteFunc(forwardedSignals(), signal.Ignored)
+		signals := make(chan os.Signal, len(handled))
+		signal.Notify(signals, handled...)
 		defer signal.Stop(signals)
 
-		// An interrupted wait must close its session, or its znode would hold up the queue.
-		waiting, stop := signal.NotifyContext(ctx, heeded...)
+		// A signal cancels the wait, so that the session is closed. If the process just died, its znode would
+		// block the later waiters until the session expired.
+		waiting, stop := signal.NotifyContext(ctx, handled...)
 		hold, err := acquire(waiting, c, args[0])
 		interrupted := waiting.Err() != nil
-		switch stop(); {
+		stop()
+		switch {
 		case interrupted:
 			return &statusError{status: signalled + int((<-signals).(syscall.Signal))}
 		case errors.Is(err, recipe.ErrLocked):
@@ -61,11 +65,13 @@ $` + nodeVariable + `. Signals are passed on to it. If the lock is lost, it is k
 		case err != nil:
 			return err
 		}
-		defer hold.Release() //nolint:errcheck // the end of the session releases it too
+		defer hold.Release() //nolint:errcheck // closing the session releases the lock too
 		return runHolding(hold, args[1:], signals)
 	})
 }
 
+// runHolding runs the program in args, kills it if the lock is lost, and returns its exit status as an
+// error.
 func runHolding(hold *recipe.Hold, args []string, signals <-chan os.Signal) error {
 	program := exec.CommandContext(hold.Context(), args[0], args[1:]...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -78,7 +84,8 @@ func runHolding(hold *recipe.Hold, args []string, signals <-chan os.Signal) erro
 	}
 	switch {
 	case hold.Context().Err() != nil:
-		return withStatus(exitLockLost, fmt.Errorf("the lock was lost before %q had finished: %w", args[0], context.Cause(hold.Context())))
+		cause := context.Cause(hold.Context())
+		return withStatus(exitLockLost, fmt.Errorf("the lock was lost before %q had finished: %w", args[0], cause))
 	case err == nil:
 		return nil
 	case program.ProcessState == nil:
@@ -98,7 +105,7 @@ func forwardUntilExit(program *exec.Cmd, signals <-chan os.Signal, send func(sys
 		case err := <-exited:
 			return err
 		case received := <-signals:
-			_ = send(received.(syscall.Signal)) // fails only if it has just exited
+			_ = send(received.(syscall.Signal)) // fails only if the program has just exited
 		}
 	}
 }

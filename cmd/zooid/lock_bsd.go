@@ -4,5 +4,6 @@ package main
 
 import "syscall"
 
-// killWithParent does nothing, since these systems have no common way to ask for it.
+// killWithParent does nothing, because these systems have no common equivalent of Linux's parent-death
+// signal.
 func killWithParent(*syscall.SysProcAttr) {}

@@ -2,5 +2,6 @@ package main
 
 import "syscall"
 
-// killWithParent keeps a program from running on without the lock if we are killed.
+// killWithParent makes the kernel kill the program if this process dies, so that it cannot run on without
+// the lock.
 func killWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }

@@ -9,12 +9,16 @@ import (
 )
 
 func forwardedSignals() []os.Signal {
-	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+	return []os.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
+	}
 }
 
-// supervise returns how to signal a program, once it has started. It gets a process
-// group, so that its own children are reached too, unless it reads a terminal: only
-// our group may do that.
+// supervise prepares program to be started, and returns a function that signals it once it runs.
+//
+// The program gets its own process group, so that signals reach its children too. The exception is when
+// standard input is a terminal: only the foreground process group may read from it, so the program must stay
+// in this process's group.
 func supervise(program *exec.Cmd) func(syscall.Signal) error {
 	interactive := isTerminal(os.Stdin)
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: !interactive}
@@ -23,7 +27,7 @@ func supervise(program *exec.Cmd) func(syscall.Signal) error {
 		switch {
 		case !interactive:
 			return syscall.Kill(-program.Process.Pid, sig)
-		case sig == syscall.SIGINT, sig == syscall.SIGQUIT: // the terminal has sent it to both
+		case sig == syscall.SIGINT, sig == syscall.SIGQUIT: // the terminal has already sent it to the whole group
 			return nil
 		}
 		return program.Process.Signal(sig)

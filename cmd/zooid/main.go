@@ -1,11 +1,14 @@
-// Zooid is a server that speaks ZooKeeper's protocol, and runs from its zoo.cfg.
-// It is also a client, for zooid and Apache ZooKeeper alike.
+// Zooid is a server that speaks ZooKeeper's protocol and reads ZooKeeper's zoo.cfg. It is also a
+// command-line client for both zooid and Apache ZooKeeper.
 package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -24,23 +27,42 @@ func main() {
 	os.Exit(execute(root))
 }
 
-// execute returns the exit status.
+// execute runs the command line, prints any error, and returns the exit status.
 func execute(root *cobra.Command) int {
-	understood := false
+	parsed := false // an error before the arguments and flags have been accepted is a usage error
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		understood = err == nil
+		parsed = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	if !understood {
+	if !parsed {
 		err = usageError("%w; see \"%s --help\"", err, cmd.CommandPath())
 	}
 	if message := err.Error(); message != "" {
 		fmt.Fprintln(os.Stderr, "zooid:", printable(message, '\n', '\t'))
 	}
 	return exitStatus(err)
+}
+
+// commandGroup returns a command that only holds subcommands. It fails on an unknown subcommand, where cobra
+// would by default show the help and succeed.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(commands...)
+	return group
+}
+
+// untilInterrupted returns a context that the first SIGINT or SIGTERM cancels, so that the command can clean
+// up. A second signal kills the process.
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

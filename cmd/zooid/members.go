@@ -25,24 +25,33 @@ func membersCommand() *cobra.Command {
 			}),
 		onMembers(&cobra.Command{
 			Use:     "add server.ID=host:quorumPort:electionPort[:observer][;clientPort]...",
-			Short:   "Add members that are running already, or change present ones",
+			Short:   "Add members that are already running, or change existing ones",
 			Example: "  zooid members add 'server.4=d.example:2888:3888;2181'",
 			Args:    cobra.MinimumNArgs(1),
 		}, addMembers),
-		onMembers(&cobra.Command{Use: "remove ID...", Short: "Remove members", Args: cobra.MinimumNArgs(1)}, removeMembers),
+		onMembers(&cobra.Command{
+			Use:   "remove ID...",
+			Short: "Remove members",
+			Args:  cobra.MinimumNArgs(1),
+		}, removeMembers),
 	)
 }
 
-// onMembers makes cmd print the members that run returns.
-func onMembers(cmd *cobra.Command, run func(context.Context, *client.Client, []string) (memberList, error)) *cobra.Command {
-	conn, out := connectionFlags(cmd), outputFlags(cmd)
+// A membersFunc is the work of a members subcommand. It returns the resulting members.
+type membersFunc func(ctx context.Context, c *client.Client, args []string) (memberList, error)
+
+// onMembers makes cmd open a session, call run, and print the members that run returns.
+func onMembers(cmd *cobra.Command, run membersFunc) *cobra.Command {
+	conn := connectionFlags(cmd)
+	out := outputFlags(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		addrs, err := conn.addrs()
 		if err != nil {
 			return err
 		}
-		return conn.only(addrs...).run(cmd.Context(), args, func(ctx context.Context, c *client.Client, args []string) error {
+		direct := conn.only(addrs...)
+		return direct.run(cmd.Context(), args, func(ctx context.Context, c *client.Client, args []string) error {
 			list, err := run(ctx, c, args)
 			if err != nil {
 				return err
@@ -53,7 +62,7 @@ func onMembers(cmd *cobra.Command, run func(context.Context, *client.Client, []s
 	return cmd
 }
 
-// only returns a connection to these servers, with no chroot to hide /zookeeper.
+// withServers returns a copy of c that connects to addrs. It has no chroot, which would hide /zookeeper.
 func (c *connection) only(addrs ...string) *connection {
 	narrowed := *c
 	narrowed.servers = strings.Join(addrs, ",")
@@ -76,7 +85,7 @@ func removeMembers(ctx context.Context, c *client.Client, args []string) (member
 		return memberList{}, err
 	}
 	var leaving []int
-	for _, arg := range args { // a server passes over an id that it does not know
+	for _, arg := range args { // check each id here, because a server silently ignores an unknown one
 		id, err := strconv.Atoi(arg)
 		if err != nil || !slices.ContainsFunc(present.Members, func(m listedMember) bool { return m.ID == id }) {
 			return memberList{}, usageError("no member has the id %q", arg)
@@ -87,7 +96,7 @@ func removeMembers(ctx context.Context, c *client.Client, args []string) (member
 	return parseMemberList(config), err
 }
 
-// A memberList is what /zookeeper/config says.
+// A memberList is the parsed content of /zookeeper/config.
 type memberList struct {
 	Version hexID          `json:"version"`
 	Members []listedMember `json:"members"`
@@ -110,10 +119,11 @@ func parseMemberList(config []byte) memberList {
 	for line := range strings.SplitSeq(string(config), "\n") {
 		key, value, _ := strings.Cut(line, "=")
 		id, err := strconv.Atoi(strings.TrimPrefix(key, "server."))
-		if err != nil { // the version, a group or a weight
+		if err != nil { // not a server line: the version, a group or a weight
 			continue
 		}
-		// ZooKeeper allows any id, and several addresses, which are shown as they are.
+		// ZooKeeper allows ids and address lists that serverline rejects. So parse the line with a
+		// placeholder id, and show it unparsed if that fails too.
 		member := listedMember{ID: id, Peer: value}
 		if s, err := serverline.Parse("server.1", value); err == nil {
 			member = listedMember{id, "voter", s.Addr, reachableClientAddr(s)}
@@ -127,7 +137,8 @@ func parseMemberList(config []byte) memberList {
 	return list
 }
 
-// reachableClientAddr puts the member's own host in place of a wildcard.
+// reachableClientAddr returns the member's client address, with a wildcard host replaced by the host of its
+// peer address.
 func reachableClientAddr(s serverline.Server) string {
 	host, port, _ := net.SplitHostPort(s.ClientAddr)
 	if !net.ParseIP(host).IsUnspecified() {
@@ -148,4 +159,5 @@ func (l memberList) write(w io.Writer) {
 	}
 }
 
+// tableCell escapes text for a table, and shows empty text as "-".
 func tableCell(text string) string { return printable(cmp.Or(text, "-")) }

@@ -25,12 +25,12 @@ type output struct {
 
 func outputFlags(cmd *cobra.Command) *output {
 	o := &output{cmd: cmd}
-	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON, one value to a line")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON, one value per line")
 	return o
 }
 
-// print prints value as a line of JSON, or else what text writes, with its tabs
-// aligned as columns. text need not check for errors.
+// print prints value as a line of JSON if --json is set. Otherwise it prints what text writes, with the tabs
+// aligned as columns. text need not check for write errors.
 func (o *output) print(value any, text func(w io.Writer)) error {
 	if o.json {
 		return o.printJSON(value)
@@ -38,12 +38,13 @@ func (o *output) print(value any, text func(w io.Writer)) error {
 	var aligned strings.Builder
 	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	text(table)
-	_ = table.Flush() // a Builder takes everything
+	_ = table.Flush() // writes to a strings.Builder never fail
 	_, err := io.WriteString(o.cmd.OutOrStdout(), aligned.String())
 	return err
 }
 
-// printJSON also escapes the characters that JSON allows and a terminal would obey.
+// printJSON prints value as one line. It also escapes the non-graphic characters that JSON permits, because
+// a terminal might interpret them as commands.
 func (o *output) printJSON(value any) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
@@ -63,13 +64,14 @@ func (o *output) printJSON(value any) error {
 	return err
 }
 
-// printLines prints value as JSON, or else the lines: escaped for a terminal, and as
-// they are for a pipe.
+// printLines prints value as JSON if --json is set, and otherwise the lines. The lines are escaped for a
+// terminal, and unchanged for a pipe or a file.
 func (o *output) printLines(value any, lines ...string) error {
 	if o.json {
 		return o.printJSON(value)
 	}
-	w, escape := bufio.NewWriter(o.cmd.OutOrStdout()), isTerminal(o.cmd.OutOrStdout())
+	w := bufio.NewWriter(o.cmd.OutOrStdout())
+	escape := isTerminal(o.cmd.OutOrStdout())
 	for _, line := range lines {
 		if escape {
 			line = printable(line)
@@ -79,8 +81,8 @@ func (o *output) printLines(value any, lines ...string) error {
 	return w.Flush()
 }
 
-// A hexID is a zxid or a session's id. It is text in JSON, whose readers round numbers
-// of that size.
+// A hexID is a zxid or a session id. In JSON it is a hexadecimal string, because many JSON parsers round
+// 64-bit numbers.
 type hexID int64
 
 func (id hexID) String() string { return fmt.Sprintf("%#x", uint64(id)) }
@@ -93,13 +95,13 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// printable escapes whatever a terminal would not show as text, but for the
-// characters in keep.
+// printable escapes everything that a terminal would not display as text, except the characters in keep.
 func printable(text string, keep ...rune) string {
 	var shown strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsGraphic(r) && utf8.ValidString(text[:size]) || strings.ContainsRune(string(keep), r) {
+		graphic := strconv.IsGraphic(r) && utf8.ValidString(text[:size])
+		if graphic || strings.ContainsRune(string(keep), r) {
 			shown.WriteString(text[:size])
 		} else {
 			shown.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
@@ -109,7 +111,8 @@ func printable(text string, keep ...rune) string {
 	return shown.String()
 }
 
-// jsonData is a znode's data in JSON: text as it is, other bytes in base64, or null.
+// jsonData is a znode's data in JSON. Valid UTF-8 is a plain string, other bytes are in base64, and nil is
+// null.
 type jsonData struct {
 	Data     *string `json:"data"`
 	Encoding string  `json:"encoding,omitempty"`

@@ -24,7 +24,7 @@ import (
 	"github.com/zooid/zooid/internal/zk/zoocfg"
 )
 
-// runMain, in the environment, makes the test binary the command.
+// If the environment variable runMain is set, the test binary runs as the zooid command.
 const runMain = "ZOOID_TEST_RUN_MAIN"
 
 func TestMain(m *testing.M) {
@@ -35,14 +35,14 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// bounded returns a context that ends a test that hangs.
+// bounded returns a context with a timeout, so that a test that hangs fails instead.
 func bounded(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }
 
-// newHome returns a directory that holds files, which are contents by path.
+// newHome returns a temporary directory with the given files. The map holds each file's content by its path.
 func newHome(t *testing.T, files map[string]string) string {
 	home := t.TempDir()
 	for name, content := range files {
@@ -53,18 +53,18 @@ func newHome(t *testing.T, files map[string]string) string {
 	return home
 }
 
-// A server is a process of the command.
+// A server is a running zooid process.
 type server struct {
 	cmd   *exec.Cmd
 	ended chan struct{}
 	err   error // set before ended is closed
 
-	changed *sync.Cond
-	lines   []string
-	silent  bool // no more lines will come
+	changed *sync.Cond // its lock guards lines and silent
+	lines   []string   // standard error so far
+	silent  bool       // standard error has been closed
 }
 
-// self returns the path of the test binary, which is the command in commandEnv.
+// self returns the path of the test binary, which acts as the zooid command when it is run with commandEnv.
 func self(t *testing.T) string {
 	path, err := os.Executable()
 	require.NoError(t, err)
@@ -72,7 +72,8 @@ func self(t *testing.T) string {
 }
 
 func commandEnv() []string {
-	return append(os.Environ(), runMain+"=1", zoocfg.SecretVariable+"=", serverVariable+"=", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	return append(os.Environ(),
+		runMain+"=1", zoocfg.SecretVariable+"=", serverVariable+"=", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 }
 
 func start(t *testing.T, home string, args ...string) *server {
@@ -80,8 +81,13 @@ func start(t *testing.T, home string, args ...string) *server {
 }
 
 func startCommand(t *testing.T, home string, argv []string) *server {
-	s := &server{cmd: exec.CommandContext(bounded(t), argv[0], argv[1:]...), ended: make(chan struct{}), changed: sync.NewCond(new(sync.Mutex))}
-	s.cmd.Dir, s.cmd.Env = home, commandEnv()
+	s := &server{
+		cmd:     exec.CommandContext(bounded(t), argv[0], argv[1:]...),
+		ended:   make(chan struct{}),
+		changed: sync.NewCond(new(sync.Mutex)),
+	}
+	s.cmd.Dir = home
+	s.cmd.Env = commandEnv()
 	stderr, err := s.cmd.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, s.cmd.Start())
@@ -92,7 +98,8 @@ func startCommand(t *testing.T, home string, argv []string) *server {
 			more := lines.Scan()
 			fmt.Fprintln(t.Output(), lines.Text())
 			s.changed.L.Lock()
-			s.lines, s.silent = append(s.lines, lines.Text()), !more
+			s.lines = append(s.lines, lines.Text())
+			s.silent = !more
 			s.changed.L.Unlock()
 			s.changed.Broadcast()
 		}
@@ -101,12 +108,12 @@ func startCommand(t *testing.T, home string, argv []string) *server {
 	return s
 }
 
-// await returns the rest of the latest line of the log that has one of the phrases, and
-// that phrase. It waits if there is none yet.
+// await waits until a log line contains one of the phrases. For the latest such line, it returns the text
+// after the phrase, and the phrase.
 func (s *server) await(t *testing.T, phrases ...string) (rest, phrase string) {
 	s.changed.L.Lock()
 	defer s.changed.L.Unlock()
-	for ; ; s.changed.Wait() {
+	for {
 		for _, line := range s.lines {
 			for _, p := range phrases {
 				if _, after, found := strings.Cut(line, p); found {
@@ -118,6 +125,7 @@ func (s *server) await(t *testing.T, phrases ...string) (rest, phrase string) {
 			return rest, phrase
 		}
 		require.False(t, s.silent, "the server ended without logging %q", phrases)
+		s.changed.Wait()
 	}
 }
 
@@ -146,14 +154,15 @@ func dial(t *testing.T, servers string, opts ...client.Option) *client.Client {
 	return c
 }
 
-// holdPort returns a loopback address that a server can listen on, and that the system
-// hands to nobody else, because both ends of a connection to it stay open.
+// holdPort reserves a loopback address for a server to listen on. It keeps both ends of a connection to that
+// port open, so the system does not assign the port to anyone else.
 func holdPort(t *testing.T) string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer l.Close()
 	addr := l.Addr().String()
-	for _, open := range []func() (net.Conn, error){func() (net.Conn, error) { return net.Dial("tcp", addr) }, l.Accept} {
+	connect := func() (net.Conn, error) { return net.Dial("tcp", addr) }
+	for _, open := range []func() (net.Conn, error){connect, l.Accept} {
 		end, err := open()
 		require.NoError(t, err)
 		t.Cleanup(func() { end.Close() })
@@ -163,7 +172,8 @@ func holdPort(t *testing.T) string {
 
 // startEnsemble runs three servers that share a secret, and waits until each has a role.
 func startEnsemble(t *testing.T, settings string) (leader *server, followers []*server) {
-	zooCfg, secret := "dataDir=data\nzooid.secretFile=secret\n"+settings+"\n", rand.Text()
+	zooCfg := "dataDir=data\nzooid.secretFile=secret\n" + settings + "\n"
+	secret := rand.Text()
 	for i := range 3 {
 		zooCfg += fmt.Sprintf("server.%d=%s:3888;%s\n", i+1, holdPort(t), holdPort(t))
 	}

@@ -7,19 +7,21 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// unknownTotal makes a bar count without an end.
+// unknownTotal is the total for a progress bar that only counts up.
 const unknownTotal = -1
 
-// countProgress returns a bar on standard error, which shows only on a terminal. Add
-// counts, and Close wipes it.
-func countProgress(cmd *cobra.Command, label string, total int64, opts ...progressbar.Option) *progressbar.ProgressBar {
+// countProgress returns a progress bar on standard error, which is visible only on a terminal. Add advances
+// the bar, and Close erases it.
+func countProgress(
+	cmd *cobra.Command, label string, total int64, opts ...progressbar.Option,
+) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(total, append(opts,
 		progressbar.OptionSetWriter(cmd.ErrOrStderr()),
 		progressbar.OptionSetVisibility(isTerminal(cmd.ErrOrStderr())),
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(0), // or a goroutine would turn it
+		progressbar.OptionSetSpinnerChangeInterval(0), // otherwise the library starts a goroutine to animate it
 		progressbar.OptionClearOnFinish(),
 	)...)
 }
@@ -29,7 +31,7 @@ func byteProgress(cmd *cobra.Command, label string, total int64) *progressbar.Pr
 	return countProgress(cmd, label, total, progressbar.OptionShowBytes(true))
 }
 
-// spinner shows on a terminal that work which cannot be counted goes on, until Close.
+// spinner shows an animation on a terminal until Close, for work whose progress cannot be counted.
 func spinner(cmd *cobra.Command, label string) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(unknownTotal,
 		progressbar.OptionSetWriter(cmd.ErrOrStderr()),

@@ -31,14 +31,17 @@ func getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "get PATH",
 		Short: "Print a znode's data",
-		Long:  "Print a znode's data: byte for byte to a pipe or a file, and as text to a terminal.",
+		Long:  "Print a znode's data: byte for byte to a pipe or a file, and as escaped text to a terminal.",
 		Args:  cobra.ExactArgs(1),
 	}
 	out := outputFlags(cmd)
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		data, stat, err := c.Get(ctx, args[0])
-		switch w := cmd.OutOrStdout(); {
-		case err != nil:
+		if err != nil {
+			return err
+		}
+		w := cmd.OutOrStdout()
+		switch {
 		case out.json:
 			err = out.printJSON(newShownZnode(client.Node{Path: args[0], Data: data, Stat: stat}))
 		case isTerminal(w) && len(data) > 0:
@@ -66,6 +69,7 @@ func statCommand() *cobra.Command {
 	})
 }
 
+// A shownZnode is a znode in JSON output.
 type shownZnode struct {
 	Path string `json:"path"`
 	jsonData
@@ -76,6 +80,7 @@ func newShownZnode(n client.Node) shownZnode {
 	return shownZnode{n.Path, newJSONData(n.Data), newShownStat(n.Stat)}
 }
 
+// A shownStat is a Stat formatted for text and JSON output.
 type shownStat struct {
 	Czxid          hexID  `json:"czxid"`
 	Mzxid          hexID  `json:"mzxid"`
@@ -93,8 +98,17 @@ type shownStat struct {
 func newShownStat(s tree.Stat) *shownStat {
 	date := func(millis int64) string { return time.UnixMilli(millis).UTC().Format("2006-01-02T15:04:05.000Z") }
 	return &shownStat{
-		hexID(s.Czxid), hexID(s.Mzxid), hexID(s.Pzxid), date(s.Ctime), date(s.Mtime),
-		s.Version, s.Cversion, s.Aversion, hexID(s.EphemeralOwner), s.DataLength, s.NumChildren,
+		Czxid:          hexID(s.Czxid),
+		Mzxid:          hexID(s.Mzxid),
+		Pzxid:          hexID(s.Pzxid),
+		Ctime:          date(s.Ctime),
+		Mtime:          date(s.Mtime),
+		Version:        s.Version,
+		Cversion:       s.Cversion,
+		Aversion:       s.Aversion,
+		EphemeralOwner: hexID(s.EphemeralOwner),
+		DataLength:     s.DataLength,
+		NumChildren:    s.NumChildren,
 	}
 }
 
@@ -102,5 +116,6 @@ func (s *shownStat) write(w io.Writer) {
 	fmt.Fprintf(w, "czxid\t%v\nmzxid\t%v\npzxid\t%v\n", s.Czxid, s.Mzxid, s.Pzxid)
 	fmt.Fprintf(w, "ctime\t%s\nmtime\t%s\n", s.Ctime, s.Mtime)
 	fmt.Fprintf(w, "version\t%d\ncversion\t%d\naversion\t%d\n", s.Version, s.Cversion, s.Aversion)
-	fmt.Fprintf(w, "ephemeralOwner\t%v\ndataLength\t%d\nnumChildren\t%d\n", s.EphemeralOwner, s.DataLength, s.NumChildren)
+	fmt.Fprintf(w, "ephemeralOwner\t%v\n", s.EphemeralOwner)
+	fmt.Fprintf(w, "dataLength\t%d\nnumChildren\t%d\n", s.DataLength, s.NumChildren)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A fleet is five hosts, of which any may run a server with any list of voters.
+// A fleet is five hosts. Each can run a server with any list of voters.
 type fleet struct {
 	*testing.T
 	homes, peerAddrs, clientAddrs map[int]string
@@ -28,9 +28,17 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T) *fleet {
-	f := &fleet{T: t, homes: map[int]string{}, peerAddrs: map[int]string{}, clientAddrs: map[int]string{}, servers: map[int]*server{}}
+	f := &fleet{
+		T:           t,
+		homes:       map[int]string{},
+		peerAddrs:   map[int]string{},
+		clientAddrs: map[int]string{},
+		servers:     map[int]*server{},
+	}
 	for id := 1; id <= 5; id++ {
-		f.homes[id], f.peerAddrs[id], f.clientAddrs[id] = t.TempDir(), holdPort(t), holdPort(t)
+		f.homes[id] = t.TempDir()
+		f.peerAddrs[id] = holdPort(t)
+		f.clientAddrs[id] = holdPort(t)
 	}
 	return f
 }
@@ -54,10 +62,12 @@ func (f *fleet) restart(id int, voters ...int) {
 	f.awaitRole(id)
 }
 
-// keepWriting makes entries one after another. stop fails the test if an error was
-// not to be tolerated.
+// keepWriting creates sequential znodes in the background until stop is called. stop fails the test if a
+// write returned an error that tolerated rejects.
 func (f *fleet) keepWriting(c *client.Client, tolerated func(error) bool) (stop func()) {
-	ctx, ended, began := bounded(f.T), make(chan error), make(chan struct{})
+	ctx := bounded(f.T)
+	ended := make(chan error)
+	began := make(chan struct{})
 	running, cancel := context.WithCancel(ctx)
 	var written []string
 	go func() {
@@ -80,14 +90,14 @@ func (f *fleet) keepWriting(c *client.Client, tolerated func(error) bool) (stop 
 	}()
 	<-began
 	return func() {
-		<-began // one more write, after whatever has happened
+		<-began // wait for one more write, so that one follows the caller's step
 		cancel()
 		require.NoError(f, <-ended)
 		f.written = append(f.written, written...)
 	}
 }
 
-// beside runs step while a client of a node that stays up writes, and sees no error.
+// whileWriting runs step while a client of the node stayer keeps writing. That client must see no error.
 func (f *fleet) beside(stayer int, step func()) {
 	c := dial(f.T, f.clientAddrs[stayer])
 	live := c.Context()
@@ -112,7 +122,8 @@ func (f *fleet) awaitVoters(c *client.Client, voters ...int) {
 }
 
 func TestResizingANewDiskAndARollingRestartLoseNoWriteAndNoSession(t *testing.T) {
-	f, ctx := newFleet(t), bounded(t)
+	f := newFleet(t)
+	ctx := bounded(t)
 	f.start(1, 1)
 	var everywhere []string
 	for _, addr := range f.clientAddrs {
@@ -154,7 +165,7 @@ func TestResizingANewDiskAndARollingRestartLoseNoWriteAndNoSession(t *testing.T)
 	for _, id := range last {
 		f.beside(1, func() { f.restart(id, last...) })
 	}
-	f.awaitVoters(roamer, last...) // which takes the vote of node 4's new disk
+	f.awaitVoters(roamer, last...) // this change needs the vote of node 4's new disk
 	f.beside(3, func() {
 		f.servers[1].terminate(t)
 		f.servers[2].terminate(t)

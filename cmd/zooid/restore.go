@@ -13,20 +13,27 @@ import (
 	"github.com/zooid/zooid/internal/zk/zoocfg"
 )
 
+// targetHelp describes the new directory in the help of restore, rescue and import.
 const targetHelp = `The new directory is created if it is missing. It may be a mount point, and may hold any files
-but a node's data and ZooKeeper's.`
+except a node's data or ZooKeeper's data.`
+
+// idHelp returns the help of the --id flag. fallback describes the default if there is no myid file.
+func idHelp(fallback string) string {
+	return "the only node `id` that may use the new directory (default: its myid file, or " + fallback + ")"
+}
 
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE|- NEW_DIR",
-		Short: "Make the data directory of a new ensemble from a backup",
-		Long: `Make the data directory of a new ensemble from a backup. Restore on one host and start the
-others with empty directories, or restore on all. Sessions and ephemerals are dropped.
+		Short: "Create the data directory of a new ensemble from a backup",
+		Long: `Create the data directory of a new ensemble from a backup. Either restore on one host and
+start the others with empty directories, or restore on every host. Sessions and ephemerals
+are dropped.
 
 ` + targetHelp,
 		Args: cobra.ExactArgs(2),
 	}
-	f := foundingFlags(cmd, "any")
+	f := foundingFlags(cmd, "any id")
 	f.anyID = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		size := int64(unknownTotal)
@@ -38,8 +45,8 @@ others with empty directories, or restore on all. Sessions and ephemerals are dr
 			size = cmp.Or(info.Size(), size)
 		}
 		return f.run("restoring", args, size, func(ctx context.Context) (embed.Restored, error) {
-			// A signal must end the restore even while a pipe has stalled. The copy that
-			// is left behind ends with the process.
+			// A signal must end the restore even while a read of the input is blocked, so a goroutine does
+			// the reading. If that goroutine stays blocked, it ends with the process.
 			r, w := io.Pipe()
 			context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
 			go func() { w.CloseWithError(copyInput(cmd, w, args[0])) }()
@@ -63,18 +70,18 @@ func copyInput(cmd *cobra.Command, w io.Writer, name string) error {
 	return err
 }
 
-// A founding is what restore and rescue have in common.
+// A restoreJob holds the flags and the output that restore and rescue share.
 type founding struct {
 	options embed.RestoreOptions
 	out     *output
-	anyID   bool // without an id, any node may start on the directory
+	anyID   bool // if no id is given, any node may start on the directory
 }
 
 func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
 	f := &founding{out: outputFlags(cmd)}
-	cmd.Flags().IntVar(&f.options.ID, "id", 0, "the only `id` that may start on it (default: the new directory's myid, or "+defaultID+")")
+	cmd.Flags().IntVar(&f.options.ID, "id", 0, idHelp(defaultID))
 	cmd.Flags().Uint32Var(&f.options.EpochMargin, "epoch-margin", embed.DefaultEpochMargin,
-		"raise the epoch by more `elections` than the old ensemble may have held since")
+		"raise the epoch by this `number`; it must exceed the elections that the old ensemble may have held since")
 	return f
 }
 
@@ -88,33 +95,45 @@ func defaultToMyID(cmd *cobra.Command, dir string, id *int) error {
 	return err
 }
 
-// run shows the progress and the result of work, which makes args[1] from args[0].
-func (f *founding) run(doing string, args []string, size int64, work func(context.Context) (embed.Restored, error)) error {
+// run calls work, which creates the directory args[1] from args[0], and shows its progress and result. doing labels
+// the progress bar and any error. size is the size of the input, or unknownTotal.
+func (f *founding) run(
+	doing string, args []string, size int64, work func(context.Context) (embed.Restored, error),
+) error {
 	if err := defaultToMyID(f.out.cmd, args[1], &f.options.ID); err != nil {
 		return err
 	}
 	ctx, stop := untilInterrupted(f.out.cmd)
 	defer stop()
 	bar := byteProgress(f.out.cmd, doing, size)
-	f.options.Progress = func(bytes int) { _ = bar.Add(bytes) } // a bar that fails harms nothing
+	f.options.Progress = func(bytes int) { _ = bar.Add(bytes) } // a failure to draw the bar is harmless
 	r, err := work(ctx)
-	if _ = bar.Close(); err != nil {
+	_ = bar.Close()
+	if err != nil {
 		return fmt.Errorf("%s %q: %w", doing, args[0], err)
 	}
-	return f.out.print(struct {
+	return f.printResult(r, args[1])
+}
+
+func (f *founding) printResult(r embed.Restored, dir string) error {
+	result := struct {
 		ID                int    `json:"id"`
 		Last              hexID  `json:"lastZxid"`
 		Epoch             uint32 `json:"epoch"`
 		Znodes            int    `json:"znodes"`
 		DroppedSessions   int    `json:"droppedSessions"`
 		DroppedEphemerals int    `json:"droppedEphemerals"`
-	}{r.ID, hexID(r.Last), r.Epoch, r.Znodes, r.DroppedSessions, r.DroppedEphemerals}, func(w io.Writer) {
+	}{r.ID, hexID(r.Last), r.Epoch, r.Znodes, r.DroppedSessions, r.DroppedEphemerals}
+	return f.out.print(result, func(w io.Writer) {
 		fmt.Fprintf(w, "znodes\t%d, as of zxid %v\n", r.Znodes, hexID(r.Last))
-		fmt.Fprintf(w, "dropped sessions\t%d\ndropped ephemerals\t%d\nnew epoch\t%d\n", r.DroppedSessions, r.DroppedEphemerals, r.Epoch)
+		fmt.Fprintf(w, "dropped sessions\t%d\n", r.DroppedSessions)
+		fmt.Fprintf(w, "dropped ephemerals\t%d\n", r.DroppedEphemerals)
+		fmt.Fprintf(w, "new epoch\t%d\n", r.Epoch)
 		node := fmt.Sprint("node ", r.ID)
 		if f.anyID && f.options.ID == 0 {
 			node = "any node"
 		}
-		fmt.Fprintf(w, "Start %s on %q. It serves once a majority of its voters are empty or restored from the same data.\n", node, args[1])
+		fmt.Fprintf(w, "Start %s on %q. ", node, dir)
+		fmt.Fprintln(w, "It serves once a majority of its voters are empty or restored from the same data.")
 	})
 }

@@ -34,8 +34,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// TestClientScripts gives each script a standalone node, at $ZOOID_SERVER and over TLS at
-// $SECURE, whose super user is root:secret.
+// TestClientScripts runs each script against its own standalone node. The node listens at $ZOOID_SERVER, and
+// with TLS at $SECURE. Its super user is root:secret.
 func TestClientScripts(t *testing.T) {
 	bin := t.TempDir()
 	require.NoError(t, os.Symlink(self(t), filepath.Join(bin, "zooid")))
@@ -57,7 +57,11 @@ func TestClientScripts(t *testing.T) {
 type scriptNodes map[int]*embed.Node
 
 func scriptConfig() embed.Config {
-	return embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler), SuperDigest: acl.DigestIdentity("root:secret").ID}
+	return embed.Config{
+		FS:          txnlog.NewMemFS(),
+		Logger:      slog.New(slog.DiscardHandler),
+		SuperDigest: acl.DigestIdentity("root:secret").ID,
+	}
 }
 
 func startScriptNode(env *testscript.Env) error {
@@ -65,7 +69,8 @@ func startScriptNode(env *testscript.Env) error {
 	certified.Close()
 	cfg := scriptConfig()
 	cfg.ClientAddr = "127.0.0.1:0"
-	cfg.ClientPort = embed.ClientPort{SecureAddr: "127.0.0.1:0", TLS: &tls.Config{Certificates: certified.TLS.Certificates}}
+	cfg.ClientPort.SecureAddr = "127.0.0.1:0"
+	cfg.ClientPort.TLS = &tls.Config{Certificates: certified.TLS.Certificates}
 	if err := certifyClient(env.WorkDir, cfg.ClientPort.TLS); err != nil {
 		return err
 	}
@@ -88,7 +93,7 @@ func startScriptNode(env *testscript.Env) error {
 	return writePEM(env.WorkDir, "ca.pem", "CERTIFICATE", certified.Certificate().Raw)
 }
 
-// certifyClient writes ann.pem and ann.key, which server then takes for CN=ann.
+// certifyClient writes a client certificate for CN=ann to ann.pem and ann.key, and makes server trust it.
 func certifyClient(dir string, server *tls.Config) error {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: "ann"}, NotAfter: time.Now().Add(time.Hour)}
@@ -100,17 +105,21 @@ func certifyClient(dir string, server *tls.Config) error {
 	if err != nil {
 		return err
 	}
-	server.ClientAuth, server.ClientCAs = tls.VerifyClientCertIfGiven, x509.NewCertPool()
+	server.ClientAuth = tls.VerifyClientCertIfGiven
+	server.ClientCAs = x509.NewCertPool()
 	server.ClientCAs.AddCert(certificate)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	return errors.Join(err, writePEM(dir, "ann.pem", "CERTIFICATE", der), writePEM(dir, "ann.key", "PRIVATE KEY", private))
+	return errors.Join(err,
+		writePEM(dir, "ann.pem", "CERTIFICATE", der),
+		writePEM(dir, "ann.key", "PRIVATE KEY", private))
 }
 
 func writePEM(dir, name, kind string, der []byte) error {
 	return os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
 }
 
-// scriptExits is "exits STATUS PROGRAM ARGUMENT...".
+// scriptExits implements "exits STATUS PROGRAM ARGUMENT...", which runs a program and checks its exit
+// status.
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
@@ -118,16 +127,19 @@ func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// scriptEnsemble is "ensemble [dynamic] [listed]". It starts three members, at $A1 to $A3.
-// With listed, /zookeeper/config has those addresses.
+// scriptEnsemble implements "ensemble [dynamic] [listed]", which starts three members with the client
+// addresses $A1 to $A3. dynamic allows reconfiguration. listed puts those addresses in /zookeeper/config.
 func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
-	nodes, network := ts.Value("nodes").(scriptNodes), transport.NewNetwork()
-	peers, listeners := map[int]string{}, map[int]net.Listener{}
+	nodes := ts.Value("nodes").(scriptNodes)
+	network := transport.NewNetwork()
+	peers := map[int]string{}
+	listeners := map[int]net.Listener{}
 	var lines []string
 	for id := 1; id <= 3; id++ {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		ts.Check(err)
-		peers[id], listeners[id] = fmt.Sprintf("n%d:2888", id), listener
+		peers[id] = fmt.Sprintf("n%d:2888", id)
+		listeners[id] = listener
 		ts.Setenv(fmt.Sprint("A", id), listener.Addr().String())
 		if slices.Contains(args, "listed") {
 			lines = append(lines, fmt.Sprintf("server.%d=%s:3888;%s", id, peers[id], listener.Addr()))
@@ -135,8 +147,12 @@ func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	for id, listener := range listeners {
 		cfg := scriptConfig()
-		cfg.ID, cfg.Peers, cfg.Transport, cfg.ClientListener = id, peers, network.Host(fmt.Sprint("n", id)), listener
-		cfg.DynamicMembership, cfg.ClientPort.Members = slices.Contains(args, "dynamic"), lines
+		cfg.ID = id
+		cfg.Peers = peers
+		cfg.Transport = network.Host(fmt.Sprint("n", id))
+		cfg.ClientListener = listener
+		cfg.DynamicMembership = slices.Contains(args, "dynamic")
+		cfg.ClientPort.Members = lines
 		node, err := embed.Start(cfg)
 		ts.Check(err)
 		nodes[id] = node
@@ -147,8 +163,8 @@ func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(serverVariable, ts.Getenv("A1"))
 }
 
-// scriptHalt is "halt ID". The node's port is taken over by one that hangs up on everybody,
-// so that no other test can come to have it.
+// scriptHalt implements "halt ID", which stops a node. A listener that closes every connection then takes
+// over the node's port, so that the system cannot assign that port to another test.
 func scriptHalt(ts *testscript.TestScript, _ bool, args []string) {
 	id, err := strconv.Atoi(args[0])
 	ts.Check(err)
@@ -166,7 +182,7 @@ func scriptHalt(ts *testscript.TestScript, _ bool, args []string) {
 	}()
 }
 
-// scriptPopulate is "populate PATH N". It gives PATH N children, with a child each.
+// scriptPopulate implements "populate PATH N", which creates PATH with N children that have one child each.
 func scriptPopulate(ts *testscript.TestScript, _ bool, args []string) {
 	ctx := context.Background()
 	n, err := strconv.Atoi(args[1])

@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -26,11 +24,11 @@ func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve [zoo.cfg]",
 		Short: "Run a server in the foreground",
-		Long: `Run a server in the foreground, from ZooKeeper's zoo.cfg and myid.
+		Long: `Run a server in the foreground, configured by ZooKeeper's zoo.cfg and myid files.
 
-With no file, it serves alone on ` + defaultClientAddr + ` from ./` + defaultDir + `.
-On SIGTERM or an interrupt it hands leadership over and exits with status 0;
-its clients' sessions live on.
+With no file, it runs standalone on ` + defaultClientAddr + `, with its data in ./` + defaultDir + `.
+On SIGTERM or an interrupt it hands over leadership and exits with status 0.
+Its clients keep their sessions.
 
 With ` + zoocfg.HTTPAddrKey + `=HOST:PORT in the file, it serves a status page at /,
 and /live, /ready, /safe-to-stop, /status and /metrics.`,
@@ -41,14 +39,15 @@ and /live, /ready, /safe-to-stop, /status and /metrics.`,
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
+			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 			return serve(ctx, settings)
 		},
 	}
 }
 
+// configure loads the zoo.cfg named in args, or returns the defaults for a standalone server if args is
+// empty.
 func configure(args []string, logger *slog.Logger) (zoocfg.Settings, error) {
 	if len(args) == 0 {
 		cfg := embed.Config{Dir: defaultDir, ClientAddr: defaultClientAddr, Logger: logger}
@@ -66,8 +65,10 @@ func configure(args []string, logger *slog.Logger) (zoocfg.Settings, error) {
 	return settings, err
 }
 
+// serve runs a node until ctx is done or the node fails.
 func serve(ctx context.Context, settings zoocfg.Settings) error {
-	// The port is bound first, so that a node never joins only to leave again.
+	// Bind the HTTP port first, so that a port conflict does not make the node join the ensemble and leave
+	// at once.
 	var web net.Listener
 	if settings.HTTPAddr != "" {
 		var err error

@@ -16,23 +16,33 @@ import (
 	"github.com/zooid/zooid/internal/base/connlimit"
 )
 
-// maxHTTPConns keeps the port from using up the descriptors that the node needs.
+// maxHTTPConns keeps HTTP clients from using up the file descriptors that the node needs.
 const maxHTTPConns = 256
 
 // serveHTTP serves a node's handler and metrics until the returned server is closed.
 func serveHTTP(l net.Listener, node *embed.Node, logger *slog.Logger) *http.Server {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prom.NewCollector(node), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		prom.NewCollector(node),
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	// Nothing deeper is mounted, so that a probe of /ready/ fails instead of getting the page.
+	// Only one level of paths is served, so that a health check of a mistyped /ready/ gets a 404 and not the
+	// status page.
 	mux.Handle("/{$}", node.Handler())
 	mux.Handle("/{name}", node.Handler())
 
 	server := &http.Server{
-		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ConnState: limitConns(maxHTTPConns), ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		Handler:        mux,
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   30 * time.Second,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ConnState:      limitConns(maxHTTPConns),
+		ErrorLog:       slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
 	logger.Info("serving HTTP", "addr", l.Addr().String())
 	go func() {
@@ -43,7 +53,8 @@ func serveHTTP(l net.Listener, node *embed.Node, logger *slog.Logger) *http.Serv
 	return server
 }
 
-// limitConns closes old connections for new ones, so that idle ones cannot fail a probe.
+// limitConns returns a ConnState hook that closes an old connection when a new one exceeds the limit.
+// Refusing the new one instead would let idle connections make a health check fail.
 func limitConns(limit int) func(net.Conn, http.ConnState) {
 	open := &connlimit.Limiter{Limit: limit}
 	return func(conn net.Conn, state http.ConnState) {

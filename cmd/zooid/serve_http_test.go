@@ -14,15 +14,23 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestHTTPAddressServesProbesAndMetricsAndLogsNoRequest(t *testing.T) {
-	s := start(t, newHome(t, map[string]string{"zoo.cfg": standalone + "zooid.httpAddress=127.0.0.1:0"}), "serve", "zoo.cfg")
+// startWithHTTP starts a standalone server, and returns it with its HTTP address.
+func startWithHTTP(t *testing.T) (*server, string) {
+	home := newHome(t, map[string]string{"zoo.cfg": standalone + "zooid.httpAddress=127.0.0.1:0"})
+	s := start(t, home, "serve", "zoo.cfg")
 	addr, _ := s.await(t, `msg="serving HTTP" addr=`)
+	return s, addr
+}
+
+func TestHTTPAddressServesHealthChecksAndMetricsAndLogsNoRequest(t *testing.T) {
+	s, addr := startWithHTTP(t)
 	c := dial(t, s.clientAddr(t))
 	_, err := c.Create(bounded(t), "/a", nil)
 	require.NoError(t, err)
 	for path, want := range map[string]string{
-		"/": "200 <!doctype html>", "/live": "200 ok", "/ready": "200 ok", "/ready/": "404 ", "/safe-to-stop": "503 a majority is 1",
-		"/status": `"sessions":1`, "/metrics": "\nzooid_sessions 1\n",
+		"/": "200 <!doctype html>", "/live": "200 ok", "/ready": "200 ok", "/ready/": "404 ",
+		"/safe-to-stop": "503 a majority is 1",
+		"/status":       `"sessions":1`, "/metrics": "\nzooid_sessions 1\n",
 	} {
 		reply, err := http.Get("http://" + addr + path)
 		require.NoError(t, err)
@@ -34,12 +42,12 @@ func TestHTTPAddressServesProbesAndMetricsAndLogsNoRequest(t *testing.T) {
 	require.NoError(t, c.Close())
 
 	log := s.terminate(t)
-	assert.Equal(t, strings.Count(log, `msg="serving `)+strings.Count(log, "leading"), strings.Count(log, "msg="), log)
+	expectedLines := strings.Count(log, `msg="serving `) + strings.Count(log, "leading")
+	assert.Equal(t, expectedLines, strings.Count(log, "msg="), log)
 }
 
-func TestIdleHTTPConnectionsAreBoundedAndFailNoProbe(t *testing.T) {
-	s := start(t, newHome(t, map[string]string{"zoo.cfg": standalone + "zooid.httpAddress=127.0.0.1:0"}), "serve", "zoo.cfg")
-	addr, _ := s.await(t, `msg="serving HTTP" addr=`)
+func TestIdleHTTPConnectionsAreBoundedAndFailNoHealthCheck(t *testing.T) {
+	_, addr := startWithHTTP(t)
 	idle := make([]net.Conn, maxHTTPConns)
 	for i := range idle {
 		conn, err := net.Dial("tcp", addr)
@@ -52,7 +60,7 @@ func TestIdleHTTPConnectionsAreBoundedAndFailNoProbe(t *testing.T) {
 	defer reply.Body.Close()
 	assert.Equal(t, http.StatusOK, reply.StatusCode)
 
-	// The oldest has made room, and the next has not had to.
+	// The oldest idle connection was closed to admit the request above. The second oldest is still open.
 	for i, served := range []bool{false, true} {
 		_, _ = io.WriteString(idle[i], "GET /live HTTP/1.0\r\n\r\n")
 		answer, _ := io.ReadAll(idle[i])

@@ -20,7 +20,8 @@ import (
 const standalone = "dataDir=data\nclientPortAddress=127.0.0.1\nclientPort=0\n"
 
 func TestStandaloneServerKeepsItsDataAcrossARestart(t *testing.T) {
-	ctx, home := bounded(t), newHome(t, map[string]string{"zoo.cfg": standalone})
+	ctx := bounded(t)
+	home := newHome(t, map[string]string{"zoo.cfg": standalone})
 	s := start(t, home, "serve", "zoo.cfg")
 	c := dial(t, s.clientAddr(t))
 	_, err := c.Create(ctx, "/kept", []byte("yes"))
@@ -88,30 +89,36 @@ func TestRefusedStartExitsWithOneAndNamesTheKey(t *testing.T) {
 	}
 }
 
-// firstThen sends a client to one server, and from then on to another.
+// switchingHosts is a host provider that offers addr until the client has connected once, and then offers
+// then.
 type firstThen struct {
 	addr, then string
 	tried      bool
 }
 
 func (h *firstThen) Next() (addr string, lapped bool) {
-	lapped, h.tried = h.tried, true
+	lapped = h.tried
+	h.tried = true
 	return h.addr, lapped
 }
 
-func (h *firstThen) Connected() { h.addr, h.tried = h.then, false }
+func (h *firstThen) Connected() {
+	h.addr = h.then
+	h.tried = false
+}
 
-func TestSIGTERMHandsOverAndItsClientsSessionLivesOn(t *testing.T) {
+func TestSIGTERMHandsOverLeadershipAndKeepsSessions(t *testing.T) {
 	ctx := bounded(t)
 	leader, followers := startEnsemble(t, "")
 	moved := make(chan struct{}, 1)
 	hosts := &firstThen{addr: leader.clientAddr(t), then: followers[0].clientAddr(t)}
-	c := dial(t, "", client.WithHostProvider(hosts), client.WithDialer(func(ctx context.Context, addr string) (net.Conn, error) {
+	dialer := func(ctx context.Context, addr string) (net.Conn, error) {
 		if addr == hosts.then && len(moved) == 0 {
 			moved <- struct{}{}
 		}
 		return new(net.Dialer).DialContext(ctx, "tcp", addr)
-	}))
+	}
+	c := dial(t, "", client.WithHostProvider(hosts), client.WithDialer(dialer))
 	defer c.Close()
 	_, err := c.Create(ctx, "/mine", nil, client.Ephemeral)
 	require.NoError(t, err)
@@ -127,7 +134,8 @@ func TestSIGTERMHandsOverAndItsClientsSessionLivesOn(t *testing.T) {
 	assert.Equal(t, session, stat.EphemeralOwner)
 }
 
-// A stopped process resets no connection. By these settings ZooKeeper would wait for hours.
+// A process stopped by SIGSTOP closes no connection. With these settings, ZooKeeper would wait hours to
+// replace it.
 func TestLongTicksDoNotDelayReplacingASilentLeader(t *testing.T) {
 	leader, followers := startEnsemble(t, "tickTime=3600000\ninitLimit=10\nsyncLimit=5")
 	c := dial(t, followers[0].clientAddr(t))

@@ -17,10 +17,10 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// maxWordAnswer is far more than srvr says.
+// maxWordAnswer limits the answer to a four-letter word. It is far more than the size of srvr's answer.
 const maxWordAnswer = 64 << 10
 
-// What status shows in place of a role.
+// These are shown in place of a role for a server that reported none.
 const (
 	notAsked   = "not asked"
 	noAnswer   = "no answer"
@@ -33,18 +33,19 @@ func statusCommand() *cobra.Command {
 		Short: "Show each member's role and lag",
 		Long: `Show each member's role, and by how many transactions it lags behind the leader.
 
-It asks the servers of --server, and the members whose client address is in
-/zookeeper/config. It fails if one that it asks does not serve.`,
+The command asks the servers given in --server, and the members whose client address is
+in /zookeeper/config. It fails if any server that it asks is not serving.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	conn, out := connectionFlags(cmd), outputFlags(cmd)
+	conn := connectionFlags(cmd)
+	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		addrs, err := conn.addrs()
 		if err != nil {
 			return err
 		}
-		if _, err := conn.options(); err != nil { // or each row would tell of it
+		if _, err := conn.options(); err != nil { // report a bad flag once, and not in every row
 			return err
 		}
 		rows, unread := conn.survey(cmd.Context(), slices.Compact(slices.Sorted(slices.Values(addrs))))
@@ -56,6 +57,7 @@ It asks the servers of --server, and the members whose client address is in
 	return cmd
 }
 
+// A statusRow describes one server. A nil field is unknown.
 type statusRow struct {
 	ID          *int   `json:"id"`
 	Addr        string `json:"address,omitempty"`
@@ -68,35 +70,38 @@ type statusRow struct {
 
 func (r *statusRow) serves() bool { return r.Zxid != nil }
 
+// describes reports whether r is the row of m. It compares ids, or addresses if r's id is unknown.
+func (r *statusRow) describes(m listedMember) bool {
+	if r.ID != nil {
+		return *r.ID == m.ID
+	}
+	return r.Addr == m.Client
+}
+
 type statusTable []*statusRow
 
-// survey returns an error too if the table may lack members.
+// survey asks the servers at addrs, and the members that they know of, for their status. It always returns a
+// table. It also returns an error if no server gave its member list, so that the table may lack members.
 func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTable, unread error) {
-	lists, errs := make([]memberList, len(addrs)), make([]error, len(addrs))
+	lists := make([]memberList, len(addrs))
+	errs := make([]error, len(addrs))
 	var asking sync.WaitGroup
 	for i, addr := range addrs {
 		row := &statusRow{Addr: addr}
 		rows = append(rows, row)
-		asking.Go(func() {
-			if c.ask(ctx, row); !row.serves() {
-				errs[i] = errors.New("no server that was named serves")
-				return
-			}
-			errs[i] = c.only(addr).run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) (err error) {
-				row.ID = new(int(uint64(c.SessionID()) >> 56)) // srvr does not tell, but a session's id does
-				lists[i], err = readMembers(ctx, c)
-				return err
-			})
-		})
+		asking.Go(func() { lists[i], errs[i] = c.askForMembers(ctx, row) })
 	}
 	asking.Wait()
 	if !slices.Contains(errs, nil) {
-		unread = fmt.Errorf("the members are unknown: %w", errs[max(slices.IndexFunc(rows, (*statusRow).serves), 0)])
+		firstServing := max(slices.IndexFunc(rows, (*statusRow).serves), 0)
+		unread = fmt.Errorf("the members are unknown: %w", errs[firstServing])
 	}
-	rows = rows.with(slices.MaxFunc(lists, func(a, b memberList) int {
+	newest := slices.MaxFunc(lists, func(a, b memberList) int {
 		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(len(a.Members), len(b.Members)))
-	}).Members)
-	// Zxids compare only if they are taken together, so the first are taken again.
+	})
+	rows = rows.with(newest.Members)
+	// Ask the newly found members. Zxids are comparable only if they are read at about the same time, so ask the
+	// servers that answered before again too.
 	for _, row := range rows {
 		if row.serves() || row.Role == "" {
 			asking.Go(func() { c.ask(ctx, row) })
@@ -107,24 +112,39 @@ func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTab
 	return rows, unread
 }
 
-// with adds a row for each member that has none, and puts the members first.
+// askForMembers fills in row. If the server is serving, it also sets row.ID and returns the server's member list.
+func (c *connection) askForMembers(ctx context.Context, row *statusRow) (list memberList, err error) {
+	c.ask(ctx, row)
+	if !row.serves() {
+		return list, errors.New("none of the given servers is serving")
+	}
+	err = c.only(row.Addr).run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) (err error) {
+		row.ID = new(int(uint64(c.SessionID()) >> 56)) // srvr omits the server's id, but a session id starts with it
+		list, err = readMembers(ctx, c)
+		return err
+	})
+	return list, err
+}
+
+// withMembers returns a table with one row for each member, followed by t's remaining rows.
 func (t statusTable) with(members []listedMember) (all statusTable) {
 	for _, m := range members {
 		row := &statusRow{Addr: m.Client}
-		if i := slices.IndexFunc(t, func(r *statusRow) bool {
-			return r.ID != nil && *r.ID == m.ID || r.ID == nil && r.Addr == m.Client
-		}); i >= 0 {
+		i := slices.IndexFunc(t, func(r *statusRow) bool { return r.describes(m) })
+		if i >= 0 {
 			row = t[i]
 			t = slices.Delete(t, i, i+1)
 		} else if m.Client == "" {
-			row.Role, row.Note = notAsked, "its client address is not in /zookeeper/config, and no server of --server answered as it"
+			row.Role = notAsked
+			row.Note = "its client address is not in /zookeeper/config, and no server in --server has its id"
 		}
-		row.ID, all = &m.ID, append(all, row)
+		row.ID = &m.ID
+		all = append(all, row)
 	}
 	return append(all, t...)
 }
 
-// ask fills a row in from the server's answer to srvr.
+// ask fills in row from the server's answer to the four-letter word srvr.
 func (c *connection) ask(ctx context.Context, row *statusRow) {
 	*row = statusRow{ID: row.ID, Addr: row.Addr, Role: noAnswer}
 	answer, err := c.sayWord(ctx, row.Addr, "srvr")
@@ -133,18 +153,22 @@ func (c *connection) ask(ctx context.Context, row *statusRow) {
 		key, value, _ := strings.Cut(line, ":")
 		fields[key] = strings.TrimSpace(value)
 	}
-	switch zxid, zxidErr := strconv.ParseUint(fields["Zxid"], 0, 64); {
+	zxid, zxidErr := strconv.ParseUint(fields["Zxid"], 0, 64)
+	switch {
 	case zxidErr == nil && fields["Mode"] != "":
 		connections, _ := strconv.ParseInt(fields["Connections"], 10, 64)
-		row.Role, row.Zxid, row.Connections = fields["Mode"], new(hexID(zxid)), &connections
+		row.Role = fields["Mode"]
+		row.Zxid = new(hexID(zxid))
+		row.Connections = &connections
 	case strings.Contains(answer, "not currently serving"):
-		row.Role, row.Note = notServing, "it is starting, or has no quorum"
+		row.Role = notServing
+		row.Note = "it is starting, or has no quorum"
 	case err != nil:
 		row.Note = err.Error()
 	case answer == "":
-		row.Note = "it hung up, as one does that is full or expects TLS"
+		row.Note = "it closed the connection: it may be at its connection limit, or expect TLS"
 	default:
-		row.Note = fmt.Sprintf("it said %.80q", answer)
+		row.Note = fmt.Sprintf("it answered %.80q", answer)
 	}
 }
 
@@ -165,7 +189,8 @@ func (c *connection) sayWord(ctx context.Context, addr, word string) (string, er
 	return string(answer), err
 }
 
-// measureLag leaves out a member in another epoch, whose counter does not compare.
+// measureLag sets Lag for each server in the leader's epoch. Counters of different epochs are not
+// comparable.
 func (t statusTable) measureLag() {
 	var newest hexID
 	for _, row := range t {
@@ -180,6 +205,7 @@ func (t statusTable) measureLag() {
 	}
 }
 
+// err returns an error if any server that was asked is not serving, or is read-only.
 func (t statusTable) verdict() error {
 	asked, failing := 0, 0
 	for _, row := range t {
@@ -203,11 +229,13 @@ func (t statusTable) write(w io.Writer) {
 	fmt.Fprintln(w, "ID\tADDRESS\tROLE\tZXID\tLAG\tCONNECTIONS")
 	for _, r := range t {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			numberCell(r.ID), tableCell(r.Addr), tableCell(r.Role), numberCell(r.Zxid), numberCell(r.Lag), numberCell(r.Connections))
+			numberCell(r.ID), tableCell(r.Addr), tableCell(r.Role),
+			numberCell(r.Zxid), numberCell(r.Lag), numberCell(r.Connections))
 	}
 	for _, r := range t {
 		if r.Note != "" {
-			fmt.Fprintf(w, "%s: %s: %s\n", printable(cmp.Or(r.Addr, "member "+numberCell(r.ID))), r.Role, printable(r.Note))
+			name := cmp.Or(r.Addr, "member "+numberCell(r.ID))
+			fmt.Fprintf(w, "%s: %s: %s\n", printable(name), r.Role, printable(r.Note))
 		}
 	}
 }

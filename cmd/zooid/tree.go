@@ -13,14 +13,14 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// listWindow is how many listings tree keeps in flight.
+// listWindow is how many requests for children the tree command keeps in flight.
 const listWindow = 4096
 
 func treeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tree [PATH]",
 		Short: "Draw a subtree",
-		Long:  "Draw a subtree. It is read znode by znode, so it may mix states while others write.",
+		Long:  "Draw a subtree. It is read znode by znode, so under concurrent writes it is not a snapshot.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	out := outputFlags(cmd)
@@ -29,7 +29,8 @@ func treeCommand() *cobra.Command {
 		root := &branch{path: pathOrRoot(args)}
 		bar := countProgress(cmd, "reading", unknownTotal)
 		denied, err := root.grow(ctx, c, *depth, func(n int) { _ = bar.Add(n) })
-		if _ = bar.Close(); err != nil {
+		_ = bar.Close()
+		if err != nil {
 			return err
 		}
 		if root.err != nil {
@@ -47,16 +48,21 @@ func treeCommand() *cobra.Command {
 	})
 }
 
+// A subtree is a znode, and the descendants that have been read.
 type branch struct {
 	path     string
 	stat     tree.Stat
-	err      error // it has gone, or may not be listed
+	err      error // ErrNoNode if the znode was deleted meanwhile, or ErrNoAuth if it may not be listed
 	children []*branch
 }
 
-// grow reads a level at a time, so that requests overlap whatever the tree's shape.
-func (b *branch) grow(ctx context.Context, c *client.Client, maxDepth uint, progress func(int)) (denied int, err error) {
-	for depth, level := uint(0), []*branch{b}; len(level) > 0; depth++ {
+// load reads the descendants of b, and returns how many znodes it was not allowed to list. It reads breadth
+// first, so that many requests are in flight whatever the shape of the tree.
+func (b *branch) grow(
+	ctx context.Context, c *client.Client, maxDepth uint, progress func(int),
+) (denied int, err error) {
+	level := []*branch{b}
+	for depth := uint(0); len(level) > 0; depth++ {
 		var next []*branch
 		for window := range slices.Chunk(level, listWindow) {
 			listings := make([]*client.Pending[client.Listing], len(window))
@@ -65,7 +71,9 @@ func (b *branch) grow(ctx context.Context, c *client.Client, maxDepth uint, prog
 			}
 			for i, parent := range window {
 				listing, err := listings[i].Wait(ctx)
-				switch parent.stat, parent.err = listing.Stat, err; {
+				parent.stat = listing.Stat
+				parent.err = err
+				switch {
 				case errors.Is(err, client.ErrNoAuth):
 					denied++
 				case err != nil && !errors.Is(err, client.ErrNoNode):
@@ -84,14 +92,18 @@ func (b *branch) grow(ctx context.Context, c *client.Client, maxDepth uint, prog
 	return denied, nil
 }
 
+// remaining returns the children that were not deleted while the tree was being read.
 func (b *branch) remaining() []*branch {
-	return slices.DeleteFunc(slices.Clone(b.children), func(child *branch) bool { return errors.Is(child.err, client.ErrNoNode) })
+	deleted := func(child *branch) bool { return errors.Is(child.err, client.ErrNoNode) }
+	return slices.DeleteFunc(slices.Clone(b.children), deleted)
 }
 
+// draw appends one line for each descendant of b to lines.
 func (b *branch) draw(lines []string, indent string) []string {
 	children := b.remaining()
 	for i, child := range children {
-		fork, below, name := "├── ", "│   ", path.Base(child.path)
+		name := path.Base(child.path)
+		fork, below := "├── ", "│   "
 		if i == len(children)-1 {
 			fork, below = "└── ", "    "
 		}

@@ -29,7 +29,7 @@ func newMachine(t *testing.T) machine {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.Remove(home)) })
 	if err := syscall.Mount("tmpfs", home, "tmpfs", 0, "mode=755"); err != nil {
-		t.Skipf("a mount takes root: %v", err)
+		t.Skipf("mounting requires root: %v", err)
 	}
 	t.Cleanup(func() { require.NoError(t, syscall.Unmount(home, syscall.MNT_DETACH)) })
 	m := machine{t, home}
@@ -54,7 +54,7 @@ func newMachine(t *testing.T) machine {
 
 func (m machine) path(name string) string { return filepath.Join(m.home, name) }
 
-// mountVolume mounts a volume of the service's, with a lost+found that only root can read.
+// mountVolume mounts a volume that the service's user owns, with a lost+found that only root can read.
 func (m machine) mountVolume(name, size string) {
 	require.NoError(m, os.MkdirAll(m.path(name), 0o755))
 	require.NoError(m, syscall.Mount("tmpfs", m.path(name), "tmpfs", 0, "mode=750,size="+size))

@@ -17,15 +17,15 @@ func watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch PATH",
 		Short: "Print a znode's state, and then its changes",
-		Long: `Print a znode's state, and then its changes, until interrupted. It need not exist.
+		Long: `Print a znode's state, and then its changes, until interrupted. The znode need not exist.
 
-Changes in quick succession may show as one. "stale" means that no server answers;
-the whole state is printed again once one does.`,
+Changes in quick succession may be shown as one. The event "stale" means that no server is
+answering. When a server answers again, the whole state is printed again.`,
 		Args: cobra.ExactArgs(1),
 	}
 	out := outputFlags(cmd)
-	recursive := cmd.Flags().BoolP("recursive", "r", false, "watch all that is below it too")
-	count := cmd.Flags().UintP("count", "n", 0, "exit after this many events, of which the state is the first; 0 is never")
+	recursive := cmd.Flags().BoolP("recursive", "r", false, "also watch the znode's descendants")
+	count := cmd.Flags().UintP("count", "n", 0, "exit after this many events, counting the initial state; 0 is never")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 		defer stop()
@@ -41,7 +41,8 @@ the whole state is printed again once one does.`,
 			if err == nil {
 				err = printEvent(out, event)
 			}
-			if seen++; err != nil || seen == *count {
+			seen++
+			if err != nil || seen == *count {
 				return err
 			}
 		}

@@ -13,14 +13,17 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// valueFlags returns the data that cmd is to write. It is read before cmd connects.
+// valueFlags adds the flags that supply the data to write, and returns where that data will be stored. The
+// data is read before cmd connects.
 func valueFlags(cmd *cobra.Command, required bool) *[]byte {
 	file := cmd.Flags().StringP("file", "f", "", "take the value from a `file`; - is standard input")
 	null := cmd.Flags().Bool("null", false, "store null, which is not the same as empty")
 	cmd.MarkFlagsMutuallyExclusive("file", "null")
 	value := new([]byte)
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
-		switch byArgument, byFile := len(args) > 1, cmd.Flags().Changed("file"); {
+		byArgument := len(args) > 1
+		byFile := cmd.Flags().Changed("file")
+		switch {
 		case byArgument && (byFile || *null):
 			return usageError("give only one of VALUE, --file and --null")
 		case byArgument:
@@ -36,7 +39,7 @@ func valueFlags(cmd *cobra.Command, required bool) *[]byte {
 }
 
 func readValue(name string, in io.Reader) ([]byte, error) {
-	if name != "-" {
+	if name != standardStream {
 		file, err := os.Open(name)
 		if err != nil {
 			return nil, err
@@ -46,14 +49,16 @@ func readValue(name string, in io.Reader) ([]byte, error) {
 	}
 	value, err := io.ReadAll(io.LimitReader(in, client.MaxDataSize+1))
 	if len(value) > client.MaxDataSize {
-		return nil, fmt.Errorf("--file %q has more than the %d bytes that a znode holds", name, client.MaxDataSize)
+		return nil, fmt.Errorf("--file %q has more than the %d bytes that a znode can hold", name, client.MaxDataSize)
 	}
 	return value, err
 }
 
 func setCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "set PATH [VALUE]", Short: "Replace a znode's data", Args: cobra.RangeArgs(1, 2)}
-	out, value, version := outputFlags(cmd), valueFlags(cmd, true), versionFlag(cmd, "data")
+	out := outputFlags(cmd)
+	value := valueFlags(cmd, true)
+	version := versionFlag(cmd, "data")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		stat, err := c.Set(ctx, args[0], *value, *version)
 		if err != nil {
@@ -70,14 +75,16 @@ func createCommand() *cobra.Command {
 		Long:  "Create a znode, and print its path. Without a value, its data is null.",
 		Args:  cobra.RangeArgs(1, 2),
 	}
-	out, value, flags := outputFlags(cmd), valueFlags(cmd, false), cmd.Flags()
+	out := outputFlags(cmd)
+	value := valueFlags(cmd, false)
+	flags := cmd.Flags()
 	kinds := map[client.CreateFlag]*bool{
 		client.Parents:    flags.BoolP("parents", "p", false, "create missing ancestors, with the same ACL"),
 		client.Sequential: flags.Bool("sequential", false, "append a counter to the name"),
-		client.Container:  flags.Bool("container", false, "have it removed after its last child"),
+		client.Container:  flags.Bool("container", false, "delete the znode automatically once its last child is deleted"),
 	}
-	ttl := flags.Duration("ttl", 0, "have it removed once it has no children and has not been set for this long")
-	access := flags.String("acl", acl.Open().String(), "its ACL, as `scheme:id:perms[,...]`")
+	ttl := flags.Duration("ttl", 0, "delete the znode once it has no children and has not been set for this long")
+	access := flags.String("acl", acl.Open().String(), "the znode's ACL, as `scheme:id:perms[,...]`")
 	cmd.MarkFlagsMutuallyExclusive("container", "ttl")
 	cmd.MarkFlagsMutuallyExclusive("container", "sequential")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
@@ -104,12 +111,13 @@ func createCommand() *cobra.Command {
 
 func rmCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "rm PATH", Short: "Remove a znode", Args: cobra.ExactArgs(1)}
-	recursive := cmd.Flags().BoolP("recursive", "r", false, "remove all that is below it too; this is not atomic")
+	recursive := cmd.Flags().BoolP("recursive", "r", false, "also remove the znode's descendants; this is not atomic")
 	force := cmd.Flags().BoolP("force", "f", false, "succeed if there is no such znode")
 	version := versionFlag(cmd, "data")
 	cmd.MarkFlagsMutuallyExclusive("recursive", "version")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		switch err := c.Delete(ctx, args[0], *version); {
+		err := c.Delete(ctx, args[0], *version)
+		switch {
 		case *force && errors.Is(err, client.ErrNoNode):
 			return nil
 		case *recursive && errors.Is(err, client.ErrNotEmpty):

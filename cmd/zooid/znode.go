@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// completionTimeout keeps a dead server from hanging the shell.
+// completionTimeout keeps an unreachable server from hanging the shell's tab completion.
 const completionTimeout = time.Second
 
 func clientCommands() []*cobra.Command {
@@ -23,10 +23,11 @@ func clientCommands() []*cobra.Command {
 	}
 }
 
-// A sessionFunc is a command's work, on a session that is closed after it.
+// A sessionFunc is the work of a command that needs a session. The session is closed after it returns.
 type sessionFunc func(ctx context.Context, c *client.Client, args []string) error
 
-// onZnode makes cmd one whose first argument is a znode's path.
+// onZnode completes a command whose first argument is a znode's path. It adds the connection flags and path
+// completion, and makes cmd call run with a session.
 func onZnode(cmd *cobra.Command, run sessionFunc) *cobra.Command {
 	conn := connectionFlags(cmd)
 	cmd.ValidArgsFunction = conn.completePath
@@ -34,6 +35,7 @@ func onZnode(cmd *cobra.Command, run sessionFunc) *cobra.Command {
 	return cmd
 }
 
+// run opens a session, calls run, and closes the session.
 func (c *connection) run(ctx context.Context, args []string, run sessionFunc) error {
 	session, err := c.dial(ctx)
 	if err != nil {
@@ -54,7 +56,10 @@ func versionFlag(cmd *cobra.Command, of string) *int32 {
 	return cmd.Flags().Int32("version", tree.AnyVersion, "fail unless the znode's "+of+" has this version; -1 is any")
 }
 
-func (c *connection) completePath(cmd *cobra.Command, args []string, typed string) (paths []string, _ cobra.ShellCompDirective) {
+// completePath offers the znodes that match a partly typed path, for the shell's tab completion.
+func (c *connection) completePath(
+	cmd *cobra.Command, args []string, typed string,
+) (paths []string, _ cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}

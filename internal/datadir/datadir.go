@@ -1,5 +1,6 @@
-// Package datadir tells from the names in a directory whose data it holds, so that no node
-// starts an empty tree beside real data, and no restore overwrites any. It writes nothing.
+// Package datadir recognises, from file names alone, what kind of data a directory holds. The checks keep a
+// node from starting with an empty tree next to real data, and keep a restore from overwriting data. The
+// package writes nothing.
 package datadir
 
 import (
@@ -13,8 +14,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// UnfinishedName is the file that marks a directory from before a restore, rescue or import
-// puts any data there until all of it is durable.
+// UnfinishedName is the name of the marker file that a restore, rescue or import creates before it puts any
+// data in a directory, and removes once all the data is durable.
 const UnfinishedName = "restore.unfinished"
 
 // zooKeeperSubdir is where ZooKeeper keeps its files, within dataDir and dataLogDir.
@@ -25,7 +26,7 @@ var (
 	historyFile   = regexp.MustCompile(`^(log|snapshot)-[0-9a-f]{16}-\d+$`)
 )
 
-// List returns the names in dir, and none if dir is missing.
+// List returns the names in dir. A missing directory is treated as empty.
 func List(disk txnlog.FS, dir string) ([]string, error) {
 	names, err := disk.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -34,10 +35,10 @@ func List(disk txnlog.FS, dir string) ([]string, error) {
 	return names, err
 }
 
-// IsHistory reports whether name is that of a node's log segment or snapshot.
+// IsHistory reports whether name is the name of a node's log segment or snapshot.
 func IsHistory(name string) bool { return historyFile.MatchString(name) }
 
-// IsNodeData reports whether name is that of a file with a node's history or its promises.
+// IsNodeData reports whether name is the name of a file that holds a node's history or its promised epochs.
 func IsNodeData(name string) bool {
 	return name == "meta" || name == "meta.quarantine" || IsHistory(name)
 }
@@ -52,7 +53,7 @@ func CheckStart(disk txnlog.FS, dir string) error {
 		return err
 	}
 	if slices.ContainsFunc(names, IsHistory) {
-		return nil // the node has a tree of its own to serve, whatever lies beside it
+		return nil // the node has its own tree to serve, so ZooKeeper's files next to it do not matter
 	}
 	return RefuseZooKeeperData(disk, dir)
 }
@@ -65,24 +66,26 @@ func RefuseUnfinished(disk txnlog.FS, dir string) error {
 		return err
 	}
 	if slices.Contains(names, UnfinishedName) {
-		return fmt.Errorf("%q holds an unfinished restore, rescue or import: wait for it, or run it again if it was interrupted", dir)
+		return fmt.Errorf("%q holds an unfinished restore, rescue or import: "+
+			"wait for it, or run it again if it was interrupted", dir)
 	}
 	return nil
 }
 
-// RefuseZooKeeperData returns an error unless dir is known to hold none of ZooKeeper's
-// logs and snapshots. A node started beside them would serve another tree in their place.
+// RefuseZooKeeperData returns an error if dir holds ZooKeeper's logs or snapshots, or cannot be read. A node
+// started there would ignore those files and serve an empty tree.
 func RefuseZooKeeperData(disk txnlog.FS, dir string) error {
 	place, err := FindZooKeeperData(disk, dir)
 	if err != nil || place == "" {
 		return err
 	}
-	return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. Convert it into a new directory with `zooid import`. "+
+	return fmt.Errorf("%q holds ZooKeeper's data, which zooid cannot serve. "+
+		"Convert it into a new directory with `zooid import`. "+
 		"To start with an empty tree, use another directory", place)
 }
 
-// FindZooKeeperData returns dir or its subdirectory version-2, whichever holds logs or
-// snapshots of ZooKeeper's, or "" if neither does.
+// FindZooKeeperData returns dir or its subdirectory version-2, whichever holds ZooKeeper's logs or
+// snapshots. It returns "" if neither does.
 func FindZooKeeperData(disk txnlog.FS, dir string) (string, error) {
 	for _, place := range []string{dir, filepath.Join(dir, zooKeeperSubdir)} {
 		names, err := List(disk, place)

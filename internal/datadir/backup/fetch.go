@@ -18,19 +18,20 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// ErrConnection is wrapped by the errors of a server that is silent or has hung up.
+// ErrConnection is wrapped by the error for a server that does not answer or has closed the connection.
 var ErrConnection = errors.New("the connection failed")
 
-// A Download is a session on a client port that serves one backup. A backup belongs to
-// its connection, so unlike a client it never moves to another server.
+// A Download is a session on a server's client port that fetches one backup. The server ties a backup to its
+// connection, so a Download, unlike a client, never moves to another server.
 type Download struct {
 	conn    net.Conn
 	frames  wire.FrameReader
 	timeout time.Duration
 }
 
-// Begin opens a session with digest credentials, and has the server catch up with its
-// leader. timeout bounds each answer. The caller closes conn, which also cancels.
+// Begin opens a session, authenticates with the digest credentials, and makes the server catch up with its
+// leader. timeout is the session timeout to request, which also bounds the wait for each reply. The caller
+// must close conn, and may do so early to cancel the download.
 func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Download, error) {
 	d := &Download{conn, wire.FrameReader{In: conn, Limit: 2 * chunk.MaxSize}, timeout}
 	frame, err := d.exchange((&wire.Handshake{Timeout: timeout}).AppendRequest(nil))
@@ -52,7 +53,8 @@ func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Downloa
 	return d, err
 }
 
-// Copy writes the backup to w, and ends the session. w may be as slow as it likes.
+// Copy writes the backup to w, and closes the session. It pings the server meanwhile, so a slow w does not
+// make the session expire.
 func (d *Download) Copy(w io.Writer) error {
 	var pinger sync.WaitGroup
 	defer pinger.Wait()
@@ -61,11 +63,12 @@ func (d *Download) Copy(w io.Writer) error {
 	pinger.Go(func() { d.ping(ctx) })
 	err := d.copyPieces(w)
 	if !errors.Is(err, ErrConnection) {
-		_, _ = d.ask(bare(zkops.OpCloseSession)) // or else it expires
+		_, _ = d.ask(bare(zkops.OpCloseSession)) // if this fails, the session expires instead
 	}
 	return err
 }
 
+// copyPieces requests one piece of the backup after another. An empty piece marks the end.
 func (d *Download) copyPieces(w io.Writer) error {
 	for {
 		body, err := d.ask(bare(zkops.OpBackup))
@@ -87,40 +90,44 @@ func (d *Download) copyPieces(w io.Writer) error {
 	}
 }
 
+// ping keeps the session alive until ctx is done.
 func (d *Download) ping(ctx context.Context) {
 	ticker := time.NewTicker(d.timeout / 4)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			_ = d.send(bare(zkops.OpPing)) // the next request will fail too
+			_ = d.send(bare(zkops.OpPing)) // if this fails, the next request fails too and reports the error
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// bare returns a request without a body.
+// emptyRequest returns the frame of a request that has no body.
 func bare(op zkops.Opcode) []byte {
 	return wire.EndFrame(jute.AppendInt(jute.AppendInt(wire.BeginFrame(nil), 0), int32(op)), 0)
 }
 
-// ask returns the body of the reply, which is valid until the next call.
+// call sends a request, skips any replies to pings, and returns the body of the request's reply. The body is
+// valid until the next call.
 func (d *Download) ask(request []byte) (*jute.Reader, error) {
-	for frame, err := d.exchange(request); ; frame, err = d.receive() {
-		if err != nil {
-			return nil, err
-		}
+	frame, err := d.exchange(request)
+	for err == nil {
 		body := jute.NewReader(frame)
-		switch header := wire.ReadReplyHeader(&body); {
-		case header.Code != 0:
+		header := wire.ReadReplyHeader(&body)
+		if header.Code != 0 {
 			return nil, header.Code.Err()
-		case header.Xid != wire.XidPing:
+		}
+		if header.Xid != wire.XidPing {
 			return &body, body.Err()
 		}
+		frame, err = d.receive()
 	}
+	return nil, err
 }
 
+// exchange sends a request, and returns the next frame that arrives.
 func (d *Download) exchange(request []byte) ([]byte, error) {
 	if err := errors.Join(d.conn.SetReadDeadline(time.Now().Add(d.timeout)), d.send(request)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConnection, err)

@@ -2,9 +2,10 @@ package backup_test
 
 import (
 	"bytes"
-	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// These files stand for users' disks. They are never changed or made again: a new format
-// gets a folder beside them.
+// These files represent data on users' disks. Never change or regenerate them: a new format gets a new
+// directory next to them.
 const (
 	directoryV1 = "testdata/v1/data"
 	backupV1    = "testdata/v1/backup"
@@ -32,7 +33,8 @@ const (
 )
 
 func requireStateV1(t *testing.T, m *state.Machine) {
-	ann, super := acl.DigestIdentity("ann:secret"), acl.Caller{{Scheme: acl.Super}}
+	ann := acl.DigestIdentity("ann:secret")
+	super := acl.Caller{{Scheme: acl.Super}}
 	values := map[string]string{}
 	for node := range m.Tree.Walk(super, "/") {
 		values[node.Path] = node.Data.String()
@@ -59,7 +61,10 @@ func requireStateV1(t *testing.T, m *state.Machine) {
 	require.Equal(t, 1, m.Sessions.Len())
 	s, _ := m.Sessions.Get(sessionV1)
 	require.Equal(t, session.Attachment{
-		Token: 3, Timeout: 10 * time.Minute, Password: session.HashPassword([]byte("0123456789abcdef")), Caller: acl.Caller{ann},
+		Token:    3,
+		Timeout:  10 * time.Minute,
+		Password: session.HashPassword([]byte("0123456789abcdef")),
+		Caller:   acl.Caller{ann},
 	}, s.Attachment)
 	require.Equal(t, []string{"/old/ephemeral"}, m.Tree.Ephemerals(sessionV1))
 }
@@ -80,7 +85,8 @@ func TestDirectoryOfFormat1HasItsContents(t *testing.T) {
 		return nil
 	}}.Run(log)
 	require.NoError(t, err)
-	require.Equal(t, "map[-102:true -101:true -100:true -11:true -10:true 2:true 5:true 7:true 14:true 15:true 19:true 20:true 21:true 100:true]", fmt.Sprint(kinds))
+	wantKinds := []zkops.Opcode{-102, -101, -100, -11, -10, 2, 5, 7, 14, 15, 19, 20, 21, 100}
+	require.Equal(t, wantKinds, slices.Sorted(maps.Keys(kinds)))
 	require.Equal(t, []int{2, 2, 1, 1}, voters)
 	require.EqualValues(t, clusterV1, history.Membership.Cluster)
 	require.EqualValues(t, lastV1, history.Last)
@@ -105,6 +111,7 @@ func TestBackupOfFormat1HasItsContents(t *testing.T) {
 	require.NoError(t, err)
 	header, m, err := backup.Read(bytes.NewReader(file))
 	require.NoError(t, err)
-	require.Equal(t, backup.Header{Cluster: clusterV1, Zxid: lastV1, Digest: m.Digest(), Time: 1798885077090, Epoch: 4}, header)
+	want := backup.Header{Cluster: clusterV1, Zxid: lastV1, Digest: m.Digest(), Time: 1798885077090, Epoch: 4}
+	require.Equal(t, want, header)
 	requireStateV1(t, m)
 }

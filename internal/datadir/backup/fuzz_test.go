@@ -22,7 +22,8 @@ import (
 
 var trueDigest = regexp.MustCompile(`the znodes have digest (\w+),`)
 
-// loadResealed gives the tree the digest that its znodes turn out to have.
+// loadWithFixedDigest loads a state. If the tree's stored digest is wrong, it patches in the digest that the
+// error reports and loads again, so that the fuzzer gets past that check.
 func loadResealed(content []byte) (*state.Machine, error) {
 	const digestOffset = 12
 	m, err := state.Load(bytes.NewReader(content))
@@ -43,8 +44,8 @@ func encoded(t testing.TB, m *state.Machine) []byte {
 	return b.Bytes()
 }
 
-// FuzzStoredState reads its input as a backup, as the content of a snapshot file, and as
-// the state inside either. A state that loads must also work, and be stored again.
+// FuzzStoredState reads its input as a backup, as the content of a snapshot file, and as the state inside
+// either. A state that loads must accept operations, and must survive being stored and loaded again.
 func FuzzStoredState(f *testing.F) {
 	file, err := os.ReadFile("testdata/v1/backup")
 	require.NoError(f, err)
@@ -69,7 +70,8 @@ func FuzzStoredState(f *testing.F) {
 		})
 		source := Source{state: bytes.NewReader(content)}
 		if m != nil {
-			source.Zxid, source.Digest = txnlog.Zxid(m.Zxid), m.Digest()
+			source.Zxid = txnlog.Zxid(m.Zxid)
+			source.Digest = m.Digest()
 		}
 		var file bytes.Buffer
 		require.NoError(t, source.Write(&file))
@@ -89,7 +91,8 @@ func requireWorks(t *testing.T, m *state.Machine) {
 	}
 	for _, node := range slices.Collect(m.Tree.Walk(txn.Caller, "/")) {
 		_, _, _ = m.Tree.ACL(nil, node.Path)
-		_, _ = m.Tree.Apply(txn, &tree.Op{Kind: tree.Create, Path: node.Path + "/", ACL: acl.Open(), Mode: tree.PersistentSequential})
+		create := &tree.Op{Kind: tree.Create, Path: node.Path + "/", ACL: acl.Open(), Mode: tree.PersistentSequential}
+		_, _ = m.Tree.Apply(txn, create)
 	}
 	again, err := state.Load(bytes.NewReader(encoded(t, m)))
 	require.NoError(t, err)

@@ -52,7 +52,7 @@ func readPrefix(r io.Reader) (*chunk.Reader, error) {
 		return nil, err
 	}
 	if string(prefix[:len(Magic)]) != Magic {
-		return nil, damaged(0, "it does not begin as a zooid backup does")
+		return nil, damaged(0, "it does not start with the magic bytes of a zooid backup")
 	}
 	// The first chunk's checksum also covers the prefix. It is verified before the version is compared, so that
 	// a flipped bit is reported as damage and not as a newer format.

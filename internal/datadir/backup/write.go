@@ -1,8 +1,8 @@
-// Package backup moves a whole state out of an ensemble: into a backup and back, and out
-// of the directory of a node that is not running. docs/formats.md has the format.
+// Package backup extracts the whole state of an ensemble. It writes, downloads and reads backups, and it
+// replays the data directory of a stopped node. docs/formats.md describes the backup format.
 //
-// A state is returned only once every checksum and its digest hold. Nothing here writes
-// to a data directory: that is package newdir's job.
+// A state is returned only after all its checksums and its digest have been verified. This package never
+// writes to a data directory; package newdir does that.
 package backup
 
 import (
@@ -21,35 +21,42 @@ const Magic = "ZBAK"
 
 const (
 	formatVersion = 1
-	prefixSize    = len(Magic) + 2 // with the version
-
+	prefixSize    = len(Magic) + 2 // the magic and the format version
 )
 
-// A Header says what a backup is of. Its fields are stored in order.
+// A Header identifies the state in a backup. The order of its fields is part of the format.
 type Header struct {
 	Cluster uint64
 	Zxid    txnlog.Zxid
 	Digest  uint64
 	// Time is the node's wall clock, in milliseconds since 1970.
 	Time int64
-	// Epoch is the node's, which is above that of Zxid if nothing has been written in it.
+	// Epoch is the node's epoch. It is above the epoch of Zxid if the current epoch has no writes yet.
 	Epoch uint32
 }
 
-// A Source is a frozen state. It holds no lock.
+// A Source is a point-in-time copy of a node's state, from which a backup is written. It holds no lock, so
+// the node keeps running while the backup is written.
 type Source struct {
 	Header
 	state io.WriterTo
 }
 
-// Freeze returns the state that a node has now.
+// Freeze captures a node's current state.
 func Freeze(p *pipeline.Pipeline, r *zab.Replicator) Source {
 	image := p.Store().Image()
 	zxid := txnlog.Zxid(image.Zxid)
-	return Source{Header{r.ClusterID(), zxid, image.Digest, time.Now().UnixMilli(), max(r.Status().Epoch, zxid.Epoch())}, image}
+	header := Header{
+		Cluster: r.ClusterID(),
+		Zxid:    zxid,
+		Digest:  image.Digest,
+		Time:    time.Now().UnixMilli(),
+		Epoch:   max(r.Status().Epoch, zxid.Epoch()),
+	}
+	return Source{header, image}
 }
 
-// Write streams the backup, a chunk to each write.
+// Write streams the backup to w. No call of w.Write carries more than one chunk.
 func (s Source) Write(w io.Writer) error {
 	prefix := binary.LittleEndian.AppendUint16([]byte(Magic), formatVersion)
 	if _, err := w.Write(prefix); err != nil {

@@ -13,12 +13,12 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Check returns an error if [Make] would refuse dir. Call it before any long work.
+// Check returns an error if [Make] would refuse dir. Call it before any long work, in order to fail early.
 func Check(dir string) error { return check(txnlog.OS(), filepath.Clean(dir)) }
 
 func check(disk txnlog.FS, dir string) error {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		if target, err := os.Readlink(dir); err == nil { // its volume may not be mounted
+		if target, err := os.Readlink(dir); err == nil { // the link's volume may not be mounted yet
 			return fmt.Errorf("%q is a link to %q, which does not exist", dir, target)
 		}
 		return nil
@@ -26,11 +26,11 @@ func check(disk txnlog.FS, dir string) error {
 	for _, name := range []string{lockName, datadir.UnfinishedName} {
 		path := filepath.Join(dir, name)
 		info, err := os.Lstat(path)
-		if err == nil && !info.Mode().IsRegular() { // through a link, a file elsewhere would be written
+		if err == nil && !info.Mode().IsRegular() { // writing through a symbolic link would change another file
 			return inTheWay(path)
 		}
 	}
-	if exists(filepath.Join(dir, lockName)) { // otherwise locking would create it
+	if exists(filepath.Join(dir, lockName)) { // locking would create a missing file
 		lock, err := lockDir(disk, dir)
 		if err != nil {
 			return err
@@ -40,29 +40,30 @@ func check(disk txnlog.FS, dir string) error {
 	return refuseData(disk, dir)
 }
 
-// refuseData returns an error if dir holds ZooKeeper's data or a node's. What an
-// interrupted run has left is neither.
+// refuseData returns an error if dir holds ZooKeeper's data or a node's data. Files left by an interrupted
+// run do not count as data.
 func refuseData(disk txnlog.FS, dir string) error {
 	place, err := datadir.FindZooKeeperData(disk, dir)
 	if err != nil {
 		return err
 	}
 	if place != "" {
-		return fmt.Errorf("%q holds ZooKeeper's data, which is never written to: name another directory, such as a new one inside %q", place, dir)
+		return fmt.Errorf("%q holds ZooKeeper's data, which is never written to: "+
+			"choose another directory, such as a new one inside %q", place, dir)
 	}
 	_, others, err := sortNames(disk, dir)
 	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(others, datadir.IsNodeData); i >= 0 {
-		return fmt.Errorf("%q is not empty: it holds a node's data, such as %q. Move that away, or name another directory, which may be a new one inside it",
-			dir, others[i])
+		return fmt.Errorf("%q is not empty: it holds a node's data, such as %q. "+
+			"Move that data away, or choose another directory, which may be a new one inside this one", dir, others[i])
 	}
 	return nil
 }
 
-// sortNames divides the names in dir into those that the marker lists, which an unfinished
-// run has moved there, and all others.
+// partitionNames divides the names in dir into two groups. moved holds the names listed in the marker file,
+// which an unfinished run has put there. others holds the rest.
 func sortNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 	names, err := datadir.List(disk, dir)
 	if err != nil {
@@ -73,7 +74,7 @@ func sortNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 		return nil, nil, err
 	}
 	listed := strings.Split(string(marker), "\n")
-	listed = listed[:len(listed)-1] // a name without its newline may be cut short
+	listed = listed[:len(listed)-1] // a last line without a newline may be incomplete
 	for _, name := range names {
 		if slices.Contains(listed, name) {
 			moved = append(moved, name)
@@ -85,15 +86,16 @@ func sortNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 }
 
 func inTheWay(path string) error {
-	return fmt.Errorf("%q is in the way: move it, or name another directory", path)
+	return fmt.Errorf("%q is in the way: move it, or choose another directory", path)
 }
 
+// exists reports whether path may exist. It does not follow a symbolic link.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Inside reports whether dir, which need not exist, is outer or is below it.
+// Inside reports whether dir, which need not exist, is the directory outer or lies below it.
 func Inside(dir, outer string) bool {
 	outerInfo, err := os.Stat(outer)
 	if err != nil {
@@ -108,7 +110,7 @@ func Inside(dir, outer string) bool {
 	return false
 }
 
-// followed returns path without symbolic links, if it exists.
+// resolveLinks returns path with its symbolic links resolved, or unchanged if it does not exist.
 func followed(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target

@@ -12,30 +12,35 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// scratchName is the subdirectory of the target in which the files are first written.
 const scratchName = "restore.tmp"
 
-// A target is a directory that is being filled. It may be a mount point, or have a parent
-// that cannot be written, so it is never replaced. Instead, under the node's own lock:
+// A target is a directory that is being filled. It may be a mount point, or have a parent that is not
+// writable, so it cannot be replaced by one atomic rename. Instead, these steps run under the same lock that
+// a node takes:
 //
-//  1. The marker is created. No node starts while it is there.
-//  2. The data is written in a scratch directory within the target.
-//  3. The names of the files are written to the marker.
-//  4. The files are renamed into the target. A copy would have another inode.
-//  5. The marker is removed, which commits.
+//  1. Create the marker file. No node starts while it exists.
+//  2. Write the data in a scratch directory inside the target.
+//  3. Write the names of the data files to the marker.
+//  4. Rename the files into the target. Copying them would change their inodes, and the node would then
+//     treat the directory as a copy.
+//  5. Remove the marker. This commits the result.
 //
-// Each step is durable before the next. So after a crash the marker lists every file that
-// may have been moved, and the next run removes those and no others.
+// Each step is durable before the next begins. After a crash, the marker therefore lists every file that may
+// have been moved, and the next run removes exactly those files.
 type target struct {
 	disk txnlog.FS
 	dir  string
 
-	// wasUnfinished keeps the marker of an earlier run in place if this one fails too.
+	// wasUnfinished reports that an earlier run had left its marker. If this run fails too, the marker must
+	// stay, or a node would start on the directory with an empty tree.
 	wasUnfinished bool
 	// files are the names in the marker.
 	files []string
 }
 
-// fill moves into dir the files that write creates in an empty directory: all or none.
+// fill calls write on an empty scratch directory, and moves the files that it creates into dir: all of them
+// or none.
 func fill(disk txnlog.FS, dir string, write func(scratch string) error) error {
 	if err := check(disk, dir); err != nil {
 		return err
@@ -131,8 +136,8 @@ func (t *target) prepareFiles() error {
 	})
 }
 
-// moveFiles moves the history first. Without its meta file that is damage, even to a
-// program that does not know the marker.
+// moveFiles moves the segments and snapshots before the other files. Until meta arrives, even a release that
+// does not know the marker then sees a damaged log and refuses to start.
 func (t *target) moveFiles() error {
 	for _, history := range []bool{true, false} {
 		for _, name := range t.files {
@@ -154,7 +159,7 @@ func (t *target) removeScratch() error {
 	return t.disk.SyncDir(t.dir)
 }
 
-// removeLeftovers removes all that an unfinished run has written, except its marker.
+// removeLeftovers removes everything that an unfinished run has written, except its marker.
 func (t *target) removeLeftovers() error {
 	if !exists(t.join(datadir.UnfinishedName)) {
 		return nil
@@ -171,13 +176,14 @@ func (t *target) removeLeftovers() error {
 	return t.removeScratch()
 }
 
-// undo takes back a run that has failed. If it fails too, the marker stays.
+// undo rolls back a run that has failed. If the rollback fails too, the marker stays.
 func (t *target) undo() error {
 	if !exists(t.join(datadir.UnfinishedName)) {
 		if len(t.files) == 0 {
 			return nil // the run had not begun
 		}
-		if err := t.writeMarker(); err != nil { // only the sync of the commit failed
+		// The marker was removed, but the sync after that failed. Restore it before removing any file.
+		if err := t.writeMarker(); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ const (
 	lastEpoch = 5
 	margin    = 10
 
-	// These make the test binary fill a directory, and exit abruptly before a step.
+	// These variables make the test binary fill a directory, and exit abruptly before the given step.
 	dirVariable  = "ZOOID_TEST_FILL_DIR"
 	stepVariable = "ZOOID_TEST_FILL_STEP"
 	crashStatus  = 9
@@ -54,7 +54,8 @@ func makeIn(dir string) error {
 	return err
 }
 
-// fillUntil fills dir with a node's data, and calls fault in place of one operation on the disk.
+// fillUntil fills dir with a node's data. It calls fault before the disk operation with the index step, and
+// an error from fault fails that operation.
 func fillUntil(dir string, step int, fault func() error) error {
 	disk := faultfs.Wrap(txnlog.OS(), func(faultfs.Op, string) error {
 		step--
@@ -66,7 +67,8 @@ func fillUntil(dir string, step int, fault func() error) error {
 	return newdir.Fill(disk, dir, makeIn)
 }
 
-// crashAt reports whether the run had as many steps as that.
+// crashAt fills dir in a child process that exits before the given step. It returns false if the run
+// finished first.
 func crashAt(t *testing.T, dir string, step int) bool {
 	self, err := os.Executable()
 	require.NoError(t, err)
@@ -80,7 +82,7 @@ func crashAt(t *testing.T, dir string, step int) bool {
 	return true
 }
 
-// volume returns a directory with what an operator may have there, and those names.
+// volume returns a directory that holds files typical of an operator's volume, and its contents.
 func volume(t *testing.T) (dir string, files map[string]string) {
 	dir = t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
@@ -96,7 +98,7 @@ func put(t *testing.T, dir string, names ...string) {
 	}
 }
 
-// contents returns the mode and data of everything at and below dir.
+// contents returns the mode and data of dir and of everything below it.
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -118,7 +120,7 @@ func startOn(dir string) (*embed.Node, error) {
 	return embed.Start(embed.Config{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
 }
 
-// requireWhole checks that a node serves the restored history from dir, and not an empty one.
+// requireRestored checks that a node started on dir serves the restored history, and not an empty one.
 func requireWhole(t *testing.T, dir string) {
 	t.Helper()
 	require.NoDirExists(t, filepath.Join(dir, "restore.tmp"))
@@ -158,7 +160,7 @@ func TestDataIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAMarkerDoesNotCoverDataThatItDoesNotList(t *testing.T) {
+func TestDataThatTheMarkerDoesNotListIsStillRefused(t *testing.T) {
 	dir := t.TempDir()
 	put(t, dir, "restore.unfinished", "meta")
 	require.ErrorContains(t, makeIn(dir), "holds a node's data")
@@ -174,7 +176,7 @@ func TestADirectoryInUseIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "stop the node")
 }
 
-func TestNothingElseGetsADirectoryThatIsBeingFilled(t *testing.T) {
+func TestADirectoryThatIsBeingFilledIsRefusedToOthers(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, newdir.Fill(txnlog.OS(), dir, func(scratch string) error {
 		_, err := startOn(dir)
@@ -203,7 +205,7 @@ func TestAnErrorAtAnyStepLeavesTheDirectoryAsItWas(t *testing.T) {
 	}
 }
 
-// requireRecovery checks a directory after a crash, and reports whether it was half made.
+// requireRecovery checks a directory after a crash, and reports whether the crash left it unfinished.
 func requireRecovery(t *testing.T, dir string, before map[string]string) (halfMade bool) {
 	after := contents(t, dir)
 	delete(after, "lock")
@@ -216,7 +218,7 @@ func requireRecovery(t *testing.T, dir string, before map[string]string) (halfMa
 		_, err = newdir.Make(dir, state.New(), newdir.Options{ID: 256, LastEpoch: lastEpoch, Margin: margin})
 		require.ErrorContains(t, err, "the id 256")
 		_, err = startOn(dir)
-		require.ErrorContains(t, err, "run it again", "a failed run must not make it pass for empty")
+		require.ErrorContains(t, err, "run it again", "a failed run must not make the directory look empty")
 		require.NoError(t, makeIn(dir))
 	case !hasMeta:
 		require.Equal(t, before, after)
@@ -240,7 +242,7 @@ func TestAfterACrashAtAnyStepNoNodeStartsUntilItHasRunAgain(t *testing.T) {
 	}
 	require.Positive(t, lastHalfMade)
 
-	// The second run has the most to clear, and crashes too.
+	// Crash the first run where it leaves the most behind, and then crash the second run at each step.
 	for step := 0; ; step++ {
 		dir, before := volume(t)
 		crashAt(t, dir, lastHalfMade)

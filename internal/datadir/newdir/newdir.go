@@ -1,5 +1,5 @@
-// Package newdir makes the data directory of a new ensemble out of a state, whole or not
-// at all. Restore, rescue and import all end here.
+// Package newdir atomically creates the data directory of a new ensemble from a state. It is the last step
+// of a restore, a rescue and an import.
 package newdir
 
 import (
@@ -14,11 +14,12 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// DefaultEpochMargin is how many elections the old ensemble may have held that the state
-// knows nothing of, with zxids and fencing tokens still growing.
+// DefaultEpochMargin is how far the new ensemble's epoch is raised above the last known epoch of the old
+// one. Zxids and fencing tokens keep growing, provided that the old ensemble has held no more elections than
+// this since the state was taken.
 const DefaultEpochMargin = core.EpochMargin
 
-// CheckMargin refuses an operator's margin that is below the default.
+// CheckMargin returns an error if a margin that an operator has chosen is below the default.
 func CheckMargin(margin uint32) error {
 	if margin < DefaultEpochMargin {
 		return fmt.Errorf("the epoch margin is %d, and must be at least %d", margin, DefaultEpochMargin)
@@ -28,25 +29,26 @@ func CheckMargin(margin uint32) error {
 
 // Options describe the new ensemble, and the old one that its state comes from.
 type Options struct {
-	// ID, if not zero, is the only id that may start on the directory.
+	// ID, if not zero, is the only node id that may start on the directory.
 	ID int
-	// LastEpoch is the highest that the old ensemble is known to have used. The new one's
-	// epochs are at least Margin above that.
+	// LastEpoch is the highest epoch that the old ensemble is known to have used. The new ensemble's epochs
+	// are at least Margin above it.
 	LastEpoch, Margin uint32
 	// TakenAt is when the state was current, in milliseconds since 1970, or 0.
 	TakenAt int64
-	// FormerVoters are where the old ensemble may still serve. The node does not start while it does.
+	// FormerVoters are the addresses at which the old ensemble may still be serving. The new node does not
+	// start while the old ensemble serves there.
 	FormerVoters []core.Address
 }
 
-// Make writes m as the state that a new ensemble starts from.
+// Make writes m into dir as the initial state of a new ensemble, and returns the new epoch.
 //
-// The directory is created if it is missing. It may hold anything but a node's data and
-// ZooKeeper's, and keeps those files, its owner and its mode. After an error it is as it
-// was. After a crash it is whole, or no node starts on it until Make has run again.
+// The directory is created if it is missing. It may hold any files except a node's data or ZooKeeper's data,
+// and it keeps those files, its owner and its mode. After an error the directory is unchanged. After a crash
+// it is either complete, or no node starts on it until Make has run again.
 //
-// It first ends m's sessions. Their clients may have seen writes that m lacks, and would
-// go on believing in locks that the new ensemble gives to others.
+// Make first ends m's sessions. Their clients may have seen writes that m lacks, and could otherwise believe
+// that they still hold locks that the new ensemble grants to others.
 func Make(dir string, m *state.Machine, o Options) (epoch uint32, err error) {
 	if o.Margin == 0 {
 		return 0, errors.New("the epoch margin must be at least 1")
@@ -55,7 +57,13 @@ func Make(dir string, m *state.Machine, o Options) (epoch uint32, err error) {
 	m.Restart(int64(txnlog.NewZxid(epoch, 1)))
 	err = fill(txnlog.OS(), filepath.Clean(dir), func(scratch string) error {
 		return replica.Bootstrap(scratch, txnlog.Options{}, replica.BootstrapState{
-			ID: o.ID, Epoch: epoch, State: m.Freeze(), Digest: m.Digest(), MachineVersion: m.Rules, TakenAt: o.TakenAt, FormerVoters: o.FormerVoters,
+			ID:             o.ID,
+			Epoch:          epoch,
+			State:          m.Freeze(),
+			Digest:         m.Digest(),
+			MachineVersion: m.Rules,
+			TakenAt:        o.TakenAt,
+			FormerVoters:   o.FormerVoters,
 		})
 	})
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// A server hangs up on a client that has seen a later zxid than the state's.
+// A server disconnects a client that has seen a later zxid than its own, so the state must start in the new
+// epoch.
 func TestStateIsInTheNewEpochBeforeAnyWrite(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a", "b")
 	epoch, err := newdir.Make(dir, state.New(), newdir.Options{ID: 3, LastEpoch: 5, Margin: 10})

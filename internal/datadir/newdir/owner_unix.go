@@ -8,8 +8,9 @@ import (
 	"syscall"
 )
 
-// inheritOwner gives path the owner and group of its directory, if this process is root
-// and the directory is another user's. Otherwise that user could not start the node.
+// inheritOwner gives path the owner and group of its parent directory, if this process is root and the
+// parent belongs to another user. Without that, the user could not start a node on the files that root
+// created.
 func inheritOwner(path string) error {
 	if os.Geteuid() != 0 {
 		return nil

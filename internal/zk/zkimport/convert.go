@@ -10,16 +10,17 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// convert makes a tree of all but the ephemerals, and counts what it kept and dropped.
+// convert builds a tree of all the znodes except the ephemerals, and counts in report what it kept and
+// dropped.
 func (db *database) convert(report *Report) (*tree.DataTree, error) {
-	// The old ensemble's members must not be announced to the clients of the new one.
-	if db.znodes[tree.ConfigPath] == nil { // before 3.5
+	if db.znodes[tree.ConfigPath] == nil { // ZooKeeper before 3.5 has no such znode
 		db.add(&znode{path: tree.ConfigPath, acl: db.share(acl.ReadOnly()), aversion: -1})
 	}
+	// The old ensemble's members must not be announced to the clients of the new one.
 	db.znodes[tree.ConfigPath].data = []byte{}
 
 	children := map[*znode][]*znode{}
-	users := map[*acl.List]int{}
+	users := map[*acl.List]int{} // how many znodes have each ACL
 	for path, n := range db.znodes {
 		parent := db.parentOf(path)
 		switch {
@@ -38,12 +39,14 @@ func (db *database) convert(report *Report) (*tree.DataTree, error) {
 	if err != nil {
 		return nil, err
 	}
-	report.Znodes, report.DroppedSessions = t.Len(), len(db.sessions)
+	report.Znodes = t.Len()
+	report.DroppedSessions = len(db.sessions)
 	report.warnOfForeignACLs(users)
 	return t, nil
 }
 
-// descend yields what is below parent, depth first and oldest first. The root is below nil.
+// descend yields the descendants of parent, depth first, with siblings in order of creation. The root is the
+// only child of a nil parent. It returns false if yield has stopped the walk.
 func descend(children map[*znode][]*znode, parent *znode, yield func(tree.Stored) bool) bool {
 	slices.SortFunc(children[parent], func(a, b *znode) int {
 		if a.czxid != b.czxid {
@@ -61,12 +64,16 @@ func descend(children map[*znode][]*znode, parent *znode, yield func(tree.Stored
 
 func (n *znode) stored() tree.Stored {
 	mode, ttl := n.mode()
-	return tree.Stored{Path: n.path, Data: n.data, ACL: *n.acl, Sequence: n.created, Mode: mode, TTL: ttl, Stat: tree.Stat{
-		Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: n.pzxid, Ctime: n.ctime, Mtime: n.mtime, Version: n.version, Aversion: n.aversion,
-	}}
+	stat := tree.Stat{
+		Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: n.pzxid,
+		Ctime: n.ctime, Mtime: n.mtime,
+		Version: n.version, Aversion: n.aversion,
+	}
+	return tree.Stored{Path: n.path, Data: n.data, ACL: *n.acl, Sequence: n.created, Mode: mode, TTL: ttl, Stat: stat}
 }
 
-// warnOfForeignACLs is for the schemes that plug-ins add to ZooKeeper.
+// warnOfForeignACLs adds a warning if any ACL has an entry that zooid does not support, such as one with a
+// scheme from a ZooKeeper plug-in. users counts the znodes that have each ACL.
 func (r *Report) warnOfForeignACLs(users map[*acl.List]int) {
 	count := 0
 	for list, n := range users {
@@ -75,6 +82,7 @@ func (r *Report) warnOfForeignACLs(users map[*acl.List]int) {
 		}
 	}
 	if count > 0 {
-		r.warnf("the ACLs of %d znodes have entries that zooid does not understand: they are kept, and match nobody", count)
+		r.warnf("the ACLs of %d znodes have entries that zooid does not understand: "+
+			"they are kept, and match nobody", count)
 	}
 }

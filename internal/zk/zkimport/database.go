@@ -11,31 +11,37 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A database is ZooKeeper's state during recovery. It is flat, since until the log has been
-// replayed over a fuzzy snapshot the znodes need not form a tree.
+// A database is ZooKeeper's state during recovery.
+//
+// ZooKeeper's snapshots are fuzzy: the server keeps applying writes while it saves one, so a snapshot holds
+// every write up to the zxid in its name and an arbitrary part of the later ones. The znodes need not form a
+// tree until the log has been replayed, so the database keeps them in a flat map.
 type database struct {
 	znodes     map[string]*znode
 	sessions   map[int64]struct{}
 	ephemerals map[int64][]*znode   // by owner; some may have been deleted since
-	acls       map[string]*acl.List // by encoding
+	acls       map[string]*acl.List // interned ACLs, by their encoding
 
-	// The snapshot holds every write up to base, and the log has been replayed up to last.
-	// The state is whole only once last >= reach, the latest write of which there is a trace.
+	// The snapshot holds every write up to base, and the log has been replayed up to last. newestSeen is the
+	// highest zxid that appears in the snapshot. The state is consistent only once last >= newestSeen.
 	base, last, reach int64
-	expected          digest // ZooKeeper's, of the state at last
+	expected          digest // the digest that ZooKeeper recorded for the state at last
 }
 
+// A znode is one znode as ZooKeeper stores it.
 type znode struct {
-	path                       string
-	data                       []byte
-	acl                        *acl.List // nil if it is newer than the snapshot's table of ACLs
-	czxid, mzxid, pzxid        int64
-	ctime, mtime               int64
-	owner                      int64
-	version, created, aversion int32
+	path                string
+	data                []byte
+	acl                 *acl.List // nil if the ACL is newer than the snapshot's table of ACLs
+	czxid, mzxid, pzxid int64
+	ctime, mtime        int64
+	owner               int64 // ZooKeeper's ephemeralOwner, which also encodes containers and TTLs
+	version, aversion   int32
+	created             int32 // how many children have been created: ZooKeeper's stored cversion
 }
 
-// The owners that are not sessions. A TTL takes the low bits.
+// The special values of ephemeralOwner, which are not session ids. A TTL znode has ttlOwner in the high bits,
+// and its TTL in ttlBits.
 const (
 	containerOwner = math.MinInt64
 	ttlOwner       = -1 << 56
@@ -62,8 +68,13 @@ func (n *znode) ephemeral() bool {
 
 func newDatabase(zxid int64) *database {
 	return &database{
-		znodes: map[string]*znode{}, sessions: map[int64]struct{}{}, ephemerals: map[int64][]*znode{}, acls: map[string]*acl.List{},
-		base: zxid, last: zxid, reach: zxid,
+		znodes:     map[string]*znode{},
+		sessions:   map[int64]struct{}{},
+		ephemerals: map[int64][]*znode{},
+		acls:       map[string]*acl.List{},
+		base:       zxid,
+		last:       zxid,
+		reach:      zxid,
 	}
 }
 
@@ -82,7 +93,8 @@ func (db *database) parentOf(path string) *znode {
 	return db.znodes[path[:max(i, 1)]]
 }
 
-// share returns the one copy of list. To ZooKeeper, an empty list allows everything.
+// internACL returns the shared copy of list. ZooKeeper treats an empty list as allowing everything, so an
+// empty list becomes the open ACL.
 func (db *database) share(list acl.List) *acl.List {
 	if len(list) == 0 {
 		list = acl.Open()
@@ -92,22 +104,25 @@ func (db *database) share(list acl.List) *acl.List {
 	if shared == nil {
 		shared = new(acl.List)
 		for _, e := range list {
-			*shared = append(*shared, acl.Entry{Scheme: strings.Clone(e.Scheme), ID: strings.Clone(e.ID), Perms: e.Perms})
+			entry := acl.Entry{Scheme: strings.Clone(e.Scheme), ID: strings.Clone(e.ID), Perms: e.Perms}
+			*shared = append(*shared, entry)
 		}
 		db.acls[string(encoded)] = shared
 	}
 	return shared
 }
 
-// A digest is ZooKeeper's summary of its tree. The zero digest means that it left none.
+// A digest is ZooKeeper's checksum of its whole tree. The zero digest means that ZooKeeper recorded none.
 type digest struct {
 	version int32
 	sum     int64
 }
 
+// digestVersion is the version of ZooKeeper's digest algorithm that digestSum implements.
 const digestVersion = 2
 
-// digestSum covers neither ACLs nor anything below /zookeeper.
+// digestSum computes ZooKeeper's digest of the znodes. That digest covers neither ACLs nor anything below
+// /zookeeper.
 func (db *database) digestSum() (sum int64) {
 	var b []byte
 	for path, n := range db.znodes {

@@ -21,7 +21,8 @@ type file struct {
 
 var fileName = regexp.MustCompile(`^(log|snapshot)\.([0-9a-f]+)(\.gz|\.snappy)?$`)
 
-// versionDir returns where ZooKeeper's files are, given that place or the one in zoo.cfg.
+// versionDir returns the directory that holds ZooKeeper's files. dir is either that directory, or its parent
+// as zoo.cfg names it.
 func versionDir(dir string) string {
 	inner := filepath.Join(dir, "version-2")
 	if _, err := os.Stat(inner); errors.Is(err, fs.ErrNotExist) {
@@ -64,14 +65,16 @@ func logsAfter(logs []file, zxid int64) []file {
 	return logs
 }
 
-// promisedEpoch is the highest that a member has heard of. A standalone server has none.
+// promisedEpoch returns the highest epoch in the server's epoch files, or 0 for a standalone server, which
+// has none.
 func promisedEpoch(dir string) (highest uint32, err error) {
 	for _, name := range []string{"acceptedEpoch", "currentEpoch"} {
 		path := filepath.Join(dir, name)
 		text, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 		epoch, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)

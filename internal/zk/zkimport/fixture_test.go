@@ -19,7 +19,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// ZooKeeper 3.8.0 wrote testdata, and served.json is what it then served, less the ephemerals:
+// ZooKeeper 3.8.0 wrote the files in testdata. served.json lists the znodes that it then served, except for the
+// ephemerals. To regenerate them:
 //
 //	go -C internal/compat test -run UnderLoadImports . -fixtures
 
@@ -60,7 +61,8 @@ func copyFixture(t *testing.T, name string) (f fixture) {
 func contents(t *testing.T, dir string) map[string][]byte {
 	files := map[string][]byte{}
 	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, e fs.DirEntry, err error) error {
-		if files[name] = nil; err == nil && !e.IsDir() {
+		files[name] = nil
+		if err == nil && !e.IsDir() {
 			files[name], err = os.ReadFile(filepath.Join(dir, name))
 		}
 		return err
@@ -101,14 +103,14 @@ func TestEverySnapshotLeadsToTheTreeThatZooKeeperServed(t *testing.T) {
 			dt, report, err := recoverTree(t.Context(), f.Options)
 			require.NoError(t, err)
 			assert.Equal(t, f.served, served(dt))
-			assert.Len(t, report.Warnings, len(f.snapshots)-1-cut, "one for each snapshot passed over")
+			assert.Len(t, report.Warnings, len(f.snapshots)-1-cut, "one for each skipped snapshot")
 			assert.Equal(t, &Report{
 				Snapshot: snapshot.path, LastZxid: 0xa8, DigestVerified: true,
 				Znodes: len(f.served), DroppedSessions: 4, DroppedEphemerals: 6, Warnings: report.Warnings,
 			}, report)
 			require.NoError(t, os.Truncate(snapshot.path, snapshot.size/2))
 		}
-		f.requireRefusal(t, "no snapshot is whole", filepath.Base(f.snapshots[1].path), "cut short")
+		f.requireRefusal(t, "no snapshot is intact", filepath.Base(f.snapshots[1].path), "cut short")
 	})
 }
 
@@ -123,15 +125,19 @@ func TestTTLsAndContainersStillExpire(t *testing.T) {
 
 	assert.Empty(t, dt.Reapable(0, 100))
 	const container = "/load/a0/unused"
-	_, err = dt.Multi(&tree.Txn{}, []tree.Op{{Kind: tree.Create, Path: container + "/x", ACL: acl.Open()}, {Kind: tree.Delete, Path: container + "/x"}})
+	_, err = dt.Multi(&tree.Txn{}, []tree.Op{
+		{Kind: tree.Create, Path: container + "/x", ACL: acl.Open()},
+		{Kind: tree.Delete, Path: container + "/x"},
+	})
 	require.NoError(t, err)
 	assert.Equal(t, []string{container}, dt.Reapable(0, 100))
 }
 
-func TestANodeGoesOnFromAnImportAndTheSourceIsUntouched(t *testing.T) {
+func TestANodeStartsFromAnImportAndTheSourceIsUntouched(t *testing.T) {
 	f := copyFixture(t, "snappy")
 	require.NoError(t, os.WriteFile(filepath.Join(f.DataDir, "version-2", "acceptedEpoch"), []byte("7"), 0o600))
-	before, unread := contents(t, f.dir), int64(-1)
+	before := contents(t, f.dir)
+	unread := int64(-1)
 	f.Progress = func(done, total int64) { unread = total - done }
 
 	report, err := Import(t.Context(), f.Options)
@@ -153,7 +159,7 @@ func TestANodeGoesOnFromAnImportAndTheSourceIsUntouched(t *testing.T) {
 	assert.GreaterOrEqual(t, stat.Czxid, int64(17)<<32)
 }
 
-func TestDamageToASnapshotIsNeverTakenForData(t *testing.T) {
+func TestADamagedSnapshotNeverYieldsWrongZnodes(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f fixture) {
 		snapshot := f.snapshots[1]
 		whole, err := os.ReadFile(snapshot.path)
@@ -164,7 +170,7 @@ func TestDamageToASnapshotIsNeverTakenForData(t *testing.T) {
 			flipped := slices.Clone(whole)
 			flipped[i] ^= 0x7f
 			for _, damaged := range [][]byte{whole[:i], flipped} {
-				// Gzip's header has bytes that mean nothing, and a file may end at any seal.
+				// Some damage is harmless: gzip's header has unused bytes, and a file may end after any seal.
 				if got, err := readSnapshot(snapshot, strings.NewReader(string(damaged))); err == nil {
 					require.Equal(t, want.znodes, got.znodes, "at byte %d", i)
 				}
@@ -173,7 +179,7 @@ func TestDamageToASnapshotIsNeverTakenForData(t *testing.T) {
 	})
 }
 
-func TestWhatWouldLoseWritesIsRefused(t *testing.T) {
+func TestAnImportThatWouldLoseWritesIsRefused(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, fixture){
 		"a cut log": func(t *testing.T, f fixture) {
 			last := f.logs[len(f.logs)-1].path
@@ -210,7 +216,13 @@ func TestWhatWouldLoseWritesIsRefused(t *testing.T) {
 func TestTheNewDirectoryCannotBeAmongZooKeepersFiles(t *testing.T) {
 	f := copyFixture(t, "plain")
 	before := contents(t, f.dir)
-	for _, f.NewDir = range []string{f.DataDir, f.LogDir, filepath.Join(f.DataDir, "version-2", "a", "b"), filepath.Join(f.LogDir, "version-2", "new")} {
+	for _, dir := range []string{
+		f.DataDir,
+		f.LogDir,
+		filepath.Join(f.DataDir, "version-2", "a", "b"),
+		filepath.Join(f.LogDir, "version-2", "new"),
+	} {
+		f.NewDir = dir
 		_, err := Import(t.Context(), f.Options)
 		assert.ErrorContains(t, err, "never written to")
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// These write ZooKeeper's files, for the states that a real server reaches only by chance.
+// These helpers build ZooKeeper's files, in order to test states that a real server reaches only by chance.
 
+// encode appends the Jute encoding of values to b.
 func encode(b []byte, values ...any) []byte {
 	for _, v := range values {
 		switch v := v.(type) {
@@ -29,6 +30,7 @@ func encode(b []byte, values ...any) []byte {
 	return b
 }
 
+// sealed appends values to b, followed by a seal: the checksum of everything so far.
 func sealed(b []byte, values ...any) []byte {
 	b = encode(b, values...)
 	return encode(b, int64(adler32.Checksum(b)), "/")
@@ -36,11 +38,12 @@ func sealed(b []byte, values ...any) []byte {
 
 const openKey, unlistedKey int64 = -1, 5
 
+// encodeZnode returns a znode as a snapshot stores it.
 func row(path, data string, aclKey, zxid, owner int64) []byte {
 	return encode(nil, path, data, aclKey, zxid, zxid, int64(0), int64(0), 0, 0, 0, owner, zxid)
 }
 
-// snapshotOf is as ZooKeeper 3.4 writes it: no digest, and no /zookeeper/config.
+// snapshotOf returns a snapshot as ZooKeeper 3.4 writes it: with no digest and no /zookeeper/config.
 func snapshotOf(rows ...[]byte) []byte {
 	b := encode([]byte("ZKSN"), 2, int64(-1), 0, 0)
 	for _, path := range []string{"", "/zookeeper", "/zookeeper/quota"} {

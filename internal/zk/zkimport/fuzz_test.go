@@ -16,7 +16,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// resealLog mends the checksum of each entry, as far as their lengths lead.
+// fixLogChecksums recomputes the checksum of each entry, for as long as the length fields stay within the
+// log.
 func resealLog(log []byte) []byte {
 	const headerLen, overhead = 16, 13
 	log = slices.Clone(log)
@@ -32,11 +33,15 @@ func resealLog(log []byte) []byte {
 	return log
 }
 
-// FuzzImport seals the snapshot and the log, and also takes the snapshot for a Snappy file.
-// Any tree that comes of them must be one that a node can load.
+// FuzzImport imports an arbitrary snapshot and log, after giving them correct checksums. It also reads the
+// snapshot as a Snappy file. Any tree that results must be one that a node can load.
 func FuzzImport(f *testing.F) {
 	const sealLen = 13
-	small := snapshotOf(row("/a", "data", openKey, 0, 0), row("/a/e", "", openKey, 0, someSession), row("/c", "", unlistedKey, 0, containerOwner))
+	small := snapshotOf(
+		row("/a", "data", openKey, 0, 0),
+		row("/a/e", "", openKey, 0, someSession),
+		row("/c", "", unlistedKey, 0, containerOwner),
+	)
 	remove := string(encode(nil, "/a/t"))
 	log := logOf(
 		entry(1, txnCreateSession, 1000),
@@ -48,7 +53,11 @@ func FuzzImport(f *testing.F) {
 		entry(7, txnCloseSession, 1, "/a/e"),
 	)
 	f.Add(small[:len(small)-sealLen], bytes.TrimRight(log, "\x00"))
-	for _, path := range []string{"plain/data/version-2/snapshot.0", "plain/data/version-2/snapshot.36", "snappy/data/version-2/snapshot.0.snappy"} {
+	for _, path := range []string{
+		"plain/data/version-2/snapshot.0",
+		"plain/data/version-2/snapshot.36",
+		"snappy/data/version-2/snapshot.0.snappy",
+	} {
 		recorded, err := os.ReadFile("testdata/" + path)
 		require.NoError(f, err)
 		f.Add(recorded, logOf())
@@ -58,7 +67,7 @@ func FuzzImport(f *testing.F) {
 		var imported *tree.DataTree
 		fuzztest.Bounded(t, len(snapshot)+len(log), func() {
 			_, _ = io.Copy(io.Discard, newSnappyReader(bytes.NewReader(snapshot)))
-			// What was read before an error goes on too: a forger could have mended the rest.
+			// Continue with whatever was read before an error, since a crafted file could have a valid remainder.
 			db, _ := readSnapshot(file{}, bytes.NewReader(sealed(slices.Clone(snapshot))))
 			_, _ = readLog(bytes.NewReader(resealLog(log)), db.replay)
 			db.digestSum()

@@ -8,28 +8,32 @@ import (
 	"io"
 )
 
+// endOfEntry is the byte that follows each log entry.
 const endOfEntry = 0x42
 
 var errChecksum = errors.New("it does not match its checksum")
 
-// readLog passes each entry to replay, which must copy what it keeps. torn means that the
-// last entry was half written into the zeros that pad the file, as a crash leaves it.
+// readLog passes each entry of a log to replay, which must copy any bytes that it keeps. torn reports that
+// the last entry is partly written and followed only by the file's zero padding, as after a crash.
 func readLog(r io.Reader, replay func(entry []byte) error) (torn bool, err error) {
 	s := newStream(r)
 	s.header("ZKLG")
 	var entry []byte
 	for s.more() {
-		start, sum := s.offset, s.long()
+		start := s.offset
+		sum := s.long()
 		entry = append(entry[:0], s.buffer()...)
 		end := s.next(1)
-		switch {
-		case s.err != nil:
-		case end[0] == endOfEntry && sum == int64(adler32.Checksum(entry)):
-			s.fail(replay(entry))
-		case !holdsEntry(entry, sum) && s.onlyZeros(end):
-			return sum != 0 || len(entry) > 0, nil
-		default:
-			s.fail(errChecksum)
+		if s.err == nil {
+			switch {
+			case end[0] == endOfEntry && sum == int64(adler32.Checksum(entry)):
+				s.fail(replay(entry))
+			case !holdsEntry(entry, sum) && s.onlyZeros(end):
+				// The log ends here. If the entry is all zeros too, it is only the start of the padding.
+				return sum != 0 || len(entry) > 0, nil
+			default:
+				s.fail(errChecksum)
+			}
 		}
 		if s.err != nil {
 			return false, fmt.Errorf("the entry at byte %d: %w", start, s.err)
@@ -38,7 +42,7 @@ func readLog(r io.Reader, replay func(entry []byte) error) (torn bool, err error
 	return false, s.err
 }
 
-// onlyZeros reports whether b and the rest of the stream are padding.
+// onlyZeros reports whether b and the rest of the stream hold only zeros. It consumes the stream.
 func (s *stream) onlyZeros(b []byte) bool {
 	for bytes.Count(b, []byte{0}) == len(b) {
 		if !s.more() {
@@ -49,8 +53,9 @@ func (s *stream) onlyZeros(b []byte) bool {
 	return false
 }
 
-// holdsEntry reports whether b starts with a whole entry that has this checksum. If so, its
-// length is damaged, and taking it for torn would lose it and the entries after it.
+// holdsEntry reports whether b starts with a complete entry that has the checksum sum. If it does, the
+// entry's length field is corrupt, and treating the entry as torn would lose it and all the entries after
+// it.
 func holdsEntry(b []byte, sum int64) bool {
 	prefix := adler32.New()
 	for piece := range bytes.SplitSeq(b, []byte{endOfEntry}) {

@@ -12,6 +12,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
+// A recovery rebuilds ZooKeeper's tree from its files.
 type recovery struct {
 	ctx             context.Context
 	snapshots, logs []file
@@ -19,9 +20,10 @@ type recovery struct {
 	passedOver      []error // why each newer snapshot could not be used
 
 	progress    func(done, total int64)
-	done, total int64
+	done, total int64 // in bytes, for progress
 }
 
+// recoverTree returns the tree that ZooKeeper's files hold, without its ephemerals.
 func recoverTree(ctx context.Context, o Options) (*tree.DataTree, *Report, error) {
 	r := &recovery{ctx: ctx, progress: o.Progress}
 	if err := r.findFiles(o); err != nil {
@@ -51,17 +53,17 @@ func (r *recovery) findFiles(o Options) (err error) {
 	}
 	switch {
 	case len(r.snapshots) == 0:
-		return fmt.Errorf("%q holds no snapshot of ZooKeeper's", snapshotDir)
+		return fmt.Errorf("%q holds no ZooKeeper snapshot", snapshotDir)
 	case len(r.logs) == 0 && o.LogDir == "":
-		return fmt.Errorf("%q holds no log, so the latest writes may be elsewhere: name ZooKeeper's dataLogDir with --log-dir, "+
-			"or this same directory if there really are no logs", logDir)
+		return fmt.Errorf("%q holds no log, so the latest writes may be elsewhere: "+
+			"pass ZooKeeper's dataLogDir to --log-dir, or pass this directory if there really are no logs", logDir)
 	case len(r.logs) == 0:
-		r.report.warnf("%q holds no log: only what is in the snapshot was imported", logDir)
+		r.report.warnf("%q holds no log: only the snapshot was imported", logDir)
 	}
 	return nil
 }
 
-// loadSnapshot reads the newest one that is whole.
+// loadSnapshot reads the newest snapshot that is intact.
 func (r *recovery) loadSnapshot() (db *database, err error) {
 	for _, f := range slices.Backward(r.snapshots) {
 		r.total = r.done + f.size
@@ -80,9 +82,9 @@ func (r *recovery) loadSnapshot() (db *database, err error) {
 			return nil, r.ctx.Err()
 		}
 		r.passedOver = append(r.passedOver, err)
-		r.report.warnf("%v; an older snapshot and the logs took its place", err)
+		r.report.warnf("%v; an older snapshot and the logs were used instead", err)
 	}
-	return nil, errors.New("no snapshot is whole")
+	return nil, errors.New("no snapshot is intact")
 }
 
 // replayLogs brings db up to date, and checks that nothing is missing.
@@ -92,7 +94,7 @@ func (r *recovery) replayLogs(db *database) error {
 		err := r.read(f, func(in io.Reader) error {
 			torn, err := readLog(in, db.replay)
 			if torn {
-				r.report.warnf("%q ends in a half-written entry, which was left out as ZooKeeper would", f.path)
+				r.report.warnf("%q ends in a half-written entry, which was skipped, as ZooKeeper would do", f.path)
 			}
 			return err
 		})
@@ -101,23 +103,26 @@ func (r *recovery) replayLogs(db *database) error {
 		}
 		lastRead = f.path
 	}
-	if reach := max(db.reach, r.snapshots[len(r.snapshots)-1].zxid); db.last < reach {
-		return fmt.Errorf("the end of the log is missing: %q takes it to zxid %#x, but a snapshot has seen %#x", lastRead, db.last, reach)
+	newest := max(db.reach, r.snapshots[len(r.snapshots)-1].zxid)
+	if db.last < newest {
+		return fmt.Errorf("the end of the log is missing: %q ends at zxid %#x, but a snapshot includes %#x",
+			lastRead, db.last, newest)
 	}
 	r.report.LastZxid = db.last
 	if db.expected.version != digestVersion {
-		r.report.warnf("ZooKeeper left no digest of its last state, so only the files' checksums were verified")
+		r.report.warnf("ZooKeeper recorded no digest of its last state, so only the files' checksums were verified")
 		return nil
 	}
 	if sum := db.digestSum(); sum != db.expected.sum {
-		return fmt.Errorf("%q and the logs up to %q give a tree with the digest %d, but ZooKeeper recorded %d: try another member's directory",
+		return fmt.Errorf("%q and the logs up to %q give a tree with the digest %d, "+
+			"but ZooKeeper recorded %d: try another member's directory",
 			r.report.Snapshot, lastRead, sum, db.expected.sum)
 	}
 	r.report.DigestVerified = true
 	return nil
 }
 
-// read gives f to use, and names it in any error.
+// read opens f and passes it to use. It adds f's path to any error.
 func (r *recovery) read(f file, use func(io.Reader) error) error {
 	in, err := os.Open(f.path)
 	if err != nil {
@@ -130,7 +135,7 @@ func (r *recovery) read(f file, use func(io.Reader) error) error {
 	return nil
 }
 
-// A meteredReader reports a recovery's progress, and ends with its context.
+// A meteredReader reports a recovery's progress, and fails once the recovery's context is done.
 type meteredReader struct {
 	in io.Reader
 	*recovery

@@ -28,28 +28,32 @@ const (
 	txnCreateTTL       = 21
 )
 
+// digestLen is the size of the optional digest at the end of a log entry: a version and a sum.
 const digestLen = 12
 
-// A txn is a log entry, or one part of a multi, with its body still to be read.
+// A txn is a log entry, or one part of a multi, whose body has not been read yet.
 type txn struct {
 	session, zxid, time int64
 	kind                int32
 	body                jute.Reader
 }
 
-// replay applies a log entry. The snapshot may hold its effect already, or that of a later
-// one, so nothing is compared or refused: each rule converges on the final state.
+// replay applies a log entry. The fuzzy snapshot may already hold the effect of this entry or of a later
+// one. So no operation checks versions or fails on a missing znode, and each is written so that replaying
+// the whole log converges on the final state.
 func (db *database) replay(entry []byte) error {
 	t := txn{body: jute.NewReader(entry)}
 	r := &t.body
 	t.session = r.Long()
 	r.Int() // the client's xid
-	t.zxid, t.time, t.kind = r.Long(), r.Long(), r.Int()
+	t.zxid = r.Long()
+	t.time = r.Long()
+	t.kind = r.Int()
 	if r.Err() != nil {
 		return r.Err()
 	}
 	if t.zxid <= db.base && db.last == db.base {
-		return nil
+		return nil // the entry precedes the snapshot
 	}
 	if !t.follows(db.last) {
 		return fmt.Errorf("the log has a gap: zxid %#x comes after %#x", t.zxid, db.last)
@@ -65,17 +69,19 @@ func (db *database) replay(entry []byte) error {
 	return nil
 }
 
-// follows cannot tell whether an epoch's end is missing. The digest can.
+// follows reports whether t may come directly after the zxid last. It cannot detect entries missing at the
+// end of an epoch, but the digest check does.
 func (t *txn) follows(last int64) bool {
 	startsEpoch := t.zxid > last && uint32(t.zxid) == 1
-	return t.zxid == last+1 || startsEpoch || t.zxid == last && t.kind == txnError
+	repeatedByError := t.zxid == last && t.kind == txnError
+	return t.zxid == last+1 || startsEpoch || repeatedByError
 }
 
 func (db *database) apply(t *txn) error {
 	r := &t.body
 	switch t.kind {
 	case txnCreateSession:
-		r.Int() // its timeout
+		r.Int() // the session's timeout
 		db.sessions[t.session] = struct{}{}
 	case txnCloseSession:
 		db.closeSession(t)
@@ -84,16 +90,14 @@ func (db *database) apply(t *txn) error {
 	case txnDelete, txnDeleteContainer:
 		db.delete(r.Text(), t.zxid)
 	case txnSetData, txnReconfig:
-		if n, data, version := db.znodes[r.Text()], r.Buffer(), r.Int(); n != nil {
-			n.data, n.version, n.mzxid, n.mtime = bytes.Clone(data), version, t.zxid, t.time
-		}
+		db.setData(t)
 	case txnSetACL:
-		if n, list, aversion := db.znodes[r.Text()], zkops.ReadACL(r), r.Int(); n != nil {
-			n.acl, n.aversion = db.share(list), aversion
-		}
+		db.setACL(t)
 	case txnCheck:
-		_, _ = r.Text(), r.Int()
+		r.Text() // the path
+		r.Int()  // the version
 	case txnError:
+		return nil // a failed request changes nothing
 	case txnMulti:
 		return db.multi(t)
 	default:
@@ -102,19 +106,41 @@ func (db *database) apply(t *txn) error {
 	return r.Err()
 }
 
+func (db *database) setData(t *txn) {
+	n := db.znodes[t.body.Text()]
+	data := t.body.Buffer()
+	version := t.body.Int()
+	if n != nil {
+		n.data = bytes.Clone(data)
+		n.version = version
+		n.mzxid = t.zxid
+		n.mtime = t.time
+	}
+}
+
+func (db *database) setACL(t *txn) {
+	n := db.znodes[t.body.Text()]
+	list := zkops.ReadACL(&t.body)
+	aversion := t.body.Int()
+	if n != nil {
+		n.acl = db.share(list)
+		n.aversion = aversion
+	}
+}
+
 func (db *database) create(t *txn) {
 	r := &t.body
-	n := &znode{
-		path: strings.Clone(r.Text()), data: bytes.Clone(r.Buffer()), acl: db.share(zkops.ReadACL(r)),
-		czxid: t.zxid, mzxid: t.zxid, pzxid: t.zxid, ctime: t.time, mtime: t.time,
-	}
+	n := &znode{czxid: t.zxid, mzxid: t.zxid, pzxid: t.zxid, ctime: t.time, mtime: t.time}
+	n.path = strings.Clone(r.Text())
+	n.data = bytes.Clone(r.Buffer())
+	n.acl = db.share(zkops.ReadACL(r))
 	if t.kind == txnCreateContainer {
 		n.owner = containerOwner
-	} else if t.kind != txnCreateTTL && r.Bool() {
+	} else if t.kind != txnCreateTTL && r.Bool() { // the flag says that the znode is ephemeral
 		n.owner = t.session
 	}
-	created := int32(-1)
-	if r.Len() > 0 { // the oldest logs lack it
+	created := int32(-1) // the parent's count of created children; -1 means one more than before
+	if r.Len() > 0 {     // logs of the oldest releases lack this field
 		created = r.Int()
 	}
 	if t.kind == txnCreateTTL {
@@ -129,10 +155,11 @@ func (db *database) create(t *txn) {
 		created = parent.created + 1
 	}
 	if created > parent.created {
-		parent.created, parent.pzxid = created, t.zxid
+		parent.created = created
+		parent.pzxid = t.zxid
 	}
 	if present := db.znodes[n.path]; present != nil {
-		present.acl = n.acl
+		present.acl = n.acl // the snapshot has the znode, but its table of ACLs may lack this ACL
 	} else {
 		db.add(n)
 	}
@@ -146,9 +173,12 @@ func (db *database) delete(path string, zxid int64) {
 }
 
 func (db *database) closeSession(t *txn) {
-	// The list of paths is optional. One that looked like a digest would hold two empty paths.
-	r, ahead := &t.body, t.body
-	if onlyDigest := r.Len() == digestLen && ahead.Int() == digestVersion; r.Len() > 0 && !onlyDigest {
+	// The body may hold a list of the deleted paths, and then a digest. Both are optional. A lone digest cannot be
+	// confused with a list: read as one, it would hold two empty paths.
+	r := &t.body
+	lookahead := t.body
+	onlyDigest := r.Len() == digestLen && lookahead.Int() == digestVersion
+	if r.Len() > 0 && !onlyDigest {
 		for range r.Count(4) {
 			db.delete(r.Text(), t.zxid)
 		}
@@ -166,14 +196,16 @@ func (db *database) multi(t *txn) error {
 	var parts []txn
 	for range t.body.Count(8) {
 		part := *t
-		part.kind, part.body = t.body.Int(), jute.NewReader(t.body.Buffer())
+		part.kind = t.body.Int()
+		part.body = jute.NewReader(t.body.Buffer())
 		if part.kind == txnMulti {
 			t.body.Fail()
 		}
 		parts = append(parts, part)
 	}
-	// A failed multi logs the parts before the failure as if they had happened.
-	if t.body.Err() != nil || slices.ContainsFunc(parts, func(part txn) bool { return part.kind == txnError }) {
+	// For a failed multi, ZooKeeper logs the parts before the failure as if they had succeeded. None may be applied.
+	failed := slices.ContainsFunc(parts, func(part txn) bool { return part.kind == txnError })
+	if t.body.Err() != nil || failed {
 		return t.body.Err()
 	}
 	for i := range parts {

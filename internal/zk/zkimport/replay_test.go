@@ -18,6 +18,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
+// writeDataDir writes a ZooKeeper data directory with one snapshot and one log.
 func forge(t testing.TB, snapshot, log []byte) Options {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "snapshot.1"), snapshot, 0o600))
@@ -61,7 +62,7 @@ func TestAnEpochRestartsTheCounterAndAnErrorMayRepeatAZxid(t *testing.T) {
 	assert.EqualValues(t, 6, report.Epoch)
 }
 
-func TestAStateThatDoesNotAddUpIsRefused(t *testing.T) {
+func TestAnInconsistentStateIsRefused(t *testing.T) {
 	wrongDigest := []any{digestVersion, int64(1)}
 	for _, c := range []struct {
 		want          string
@@ -72,7 +73,10 @@ func TestAStateThatDoesNotAddUpIsRefused(t *testing.T) {
 		{"the end of the log is missing", snapshotOf(row("/a", "", openKey, 3, 0)), logOf(created(2, "/b"))},
 		{"the end of the log is missing", sealed(sealed(snapshotOf(), int64(0), 2, int64(0)), int64(3)), logOf()},
 		{"ZooKeeper recorded 1", sealed(snapshotOf(), int64(1), digestVersion, int64(1)), logOf()},
-		{"ZooKeeper recorded 1", snapshotOf(), logOf(entry(2, txnCloseSession, wrongDigest...), entry(3, txnError, -101))},
+		{
+			"ZooKeeper recorded 1",
+			snapshotOf(), logOf(entry(2, txnCloseSession, wrongDigest...), entry(3, txnError, -101)),
+		},
 		{"0x3 comes after 0x1", snapshotOf(), logOf(created(3, "/a"))},
 		{"0x100000002 comes after 0x1", snapshotOf(), logOf(created(1<<32|2, "/a"))},
 		{"type, 99, is unknown", snapshotOf(), logOf(entry(2, 99))},
@@ -86,7 +90,10 @@ func TestAStateThatDoesNotAddUpIsRefused(t *testing.T) {
 func TestATornLastEntryIsLeftOutButDamageIsRefused(t *testing.T) {
 	first, second := created(2, "/a"), created(3, "/b")
 	read := func(log []byte) (entries int, torn bool, err error) {
-		torn, err = readLog(bytes.NewReader(log), func([]byte) error { entries++; return nil })
+		torn, err = readLog(bytes.NewReader(log), func([]byte) error {
+			entries++
+			return nil
+		})
 		return entries, torn, err
 	}
 	for written := 8; written < len(second)-1; written++ {
@@ -106,7 +113,7 @@ func TestATornLastEntryIsLeftOutButDamageIsRefused(t *testing.T) {
 	assert.Error(t, err, "a hole")
 }
 
-func TestAClaimedLengthAllocatesNothing(t *testing.T) {
+func TestAHugeLengthFieldCausesNoHugeAllocation(t *testing.T) {
 	const huge = math.MaxInt32
 	header := encode([]byte("ZKSN"), 2, int64(-1))
 	var before, after runtime.MemStats
@@ -115,7 +122,8 @@ func TestAClaimedLengthAllocatesNothing(t *testing.T) {
 		_, err := readSnapshot(file{}, bytes.NewReader(encode(header, counts...)))
 		assert.ErrorIs(t, err, errCut)
 	}
-	_, err := readSnapshot(file{path: "snapshot.0.snappy"}, bytes.NewReader(encode([]byte("\x82SNAPPY\x00"), 1, 1, string(binary.AppendUvarint(nil, huge)))))
+	hugeBlock := encode([]byte("\x82SNAPPY\x00"), 1, 1, string(binary.AppendUvarint(nil, huge)))
+	_, err := readSnapshot(file{path: "snapshot.0.snappy"}, bytes.NewReader(hugeBlock))
 	assert.ErrorContains(t, err, "corrupt")
 	_, err = readLog(bytes.NewReader(logOf(encode(nil, int64(1), huge))), nil)
 	assert.ErrorIs(t, err, errCut)
@@ -134,7 +142,7 @@ func TestDataLargerThanTheBufferSurvives(t *testing.T) {
 	}
 }
 
-// BenchmarkImport has znodes of 100 bytes in folders of 1,000, and a tenth of them in the log.
+// BenchmarkImport imports znodes of 100 bytes, 1,000 to a parent. A tenth of them are in the log.
 func BenchmarkImport(b *testing.B) {
 	for _, count := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint("znodes=", count), func(b *testing.B) {
@@ -169,5 +177,6 @@ func forgeLarge(b *testing.B, count int) Options {
 	require.NoError(b, err)
 	_, err = readLog(bytes.NewReader(logOf(entries...)), db.replay)
 	require.NoError(b, err)
-	return forge(b, snapshot, logOf(append(entries, entry(db.last+1, txnCloseSession, 0, digestVersion, db.digestSum()))...))
+	entries = append(entries, entry(db.last+1, txnCloseSession, 0, digestVersion, db.digestSum()))
+	return forge(b, snapshot, logOf(entries...))
 }

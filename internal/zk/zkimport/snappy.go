@@ -8,7 +8,8 @@ import (
 	"github.com/klauspost/compress/snappy"
 )
 
-// A snappyReader undoes snappy-java's own framing, which is not the standard one.
+// A snappyReader decompresses a file in snappy-java's own framing, which differs from the standard Snappy
+// framing.
 type snappyReader struct {
 	blocks *stream
 	block  []byte
@@ -19,7 +20,7 @@ func newSnappyReader(r io.Reader) io.Reader {
 	const header = "\x82SNAPPY\x00" + "\x00\x00\x00\x01" + "\x00\x00\x00\x01"
 	s := newStream(r)
 	if string(s.next(int32(len(header)))) != header {
-		s.fail(errors.New("it does not start as a Snappy file does"))
+		s.fail(errors.New("it does not start with a Snappy header"))
 	}
 	return &snappyReader{blocks: s}
 }
@@ -35,7 +36,8 @@ func (r *snappyReader) Read(p []byte) (int, error) {
 }
 
 func (r *snappyReader) decode(packed []byte) {
-	// Snappy's densest element turns 3 bytes into 64. Decode allocates what a block claims.
+	// Decode allocates the length that a block claims, so first reject an impossible claim. Snappy's densest
+	// element expands 3 bytes to 64.
 	const maxGrowth = 22
 	n, err := snappy.DecodedLen(packed)
 	if err == nil && n/maxGrowth <= len(packed) {

@@ -10,7 +10,7 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// readSnapshot returns the state in f, which may hold any part of the writes after f.zxid.
+// readSnapshot reads the snapshot f from r. The result may include any part of the writes after f.zxid.
 func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 	switch filepath.Ext(f.path) {
 	case ".gz":
@@ -20,22 +20,25 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 	case ".snappy":
 		r = newSnappyReader(r)
 	}
-	s, db := newStream(r), newDatabase(f.zxid)
+	s := newStream(r)
+	db := newDatabase(f.zxid)
 	s.header("ZKSN")
 	for n := s.int(); n > 0 && s.err == nil; n-- {
 		db.sessions[s.long()] = struct{}{}
-		s.int() // its timeout
+		s.int() // the session's timeout
 	}
 	db.readZnodes(s, db.readACLs(s))
 	s.seal()
-	if s.more() { // since 3.6
-		zxid, version, sum := s.long(), s.int(), s.long()
+	if s.more() { // since 3.6: the digest, and the zxid at which it was taken
+		zxid := s.long()
+		recorded := digest{version: s.int(), sum: s.long()}
 		s.seal()
 		if zxid != 0 {
-			db.expected, db.reach = digest{version, sum}, max(db.reach, zxid)
+			db.expected = recorded
+			db.reach = max(db.reach, zxid)
 		}
 	}
-	if s.more() { // since 3.9
+	if s.more() { // since 3.9: the last zxid processed
 		db.reach = max(db.reach, s.long())
 		s.seal()
 	}
@@ -45,6 +48,7 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 	return db, s.err
 }
 
+// readACLs reads the snapshot's table of ACLs, to which each znode refers by key.
 func (db *database) readACLs(s *stream) map[int64]*acl.List {
 	const openKey = -1
 	table := map[int64]*acl.List{openKey: db.share(acl.Open())}
@@ -60,7 +64,7 @@ func (db *database) readACLs(s *stream) map[int64]*acl.List {
 }
 
 func (db *database) readZnodes(s *stream, acls map[int64]*acl.List) {
-	// The root is written as "", since "/" ends the list.
+	// The path "/" ends the list, so ZooKeeper writes the root as "".
 	for path := s.text(); path != "/" && s.err == nil; path = s.text() {
 		if path == "" {
 			path = "/"
@@ -76,9 +80,11 @@ func (db *database) readZnodes(s *stream, acls map[int64]*acl.List) {
 	}
 }
 
-// seal checks all that has been read so far.
+// readSeal reads and verifies what ZooKeeper calls a seal: the checksum of all the bytes so far, followed by
+// "/".
 func (s *stream) seal() {
-	if sum := int64(s.sum.Sum32()); s.long() != sum || s.text() != "/" {
+	sum := int64(s.sum.Sum32())
+	if s.long() != sum || s.text() != "/" {
 		s.fail(errChecksum)
 	}
 }

@@ -13,11 +13,12 @@ import (
 
 var errCut = errors.New("it is cut short")
 
-// A stream reads Jute from a file of any size. After the first error every value is zero.
+// A stream decodes Jute from a file of any size. After the first error, which err holds, every read returns
+// a zero value.
 type stream struct {
 	in     *bufio.Reader
-	sum    hash.Hash32  // of all that has been read
-	large  bytes.Buffer // for what does not fit in's buffer; grows only as bytes arrive
+	sum    hash.Hash32  // the checksum of all the bytes read
+	large  bytes.Buffer // for values too large for in's buffer; grows only as bytes arrive
 	offset int64
 	err    error
 }
@@ -26,6 +27,7 @@ func newStream(r io.Reader) *stream {
 	return &stream{in: bufio.NewReaderSize(r, 64<<10), sum: adler32.New()}
 }
 
+// fail records err, unless an error is already recorded. A nil err has no effect.
 func (s *stream) fail(err error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCut
@@ -48,7 +50,8 @@ func (s *stream) next(n int32) (b []byte) {
 		_, err = io.CopyN(&s.large, s.in, int64(n))
 		b = s.large.Bytes()
 	default:
-		if b, err = s.in.Peek(int(n)); err == nil {
+		b, err = s.in.Peek(int(n))
+		if err == nil {
 			_, err = s.in.Discard(len(b))
 		}
 	}
@@ -82,7 +85,7 @@ func (s *stream) long() int64 {
 	return int64(binary.BigEndian.Uint64(b[:]))
 }
 
-// buffer is as next for bytes behind their length, with null as nil.
+// buffer returns length-prefixed bytes, which are valid until the next read. It returns nil for Jute's null.
 func (s *stream) buffer() []byte {
 	if n := s.int(); n != -1 {
 		return s.next(n)
@@ -92,7 +95,7 @@ func (s *stream) buffer() []byte {
 
 func (s *stream) text() string { return string(s.buffer()) }
 
-// header reads the start that snapshots and logs share.
+// header reads and checks the file header, which has the same layout in snapshots and logs.
 func (s *stream) header(magic string) {
 	const formatVersion = 2
 	if got := string(s.next(4)); got != magic {

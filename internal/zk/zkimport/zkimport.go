@@ -1,8 +1,8 @@
-// Package zkimport turns Apache ZooKeeper's files into the data directory of a new ensemble.
+// Package zkimport converts Apache ZooKeeper's files into the data directory of a new ensemble.
 //
-// It recovers the tree as ZooKeeper would, from the newest whole snapshot and the logs after
-// it, but refuses where ZooKeeper would go on with writes missing or a digest that differs.
-// It only reads the source, and holds the whole tree in memory, twice at the end.
+// It recovers the tree as ZooKeeper would, from the newest intact snapshot and the logs after it. Unlike
+// ZooKeeper, it fails if writes are missing or the digest does not match. It never writes to the source. It
+// holds the whole tree in memory, and two copies of it at the end.
 package zkimport
 
 import (
@@ -16,27 +16,27 @@ import (
 
 // Options say what to import, and where to.
 type Options struct {
-	DataDir string // ZooKeeper's dataDir, or the version-2 inside it
-	LogDir  string // likewise its dataLogDir, if it has one
+	DataDir string // ZooKeeper's dataDir, or the version-2 directory inside it
+	LogDir  string // ZooKeeper's dataLogDir or the version-2 inside it; empty if there is none
 
 	NewDir      string
-	ID          int
-	EpochMargin uint32
+	ID          int    // the only node id that may start on NewDir
+	EpochMargin uint32 // how far to raise the epoch above ZooKeeper's
 
-	// Progress, unless nil, is told how much of the files has been read. The total
-	// grows if a snapshot has to be passed over.
+	// Progress, if not nil, is called with the number of bytes read so far and the expected total. The total
+	// grows if a damaged snapshot has to be skipped.
 	Progress func(done, total int64)
 }
 
 // A Report says what an import found and did.
 type Report struct {
-	Snapshot          string // the path of the one that was used
+	Snapshot          string // the path of the snapshot that was used
 	LastZxid          int64
-	DigestVerified    bool
+	DigestVerified    bool // ZooKeeper had recorded a digest, and the imported tree matches it
 	Znodes            int
 	DroppedSessions   int
 	DroppedEphemerals int
-	Epoch             uint32
+	Epoch             uint32 // of the new ensemble
 	Warnings          []string
 }
 
@@ -44,11 +44,12 @@ func (r *Report) warnf(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
-// Import makes o.NewDir, whole or not at all.
+// Import converts ZooKeeper's data and writes it to o.NewDir, atomically.
 func Import(ctx context.Context, o Options) (*Report, error) {
 	for _, source := range []string{o.DataDir, cmp.Or(o.LogDir, o.DataDir)} {
 		if newdir.Inside(o.NewDir, versionDir(source)) {
-			return nil, fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: name one outside it", o.NewDir, versionDir(source))
+			return nil, fmt.Errorf("%q is inside ZooKeeper's directory %q, which is never written to: "+
+				"choose a directory outside it", o.NewDir, versionDir(source))
 		}
 	}
 	if err := newdir.Check(o.NewDir); err != nil {
@@ -58,16 +59,18 @@ func Import(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := state.New()
-	var report *Report
-	if m.Tree, report, err = recoverTree(ctx, o); err != nil {
+	imported, report, err := recoverTree(ctx, o)
+	if err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	m := state.New()
+	m.Tree = imported
 	lastEpoch := max(promised, uint32(report.LastZxid>>32))
-	if report.Epoch, err = newdir.Make(o.NewDir, m, newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: o.EpochMargin}); err != nil {
+	report.Epoch, err = newdir.Make(o.NewDir, m, newdir.Options{ID: o.ID, LastEpoch: lastEpoch, Margin: o.EpochMargin})
+	if err != nil {
 		return nil, err
 	}
 	return report, nil

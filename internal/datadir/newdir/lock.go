@@ -11,10 +11,11 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// lockName is the file that a running node holds.
+// lockName is the file that a running node keeps locked.
 const lockName = "lock"
 
-// A claim is the lock on a directory, and a record of what was created to take it.
+// A dirLock is the lock on a directory. It remembers what was created in order to take the lock, so that
+// abandon can remove it again.
 type claim struct {
 	lock        io.Closer
 	lockPath    string
@@ -22,7 +23,7 @@ type claim struct {
 	createdDirs []string // outermost first
 }
 
-// claimDir creates dir if it is missing, and locks it. After an error nothing is left.
+// createAndLock creates dir if it is missing, and locks it. After an error it leaves nothing behind.
 func claimDir(disk txnlog.FS, dir string) (*claim, error) {
 	c := &claim{lockPath: filepath.Join(dir, lockName), createdDirs: missingDirs(dir)}
 	c.createdLock = !exists(c.lockPath)
@@ -46,12 +47,13 @@ func claimDir(disk txnlog.FS, dir string) (*claim, error) {
 func lockDir(disk txnlog.FS, dir string) (io.Closer, error) {
 	lock, err := disk.Lock(filepath.Join(dir, lockName))
 	if errors.Is(err, txnlog.ErrLocked) {
-		return nil, fmt.Errorf("%q is in use: stop the node or command that has it, or name another directory: %w", dir, err)
+		return nil, fmt.Errorf("%q is in use: stop the node or command that is using it, "+
+			"or choose another directory: %w", dir, err)
 	}
 	return lock, err
 }
 
-// missingDirs returns those of dir and its parents that do not exist, outermost first.
+// missingDirs returns dir and its ancestors, as far as they do not exist, outermost first.
 func missingDirs(dir string) []string {
 	var missing []string
 	for ; !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -62,13 +64,14 @@ func missingDirs(dir string) []string {
 }
 
 func (c *claim) release() {
-	_ = c.lock.Close() // nothing was written through it
+	_ = c.lock.Close() // the lock file holds no data, so a failure loses nothing
 }
 
-// abandon releases the lock and removes what was created. What it cannot remove is harmless.
+// abandon releases the lock, and removes the lock file and the directories that createAndLock created. It
+// ignores errors, because anything left behind is harmless.
 func (c *claim) abandon() {
-	// The lock file is removed while it is held, so that it cannot be a node's by then.
-	// Windows allows that only after the release.
+	// Remove the lock file while still holding the lock, because after the release a node could lock that
+	// file. Windows refuses this, so there the removal is retried after the release.
 	var err error
 	if c.createdLock {
 		err = os.Remove(c.lockPath)
@@ -82,6 +85,6 @@ func (c *claim) abandon() {
 
 func (c *claim) removeDirs() {
 	for _, dir := range slices.Backward(c.createdDirs) {
-		_ = os.Remove(dir) // one that is not empty stays
+		_ = os.Remove(dir) // a directory that is not empty is kept
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 const replayBatchSize = 1 << 20
 
-// An Entry is a record of the log, decoded.
+// An Entry is a decoded log record.
 type Entry struct {
 	txnlog.Record
 	// Membership is set for a Control record, and Request for any other.
@@ -22,13 +22,11 @@ type Entry struct {
 	Request    zkops.Record
 }
 
-// Decode fills e from a record, whose memory it shares.
+// Decode fills e from record. Afterwards e shares memory with the record's data.
 func (e *Entry) Decode(record txnlog.Record) (err error) {
-	if *e = (Entry{Record: record}); record.Control {
-		e.Membership, err = core.ParseMembership(record)
-		if supported := (core.Versions{Protocol: core.Protocol, Machine: state.LatestRules}); err == nil && !supported.Covers(e.Membership.InForce) {
-			err = fmt.Errorf("it puts %v in force", e.Membership.InForce)
-		}
+	*e = Entry{Record: record}
+	if record.Control {
+		e.Membership, err = parseSupportedMembership(record)
 	} else {
 		err = e.Request.Decode(record.Data)
 	}
@@ -38,16 +36,28 @@ func (e *Entry) Decode(record txnlog.Record) (err error) {
 	return nil
 }
 
-// A History is where a snapshot, and any records after it, lead.
+// parseSupportedMembership parses a membership record, and fails if the record activates a version that this
+// release does not support.
+func parseSupportedMembership(record txnlog.Record) (core.Membership, error) {
+	m, err := core.ParseMembership(record)
+	supported := core.Versions{Protocol: core.Protocol, Machine: state.LatestRules}
+	if err == nil && !supported.Covers(m.InForce) {
+		err = fmt.Errorf("it puts %v in force", m.InForce)
+	}
+	return m, err
+}
+
+// A History is the result of loading a snapshot and applying any records after it.
 type History struct {
 	State      *state.Machine
 	Membership core.Membership
 	Last       txnlog.Zxid
-	// Time is that of the last request after the snapshot, or 0.
+	// Time is the time of the last request after the snapshot, or 0 if there is none.
 	Time int64
 }
 
-// ReadSnapshot loads the content of the snapshot file at z, to its verified end.
+// ReadSnapshot loads the snapshot at z from file. It reads file to the end, so that every checksum is
+// verified.
 func ReadSnapshot(file io.Reader, z txnlog.Zxid) (h History, err error) {
 	h.Last = z
 	h.Membership, err = replica.ReadSnapshot(file, func(r io.Reader) (digest uint64, err error) {
@@ -60,29 +70,32 @@ func ReadSnapshot(file io.Reader, z txnlog.Zxid) (h History, err error) {
 	return h, err
 }
 
-// A Replay reads a whole log. Each of its functions may be nil.
+// A Replay rebuilds the state from a log. Either of its callbacks may be nil.
 type Replay struct {
-	// Progress is told of each further stretch of bytes, and may end the replay.
+	// Progress is called with the number of bytes read since its last call. An error from it ends the replay.
 	Progress func(bytes int) error
-	// Visit sees each record after the snapshot, and what it did.
+	// Visit is called with each record after the snapshot, and the outcome of applying it.
 	Visit func(*Entry, *state.Outcome) error
 }
 
-// Run applies every record to the newest snapshot, whether or not it is known to have
-// committed: a follower learns of that only after the client has.
+// Run loads the newest snapshot and applies every later record, even those that are not known to be
+// committed. A follower may learn of a commit only after the client has, so such records may have been
+// acknowledged.
 func (r Replay) Run(log *txnlog.Log) (History, error) {
 	stored := log.Recovered()
 	h, err := r.start(log, stored.Snapshot)
 	last := slices.Max(append([]txnlog.Zxid{stored.Snapshot}, stored.Ends...))
 	for err == nil && h.Last < last {
 		var records []txnlog.Record
-		if records, err = log.Read(h.Last, last, replayBatchSize); err == nil {
+		records, err = log.Read(h.Last, last, replayBatchSize)
+		if err == nil {
 			err = r.apply(&h, records)
 		}
 	}
 	return h, err
 }
 
+// start loads the snapshot, or returns an empty state if snapshot is 0.
 func (r Replay) start(log *txnlog.Log, snapshot txnlog.Zxid) (History, error) {
 	if snapshot == 0 {
 		return History{State: state.New()}, nil
@@ -103,8 +116,11 @@ func (r Replay) apply(h *History, records []txnlog.Record) error {
 		if err := e.Decode(record); err != nil {
 			return err
 		}
-		if h.Last, size = record.Zxid, size+len(record.Data); record.Control {
-			h.Membership, outcome = e.Membership, state.Outcome{}
+		h.Last = record.Zxid
+		size += len(record.Data)
+		if record.Control {
+			h.Membership = e.Membership
+			outcome = state.Outcome{}
 			h.State.Rules = e.Membership.InForce.OrFirst().Machine
 		} else {
 			h.Time = record.Time
@@ -122,7 +138,8 @@ func (r Replay) apply(h *History, records []txnlog.Record) error {
 	return r.Progress(size)
 }
 
-// A Meter is a reader that reports to a function like [Replay].Progress.
+// A Meter is a reader that passes the size of each read to Progress, if that is not nil. An error from
+// Progress fails the read.
 type Meter struct {
 	In       io.Reader
 	Progress func(bytes int) error
