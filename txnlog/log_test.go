@@ -80,7 +80,8 @@ func TestAppendRefusesAGapAndCarriesOn(t *testing.T) {
 	f := inMemory(t)
 	f.add(recordRange(2, 1, 2))
 	for _, records := range [][]txnlog.Record{
-		recordRange(2, 2, 3), recordRange(2, 4, 4), recordRange(1, 1, 1), recordRange(3, 2, 2), {{}}, slices.Concat(recordRange(2, 3, 3), recordRange(2, 5, 5)),
+		recordRange(2, 2, 3), recordRange(2, 4, 4), recordRange(1, 1, 1), recordRange(3, 2, 2), {{}},
+		slices.Concat(recordRange(2, 3, 3), recordRange(2, 5, 5)),
 	} {
 		require.ErrorContains(t, f.Append(records, 0), "does not follow")
 	}

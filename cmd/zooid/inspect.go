@@ -118,7 +118,7 @@ func (i *inspection) readDirectory(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := i.reach(history); err != nil {
+	if err := i.reportState(history); err != nil {
 		return err
 	}
 	return log.Verify()
@@ -156,7 +156,7 @@ func (i *inspection) readSnapshot(path string) error {
 		return err
 	}
 	i.summary.Kind = "snapshot"
-	return i.reach(history)
+	return i.reportState(history)
 }
 
 func (i *inspection) readBackup(file io.Reader) error {
@@ -165,7 +165,7 @@ func (i *inspection) readBackup(file io.Reader) error {
 		return err
 	}
 	i.summary = inspectionSummary{Kind: "backup", Taken: time.UnixMilli(header.Time).UTC(), AcceptedEpoch: header.Epoch}
-	return i.reach(backup.History{State: m, Last: header.Zxid, Membership: core.Membership{Cluster: header.Cluster}})
+	return i.reportState(backup.History{State: m, Last: header.Zxid, Membership: core.Membership{Cluster: header.Cluster}})
 }
 
 func (i *inspection) visit(e *backup.Entry, outcome *state.Outcome) error {
@@ -178,7 +178,7 @@ func (i *inspection) visit(e *backup.Entry, outcome *state.Outcome) error {
 }
 
 // reportState adds the final state to the summary, and lists its znodes if the flags ask for them.
-func (i *inspection) reach(h backup.History) error {
+func (i *inspection) reportState(h backup.History) error {
 	s := &i.summary
 	s.Cluster = hexID(h.Membership.Cluster)
 	s.Voters = memberIDs(h.Membership.Voters)

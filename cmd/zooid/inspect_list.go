@@ -77,7 +77,7 @@ func (i *inspection) listRecord(e *backup.Entry, outcome *state.Outcome) error {
 		r.Time = time.UnixMilli(e.Time).UTC()
 	}
 	for _, who := range request.Identities {
-		entry := i.shown(acl.List{{Scheme: who.Scheme, ID: who.ID}})[0]
+		entry := i.maskHashes(acl.List{{Scheme: who.Scheme, ID: who.ID}})[0]
 		r.Identities = append(r.Identities, entry.Scheme+":"+entry.ID)
 	}
 	for _, op := range append(request.Ops, request.Op) {
@@ -94,7 +94,7 @@ func (i *inspection) listRecord(e *backup.Entry, outcome *state.Outcome) error {
 }
 
 func (i *inspection) describe(kind string, op *tree.Op) listedOp {
-	listed := listedOp{Kind: kind, Path: op.Path, Size: len(op.Data), ACL: i.shown(op.ACL).String()}
+	listed := listedOp{Kind: kind, Path: op.Path, Size: len(op.Data), ACL: i.maskHashes(op.ACL).String()}
 	if i.showData {
 		listed.jsonData = new(newJSONData(op.Data))
 	}
@@ -102,7 +102,7 @@ func (i *inspection) describe(kind string, op *tree.Op) listedOp {
 }
 
 // maskHashes hides the password hashes in list, unless --hashes is set.
-func (i *inspection) shown(list acl.List) acl.List {
+func (i *inspection) maskHashes(list acl.List) acl.List {
 	if i.showHashes {
 		return list
 	}

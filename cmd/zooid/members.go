@@ -50,7 +50,7 @@ func onMembers(cmd *cobra.Command, run membersFunc) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		direct := conn.only(addrs...)
+		direct := conn.withServers(addrs...)
 		return direct.run(cmd.Context(), args, func(ctx context.Context, c *client.Client, args []string) error {
 			list, err := run(ctx, c, args)
 			if err != nil {
@@ -63,7 +63,7 @@ func onMembers(cmd *cobra.Command, run membersFunc) *cobra.Command {
 }
 
 // withServers returns a copy of c that connects to addrs. It has no chroot, which would hide /zookeeper.
-func (c *connection) only(addrs ...string) *connection {
+func (c *connection) withServers(addrs ...string) *connection {
 	narrowed := *c
 	narrowed.servers = strings.Join(addrs, ",")
 	return &narrowed

@@ -59,9 +59,9 @@ type server struct {
 	ended chan struct{}
 	err   error // set before ended is closed
 
-	changed *sync.Cond // its lock guards lines and silent
-	lines   []string   // standard error so far
-	silent  bool       // standard error has been closed
+	changed      *sync.Cond // its lock guards lines and stderrClosed
+	lines        []string   // standard error so far
+	stderrClosed bool       // standard error has been closed
 }
 
 // self returns the path of the test binary, which acts as the zooid command when it is run with commandEnv.
@@ -94,12 +94,12 @@ func startCommand(t *testing.T, home string, argv []string) *server {
 	t.Cleanup(func() { <-s.ended })
 	go func() {
 		defer close(s.ended)
-		for lines := bufio.NewScanner(stderr); !s.silent; {
+		for lines := bufio.NewScanner(stderr); !s.stderrClosed; {
 			more := lines.Scan()
 			fmt.Fprintln(t.Output(), lines.Text())
 			s.changed.L.Lock()
 			s.lines = append(s.lines, lines.Text())
-			s.silent = !more
+			s.stderrClosed = !more
 			s.changed.L.Unlock()
 			s.changed.Broadcast()
 		}
@@ -124,7 +124,7 @@ func (s *server) await(t *testing.T, phrases ...string) (rest, phrase string) {
 		if phrase != "" {
 			return rest, phrase
 		}
-		require.False(t, s.silent, "the server ended without logging %q", phrases)
+		require.False(t, s.stderrClosed, "the server ended without logging %q", phrases)
 		s.changed.Wait()
 	}
 }

@@ -20,7 +20,7 @@ running as a second ensemble.
 ` + targetHelp + ` It may be a subdirectory of OLD_DIR.`,
 		Args: cobra.ExactArgs(2),
 	}
-	f := foundingFlags(cmd, "the surviving node's id")
+	f := restoreFlags(cmd, "the surviving node's id")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return f.run("rescuing", args, unknownTotal, func(ctx context.Context) (embed.Restored, error) {
 			return embed.Rescue(ctx, args[0], args[1], f.options)

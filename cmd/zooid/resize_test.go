@@ -98,7 +98,7 @@ func (f *fleet) keepWriting(c *client.Client, tolerated func(error) bool) (stop 
 }
 
 // whileWriting runs step while a client of the node stayer keeps writing. That client must see no error.
-func (f *fleet) beside(stayer int, step func()) {
+func (f *fleet) whileWriting(stayer int, step func()) {
 	c := dial(f.T, f.clientAddrs[stayer])
 	live := c.Context()
 	stop := f.keepWriting(c, func(error) bool { return false })
@@ -129,33 +129,33 @@ func TestResizingANewDiskAndARollingRestartLoseNoWriteAndNoSession(t *testing.T)
 	for _, addr := range f.clientAddrs {
 		everywhere = append(everywhere, addr)
 	}
-	roamer := dial(t, strings.Join(everywhere, ","), client.WithSessionTimeout(30*time.Second))
-	defer roamer.Close()
-	_, err := roamer.Create(ctx, "/entries/mine", nil, client.Ephemeral, client.Parents)
+	roaming := dial(t, strings.Join(everywhere, ","), client.WithSessionTimeout(30*time.Second))
+	defer roaming.Close()
+	_, err := roaming.Create(ctx, "/entries/mine", nil, client.Ephemeral, client.Parents)
 	require.NoError(t, err)
-	stop := f.keepWriting(roamer, func(error) bool { return !roamer.State().Final() && ctx.Err() == nil })
+	stop := f.keepWriting(roaming, func(error) bool { return !roaming.State().Final() && ctx.Err() == nil })
 
 	three, five, last := []int{1, 2, 3}, []int{1, 2, 3, 4, 5}, []int{3, 4, 5}
 	f.start(2, three...)
 	f.start(3, three...)
 	f.restart(1, three...)
-	f.awaitVoters(roamer, three...)
+	f.awaitVoters(roaming, three...)
 	f.awaitRole(2)
 	f.awaitRole(3)
 
 	for _, id := range []int{4, 5} {
-		f.beside(1, func() {
+		f.whileWriting(1, func() {
 			f.start(id, five...)
 			f.servers[id].await(t, `reason="it is not among the voters"`)
 		})
 	}
 	for _, id := range three {
-		f.beside(4, func() { f.restart(id, five...) })
+		f.whileWriting(4, func() { f.restart(id, five...) })
 	}
-	f.awaitVoters(roamer, five...)
+	f.awaitVoters(roaming, five...)
 	f.servers[5].await(t, `msg=voting node=5`)
 
-	f.beside(1, func() {
+	f.whileWriting(1, func() {
 		f.servers[4].terminate(t)
 		require.NoError(t, os.RemoveAll(filepath.Join(f.homes[4], "data")))
 		f.start(4, five...)
@@ -163,16 +163,16 @@ func TestResizingANewDiskAndARollingRestartLoseNoWriteAndNoSession(t *testing.T)
 	})
 
 	for _, id := range last {
-		f.beside(1, func() { f.restart(id, last...) })
+		f.whileWriting(1, func() { f.restart(id, last...) })
 	}
-	f.awaitVoters(roamer, last...) // this change needs the vote of node 4's new disk
-	f.beside(3, func() {
+	f.awaitVoters(roaming, last...) // this change needs the vote of node 4's new disk
+	f.whileWriting(3, func() {
 		f.servers[1].terminate(t)
 		f.servers[2].terminate(t)
 	})
 
 	for i, id := range last {
-		f.beside(last[(i+1)%3], func() { f.restart(id, last...) })
+		f.whileWriting(last[(i+1)%3], func() { f.restart(id, last...) })
 	}
 
 	stop()

@@ -33,7 +33,7 @@ are dropped.
 ` + targetHelp,
 		Args: cobra.ExactArgs(2),
 	}
-	f := foundingFlags(cmd, "any id")
+	f := restoreFlags(cmd, "any id")
 	f.anyID = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		size := int64(unknownTotal)
@@ -71,14 +71,14 @@ func copyInput(cmd *cobra.Command, w io.Writer, name string) error {
 }
 
 // A restoreJob holds the flags and the output that restore and rescue share.
-type founding struct {
+type restoreJob struct {
 	options embed.RestoreOptions
 	out     *output
 	anyID   bool // if no id is given, any node may start on the directory
 }
 
-func foundingFlags(cmd *cobra.Command, defaultID string) *founding {
-	f := &founding{out: outputFlags(cmd)}
+func restoreFlags(cmd *cobra.Command, defaultID string) *restoreJob {
+	f := &restoreJob{out: outputFlags(cmd)}
 	cmd.Flags().IntVar(&f.options.ID, "id", 0, idHelp(defaultID))
 	cmd.Flags().Uint32Var(&f.options.EpochMargin, "epoch-margin", embed.DefaultEpochMargin,
 		"raise the epoch by this `number`; it must exceed the elections that the old ensemble may have held since")
@@ -97,7 +97,7 @@ func defaultToMyID(cmd *cobra.Command, dir string, id *int) error {
 
 // run calls work, which creates the directory args[1] from args[0], and shows its progress and result. doing labels
 // the progress bar and any error. size is the size of the input, or unknownTotal.
-func (f *founding) run(
+func (f *restoreJob) run(
 	doing string, args []string, size int64, work func(context.Context) (embed.Restored, error),
 ) error {
 	if err := defaultToMyID(f.out.cmd, args[1], &f.options.ID); err != nil {
@@ -115,7 +115,7 @@ func (f *founding) run(
 	return f.printResult(r, args[1])
 }
 
-func (f *founding) printResult(r embed.Restored, dir string) error {
+func (f *restoreJob) printResult(r embed.Restored, dir string) error {
 	result := struct {
 		ID                int    `json:"id"`
 		Last              hexID  `json:"lastZxid"`

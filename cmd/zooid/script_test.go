@@ -21,6 +21,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -171,7 +172,12 @@ func scriptHalt(ts *testscript.TestScript, _ bool, args []string) {
 	node := ts.Value("nodes").(scriptNodes)[id]
 	addr := node.ClientAddr().String()
 	ts.Check(node.Close())
+	// The port may be briefly in use: a process that another script has forked holds the socket until it execs.
 	listener, err := net.Listen("tcp", addr)
+	for retries := 0; errors.Is(err, syscall.EADDRINUSE) && retries < 500; retries++ {
+		time.Sleep(10 * time.Millisecond)
+		listener, err = net.Listen("tcp", addr)
+	}
 	ts.Check(err)
 	ts.Defer(func() { listener.Close() })
 	go func() {

@@ -91,18 +91,18 @@ func TestRefusedStartExitsWithOneAndNamesTheKey(t *testing.T) {
 
 // switchingHosts is a host provider that offers addr until the client has connected once, and then offers
 // then.
-type firstThen struct {
+type switchingHosts struct {
 	addr, then string
 	tried      bool
 }
 
-func (h *firstThen) Next() (addr string, lapped bool) {
+func (h *switchingHosts) Next() (addr string, lapped bool) {
 	lapped = h.tried
 	h.tried = true
 	return h.addr, lapped
 }
 
-func (h *firstThen) Connected() {
+func (h *switchingHosts) Connected() {
 	h.addr = h.then
 	h.tried = false
 }
@@ -111,7 +111,7 @@ func TestSIGTERMHandsOverLeadershipAndKeepsSessions(t *testing.T) {
 	ctx := bounded(t)
 	leader, followers := startEnsemble(t, "")
 	moved := make(chan struct{}, 1)
-	hosts := &firstThen{addr: leader.clientAddr(t), then: followers[0].clientAddr(t)}
+	hosts := &switchingHosts{addr: leader.clientAddr(t), then: followers[0].clientAddr(t)}
 	dialer := func(ctx context.Context, addr string) (net.Conn, error) {
 		if addr == hosts.then && len(moved) == 0 {
 			moved <- struct{}{}

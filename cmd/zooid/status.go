@@ -48,11 +48,11 @@ in /zookeeper/config. It fails if any server that it asks is not serving.`,
 		if _, err := conn.options(); err != nil { // report a bad flag once, and not in every row
 			return err
 		}
-		rows, unread := conn.survey(cmd.Context(), slices.Compact(slices.Sorted(slices.Values(addrs))))
+		rows, membersErr := conn.survey(cmd.Context(), slices.Compact(slices.Sorted(slices.Values(addrs))))
 		if err := out.print(rows, rows.write); err != nil {
 			return err
 		}
-		return errors.Join(rows.verdict(), unread)
+		return errors.Join(rows.err(), membersErr)
 	}
 	return cmd
 }
@@ -82,7 +82,7 @@ type statusTable []*statusRow
 
 // survey asks the servers at addrs, and the members that they know of, for their status. It always returns a
 // table. It also returns an error if no server gave its member list, so that the table may lack members.
-func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTable, unread error) {
+func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTable, membersErr error) {
 	lists := make([]memberList, len(addrs))
 	errs := make([]error, len(addrs))
 	var asking sync.WaitGroup
@@ -94,12 +94,12 @@ func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTab
 	asking.Wait()
 	if !slices.Contains(errs, nil) {
 		firstServing := max(slices.IndexFunc(rows, (*statusRow).serves), 0)
-		unread = fmt.Errorf("the members are unknown: %w", errs[firstServing])
+		membersErr = fmt.Errorf("the members are unknown: %w", errs[firstServing])
 	}
 	newest := slices.MaxFunc(lists, func(a, b memberList) int {
 		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(len(a.Members), len(b.Members)))
 	})
-	rows = rows.with(newest.Members)
+	rows = rows.withMembers(newest.Members)
 	// Ask the newly found members. Zxids are comparable only if they are read at about the same time, so ask the
 	// servers that answered before again too.
 	for _, row := range rows {
@@ -109,7 +109,7 @@ func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTab
 	}
 	asking.Wait()
 	rows.measureLag()
-	return rows, unread
+	return rows, membersErr
 }
 
 // askForMembers fills in row. If the server is serving, it also sets row.ID and returns the server's member list.
@@ -118,7 +118,7 @@ func (c *connection) askForMembers(ctx context.Context, row *statusRow) (list me
 	if !row.serves() {
 		return list, errors.New("none of the given servers is serving")
 	}
-	err = c.only(row.Addr).run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) (err error) {
+	err = c.withServers(row.Addr).run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) (err error) {
 		row.ID = new(int(uint64(c.SessionID()) >> 56)) // srvr omits the server's id, but a session id starts with it
 		list, err = readMembers(ctx, c)
 		return err
@@ -127,7 +127,7 @@ func (c *connection) askForMembers(ctx context.Context, row *statusRow) (list me
 }
 
 // withMembers returns a table with one row for each member, followed by t's remaining rows.
-func (t statusTable) with(members []listedMember) (all statusTable) {
+func (t statusTable) withMembers(members []listedMember) (all statusTable) {
 	for _, m := range members {
 		row := &statusRow{Addr: m.Client}
 		i := slices.IndexFunc(t, func(r *statusRow) bool { return r.describes(m) })
@@ -147,7 +147,7 @@ func (t statusTable) with(members []listedMember) (all statusTable) {
 // ask fills in row from the server's answer to the four-letter word srvr.
 func (c *connection) ask(ctx context.Context, row *statusRow) {
 	*row = statusRow{ID: row.ID, Addr: row.Addr, Role: noAnswer}
-	answer, err := c.sayWord(ctx, row.Addr, "srvr")
+	answer, err := c.sendFourLetterWord(ctx, row.Addr, "srvr")
 	fields := map[string]string{}
 	for line := range strings.Lines(answer) {
 		key, value, _ := strings.Cut(line, ":")
@@ -172,7 +172,7 @@ func (c *connection) ask(ctx context.Context, row *statusRow) {
 	}
 }
 
-func (c *connection) sayWord(ctx context.Context, addr, word string) (string, error) {
+func (c *connection) sendFourLetterWord(ctx context.Context, addr, word string) (string, error) {
 	deadline := time.Now().Add(c.timeout)
 	conn, err := c.dialRaw(ctx, addr)
 	if err != nil {
@@ -206,7 +206,7 @@ func (t statusTable) measureLag() {
 }
 
 // err returns an error if any server that was asked is not serving, or is read-only.
-func (t statusTable) verdict() error {
+func (t statusTable) err() error {
 	asked, failing := 0, 0
 	for _, row := range t {
 		if row.Role != notAsked {

@@ -26,9 +26,9 @@ func treeCommand() *cobra.Command {
 	out := outputFlags(cmd)
 	depth := cmd.Flags().Uint("depth", 0, "how many levels to show below PATH; 0 is all")
 	return onZnode(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		root := &branch{path: pathOrRoot(args)}
+		root := &subtree{path: pathOrRoot(args)}
 		bar := countProgress(cmd, "reading", unknownTotal)
-		denied, err := root.grow(ctx, c, *depth, func(n int) { _ = bar.Add(n) })
+		denied, err := root.load(ctx, c, *depth, func(n int) { _ = bar.Add(n) })
 		_ = bar.Close()
 		if err != nil {
 			return err
@@ -49,21 +49,21 @@ func treeCommand() *cobra.Command {
 }
 
 // A subtree is a znode, and the descendants that have been read.
-type branch struct {
+type subtree struct {
 	path     string
 	stat     tree.Stat
 	err      error // ErrNoNode if the znode was deleted meanwhile, or ErrNoAuth if it may not be listed
-	children []*branch
+	children []*subtree
 }
 
 // load reads the descendants of b, and returns how many znodes it was not allowed to list. It reads breadth
 // first, so that many requests are in flight whatever the shape of the tree.
-func (b *branch) grow(
+func (b *subtree) load(
 	ctx context.Context, c *client.Client, maxDepth uint, progress func(int),
 ) (denied int, err error) {
-	level := []*branch{b}
+	level := []*subtree{b}
 	for depth := uint(0); len(level) > 0; depth++ {
-		var next []*branch
+		var next []*subtree
 		for window := range slices.Chunk(level, listWindow) {
 			listings := make([]*client.Pending[client.Listing], len(window))
 			for i, parent := range window {
@@ -80,7 +80,7 @@ func (b *branch) grow(
 					return 0, err
 				case maxDepth == 0 || depth < maxDepth:
 					for _, name := range slices.Sorted(slices.Values(listing.Names)) {
-						parent.children = append(parent.children, &branch{path: path.Join(parent.path, name)})
+						parent.children = append(parent.children, &subtree{path: path.Join(parent.path, name)})
 					}
 					next = append(next, parent.children...)
 				}
@@ -93,13 +93,13 @@ func (b *branch) grow(
 }
 
 // remaining returns the children that were not deleted while the tree was being read.
-func (b *branch) remaining() []*branch {
-	deleted := func(child *branch) bool { return errors.Is(child.err, client.ErrNoNode) }
+func (b *subtree) remaining() []*subtree {
+	deleted := func(child *subtree) bool { return errors.Is(child.err, client.ErrNoNode) }
 	return slices.DeleteFunc(slices.Clone(b.children), deleted)
 }
 
 // draw appends one line for each descendant of b to lines.
-func (b *branch) draw(lines []string, indent string) []string {
+func (b *subtree) draw(lines []string, indent string) []string {
 	children := b.remaining()
 	for i, child := range children {
 		name := path.Base(child.path)
@@ -115,7 +115,7 @@ func (b *branch) draw(lines []string, indent string) []string {
 	return lines
 }
 
-func (b *branch) printJSON(out *output) error {
+func (b *subtree) printJSON(out *output) error {
 	shown := struct {
 		Path   string     `json:"path"`
 		Stat   *shownStat `json:"stat,omitempty"`

@@ -99,7 +99,7 @@ func importFromEach(t *testing.T, snapshots []string, logDir string) {
 		alone := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(alone, filepath.Base(snapshot)), content, 0o600))
 		out, err := importCommand(t, alone, t.TempDir(), "--log-dir", logDir).CombinedOutput()
-		if !strings.Contains(string(out), "no snapshot is whole") { // the kill may have truncated the last snapshot
+		if !strings.Contains(string(out), "no snapshot is intact") { // the kill may have truncated the last snapshot
 			require.NoError(t, err, "%s", out)
 			assert.Regexp(t, `digest +verified`, string(out))
 		}

@@ -45,11 +45,11 @@ func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Downloa
 	d.timeout = granted.Timeout
 	for _, credential := range credentials {
 		auth := backend.Request{Opcode: zkops.OpAuth, Op: tree.Op{Path: acl.Digest, Data: []byte(credential)}}
-		if _, err := d.ask(wire.EncodeRequest(&auth)); err != nil {
+		if _, err := d.call(wire.EncodeRequest(&auth)); err != nil {
 			return nil, err
 		}
 	}
-	_, err = d.ask(wire.EncodeRequest(&backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: "/"}}))
+	_, err = d.call(wire.EncodeRequest(&backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: "/"}}))
 	return d, err
 }
 
@@ -63,7 +63,7 @@ func (d *Download) Copy(w io.Writer) error {
 	pinger.Go(func() { d.ping(ctx) })
 	err := d.copyPieces(w)
 	if !errors.Is(err, ErrConnection) {
-		_, _ = d.ask(bare(zkops.OpCloseSession)) // if this fails, the session expires instead
+		_, _ = d.call(emptyRequest(zkops.OpCloseSession)) // if this fails, the session expires instead
 	}
 	return err
 }
@@ -71,7 +71,7 @@ func (d *Download) Copy(w io.Writer) error {
 // copyPieces requests one piece of the backup after another. An empty piece marks the end.
 func (d *Download) copyPieces(w io.Writer) error {
 	for {
-		body, err := d.ask(bare(zkops.OpBackup))
+		body, err := d.call(emptyRequest(zkops.OpBackup))
 		switch {
 		case errors.Is(err, tree.ErrNoAuth):
 			return fmt.Errorf("only the super identity may take a backup: %w", err)
@@ -97,7 +97,7 @@ func (d *Download) ping(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			_ = d.send(bare(zkops.OpPing)) // if this fails, the next request fails too and reports the error
+			_ = d.send(emptyRequest(zkops.OpPing)) // if this fails, the next request fails too and reports the error
 		case <-ctx.Done():
 			return
 		}
@@ -105,13 +105,13 @@ func (d *Download) ping(ctx context.Context) {
 }
 
 // emptyRequest returns the frame of a request that has no body.
-func bare(op zkops.Opcode) []byte {
+func emptyRequest(op zkops.Opcode) []byte {
 	return wire.EndFrame(jute.AppendInt(jute.AppendInt(wire.BeginFrame(nil), 0), int32(op)), 0)
 }
 
 // call sends a request, skips any replies to pings, and returns the body of the request's reply. The body is
 // valid until the next call.
-func (d *Download) ask(request []byte) (*jute.Reader, error) {
+func (d *Download) call(request []byte) (*jute.Reader, error) {
 	frame, err := d.exchange(request)
 	for err == nil {
 		body := jute.NewReader(frame)

@@ -24,7 +24,7 @@ var trueDigest = regexp.MustCompile(`the znodes have digest (\w+),`)
 
 // loadWithFixedDigest loads a state. If the tree's stored digest is wrong, it patches in the digest that the
 // error reports and loads again, so that the fuzzer gets past that check.
-func loadResealed(content []byte) (*state.Machine, error) {
+func loadWithFixedDigest(content []byte) (*state.Machine, error) {
 	const digestOffset = 12
 	m, err := state.Load(bytes.NewReader(content))
 	if err == nil || !trueDigest.MatchString(err.Error()) {
@@ -66,7 +66,7 @@ func FuzzStoredState(f *testing.F) {
 		fuzztest.Bounded(t, len(content), func() {
 			_, _, _ = Read(bytes.NewReader(content))
 			_, _ = ReadSnapshot(bytes.NewReader(content), 1)
-			m, _ = loadResealed(content)
+			m, _ = loadWithFixedDigest(content)
 		})
 		source := Source{state: bytes.NewReader(content)}
 		if m != nil {

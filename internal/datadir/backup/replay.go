@@ -17,7 +17,7 @@ const replayBatchSize = 1 << 20
 // An Entry is a decoded log record.
 type Entry struct {
 	txnlog.Record
-	// Membership is set for a Control record, and Request for any other.
+	// Membership is set for a Control record, and Request for any other record.
 	Membership core.Membership
 	Request    zkops.Record
 }

@@ -51,7 +51,7 @@ func refuseData(disk txnlog.FS, dir string) error {
 		return fmt.Errorf("%q holds ZooKeeper's data, which is never written to: "+
 			"choose another directory, such as a new one inside %q", place, dir)
 	}
-	_, others, err := sortNames(disk, dir)
+	_, others, err := partitionNames(disk, dir)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func refuseData(disk txnlog.FS, dir string) error {
 
 // partitionNames divides the names in dir into two groups. moved holds the names listed in the marker file,
 // which an unfinished run has put there. others holds the rest.
-func sortNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
+func partitionNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 	names, err := datadir.List(disk, dir)
 	if err != nil {
 		return nil, nil, err
@@ -102,7 +102,7 @@ func Inside(dir, outer string) bool {
 		return false
 	}
 	for at, _ := filepath.Abs(dir); at != filepath.Dir(at); at = filepath.Dir(at) {
-		at = followed(at)
+		at = resolveLinks(at)
 		if info, err := os.Stat(at); err == nil && os.SameFile(info, outerInfo) {
 			return true
 		}
@@ -111,7 +111,7 @@ func Inside(dir, outer string) bool {
 }
 
 // resolveLinks returns path with its symbolic links resolved, or unchanged if it does not exist.
-func followed(path string) string {
+func resolveLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}

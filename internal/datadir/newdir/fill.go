@@ -45,7 +45,7 @@ func fill(disk txnlog.FS, dir string, write func(scratch string) error) error {
 	if err := check(disk, dir); err != nil {
 		return err
 	}
-	c, err := claimDir(disk, dir)
+	c, err := createAndLock(disk, dir)
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (t *target) removeLeftovers() error {
 	if !exists(t.join(datadir.UnfinishedName)) {
 		return nil
 	}
-	moved, _, err := sortNames(t.disk, t.dir)
+	moved, _, err := partitionNames(t.disk, t.dir)
 	if err != nil {
 		return err
 	}

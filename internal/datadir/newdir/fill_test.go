@@ -121,7 +121,7 @@ func startOn(dir string) (*embed.Node, error) {
 }
 
 // requireRestored checks that a node started on dir serves the restored history, and not an empty one.
-func requireWhole(t *testing.T, dir string) {
+func requireRestored(t *testing.T, dir string) {
 	t.Helper()
 	require.NoDirExists(t, filepath.Join(dir, "restore.tmp"))
 	node, err := startOn(dir)
@@ -137,7 +137,7 @@ func TestOtherFilesAndTheModeAreKept(t *testing.T) {
 	before := contents(t, dir)
 	require.NoError(t, makeIn(dir))
 	require.Subset(t, contents(t, dir), before)
-	requireWhole(t, dir)
+	requireRestored(t, dir)
 }
 
 func TestDataIsRefusedAndLeftAlone(t *testing.T) {
@@ -184,7 +184,7 @@ func TestADirectoryThatIsBeingFilledIsRefusedToOthers(t *testing.T) {
 		require.ErrorIs(t, makeIn(dir), txnlog.ErrLocked)
 		return makeIn(scratch)
 	}))
-	requireWhole(t, dir)
+	requireRestored(t, dir)
 }
 
 func TestAnErrorAtAnyStepLeavesTheDirectoryAsItWas(t *testing.T) {
@@ -201,18 +201,18 @@ func TestAnErrorAtAnyStepLeavesTheDirectoryAsItWas(t *testing.T) {
 			require.Equal(t, before, contents(t, dir), "step %d", step)
 		}
 		require.Positive(t, step)
-		requireWhole(t, filepath.Join(dir, below))
+		requireRestored(t, filepath.Join(dir, below))
 	}
 }
 
 // requireRecovery checks a directory after a crash, and reports whether the crash left it unfinished.
-func requireRecovery(t *testing.T, dir string, before map[string]string) (halfMade bool) {
+func requireRecovery(t *testing.T, dir string, before map[string]string) (unfinished bool) {
 	after := contents(t, dir)
 	delete(after, "lock")
-	_, halfMade = after["restore.unfinished"]
+	_, unfinished = after["restore.unfinished"]
 	_, hasMeta := after["meta"]
 	switch {
-	case halfMade:
+	case unfinished:
 		_, err := startOn(dir)
 		require.ErrorContains(t, err, "run it again")
 		_, err = newdir.Make(dir, state.New(), newdir.Options{ID: 256, LastEpoch: lastEpoch, Margin: margin})
@@ -224,28 +224,28 @@ func requireRecovery(t *testing.T, dir string, before map[string]string) (halfMa
 		require.Equal(t, before, after)
 		require.NoError(t, makeIn(dir))
 	}
-	requireWhole(t, dir)
+	requireRestored(t, dir)
 	require.Subset(t, contents(t, dir), before)
-	return halfMade
+	return unfinished
 }
 
 func TestAfterACrashAtAnyStepNoNodeStartsUntilItHasRunAgain(t *testing.T) {
-	lastHalfMade := 0
+	lastUnfinished := 0
 	for step := 0; ; step++ {
 		dir, before := volume(t)
 		if !crashAt(t, dir, step) {
 			break
 		}
 		if requireRecovery(t, dir, before) {
-			lastHalfMade = step
+			lastUnfinished = step
 		}
 	}
-	require.Positive(t, lastHalfMade)
+	require.Positive(t, lastUnfinished)
 
 	// Crash the first run where it leaves the most behind, and then crash the second run at each step.
 	for step := 0; ; step++ {
 		dir, before := volume(t)
-		crashAt(t, dir, lastHalfMade)
+		crashAt(t, dir, lastUnfinished)
 		if !crashAt(t, dir, step) {
 			break
 		}

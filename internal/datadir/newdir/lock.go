@@ -16,7 +16,7 @@ const lockName = "lock"
 
 // A dirLock is the lock on a directory. It remembers what was created in order to take the lock, so that
 // abandon can remove it again.
-type claim struct {
+type dirLock struct {
 	lock        io.Closer
 	lockPath    string
 	createdLock bool
@@ -24,8 +24,8 @@ type claim struct {
 }
 
 // createAndLock creates dir if it is missing, and locks it. After an error it leaves nothing behind.
-func claimDir(disk txnlog.FS, dir string) (*claim, error) {
-	c := &claim{lockPath: filepath.Join(dir, lockName), createdDirs: missingDirs(dir)}
+func createAndLock(disk txnlog.FS, dir string) (*dirLock, error) {
+	c := &dirLock{lockPath: filepath.Join(dir, lockName), createdDirs: missingDirs(dir)}
 	c.createdLock = !exists(c.lockPath)
 	err := disk.MkdirAll(dir)
 	if err == nil {
@@ -63,13 +63,13 @@ func missingDirs(dir string) []string {
 	return missing
 }
 
-func (c *claim) release() {
+func (c *dirLock) release() {
 	_ = c.lock.Close() // the lock file holds no data, so a failure loses nothing
 }
 
 // abandon releases the lock, and removes the lock file and the directories that createAndLock created. It
 // ignores errors, because anything left behind is harmless.
-func (c *claim) abandon() {
+func (c *dirLock) abandon() {
 	// Remove the lock file while still holding the lock, because after the release a node could lock that
 	// file. Windows refuses this, so there the removal is retried after the release.
 	var err error
@@ -83,7 +83,7 @@ func (c *claim) abandon() {
 	c.removeDirs()
 }
 
-func (c *claim) removeDirs() {
+func (c *dirLock) removeDirs() {
 	for _, dir := range slices.Backward(c.createdDirs) {
 		_ = os.Remove(dir) // a directory that is not empty is kept
 	}

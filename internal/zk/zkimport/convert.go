@@ -14,7 +14,7 @@ import (
 // dropped.
 func (db *database) convert(report *Report) (*tree.DataTree, error) {
 	if db.znodes[tree.ConfigPath] == nil { // ZooKeeper before 3.5 has no such znode
-		db.add(&znode{path: tree.ConfigPath, acl: db.share(acl.ReadOnly()), aversion: -1})
+		db.add(&znode{path: tree.ConfigPath, acl: db.internACL(acl.ReadOnly()), aversion: -1})
 	}
 	// The old ensemble's members must not be announced to the clients of the new one.
 	db.znodes[tree.ConfigPath].data = []byte{}

@@ -24,8 +24,8 @@ type database struct {
 
 	// The snapshot holds every write up to base, and the log has been replayed up to last. newestSeen is the
 	// highest zxid that appears in the snapshot. The state is consistent only once last >= newestSeen.
-	base, last, reach int64
-	expected          digest // the digest that ZooKeeper recorded for the state at last
+	base, last, newestSeen int64
+	expected               digest // the digest that ZooKeeper recorded for the state at last
 }
 
 // A znode is one znode as ZooKeeper stores it.
@@ -74,7 +74,7 @@ func newDatabase(zxid int64) *database {
 		acls:       map[string]*acl.List{},
 		base:       zxid,
 		last:       zxid,
-		reach:      zxid,
+		newestSeen: zxid,
 	}
 }
 
@@ -95,7 +95,7 @@ func (db *database) parentOf(path string) *znode {
 
 // internACL returns the shared copy of list. ZooKeeper treats an empty list as allowing everything, so an
 // empty list becomes the open ACL.
-func (db *database) share(list acl.List) *acl.List {
+func (db *database) internACL(list acl.List) *acl.List {
 	if len(list) == 0 {
 		list = acl.Open()
 	}

@@ -31,8 +31,8 @@ func versionDir(dir string) string {
 	return inner
 }
 
-// list returns the files of one kind, "log" or "snapshot", oldest first.
-func list(dir, kind string) (files []file, err error) {
+// listFiles returns the files of one kind, "log" or "snapshot", oldest first.
+func listFiles(dir, kind string) (files []file, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err

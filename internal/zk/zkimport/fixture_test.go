@@ -206,7 +206,7 @@ func TestAnImportThatWouldLoseWritesIsRefused(t *testing.T) {
 		},
 		"logs alone": func(t *testing.T, f fixture) {
 			f.DataDir = f.LogDir
-			f.requireRefusal(t, "no snapshot")
+			f.requireRefusal(t, "no ZooKeeper snapshot")
 		},
 	} {
 		t.Run(name, func(t *testing.T) { test(t, copyFixture(t, "plain")) })

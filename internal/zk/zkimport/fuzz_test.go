@@ -18,7 +18,7 @@ import (
 
 // fixLogChecksums recomputes the checksum of each entry, for as long as the length fields stay within the
 // log.
-func resealLog(log []byte) []byte {
+func fixLogChecksums(log []byte) []byte {
 	const headerLen, overhead = 16, 13
 	log = slices.Clone(log)
 	for at := headerLen; at+overhead <= len(log); {
@@ -38,9 +38,9 @@ func resealLog(log []byte) []byte {
 func FuzzImport(f *testing.F) {
 	const sealLen = 13
 	small := snapshotOf(
-		row("/a", "data", openKey, 0, 0),
-		row("/a/e", "", openKey, 0, someSession),
-		row("/c", "", unlistedKey, 0, containerOwner),
+		encodeZnode("/a", "data", openKey, 0, 0),
+		encodeZnode("/a/e", "", openKey, 0, someSession),
+		encodeZnode("/c", "", unlistedKey, 0, containerOwner),
 	)
 	remove := string(encode(nil, "/a/t"))
 	log := logOf(
@@ -69,7 +69,7 @@ func FuzzImport(f *testing.F) {
 			_, _ = io.Copy(io.Discard, newSnappyReader(bytes.NewReader(snapshot)))
 			// Continue with whatever was read before an error, since a crafted file could have a valid remainder.
 			db, _ := readSnapshot(file{}, bytes.NewReader(sealed(slices.Clone(snapshot))))
-			_, _ = readLog(bytes.NewReader(resealLog(log)), db.replay)
+			_, _ = readLog(bytes.NewReader(fixLogChecksums(log)), db.replay)
 			db.digestSum()
 			imported, _ = db.convert(new(Report))
 		})

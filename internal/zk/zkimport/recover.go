@@ -17,7 +17,7 @@ type recovery struct {
 	ctx             context.Context
 	snapshots, logs []file
 	report          Report
-	passedOver      []error // why each newer snapshot could not be used
+	skipped         []error // why each newer snapshot could not be used
 
 	progress    func(done, total int64)
 	done, total int64 // in bytes, for progress
@@ -34,7 +34,7 @@ func recoverTree(ctx context.Context, o Options) (*tree.DataTree, *Report, error
 		err = r.replayLogs(db)
 	}
 	if err != nil {
-		return nil, nil, errors.Join(append(r.passedOver, err)...)
+		return nil, nil, errors.Join(append(r.skipped, err)...)
 	}
 	t, err := db.convert(&r.report)
 	if err != nil {
@@ -45,10 +45,10 @@ func recoverTree(ctx context.Context, o Options) (*tree.DataTree, *Report, error
 
 func (r *recovery) findFiles(o Options) (err error) {
 	snapshotDir, logDir := versionDir(o.DataDir), versionDir(cmp.Or(o.LogDir, o.DataDir))
-	if r.snapshots, err = list(snapshotDir, "snapshot"); err != nil {
+	if r.snapshots, err = listFiles(snapshotDir, "snapshot"); err != nil {
 		return err
 	}
-	if r.logs, err = list(logDir, "log"); err != nil {
+	if r.logs, err = listFiles(logDir, "log"); err != nil {
 		return err
 	}
 	switch {
@@ -81,7 +81,7 @@ func (r *recovery) loadSnapshot() (db *database, err error) {
 		if r.ctx.Err() != nil {
 			return nil, r.ctx.Err()
 		}
-		r.passedOver = append(r.passedOver, err)
+		r.skipped = append(r.skipped, err)
 		r.report.warnf("%v; an older snapshot and the logs were used instead", err)
 	}
 	return nil, errors.New("no snapshot is intact")
@@ -103,7 +103,7 @@ func (r *recovery) replayLogs(db *database) error {
 		}
 		lastRead = f.path
 	}
-	newest := max(db.reach, r.snapshots[len(r.snapshots)-1].zxid)
+	newest := max(db.newestSeen, r.snapshots[len(r.snapshots)-1].zxid)
 	if db.last < newest {
 		return fmt.Errorf("the end of the log is missing: %q ends at zxid %#x, but a snapshot includes %#x",
 			lastRead, db.last, newest)

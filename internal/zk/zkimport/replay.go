@@ -123,7 +123,7 @@ func (db *database) setACL(t *txn) {
 	list := zkops.ReadACL(&t.body)
 	aversion := t.body.Int()
 	if n != nil {
-		n.acl = db.share(list)
+		n.acl = db.internACL(list)
 		n.aversion = aversion
 	}
 }
@@ -133,7 +133,7 @@ func (db *database) create(t *txn) {
 	n := &znode{czxid: t.zxid, mzxid: t.zxid, pzxid: t.zxid, ctime: t.time, mtime: t.time}
 	n.path = strings.Clone(r.Text())
 	n.data = bytes.Clone(r.Buffer())
-	n.acl = db.share(zkops.ReadACL(r))
+	n.acl = db.internACL(zkops.ReadACL(r))
 	if t.kind == txnCreateContainer {
 		n.owner = containerOwner
 	} else if t.kind != txnCreateTTL && r.Bool() { // the flag says that the znode is ephemeral

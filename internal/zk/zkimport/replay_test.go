@@ -19,7 +19,7 @@ import (
 )
 
 // writeDataDir writes a ZooKeeper data directory with one snapshot and one log.
-func forge(t testing.TB, snapshot, log []byte) Options {
+func writeDataDir(t testing.TB, snapshot, log []byte) Options {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "snapshot.1"), snapshot, 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "log.2"), log, 0o600))
@@ -32,8 +32,8 @@ func created(zxid int64, path string) []byte {
 
 func TestTheLogSuppliesAnACLThatAFuzzySnapshotLacks(t *testing.T) {
 	foreign := acl.List{{Scheme: "plugin", ID: "x", Perms: acl.All}}
-	dt, report, err := recoverTree(t.Context(), forge(t,
-		snapshotOf(row("/a", "", unlistedKey, 2, 0)), logOf(entry(2, txnCreate, "/a", "", foreign, false, 1))))
+	dt, report, err := recoverTree(t.Context(), writeDataDir(t,
+		snapshotOf(encodeZnode("/a", "", unlistedKey, 2, 0)), logOf(entry(2, txnCreate, "/a", "", foreign, false, 1))))
 	require.NoError(t, err)
 	assert.Equal(t, foreign, served(dt)[1].ACL)
 	assert.Contains(t, report.Warnings[1], "match nobody")
@@ -42,8 +42,8 @@ func TestTheLogSuppliesAnACLThatAFuzzySnapshotLacks(t *testing.T) {
 
 func TestClosingASessionDeletesWhatItOwnsWithOrWithoutAList(t *testing.T) {
 	for _, body := range [][]any{{}, {0}, {1, "/abc"}} {
-		dt, report, err := recoverTree(t.Context(), forge(t,
-			snapshotOf(row("/abc", "", openKey, 1, someSession)), logOf(entry(2, txnCloseSession, body...))))
+		dt, report, err := recoverTree(t.Context(), writeDataDir(t,
+			snapshotOf(encodeZnode("/abc", "", openKey, 1, someSession)), logOf(entry(2, txnCloseSession, body...))))
 		require.NoError(t, err)
 		assert.Zero(t, report.DroppedEphemerals)
 		root, _ := dt.Exists(nil, "/")
@@ -53,7 +53,7 @@ func TestClosingASessionDeletesWhatItOwnsWithOrWithoutAList(t *testing.T) {
 
 func TestAnEpochRestartsTheCounterAndAnErrorMayRepeatAZxid(t *testing.T) {
 	const second = 5<<32 | 1
-	o := forge(t, snapshotOf(), logOf(created(2, "/a"), entry(2, txnError, -110), created(second, "/b"),
+	o := writeDataDir(t, snapshotOf(), logOf(created(2, "/a"), entry(2, txnError, -110), created(second, "/b"),
 		entry(second+1, txnReconfig, tree.ConfigPath, "server.1=old", -1)))
 	o.NewDir = t.TempDir()
 	report, err := Import(t.Context(), o)
@@ -68,9 +68,9 @@ func TestAnInconsistentStateIsRefused(t *testing.T) {
 		want          string
 		snapshot, log []byte
 	}{
-		{`the ACL of "/a"`, snapshotOf(row("/a", "", unlistedKey, 1, 0)), logOf()},
-		{`the parent of "/a/b"`, snapshotOf(row("/a/b", "", openKey, 1, 0)), logOf()},
-		{"the end of the log is missing", snapshotOf(row("/a", "", openKey, 3, 0)), logOf(created(2, "/b"))},
+		{`the ACL of "/a"`, snapshotOf(encodeZnode("/a", "", unlistedKey, 1, 0)), logOf()},
+		{`the parent of "/a/b"`, snapshotOf(encodeZnode("/a/b", "", openKey, 1, 0)), logOf()},
+		{"the end of the log is missing", snapshotOf(encodeZnode("/a", "", openKey, 3, 0)), logOf(created(2, "/b"))},
 		{"the end of the log is missing", sealed(sealed(snapshotOf(), int64(0), 2, int64(0)), int64(3)), logOf()},
 		{"ZooKeeper recorded 1", sealed(snapshotOf(), int64(1), digestVersion, int64(1)), logOf()},
 		{
@@ -82,7 +82,7 @@ func TestAnInconsistentStateIsRefused(t *testing.T) {
 		{"type, 99, is unknown", snapshotOf(), logOf(entry(2, 99))},
 		{"malformed", snapshotOf(), logOf(entry(2, txnMulti, math.MaxInt32))},
 	} {
-		_, _, err := recoverTree(t.Context(), forge(t, c.snapshot, c.log))
+		_, _, err := recoverTree(t.Context(), writeDataDir(t, c.snapshot, c.log))
 		assert.ErrorContains(t, err, c.want)
 	}
 }
@@ -120,21 +120,21 @@ func TestAHugeLengthFieldCausesNoHugeAllocation(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	for _, counts := range [][]any{{huge}, {0, huge}, {0, 1, int64(1), huge}, {0, 0, huge}} {
 		_, err := readSnapshot(file{}, bytes.NewReader(encode(header, counts...)))
-		assert.ErrorIs(t, err, errCut)
+		assert.ErrorIs(t, err, errTruncated)
 	}
 	hugeBlock := encode([]byte("\x82SNAPPY\x00"), 1, 1, string(binary.AppendUvarint(nil, huge)))
 	_, err := readSnapshot(file{path: "snapshot.0.snappy"}, bytes.NewReader(hugeBlock))
 	assert.ErrorContains(t, err, "corrupt")
 	_, err = readLog(bytes.NewReader(logOf(encode(nil, int64(1), huge))), nil)
-	assert.ErrorIs(t, err, errCut)
+	assert.ErrorIs(t, err, errTruncated)
 	runtime.ReadMemStats(&after)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
 }
 
 func TestDataLargerThanTheBufferSurvives(t *testing.T) {
 	data := string(bytes.Repeat([]byte("large"), 400_000))
-	dt, _, err := recoverTree(t.Context(), forge(t,
-		snapshotOf(row("/a", data, openKey, 1, 0)), logOf(entry(2, txnCreate, "/b", data, acl.Open(), false))))
+	dt, _, err := recoverTree(t.Context(), writeDataDir(t,
+		snapshotOf(encodeZnode("/a", data, openKey, 1, 0)), logOf(entry(2, txnCreate, "/b", data, acl.Open(), false))))
 	require.NoError(t, err)
 	for _, path := range []string{"/a", "/b"} {
 		got, _, _ := dt.Get(nil, path)
@@ -146,7 +146,7 @@ func TestDataLargerThanTheBufferSurvives(t *testing.T) {
 func BenchmarkImport(b *testing.B) {
 	for _, count := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint("znodes=", count), func(b *testing.B) {
-			o := forgeLarge(b, count)
+			o := writeLargeDataDir(b, count)
 			for b.Loop() {
 				o.NewDir = b.TempDir()
 				report, err := Import(b.Context(), o)
@@ -158,7 +158,7 @@ func BenchmarkImport(b *testing.B) {
 	}
 }
 
-func forgeLarge(b *testing.B, count int) Options {
+func writeLargeDataDir(b *testing.B, count int) Options {
 	data := string(make([]byte, 100))
 	var rows, entries [][]byte
 	for i := range count {
@@ -167,7 +167,7 @@ func forgeLarge(b *testing.B, count int) Options {
 			path = fmt.Sprintf("%s/znode-%d", path, i)
 		}
 		if i < count/10*9 {
-			rows = append(rows, row(path, data, openKey, 1, 0))
+			rows = append(rows, encodeZnode(path, data, openKey, 1, 0))
 		} else {
 			entries = append(entries, entry(int64(len(entries)+2), txnCreate, path, data, acl.Open(), false, -1))
 		}
@@ -178,5 +178,5 @@ func forgeLarge(b *testing.B, count int) Options {
 	_, err = readLog(bytes.NewReader(logOf(entries...)), db.replay)
 	require.NoError(b, err)
 	entries = append(entries, entry(db.last+1, txnCloseSession, 0, digestVersion, db.digestSum()))
-	return forge(b, snapshot, logOf(entries...))
+	return writeDataDir(b, snapshot, logOf(entries...))
 }

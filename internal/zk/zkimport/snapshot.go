@@ -28,19 +28,19 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 		s.int() // the session's timeout
 	}
 	db.readZnodes(s, db.readACLs(s))
-	s.seal()
+	s.readSeal()
 	if s.more() { // since 3.6: the digest, and the zxid at which it was taken
 		zxid := s.long()
 		recorded := digest{version: s.int(), sum: s.long()}
-		s.seal()
+		s.readSeal()
 		if zxid != 0 {
 			db.expected = recorded
-			db.reach = max(db.reach, zxid)
+			db.newestSeen = max(db.newestSeen, zxid)
 		}
 	}
 	if s.more() { // since 3.9: the last zxid processed
-		db.reach = max(db.reach, s.long())
-		s.seal()
+		db.newestSeen = max(db.newestSeen, s.long())
+		s.readSeal()
 	}
 	if s.more() {
 		s.fail(errors.New("bytes follow its end"))
@@ -51,14 +51,14 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 // readACLs reads the snapshot's table of ACLs, to which each znode refers by key.
 func (db *database) readACLs(s *stream) map[int64]*acl.List {
 	const openKey = -1
-	table := map[int64]*acl.List{openKey: db.share(acl.Open())}
+	table := map[int64]*acl.List{openKey: db.internACL(acl.Open())}
 	for n := s.int(); n > 0 && s.err == nil; n-- {
 		key := s.long()
 		var list acl.List
 		for n := s.int(); n > 0 && s.err == nil; n-- {
 			list = append(list, acl.Entry{Perms: acl.Perms(s.int()), Scheme: s.text(), ID: s.text()})
 		}
-		table[key] = db.share(list)
+		table[key] = db.internACL(list)
 	}
 	return table
 }
@@ -76,13 +76,13 @@ func (db *database) readZnodes(s *stream, acls map[int64]*acl.List) {
 			owner: s.long(), pzxid: s.long(),
 		}
 		db.add(n)
-		db.reach = max(db.reach, n.mzxid, n.pzxid)
+		db.newestSeen = max(db.newestSeen, n.mzxid, n.pzxid)
 	}
 }
 
 // readSeal reads and verifies what ZooKeeper calls a seal: the checksum of all the bytes so far, followed by
 // "/".
-func (s *stream) seal() {
+func (s *stream) readSeal() {
 	sum := int64(s.sum.Sum32())
 	if s.long() != sum || s.text() != "/" {
 		s.fail(errChecksum)

@@ -11,7 +11,7 @@ import (
 	"io"
 )
 
-var errCut = errors.New("it is cut short")
+var errTruncated = errors.New("it is cut short")
 
 // A stream decodes Jute from a file of any size. After the first error, which err holds, every read returns
 // a zero value.
@@ -30,7 +30,7 @@ func newStream(r io.Reader) *stream {
 // fail records err, unless an error is already recorded. A nil err has no effect.
 func (s *stream) fail(err error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errCut
+		err = errTruncated
 	}
 	if s.err == nil {
 		s.err = err

@@ -39,7 +39,7 @@ func sealed(b []byte, values ...any) []byte {
 const openKey, unlistedKey int64 = -1, 5
 
 // encodeZnode returns a znode as a snapshot stores it.
-func row(path, data string, aclKey, zxid, owner int64) []byte {
+func encodeZnode(path, data string, aclKey, zxid, owner int64) []byte {
 	return encode(nil, path, data, aclKey, zxid, zxid, int64(0), int64(0), 0, 0, 0, owner, zxid)
 }
 
@@ -47,7 +47,7 @@ func row(path, data string, aclKey, zxid, owner int64) []byte {
 func snapshotOf(rows ...[]byte) []byte {
 	b := encode([]byte("ZKSN"), 2, int64(-1), 0, 0)
 	for _, path := range []string{"", "/zookeeper", "/zookeeper/quota"} {
-		b = append(b, row(path, "", openKey, 0, 0)...)
+		b = append(b, encodeZnode(path, "", openKey, 0, 0)...)
 	}
 	return sealed(append(b, slices.Concat(rows...)...), "/")
 }
