@@ -75,7 +75,7 @@ func TestRefusedStartExitsWithOneAndNamesTheKey(t *testing.T) {
 		"clientPort=" + takenPort:                                "clientPort: listening",
 		"DigestAuthenticationProvider.superDigest=super:hunter2": "DigestAuthenticationProvider.superDigest: ",
 		"enforce.auth.enabled=true\nenforce.auth.schemes=other":  "enforce.auth.schemes: ",
-		one:                            "server.ID line: listening",
+		one:                            "the server.ID lines: listening",
 		one + "zooid.secretFile=short": "zooid.secretFile",
 		one + "server.2=" + taken.Addr().String() + ":3889": "server.ID lines: ",
 	} {
