@@ -1,12 +1,11 @@
-// Package acl decides who may do what to a znode, by ZooKeeper's rules.
+// Package acl implements ZooKeeper's access control lists, which decide who may do what to a znode.
 //
-// A [List] grants permissions to identities, and a [Caller] is the identities
-// that one client has proved. Every answer depends on the arguments alone, so
-// all replicas reach the same one. Nothing is inherited: a list speaks for one
-// znode and not for its children.
+// A [List] grants permissions to identities, and a [Caller] holds the identities that one client has proved.
+// Every result depends only on the arguments, so all replicas reach the same decision. Permissions are not
+// inherited: a list applies to one znode, and not to its children.
 //
-// The package checks no certificate and runs no SASL exchange. Whoever does
-// adds the resulting [Identity] to the Caller.
+// The package does not verify certificates or run SASL exchanges. The code that does so adds the resulting
+// [Identity] to the Caller.
 package acl
 
 import (
@@ -14,18 +13,18 @@ import (
 	"strings"
 )
 
-// The schemes by which an [Entry] or an [Identity] names somebody.
+// The schemes. A scheme says what kind of id an [Entry] or an [Identity] has.
 const (
-	// World has the one id "anyone", which matches every caller.
+	// World has a single id, "anyone", which matches every caller.
 	World = "world"
 	// Auth stands for the caller's own digest, SASL and X509 identities.
 	// [List.FixUp] replaces it, so it is never stored.
 	Auth = "auth"
 	// Digest ids are "user:hash", as made by [DigestIdentity].
 	Digest = "digest"
-	// IP ids are an IPv4 or IPv6 address, in an Entry optionally with "/bits".
+	// An IP id is an IPv4 or IPv6 address. In an Entry, it may end in a prefix length: "/bits".
 	IP = "ip"
-	// Super is for an Identity only, and passes every check.
+	// Super is valid only in an Identity. A caller that has it passes every check.
 	Super = "super"
 	// X509 ids are the subject of a client certificate, in RFC 2253 form.
 	X509 = "x509"
@@ -38,7 +37,7 @@ const (
 	saslSuper = "super"
 )
 
-// An Entry grants permissions to whoever matches its scheme and id.
+// An Entry grants permissions to the callers that match its scheme and id.
 type Entry struct {
 	Scheme, ID string
 	Perms      Perms
@@ -64,7 +63,8 @@ func (l List) Allows(c Caller, want Perms) bool {
 		if e.Perms&want == 0 {
 			continue
 		}
-		if e.Scheme == World && e.ID == anyone || slices.ContainsFunc(c, e.matches) {
+		matchesAnyone := e.Scheme == World && e.ID == anyone
+		if matchesAnyone || slices.ContainsFunc(c, e.matches) {
 			return true
 		}
 	}
@@ -83,16 +83,19 @@ func (e *Entry) matches(who Identity) bool {
 	return who.ID == e.ID
 }
 
-// Masked returns a copy of l in which each digest id reads "user:x". That is
-// what a caller without [Admin] may see, since a hash can be cracked offline.
+// Masked returns a copy of l in which each digest id is replaced by "user:x". A caller without [Admin] may
+// see only this form, because a password hash can be cracked offline.
 //
-// It is safe on a list that has not been through [List.FixUp], where a password
-// or a hash may stand under [Auth], under a mistyped scheme or in a malformed id.
+// Masked is also safe for a list that [List.FixUp] has not checked. Such a list may contain a password or a
+// hash in an [Auth] entry, under a mistyped scheme, or in a malformed id, and Masked hides those too.
 func (l List) Masked() List {
 	masked := slices.Clone(l)
 	for i, e := range masked {
-		switch user, _, hasColon := strings.Cut(e.ID, ":"); {
-		case e.public():
+		if e.hasNoSecret() {
+			continue
+		}
+		user, _, hasColon := strings.Cut(e.ID, ":")
+		switch {
 		case hasColon:
 			masked[i].ID = user + ":x"
 		case e.ID != "" && (e.Scheme == Digest || e.Scheme == Auth):
@@ -102,5 +105,7 @@ func (l List) Masked() List {
 	return masked
 }
 
-// public reports whether e's id is known to hold no secret.
-func (e *Entry) public() bool { return e.Scheme != Digest && e.Scheme != Auth && e.flaw() == "" }
+// hasNoSecret reports whether e's id is known to contain no password or hash.
+func (e *Entry) hasNoSecret() bool {
+	return e.Scheme != Digest && e.Scheme != Auth && e.problem() == ""
+}

@@ -49,7 +49,7 @@ func TestAnyWantedPermissionSuffices(t *testing.T) {
 	assert.True(t, List{}.Allows(Caller{{Scheme: Super}}, Write))
 }
 
-func TestChecksAndIdleFixUpsDoNotAllocate(t *testing.T) {
+func TestAllowsAndAFixUpThatChangesNothingDoNotAllocate(t *testing.T) {
 	l := List{{IP, "10.0.0.0/8", All}, {IP, "2001:db8::/32", All}, {Digest, "u:hash", All}}
 	c := Caller{{IP, "192.0.2.1"}, {Digest, "u:hash"}}
 	var fixed List
@@ -86,7 +86,7 @@ func TestFixUpAcceptsOnlyWellFormedIDs(t *testing.T) {
 	require.ErrorIs(t, err, ErrInvalid)
 }
 
-func TestFixUpDropsRepeatsAndThenExpandsAuth(t *testing.T) {
+func TestFixUpDropsDuplicatesAndThenExpandsAuth(t *testing.T) {
 	world, own := Entry{World, "anyone", 0}, Entry{Digest, "u:hash", Read}
 	asked := List{world, {Auth, "ignored", Read}, world, own, {Auth, "ignored", Read}}
 	original := slices.Clone(asked)
@@ -115,7 +115,7 @@ func TestMaskedHidesHashesInACopy(t *testing.T) {
 	assert.Equal(t, "u:hash", l[0].ID)
 }
 
-func TestNoSecretInAnUncheckedListIsShownOrNamed(t *testing.T) {
+func TestMaskedAndErrorsHideSecretsInAnUncheckedList(t *testing.T) {
 	for _, e := range []Entry{
 		{Digest, "hunter2", All}, {Digest, "u:hunter2:hunter2", All}, {Auth, "u:hunter2", All}, {Auth, "hunter2", All},
 		{"digset", "u:hunter2", All}, {World, "u:hunter2", All}, {IP, "u:hunter2", All}, {X509, "u:hunter2", All},

@@ -10,18 +10,18 @@ import (
 // ErrInvalid is wrapped by the errors of [Parse] and [List.FixUp].
 var ErrInvalid = errors.New("invalid ACL")
 
-// FixUp returns the list that is stored when c asks for l: repeated entries
-// are dropped, and each [Auth] entry is replaced by one for each digest, SASL
-// and X509 identity of c. It never changes l, and returns l itself if there is
-// nothing to do. An empty list, or one bad entry, is an error even for [Super].
+// FixUp validates l and returns the list to store when c sets it. It drops duplicate entries, and replaces
+// each [Auth] entry with one entry for each digest, SASL and X509 identity of c. It never modifies l, and
+// returns l itself if nothing needs to change. An empty list or an invalid entry is an error, even for a
+// [Super] caller.
 func (l List) FixUp(c Caller) (List, error) {
 	if len(l) == 0 {
 		return nil, fmt.Errorf("%w: the list is empty", ErrInvalid)
 	}
 	hasAuth := false
 	for i, e := range l {
-		if flaw := e.flaw(); flaw != "" {
-			return nil, entryError(i, e, flaw)
+		if problem := e.problem(); problem != "" {
+			return nil, entryError(i, e, problem)
 		}
 		if e.Scheme == Auth && !slices.ContainsFunc(c, Identity.authenticated) {
 			return nil, entryError(i, e, "the caller has not authenticated")
@@ -35,7 +35,7 @@ func (l List) FixUp(c Caller) (List, error) {
 	return l, nil
 }
 
-// distinct returns l without repeats, in order.
+// distinct returns l without duplicates, in order of first appearance.
 func (l List) distinct() List {
 	if len(l) == 1 {
 		return l
@@ -57,7 +57,8 @@ func (l List) distinct() List {
 	return firsts
 }
 
-// expandAuth keeps any repeats that it makes, as ZooKeeper does.
+// expandAuth replaces each Auth entry with c's authenticated identities. As in ZooKeeper, any duplicates that
+// this produces are kept.
 func (l List) expandAuth(c Caller) List {
 	expanded := make(List, 0, len(l))
 	for _, e := range l {
@@ -74,10 +75,11 @@ func (l List) expandAuth(c Caller) List {
 	return expanded
 }
 
-// flaw says what is wrong with the scheme or the id of e, if anything.
-func (e Entry) flaw() string {
+// problem says what is wrong with the scheme or the id of e. It returns "" if they are valid.
+func (e Entry) problem() string {
 	switch e.Scheme {
 	case Auth:
+		return "" // the id is ignored
 	case World:
 		if e.ID != anyone {
 			return `the id must be "anyone"`
@@ -104,14 +106,17 @@ func (e Entry) flaw() string {
 	return ""
 }
 
-// entryError names an entry by its place, its scheme and as much of its id as
-// cannot be a secret. Under a mistyped scheme, any of it might be a password.
-func entryError(index int, e Entry, flaw string) error {
+// entryError returns an error that identifies an entry by its position, its scheme, and the part of its id
+// that cannot be a secret. It shows none of the id under an unknown scheme, because that may be a password.
+func entryError(index int, e Entry, problem string) error {
 	name, _, _ := strings.Cut(e.Scheme, ":")
-	// Even under a harmless scheme, a wrong separator may have joined on a digest entry.
+	// The id is always cut at its first colon. Even if the scheme has no secrets, a mistyped separator may have
+	// made a following digest entry part of the id.
 	head, _, hasColon := strings.Cut(e.ID, ":")
-	if head != "" && slices.Contains([]string{World, IP, X509, SASL}, e.Scheme) || hasColon && e.Scheme == Digest {
+	isPublicID := head != "" && slices.Contains([]string{World, IP, X509, SASL}, e.Scheme)
+	isDigestUser := hasColon && e.Scheme == Digest
+	if isPublicID || isDigestUser {
 		name += ":" + head
 	}
-	return fmt.Errorf("%w: entry %d (%.100q): %s", ErrInvalid, index+1, name, flaw)
+	return fmt.Errorf("%w: entry %d (%.100q): %s", ErrInvalid, index+1, name, problem)
 }

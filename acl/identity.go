@@ -16,11 +16,11 @@ var ErrAuthFailed = errors.New("authentication failed")
 // An Identity is one thing that a client has proved about itself.
 type Identity struct{ Scheme, ID string }
 
-// A Caller is who is asking. The nil Caller is anonymous and matches [World]
-// alone. One that holds a [Super] identity passes every check.
+// A Caller is the set of identities of the client that makes a request. The nil Caller is anonymous, and
+// matches only [World]. A Caller that has a [Super] identity passes every check.
 type Caller []Identity
 
-// With returns c and whichever of the identities it lacks. It leaves c as it is.
+// With returns c plus those of the given identities that c lacks. It does not modify c.
 func (c Caller) With(identities ...Identity) Caller {
 	for _, who := range identities {
 		if !slices.Contains(c, who) {
@@ -30,20 +30,19 @@ func (c Caller) With(identities ...Identity) Caller {
 	return c
 }
 
-// DigestIdentity returns the identity that the credential "user:password"
-// proves. Its ID is what a [Digest] entry names.
+// DigestIdentity returns the identity that the credential "user:password" proves. Use its ID in a [Digest]
+// entry.
 func DigestIdentity(credential string) Identity {
 	user, _, _ := strings.Cut(credential, ":")
-	hash := sha1.Sum([]byte(credential)) // ZooKeeper's choice, which stored ACLs depend on
+	hash := sha1.Sum([]byte(credential)) // ZooKeeper uses SHA-1, and stored ACLs depend on it
 	return Identity{Digest, user + ":" + base64.StdEncoding.EncodeToString(hash[:])}
 }
 
-// Authenticate answers a client's auth request with the identities it gains.
+// Authenticate returns the identities that a client gains from an auth request.
 //
-// Any non-nil [Digest] credential succeeds: a wrong password merely gives an
-// identity that no entry names. If its id equals superDigest, a [Super]
-// identity comes with it. [IP] succeeds and gives nothing, since a connection
-// has its address from the start. Every other scheme fails.
+// Every non-nil [Digest] credential succeeds. A wrong password just gives an identity that matches no entry.
+// If the identity's id equals superDigest, the client also gains a [Super] identity. The [IP] scheme succeeds
+// and adds nothing, because a connection has its IP identity from the start. Every other scheme fails.
 func Authenticate(scheme string, credential []byte, superDigest string) ([]Identity, error) {
 	switch {
 	case scheme == IP:
@@ -60,7 +59,7 @@ func Authenticate(scheme string, credential []byte, superDigest string) ([]Ident
 	return []Identity{who}, nil
 }
 
-// authenticated reports whether who took a secret to prove, as an address does not.
+// authenticated reports whether who was proved with a secret. An IP identity, for example, was not.
 func (who Identity) authenticated() bool {
 	return who.Scheme == Digest || who.Scheme == SASL || who.Scheme == X509
 }

@@ -14,8 +14,8 @@ func networkContains(id, address string) bool {
 	return ok && err == nil && network.Contains(addr.Unmap())
 }
 
-// parseNetwork reads the id of an IP entry. netip.ParsePrefix will not do:
-// ZooKeeper reads each number as a decimal integer, leading zeros and all.
+// parseNetwork parses the id of an IP entry. It cannot use netip.ParsePrefix, which refuses leading zeros.
+// ZooKeeper accepts them, and reads each number as decimal.
 func parseNetwork(id string) (netip.Prefix, bool) {
 	address, length, hasLength := strings.Cut(id, "/")
 	addr, ok := parseAddress(address)
@@ -44,6 +44,7 @@ func parseAddress(text string) (netip.Addr, bool) {
 	return netip.AddrFrom4(octets), true
 }
 
+// parseUpTo parses a decimal number, and reports whether it is in the range from 0 to limit.
 func parseUpTo(digits string, limit int) (int, bool) {
 	n, err := strconv.Atoi(digits)
 	return n, err == nil && 0 <= n && n <= limit

@@ -8,8 +8,8 @@ import (
 // Perms is a set of permissions, with ZooKeeper's bit values.
 type Perms int32
 
-// The permissions. Create and Delete concern the children of a znode: deleting
-// a znode takes Delete on its parent and nothing on the znode itself.
+// The permissions. Create and Delete apply to the children of a znode. Deleting a znode requires Delete on its
+// parent, and no permission on the znode itself.
 const (
 	Read   Perms = 1 << iota // get the data, the Stat, the children and the ACL
 	Write                    // set the data
@@ -25,9 +25,8 @@ const (
 	lettersAsPrinted = "cdrwa"
 )
 
-// String returns the letters of "cdrwa" that p holds. ZooKeeper stores any
-// number, so a set with bits that have no letter is printed as "#" and its
-// decimal value.
+// String returns the letters from "cdrwa" for the permissions in p. ZooKeeper accepts any number as a set of
+// permissions, so a set with unknown bits is printed as "#" followed by its decimal value.
 func (p Perms) String() string {
 	if p&^All != 0 {
 		return "#" + strconv.Itoa(int(p))
@@ -40,7 +39,7 @@ func (p Perms) String() string {
 	}, lettersAsPrinted)
 }
 
-// parsePerms undoes String, and takes the letters in any order.
+// parsePerms reverses String. It accepts the letters in any order.
 func parsePerms(text string) (p Perms, ok bool) {
 	if digits, ok := strings.CutPrefix(text, "#"); ok {
 		n, err := strconv.ParseInt(digits, 10, 32)

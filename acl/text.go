@@ -8,8 +8,8 @@ import (
 // String returns "scheme:id:perms". It includes a digest's hash.
 func (e Entry) String() string { return e.Scheme + ":" + e.ID + ":" + e.Perms.String() }
 
-// String returns the entries separated by commas, as [Parse] reads them. It
-// includes digests' hashes, so log l.Masked() instead.
+// String returns the entries separated by commas, in the form that [Parse] reads. It includes password
+// hashes, so log l.Masked() instead of l.
 func (l List) String() string {
 	entries := make([]string, len(l))
 	for i, e := range l {
@@ -18,25 +18,25 @@ func (l List) String() string {
 	return strings.Join(entries, ",")
 }
 
-// Parse reads "scheme:id:perms[,...]", such as "world:anyone:r,auth::cdrwa".
-// An id may hold colons and commas, and blanks around a field are ignored.
-// Like [List.FixUp], it refuses unknown schemes and malformed ids.
+// Parse reads "scheme:id:perms[,...]", such as "world:anyone:r,auth::cdrwa". An id may contain colons and
+// commas. White space around a field is ignored. Like [List.FixUp], Parse refuses unknown schemes and
+// malformed ids.
 func Parse(text string) (List, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, fmt.Errorf("%w: the text is empty", ErrInvalid)
 	}
 	var l List
 	for i, entryText := range splitEntries(text) {
-		e, flaw := parseEntry(entryText)
-		if flaw != "" {
-			return nil, entryError(i, e, flaw)
+		e, problem := parseEntry(entryText)
+		if problem != "" {
+			return nil, entryError(i, e, problem)
 		}
 		l = append(l, e)
 	}
 	return l, nil
 }
 
-func parseEntry(text string) (e Entry, flaw string) {
+func parseEntry(text string) (e Entry, problem string) {
 	first, last := strings.Index(text, ":"), strings.LastIndex(text, ":")
 	if first >= 0 {
 		e.Scheme = strings.TrimSpace(text[:first])
@@ -50,17 +50,21 @@ func parseEntry(text string) (e Entry, flaw string) {
 		return e, `it must end in permissions, from the letters "cdrwa"`
 	}
 	e.Perms = perms
-	return e, e.flaw()
+	return e, e.problem()
 }
 
-// splitEntries cuts text at the commas that are not part of an id.
+// splitEntries splits text at the commas that are not part of an id.
 func splitEntries(text string) []string {
 	var entries []string
-	start, end, colons := 0, 0, 0
+	start := 0  // the offset of the current entry
+	end := 0    // the offset of the next piece
+	colons := 0 // the number of colons in the current entry
 	for piece := range strings.SplitSeq(text, ",") {
-		if end > 0 && text[max(end-2, 0)] != '\\' && opensEntry(piece, colons >= 2) {
+		afterUnescapedComma := end > 0 && text[max(end-2, 0)] != '\\'
+		if afterUnescapedComma && startsEntry(piece, colons >= 2) {
 			entries = append(entries, text[start:end-1])
-			start, colons = end, 0
+			start = end
+			colons = 0
 		}
 		colons += strings.Count(piece, ":")
 		end += len(piece) + len(",")
@@ -68,13 +72,14 @@ func splitEntries(text string) []string {
 	return append(entries, text[start:])
 }
 
-// opensEntry reports whether the piece after a comma starts a new entry. Once
-// the entry before has all its fields, only a part of an X.500 name does not.
-func opensEntry(piece string, previousIsWhole bool) bool {
+// startsEntry reports whether the piece of text after a comma starts a new entry. It does if it begins with a
+// known scheme and a colon. If the previous entry already has all three fields, it also does in every other
+// case, except when it looks like part of an X.500 name, such as "OU=b".
+func startsEntry(piece string, previousIsComplete bool) bool {
 	word, _, hasColon := strings.Cut(piece, ":")
 	switch strings.TrimSpace(word) {
 	case World, Auth, Digest, IP, X509, SASL:
-		return hasColon || previousIsWhole
+		return hasColon || previousIsComplete
 	}
-	return previousIsWhole && !strings.Contains(word, "=")
+	return previousIsComplete && !strings.Contains(word, "=")
 }

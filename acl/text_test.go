@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestParseUndoesString(t *testing.T) {
+func TestParseReversesString(t *testing.T) {
 	names := []Identity{
 		{World, "anyone"}, {Auth, ""}, {IP, "10.0.0.0/8"}, {IP, "2001:db8::"}, {SASL, "bob/host@REALM"}, {SASL, "a,b"},
 		DigestIdentity("u:p"), DigestIdentity("last,first:p"),
@@ -26,13 +26,13 @@ func TestParseUndoesString(t *testing.T) {
 	})
 }
 
-func TestParseIgnoresBlanksAndTheOrderOfLetters(t *testing.T) {
+func TestParseIgnoresWhiteSpaceAndTheOrderOfLetters(t *testing.T) {
 	l, err := Parse(" world : anyone : wr ,\tip:::1:awrdc\n")
 	require.NoError(t, err)
 	assert.Equal(t, "world:anyone:rw,ip:::1:cdrwa", l.String())
 }
 
-func TestParseErrorsNameTheEntryAndNoSecret(t *testing.T) {
+func TestParseErrorsIdentifyTheEntryWithoutShowingASecret(t *testing.T) {
 	for text, want := range map[string]string{
 		" ":                                 "the text is empty",
 		",":                                 "entry 1",

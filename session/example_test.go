@@ -16,11 +16,11 @@ func Example() {
 	id := sessions.Open(server, 1000, session.Attachment{Token: token, Timeout: 10 * time.Second})
 	fmt.Printf("%#016x\n", id)
 
-	// Only the leader counts time.
+	// Only the leader tracks timeouts.
 	sessions.Renew(token, 5*time.Second)
 	fmt.Println(len(sessions.Expire(14*time.Second)), "expired after 14 s")
 	for _, s := range sessions.Expire(16 * time.Second) {
-		// The leader proposes the end, and every replica applies it.
+		// The leader proposes to close the session, and every replica applies that record.
 		sessions.Close(s.Token)
 	}
 	fmt.Println(sessions.Len(), "left after 16 s")

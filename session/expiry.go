@@ -1,61 +1,70 @@
 package session
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
 
-// bucketWidth is how much later than its timeout a session may be found expired.
-// Most renewals within that time cost nothing.
+// bucketWidth is the granularity of deadlines. A session may be found expired up to this much later than its
+// timeout. In return, a renewal that leaves a session in the same bucket costs almost nothing.
 const bucketWidth = 100 * time.Millisecond
 
-// expiry is the leader's half. A session is in a bucket, or waiting for one in
-// fresh, or closing: its end has been proposed.
+// expiry is the part of a Tracker that only the leader has. Each session is in one of three states:
+//
+//   - Unscheduled: its timeout starts at the next call to Expire or Renew. Open, Resume and Lead leave a session
+//     in this state, because they are not given a reading of the leader's clock.
+//   - Scheduled: it is in the bucket of its deadline.
+//   - Closing: Expire has returned it. It is in none of the maps, and cannot be renewed.
 type expiry struct {
-	buckets  map[time.Duration]map[int64]struct{}
-	bucketOf map[int64]time.Duration
-	fresh    map[int64]struct{}
+	buckets     map[time.Duration]map[int64]struct{} // the session ids, by deadline
+	bucketOf    map[int64]time.Duration              // the deadlines, by session id
+	unscheduled map[int64]struct{}
 }
 
-// Lead starts expiry, as a new leader must. Every session gets a full timeout,
-// counted from the next call to [Tracker.Expire].
+// Lead starts expiry. A node must call it when it becomes the leader. Every session gets a full timeout, counted
+// from the next call to [Tracker.Expire].
 func (t *Tracker) Lead() {
-	t.expiry = &expiry{buckets: map[time.Duration]map[int64]struct{}{}, bucketOf: map[int64]time.Duration{}, fresh: map[int64]struct{}{}}
+	t.expiry = &expiry{
+		buckets:     map[time.Duration]map[int64]struct{}{},
+		bucketOf:    map[int64]time.Duration{},
+		unscheduled: map[int64]struct{}{},
+	}
 	for id := range t.byID {
-		t.expiry.attach(id)
+		t.expiry.restart(id)
 	}
 }
 
 // Follow stops expiry.
 func (t *Tracker) Follow() { t.expiry = nil }
 
-// Renew gives an attachment's session a full timeout from now, a reading of a
-// monotonic clock. It reports false unless the tracker leads, the attachment is
-// present and the session is not closing.
+// Renew gives an attachment's session a full timeout from now, which is a reading of a monotonic clock. It
+// returns false, and does nothing, if the tracker is not leading, the attachment is not current, or the
+// session is closing.
 func (t *Tracker) Renew(token uint64, now time.Duration) bool {
-	e, r := t.expiry, t.byToken[token]
+	e := t.expiry
+	r := t.byToken[token]
 	if e == nil || r == nil {
 		return false
 	}
 	_, scheduled := e.bucketOf[r.ID]
-	_, fresh := e.fresh[r.ID]
-	if scheduled || fresh {
-		e.schedule(r.ID, now+r.Patience)
+	_, unscheduled := e.unscheduled[r.ID]
+	if !scheduled && !unscheduled {
+		return false // the session is closing
 	}
-	return scheduled || fresh
+	e.schedule(r.ID, now+r.Patience)
+	return true
 }
 
-// Expire returns the sessions whose time is up, by id, each only once. They are
-// closing from now on: the caller proposes their end, and calls [Tracker.Close]
-// when that is applied. The proposal must not be sent to a later leader, which may
-// have renewed the session.
+// Expire returns the sessions that have timed out, in order of id. It returns each session only once, and the
+// session is closing from then on. The caller proposes to close it, and calls [Tracker.Close] when that
+// proposal is applied. The proposal must not be sent to a later leader, because that leader may have renewed
+// the session.
 func (t *Tracker) Expire(now time.Duration) (expired []Session) {
 	e := t.expiry
 	if e == nil {
 		return nil
 	}
-	for id := range e.fresh {
+	for id := range e.unscheduled {
 		e.schedule(id, now+t.byID[id].Patience)
 	}
 	for deadline, bucket := range e.buckets {
@@ -66,37 +75,42 @@ func (t *Tracker) Expire(now time.Duration) (expired []Session) {
 			}
 		}
 	}
-	slices.SortFunc(expired, func(a, b Session) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(expired, compareByID)
 	return expired
 }
 
-func (e *expiry) attach(id int64) {
+// restart makes a session unscheduled, so that it gets a full timeout. It does nothing if e is nil.
+func (e *expiry) restart(id int64) {
 	if e != nil {
 		e.forget(id)
-		e.fresh[id] = struct{}{}
+		e.unscheduled[id] = struct{}{}
 	}
 }
 
+// schedule moves a session to the first bucket after deadline. It never makes a session's deadline earlier.
 func (e *expiry) schedule(id int64, deadline time.Duration) {
 	deadline = deadline.Truncate(bucketWidth) + bucketWidth
-	if present, ok := e.bucketOf[id]; ok && present >= deadline {
+	if current, ok := e.bucketOf[id]; ok && current >= deadline {
 		return
 	}
 	e.forget(id)
 	if e.buckets[deadline] == nil {
 		e.buckets[deadline] = map[int64]struct{}{}
 	}
-	e.buckets[deadline][id], e.bucketOf[id] = struct{}{}, deadline
+	e.buckets[deadline][id] = struct{}{}
+	e.bucketOf[id] = deadline
 }
 
+// forget removes a session from all the maps. It does nothing if e is nil.
 func (e *expiry) forget(id int64) {
 	if e == nil {
 		return
 	}
-	delete(e.fresh, id)
+	delete(e.unscheduled, id)
 	if deadline, ok := e.bucketOf[id]; ok {
 		delete(e.bucketOf, id)
-		if delete(e.buckets[deadline], id); len(e.buckets[deadline]) == 0 {
+		delete(e.buckets[deadline], id)
+		if len(e.buckets[deadline]) == 0 {
 			delete(e.buckets, deadline)
 		}
 	}

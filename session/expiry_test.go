@@ -11,7 +11,7 @@ import (
 
 const bucket = 100 * time.Millisecond
 
-// leading has a session for each token, whose timeouts run from 0.
+// leading returns a leading tracker with a session for each token. Their timeouts start at time 0.
 func leading(tokens ...uint64) *session.Tracker {
 	tr := session.NewTracker()
 	tr.Lead()
@@ -57,7 +57,7 @@ func TestClosingSessionIsNeitherRenewedNorExpiredAgain(t *testing.T) {
 	require.True(t, tr.IsNext(1, 1), "the table changes only through the log")
 }
 
-func TestResumeThatOvertakesAnExpiryStartsAFullTimeout(t *testing.T) {
+func TestResumeAppliedBeforeAnExpiryStartsAFullTimeout(t *testing.T) {
 	tr := leading(1)
 	closing := tr.Expire(2 * timeout)[0]
 
@@ -86,9 +86,9 @@ func TestOnlyALeaderExpiresAndANewOneGrantsAFullTimeout(t *testing.T) {
 func TestResumeWithAShorterTimeoutDoesNotHastenExpiry(t *testing.T) {
 	tr := leading(1)
 	s, _ := tr.Find(1)
-	hasty := attachment(2)
-	hasty.Timeout = time.Second
-	require.NoError(t, tr.Resume(s.ID, 1, hasty))
+	shorter := attachment(2)
+	shorter.Timeout = time.Second
+	require.NoError(t, tr.Resume(s.ID, 1, shorter))
 
 	require.Empty(t, expire(tr, 0))
 	require.Empty(t, expire(tr, timeout))

@@ -1,12 +1,12 @@
-// Package session keeps the sessions of a replicated service.
+// Package session keeps track of the sessions of a replicated service.
 //
-// A [Tracker] has two halves. The table of sessions is replicated state: every
-// replica changes it with the same calls, in log order. Expiry belongs to the
-// leader, which learns from the tracker whose time is up and proposes their end.
-// The package reads no clock: time is an argument.
+// A [Tracker] has two parts. The session table is replicated state: every replica changes it with the same calls,
+// in log order. Expiry runs only on the leader, which asks the tracker for the sessions that have timed out and
+// proposes to close them. The package reads no clock: the caller passes the time as an argument.
 package session
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -19,58 +19,62 @@ import (
 var (
 	// ErrExpired means that there is no such session, or that the password is wrong.
 	ErrExpired = errors.New("the session has expired")
-	// ErrMoved means that the session has another attachment now.
+	// ErrMoved means that the session has been resumed under another attachment.
 	ErrMoved = errors.New("the session has moved")
 )
 
-// An Attachment is a session's stay on one server. It begins when the session is
-// opened or resumed, and writes of any earlier one are refused from then on.
+// An Attachment is the period during which one server serves a session. It begins when the session is opened
+// or resumed. From then on, the writes of every earlier attachment are refused.
 type Attachment struct {
-	// Token names the attachment. The server picks it at random.
+	// Token identifies the attachment. The server picks it at random.
 	Token    uint64
 	Timeout  time.Duration
 	Password PasswordHash
 	Caller   acl.Caller
 }
 
-// A Session is one row of the table.
+// A Session is one row of the session table.
 type Session struct {
 	ID int64
 	Attachment
 	// Sequence is the number of the attachment's last applied write.
 	Sequence uint64
-	// Patience is what expiry waits for: the longest timeout of any attachment. The
-	// server of an earlier one may not have heard of the move, and counts on its own.
+	// Patience is the timeout that expiry uses. It is the longest timeout of any of the session's attachments
+	// so far. The server of an earlier attachment may not know that the session has moved, and may still rely
+	// on the timeout that it granted.
 	Patience time.Duration
 }
 
-// PasswordHash stands for a session's password in the log.
+func compareByID(a, b Session) int { return cmp.Compare(a.ID, b.ID) }
+
+// A PasswordHash represents a session's password in the log, so that the password itself is never stored.
 type PasswordHash [sha256.Size]byte
 
-// HashPassword returns the hash of a random password.
+// HashPassword returns the hash of a password. The hash is unsalted, so the password must be random.
 func HashPassword(password []byte) PasswordHash { return sha256.Sum256(password) }
 
 // Limits bound the timeouts that a server grants.
 type Limits struct{ Min, Max time.Duration }
 
-// Negotiate returns the timeout to grant, in whole milliseconds.
+// Negotiate returns the timeout to grant: asked, clamped to the limits and truncated to whole milliseconds.
 func (l Limits) Negotiate(asked time.Duration) time.Duration {
 	return min(max(asked, l.Min), l.Max).Truncate(time.Millisecond)
 }
 
-// An id holds the server's id in its top 8 bits, 40 bits of time, and a counter.
+// A session id consists of the server's id (8 bits), a time in milliseconds (40 bits) and a counter (16 bits),
+// from the top bit down. The time and the counter together are the serial.
 const (
 	counterBits = 16
 	serialBits  = 56
 	serialMask  = 1<<serialBits - 1
 )
 
-// hash covers everything but the sequence, which changes with every write.
+// hash returns a hash of every field except Sequence, which changes with every write. See [row.digestTerm].
 func (s *Session) hash() uint64 {
 	text := fmt.Appendf(nil, "%d %d %d %d %x", s.ID, s.Token, int64(s.Timeout), int64(s.Patience), s.Password[:])
 	for _, who := range s.Caller {
 		text = fmt.Appendf(text, " %d:%s%d:%s", len(who.Scheme), who.Scheme, len(who.ID), who.ID)
 	}
 	sum := sha256.Sum256(text)
-	return binary.BigEndian.Uint64(sum[:]) | 1 // odd, so that every write moves the digest
+	return binary.BigEndian.Uint64(sum[:]) | 1 // never 0, so that every write changes the digest
 }

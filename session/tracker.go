@@ -8,8 +8,8 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// A Tracker holds sessions. Calls that only read may run concurrently; the others
-// are exclusive.
+// A Tracker holds sessions. Methods that only read may run concurrently with each other. The other methods
+// need exclusive access.
 type Tracker struct {
 	byID    map[int64]*row
 	byToken map[uint64]*row
@@ -19,13 +19,15 @@ type Tracker struct {
 	expiry  *expiry // nil unless leading
 }
 
+// A row is a session together with its cached hash.
 type row struct {
 	Session
-	fixedHash uint64
+	fixedHash uint64 // Session.hash, which does not depend on Sequence
 }
 
-// share is the row's part of the digest, which is the sum of all of them.
-func (r *row) share() uint64 { return r.fixedHash * (r.Sequence + 1) }
+// digestTerm returns the row's contribution to the digest, which is the sum over all rows. It is linear in
+// Sequence, so Accept can update the digest with one addition.
+func (r *row) digestTerm() uint64 { return r.fixedHash * (r.Sequence + 1) }
 
 // NewTracker returns a tracker without sessions.
 func NewTracker() *Tracker {
@@ -34,34 +36,35 @@ func NewTracker() *Tracker {
 
 func (t *Tracker) insert(s Session) {
 	r := &row{s, s.hash()}
-	t.byID[s.ID], t.byToken[s.Token] = r, r
-	t.digest += r.share()
+	t.byID[s.ID] = r
+	t.byToken[s.Token] = r
+	t.digest += r.digestTerm()
 }
 
 func (t *Tracker) remove(r *row) {
 	delete(t.byID, r.ID)
 	delete(t.byToken, r.Token)
-	t.digest -= r.share()
+	t.digest -= r.digestTerm()
 }
 
-// Open adds a session and returns its id, which is above any that the server has
-// issued. millis is the record's time. Opening again with the same token returns
-// the same session while that lives. The tracker keeps a.Caller.
+// Open adds a session and returns its id, which is greater than every id that this server has issued before.
+// millis is the time of the log record. Opening again with the same token returns the same session, as long
+// as that session is open. The tracker keeps a.Caller without copying it.
 func (t *Tracker) Open(server uint8, millis int64, a Attachment) int64 {
 	if r := t.byToken[a.Token]; r != nil {
 		return r.ID
 	}
-	serial := max(millis<<counterBits&serialMask, t.serials[server]+1)
+	serial := max((millis<<counterBits)&serialMask, t.serials[server]+1)
 	t.serials[server] = serial
 	id := int64(server)<<serialBits | serial&serialMask
 	t.insert(Session{ID: id, Attachment: a, Patience: a.Timeout})
-	t.expiry.attach(id)
+	t.expiry.restart(id)
 	return id
 }
 
-// Resume gives a session a new attachment, if the password matches and previous
-// is still its token: a resume that was long on its way must not take the session
-// back from a later one. Resuming again with the same token changes nothing.
+// Resume gives a session a new attachment. The password must match, and previous must still be the session's
+// token. The second check keeps a delayed resume from taking the session away from a later one. Resuming
+// again with the same token changes nothing.
 func (t *Tracker) Resume(id int64, previous uint64, a Attachment) error {
 	r := t.byID[id]
 	switch {
@@ -74,12 +77,12 @@ func (t *Tracker) Resume(id int64, previous uint64, a Attachment) error {
 	}
 	t.remove(r)
 	t.insert(Session{ID: id, Attachment: a, Patience: max(r.Patience, a.Timeout)})
-	t.expiry.attach(id)
+	t.expiry.restart(id)
 	return nil
 }
 
-// IsNext reports whether a write is the next of a present attachment. Any other
-// is a duplicate, follows a lost one, or comes too late.
+// IsNext reports whether token is a current attachment and sequence is the number of its next write. Any
+// other write is a duplicate, follows a lost write, or belongs to an attachment that has ended.
 func (t *Tracker) IsNext(token, sequence uint64) bool { return t.next(token, sequence) != nil }
 
 func (t *Tracker) next(token, sequence uint64) *row {
@@ -89,7 +92,8 @@ func (t *Tracker) next(token, sequence uint64) *row {
 	return nil
 }
 
-// Accept counts a write if it [Tracker.IsNext], and returns who made it.
+// Accept advances the attachment's sequence if [Tracker.IsNext] is true for the write, and returns the
+// identities of the writer.
 func (t *Tracker) Accept(token, sequence uint64) (caller acl.Caller, ok bool) {
 	r := t.next(token, sequence)
 	if r == nil {
@@ -112,8 +116,8 @@ func (t *Tracker) Authenticate(token uint64, identities []acl.Identity) {
 	t.insert(s)
 }
 
-// Close ends the session that has this attachment, and reports whether there was
-// one. So an expiry that a resume has overtaken does nothing.
+// Close ends the session whose current attachment has this token, and reports whether there was one. Because
+// it takes a token, an expiry has no effect if the session was resumed before the expiry was applied.
 func (t *Tracker) Close(token uint64) bool {
 	r := t.byToken[token]
 	if r != nil {
@@ -123,7 +127,7 @@ func (t *Tracker) Close(token uint64) bool {
 	return r != nil
 }
 
-// Get returns a session by id. The caller must not change its Caller.
+// Get returns a session by id. The result's Caller must not be modified.
 func (t *Tracker) Get(id int64) (Session, bool) { return t.byID[id].session() }
 
 // Find returns a session by the token of its attachment.
@@ -136,7 +140,7 @@ func (r *row) session() (Session, bool) {
 	return r.Session, true
 }
 
-// All yields the sessions by id.
+// All yields the sessions in order of id.
 func (t *Tracker) All() iter.Seq[Session] {
 	return func(yield func(Session) bool) {
 		for _, id := range slices.Sorted(maps.Keys(t.byID)) {
@@ -150,5 +154,5 @@ func (t *Tracker) All() iter.Seq[Session] {
 // Len returns the number of sessions.
 func (t *Tracker) Len() int { return len(t.byID) }
 
-// Digest returns a hash of the table.
+// Digest returns a hash of the session table, for comparing replicas.
 func (t *Tracker) Digest() uint64 { return t.digest }

@@ -102,7 +102,8 @@ func TestResumeFencesTheOldAttachment(t *testing.T) {
 
 	require.NoError(t, tr.Resume(id, 1, next))
 	s, _ := tr.Get(id)
-	require.Equal(t, session.Session{ID: id, Attachment: next, Patience: time.Minute}, s, "identities and the sequence start afresh")
+	want := session.Session{ID: id, Attachment: next, Patience: time.Minute}
+	require.Equal(t, want, s, "identities and the sequence start afresh")
 	require.False(t, tr.IsNext(1, 2))
 	require.False(t, tr.Close(1), "an expiry of the old attachment")
 
@@ -111,7 +112,7 @@ func TestResumeFencesTheOldAttachment(t *testing.T) {
 	require.True(t, tr.IsNext(2, 2), "a repeated resume changes nothing")
 }
 
-func TestRefusedResumeHarmsNobody(t *testing.T) {
+func TestRefusedResumeChangesNothing(t *testing.T) {
 	tr := session.NewTracker()
 	id := tr.Open(1, today, attachment(1))
 	tr.Open(1, today, attachment(9))
@@ -139,7 +140,7 @@ func TestIdentitiesAccumulateAsASet(t *testing.T) {
 	require.Equal(t, 1, tr.Len())
 }
 
-func TestViewKeepsItsMoment(t *testing.T) {
+func TestViewIsUnaffectedByLaterChanges(t *testing.T) {
 	tr := session.NewTracker()
 	for token := range uint64(20) {
 		tr.Open(uint8(token*13), today, attachment(token))
@@ -147,7 +148,8 @@ func TestViewKeepsItsMoment(t *testing.T) {
 	tr.Authenticate(1, []acl.Identity{alice})
 	tr.Accept(1, 1)
 	want, _ := tr.Find(1)
-	view, digest := tr.Freeze(), tr.Digest()
+	view := tr.Freeze()
+	digest := tr.Digest()
 	tr.Authenticate(1, []acl.Identity{bob})
 	tr.Close(2)
 
@@ -159,7 +161,7 @@ func TestViewKeepsItsMoment(t *testing.T) {
 	require.Equal(t, stored(t, view), stored(t, loaded.Freeze()))
 }
 
-func TestEveryChangeMovesTheDigest(t *testing.T) {
+func TestEveryChangeAltersTheDigest(t *testing.T) {
 	tr := session.NewTracker()
 	var id int64
 	seen := map[uint64]bool{tr.Digest(): true}
@@ -178,7 +180,7 @@ func TestEveryChangeMovesTheDigest(t *testing.T) {
 	require.Zero(t, tr.Digest())
 }
 
-func TestLoadRefusesWhatIsCutShortOrFromALaterRelease(t *testing.T) {
+func TestLoadRefusesTruncatedInputAndLaterFormats(t *testing.T) {
 	tr := session.NewTracker()
 	tr.Open(1, today, attachment(1))
 	whole := stored(t, tr.Freeze())

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -13,16 +12,18 @@ import (
 
 const formatVersion = 1
 
-// A View is the table at one moment. It may be used while the tracker changes.
+// A View is a copy of the session table at one moment. It may be used while the tracker changes.
 type View struct{ table table }
 
-// A table is stored as an eight-byte length and that much msgpack.
+// A table is the stored form of the session table: an eight-byte length, followed by that many bytes of
+// msgpack. Its fields, and those of [Session], must not be reordered.
 type table struct {
 	Version  int
 	Serials  []serial
 	Sessions []Session
 }
 
+// A serial records the low 56 bits of the last session id that a server issued.
 type serial struct {
 	Server uint8
 	Last   int64
@@ -43,14 +44,14 @@ func (t *Tracker) Freeze() *View {
 // WriteTo writes the view in the form that [Load] reads.
 func (v *View) WriteTo(w io.Writer) (int64, error) {
 	sorted := v.table
-	sorted.Sessions = slices.SortedFunc(slices.Values(sorted.Sessions), func(a, b Session) int { return cmp.Compare(a.ID, b.ID) })
+	sorted.Sessions = slices.SortedFunc(slices.Values(sorted.Sessions), compareByID)
 	encoded := new(msgpack.Codec).Append(make([]byte, 8), &sorted)
 	binary.BigEndian.PutUint64(encoded, uint64(len(encoded)-8))
 	n, err := w.Write(encoded)
 	return int64(n), err
 }
 
-// Load reads what a [View] wrote, and nothing after it.
+// Load reads what [View.WriteTo] wrote. It does not consume any bytes that follow.
 func Load(r io.Reader) (*Tracker, error) {
 	stored, err := readTable(r)
 	if err != nil {
@@ -62,7 +63,7 @@ func Load(r io.Reader) (*Tracker, error) {
 	}
 	for _, s := range stored.Sessions {
 		if t.byID[s.ID] != nil || t.byToken[s.Token] != nil {
-			return nil, fmt.Errorf("reading the sessions: session %#x is there twice", uint64(s.ID))
+			return nil, fmt.Errorf("reading the sessions: session %#x appears twice", uint64(s.ID))
 		}
 		t.insert(s)
 	}

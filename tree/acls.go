@@ -7,17 +7,17 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// A sharedACL is stored once for all the znodes that have it.
+// A sharedACL is an ACL that is stored once for all the znodes that have it.
 type sharedACL struct {
-	list    acl.List // immutable; its strings are slices of encoded
+	list    acl.List // immutable; its strings are substrings of encoded
 	encoded string
 	sum     uint32 // checksum(encoded)
-	users   uint32
+	refs    uint32 // the number of znodes that have this ACL
 }
 
 func (s *store) aclOf(n *node) acl.List { return s.acls.get(n.acl).list }
 
-// retainACL counts one more user of list, and copies it if that is the first.
+// retainACL adds a reference to the shared copy of list, which it creates if needed, and returns its id.
 func (t *DataTree) retainACL(list acl.List) id {
 	t.aclScratch = appendACL(t.aclScratch[:0], list)
 	at, ok := t.aclIDs[string(t.aclScratch)]
@@ -26,19 +26,21 @@ func (t *DataTree) retainACL(list acl.List) id {
 		at = t.acls.add(&sharedACL{list: decodeACL(encoded), encoded: encoded, sum: checksum(encoded)})
 		t.aclIDs[encoded] = at
 	}
-	t.acls.edit(at).users++
+	t.acls.edit(at).refs++
 	return at
 }
 
+// releaseACL removes a reference to a shared ACL, and frees the ACL if that was the last one.
 func (t *DataTree) releaseACL(at id) {
 	shared := t.acls.edit(at)
-	if shared.users--; shared.users == 0 {
+	shared.refs--
+	if shared.refs == 0 {
 		delete(t.aclIDs, shared.encoded)
 		t.acls.remove(at)
 	}
 }
 
-// replaceACL takes a node that came from beginEdit.
+// replaceACL sets the ACL and the ACL version of n, which must come from beginEdit.
 func (t *DataTree) replaceACL(n *node, list acl.List, aversion int32) {
 	old := n.acl
 	n.acl = t.retainACL(list)
@@ -46,8 +48,8 @@ func (t *DataTree) replaceACL(n *node, list acl.List, aversion int32) {
 	t.editExtra(n).aversion = aversion
 }
 
-// appendACL writes, for each entry, its permissions and the length of its id as
-// 32 bits each, then "scheme:id". No valid scheme holds a colon.
+// appendACL appends the encoding of list. Each entry is its permissions and the length of its id, 32 bits
+// each, followed by "scheme:id". This is unambiguous because no valid scheme contains a colon.
 func appendACL(b []byte, list acl.List) []byte {
 	for _, e := range list {
 		b = binary.LittleEndian.AppendUint32(b, uint32(e.Perms))
@@ -57,13 +59,15 @@ func appendACL(b []byte, list acl.List) []byte {
 	return b
 }
 
-// decodeACL undoes appendACL, and returns nil if encoded is malformed.
+// decodeACL reverses appendACL. It returns nil if encoded is malformed.
 func decodeACL(encoded string) acl.List {
 	var list acl.List
 	for encoded != "" {
 		var numbers [8]byte
-		scheme, rest, ok := strings.Cut(encoded[copy(numbers[:], encoded):], ":")
-		perms, idLen := binary.LittleEndian.Uint32(numbers[:]), binary.LittleEndian.Uint32(numbers[4:])
+		n := copy(numbers[:], encoded)
+		scheme, rest, ok := strings.Cut(encoded[n:], ":")
+		perms := binary.LittleEndian.Uint32(numbers[:])
+		idLen := binary.LittleEndian.Uint32(numbers[4:])
 		if !ok || int64(idLen) > int64(len(rest)) {
 			return nil
 		}

@@ -7,15 +7,16 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// Apply performs one operation. If it fails, the tree is as it was.
+// Apply performs one operation. If it fails, the tree is unchanged.
 func (t *DataTree) Apply(txn *Txn, op *Op) (result Result, err error) {
 	t.changes = recycle(t.changes)
 	err = t.apply(txn, op, &result)
 	return result, err
 }
 
-// apply fills in result on success. Each operation makes all its checks before
-// its first edit, and in ZooKeeper's order: clients see which fails first.
+// apply performs op, and fills in result if it succeeds. Each operation makes all its checks before its first
+// edit, so a failure changes nothing. The checks are in ZooKeeper's order, because a client can see which one
+// fails first.
 func (t *DataTree) apply(txn *Txn, op *Op, result *Result) error {
 	switch op.Kind {
 	case Create:
@@ -42,7 +43,7 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	if err := op.Mode.validate(op.TTL); err != nil {
 		return err
 	}
-	if err := screenPath(op.Path); err != nil {
+	if err := precheckPath(op.Path); err != nil {
 		return err
 	}
 	list, err := op.ACL.FixUp(txn.Caller)
@@ -67,32 +68,37 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	if t.lifetimeOf(p) == untilSessionEnds {
 		return ErrNoChildrenForEphemerals
 	}
-	growth := usage{1, int64(len(op.Data))}
+	growth := usage{count: 1, bytes: int64(len(op.Data))}
 	if err := t.checkQuota(txn, path, growth); err != nil {
 		return err
 	}
 
-	n := node{
-		czxid: txn.Zxid, mzxid: txn.Zxid, ctime: txn.Time, mtime: txn.Time,
-		acl: t.retainACL(list),
-	}
-	n.setContent(path, op.Data)
-	x := n.impliedExtra()
-	x.term, x.lifetime = op.TTL, op.Mode.lifetime()
-	if x.lifetime == untilSessionEnds {
-		x.term = txn.Session
-	}
-	at := t.insert(parent, none, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
-	t.remember(Create, at, parent, history)
-	t.charge(path, growth)
-	t.startTotals(at, path)
+	at := t.createLeaf(txn, op, path, list, parent, history)
+	t.updateQuota(path, growth)
+	t.initTotals(at, path)
 	t.report(txn, Created, at, result)
 	t.report(txn, ChildrenChanged, parent, nil)
 	return nil
 }
 
+// createLeaf inserts the znode for a Create that has passed its checks, and records the undo. path and list are
+// the final forms of op.Path and op.ACL, and history is that of the parent before the Create.
+func (t *DataTree) createLeaf(txn *Txn, op *Op, path string, list acl.List, parent id, history childHistory) id {
+	n := node{czxid: txn.Zxid, mzxid: txn.Zxid, ctime: txn.Time, mtime: txn.Time, acl: t.retainACL(list)}
+	n.setContent(path, op.Data)
+	x := n.impliedExtra()
+	x.lifetime = op.Mode.lifetime()
+	x.ownerOrTTL = op.TTL
+	if x.lifetime == untilSessionEnds {
+		x.ownerOrTTL = txn.Session
+	}
+	at := t.insert(parent, none, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
+	t.recordUndo(Create, at, parent, history)
+	return at
+}
+
 func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
-	if err := screenPath(op.Path); err != nil {
+	if err := precheckPath(op.Path); err != nil {
 		return err
 	}
 	if slices.Contains(builtinPaths[:], op.Path) {
@@ -107,7 +113,7 @@ func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
 		return ErrNoNode
 	}
 	n := t.nodes.get(at)
-	if !op.matches(n.version) {
+	if !op.matchesVersion(n.version) {
 		return ErrBadVersion
 	}
 	if t.extraOf(n).numChildren > 0 {
@@ -118,39 +124,45 @@ func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
 	return nil
 }
 
+// deleteLeaf deletes a childless znode without any checks. It records the undo, reports the changes and
+// updates the quota.
 func (t *DataTree) deleteLeaf(txn *Txn, parent, at id) {
 	history := t.extraOf(t.nodes.get(parent)).childHistory
-	t.remember(Delete, at, parent, history)
+	t.recordUndo(Delete, at, parent, history)
 	t.report(txn, Deleted, at, nil)
-	path, size := t.nodes.get(at).path(), t.nodes.get(at).data().Len()
+	n := t.nodes.get(at)
+	path, size := n.path(), n.data().Len()
 	t.remove(parent, at, childHistory{pzxid: txn.Zxid, created: history.created})
-	t.charge(path, usage{-1, -int64(size)})
+	t.updateQuota(path, usage{count: -1, bytes: -int64(size)})
 	t.report(txn, ChildrenChanged, parent, nil)
 }
 
 func (t *DataTree) setData(txn *Txn, op *Op, result *Result) error {
-	at, n, err := t.accessValid(txn.Caller, op.Path, acl.Write)
+	at, n, err := t.validateAndAccess(txn.Caller, op.Path, acl.Write)
 	if err != nil {
 		return err
 	}
-	growth := usage{0, int64(len(op.Data) - n.data().Len())}
+	growth := usage{bytes: int64(len(op.Data) - n.data().Len())}
 	if err := t.checkQuota(txn, op.Path, growth); err != nil {
 		return err
 	}
-	if !op.matches(n.version) {
+	if !op.matchesVersion(n.version) {
 		return ErrBadVersion
 	}
 
 	t.replaceData(txn, at, op.Data, nextVersion(n.version), result)
-	t.charge(op.Path, growth)
+	t.updateQuota(op.Path, growth)
 	return nil
 }
 
+// replaceData sets a znode's data and version without any checks. It records the undo and reports the change.
 func (t *DataTree) replaceData(txn *Txn, at id, data []byte, version int32, result *Result) {
-	t.remember(SetData, at, none, childHistory{})
+	t.recordUndo(SetData, at, none, childHistory{})
 	n := t.beginEdit(at)
 	n.setContent(n.path(), data)
-	n.mzxid, n.mtime, n.version = txn.Zxid, txn.Time, version
+	n.mzxid = txn.Zxid
+	n.mtime = txn.Time
+	n.version = version
 	t.endEdit(at, n)
 	t.report(txn, DataChanged, at, result)
 }
@@ -168,11 +180,11 @@ func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
 		return err
 	}
 	aversion := t.extraOf(n).aversion
-	if !op.matches(aversion) {
+	if !op.matchesVersion(aversion) {
 		return ErrBadVersion
 	}
 
-	t.remember(SetACL, at, none, childHistory{})
+	t.recordUndo(SetACL, at, none, childHistory{})
 	n = t.beginEdit(at)
 	t.replaceACL(n, list, nextVersion(aversion))
 	t.endEdit(at, n)
@@ -181,20 +193,23 @@ func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
 }
 
 func (t *DataTree) check(txn *Txn, op *Op, result *Result) error {
-	_, n, err := t.accessValid(txn.Caller, op.Path, acl.Read)
+	_, n, err := t.validateAndAccess(txn.Caller, op.Path, acl.Read)
 	if err != nil {
 		return err
 	}
-	if !op.matches(n.version) {
+	if !op.matchesVersion(n.version) {
 		return ErrBadVersion
 	}
 	*result = Result{n.path(), t.stat(n)}
 	return nil
 }
 
-func (op *Op) matches(version int32) bool { return op.Version == AnyVersion || op.Version == version }
+func (op *Op) matchesVersion(version int32) bool {
+	return op.Version == AnyVersion || op.Version == version
+}
 
-// nextVersion skips AnyVersion, which would make a conditional write unconditional.
+// nextVersion increments a version, which wraps around. It skips AnyVersion, because a conditional write that
+// passed that version back would become unconditional.
 func nextVersion(version int32) int32 {
 	if version+1 == AnyVersion {
 		return 0

@@ -18,7 +18,7 @@ var (
 	alice = acl.Caller{acl.DigestIdentity("alice:secret")}
 )
 
-func creation(path string, mode Mode) Op {
+func createOp(path string, mode Mode) Op {
 	return Op{Kind: Create, Path: path, Mode: mode, ACL: acl.Open()}
 }
 
@@ -33,24 +33,24 @@ func write(t testing.TB, tree *DataTree, ops ...Op) (result Result) {
 	return result
 }
 
-// sample has a znode of each lifetime. Only alice may touch /locked and /owned.
-func sample(t testing.TB) *DataTree {
+// sampleTree returns a tree with a znode of each lifetime. Only alice may access /locked and /owned.
+func sampleTree(t testing.TB) *DataTree {
 	t.Helper()
 	tree := New()
 	write(t, tree,
-		creation("/a", Persistent),
+		createOp("/a", Persistent),
 		Op{Kind: Create, Path: "/a/b", Data: []byte("b"), ACL: acl.Open()},
-		creation("/eph", Ephemeral),
-		creation("/box", Container),
+		createOp("/eph", Ephemeral),
+		createOp("/box", Container),
 		Op{Kind: Create, Path: "/ttl", Mode: TTL, TTL: 100, ACL: acl.Open()},
 		Op{Kind: Create, Path: "/locked", ACL: acl.CreatorAll()},
-		creation("/locked/open", Persistent),
+		createOp("/locked/open", Persistent),
 		Op{Kind: Create, Path: "/owned", Mode: Ephemeral, ACL: acl.CreatorAll()},
 	)
 	return tree
 }
 
-func TestFirstFailingCheckDecidesAndChangesNothing(t *testing.T) {
+func TestFirstFailingCheckGivesTheErrorAndTheTreeIsUnchanged(t *testing.T) {
 	open := acl.Open()
 	for name, c := range map[string]struct {
 		op   Op
@@ -59,7 +59,7 @@ func TestFirstFailingCheckDecidesAndChangesNothing(t *testing.T) {
 		"zero op":                         {Op{}, ErrBadArguments},
 		"unknown kind":                    {Op{Kind: 99, Path: "/a"}, ErrBadArguments},
 		"create: mode before ACL":         {Op{Kind: Create, Path: "/x", Mode: 7}, ErrBadArguments},
-		"create: negative mode":           {creation("/x", -1), ErrBadArguments},
+		"create: negative mode":           {createOp("/x", -1), ErrBadArguments},
 		"create: no TTL before ACL":       {Op{Kind: Create, Path: "/x", Mode: TTL}, ErrBadArguments},
 		"create: negative TTL":            {Op{Kind: Create, Path: "/x", Mode: TTL, TTL: -1}, ErrBadArguments},
 		"create: huge TTL":                {Op{Kind: Create, Path: "/x", Mode: TTLSequential, TTL: 1 << 40}, ErrBadArguments},
@@ -69,17 +69,17 @@ func TestFirstFailingCheckDecidesAndChangesNothing(t *testing.T) {
 		"create: NUL before ACL":          {Op{Kind: Create, Path: "/missing/\x00"}, ErrBadPath},
 		"create: ACL before parent":       {Op{Kind: Create, Path: "/missing/x"}, ErrInvalidACL},
 		"create: auth without identity":   {Op{Kind: Create, Path: "/x", ACL: acl.CreatorAll()}, ErrInvalidACL},
-		"create: parent before path":      {creation("/missing/.", Persistent), ErrNoNode},
-		"create: relative parent":         {creation("a/b", Persistent), ErrNoNode},
-		"create: parent with slash":       {creation("/a//b", Persistent), ErrNoNode},
-		"create: permission before path":  {creation("/locked/.", Persistent), ErrNoAuth},
-		"create: permission before exist": {creation("/locked/open", Persistent), ErrNoAuth},
-		"create: permission before eph":   {creation("/owned/x", Persistent), ErrNoAuth},
-		"create: trailing slash":          {creation("/a/", Persistent), ErrBadPath},
-		"create: leading slashes":         {creation("//a", Persistent), ErrBadPath},
-		"create: path before ephemeral":   {creation("/eph/..", Persistent), ErrBadPath},
-		"create: root":                    {creation("/", Persistent), ErrNodeExists},
-		"create: under ephemeral":         {creation("/eph/x", Persistent), ErrNoChildrenForEphemerals},
+		"create: parent before path":      {createOp("/missing/.", Persistent), ErrNoNode},
+		"create: relative parent":         {createOp("a/b", Persistent), ErrNoNode},
+		"create: parent with slash":       {createOp("/a//b", Persistent), ErrNoNode},
+		"create: permission before path":  {createOp("/locked/.", Persistent), ErrNoAuth},
+		"create: permission before exist": {createOp("/locked/open", Persistent), ErrNoAuth},
+		"create: permission before eph":   {createOp("/owned/x", Persistent), ErrNoAuth},
+		"create: trailing slash":          {createOp("/a/", Persistent), ErrBadPath},
+		"create: leading slashes":         {createOp("//a", Persistent), ErrBadPath},
+		"create: path before ephemeral":   {createOp("/eph/..", Persistent), ErrBadPath},
+		"create: root":                    {createOp("/", Persistent), ErrNodeExists},
+		"create: under ephemeral":         {createOp("/eph/x", Persistent), ErrNoChildrenForEphemerals},
 		"delete: empty":                   {Op{Kind: Delete}, ErrBadPath},
 		"delete: NUL":                     {Op{Kind: Delete, Path: "/\x00"}, ErrBadPath},
 		"delete: root":                    {Op{Kind: Delete, Path: "/"}, ErrBadArguments},
@@ -108,7 +108,7 @@ func TestFirstFailingCheckDecidesAndChangesNothing(t *testing.T) {
 		"reap: exactly as old as its TTL": {Op{Kind: Reap, Path: "/ttl"}, ErrBadVersion},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tree := sample(t)
+			tree := sampleTree(t)
 			before := snapshotOf(t, tree.Freeze())
 			_, err := tree.Apply(&Txn{Zxid: 99, Time: 105}, &c.op)
 			require.ErrorIs(t, err, c.want)
@@ -119,7 +119,7 @@ func TestFirstFailingCheckDecidesAndChangesNothing(t *testing.T) {
 }
 
 func TestReadsTakePathsLiterally(t *testing.T) {
-	tree := sample(t)
+	tree := sampleTree(t)
 	for _, path := range []string{"a", "/a/", "//a", "/a/.", "/\x00"} {
 		_, _, err := tree.Get(nil, path)
 		assert.Equal(t, ErrNoNode, err, "%q", path)
@@ -134,11 +134,11 @@ func TestReadsTakePathsLiterally(t *testing.T) {
 
 func TestSequenceCountsEveryCreateAndNoDelete(t *testing.T) {
 	tree := New()
-	assert.Equal(t, "/0000000000", write(t, tree, creation("/", PersistentSequential)).Path)
+	assert.Equal(t, "/0000000000", write(t, tree, createOp("/", PersistentSequential)).Path)
 
 	result := write(t, tree,
-		creation("/a", Persistent), creation("/a/b", Persistent), Op{Kind: Delete, Path: "/a/b"},
-		creation("/a/", EphemeralSequential))
+		createOp("/a", Persistent), createOp("/a/b", Persistent), Op{Kind: Delete, Path: "/a/b"},
+		createOp("/a/", EphemeralSequential))
 	assert.Equal(t, "/a/0000000001", result.Path)
 	stat, err := tree.Exists(nil, "/a")
 	require.NoError(t, err)
@@ -161,7 +161,7 @@ func TestWrappingVersionSkipsAnyVersion(t *testing.T) {
 	}
 }
 
-func TestTTLNearTheEndOfTimeDoesNotWrap(t *testing.T) {
+func TestTTLNearTheLargestTimeDoesNotOverflow(t *testing.T) {
 	tree := New()
 	mustApply(t, tree, &Txn{Time: math.MaxInt64 - 1}, &Op{Kind: Create, Path: "/a", Mode: TTL, TTL: 5, ACL: acl.Open()})
 	assert.Empty(t, tree.Reapable(math.MaxInt64, 1))
@@ -191,14 +191,14 @@ func TestTreeSharesNoMemoryWithItsCaller(t *testing.T) {
 	assert.Equal(t, before, snapshotOf(t, tree.Freeze()))
 }
 
-func TestNullAndEmptyDataStayApart(t *testing.T) {
+func TestNullAndEmptyDataDiffer(t *testing.T) {
 	assert.Nil(t, NewData(nil).Bytes())
 	assert.Equal(t, Data{}, NewData(nil))
 	assert.Equal(t, []byte{}, NewData([]byte{}).Bytes())
 }
 
-func TestChangeIsReadableByTheACLOfItsMoment(t *testing.T) {
-	tree := sample(t)
+func TestChangeUsesTheACLAtTheTimeOfTheChange(t *testing.T) {
+	tree := sampleTree(t)
 	_, err := tree.Multi(&Txn{Caller: alice}, []Op{
 		{Kind: Delete, Path: "/locked/open"},
 		{Kind: SetACL, Path: "/locked", ACL: acl.Open()},
@@ -214,21 +214,22 @@ func TestChangeIsReadableByTheACLOfItsMoment(t *testing.T) {
 }
 
 func TestFailedMultiNamesItsOp(t *testing.T) {
-	_, err := New().Multi(&Txn{}, []Op{creation("/a", Persistent), creation("/a", Persistent)})
+	_, err := New().Multi(&Txn{}, []Op{createOp("/a", Persistent), createOp("/a", Persistent)})
 	require.EqualError(t, err, "multi: op 1: znode already exists")
 }
 
 func TestLargeWriteLeavesNoLargeBuffer(t *testing.T) {
 	tree := New()
-	_, err := tree.Multi(&Txn{}, slices.Repeat([]Op{creation("/", PersistentSequential)}, 5000))
+	_, err := tree.Multi(&Txn{}, slices.Repeat([]Op{createOp("/", PersistentSequential)}, 5000))
 	require.NoError(t, err)
 	write(t, tree, Op{Kind: SetData, Path: "/"})
 	assert.Less(t, cap(tree.changes)+cap(tree.journal), 10)
 }
 
-func TestOnlyStoringAllocates(t *testing.T) {
-	tree := sample(t)
-	data, open := make([]byte, 100), acl.Open()
+func TestOnlyStoringDataAllocates(t *testing.T) {
+	tree := sampleTree(t)
+	data := make([]byte, 100)
+	open := acl.Open()
 	allocations := func(kind OpKind, path string, version int32) int {
 		return int(testing.AllocsPerRun(100, func() {
 			_, _ = tree.Apply(&Txn{}, &Op{Kind: kind, Path: path, Data: data, ACL: open, Version: version})

@@ -13,9 +13,9 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// filled returns a tree with count znodes under /bench, each with a path of 16
-// bytes and 100 bytes of data, and their paths.
-func filled(tb testing.TB, count int, mode Mode) (*DataTree, []string) {
+// filledTree returns a tree with count znodes under /bench, and their paths. Each znode has a path of 16
+// bytes and 100 bytes of data.
+func filledTree(tb testing.TB, count int, mode Mode) (*DataTree, []string) {
 	tb.Helper()
 	paths := make([]string, count)
 	for i := range paths {
@@ -41,7 +41,8 @@ func withPaths(tb testing.TB, paths []string, mode Mode) *DataTree {
 	return tree
 }
 
-// mustApply calls testify only on failure, since it is too slow for a hot loop.
+// mustApply applies op under the next zxid. It calls testify only on failure, because testify is too slow for
+// a hot loop.
 func mustApply(tb testing.TB, tree *DataTree, txn *Txn, op *Op) {
 	txn.Zxid++
 	if _, err := tree.Apply(txn, op); err != nil {
@@ -57,11 +58,11 @@ func snapshotOf(tb require.TestingT, v *View) []byte {
 	return b.Bytes()
 }
 
-// overSizes runs f with paths in random order.
-func overSizes(b *testing.B, f func(*testing.B, *DataTree, []string)) {
+// forEachSize runs f as a sub-benchmark for trees of two sizes. The paths are in random order.
+func forEachSize(b *testing.B, f func(*testing.B, *DataTree, []string)) {
 	for _, count := range []int{10_000, 200_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			tree, paths := filled(b, count, Persistent)
+			tree, paths := filledTree(b, count, Persistent)
 			rand.Shuffle(count, func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
 			b.ReportAllocs()
 			f(b, tree, paths)
@@ -70,8 +71,9 @@ func overSizes(b *testing.B, f func(*testing.B, *DataTree, []string)) {
 }
 
 func BenchmarkSetData(b *testing.B) {
-	overSizes(b, func(b *testing.B, tree *DataTree, paths []string) {
-		txn, op := Txn{}, Op{Kind: SetData, Data: make([]byte, 100), Version: AnyVersion}
+	forEachSize(b, func(b *testing.B, tree *DataTree, paths []string) {
+		txn := Txn{}
+		op := Op{Kind: SetData, Data: make([]byte, 100), Version: AnyVersion}
 		for i := 0; b.Loop(); i++ {
 			op.Path = paths[i%len(paths)]
 			mustApply(b, tree, &txn, &op)
@@ -80,7 +82,7 @@ func BenchmarkSetData(b *testing.B) {
 }
 
 func BenchmarkGet(b *testing.B) {
-	overSizes(b, func(b *testing.B, tree *DataTree, paths []string) {
+	forEachSize(b, func(b *testing.B, tree *DataTree, paths []string) {
 		for i := 0; b.Loop(); i++ {
 			if _, _, err := tree.Get(nil, paths[i%len(paths)]); err != nil {
 				b.Fatal(err)
@@ -92,7 +94,7 @@ func BenchmarkGet(b *testing.B) {
 func BenchmarkCreateAndDelete(b *testing.B) {
 	for _, siblings := range []int{100, 1_000_000} {
 		b.Run(fmt.Sprint(siblings), func(b *testing.B) {
-			tree, _ := filled(b, siblings, Persistent)
+			tree, _ := filledTree(b, siblings, Persistent)
 			txn := Txn{}
 			create := Op{Kind: Create, Path: "/bench/new", Data: make([]byte, 100), ACL: acl.Open()}
 			remove := Op{Kind: Delete, Path: "/bench/new"}
@@ -106,7 +108,7 @@ func BenchmarkCreateAndDelete(b *testing.B) {
 }
 
 func BenchmarkMultiOfTen(b *testing.B) {
-	tree, paths := filled(b, 10, Persistent)
+	tree, paths := filledTree(b, 10, Persistent)
 	var ops []Op
 	for _, path := range paths {
 		ops = append(ops, Op{Kind: SetData, Path: path, Data: make([]byte, 100), Version: AnyVersion})
@@ -122,14 +124,14 @@ func BenchmarkMultiOfTen(b *testing.B) {
 func BenchmarkDeleteMillionEphemerals(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
-		tree, _ := filled(b, 1_000_000, Ephemeral)
+		tree, _ := filledTree(b, 1_000_000, Ephemeral)
 		b.StartTimer()
 		tree.DeleteEphemeralsFunc(&Txn{Session: 1}, func([]Change) {})
 	}
 }
 
 func BenchmarkReapableTenOf200000(b *testing.B) {
-	tree, _ := filled(b, 200_000, TTL)
+	tree, _ := filledTree(b, 200_000, TTL)
 	require.Len(b, tree.Reapable(1011, 1000), 10)
 	for b.Loop() {
 		tree.Reapable(1011, 1000)
@@ -137,7 +139,7 @@ func BenchmarkReapableTenOf200000(b *testing.B) {
 }
 
 func BenchmarkHeapPerZnode(b *testing.B) {
-	_, paths := filled(b, 200_000, Persistent)
+	_, paths := filledTree(b, 200_000, Persistent)
 	liveHeap := func() float64 {
 		runtime.GC()
 		var stats runtime.MemStats
@@ -161,7 +163,7 @@ func BenchmarkNew(b *testing.B) {
 
 func BenchmarkSnapshot(b *testing.B) {
 	for _, count := range []int{5, 200_000} {
-		tree, _ := filled(b, count, Persistent)
+		tree, _ := filledTree(b, count, Persistent)
 		snapshot := snapshotOf(b, tree.Freeze())
 		run := func(name string, f func() error) {
 			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
@@ -173,8 +175,17 @@ func BenchmarkSnapshot(b *testing.B) {
 				}
 			})
 		}
-		run("Freeze", func() error { tree.Freeze(); return nil })
-		run("WriteTo", func() error { _, err := tree.Freeze().WriteTo(io.Discard); return err })
-		run("Load", func() error { _, err := Load(bytes.NewReader(snapshot)); return err })
+		run("Freeze", func() error {
+			tree.Freeze()
+			return nil
+		})
+		run("WriteTo", func() error {
+			_, err := tree.Freeze().WriteTo(io.Discard)
+			return err
+		})
+		run("Load", func() error {
+			_, err := Load(bytes.NewReader(snapshot))
+			return err
+		})
 	}
 }

@@ -10,22 +10,22 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// A Stored is all that a tree keeps of one znode.
+// A Stored is the complete state of one znode, as input to [Build].
 type Stored struct {
 	Path string
-	Data []byte // nil is null
+	Data []byte // nil is stored as null, which differs from empty
 	ACL  acl.List
-	// Stat's Cversion, DataLength and NumChildren are ignored: they follow from the rest.
+	// Build ignores the Cversion, DataLength and NumChildren in Stat, because it derives them.
 	Stat Stat
-	// Sequence counts the children ever created, and is the suffix of the next sequential one.
+	// Sequence counts the children that were ever created. It is the suffix of the next sequential child.
 	Sequence int32
 	Mode     Mode
 	TTL      int64 // as in [Op]
 }
 
-// Build makes a tree of znodes that were kept elsewhere. They come depth first, as from
-// [DataTree.Walk], and include the four built-in ones. ACLs are kept as they are, even
-// those of unknown schemes. The totals of quotas are counted afresh.
+// Build makes a tree from znodes that were stored elsewhere, such as in a ZooKeeper snapshot. The znodes must
+// come in depth-first order, as from [DataTree.Walk], and must include the four built-in znodes. Build keeps
+// ACLs as they are, even those with unknown schemes. It recomputes the totals of quotas.
 func Build(znodes iter.Seq[Stored]) (*DataTree, error) {
 	l := loader{tree: newEmpty()}
 	for s := range znodes {
@@ -33,12 +33,12 @@ func Build(znodes iter.Seq[Stored]) (*DataTree, error) {
 			return nil, fmt.Errorf("build tree: %w", err)
 		}
 	}
-	if err := cmp.Or(l.enrolAll(), l.checkBuiltins()); err != nil {
+	if err := cmp.Or(l.indexAll(), l.checkBuiltins()); err != nil {
 		return nil, fmt.Errorf("build tree: %w", err)
 	}
 	t := l.tree
 	for n := range t.subtree(t.nodes.get(t.quotaRoot)) {
-		t.startTotals(t.find(n.path()), n.path())
+		t.initTotals(t.find(n.path()), n.path())
 	}
 	return t, nil
 }
@@ -47,17 +47,27 @@ func (l *loader) addStored(s *Stored) error {
 	if err := s.Mode.validate(s.TTL); err != nil {
 		return fmt.Errorf("%.200q: %w", s.Path, err)
 	}
-	if len(s.ACL) == 0 || slices.ContainsFunc(s.ACL, func(e acl.Entry) bool { return strings.Contains(e.Scheme, ":") }) {
-		return fmt.Errorf("%.200q: %w: it is empty, or a scheme holds a colon", s.Path, acl.ErrInvalid)
+	schemeHasColon := func(e acl.Entry) bool { return strings.Contains(e.Scheme, ":") }
+	if len(s.ACL) == 0 || slices.ContainsFunc(s.ACL, schemeHasColon) {
+		return fmt.Errorf("%.200q: %w: it is empty, or a scheme contains a colon", s.Path, acl.ErrInvalid)
 	}
 	n := node{
-		czxid: s.Stat.Czxid, mzxid: s.Stat.Mzxid, ctime: s.Stat.Ctime, mtime: s.Stat.Mtime, version: s.Stat.Version,
-		acl: l.tree.retainACL(s.ACL),
+		czxid:   s.Stat.Czxid,
+		mzxid:   s.Stat.Mzxid,
+		ctime:   s.Stat.Ctime,
+		mtime:   s.Stat.Mtime,
+		version: s.Stat.Version,
+		acl:     l.tree.retainACL(s.ACL),
 	}
 	n.setContent(s.Path, s.Data)
-	x := extra{childHistory: childHistory{s.Stat.Pzxid, s.Sequence}, term: s.TTL, aversion: s.Stat.Aversion, lifetime: s.Mode.lifetime()}
+	x := extra{
+		childHistory: childHistory{pzxid: s.Stat.Pzxid, created: s.Sequence},
+		ownerOrTTL:   s.TTL,
+		aversion:     s.Stat.Aversion,
+		lifetime:     s.Mode.lifetime(),
+	}
 	if x.lifetime == untilSessionEnds {
-		x.term = s.Stat.EphemeralOwner
+		x.ownerOrTTL = s.Stat.EphemeralOwner
 	}
 	return l.add(&n, x)
 }

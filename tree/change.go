@@ -5,17 +5,17 @@ import "github.com/zooid/zooid/acl"
 // A ChangeKind says what happened to a znode. The values are ZooKeeper's event types.
 type ChangeKind int32
 
-// The kinds of change. Setting an ACL is not one, since it fires no watch.
+// The kinds of change. Setting an ACL is not reported, because it fires no watch.
 const (
 	Created ChangeKind = iota + 1
 	Deleted
 	DataChanged
-	// ChildrenChanged is about the parent, and follows the child's own change.
+	// ChildrenChanged is reported for the parent, after the child's Created or Deleted.
 	ChildrenChanged
 )
 
-// A Change is one effect of a write. Data and Stat are those of the znode at
-// Path just after it, or just before if it was deleted.
+// A Change is one effect of a write. Data and Stat describe the znode at Path just after the change, or just
+// before the change if the znode was deleted.
 type Change struct {
 	Kind ChangeKind
 	Path string
@@ -24,16 +24,17 @@ type Change struct {
 	acl  acl.List
 }
 
-// Readable reports whether c may learn of the change, by the ACL that the znode
-// had at that moment.
+// Readable reports whether c may be told about the change. It uses the ACL that the znode had at the time of
+// the change.
 func (ch *Change) Readable(c acl.Caller) bool { return ch.acl.Allows(c, acl.Read) }
 
-// Changes returns what the latest Apply, Multi or DeleteEphemerals did, in the
-// order of ZooKeeper's events. It is empty after a failure. The next write
-// reuses the slice, but a Change copied from it stays good.
+// Changes returns the effects of the latest Apply, Multi or DeleteEphemerals, in the order of ZooKeeper's
+// watch events. The result is empty after a failure. The next write reuses the slice, but a Change that was
+// copied from it stays valid.
 func (t *DataTree) Changes() []Change { return t.changes }
 
-// report also fills in result, unless that is nil.
+// report records a change to a znode, and fills in result unless it is nil. It does neither for a quiet
+// transaction.
 func (t *DataTree) report(txn *Txn, kind ChangeKind, at id, result *Result) {
 	if txn.Quiet {
 		return
@@ -41,14 +42,19 @@ func (t *DataTree) report(txn *Txn, kind ChangeKind, at id, result *Result) {
 	n := t.nodes.get(at)
 	t.changes = append(t.changes, Change{})
 	ch := &t.changes[len(t.changes)-1]
-	ch.Kind, ch.Path, ch.Data, ch.acl = kind, n.path(), n.data(), t.aclOf(n)
-	if t.fillStat(n, &ch.Stat); result != nil {
+	ch.Kind = kind
+	ch.Path = n.path()
+	ch.Data = n.data()
+	ch.acl = t.aclOf(n)
+	t.fillStat(n, &ch.Stat)
+	if result != nil {
 		result.Path = n.path()
 		t.fillStat(n, &result.Stat)
 	}
 }
 
-// recycle empties a buffer, or drops it if one large write has blown it up.
+// recycle empties a buffer for reuse. It returns nil for a very large buffer, so that one large write does
+// not keep its memory for ever.
 func recycle[T any](buffer []T) []T {
 	const maxKept = 4096
 	if cap(buffer) > maxKept {

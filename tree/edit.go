@@ -1,24 +1,24 @@
 package tree
 
-// Every write and undo goes through insert, remove, or beginEdit and endEdit. They check
-// nothing, and keep the digest and the indexes in step.
+// Every write and every undo changes the tree through insert, remove, or a pair of beginEdit and endEdit. These
+// functions make no checks. They keep the digest, the byte count and the indexes consistent with the znodes.
 
-// insert adds a childless znode, whose ACL is already retained, before the
-// sibling next, or last if next is none. The parent's history becomes history.
+// insert adds a childless znode under parent, and returns its id. The znode goes before the sibling next, or
+// last if next is none. Its ACL must already be retained. insert sets the parent's child history to history.
 func (t *DataTree) insert(parent, next id, from *node, x extra, history childHistory) id {
 	at := t.add(from, x)
-	t.enrol(at)
+	t.addToIndexes(at)
 	if parent != none {
 		p := t.beginEdit(parent)
-		family := t.editExtra(p)
-		family.childHistory = history
-		t.link(family, at, next)
+		parentExtra := t.editExtra(p)
+		parentExtra.childHistory = history
+		t.link(parentExtra, at, next)
 		t.endEdit(parent, p)
 	}
 	return at
 }
 
-// add is the first half of insert: the znode is stored, and nothing knows of it.
+// add stores a znode and returns its id. It does not link the znode to a parent or add it to any index.
 func (s *store) add(from *node, x extra) id {
 	at := s.nodes.add(from)
 	n := s.nodes.edit(at)
@@ -29,31 +29,31 @@ func (s *store) add(from *node, x extra) id {
 	return at
 }
 
-// enrol enters a stored znode in the digest and the indexes.
-func (t *DataTree) enrol(at id) {
+// addToIndexes adds a stored znode to the indexes, the digest and the byte count.
+func (t *DataTree) addToIndexes(at id) {
 	n := t.nodes.get(at)
 	t.index.add(n.path(), at)
 	if n.path() == quotaPath {
 		t.quotaRoot = at
 	}
 	if x := t.storedExtra(n); x.lifetime == untilSessionEnds {
-		t.addEphemeral(x.term, at)
+		t.addEphemeral(x.ownerOrTTL, at)
 	}
 	t.endEdit(at, n)
 }
 
-// remove drops a childless znode. The parent's history becomes history.
+// remove deletes a childless znode, and sets the parent's child history to history.
 func (t *DataTree) remove(parent, at id, history childHistory) {
 	p := t.beginEdit(parent)
-	family := t.editExtra(p)
-	family.childHistory = history
-	t.unlink(family, at)
+	parentExtra := t.editExtra(p)
+	parentExtra.childHistory = history
+	t.unlink(parentExtra, at)
 	t.endEdit(parent, p)
 
 	n := t.beginEdit(at)
 	t.index.remove(n.path(), at)
 	if x := t.extraOf(n); x.lifetime == untilSessionEnds {
-		t.removeEphemeral(x.term, at)
+		t.removeEphemeral(x.ownerOrTTL, at)
 	}
 	t.reapQueue.cancel(at)
 	t.releaseACL(n.acl)
@@ -63,7 +63,8 @@ func (t *DataTree) remove(parent, at id, history childHistory) {
 	t.nodes.remove(at)
 }
 
-// beginEdit returns a znode that may be changed until endEdit.
+// beginEdit returns a znode that the caller may change until it calls endEdit. It subtracts the znode from
+// the digest and the byte count.
 func (t *DataTree) beginEdit(at id) *node {
 	n := t.nodes.edit(at)
 	t.digest -= t.fingerprint(n)
@@ -71,42 +72,48 @@ func (t *DataTree) beginEdit(at id) *node {
 	return n
 }
 
+// endEdit adds the znode to the digest and the byte count, and updates its entry in the reap queue.
 func (t *DataTree) endEdit(at id, n *node) {
 	t.digest += t.fingerprint(n)
 	t.bytes += int64(len(n.content()))
-	if lifetime := t.lifetimeOf(n); lifetime == untilEmptied || lifetime == untilStale {
+	if lifetime := t.lifetimeOf(n); lifetime == untilEmptied || lifetime == untilTTLExpires {
 		t.reapQueue.schedule(at, t.keepUntil(n))
 	}
 }
 
-func (t *DataTree) link(family *extra, at, next id) {
-	family.numChildren++
+// link adds a znode to a parent's list of children, before the sibling next, or last if next is none.
+func (t *DataTree) link(parentExtra *extra, at, next id) {
+	parentExtra.numChildren++
 	n := t.nodes.edit(at)
-	n.next, n.prev = next, at
-	if family.firstChild != none {
-		follower := t.nodes.edit(family.follower(next))
-		n.prev, follower.prev = follower.prev, at
+	n.next = next
+	n.prev = at
+	if parentExtra.firstChild != none {
+		successor := t.nodes.edit(parentExtra.nextCyclic(next))
+		n.prev = successor.prev
+		successor.prev = at
 	}
-	if next == family.firstChild {
-		family.firstChild = at
+	if next == parentExtra.firstChild {
+		parentExtra.firstChild = at
 	} else {
 		t.nodes.edit(n.prev).next = at
 	}
 }
 
-func (t *DataTree) unlink(family *extra, at id) {
-	family.numChildren--
+// unlink removes a znode from a parent's list of children.
+func (t *DataTree) unlink(parentExtra *extra, at id) {
+	parentExtra.numChildren--
 	n := t.nodes.edit(at)
-	t.nodes.edit(family.follower(n.next)).prev = n.prev
-	if at == family.firstChild {
-		family.firstChild = n.next
+	t.nodes.edit(parentExtra.nextCyclic(n.next)).prev = n.prev
+	if at == parentExtra.firstChild {
+		parentExtra.firstChild = n.next
 	} else {
 		t.nodes.edit(n.prev).next = n.next
 	}
 }
 
-// follower returns the child whose prev points back across a next link.
-func (x *extra) follower(next id) id {
+// nextCyclic returns next, or the first child if next is none. Given a child's next field, it therefore
+// returns the sibling whose prev field points to that child.
+func (x *extra) nextCyclic(next id) id {
 	if next == none {
 		return x.firstChild
 	}

@@ -17,7 +17,7 @@ func (t *DataTree) Ephemerals(session int64) []string {
 	return paths
 }
 
-// EphemeralCount returns the number of ephemerals of all sessions.
+// EphemeralCount returns the number of ephemeral znodes of all sessions.
 func (t *DataTree) EphemeralCount() (n int) {
 	for _, owned := range t.ephemerals {
 		n += len(owned)
@@ -25,19 +25,19 @@ func (t *DataTree) EphemeralCount() (n int) {
 	return n
 }
 
-// DeleteEphemerals deletes the znodes that txn.Session owns, whatever their
-// ACLs, and returns how many there were. It goes by Czxid and then by path.
+// DeleteEphemerals deletes the znodes that txn.Session owns, regardless of their ACLs, and returns how many
+// it deleted. It deletes them in order of Czxid, and then of path.
 func (t *DataTree) DeleteEphemerals(txn *Txn) int { return t.DeleteEphemeralsFunc(txn, nil) }
 
-// DeleteEphemeralsFunc is DeleteEphemerals for a session that may own very many. Whenever
-// a thousand changes have gathered it passes them to spill, which must not use the tree.
-// [DataTree.Changes] returns the rest.
+// DeleteEphemeralsFunc is like [DataTree.DeleteEphemerals], but bounds the memory used for a session that
+// owns very many znodes. It passes the changes to spill in batches of about a thousand, and
+// [DataTree.Changes] returns only the remainder. spill must not use the tree or keep the slice.
 func (t *DataTree) DeleteEphemeralsFunc(txn *Txn, spill func([]Change)) int {
 	const spillAt = 1000
-	victims := t.ephemeralsByAge(txn.Session)
+	owned := t.ephemeralsByAge(txn.Session)
 	delete(t.ephemerals, txn.Session)
 	t.changes = recycle(t.changes)
-	for group := range slices.Chunk(victims, prefetchGroup) {
+	for group := range slices.Chunk(owned, prefetchGroup) {
 		if spill != nil && len(t.changes) >= spillAt {
 			spill(t.changes)
 			t.changes = recycle(t.changes)
@@ -51,11 +51,12 @@ func (t *DataTree) DeleteEphemeralsFunc(txn *Txn, spill func([]Change)) int {
 			t.deleteLeaf(txn, t.find(parentOf(paths[i])), at)
 		}
 	}
-	return len(victims)
+	return len(owned)
 }
 
-// ephemeralsByAge sorts by id first. That is cheap, and mostly the order of age and of
-// memory, which leaves little to do for the sort that must look at the znodes.
+// ephemeralsByAge returns a session's znodes in order of czxid, and then of path. It first sorts by id, which
+// is cheap and mostly gives the order of creation and of memory. The second sort has to load the znodes, and
+// is much faster on nearly sorted input.
 func (t *DataTree) ephemeralsByAge(session int64) []id {
 	owned := slices.Sorted(maps.Keys(t.ephemerals[session]))
 	slices.SortFunc(owned, func(a, b id) int {

@@ -7,8 +7,8 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// The reasons for a refusal. None names the path, which the caller knows.
-// ErrInvalidACL, ErrBadArguments and ErrBadPath come wrapped with their cause.
+// The errors that an operation can return. They do not include the path, because the caller already knows it.
+// ErrInvalidACL, ErrQuotaExceeded, ErrBadArguments and ErrBadPath are wrapped with details, so use errors.Is.
 var (
 	ErrNoNode                  = errors.New("znode does not exist")
 	ErrNodeExists              = errors.New("znode already exists")
@@ -20,7 +20,7 @@ var (
 	ErrQuotaExceeded           = errors.New("quota exceeded")
 	ErrBadArguments            = errors.New("bad arguments")
 
-	// ErrBadPath is a case of ErrBadArguments, and errors.Is matches both.
+	// ErrBadPath wraps ErrBadArguments, so errors.Is matches both.
 	ErrBadPath = fmt.Errorf("%w: invalid path", ErrBadArguments)
 )
 

@@ -2,14 +2,13 @@ package tree
 
 import "encoding/binary"
 
-// A snapshot is a header and then a row for each znode, parents first and
-// siblings oldest first. Numbers are little-endian.
+// A snapshot is a header followed by one row for each znode. The rows are in depth-first order, with parents
+// before children and older siblings first. Numbers are little-endian.
 //
 //	header: magic, formatVersion u32, number of znodes u32, digest u64
 //	row:    the fields of appendRow, [ACL length u32, ACL], path, data
 //
-// ACLs are numbered from 0 in order of first use, and only the row that first
-// uses one spells it out.
+// ACLs are numbered from 0 in order of first use. Only the first row that uses an ACL contains its encoding.
 const (
 	magic         = "ZTRE"
 	formatVersion = 1
@@ -17,10 +16,11 @@ const (
 	rowLen        = 73
 )
 
-// bufferLen suits the buffer to the tree, so that small ones are cheap.
+// bufferLen returns the size of the I/O buffer for a tree with that many znodes. Small trees get small
+// buffers.
 func bufferLen(nodes uint32) int { return 128 * int(min(max(nodes, 1), 512)) }
 
-// A row is the part of a znode that has a fixed size.
+// A row is the fixed-size part of a znode's entry in a snapshot.
 type row struct {
 	node      node
 	extra     extra
@@ -28,7 +28,7 @@ type row struct {
 }
 
 func appendRow(b []byte, n *node, x extra, aclNumber uint32) []byte {
-	for _, v := range [...]int64{n.czxid, n.mzxid, n.ctime, n.mtime, x.pzxid, x.term} {
+	for _, v := range [...]int64{n.czxid, n.mzxid, n.ctime, n.mtime, x.pzxid, x.ownerOrTTL} {
 		b = binary.LittleEndian.AppendUint64(b, uint64(v))
 	}
 	for _, v := range [...]int32{n.version, x.aversion, x.created, int32(aclNumber), int32(n.pathLen), n.dataLen} {
@@ -37,12 +37,21 @@ func appendRow(b []byte, n *node, x extra, aclNumber uint32) []byte {
 	return append(b, byte(x.lifetime))
 }
 
+// decode reverses appendRow.
 func (r *row) decode(b *[rowLen]byte) {
-	long := func(i int) int64 { return int64(binary.LittleEndian.Uint64(b[8*i:])) }
-	word := func(i int) int32 { return int32(binary.LittleEndian.Uint32(b[48+4*i:])) }
-	n, x := &r.node, &r.extra
-	n.czxid, n.mzxid, n.ctime, n.mtime, x.pzxid, x.term = long(0), long(1), long(2), long(3), long(4), long(5)
-	n.version, x.aversion, x.created = word(0), word(1), word(2)
-	r.aclNumber, n.pathLen, n.dataLen = uint32(word(3)), uint32(word(4)), word(5)
-	x.lifetime = lifetime(b[rowLen-1])
+	int64At := func(offset int) int64 { return int64(binary.LittleEndian.Uint64(b[offset:])) }
+	int32At := func(offset int) int32 { return int32(binary.LittleEndian.Uint32(b[offset:])) }
+	r.node.czxid = int64At(0)
+	r.node.mzxid = int64At(8)
+	r.node.ctime = int64At(16)
+	r.node.mtime = int64At(24)
+	r.extra.pzxid = int64At(32)
+	r.extra.ownerOrTTL = int64At(40)
+	r.node.version = int32At(48)
+	r.extra.aversion = int32At(52)
+	r.extra.created = int32At(56)
+	r.aclNumber = uint32(int32At(60))
+	r.node.pathLen = uint32(int32At(64))
+	r.node.dataLen = int32At(68)
+	r.extra.lifetime = lifetime(b[72])
 }

@@ -2,10 +2,10 @@ package tree
 
 import "hash/maphash"
 
-// A pathIndex finds znodes by path. It is a hash table with linear probing
-// and, unlike a map of strings, holds nothing for the collector to follow.
+// A pathIndex finds znodes by path. It is a hash table with linear probing. Unlike a map with string keys, it
+// contains no pointers for the garbage collector to scan.
 type pathIndex struct {
-	// seed is random, so that nobody can choose paths that collide.
+	// seed is random, so that a client cannot choose paths that collide.
 	seed maphash.Seed
 	// Invariant: the length is a power of two, and at least a fifth of the
 	// entries are vacant, so every probe ends.
@@ -13,7 +13,7 @@ type pathIndex struct {
 	used    int
 }
 
-// An indexEntry keeps the hash so that it can move without a look at its znode.
+// An indexEntry stores the path's hash, so that moving the entry does not require loading the znode.
 type indexEntry struct {
 	hash uint32
 	node id // none if vacant
@@ -25,20 +25,22 @@ func newPathIndex() pathIndex {
 
 func (x *pathIndex) hash(path string) uint32 { return uint32(maphash.String(x.seed, path)) }
 
+// wrap reduces i modulo the size of the table.
 func (x *pathIndex) wrap(i uint32) uint32 { return i & uint32(len(x.entries)-1) }
 
 func (x *pathIndex) find(path string, nodes *table[node]) id {
 	hash := x.hash(path)
 	for i := x.wrap(hash); ; i = x.wrap(i + 1) {
 		e := x.entries[i]
-		if e.node == none || e.hash == hash && nodes.get(e.node).path() == path {
+		if e.node == none || (e.hash == hash && nodes.get(e.node).path() == path) {
 			return e.node
 		}
 	}
 }
 
-// likely returns the first znode with a hash, without a look at it.
-func (x *pathIndex) likely(hash uint32) id {
+// findByHash returns the first znode whose path has the given hash, or none. It does not load the znode to
+// compare paths, so the result may be a collision.
+func (x *pathIndex) findByHash(hash uint32) id {
 	for i := x.wrap(hash); ; i = x.wrap(i + 1) {
 		if e := x.entries[i]; e.node == none || e.hash == hash {
 			return e.node
@@ -46,16 +48,17 @@ func (x *pathIndex) likely(hash uint32) id {
 	}
 }
 
-// add takes a path that is not in the index.
+// add inserts a path, which must not be in the index.
 func (x *pathIndex) add(path string, at id) {
 	x.used++
 	x.reserve(x.used)
 	x.place(indexEntry{x.hash(path), at})
 }
 
-// reserve makes room for count paths.
+// reserve grows the table, if needed, to hold count paths.
 func (x *pathIndex) reserve(count int) {
-	old, size := x.entries, len(x.entries)
+	old := x.entries
+	size := len(old)
 	for count > size/5*4 {
 		size *= 2
 	}
@@ -78,8 +81,8 @@ func (x *pathIndex) place(e indexEntry) {
 	x.entries[i] = e
 }
 
-// remove takes a path that is in the index. It leaves no tombstone: each later
-// entry whose probe passes through the hole moves back into it.
+// remove deletes a path, which must be in the index. It uses backward-shift deletion instead of a tombstone:
+// each later entry whose probe sequence passes through the hole moves back into the hole.
 func (x *pathIndex) remove(path string, at id) {
 	x.used--
 	hole := x.wrap(x.hash(path))
@@ -87,8 +90,11 @@ func (x *pathIndex) remove(path string, at id) {
 		hole = x.wrap(hole + 1)
 	}
 	for i := x.wrap(hole + 1); x.entries[i].node != none; i = x.wrap(i + 1) {
-		if e := x.entries[i]; x.wrap(i-e.hash) >= x.wrap(i-hole) {
-			x.entries[hole], hole = e, i
+		e := x.entries[i]
+		probeLength := x.wrap(i - e.hash)
+		if probeLength >= x.wrap(i-hole) {
+			x.entries[hole] = e
+			hole = i
 		}
 	}
 	x.entries[hole] = indexEntry{}

@@ -10,9 +10,9 @@ import (
 	"unsafe"
 )
 
-// Load reads a snapshot made by [View.WriteTo], which must be the last thing in
-// r: it reads up to the end. It recomputes the digest and refuses a snapshot
-// that does not match. Memory grows only with the bytes that really arrive.
+// Load reads a snapshot that [View.WriteTo] wrote. It reads r to the end, so nothing may follow the snapshot.
+// It recomputes the digest, and refuses a snapshot whose digest does not match. It allocates memory only for
+// bytes that it has read, so a damaged length cannot cause a huge allocation.
 func Load(r io.Reader) (*DataTree, error) {
 	l := loader{tree: newEmpty()}
 	if err := l.load(r); err != nil {
@@ -21,12 +21,13 @@ func Load(r io.Reader) (*DataTree, error) {
 	return l.tree, nil
 }
 
+// A loader builds a tree from znodes in depth-first order, for Load and Build.
 type loader struct {
 	tree      *DataTree
 	in        *bufio.Reader
-	long      bytes.Buffer // for what does not fit in's buffer
-	acls      []id         // by number
-	ancestors []id         // from the root down to the latest znode
+	large     bytes.Buffer // holds a value that is larger than the buffer of in
+	acls      []id         // indexed by the ACL's number in the snapshot
+	ancestors []id         // the znodes from the root down to the latest one added
 }
 
 func (l *loader) load(r io.Reader) error {
@@ -45,7 +46,7 @@ func (l *loader) load(r io.Reader) error {
 	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
-	if err := l.enrolAll(); err != nil {
+	if err := l.indexAll(); err != nil {
 		return err
 	}
 	if l.tree.digest != digest {
@@ -56,7 +57,8 @@ func (l *loader) load(r io.Reader) error {
 
 func (l *loader) checkBuiltins() error {
 	for _, path := range builtinPaths {
-		if at := l.tree.find(path); at == none || l.tree.lifetimeOf(l.tree.nodes.get(at)) != untilDeleted {
+		at := l.tree.find(path)
+		if at == none || l.tree.lifetimeOf(l.tree.nodes.get(at)) != untilDeleted {
 			return fmt.Errorf("the built-in znode %q is missing or not persistent", path)
 		}
 	}
@@ -66,7 +68,7 @@ func (l *loader) checkBuiltins() error {
 func readHeader(r io.Reader) (count uint32, digest uint64, err error) {
 	var header [headerLen]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
-		return 0, 0, fmt.Errorf("header: %w", unexpected(err))
+		return 0, 0, fmt.Errorf("header: %w", unexpectedEOF(err))
 	}
 	if string(header[:4]) != magic {
 		return 0, 0, errors.New("this is not a snapshot of a tree")
@@ -85,7 +87,7 @@ func (l *loader) loadNode() error {
 	var r row
 	r.decode((*[rowLen]byte)(b))
 	n := &r.node
-	if n.dataLen < -1 || r.extra.lifetime > untilStale {
+	if n.dataLen < -1 || r.extra.lifetime > untilTTLExpires {
 		return errors.New("the row is malformed")
 	}
 	if n.acl, err = l.loadACL(r.aclNumber); err != nil {
@@ -95,27 +97,30 @@ func (l *loader) loadNode() error {
 		return err
 	}
 	content := string(b)
-	n.bytes, n.sum = unsafe.StringData(content), checksum(content)
+	n.bytes = unsafe.StringData(content)
+	n.sum = checksum(content)
 	return l.add(n, r.extra)
 }
 
-// add stores the next znode, whose ACL is already retained, and links it to its parent.
+// add stores the next znode and links it to its parent. Its ACL must already be retained.
 func (l *loader) add(n *node, x extra) error {
 	t := l.tree
-	parent, err := l.place(n.path())
+	parent, err := l.findParent(n.path())
 	if err != nil {
 		return fmt.Errorf("%.200q: %w", n.path(), err)
 	}
 	at := t.add(n, x)
-	if l.ancestors = append(l.ancestors, at); parent != none {
+	l.ancestors = append(l.ancestors, at)
+	if parent != none {
 		t.link(t.editExtra(t.nodes.edit(parent)), at, none)
 	}
 	return nil
 }
 
-// enrolAll comes once all znodes are stored. The index then need not grow, its cache misses
-// can overlap, and a parent enters the digest once and not with each child.
-func (l *loader) enrolAll() error {
+// indexAll adds every znode to the indexes and the digest. Doing this after all the znodes are stored is
+// faster than doing it for each one: the path index is sized once, cache misses overlap, and a parent is
+// hashed once instead of once per child.
+func (l *loader) indexAll() error {
 	t := l.tree
 	t.index.reserve(t.Len())
 	for first := 1; first <= t.Len(); first += prefetchGroup {
@@ -127,18 +132,19 @@ func (l *loader) enrolAll() error {
 		t.Prefetch(paths)
 		for i, path := range paths {
 			if t.find(path) != none {
-				return fmt.Errorf("%.200q: it comes twice", path)
+				return fmt.Errorf("%.200q: the path appears twice", path)
 			}
-			t.enrol(id(first + i))
+			t.addToIndexes(id(first + i))
 		}
 	}
 	return nil
 }
 
-// loadACL retains the ACL with that number, after reading it if it is new.
+// loadACL retains the ACL with the given number. If this is its first use, loadACL reads it from the
+// snapshot.
 func (l *loader) loadACL(number uint32) (id, error) {
 	if number < uint32(len(l.acls)) {
-		l.tree.acls.edit(l.acls[number]).users++
+		l.tree.acls.edit(l.acls[number]).refs++
 		return l.acls[number], nil
 	}
 	if number > uint32(len(l.acls)) {
@@ -159,20 +165,24 @@ func (l *loader) loadACL(number uint32) (id, error) {
 	return l.acls[number], nil
 }
 
-// place checks that path can come next, and returns its parent.
-func (l *loader) place(path string) (id, error) {
+// findParent checks that path is valid and may come next in depth-first order, and returns its parent. It
+// pops l.ancestors down to that parent.
+func (l *loader) findParent(path string) (id, error) {
 	if err := ValidatePath(path); err != nil {
-		return none, errors.New(err.Error()) // damage, not a caller's bad argument
+		// The error is not wrapped, because damaged input must not match ErrBadArguments.
+		return none, errors.New(err.Error())
 	}
 	if path == "/" {
 		return none, nil
 	}
 	parentPath := path[:max(len(parentOf(path)), len("/"))]
-	for ; len(l.ancestors) > 0; l.ancestors = l.ancestors[:len(l.ancestors)-1] {
-		parent := l.ancestors[len(l.ancestors)-1]
-		if p := l.tree.nodes.get(parent); p.path() == parentPath && l.tree.lifetimeOf(p) != untilSessionEnds {
-			return parent, nil
+	for len(l.ancestors) > 0 {
+		last := len(l.ancestors) - 1
+		p := l.tree.nodes.get(l.ancestors[last])
+		if p.path() == parentPath && l.tree.lifetimeOf(p) != untilSessionEnds {
+			return l.ancestors[last], nil
 		}
+		l.ancestors = l.ancestors[:last]
 	}
 	return none, errors.New("its parent is missing or ephemeral")
 }
@@ -180,18 +190,19 @@ func (l *loader) place(path string) (id, error) {
 // next returns the next n bytes, which are valid until the next call.
 func (l *loader) next(n int64) ([]byte, error) {
 	if n > int64(l.in.Size()) {
-		l.long.Reset()
-		_, err := io.CopyN(&l.long, l.in, n)
-		return l.long.Bytes(), unexpected(err)
+		l.large.Reset()
+		_, err := io.CopyN(&l.large, l.in, n)
+		return l.large.Bytes(), unexpectedEOF(err)
 	}
 	b, err := l.in.Peek(int(n))
 	if err == nil {
 		_, err = l.in.Discard(len(b))
 	}
-	return b, unexpected(err)
+	return b, unexpectedEOF(err)
 }
 
-func unexpected(err error) error {
+// unexpectedEOF turns io.EOF into io.ErrUnexpectedEOF, and returns any other error unchanged.
+func unexpectedEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// A model is the tree's rules over a plain map. Its znodes are values whose
-// slices never change in place, so maps.Clone is a snapshot.
+// A model is a simple implementation of the tree's rules on a map from path to znode. Its znodes are values
+// whose slices are never modified in place, so maps.Clone makes a snapshot.
 type model map[string]modelNode
 
 type modelNode struct {
@@ -27,8 +27,12 @@ type modelNode struct {
 func newModel() model {
 	empty := NewData([]byte{})
 	return model{
-		"/":                 {data: empty, acl: acl.Open(), children: []string{"zookeeper"}, stat: Stat{Cversion: -1, NumChildren: 1}},
-		"/zookeeper":        {data: empty, acl: acl.Open(), children: []string{"config", "quota"}, stat: Stat{Cversion: -2, NumChildren: 2}},
+		"/": {
+			data: empty, acl: acl.Open(), children: []string{"zookeeper"}, stat: Stat{Cversion: -1, NumChildren: 1},
+		},
+		"/zookeeper": {
+			data: empty, acl: acl.Open(), children: []string{"config", "quota"}, stat: Stat{Cversion: -2, NumChildren: 2},
+		},
 		"/zookeeper/config": {data: empty, acl: acl.ReadOnly(), stat: Stat{Aversion: -1}},
 		"/zookeeper/quota":  {data: empty, acl: acl.Open()},
 	}
@@ -63,7 +67,8 @@ func (m model) multi(txn *Txn, ops []Op) (model, []Result, []Change, *MultiError
 		if err != nil {
 			return m, nil, nil, &MultiError{i, err}
 		}
-		results, changes = append(results, Result{path, after[path].stat}), append(changes, more...)
+		results = append(results, Result{path, after[path].stat})
+		changes = append(changes, more...)
 	}
 	return after, results, changes, nil
 }
@@ -97,10 +102,11 @@ func (m model) create(txn *Txn, op Op) (string, []Change, error) {
 		return "", nil, err
 	}
 	path := op.Path
-	if slices.Contains([]Mode{2, 3, 6}, op.Mode) {
+	if slices.Contains([]Mode{PersistentSequential, EphemeralSequential, TTLSequential}, op.Mode) {
 		path += fmt.Sprintf("%010d", parent.created)
 	}
-	switch _, exists := m[path]; {
+	_, exists := m[path]
+	switch {
 	case ValidatePath(path) != nil:
 		return "", nil, ErrBadPath
 	case exists:
@@ -122,7 +128,9 @@ func (m model) create(txn *Txn, op Op) (string, []Change, error) {
 }
 
 func (m model) setChildren(txn *Txn, path string, n modelNode, children []string) {
-	n.children, n.stat.NumChildren, n.stat.Pzxid = children, int32(len(children)), txn.Zxid
+	n.children = children
+	n.stat.NumChildren = int32(len(children))
+	n.stat.Pzxid = txn.Zxid
 	n.stat.Cversion++
 	m[path] = n
 }
@@ -137,7 +145,8 @@ func (m model) mayRemove(txn *Txn, op Op) error {
 			return err
 		}
 	}
-	switch n, ok := m[op.Path]; {
+	n, ok := m[op.Path]
+	switch {
 	case !ok:
 		return ErrNoNode
 	case op.Kind == Delete && op.Version != -1 && op.Version != n.stat.Version:
@@ -151,7 +160,9 @@ func (m model) mayRemove(txn *Txn, op Op) error {
 }
 
 func (n modelNode) due(now int64) bool {
-	return len(n.children) == 0 && (n.mode == Container && n.created > 0 || n.ttl > 0 && now-n.stat.Mtime > n.ttl)
+	usedContainer := n.mode == Container && n.created > 0
+	ttlExpired := n.ttl > 0 && now-n.stat.Mtime > n.ttl
+	return len(n.children) == 0 && (usedContainer || ttlExpired)
 }
 
 func (m model) remove(txn *Txn, path string) []Change {
@@ -172,7 +183,8 @@ func (m model) update(txn *Txn, op Op) ([]Change, error) {
 	if err != nil && op.Kind == SetACL {
 		return nil, ErrInvalidACL
 	}
-	n, err := m.access(txn.Caller, op.Path, map[OpKind]acl.Perms{SetData: acl.Write, SetACL: acl.Admin, Check: acl.Read}[op.Kind])
+	required := map[OpKind]acl.Perms{SetData: acl.Write, SetACL: acl.Admin, Check: acl.Read}
+	n, err := m.access(txn.Caller, op.Path, required[op.Kind])
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +204,10 @@ func (m model) update(txn *Txn, op Op) ([]Change, error) {
 		m[op.Path] = n
 		return nil, nil
 	}
-	n.data, n.stat.DataLength, n.stat.Mzxid, n.stat.Mtime = NewData(op.Data), int32(len(op.Data)), txn.Zxid, txn.Time
+	n.data = NewData(op.Data)
+	n.stat.DataLength = int32(len(op.Data))
+	n.stat.Mzxid = txn.Zxid
+	n.stat.Mtime = txn.Time
 	m[op.Path] = n
 	return []Change{m.change(DataChanged, op.Path)}, nil
 }

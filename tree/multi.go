@@ -6,12 +6,15 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// Multi performs all of ops or none. Each sees the effects of those before it.
-// The error is a [*MultiError], and then the tree is as it was.
+// Multi performs all of ops or none of them. Each operation sees the effects of the earlier ones. If an
+// operation fails, the tree is unchanged and the error is a [*MultiError].
 func (t *DataTree) Multi(txn *Txn, ops []Op) ([]Result, error) {
 	t.changes = recycle(t.changes)
 	t.journaling = true
-	defer func() { t.journal, t.journaling = recycle(t.journal), false }()
+	defer func() {
+		t.journal = recycle(t.journal)
+		t.journaling = false
+	}()
 
 	results := make([]Result, len(ops))
 	t.journal = slices.Grow(t.journal, len(ops))
@@ -27,25 +30,28 @@ func (t *DataTree) Multi(txn *Txn, ops []Op) ([]Result, error) {
 	return results, nil
 }
 
-// An undo holds what it takes to reverse one operation. Its ids stay good
-// because undos run in reverse, and tables reuse the id freed last.
+// An undo holds what is needed to reverse one operation. The ids in it are still valid when it runs, because
+// undos run in reverse order and a table always reuses the id that it freed last.
 type undo struct {
 	kind       OpKind
 	at, parent id
 	node       node
 	extra      extra
-	acl        acl.List // the table may have dropped it meanwhile
-	history    childHistory
+	acl        acl.List     // the list itself, because the shared copy may be freed before the undo runs
+	history    childHistory // of the parent
 }
 
-// remember notes a znode as it is now, and its parent's history as it was.
-func (t *DataTree) remember(kind OpKind, at, parent id, history childHistory) {
+// recordUndo adds the current state of a znode to the journal, if a Multi is in progress. history is the
+// parent's child history before the operation. Call it before changing or deleting a znode, and after
+// creating one.
+func (t *DataTree) recordUndo(kind OpKind, at, parent id, history childHistory) {
 	if t.journaling {
 		n := t.nodes.get(at)
 		t.journal = append(t.journal, undo{kind, at, parent, *n, t.extraOf(n), t.aclOf(n), history})
 	}
 }
 
+// rollBack reverses the operations in the journal, and discards their changes.
 func (t *DataTree) rollBack() {
 	for _, u := range slices.Backward(t.journal) {
 		switch u.kind {
@@ -58,7 +64,7 @@ func (t *DataTree) rollBack() {
 			n := t.beginEdit(u.at)
 			t.replaceACL(n, u.acl, u.extra.aversion)
 			t.endEdit(u.at, n)
-		default:
+		default: // SetData
 			n := t.beginEdit(u.at)
 			u.node.acl, u.node.extra = n.acl, n.extra // these ids may have changed
 			*n = u.node

@@ -6,11 +6,11 @@ import (
 	"unsafe"
 )
 
-// A node is what every znode needs. It is 72 bytes, and a page of them just
-// fits one of the allocator's size classes.
+// A node holds the fields that every znode needs. It is 72 bytes, so that a page of nodes almost fills one of
+// the allocator's size classes: see pageLen.
 type node struct {
-	// bytes holds the path and then the data, in one allocation. A string would
-	// repeat their lengths.
+	// bytes points to the znode's content: its path followed by its data, in one immutable allocation. It is
+	// not a string, because a string header would store the length a second time.
 	bytes   *byte
 	pathLen uint32
 	dataLen int32 // -1 for null
@@ -22,26 +22,26 @@ type node struct {
 
 	acl   id
 	extra id // none until the znode needs one
-	// Siblings are linked in order of creation. The last has no next, and is
-	// the prev of the first.
+	// Siblings form a doubly linked list in order of creation. The last sibling's next is none. The first
+	// sibling's prev is the last sibling, so appending needs no search.
 	next, prev id
 }
 
-// An extra is the rest of a znode. Most znodes are persistent leaves with their
-// first ACL, for which all of this is implied, and so store none.
+// An extra holds the remaining fields of a znode. Most znodes are persistent leaves that still have their
+// first ACL. They store no extra, because [node.impliedExtra] gives these fields.
 type extra struct {
 	childHistory
-	term        int64 // the owner of an ephemeral, or the TTL of a TTL znode
+	ownerOrTTL  int64 // the session of an ephemeral znode, or the TTL of a TTL znode
 	aversion    int32
 	numChildren int32
 	firstChild  id
 	lifetime    lifetime
 }
 
-// A childHistory is what a znode remembers of children, past ones included.
+// A childHistory is the part of a znode's state that depends on all its children, including deleted ones.
 type childHistory struct {
-	pzxid   int64
-	created int32 // wraps around, as in ZooKeeper
+	pzxid   int64 // the zxid of the latest creation or deletion of a child
+	created int32 // the number of children ever created; it wraps around, as in ZooKeeper
 }
 
 func (n *node) content() string { return unsafe.String(n.bytes, int(n.pathLen)+int(max(n.dataLen, 0))) }
@@ -50,20 +50,26 @@ func (n *node) path() string { return unsafe.String(n.bytes, n.pathLen) }
 
 func (n *node) data() Data { return Data{n.content()[n.pathLen:], n.dataLen >= 0} }
 
-// setContent always copies, as concatenation would not if data were empty.
+// setContent copies path and data into a new allocation. It does not use string concatenation, which would
+// return path itself if data were empty, and so keep the caller's memory.
 func (n *node) setContent(path string, data []byte) {
 	var content strings.Builder
 	content.Grow(len(path) + len(data))
 	content.WriteString(path)
 	content.Write(data)
-	n.bytes, n.pathLen, n.dataLen = unsafe.StringData(content.String()), uint32(len(path)), int32(len(data))
-	if n.sum = checksum(content.String()); data == nil {
+	n.bytes = unsafe.StringData(content.String())
+	n.sum = checksum(content.String())
+	n.pathLen = uint32(len(path))
+	n.dataLen = int32(len(data))
+	if data == nil {
 		n.dataLen = -1
 	}
 }
 
+// impliedExtra returns the extra of a znode that stores none.
 func (n *node) impliedExtra() extra { return extra{childHistory: childHistory{pzxid: n.czxid}} }
 
+// extraOf returns a copy of the stored or implied extra of n.
 func (s *store) extraOf(n *node) extra {
 	if n.extra == none {
 		return n.impliedExtra()
@@ -71,10 +77,11 @@ func (s *store) extraOf(n *node) extra {
 	return *s.extras.get(n.extra)
 }
 
-// noExtra is never changed.
+// noExtra stands in for the extra of a znode that stores none. It must not be modified.
 var noExtra extra
 
-// storedExtra is extraOf without the copy. Its pzxid must be read through [node.pzxid].
+// storedExtra is like extraOf, but avoids the copy. The result is read-only. Its pzxid is wrong if n stores
+// no extra, so use [node.pzxid] for that field.
 func (s *store) storedExtra(n *node) *extra {
 	if n.extra == none {
 		return &noExtra
@@ -82,6 +89,7 @@ func (s *store) storedExtra(n *node) *extra {
 	return s.extras.get(n.extra)
 }
 
+// pzxid returns the pzxid of n, given the result of storedExtra.
 func (n *node) pzxid(stored *extra) int64 {
 	if n.extra == none {
 		return n.czxid
@@ -91,7 +99,8 @@ func (n *node) pzxid(stored *extra) int64 {
 
 func (s *store) lifetimeOf(n *node) lifetime { return s.storedExtra(n).lifetime }
 
-// editExtra takes a node that came from edit.
+// editExtra returns the extra of n for modification, and first stores one if n has none. n must come from
+// [table.edit].
 func (s *store) editExtra(n *node) *extra {
 	if n.extra == none {
 		x := n.impliedExtra()
@@ -105,18 +114,27 @@ func (s *store) stat(n *node) (stat Stat) {
 	return stat
 }
 
-// fillStat writes in place: copying a Stat that has just been written stalls the processor.
+// fillStat writes the Stat of n in place. That is faster than returning it, because copying a struct that has
+// just been written field by field stalls the processor.
 func (s *store) fillStat(n *node, stat *Stat) {
-	stat.Czxid, stat.Mzxid, stat.Ctime, stat.Mtime = n.czxid, n.mzxid, n.ctime, n.mtime
-	stat.Version, stat.DataLength, stat.EphemeralOwner = n.version, max(n.dataLen, 0), 0
+	stat.Czxid = n.czxid
+	stat.Mzxid = n.mzxid
+	stat.Ctime = n.ctime
+	stat.Mtime = n.mtime
+	stat.Version = n.version
+	stat.DataLength = max(n.dataLen, 0)
 	x := s.storedExtra(n)
-	stat.Pzxid, stat.Cversion, stat.Aversion, stat.NumChildren = n.pzxid(x), 2*x.created-x.numChildren, x.aversion, x.numChildren
+	stat.Pzxid = n.pzxid(x)
+	stat.Cversion = 2*x.created - x.numChildren // creations plus deletions
+	stat.Aversion = x.aversion
+	stat.NumChildren = x.numChildren
+	stat.EphemeralOwner = 0
 	if x.lifetime == untilSessionEnds {
-		stat.EphemeralOwner = x.term
+		stat.EphemeralOwner = x.ownerOrTTL
 	}
 }
 
-// subtree yields top and its descendants: parents first, siblings in order.
+// subtree yields top and its descendants depth first, with parents before children and older siblings first.
 func (s *store) subtree(top *node) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
 		var resume []id // the next sibling of each ancestor that has one
@@ -130,7 +148,8 @@ func (s *store) subtree(top *node) iter.Seq[*node] {
 				if last < 0 {
 					return
 				}
-				at, resume = resume[last], resume[:last]
+				at = resume[last]
+				resume = resume[:last]
 			}
 			n = s.nodes.get(at)
 		}

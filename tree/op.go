@@ -6,10 +6,10 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// AnyVersion is the one [Op.Version] that matches every version.
+// AnyVersion is the [Op.Version] that matches every version.
 const AnyVersion int32 = -1
 
-// An OpKind says what an [Op] does, and so which of its fields count.
+// An OpKind says what an [Op] does, and therefore which of its fields are used.
 type OpKind uint8
 
 // The kinds of operation.
@@ -24,12 +24,13 @@ const (
 	SetACL
 	// Check fails unless the znode at Path has that Version.
 	Check
-	// Reap removes the container or TTL znode at Path if it is still due at
-	// [Txn.Time], whoever the caller is. One that has gained a child gives
-	// [ErrNotEmpty], and any other that is not due gives [ErrBadVersion].
+	// Reap removes the container or TTL znode at Path if it is still due for removal at [Txn.Time]. It checks
+	// no ACL. It returns [ErrNotEmpty] if the znode has a child, and [ErrBadVersion] if the znode is not due
+	// for another reason.
 	Reap
-	// Describe sets the data of [ConfigPath], whatever its ACL, and gives it the version
-	// -1 that it has in a ZooKeeper ensemble. It is for the server, as Reap is.
+	// Describe publishes the ensemble's members in /zookeeper/config: it sets the data of [ConfigPath] to
+	// Data. It checks no ACL, and sets the znode's version to -1, as in a ZooKeeper ensemble. Like Reap, it
+	// is meant for the server and not for clients.
 	Describe
 )
 
@@ -37,59 +38,61 @@ const (
 type Op struct {
 	Kind    OpKind
 	Path    string
-	Data    []byte // nil is null
+	Data    []byte // nil is stored as null, which differs from empty
 	ACL     acl.List
 	Mode    Mode
-	TTL     int64 // in milliseconds, from 1 to MaxTTL for the TTL modes and else 0
+	TTL     int64 // in milliseconds, from 1 to MaxTTL for the TTL modes, and otherwise 0
 	Version int32
 }
 
-// A Txn is the circumstances of a write, which must be the same on every replica.
+// A Txn is the context in which a write is applied. Every replica must use the same values, except for Quiet.
 type Txn struct {
 	Zxid    int64
 	Time    int64 // milliseconds since 1970
-	Session int64 // owns the ephemerals that the write creates
+	Session int64 // the owner of any ephemeral znodes that the write creates
 	Caller  acl.Caller
-	// EnforceQuotas refuses a write that exceeds a hard limit. Totals are kept either way.
+	// EnforceQuotas makes a write fail if it exceeds a quota's hard limit. The tree maintains the quota's
+	// totals either way.
 	EnforceQuotas bool
-	// Quiet saves the time of reporting: results may be zero, and there are no changes. It
-	// alone may differ between replicas.
+	// Quiet is optional tuning for a write whose outcome nobody needs. The write may return zero results, and
+	// it reports nothing to [DataTree.Changes]. Its effect on the tree is the same.
 	Quiet bool
 }
 
 // A Result is the outcome of an [Op] that succeeded.
 type Result struct {
-	Path string // with its suffix, after a sequential Create
-	Stat Stat   // just after the Op; zero after Delete and Reap
+	Path string // includes the sequence number, after a sequential Create
+	Stat Stat   // the znode's Stat just after the Op; zero after Delete and Reap
 }
 
-// A Mode says how a znode is named and how long it lives. The values are
-// ZooKeeper's create flags: an enumeration, not bits.
+// A Mode says how a znode is named and how long it lives. The values are ZooKeeper's create flags. They are
+// an enumeration, and cannot be combined as bits.
 type Mode int32
 
-// The modes. A sequential one appends ten digits to the path: the number of
-// children that the parent has ever had.
+// The modes. A sequential mode appends ten digits to the path, which count the children that were ever created
+// under the parent.
 const (
 	Persistent Mode = iota // lives until it is deleted
 	Ephemeral              // lives as long as its session, and has no children
 	PersistentSequential
 	EphemeralSequential
-	Container // is due for reaping when its last child is gone
-	TTL       // is due when it has no children and its data is older than its TTL
+	Container // is due for a [Reap] once its last child has been deleted
+	TTL       // is due for a [Reap] when it has no children and its data is older than its TTL
 	TTLSequential
 )
 
 // MaxTTL is the longest TTL that a znode can have, in milliseconds. It is about 34 years.
 const MaxTTL int64 = 1<<40 - 1
 
-// A lifetime is what a znode keeps of its Mode. The values are in snapshots.
+// A lifetime is the part of a Mode that a znode stores. Snapshots contain these values, so they must not
+// change.
 type lifetime uint8
 
 const (
 	untilDeleted lifetime = iota
 	untilSessionEnds
 	untilEmptied
-	untilStale
+	untilTTLExpires
 )
 
 func (m Mode) lifetime() lifetime {
@@ -99,7 +102,7 @@ func (m Mode) lifetime() lifetime {
 	case Container:
 		return untilEmptied
 	case TTL, TTLSequential:
-		return untilStale
+		return untilTTLExpires
 	default:
 		return untilDeleted
 	}
@@ -111,7 +114,8 @@ func (m Mode) Sequential() bool {
 }
 
 func (m Mode) validate(ttl int64) error {
-	switch hasTTL := m.lifetime() == untilStale; {
+	hasTTL := m.lifetime() == untilTTLExpires
+	switch {
 	case m < Persistent || m > TTLSequential:
 		return fmt.Errorf("%w: unknown create mode %d", ErrBadArguments, m)
 	case hasTTL && (ttl < 1 || ttl > MaxTTL):

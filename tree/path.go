@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// ValidatePath returns nil if a znode can have this path, and else an error
-// that wraps [ErrBadPath] and says what is wrong.
+// ValidatePath returns nil if a znode can have this path. Otherwise it returns an error that wraps
+// [ErrBadPath] and says what is wrong.
 //
-// A path starts with "/" and, unless it is the root, does not end with one.
-// No name in it is empty, "." or "..". It is UTF-8 without control characters,
-// U+D800 to U+F8FF, or anything from U+FFF0 up, which rules out most emoji.
+// A path starts with "/", and only the root ends with "/". No name in a path may be empty, "." or "..". A
+// path must be valid UTF-8. It must not contain control characters, U+D800 to U+F8FF, or any character from
+// U+FFF0 up, which rules out most emoji.
 func ValidatePath(path string) error {
 	switch {
 	case path == "/":
@@ -24,8 +24,10 @@ func ValidatePath(path string) error {
 	}
 	start := 1
 	for i := 1; i < len(path); i++ {
-		switch b := path[i]; {
-		case b-'0' < utf8.RuneSelf-1-'0': // most are, and all of these are valid
+		b := path[i]
+		switch {
+		case '0' <= b && b <= '~':
+			continue // the common case; every character in this range is valid
 		case b == '/':
 			if !validName(path[start:i]) {
 				return errBadName
@@ -52,9 +54,10 @@ var (
 
 func validName(name string) bool { return name != "" && name != "." && name != ".." }
 
-// validRune also refuses U+FFFD, which is how invalid UTF-8 decodes.
+// validRune reports whether a path may contain r. It refuses U+FFFD, so it also refuses invalid UTF-8, which
+// decodes to that character.
 func validRune(r rune) bool {
-	return 0x20 <= r && r < 0x7F || 0xA0 <= r && r < 0xD800 || 0xF900 <= r && r < 0xFFF0
+	return (0x20 <= r && r < 0x7F) || (0xA0 <= r && r < 0xD800) || (0xF900 <= r && r < 0xFFF0)
 }
 
 func badPath(why string) error { return fmt.Errorf("%w: %s", ErrBadPath, why) }
@@ -66,9 +69,9 @@ func badCharacter(path string, offset int, r rune) error {
 	return badPath(fmt.Sprintf("character %U at byte %d is not allowed", r, offset))
 }
 
-// screenPath is all that ZooKeeper asks of a path before it looks for the
-// parent, so that "/missing/." is refused as missing rather than as invalid.
-func screenPath(path string) error {
+// precheckPath makes the only checks that ZooKeeper makes on a path before it looks up the parent. As a
+// result, "/missing/." fails with ErrNoNode and not with ErrBadPath.
+func precheckPath(path string) error {
 	if !strings.Contains(path, "/") {
 		return errRelativePath
 	}
@@ -82,16 +85,18 @@ func refuseNUL(path string) error {
 	return nil
 }
 
-// parentOf returns the text before the last "/", where "" stands for the root.
+// parentOf returns the text before the last "/". The result for a child of the root is "", which find
+// accepts.
 func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
 
-// appendSequence appends n as "%010d" does, at a fraction of the cost.
+// appendSequence appends n in the format "%010d". It is much faster than package fmt.
 func appendSequence(b []byte, n int32) []byte {
 	const width = 10
 	digits := strconv.AppendInt(make([]byte, 0, width+1), int64(n), 10)
 	padding := "0000000000"[min(len(digits), width):]
 	if n < 0 {
-		b, digits = append(b, '-'), digits[1:]
+		b = append(b, '-')
+		digits = digits[1:]
 	}
 	return append(append(b, padding...), digits...)
 }

@@ -5,14 +5,15 @@ import (
 	"slices"
 )
 
-// prefetchGroup is about how many cache misses a processor can have open at once.
+// prefetchGroup is roughly the number of cache misses that a processor can have outstanding at once.
 const prefetchGroup = 16
 
-// Prefetch is a hint that the znodes at these paths are about to be used. It is a
-// read, and changes no result.
+// Prefetch is a hint that the znodes at these paths are about to be used. It only reads the tree, and changes
+// no result.
 //
-// A lookup is three cache misses, each waiting for the one before. Taking many
-// paths a step at a time lets their misses overlap.
+// Looking up a path costs three cache misses, each of which depends on the previous one: the index entry, the
+// znode, and the znode's path. Prefetch does each step for a group of paths before it starts the next step,
+// so the misses of different paths overlap.
 func (t *DataTree) Prefetch(paths []string) {
 	for group := range slices.Chunk(paths, prefetchGroup) {
 		var hashes [prefetchGroup]uint32
@@ -26,12 +27,13 @@ func (t *DataTree) Prefetch(paths []string) {
 			touched += byte(t.index.entries[t.index.wrap(hashes[i])].node)
 		}
 		for i := range group {
-			ids[i] = t.index.likely(hashes[i])
+			ids[i] = t.index.findByHash(hashes[i])
 		}
 		for i, at := range ids[:len(group)] {
 			if at != none {
 				n := t.nodes.get(at)
-				contents[i], touched = n.path(), touched+byte(n.prev)
+				contents[i] = n.path()
+				touched += byte(n.prev) // the last field, which may be in another cache line
 			}
 		}
 		for _, content := range contents[:len(group)] {

@@ -11,7 +11,8 @@ import (
 )
 
 func TestPrefetchTakesAnyPathsAndChangesNothing(t *testing.T) {
-	dt, paths := tree.New(), []string{"", "/", "no slash", "/missing"}
+	dt := tree.New()
+	paths := []string{"", "/", "no slash", "/missing"}
 	for i := range 40 {
 		paths = append(paths, fmt.Sprint("/n", i))
 		_, err := dt.Apply(&tree.Txn{Zxid: 1}, &tree.Op{Kind: tree.Create, Path: paths[len(paths)-1], ACL: acl.Open()})

@@ -15,33 +15,36 @@ import (
 )
 
 func TestTreeAgreesWithAPlainMap(t *testing.T) {
-	// One round of rapid's hundred histories misses the rarer interleavings.
+	// One call to rapid.Check tries 100 histories, which is too few to reach the rarer sequences of operations.
 	for range modelRounds {
 		rapid.Check(t, runHistory)
 	}
 }
 
 func runHistory(t *rapid.T) {
-	m := &machine{tree: New(), twin: New(), model: newModel()}
+	m := &machine{tree: New(), replica: New(), model: newModel()}
 	t.Repeat(map[string]func(*rapid.T){
-		"apply":       m.apply,
-		"multi":       m.multi,
-		"doomedMulti": m.doomedMulti,
-		"burst":       m.burst,
-		"closeOrReap": m.closeOrReap,
-		"freeze":      m.freeze,
-		"read":        m.read,
-		"":            m.check,
+		"apply":        m.apply,
+		"multi":        m.multi,
+		"failingMulti": m.failingMulti,
+		"burst":        m.burst,
+		"closeOrReap":  m.closeOrReap,
+		"freeze":       m.freeze,
+		"read":         m.read,
+		"":             m.check,
 	})
 	for _, f := range m.frozen {
 		require.Equal(t, f.snapshot, snapshotOf(t, f.view), "a view changed")
 	}
 }
 
+// A machine is the state of one property test. It applies each write to the tree and to the model, and
+// compares them.
 type machine struct {
 	tree *DataTree
-	// twin sees only the writes that succeed, and is never frozen midway or reloaded.
-	twin      *DataTree
+	// replica applies only the writes that succeed. It is never frozen, rolled back or reloaded, and must
+	// still have the same digest and snapshot as tree.
+	replica   *DataTree
 	model     model
 	zxid, now int64
 	frozen    []frozenView
@@ -69,7 +72,8 @@ func (m *machine) txn(t *rapid.T) *Txn {
 	return &Txn{Zxid: m.zxid, Time: m.now, Session: anySession.Draw(t, "session"), Caller: anyCaller.Draw(t, "caller")}
 }
 
-// drawPath favours the paths outside /zookeeper.
+// drawPath returns an existing, missing or invalid path. rapid favours the start of the list, which holds the
+// paths outside /zookeeper.
 func drawPath(t *rapid.T, m model) string {
 	paths := slices.Sorted(maps.Keys(m))
 	return rapid.SampledFrom(append(paths[1:], "/", "/missing", "relative")).Draw(t, "path")
@@ -94,8 +98,8 @@ func drawOp(t *rapid.T, m model) Op {
 	return op
 }
 
-// drawGoodOps returns operations that succeed in a row, as random ones seldom do.
-func (m *machine) drawGoodOps(t *rapid.T, txn *Txn) (ops []Op) {
+// drawValidOps returns operations that succeed when applied in order, which random operations seldom do.
+func (m *machine) drawValidOps(t *rapid.T, txn *Txn) (ops []Op) {
 	after := maps.Clone(m.model)
 	for range rapid.IntRange(4, 16).Draw(t, "tries") {
 		op := drawOp(t, after)
@@ -119,15 +123,16 @@ func (m *machine) apply(t *rapid.T) {
 
 func (m *machine) multi(t *rapid.T) {
 	txn := m.txn(t)
-	m.run(t, txn, m.drawGoodOps(t, txn))
+	m.run(t, txn, m.drawValidOps(t, txn))
 }
 
-func (m *machine) doomedMulti(t *rapid.T) {
+func (m *machine) failingMulti(t *rapid.T) {
 	txn := m.txn(t)
-	m.run(t, txn, append(m.drawGoodOps(t, txn), drawOp(t, m.model), Op{Kind: Check, Path: "/missing"}))
+	m.run(t, txn, append(m.drawValidOps(t, txn), drawOp(t, m.model), Op{Kind: Check, Path: "/missing"}))
 }
 
-// burst takes a small tree past its first page, and sometimes takes that back.
+// burst grows a small tree past its first page. The last operation sometimes fails, which rolls the growth
+// back.
 func (m *machine) burst(t *rapid.T) {
 	if len(m.model) > pageLen || rapid.IntRange(0, 7).Draw(t, "burst") != 3 {
 		t.Skip("kept rare, since large models are slow")
@@ -145,7 +150,7 @@ func (m *machine) compare(t *rapid.T, txn *Txn, ops []Op, results []Result, err 
 	after, wantResults, wantChanges, wantErr := m.model.multi(txn, ops)
 	m.model = after
 	require.Equal(t, wantResults, results)
-	sameItems(t, wantChanges, m.tree.Changes())
+	requireSameItems(t, wantChanges, m.tree.Changes())
 	if wantErr != nil {
 		require.ErrorIs(t, err, wantErr.Err)
 		failure, _ := errors.AsType[*MultiError](err)
@@ -153,7 +158,7 @@ func (m *machine) compare(t *rapid.T, txn *Txn, ops []Op, results []Result, err 
 		return
 	}
 	require.NoError(t, err)
-	_, err = m.twin.Multi(txn, ops)
+	_, err = m.replica.Multi(txn, ops)
 	require.NoError(t, err)
 }
 
@@ -176,8 +181,8 @@ func (m *machine) closeOrReap(t *rapid.T) {
 		want = append(want, m.model.remove(txn, path)...)
 	}
 	require.Equal(t, len(paths), m.tree.DeleteEphemerals(txn))
-	sameItems(t, want, m.tree.Changes())
-	m.twin.DeleteEphemerals(txn)
+	requireSameItems(t, want, m.tree.Changes())
+	m.replica.DeleteEphemerals(txn)
 }
 
 func (m *machine) due() []string {
@@ -185,7 +190,7 @@ func (m *machine) due() []string {
 }
 
 func (m *machine) freeze(t *rapid.T) {
-	snapshot := snapshotOf(t, &View{m.twin.store})
+	snapshot := snapshotOf(t, &View{m.replica.store})
 	m.frozen = append(m.frozen, frozenView{m.tree.Freeze(), snapshot})
 	if rapid.Bool().Draw(t, "reload") {
 		var err error
@@ -197,7 +202,7 @@ func (m *machine) freeze(t *rapid.T) {
 func (m *machine) read(t *rapid.T) {
 	c, path := anyCaller.Draw(t, "caller"), drawPath(t, m.model)
 	if _, ok := m.model[path]; ok {
-		sameItems(t, m.model.walk(c, path), slices.Collect(m.tree.Walk(c, path)))
+		requireSameItems(t, m.model.walk(c, path), slices.Collect(m.tree.Walk(c, path)))
 	} else {
 		require.Empty(t, slices.Collect(m.tree.Walk(c, path)))
 	}
@@ -209,7 +214,7 @@ func (m *machine) read(t *rapid.T) {
 	require.Equal(t, []any{want.stat, wantErr}, []any{stat, err})
 	names, stat, err := m.tree.Children(c, path)
 	require.Equal(t, []any{want.stat, wantErr}, []any{stat, err})
-	sameItems(t, want.children, names)
+	requireSameItems(t, want.children, names)
 	count, err := m.tree.CountDescendants(c, path)
 	require.Equal(t, wantErr, err)
 	if err == nil {
@@ -226,16 +231,16 @@ func (m *machine) read(t *rapid.T) {
 
 func (m *machine) check(t *rapid.T) {
 	require.Equal(t, len(m.model), m.tree.Len())
-	require.Equal(t, m.twin.Digest(), m.tree.Digest())
-	sameItems(t, m.model.walk(super, "/"), slices.Collect(m.tree.Walk(super, "/")))
-	sameItems(t, m.due(), m.tree.Reapable(m.now, len(m.model)))
+	require.Equal(t, m.replica.Digest(), m.tree.Digest())
+	requireSameItems(t, m.model.walk(super, "/"), slices.Collect(m.tree.Walk(super, "/")))
+	requireSameItems(t, m.due(), m.tree.Reapable(m.now, len(m.model)))
 	for _, session := range []int64{1, 2, -3} {
-		sameItems(t, m.model.ephemerals(session), m.tree.Ephemerals(session))
+		requireSameItems(t, m.model.ephemerals(session), m.tree.Ephemerals(session))
 	}
 	requireNoLeaks(t, m.tree)
 }
 
-// requireNoLeaks checks that the side tables hold what the znodes need and no more.
+// requireNoLeaks checks that the other tables and indexes hold exactly what the znodes need.
 func requireNoLeaks(t require.TestingT, tree *DataTree) {
 	users, owners := map[id]uint32{}, map[int64]bool{}
 	extras := 0
@@ -245,18 +250,18 @@ func requireNoLeaks(t require.TestingT, tree *DataTree) {
 			extras++
 		}
 		if tree.lifetimeOf(n) == untilSessionEnds {
-			owners[tree.extraOf(n).term] = true
+			owners[tree.extraOf(n).ownerOrTTL] = true
 		}
 	}
 	for at, count := range users {
-		require.Equal(t, count, tree.acls.get(at).users)
+		require.Equal(t, count, tree.acls.get(at).refs)
 	}
 	require.Equal(t,
 		[]int{len(users), len(users), extras, len(owners), tree.Len()},
 		[]int{tree.acls.live, len(tree.aclIDs), tree.extras.live, len(tree.ephemerals), tree.index.used})
 }
 
-// sameItems is require.Equal, with nil and empty alike.
-func sameItems[T any](t require.TestingT, want, got []T) {
+// requireSameItems is require.Equal, except that it treats nil and empty slices as equal.
+func requireSameItems[T any](t require.TestingT, want, got []T) {
 	require.Equal(t, append([]T(nil), want...), append([]T(nil), got...))
 }

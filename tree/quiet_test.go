@@ -7,15 +7,20 @@ import (
 )
 
 func TestQuietWritesLeaveTheSameTreeAndNoChanges(t *testing.T) {
-	loud, quiet := New(), New()
+	normal, quiet := New(), New()
 	for _, op := range []Op{
-		put(quotaPath+"/a", ""), put(quotaPath+"/a"+limitsName, ""), put(quotaPath+"/a"+totalsName, ""),
-		put("/a", "one"), put("/a/b", "two"), set("/a", "three"), {Kind: Delete, Path: "/a/b", Version: AnyVersion},
+		createDataOp(quotaPath+"/a", ""),
+		createDataOp(quotaPath+"/a"+limitsName, ""),
+		createDataOp(quotaPath+"/a"+totalsName, ""),
+		createDataOp("/a", "one"),
+		createDataOp("/a/b", "two"),
+		setDataOp("/a", "three"),
+		deleteOp("/a/b"),
 	} {
-		mustApply(t, loud, &Txn{Zxid: 1}, &op)
+		mustApply(t, normal, &Txn{Zxid: 1}, &op)
 		mustApply(t, quiet, &Txn{Zxid: 1, Quiet: true}, &op)
-		require.NotEmpty(t, loud.Changes())
+		require.NotEmpty(t, normal.Changes())
 		require.Empty(t, quiet.Changes())
-		require.Equal(t, loud.Digest(), quiet.Digest())
+		require.Equal(t, normal.Digest(), quiet.Digest())
 	}
 }

@@ -6,20 +6,21 @@ import (
 	"strings"
 )
 
-// A quota on the path P is two plain znodes below quotaPath + P, as in ZooKeeper.
-// Clients write the limits, and the tree keeps the totals of P's subtree in the other.
-// Since the totals are data, snapshots and undo need nothing more.
+// As in ZooKeeper, a quota on the path P consists of two ordinary znodes under quotaPath + P. Clients write the
+// limits to one of them. The tree maintains the totals of P's subtree in the other. Because the totals are
+// ordinary znode data, snapshots and undo need no special handling for quotas.
 const (
 	quotaPath  = "/zookeeper/quota"
 	limitsName = "/zookeeper_limits"
 	totalsName = "/zookeeper_stats"
 )
 
-// usage is a count of znodes and of their data's bytes, or a change to one.
+// usage is a number of znodes and the total size of their data, or a change in those two numbers.
 type usage struct{ count, bytes int64 }
 
-// quotaOver returns the limits and totals of the nearest quota that encloses path.
-func (t *DataTree) quotaOver(path string) (limits, totals id) {
+// enclosingQuota returns the limits znode and the totals znode of the quota on path, or else on its nearest
+// ancestor that has one. Either is none if it does not exist.
+func (t *DataTree) enclosingQuota(path string) (limits, totals id) {
 	if t.storedExtra(t.nodes.get(t.quotaRoot)).numChildren == 0 {
 		return none, none
 	}
@@ -32,14 +33,15 @@ func (t *DataTree) quotaOver(path string) (limits, totals id) {
 			break
 		}
 		if at := t.find(dir + limitsName); at != none {
-			limits, totals = at, t.find(dir+totalsName)
+			limits = at
+			totals = t.find(dir + totalsName)
 		}
 	}
 	return limits, totals
 }
 
-// quotaField returns a number from text such as "count=-1,bytes=-1=;countHardLimit=2",
-// or unset.
+// quotaField returns the value of key in text such as "count=-1,bytes=-1=;countHardLimit=2". It returns unset
+// if the key is missing or its value is not a number.
 func quotaField(text, key string, unset int64) int64 {
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 		if value, ok := strings.CutPrefix(field, key+"="); ok {
@@ -51,6 +53,7 @@ func quotaField(text, key string, unset int64) int64 {
 	return unset
 }
 
+// totalsWith returns the usage that a totals znode records, plus change.
 func (t *DataTree) totalsWith(totals id, change usage) usage {
 	text := t.nodes.get(totals).data().String()
 	return usage{quotaField(text, "count", 0) + change.count, quotaField(text, "bytes", 0) + change.bytes}
@@ -61,11 +64,12 @@ func (t *DataTree) checkQuota(txn *Txn, path string, change usage) error {
 	if !txn.EnforceQuotas {
 		return nil
 	}
-	limits, totals := t.quotaOver(path)
+	limits, totals := t.enclosingQuota(path)
 	if totals == none {
 		return nil
 	}
-	text, after := t.nodes.get(limits).data().String(), t.totalsWith(totals, change)
+	text := t.nodes.get(limits).data().String()
+	after := t.totalsWith(totals, change)
 	if limit := quotaField(text, "countHardLimit", -1); change.count != 0 && limit >= 0 && after.count > limit {
 		return fmt.Errorf("%w: %d znodes, and the limit is %d", ErrQuotaExceeded, after.count, limit)
 	}
@@ -75,19 +79,20 @@ func (t *DataTree) checkQuota(txn *Txn, path string, change usage) error {
 	return nil
 }
 
-// charge counts a change at path against its quota, if it has one.
-func (t *DataTree) charge(path string, change usage) {
+// updateQuota adds a change at path to the totals of the enclosing quota, if there is one.
+func (t *DataTree) updateQuota(path string, change usage) {
 	if change == (usage{}) {
 		return
 	}
-	if _, totals := t.quotaOver(path); totals != none {
-		t.remember(SetData, totals, none, childHistory{})
+	if _, totals := t.enclosingQuota(path); totals != none {
+		t.recordUndo(SetData, totals, none, childHistory{})
 		t.setTotals(totals, t.totalsWith(totals, change))
 	}
 }
 
-// startTotals fills in a znode that has just been created, if it is a quota's totals.
-func (t *DataTree) startTotals(at id, path string) {
+// initTotals does nothing unless the new znode at path is the totals znode of a quota. In that case it counts
+// the subtree that the quota covers, and stores the result in the znode.
+func (t *DataTree) initTotals(at id, path string) {
 	below, inQuotas := strings.CutPrefix(path, quotaPath)
 	covered, isTotals := strings.CutSuffix(below, totalsName)
 	if !inQuotas || !isTotals || !strings.HasPrefix(covered, "/") {
@@ -96,13 +101,14 @@ func (t *DataTree) startTotals(at id, path string) {
 	var sum usage
 	if top := t.find(covered); top != none {
 		for n := range t.subtree(t.nodes.get(top)) {
-			sum = usage{sum.count + 1, sum.bytes + int64(n.data().Len())}
+			sum.count++
+			sum.bytes += int64(n.data().Len())
 		}
 	}
 	t.setTotals(at, sum)
 }
 
-// setTotals moves no version or zxid, and fires no watch.
+// setTotals writes u to a totals znode. It changes no version or zxid, and fires no watch.
 func (t *DataTree) setTotals(at id, u usage) {
 	n := t.beginEdit(at)
 	n.setContent(n.path(), fmt.Appendf(nil, "count=%d,bytes=%d", u.count, u.bytes))

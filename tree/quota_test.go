@@ -13,20 +13,20 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-func put(path, data string) Op {
+func createDataOp(path, data string) Op {
 	return Op{Kind: Create, Path: path, Data: []byte(data), ACL: acl.Open()}
 }
 
-func set(path, data string) Op {
+func setDataOp(path, data string) Op {
 	return Op{Kind: SetData, Path: path, Data: []byte(data), Version: AnyVersion}
 }
 
-func removal(path string) Op { return Op{Kind: Delete, Path: path, Version: AnyVersion} }
+func deleteOp(path string) Op { return Op{Kind: Delete, Path: path, Version: AnyVersion} }
 
-// quota returns the writes of zkCli.sh's setquota.
+// quota returns the writes that zkCli.sh's setquota command makes.
 func quota(path, limits string) []Op {
 	dir := quotaPath + path
-	return []Op{put(dir, ""), put(dir+limitsName, limits), put(dir+totalsName, "count=0,bytes=0")}
+	return []Op{createDataOp(dir, ""), createDataOp(dir+limitsName, limits), createDataOp(dir+totalsName, "count=0,bytes=0")}
 }
 
 func hardLimits(count, bytes int) string {
@@ -39,16 +39,16 @@ func totalsOf(t require.TestingT, tree *DataTree, path string) string {
 	return data.String()
 }
 
-// limited has a quota on /a, which holds two znodes and eight bytes.
-func limited(t *testing.T, limits string) *DataTree {
+// treeWithQuota returns a tree with a quota on /a, whose subtree has two znodes and eight bytes of data.
+func treeWithQuota(t *testing.T, limits string) *DataTree {
 	tree := New()
-	write(t, tree, put("/a", "abc"), put("/a/b", "12345"))
+	write(t, tree, createDataOp("/a", "abc"), createDataOp("/a/b", "12345"))
 	write(t, tree, quota("/a", limits)...)
 	return tree
 }
 
 func TestTotalsFollowEachChangeWithoutAVersionOrAnEvent(t *testing.T) {
-	tree := limited(t, "count=1,bytes=1")
+	tree := treeWithQuota(t, "count=1,bytes=1")
 	require.Equal(t, "count=2,bytes=8", totalsOf(t, tree, "/a"))
 	before, err := tree.Exists(super, quotaPath+"/a"+totalsName)
 	require.NoError(t, err)
@@ -56,11 +56,11 @@ func TestTotalsFollowEachChangeWithoutAVersionOrAnEvent(t *testing.T) {
 		op   Op
 		want string
 	}{
-		{put("/a/b/c", "xy"), "count=3,bytes=10"},
-		{put("/ab", "beside"), "count=3,bytes=10"},
-		{set("/", "above"), "count=3,bytes=10"},
-		{set("/a", ""), "count=3,bytes=7"},
-		{removal("/a/b/c"), "count=2,bytes=5"},
+		{createDataOp("/a/b/c", "xy"), "count=3,bytes=10"},
+		{createDataOp("/ab", "beside"), "count=3,bytes=10"},
+		{setDataOp("/", "above"), "count=3,bytes=10"},
+		{setDataOp("/a", ""), "count=3,bytes=7"},
+		{deleteOp("/a/b/c"), "count=2,bytes=5"},
 	} {
 		write(t, tree, step.op)
 		assert.Equal(t, step.want, totalsOf(t, tree, "/a"))
@@ -74,15 +74,15 @@ func TestTotalsFollowEachChangeWithoutAVersionOrAnEvent(t *testing.T) {
 }
 
 func TestOnlyTheNearestQuotaCounts(t *testing.T) {
-	tree := limited(t, hardLimits(2, 8))
+	tree := treeWithQuota(t, hardLimits(2, 8))
 	write(t, tree, quota("/a/b", hardLimits(9, -1))...)
-	op := put("/a/b/c", "12")
+	op := createDataOp("/a/b/c", "12")
 	_, err := tree.Apply(&Txn{EnforceQuotas: true}, &op)
 	require.NoError(t, err)
 	assert.Equal(t, "count=2,bytes=8", totalsOf(t, tree, "/a"))
 	assert.Equal(t, "count=2,bytes=7", totalsOf(t, tree, "/a/b"))
 
-	write(t, tree, removal(quotaPath+"/a/b"+limitsName), put("/a/b/d", ""))
+	write(t, tree, deleteOp(quotaPath+"/a/b"+limitsName), createDataOp("/a/b/d", ""))
 	assert.Equal(t, "count=3,bytes=8", totalsOf(t, tree, "/a"))
 }
 
@@ -92,24 +92,25 @@ func TestHardLimitRefusesInZooKeepersOrder(t *testing.T) {
 		op     Op
 		want   error
 	}{
-		"up to both limits":         {hardLimits(4, 9), put("/a/c", "x"), nil},
-		"one znode more":            {hardLimits(3, -1), put("/a/c", ""), ErrQuotaExceeded},
-		"one byte more":             {hardLimits(-1, 8), put("/a/c", "x"), ErrQuotaExceeded},
-		"a limit of zero":           {hardLimits(0, -1), put("/a/c", ""), ErrQuotaExceeded},
-		"shrinking, but not enough": {hardLimits(-1, 6), set("/a/b", "1234"), ErrQuotaExceeded},
-		"no change of bytes":        {hardLimits(-1, 1), put("/a/c", ""), nil},
-		"no change at all":          {hardLimits(1, 1), set("/a/b", "54321"), nil},
-		"delete":                    {hardLimits(0, 0), removal("/a/b"), nil},
-		"soft limits":               {"count=1,bytes=1", put("/a/c", "x"), nil},
-		"limits that are no number": {"countHardLimit=x;=;,", put("/a/c", "x"), nil},
-		"exists first":              {hardLimits(0, 0), put("/a/b", "x"), ErrNodeExists},
-		"ephemeral parent first":    {hardLimits(0, 0), put("/a/e/c", "x"), ErrNoChildrenForEphemerals},
-		"permission first":          {hardLimits(0, 0), set("/a/e", "x"), ErrNoAuth},
+		"up to both limits":         {hardLimits(4, 9), createDataOp("/a/c", "x"), nil},
+		"one znode more":            {hardLimits(3, -1), createDataOp("/a/c", ""), ErrQuotaExceeded},
+		"one byte more":             {hardLimits(-1, 8), createDataOp("/a/c", "x"), ErrQuotaExceeded},
+		"a limit of zero":           {hardLimits(0, -1), createDataOp("/a/c", ""), ErrQuotaExceeded},
+		"shrinking, but not enough": {hardLimits(-1, 6), setDataOp("/a/b", "1234"), ErrQuotaExceeded},
+		"no change of bytes":        {hardLimits(-1, 1), createDataOp("/a/c", ""), nil},
+		"no change at all":          {hardLimits(1, 1), setDataOp("/a/b", "54321"), nil},
+		"delete":                    {hardLimits(0, 0), deleteOp("/a/b"), nil},
+		"soft limits":               {"count=1,bytes=1", createDataOp("/a/c", "x"), nil},
+		"limits that do not parse":  {"countHardLimit=x;=;,", createDataOp("/a/c", "x"), nil},
+		"exists first":              {hardLimits(0, 0), createDataOp("/a/b", "x"), ErrNodeExists},
+		"ephemeral parent first":    {hardLimits(0, 0), createDataOp("/a/e/c", "x"), ErrNoChildrenForEphemerals},
+		"permission first":          {hardLimits(0, 0), setDataOp("/a/e", "x"), ErrNoAuth},
 		"version last":              {hardLimits(0, 0), Op{Kind: SetData, Path: "/a/b", Version: 9}, ErrQuotaExceeded},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tree := limited(t, c.limits)
-			write(t, tree, Op{Kind: Create, Path: "/a/e", Mode: Ephemeral, ACL: acl.List{{Perms: acl.Create, Scheme: acl.World, ID: "anyone"}}})
+			tree := treeWithQuota(t, c.limits)
+			createOnly := acl.List{{Perms: acl.Create, Scheme: acl.World, ID: "anyone"}}
+			write(t, tree, Op{Kind: Create, Path: "/a/e", Mode: Ephemeral, ACL: createOnly})
 			digest := tree.Digest()
 			_, err := tree.Apply(&Txn{EnforceQuotas: true}, &c.op)
 			require.ErrorIs(t, err, c.want)
@@ -123,18 +124,19 @@ func TestHardLimitRefusesInZooKeepersOrder(t *testing.T) {
 }
 
 func TestMultiCountsItsEarlierOperations(t *testing.T) {
-	tree, txn := limited(t, hardLimits(3, -1)), &Txn{EnforceQuotas: true}
-	_, err := tree.Multi(txn, []Op{put("/a/c", ""), put("/a/d", "")})
+	tree := treeWithQuota(t, hardLimits(3, -1))
+	txn := &Txn{EnforceQuotas: true}
+	_, err := tree.Multi(txn, []Op{createDataOp("/a/c", ""), createDataOp("/a/d", "")})
 	require.ErrorIs(t, err, ErrQuotaExceeded)
-	_, err = tree.Multi(txn, []Op{removal("/a/b"), put("/a/c", ""), put("/a/d", "")})
+	_, err = tree.Multi(txn, []Op{deleteOp("/a/b"), createDataOp("/a/c", ""), createDataOp("/a/d", "")})
 	require.NoError(t, err)
 	assert.Equal(t, "count=3,bytes=3", totalsOf(t, tree, "/a"))
 }
 
-func TestZnodesThatTheServerDeletesLeaveTheTotals(t *testing.T) {
-	tree := limited(t, "")
+func TestReapedAndEphemeralZnodesAreSubtractedFromTheTotals(t *testing.T) {
+	tree := treeWithQuota(t, "")
 	write(t, tree,
-		creation("/a/box", Container),
+		createOp("/a/box", Container),
 		Op{Kind: Create, Path: "/a/box/e", Data: []byte("e"), Mode: Ephemeral, ACL: acl.Open()},
 		Op{Kind: Create, Path: "/a/ttl", Data: []byte("ttl"), Mode: TTL, TTL: 1, ACL: acl.Open()})
 	require.Equal(t, "count=5,bytes=12", totalsOf(t, tree, "/a"))
@@ -146,8 +148,9 @@ func TestZnodesThatTheServerDeletesLeaveTheTotals(t *testing.T) {
 	assert.Equal(t, "count=2,bytes=8", totalsOf(t, tree, "/a"))
 }
 
-// The paths include quotas' own znodes, and a quota on /zookeeper, which covers itself.
-func TestQuotasSurviveUndoAndSnapshotsWhateverClientsDoToThem(t *testing.T) {
+// The random writes also target the quotas' own znodes. One quota is on /zookeeper, so it covers its own
+// totals.
+func TestQuotasSurviveUndoAndSnapshotsUnderRandomWrites(t *testing.T) {
 	paths := []string{"/q", "/q/a", "/q/a/b", "/a", "/a/b", "/a/b/c"}
 	for _, dir := range []string{"/a", "/a/b", "/zookeeper"} {
 		paths = append(paths, quotaPath+dir, quotaPath+dir+limitsName, quotaPath+dir+totalsName)
@@ -155,10 +158,10 @@ func TestQuotasSurviveUndoAndSnapshotsWhateverClientsDoToThem(t *testing.T) {
 	anyOp := rapid.Custom(func(t *rapid.T) Op {
 		path := rapid.SampledFrom(paths).Draw(t, "path")
 		data := rapid.SampledFrom([]string{"", "xy", hardLimits(2, 90), "count=-5,bytes=9223372036854775807"}).Draw(t, "data")
-		return rapid.SampledFrom([]Op{put(path, data), set(path, data), removal(path)}).Draw(t, "op")
+		return rapid.SampledFrom([]Op{createDataOp(path, data), setDataOp(path, data), deleteOp(path)}).Draw(t, "op")
 	})
 	rapid.Check(t, func(rt *rapid.T) {
-		tree := limited(t, "")
+		tree := treeWithQuota(t, "")
 		write(t, tree, append(quota("/q", ""), quota("/zookeeper", "")...)...)
 		txn := &Txn{Zxid: 9, EnforceQuotas: true}
 		view := tree.Freeze()

@@ -2,5 +2,5 @@
 
 package tree
 
-// The race detector slows the tree tenfold, and finds nothing in one goroutine.
+// The race detector makes the tree ten times slower. These tests use one goroutine, so they run at a smaller size.
 const manyChildren, modelRounds = 50_000, 1

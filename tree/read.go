@@ -8,16 +8,15 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// Get returns the data of a znode. It takes [acl.Read].
+// Get returns the data and the Stat of a znode. It requires [acl.Read].
 //
-// As in ZooKeeper, reads do not validate a path: a bad one is just [ErrNoNode],
-// and "" is the root.
+// As in ZooKeeper, reads do not validate the path. An invalid path gives [ErrNoNode], and "" means the root.
 func (t *DataTree) Get(c acl.Caller, path string) (data Data, stat Stat, err error) {
 	data, err = t.GetInto(c, path, &stat)
 	return data, stat, err
 }
 
-// GetInto is Get for a caller that has a place for the Stat, which is quicker.
+// GetInto is like [DataTree.Get], but stores the Stat in *stat. It is faster, because the Stat is not copied.
 func (t *DataTree) GetInto(c acl.Caller, path string, stat *Stat) (Data, error) {
 	_, n, err := t.access(c, path, acl.Read)
 	if err != nil {
@@ -27,8 +26,8 @@ func (t *DataTree) GetInto(c acl.Caller, path string, stat *Stat) (Data, error) 
 	return n.data(), nil
 }
 
-// Exists returns the Stat of a znode, or [ErrNoNode]. It takes [acl.Read].
-// Alone among reads, it gives [ErrBadPath] for a path with a NUL in it.
+// Exists returns the Stat of a znode, or [ErrNoNode]. It requires [acl.Read]. Unlike the other reads, it
+// returns [ErrBadPath] for a path that contains a NUL.
 func (t *DataTree) Exists(c acl.Caller, path string) (Stat, error) {
 	if err := refuseNUL(path); err != nil {
 		return Stat{}, err
@@ -37,24 +36,25 @@ func (t *DataTree) Exists(c acl.Caller, path string) (Stat, error) {
 	return stat, err
 }
 
-// Children returns the names of a znode's children, oldest first. It takes [acl.Read].
+// Children returns the names of a znode's children, oldest first. It requires [acl.Read].
 func (t *DataTree) Children(c acl.Caller, path string) ([]string, Stat, error) {
 	_, n, err := t.access(c, path, acl.Read)
 	if err != nil {
 		return nil, Stat{}, err
 	}
-	family := t.extraOf(n)
+	parentExtra := t.extraOf(n)
 	nameStart := len(strings.TrimSuffix(path, "/")) + len("/")
-	names := make([]string, 0, family.numChildren)
-	for at := family.firstChild; at != none; {
+	names := make([]string, 0, parentExtra.numChildren)
+	for at := parentExtra.firstChild; at != none; {
 		child := t.nodes.get(at)
-		names, at = append(names, child.path()[nameStart:]), child.next
+		names = append(names, child.path()[nameStart:])
+		at = child.next
 	}
 	return names, t.stat(n), nil
 }
 
-// ACL returns a copy of a znode's ACL. It takes [acl.Read] or [acl.Admin], and
-// without Admin the list is masked.
+// ACL returns a copy of a znode's ACL. It requires [acl.Read] or [acl.Admin]. A caller without Admin gets the
+// list as [acl.List.Masked] returns it.
 func (t *DataTree) ACL(c acl.Caller, path string) (acl.List, Stat, error) {
 	_, n, err := t.access(c, path, acl.Read|acl.Admin)
 	if err != nil {
@@ -67,8 +67,8 @@ func (t *DataTree) ACL(c acl.Caller, path string) (acl.List, Stat, error) {
 	return slices.Clone(list), t.stat(n), nil
 }
 
-// CountDescendants returns the number of znodes at all depths below one, and
-// takes [acl.Read] on that one only. Except at the root, it visits them all.
+// CountDescendants returns the number of znodes at all depths below path. It requires [acl.Read] only on the
+// znode at path. It visits every descendant, unless path is the root.
 func (t *DataTree) CountDescendants(c acl.Caller, path string) (int, error) {
 	at, top, err := t.access(c, path, acl.Read)
 	if err != nil {
@@ -84,9 +84,9 @@ func (t *DataTree) CountDescendants(c acl.Caller, path string) (int, error) {
 	return count, nil
 }
 
-// Walk yields the znode at path, if any, and its descendants: parents first,
-// siblings oldest first. Like a recursive watch, it leaves out each znode that
-// c may not read, but goes on below it. The tree must not change meanwhile.
+// Walk yields the znode at path, if it exists, and its descendants. The order is depth first, with parents
+// before children and older siblings first. Like a recursive watch, Walk skips a znode that c may not read,
+// but still visits its descendants. The tree must not change during the iteration.
 func (t *DataTree) Walk(c acl.Caller, path string) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		top := t.find(path)

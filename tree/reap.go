@@ -6,17 +6,20 @@ import (
 	"slices"
 )
 
-// Reapable returns, sorted, the paths of up to limit znodes that a [Reap] at
-// time now would delete: containers that have had children and have none left,
-// and childless TTL znodes whose data is older than their TTL. Its cost follows
-// the number returned. If more are due, replicas may pick different ones.
+// Reapable returns the sorted paths of up to limit znodes that a [Reap] at time now would delete. These are
+// the containers that have had children and now have none, and the childless TTL znodes whose data is older
+// than their TTL. The cost is proportional to the number of paths returned. If more than limit znodes are
+// due, different replicas may return different subsets.
 func (t *DataTree) Reapable(now int64, limit int) []string {
 	var paths []string
-	// Below an entry of the heap that is not due, none is.
-	for open := []int{0}; len(open) > 0 && len(paths) < limit; open = open[1:] {
-		if i := open[0]; i < t.reapQueue.Len() && t.reapQueue.entries[i].keepUntil < now {
+	// This is a breadth-first search of the heap. If an entry is not due, neither is any entry below it.
+	pending := []int{0}
+	for len(pending) > 0 && len(paths) < limit {
+		i := pending[0]
+		pending = pending[1:]
+		if i < t.reapQueue.Len() && t.reapQueue.entries[i].keepUntil < now {
 			paths = append(paths, t.nodes.get(t.reapQueue.entries[i].node).path())
-			open = append(open, 2*i+1, 2*i+2)
+			pending = append(pending, 2*i+1, 2*i+2)
 		}
 	}
 	slices.Sort(paths)
@@ -42,25 +45,28 @@ func (t *DataTree) reap(txn *Txn, op *Op, result *Result) error {
 
 const forever = math.MaxInt64
 
-// keepUntil returns the last time at which a znode, left alone, is not due.
+// keepUntil returns the last time at which n is not yet due for reaping, assuming that it does not change.
 func (s *store) keepUntil(n *node) int64 {
-	switch x := s.extraOf(n); {
+	x := s.extraOf(n)
+	switch {
 	case x.numChildren > 0:
 		return forever
 	case x.lifetime == untilEmptied && x.created != 0:
 		return math.MinInt64
-	case x.lifetime == untilStale && n.mtime < forever-x.term:
-		return n.mtime + x.term
+	case x.lifetime == untilTTLExpires && n.mtime < forever-x.ownerOrTTL: // the sum does not overflow
+		return n.mtime + x.ownerOrTTL
 	default:
 		return forever
 	}
 }
 
-// A reapQueue is a min-heap of the znodes that will fall due if left alone.
+// A reapQueue is a min-heap, ordered by keepUntil, of the znodes that will become due for reaping unless they
+// change. It implements [heap.Interface].
 type reapQueue struct {
 	entries []reapEntry
-	// ranks gives, by id, one more than a znode's index in entries, or 0.
-	ranks []uint32
+	// positions is indexed by id. It holds the znode's index in entries plus one, or 0 if the znode is not
+	// queued.
+	positions []uint32
 }
 
 type reapEntry struct {
@@ -68,15 +74,18 @@ type reapEntry struct {
 	node      id
 }
 
+// index returns the znode's index in entries, or -1.
 func (q *reapQueue) index(at id) int {
-	if int(at) >= len(q.ranks) {
+	if int(at) >= len(q.positions) {
 		return -1
 	}
-	return int(q.ranks[at]) - 1
+	return int(q.positions[at]) - 1
 }
 
+// schedule adds, moves or removes the znode's entry to match keepUntil.
 func (q *reapQueue) schedule(at id, keepUntil int64) {
-	switch i := q.index(at); {
+	i := q.index(at)
+	switch {
 	case keepUntil == forever:
 		q.cancel(at)
 	case i < 0:
@@ -100,19 +109,21 @@ func (q *reapQueue) Less(i, j int) bool { return q.entries[i].keepUntil < q.entr
 func (q *reapQueue) Swap(i, j int) {
 	a, b := q.entries[i], q.entries[j]
 	q.entries[i], q.entries[j] = b, a
-	q.ranks[a.node], q.ranks[b.node] = uint32(j+1), uint32(i+1)
+	q.positions[a.node], q.positions[b.node] = uint32(j+1), uint32(i+1)
 }
 
 func (q *reapQueue) Push(entry any) {
 	e, _ := entry.(reapEntry)
 	q.entries = append(q.entries, e)
-	q.ranks = append(q.ranks, make([]uint32, max(int(e.node)+1-len(q.ranks), 0))...)
-	q.ranks[e.node] = uint32(len(q.entries))
+	if missing := int(e.node) + 1 - len(q.positions); missing > 0 {
+		q.positions = append(q.positions, make([]uint32, missing)...)
+	}
+	q.positions[e.node] = uint32(len(q.entries))
 }
 
 func (q *reapQueue) Pop() any {
 	last := len(q.entries) - 1
-	q.ranks[q.entries[last].node] = 0
+	q.positions[q.entries[last].node] = 0
 	q.entries = q.entries[:last]
 	return nil
 }

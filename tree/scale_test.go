@@ -11,22 +11,23 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestMillionChildrenAreOrdinary(t *testing.T) {
+func TestMillionChildrenKeepTheirOrderAndReuseSlots(t *testing.T) {
 	const count = manyChildren
 	tree := New()
-	write(t, tree, creation("/p", Persistent))
+	write(t, tree, createOp("/p", Persistent))
 	txn := &Txn{}
-	create := creation("", Persistent)
+	create := createOp("", Persistent)
 	for i := range count {
 		create.Path = "/p/" + strconv.Itoa(i)
 		mustApply(t, tree, txn, &create)
 	}
 	pages := len(tree.nodes.pages)
 
-	// Renewing the even children moves them behind the odd ones.
+	// Deleting and recreating the even children moves them after the odd ones.
 	var odd, even []string
 	for i := 0; i < count; i += 2 {
-		even, odd = append(even, strconv.Itoa(i)), append(odd, strconv.Itoa(i+1))
+		even = append(even, strconv.Itoa(i))
+		odd = append(odd, strconv.Itoa(i+1))
 		create.Path = "/p/" + strconv.Itoa(i)
 		mustApply(t, tree, txn, &Op{Kind: Delete, Path: create.Path})
 		mustApply(t, tree, txn, &create)
@@ -44,7 +45,7 @@ func TestDeepTreeIsWalkedAndReloaded(t *testing.T) {
 	tree := New()
 	for i := range depth {
 		path := strings.Repeat("/d", i+1)
-		write(t, tree, creation(path, Persistent), creation(path+"-sibling", Persistent))
+		write(t, tree, createOp(path, Persistent), createOp(path+"-sibling", Persistent))
 	}
 	loaded, err := Load(bytes.NewReader(snapshotOf(t, tree.Freeze())))
 	require.NoError(t, err)
@@ -54,7 +55,7 @@ func TestDeepTreeIsWalkedAndReloaded(t *testing.T) {
 }
 
 func TestReapableFindsTheFewDueAmongMany(t *testing.T) {
-	tree, paths := filled(t, 5000, TTL) // paths[i] is due after time 1001+i
+	tree, paths := filledTree(t, 5000, TTL) // paths[i] is due after time 1001+i
 	mustApply(t, tree, &Txn{Time: 500}, &Op{Kind: SetData, Path: paths[0]})
 	assert.Equal(t, paths[1:100], tree.Reapable(1101, 1000))
 	assert.Len(t, tree.Reapable(1101, 7), 7)

@@ -18,23 +18,26 @@ import (
 
 // If this fails, snapshots on users' disks no longer load: see formatVersion.
 func TestDigestAndFormatAreStable(t *testing.T) {
-	tree := sample(t)
+	tree := sampleTree(t)
 	assert.Equal(t, uint64(0xc1b400f83fedd946), tree.Digest())
 	assert.Equal(t, uint32(0x7fbf776c), checksum(string(snapshotOf(t, tree.Freeze()))))
 }
 
-func TestViewStaysExactWhileWritesGoOn(t *testing.T) {
-	tree, paths := filled(t, 2000, Ephemeral)
+func TestViewIsUnaffectedByConcurrentWrites(t *testing.T) {
+	tree, paths := filledTree(t, 2000, Ephemeral)
 	view := tree.Freeze()
 	want := snapshotOf(t, view)
 
 	var got bytes.Buffer
 	var g errgroup.Group
-	g.Go(func() error { _, err := view.WriteTo(&got); return err })
+	g.Go(func() error {
+		_, err := view.WriteTo(&got)
+		return err
+	})
 	for _, path := range paths {
 		write(t, tree,
 			Op{Kind: SetData, Path: path}, Op{Kind: SetACL, Path: path, ACL: acl.CreatorAll()},
-			creation(path+"-new", Container))
+			createOp(path+"-new", Container))
 	}
 	tree.DeleteEphemerals(&Txn{Session: 1})
 
@@ -44,7 +47,7 @@ func TestViewStaysExactWhileWritesGoOn(t *testing.T) {
 }
 
 func TestLoadTakesValuesLargerThanItsBuffer(t *testing.T) {
-	tree := sample(t)
+	tree := sampleTree(t)
 	write(t, tree, Op{Kind: SetData, Path: "/a", Data: bytes.Repeat([]byte("large"), 50_000)})
 	snapshot := snapshotOf(t, tree.Freeze())
 	loaded, err := Load(iotest.DataErrReader(iotest.HalfReader(bytes.NewReader(snapshot))))
@@ -53,8 +56,8 @@ func TestLoadTakesValuesLargerThanItsBuffer(t *testing.T) {
 }
 
 // Every field is in the snapshot, so this also shows that the digest covers them all.
-func TestLoadRefusesEveryFlippedBitAndEveryCut(t *testing.T) {
-	snapshot := snapshotOf(t, sample(t).Freeze())
+func TestLoadRefusesEveryFlippedBitAndEveryTruncation(t *testing.T) {
+	snapshot := snapshotOf(t, sampleTree(t).Freeze())
 	for i := range snapshot {
 		_, err := Load(bytes.NewReader(snapshot[:i]))
 		require.ErrorIs(t, err, io.ErrUnexpectedEOF, "cut at %d", i)
@@ -67,7 +70,7 @@ func TestLoadRefusesEveryFlippedBitAndEveryCut(t *testing.T) {
 	}
 }
 
-func TestDigestTellsNullFromEmpty(t *testing.T) {
+func TestDigestDistinguishesNullFromEmpty(t *testing.T) {
 	null, empty := New(), New()
 	write(t, null, Op{Kind: SetData, Path: "/"})
 	write(t, empty, Op{Kind: SetData, Path: "/", Data: []byte{}})
@@ -77,26 +80,27 @@ func TestDigestTellsNullFromEmpty(t *testing.T) {
 func TestLoadRefusesAnImpossibleTreeWithTheRightDigest(t *testing.T) {
 	for _, c := range []struct {
 		path, want string
-		spoil      func(*store, *node)
+		damage     func(*store, *node)
 	}{
 		{"/a", "parent is missing or ephemeral", func(s *store, n *node) { s.editExtra(n).lifetime = untilSessionEnds }},
 		{"/a", "parent is missing or ephemeral", func(_ *store, n *node) { n.setContent("/z", nil) }},
-		{"/box", "comes twice", func(_ *store, n *node) { n.setContent("/eph", nil) }},
+		{"/box", "appears twice", func(_ *store, n *node) { n.setContent("/eph", nil) }},
 		{"/box", "invalid path", func(_ *store, n *node) { n.setContent("/..", nil) }},
 		{"/zookeeper/quota", "built-in", func(s *store, n *node) { s.editExtra(n).lifetime = untilEmptied }},
 		{"/zookeeper/quota", "built-in", func(_ *store, n *node) { n.setContent("/zookeeper/other", nil) }},
 	} {
-		tree := sample(t)
+		tree := sampleTree(t)
 		at := tree.find(c.path)
 		n := tree.beginEdit(at)
-		c.spoil(&tree.store, n)
+		c.damage(&tree.store, n)
 		tree.endEdit(at, n)
 		_, err := Load(bytes.NewReader(snapshotOf(t, tree.Freeze())))
 		require.ErrorContains(t, err, c.want)
 	}
 }
 
-func TestLoadBelievesNoLength(t *testing.T) {
+func TestLoadDoesNotAllocateForADamagedLength(t *testing.T) {
+	// These are the offsets of the length fields in the header and in the first row.
 	const count, pathLen, dataLen, aclLen = 8, headerLen + 64, headerLen + 68, headerLen + rowLen
 	for _, offset := range []int{count, pathLen, dataLen, aclLen} {
 		snapshot := snapshotOf(t, New().Freeze())
@@ -110,7 +114,7 @@ func TestLoadBelievesNoLength(t *testing.T) {
 	}
 }
 
-func TestSnapshotStreamErrorsComeThrough(t *testing.T) {
+func TestSnapshotStreamErrorsAreReturned(t *testing.T) {
 	snapshot := snapshotOf(t, New().Freeze())
 	_, err := Load(io.MultiReader(bytes.NewReader(snapshot), iotest.ErrReader(assert.AnError)))
 	require.ErrorIs(t, err, assert.AnError)
@@ -125,7 +129,7 @@ func TestSnapshotStreamErrorsComeThrough(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(snapshotOf(f, New().Freeze()))
-	f.Add(snapshotOf(f, sample(f).Freeze()))
+	f.Add(snapshotOf(f, sampleTree(f).Freeze()))
 	f.Fuzz(func(t *testing.T, snapshot []byte) {
 		if tree, err := Load(bytes.NewReader(snapshot)); err == nil {
 			requireNoLeaks(t, tree)

@@ -2,51 +2,56 @@ package tree
 
 import "slices"
 
-// An id names a slot of a table. Ids differ between replicas that were restored
-// at different times, so neither they nor their order may reach a result.
+// An id identifies a slot in a table, counting from 1. The same znode can have different ids on replicas that
+// were restored at different times. No result may therefore depend on ids or on their order.
 type id uint32
 
 const none id = 0
 
-// pageLen nodes come to 4,824 bytes, and the allocator gives 4,864.
+// pageLen is the number of slots in a page. That many nodes take 4,824 bytes, which almost fills the
+// allocator's size class of 4,864 bytes.
 const pageLen = 67
 
-// A table holds values in copy-on-write pages. Millions of znodes are then few
-// objects for the collector, and freezing them costs a step per page.
+// A table stores values in copy-on-write pages. Millions of znodes are then relatively few objects for
+// the garbage collector, and freezing the table costs one step per page.
 //
-// A pointer from get is stale after any other call on the table, and one from
-// edit after add or freeze, since those may move a page.
+// A write may move a page. A pointer from get is therefore invalid after any call other than get, and a
+// pointer from edit is invalid after add or freeze.
 type table[T any] struct {
 	pages []page[T]
-	live  int
-	// free is a stack, so that undoing a series of adds and removes in reverse
-	// gives every value its old id.
+	live  int // the number of slots in use
+	// free is a stack of unused ids. Because it is a stack, undoing a series of adds and removes in reverse
+	// order gives every value its old id.
 	free []id
 }
 
 type page[T any] struct {
 	slots []T
-	// frozen means that a view may be reading slots, which must not change.
+	// frozen is true if a view may be reading slots. The page must then be copied before it is changed.
 	frozen bool
 }
 
+// get returns a value for reading only.
 func (t *table[T]) get(at id) *T { return &t.pages[(at-1)/pageLen].slots[(at-1)%pageLen] }
 
+// edit returns a value for modification.
 func (t *table[T]) edit(at id) *T {
 	if p := &t.pages[(at-1)/pageLen]; p.frozen {
-		p.thaw()
+		p.unshare()
 	}
 	return t.get(at)
 }
 
-func (p *page[T]) thaw() {
+// unshare replaces a frozen page with a private copy.
+func (p *page[T]) unshare() {
 	*p = page[T]{slots: append(make([]T, 0, cap(p.slots)), p.slots...)}
 }
 
 func (t *table[T]) add(value *T) id {
 	var at id
 	if last := len(t.free) - 1; last >= 0 {
-		at, t.free = t.free[last], t.free[:last]
+		at = t.free[last]
+		t.free = t.free[:last]
 	} else {
 		at = t.extend()
 	}
@@ -55,8 +60,8 @@ func (t *table[T]) add(value *T) id {
 	return at
 }
 
-// extend adds a slot to a table with none free. The first page starts small and
-// doubles, so that a small tree stays small.
+// extend adds a slot to a table that has no free slot. The first page starts small and doubles in size, so
+// that a small tree uses little memory.
 func (t *table[T]) extend() id {
 	switch {
 	case t.live == 0:
@@ -79,7 +84,7 @@ func (t *table[T]) remove(at id) {
 	t.live--
 }
 
-// freeze returns a table for reading only, which later writes do not reach.
+// freeze returns a read-only copy of the table, which later writes do not affect.
 func (t *table[T]) freeze() table[T] {
 	for i := range t.pages {
 		t.pages[i].frozen = true

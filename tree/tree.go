@@ -1,15 +1,14 @@
 // Package tree holds znodes and applies ZooKeeper's operations to them.
 //
-// A [DataTree] is deterministic: trees given the same transactions give the
-// same results, changes, [DataTree.Digest] and snapshot bytes, whether or not
-// they were restored from a snapshot on the way. Checks run in the order of
-// ZooKeeper 3.9, a refused write changes nothing, and no operation can panic.
+// A [DataTree] is deterministic. Trees that apply the same transactions produce the same results, changes,
+// [DataTree.Digest] and snapshot bytes, even if some of them were restored from a snapshot in between. Checks run
+// in the same order as in ZooKeeper 3.9, a refused write changes nothing, and no operation can panic.
 //
-// The tree has no goroutine, lock or clock. It knows no watchers and no
-// sessions beyond their ids, and it limits no sizes: do that before a write is
-// replicated. It copies whatever it keeps. The paths and [Data] that it hands
-// out share a znode's storage, so clone a path that will be kept for long, or
-// it keeps that znode's data in memory too.
+// The tree has no goroutine, lock or clock. It knows nothing of watchers, and knows sessions only by their ids.
+// It does not limit sizes, so the caller should do that before it replicates a write.
+//
+// The tree copies everything that it keeps. The paths and [Data] that it returns share a znode's storage. Clone a
+// path that you keep for a long time, or it will also keep that znode's data in memory.
 //
 // [DataTree.GetInto], [DataTree.Prefetch], [DataTree.DeleteEphemeralsFunc] and [Txn.Quiet] are optional tuning. They
 // save time or memory in a busy server, and an application works correctly without them.
@@ -28,21 +27,26 @@ import (
 type DataTree struct {
 	store
 
-	// These are derived from the store, and so are no part of a snapshot.
+	// These fields are derived from the store, so a snapshot does not include them.
 	index      pathIndex
-	aclIDs     map[string]id // by encoded list
-	ephemerals map[int64]map[id]struct{}
+	aclIDs     map[string]id             // the shared ACLs, by their encoding
+	ephemerals map[int64]map[id]struct{} // the ephemeral znodes, by session
 	reapQueue  reapQueue
-	quotaRoot  id
-	bytes      int64
+	quotaRoot  id    // the znode at quotaPath
+	bytes      int64 // the total length of all paths and data
 
-	changes    []Change
-	journal    []undo
-	journaling bool
-	aclScratch []byte
+	changes    []Change // the effects of the latest write
+	journal    []undo   // how to roll back the Multi in progress
+	journaling bool     // a Multi is in progress
+	aclScratch []byte   // a reusable buffer for retainACL
 }
 
-// store is the state proper: what a frozen view holds.
+// A store is the state that a snapshot contains and that a [View] freezes.
+//
+// The layout keeps millions of znodes cheap for the garbage collector. A znode is a fixed-size [node] in a
+// paged [table], and refers to other values by [id] instead of by pointer. Its only allocation of its own
+// holds its path and data. Fields that most znodes do not need are in an optional [extra], and znodes with
+// equal ACLs share one [sharedACL].
 type store struct {
 	nodes  table[node]
 	extras table[extra]
@@ -50,13 +54,13 @@ type store struct {
 	digest uint64
 }
 
-// rootID holds because the root is the first znode of every tree.
+// rootID is the id of the root, which is the first znode added to every tree.
 const rootID id = 1
 
-// ConfigPath is the znode that describes an ensemble.
+// ConfigPath is the path of the znode that lists an ensemble's members.
 const ConfigPath = "/zookeeper/config"
 
-// builtinPaths are in every tree and cannot be deleted. Parents come first.
+// builtinPaths are the znodes that every tree has and that cannot be deleted. Parents come before children.
 var builtinPaths = [...]string{"/", "/zookeeper", ConfigPath, quotaPath}
 
 // New returns the tree of a fresh ZooKeeper server: "/", "/zookeeper",
@@ -68,7 +72,8 @@ func New() *DataTree {
 		var x extra
 		list := acl.Open()
 		if path == ConfigPath {
-			list, x.aversion = acl.ReadOnly(), -1
+			list = acl.ReadOnly()
+			x.aversion = -1
 		}
 		n.setContent(path, []byte{})
 		n.acl = t.retainACL(list)
@@ -91,7 +96,8 @@ func (t *DataTree) Len() int { return t.nodes.live }
 // Bytes returns the total length of the znodes' paths and data.
 func (t *DataTree) Bytes() int64 { return t.bytes }
 
-// find takes path literally, except that "" is the root.
+// find returns the id of the znode at path, or none. It neither validates nor normalises the path, except
+// that "" means the root.
 func (t *DataTree) find(path string) id {
 	if path == "" {
 		path = "/"
@@ -99,7 +105,7 @@ func (t *DataTree) find(path string) id {
 	return t.index.find(path, &t.nodes)
 }
 
-// access finds a znode on which c has one of the permissions in want.
+// access returns the znode at path, if c has at least one of the permissions in want on it.
 func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
 	at := t.find(path)
 	if at == none {
@@ -112,8 +118,9 @@ func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node,
 	return at, n, nil
 }
 
-// accessValid is access after ValidatePath, which a path that names a znode has passed.
-func (t *DataTree) accessValid(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
+// validateAndAccess gives the same result as ValidatePath followed by access. It validates only if access
+// fails or path is empty, because the path of an existing znode is known to be valid.
+func (t *DataTree) validateAndAccess(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
 	at, n, err := t.access(c, path, want)
 	if err != nil || path == "" {
 		return none, nil, cmp.Or(ValidatePath(path), err)

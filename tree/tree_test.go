@@ -25,8 +25,8 @@ func TestBytesAndEphemeralCountFollowWritesAndSurviveASnapshot(t *testing.T) {
 	tree := New()
 	empty := tree.Bytes()
 	assert.EqualValues(t, len("/"+"/zookeeper"+ConfigPath+quotaPath), empty)
-	write(t, tree, put("/a", "abc"), set("/a", "abcde"), creation("/e", Ephemeral), creation("/f", Ephemeral))
-	other := creation("/g", Ephemeral)
+	write(t, tree, createDataOp("/a", "abc"), setDataOp("/a", "abcde"), createOp("/e", Ephemeral), createOp("/f", Ephemeral))
+	other := createOp("/g", Ephemeral)
 	mustApply(t, tree, &Txn{Session: 8}, &other)
 
 	loaded, err := Load(bytes.NewReader(snapshotOf(t, tree.Freeze())))

@@ -6,12 +6,12 @@ import (
 	"io"
 )
 
-// A View is a tree as it was at one moment. It may be used from any goroutine
-// while the tree goes on changing, and needs no release.
+// A View is a read-only copy of a tree at one moment. Any goroutine may use it while the tree continues to
+// change. It does not need to be released.
 type View struct{ store }
 
-// Freeze returns a view of the tree as it is now. It copies no znode: the first
-// later write to each page of them does.
+// Freeze returns a view of the tree as it is now. It copies no znodes. Instead, the first later write to each
+// page of znodes copies that page.
 func (t *DataTree) Freeze() *View {
 	return &View{store{t.nodes.freeze(), t.extras.freeze(), t.acls.freeze(), t.digest}}
 }
@@ -29,7 +29,8 @@ func (v *View) WriteTo(w io.Writer) (int64, error) {
 	aclNumbers := map[id]uint32{}
 	for n := range v.subtree(v.nodes.get(rootID)) {
 		b = v.appendNode(b, n, aclNumbers)
-		if left--; left > 0 && len(b) < flushAt {
+		left--
+		if left > 0 && len(b) < flushAt {
 			continue
 		}
 		count, err := w.Write(b)
@@ -42,6 +43,8 @@ func (v *View) WriteTo(w io.Writer) (int64, error) {
 	return written, nil
 }
 
+// appendNode appends a znode's row, path and data. aclNumbers holds the ACLs that the snapshot has already
+// defined.
 func (v *View) appendNode(b []byte, n *node, aclNumbers map[id]uint32) []byte {
 	number, known := aclNumbers[n.acl]
 	if !known {

@@ -1,15 +1,17 @@
-// Package watch remembers who is waiting for a path to change.
+// Package watch keeps track of the watchers that are waiting for a path to change.
 //
-// A [Registry] follows ZooKeeper's rules for which change fires which watch. It
-// only names the watchers to tell, so it never blocks, and it knows nothing of
-// the tree. Watches belong to one server and are not replicated.
+// A [Registry] follows ZooKeeper's rules for which change fires which watch. It only returns the watchers to
+// notify, so it never blocks, and it knows nothing of the tree. Watches belong to one server and are not
+// replicated.
+//
+// [Registry.Weight] and [Registry.WeightOf] are optional. They exist for a server that limits the memory that
+// watches use.
 package watch
 
 // EventType is a kind of change. The values are those of ZooKeeper's protocol.
 type EventType int32
 
-// The event types. ChildrenChanged names the parent, and follows the child's own
-// Created or Deleted.
+// The event types. ChildrenChanged is reported for the parent, after the child's Created or Deleted.
 const (
 	Created EventType = iota + 1
 	Deleted
@@ -28,17 +30,17 @@ const (
 	Exists
 	// Children watches a node for a change of its children, or its deletion.
 	Children
-	// Persistent reports every event of one path, and outlives the node.
+	// Persistent reports every event on one path, and stays in place when the node is deleted.
 	Persistent
-	// Recursive reports every event but ChildrenChanged of a path and all below it.
+	// Recursive is like Persistent for a path and all its descendants, but does not report ChildrenChanged.
 	Recursive
 
-	// OneShot is the set of modes that fire once, and Any the set of all.
+	// OneShot is the set of modes that fire once. Any is the set of all modes.
 	OneShot = Data | Exists | Children
 	Any     = OneShot | Persistent | Recursive
 )
 
-// fires returns the modes on a path that its event fires.
+// fires returns the modes that an event of this type fires on the event's own path.
 func (t EventType) fires() Mode {
 	switch t {
 	case Deleted:
@@ -50,15 +52,16 @@ func (t EventType) fires() Mode {
 	}
 }
 
-// Node is what [Mode.Missed] needs to know of a znode.
+// Node is the state of a znode that [Mode.Missed] needs.
 type Node struct {
 	Exists       bool
 	Mzxid, Pzxid int64
 }
 
-// Missed returns the event that a one-shot watch is owed if it has seen nothing
-// after the zxid since, given the node as it is now.
-func (m Mode) Missed(now Node, since int64) (t EventType, owed bool) {
+// Missed reports whether a one-shot watch has missed an event, and returns the event's type. since is the
+// last zxid that the watcher has seen, and now is the node's current state. A server uses it when a client
+// restores its watches after reconnecting. For other modes, Missed reports false.
+func (m Mode) Missed(now Node, since int64) (t EventType, missed bool) {
 	switch {
 	case m == Exists:
 		return Created, now.Exists

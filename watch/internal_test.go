@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestWatchesThatAreGoneLeaveNothingBehind(t *testing.T) {
+func TestRemovedWatchesLeaveNoState(t *testing.T) {
 	for name, drop := range map[string]func(r *Registry[int], id int){
 		"RemoveAll": (*Registry[int]).RemoveAll,
 		"Remove while listing": func(r *Registry[int], id int) {

@@ -8,101 +8,125 @@ import (
 	"strings"
 )
 
-// A Registry holds watches. W identifies a watcher, such as a connection. The
-// zero value is empty. It is not safe for concurrent use: the lock that makes a
-// read and its watch atomic with writes is the caller's.
+// A Registry holds watches. W identifies a watcher, such as a connection. The zero value is an empty registry.
+//
+// A Registry is not safe for concurrent use. The caller already needs a lock to make a read and its watch atomic
+// with respect to writes, and that lock should also guard the registry.
 type Registry[W comparable] struct {
-	paths    map[string]*watched[W]
+	paths    map[string]*watchedPath[W]
 	watchers map[W]*watcher[W]
 
-	total, recursive, weight int
-	// longestRecursive spares an event on a long path the lookups that cannot succeed.
+	total     int // the number of watches, counting each mode separately
+	recursive int // the number of recursive watches
+	weight    int
+	// longestRecursive is the length of the longest path that has ever had a recursive watch. Trigger does not
+	// look up ancestors that are longer.
 	longestRecursive int
-	triggers         uint64
-	fired            []W
+	triggers         uint64 // the number of calls to Trigger
+	fired            []W    // the result of the latest Trigger, whose memory the next one reuses
 }
 
-type watched[W comparable] struct {
-	// path is the one given to Add. An event's may share memory with a large value.
+// A watchedPath holds the watches on one path, with one entry for each watcher.
+type watchedPath[W comparable] struct {
+	// path is the string that was passed to Add. The path of an event must not be stored instead, because it may
+	// share memory with a large value.
 	path      string
 	entries   []entry[W]
-	recursive int
+	recursive int // the number of entries that include Recursive
 }
 
+// An entry is one watcher's modes on one path.
 type entry[W comparable] struct {
 	*watcher[W]
 	modes Mode
 }
 
+// A watcher is the state of a W that has at least one watch.
 type watcher[W comparable] struct {
 	id W
-	// Invariant: paths[p].entries[places[p]] is this watcher's entry for p.
-	places map[string]int
-	weight int
-	// trigger is the last one that named this watcher, so that none does twice.
-	trigger uint64
+	// Invariant: Registry.paths[p].entries[indexes[p]] is this watcher's entry for the path p.
+	indexes map[string]int
+	weight  int
+	// lastTrigger is the number of the last Trigger that matched this watcher. It keeps one Trigger from returning
+	// the watcher twice.
+	lastTrigger uint64
 }
 
-// Add sets watches of the given modes. Other modes on the path stay as they are.
+// Add sets watches of the given modes on a path. The watcher's other watches on the path are not affected.
 func (r *Registry[W]) Add(id W, path string, modes Mode) {
-	if modes &= Any; modes == 0 {
+	modes &= Any
+	if modes == 0 {
 		return
 	}
 	if r.paths == nil {
-		r.paths, r.watchers = map[string]*watched[W]{}, map[W]*watcher[W]{}
+		r.paths = map[string]*watchedPath[W]{}
+		r.watchers = map[W]*watcher[W]{}
 	}
-	w, at := r.watchers[id], r.paths[path]
+	w := r.watchers[id]
 	if w == nil {
-		w = &watcher[W]{id: id, places: map[string]int{}}
+		w = &watcher[W]{id: id, indexes: map[string]int{}}
 		r.watchers[id] = w
 	}
-	if at == nil {
-		at = &watched[W]{path: path}
-		r.paths[path] = at
+	p := r.paths[path]
+	if p == nil {
+		p = &watchedPath[W]{path: path}
+		r.paths[path] = p
 	}
 	if modes&Recursive != 0 {
 		r.longestRecursive = max(r.longestRecursive, len(path))
 	}
-	place, ok := w.places[path]
+	i, ok := w.indexes[path]
 	if !ok {
-		place, w.places[at.path] = len(at.entries), len(at.entries)
-		r.weight, w.weight = r.weight+weightOf(path), w.weight+weightOf(path)
-		at.entries = append(at.entries, entry[W]{watcher: w})
+		i = len(p.entries)
+		p.entries = append(p.entries, entry[W]{watcher: w})
+		w.indexes[p.path] = i
+		w.weight += weightOf(path)
+		r.weight += weightOf(path)
 	}
-	r.set(at, place, at.entries[place].modes|modes)
+	r.setModes(p, i, p.entries[i].modes|modes)
 }
 
-// set changes an entry's modes. Without any, the last entry takes its place.
-func (r *Registry[W]) set(at *watched[W], place int, modes Mode) {
-	e := &at.entries[place]
-	r.total += count(modes) - count(e.modes)
-	recursive := count(modes&Recursive) - count(e.modes&Recursive)
-	r.recursive, at.recursive = r.recursive+recursive, at.recursive+recursive
-	if e.modes = modes; modes != 0 {
-		return
-	}
-	gone, last := e.watcher, len(at.entries)-1
-	r.weight, gone.weight = r.weight-weightOf(at.path), gone.weight-weightOf(at.path)
-	if place != last {
-		*e = at.entries[last]
-		e.places[at.path] = place
-	}
-	at.entries = slices.Delete(at.entries, last, last+1)
-	if delete(gone.places, at.path); len(gone.places) == 0 {
-		delete(r.watchers, gone.id)
-	}
-	if last == 0 {
-		delete(r.paths, at.path)
+// setModes sets the modes of p.entries[i]. If modes is 0, it removes the entry.
+func (r *Registry[W]) setModes(p *watchedPath[W], i int, modes Mode) {
+	e := &p.entries[i]
+	r.total += countModes(modes) - countModes(e.modes)
+	recursiveDelta := countModes(modes&Recursive) - countModes(e.modes&Recursive)
+	r.recursive += recursiveDelta
+	p.recursive += recursiveDelta
+	e.modes = modes
+	if modes == 0 {
+		r.removeEntry(p, i)
 	}
 }
 
-func count(m Mode) int { return bits.OnesCount8(uint8(m)) }
+// removeEntry removes p.entries[i] by moving the last entry into its place. It also forgets a watcher or a path
+// that has no entry left.
+func (r *Registry[W]) removeEntry(p *watchedPath[W], i int) {
+	w := p.entries[i].watcher
+	w.weight -= weightOf(p.path)
+	r.weight -= weightOf(p.path)
+	last := len(p.entries) - 1
+	if i != last {
+		p.entries[i] = p.entries[last]
+		p.entries[i].indexes[p.path] = i
+	}
+	p.entries = slices.Delete(p.entries, last, last+1)
+	delete(w.indexes, p.path)
+	if len(w.indexes) == 0 {
+		delete(r.watchers, w.id)
+	}
+	if len(p.entries) == 0 {
+		delete(r.paths, p.path)
+	}
+}
+
+func countModes(m Mode) int { return bits.OnesCount8(uint8(m)) }
 
 // Modes returns the watches that a watcher has on a path.
 func (r *Registry[W]) Modes(id W, path string) Mode {
 	if w := r.watchers[id]; w != nil {
-		if place, ok := w.places[path]; ok {
-			return r.paths[path].entries[place].modes
+		if i, ok := w.indexes[path]; ok {
+			return r.paths[path].entries[i].modes
 		}
 	}
 	return 0
@@ -115,36 +139,35 @@ func (r *Registry[W]) Remove(id W, path string, modes Mode) bool {
 	if had&modes == 0 {
 		return false
 	}
-	r.set(r.paths[path], r.watchers[id].places[path], had&^modes)
+	r.setModes(r.paths[path], r.watchers[id].indexes[path], had&^modes)
 	return true
 }
 
 // RemoveAll drops every watch of a watcher.
 func (r *Registry[W]) RemoveAll(id W) {
 	if w := r.watchers[id]; w != nil {
-		places := w.places
-		w.places = nil // which spares deleting from it one by one
-		for path, place := range places {
-			r.set(r.paths[path], place, 0)
+		indexes := w.indexes
+		w.indexes = nil // so that removeEntry does not have to delete each key
+		for path, i := range indexes {
+			r.setModes(r.paths[path], i, 0)
 		}
 	}
 }
 
-// Watched reports whether anybody watches a path.
+// Watched reports whether any watcher has a watch on exactly this path.
 func (r *Registry[W]) Watched(path string) bool { return r.paths[path] != nil }
 
-// Watchers yields everybody who has a watch, in no order. The loop may remove them.
+// Watchers yields every watcher that has a watch, in no particular order. The loop body may remove watches.
 func (r *Registry[W]) Watchers() iter.Seq[W] { return maps.Keys(r.watchers) }
 
-// Watches yields a watcher's watches by path, one mode at a time. The loop may
-// remove them.
+// Watches yields a watcher's watches in order of path, one mode at a time. The loop body may remove watches.
 func (r *Registry[W]) Watches(id W) iter.Seq2[string, Mode] {
 	return func(yield func(string, Mode) bool) {
 		w := r.watchers[id]
 		if w == nil {
 			return
 		}
-		for _, path := range slices.Sorted(maps.Keys(w.places)) {
+		for _, path := range slices.Sorted(maps.Keys(w.indexes)) {
 			for mode := Data; mode <= Recursive; mode <<= 1 {
 				if r.Modes(id, path)&mode != 0 && !yield(path, mode) {
 					return
@@ -161,7 +184,7 @@ func (r *Registry[W]) Len() int { return r.total }
 // watcher counts once, and once more for every 256 bytes of the path.
 func (r *Registry[W]) Weight() int { return r.weight }
 
-// WeightOf returns one watcher's part of the weight, which is 0 only if it has no watch.
+// WeightOf returns one watcher's share of [Registry.Weight]. It is 0 only if the watcher has no watch.
 func (r *Registry[W]) WeightOf(id W) int {
 	if w := r.watchers[id]; w != nil {
 		return w.weight
@@ -171,39 +194,43 @@ func (r *Registry[W]) WeightOf(id W) int {
 
 func weightOf(path string) int { return 1 + len(path)/256 }
 
-// Trigger returns the watchers to tell of an event, each once however many of its
-// watches match. The slice is valid until the next Trigger.
+// Trigger returns the watchers to notify of an event, and removes the one-shot watches that the event fires.
+// Each watcher appears once, even if several of its watches match. The slice is valid until the next call to
+// Trigger.
 //
-// mayRead is asked whether each watcher may read the node at path. One that may
-// not is left out, and its one-shot watches are used up all the same.
+// Trigger calls mayRead to ask whether a watcher may read the node at path. A watcher that may not is left
+// out of the result, but its one-shot watches are still removed.
 func (r *Registry[W]) Trigger(t EventType, path string, mayRead func(W) bool) []W {
 	clear(r.fired)
 	r.fired = r.fired[:0]
 	r.triggers++
-	if at := r.paths[path]; at != nil {
-		r.fire(at, t.fires(), mayRead)
+	if p := r.paths[path]; p != nil {
+		r.fire(p, t.fires(), mayRead)
 	}
 	for r.recursive > 0 && t != ChildrenChanged && len(path) > 1 {
-		path = path[:max(strings.LastIndexByte(path[:min(len(path), r.longestRecursive+1)], '/'), 1)]
-		if at := r.paths[path]; at != nil && at.recursive > 0 {
-			r.fire(at, Recursive, mayRead)
+		// Move up to the nearest ancestor that is short enough to have a recursive watch.
+		prefix := path[:min(len(path), r.longestRecursive+1)]
+		path = path[:max(strings.LastIndexByte(prefix, '/'), 1)]
+		if p := r.paths[path]; p != nil && p.recursive > 0 {
+			r.fire(p, Recursive, mayRead)
 		}
 	}
 	return r.fired
 }
 
-func (r *Registry[W]) fire(at *watched[W], modes Mode, mayRead func(W) bool) {
-	// Backwards, since removing an entry moves the last one.
-	for place, e := range slices.Backward(at.entries) {
+// fire fires the watches on p that have one of the given modes, and adds their watchers to r.fired.
+func (r *Registry[W]) fire(p *watchedPath[W], modes Mode, mayRead func(W) bool) {
+	// The loop runs backwards, because removing an entry moves the last entry into its place.
+	for i, e := range slices.Backward(p.entries) {
 		if e.modes&modes == 0 {
 			continue
 		}
-		if e.trigger != r.triggers && mayRead(e.id) {
+		if e.lastTrigger != r.triggers && mayRead(e.id) {
 			r.fired = append(r.fired, e.id)
 		}
-		e.trigger = r.triggers
+		e.lastTrigger = r.triggers
 		if used := e.modes & modes & OneShot; used != 0 {
-			r.set(at, place, e.modes&^used)
+			r.setModes(p, i, e.modes&^used)
 		}
 	}
 }

@@ -39,7 +39,8 @@ func TestEachModeFiresAsInZooKeeper(t *testing.T) {
 			for _, path := range []string{"/", "/a", "/ab", "/a/b", "/a/b/c"} {
 				var r watch.Registry[string]
 				r.Add("w", "/a", mode)
-				want, what := fires(mode, "/a", event, path), fmt.Sprintf("mode %05b, event %d at %s", mode, event, path)
+				want := fires(mode, "/a", event, path)
+				what := fmt.Sprintf("mode %05b, event %d at %s", mode, event, path)
 
 				require.Equal(t, want, len(r.Trigger(event, path, anyone)) == 1, what)
 				require.Equal(t, !want || mode&watch.OneShot == 0, r.WeightOf("w") > 0, what)
@@ -48,7 +49,7 @@ func TestEachModeFiresAsInZooKeeper(t *testing.T) {
 	}
 }
 
-func TestWatcherIsToldOnceHoweverManyWatchesMatch(t *testing.T) {
+func TestWatcherIsReturnedOnceEvenIfSeveralWatchesMatch(t *testing.T) {
 	var r watch.Registry[string]
 	r.Add("w", "/a/b", watch.Any)
 	r.Add("w", "/a", watch.Recursive)
@@ -72,13 +73,13 @@ func TestModesOnOnePathAreIndependent(t *testing.T) {
 	require.Equal(t, watch.Children, r.Modes("w", "/a"))
 }
 
-func TestEventThatMayNotBeReadStillUsesUpAOneShot(t *testing.T) {
+func TestUnreadableEventStillRemovesAOneShotWatch(t *testing.T) {
 	var r watch.Registry[string]
 	r.Add("owner", "/a", watch.Data)
-	r.Add("stranger", "/a", watch.Data|watch.Persistent)
+	r.Add("denied", "/a", watch.Data|watch.Persistent)
 
 	require.Equal(t, []string{"owner"}, r.Trigger(watch.DataChanged, "/a", func(w string) bool { return w == "owner" }))
-	require.Equal(t, watch.Persistent, r.Modes("stranger", "/a"))
+	require.Equal(t, watch.Persistent, r.Modes("denied", "/a"))
 }
 
 func TestMissedFollowsSetWatches(t *testing.T) {
@@ -99,15 +100,15 @@ func TestMissedFollowsSetWatches(t *testing.T) {
 		"persistent":          {watch.Persistent, watch.Node{}, 0},
 		"recursive":           {watch.Recursive, watch.Node{Exists: true, Mzxid: 11}, 0},
 	} {
-		event, owed := c.mode.Missed(c.now, since)
-		require.Equal(t, c.want != 0, owed, name)
-		if owed {
+		event, missed := c.mode.Missed(c.now, since)
+		require.Equal(t, c.want != 0, missed, name)
+		if missed {
 			require.Equal(t, c.want, event, name)
 		}
 	}
 }
 
-type held struct {
+type modelWatch struct {
 	watcher, path string
 	mode          watch.Mode
 }
@@ -119,9 +120,9 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 	modes := rapid.SampledFrom(everyMode)
 	rapid.Check(t, func(t *rapid.T) {
 		var r watch.Registry[string]
-		model := map[held]bool{}
-		draw := func(t *rapid.T) held {
-			return held{watchers.Draw(t, "watcher"), paths.Draw(t, "path"), modes.Draw(t, "mode")}
+		model := map[modelWatch]bool{}
+		draw := func(t *rapid.T) modelWatch {
+			return modelWatch{watchers.Draw(t, "watcher"), paths.Draw(t, "path"), modes.Draw(t, "mode")}
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
@@ -150,13 +151,14 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 				event, path := rapid.SampledFrom(everyEvent).Draw(t, "event"), paths.Draw(t, "path")
 				denied := watchers.Draw(t, "denied")
 				var want []string
-				told := map[string]bool{denied: true}
+				notified := map[string]bool{denied: true}
 				for h := range model {
 					if !fires(h.mode, h.path, event, path) {
 						continue
 					}
-					if !told[h.watcher] {
-						want, told[h.watcher] = append(want, h.watcher), true
+					if !notified[h.watcher] {
+						want = append(want, h.watcher)
+						notified[h.watcher] = true
 					}
 					if h.mode&watch.OneShot != 0 {
 						delete(model, h)
@@ -165,10 +167,10 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 				require.ElementsMatch(t, want, r.Trigger(event, path, func(w string) bool { return w != denied }))
 			},
 			"": func(t *rapid.T) {
-				got := map[held]bool{}
+				got := map[modelWatch]bool{}
 				for _, w := range names {
 					for path, mode := range r.Watches(w) {
-						got[held{w, path, mode}] = true
+						got[modelWatch{w, path, mode}] = true
 					}
 				}
 				require.Equal(t, model, got)
