@@ -33,7 +33,7 @@ func BenchmarkPipeThroughput(b *testing.B) {
 	}
 }
 
-// This is a whole Dial, with the key's derivation and both sides' work.
+// BenchmarkSecretHandshake measures a whole Dial, including the key derivation and the work of both sides.
 func BenchmarkSecretHandshake(b *testing.B) {
 	tcp := transport.TCP{Secret: secret}
 	l := listen(b, tcp, anyPort)
@@ -44,7 +44,7 @@ func BenchmarkSecretHandshake(b *testing.B) {
 	}
 }
 
-// This is nearly all derivation, so it is also the price of one guess.
+// BenchmarkSecretListen is dominated by the key derivation, so it also measures the cost of one guess at the secret.
 func BenchmarkSecretListen(b *testing.B) {
 	for b.Loop() {
 		listen(b, transport.TCP{Secret: secret}, anyPort).Close()

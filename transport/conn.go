@@ -16,16 +16,24 @@ type conn struct {
 	addr address
 	peer *conn
 
-	mu      *sync.Mutex // shared with peer; guards the rest, and both streams
+	mu      *sync.Mutex // shared with peer; guards the fields below and both streams
 	in, out *stream
-	err     error // why this end no longer works: closed or reset
-	writing bool  // a Write is part done, and the others must wait their turn
+	err     error // set once this end has been closed or reset
+	writing bool  // a Write is in progress, so other writes must wait
 
 	readDeadline, writeDeadline time.Time
 }
 
+// newPipe returns the dialler's end and the listener's end of a new connection. out is the route from the
+// dialler to the listener, and back is the reverse route.
 func newPipe(dialler *host, l *listener, out, back route) (near, far *conn) {
-	near = &conn{host: dialler, addr: address(dialler.name), mu: new(sync.Mutex), in: &stream{route: back}, out: &stream{route: out}}
+	near = &conn{
+		host: dialler,
+		addr: address(dialler.name),
+		mu:   new(sync.Mutex),
+		in:   &stream{route: back},
+		out:  &stream{route: out},
+	}
 	far = &conn{host: l.host, addr: l.addr, mu: near.mu, in: near.out, out: near.in}
 	near.peer, far.peer = far, near
 	return near, far
@@ -63,20 +71,22 @@ func (c *conn) Write(p []byte) (n int, err error) {
 		return 0, err
 	}
 	c.writing = true
-	for n = c.out.put(p); n < len(p); n += c.out.put(p[n:]) {
-		if err = c.awaitWrite(c.out.hasRoom); err != nil {
+	n = c.out.put(p)
+	for n < len(p) {
+		if err = c.awaitWrite(c.out.hasSpace); err != nil {
 			break
 		}
+		n += c.out.put(p[n:])
 	}
 	c.writing = false
 	c.out.writable.broadcast()
 	return n, err
 }
 
-// awaitWrite waits until a writer is ready to go on, or never can.
+// awaitWrite waits until ready returns true. It returns an error if the write can no longer succeed.
 func (c *conn) awaitWrite(ready func() bool) error {
 	for {
-		c.in.deliver() // the peer's Close comes this way
+		c.in.deliver() // a Close by the peer arrives on the incoming stream
 		switch {
 		case c.err != nil:
 			return c.peer.addr.failure("write", c.err)
@@ -129,8 +139,8 @@ func (c *conn) Close() error {
 	return nil
 }
 
-// reset breaks this end now, and the peer when the news reaches it. It needs
-// the network's mutex held.
+// reset breaks this end at once. The peer sees the reset when it arrives over the route. The caller must hold
+// the network's mutex.
 func (c *conn) reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -138,7 +148,8 @@ func (c *conn) reset() {
 	c.stop(syscall.ECONNRESET)
 }
 
-// stop needs both the network's mutex and c.mu held.
+// stop makes every later call on this end fail with cause, and ends the outgoing stream. The caller must hold
+// the network's mutex and c.mu.
 func (c *conn) stop(cause error) {
 	delete(c.host.network.conns, c)
 	c.err = cause

@@ -44,7 +44,7 @@ func listen(t testing.TB, tr transport.Transport, addr string) net.Listener {
 	return l
 }
 
-// ends is the outcome of an attempt to connect and exchange a greeting.
+// ends is the outcome of an attempt to connect and echo one byte. near is the dialler's end, and far the listener's.
 type ends struct {
 	near, far       net.Conn
 	nearErr, farErr error
@@ -52,7 +52,7 @@ type ends struct {
 
 func attempt(t testing.TB, from transport.Transport, l net.Listener) (e ends) {
 	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel() // the connection must outlive it
+	defer cancel() // the connection must keep working after its context ends
 	answered := background(func() (err error) {
 		if e.far, err = l.Accept(); err != nil {
 			return err
@@ -61,7 +61,8 @@ func attempt(t testing.TB, from transport.Transport, l net.Listener) (e ends) {
 		_, err = io.CopyN(e.far, e.far, 1)
 		return err
 	})
-	if e.near, e.nearErr = from.Dial(ctx, l.Addr().String()); e.nearErr == nil {
+	e.near, e.nearErr = from.Dial(ctx, l.Addr().String())
+	if e.nearErr == nil {
 		t.Cleanup(func() { e.near.Close() })
 		_, _ = e.near.Write([]byte{0}) // if this fails, so does the Read
 		_, e.nearErr = e.near.Read(make([]byte, 1))
@@ -103,15 +104,16 @@ func readError(c net.Conn) error {
 	return err
 }
 
-// flood writes until that fails.
+// flood writes until a write fails, and returns the error.
 func flood(c net.Conn) (err error) {
-	for chunk := make([]byte, 64<<10); err == nil; {
+	chunk := make([]byte, 64<<10)
+	for err == nil {
 		_, err = c.Write(chunk)
 	}
 	return err
 }
 
-func TestBytesArriveInOrderAndThenTheEnd(t *testing.T) {
+func TestBytesArriveInOrderFollowedByEOF(t *testing.T) {
 	sent := make([]byte, 3<<20+7)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	onEveryTransport(t, func(t *testing.T, tr transport.Transport) {
@@ -158,7 +160,7 @@ func TestEndsAgreeOnTheirAddresses(t *testing.T) {
 	})
 }
 
-func TestReadDeadlineEndsAReadAndCanBeLifted(t *testing.T) {
+func TestReadDeadlineEndsAReadAndCanBeCleared(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, tr transport.Transport) {
 		near, far := connect(t, tr, listen(t, tr, anyPort))
 		read := background(func() error { return readError(far) })
@@ -178,7 +180,7 @@ func TestWriteDeadlineEndsAWriteThatNobodyReads(t *testing.T) {
 		near, _ := connect(t, tr, listen(t, tr, anyPort))
 		require.NoError(t, near.SetWriteDeadline(time.Now().Add(20*time.Millisecond)))
 		require.ErrorIs(t, flood(near), os.ErrDeadlineExceeded)
-		// With the buffers full, any goodbye would time out and fail Close.
+		// The buffers are full, so Close would time out if it tried to send a TLS alert.
 		require.NoError(t, near.Close())
 	})
 }

@@ -36,7 +36,7 @@ func ExampleTCP() {
 	// Output: hello over mutual TLS <nil>
 }
 
-// A partition loses nothing and reports nothing. It only holds bytes back.
+// A partition loses no bytes and causes no errors. It only delays delivery until it heals.
 func Example() {
 	network := transport.NewNetwork()
 	l, _ := network.Host("server").Listen("server:2888")

@@ -14,8 +14,8 @@ const maxBacklog = 1024
 
 var errUnplugged = errors.New("the host was unplugged")
 
-// host is one life of a named host, from Network.Host to Network.Unplug.
-// The network's mutex guards hosts and listeners.
+// A host is one incarnation of a named host, from Network.Host until Network.Unplug. The network's mutex
+// guards hosts and listeners.
 type host struct {
 	network *Network
 	name    string
@@ -42,7 +42,7 @@ func (h *host) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	n := h.network
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	var answered time.Time // when the round trip ends; zero if none is under way
+	var connectAt time.Time // when the handshake's round trip ends; zero while it cannot proceed
 	for {
 		l := n.listeners[addr]
 		switch {
@@ -55,18 +55,19 @@ func (h *host) Dial(ctx context.Context, addr string) (net.Conn, error) {
 		}
 		out, back := n.route(h.name, l.host.name), n.route(l.host.name, h.name)
 		if out.blocked || back.blocked || len(l.backlog) == maxBacklog {
-			answered = time.Time{}
-		} else if answered.IsZero() {
-			answered = time.Now().Add(out.delay + back.delay)
+			connectAt = time.Time{}
+		} else if connectAt.IsZero() {
+			connectAt = time.Now().Add(out.delay + back.delay)
 		}
-		if passed(answered) {
+		if passed(connectAt) {
 			near, far := newPipe(h, l, out, back)
-			n.conns[near], n.conns[far] = struct{}{}, struct{}{}
+			n.conns[near] = struct{}{}
+			n.conns[far] = struct{}{}
 			l.backlog = append(l.backlog, far)
 			n.changed.broadcast()
 			return near, nil
 		}
-		n.changed.wait(&n.mu, answered, ctx.Done())
+		n.changed.wait(&n.mu, connectAt, ctx.Done())
 	}
 }
 
@@ -103,12 +104,13 @@ func (l *listener) Close() error {
 	if l.closed() {
 		return l.addr.failure("close", net.ErrClosed)
 	}
-	l.shut()
+	l.closeLocked()
 	return nil
 }
 
-// shut frees the address and resets the connections that nobody accepted.
-func (l *listener) shut() {
+// closeLocked frees the address, and resets the connections that were never accepted. The caller must hold
+// the network's mutex.
+func (l *listener) closeLocked() {
 	n := l.host.network
 	delete(n.listeners, string(l.addr))
 	for _, c := range l.backlog {
@@ -124,7 +126,7 @@ type address string
 func (address) Network() string  { return "memory" }
 func (a address) String() string { return string(a) }
 
-// failure has the type of the errors that sockets give, so Timeout works.
+// failure wraps cause in a net.OpError, as a real socket does, so that the Timeout method works.
 func (a address) failure(op string, cause error) error {
 	return &net.OpError{Op: op, Net: a.Network(), Addr: a, Err: cause}
 }

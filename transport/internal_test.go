@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// This asks the guard directly, so that no socket is made.
+// This test calls permit directly, so that it opens no socket.
 func TestOnlyProtectedOrInsecureTCPIsPermittedBeyondLoopback(t *testing.T) {
 	for _, addr := range []string{"127.0.0.1:1", "127.8.9.10:1", "[::1]:1", "[::ffff:127.0.0.1]:1"} {
 		assert.NoError(t, TCP{}.permit("tcp", addr, nil), addr)

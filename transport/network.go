@@ -5,28 +5,26 @@ import (
 	"time"
 )
 
-// A Network joins named hosts in memory, and lets a test decide what gets
-// through. Its methods may be called concurrently, and may name hosts that do
-// not exist yet.
+// A Network connects named hosts in memory, and lets a test control what is delivered. Its methods may be
+// called concurrently, and may name hosts that do not exist yet.
 //
-// A partition is silent, as it is under TCP. Writes succeed until 1 MiB is
-// waiting and then block, a Close is not seen across it, and Dial waits for its
-// context. On healing, what was held sets out again in order. Bytes that had
-// already arrived stay readable.
+// As with TCP, a partition causes no errors. Writes succeed until 1 MiB is waiting, and then block. A Close
+// does not reach the other end, and Dial waits until its context ends. Bytes that arrived before the
+// partition stay readable. When the partition heals, the bytes that were held are sent again in order.
 //
-// A Network starts no goroutines. It works on the real clock, and on the fake
-// one of a [testing/synctest] bubble if all its users are in that bubble.
+// A Network starts no goroutines. It works on the real clock. It also works on the fake clock of a
+// [testing/synctest] bubble, if all its users are in that bubble.
 type Network struct {
-	mu        sync.Mutex // taken before any conn's
+	mu        sync.Mutex // lock order: this mutex, and then a conn's
 	changed   signal     // wakes Dial and Accept
 	hosts     map[string]*host
 	listeners map[string]*listener // by address
-	conns     map[*conn]struct{}   // the ends that still work
+	conns     map[*conn]struct{}   // the ends that have not been closed or reset
 
-	islands    map[string]int // by host; 0 is the mainland
-	lastIsland int
-	blocked    map[direction]bool
-	delays     map[direction]time.Duration
+	partitions    map[string]int // the group of each isolated host; all other hosts are in group 0
+	lastPartition int
+	blocked       map[direction]bool
+	delays        map[direction]time.Duration
 }
 
 type direction struct{ from, to string }
@@ -34,18 +32,17 @@ type direction struct{ from, to string }
 // NewNetwork returns a network with no partitions and no delays.
 func NewNetwork() *Network {
 	return &Network{
-		hosts:     map[string]*host{},
-		listeners: map[string]*listener{},
-		conns:     map[*conn]struct{}{},
-		islands:   map[string]int{},
-		blocked:   map[direction]bool{},
-		delays:    map[direction]time.Duration{},
+		hosts:      map[string]*host{},
+		listeners:  map[string]*listener{},
+		conns:      map[*conn]struct{}{},
+		partitions: map[string]int{},
+		blocked:    map[direction]bool{},
+		delays:     map[direction]time.Duration{},
 	}
 }
 
-// Host returns one host's end of the network. An address is any string, and
-// has one listener at a time in the whole network. Dialling one that has none
-// fails at once, partition or not.
+// Host returns the Transport of the named host. An address can be any string, and has at most one listener in
+// the whole network. Dialling an address that has no listener fails at once, even across a partition.
 func (n *Network) Host(name string) Transport {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -55,61 +52,62 @@ func (n *Network) Host(name string) Transport {
 	return n.hosts[name]
 }
 
-// Isolate partitions the named hosts from all others, both ways. They still
-// reach each other. A host that was isolated before leaves its earlier group.
+// Isolate partitions the named hosts from all other hosts, in both directions. The named hosts can still
+// reach each other. A host that was already isolated leaves its earlier group.
 func (n *Network) Isolate(names ...string) {
 	n.reroute(func() {
-		n.lastIsland++
+		n.lastPartition++
 		for _, name := range names {
-			n.islands[name] = n.lastIsland
+			n.partitions[name] = n.lastPartition
 		}
 	})
 }
 
-// Block partitions one way only: nothing gets from one host to the other, while
-// open connections still carry bytes back. A Dial needs both ways.
+// Block partitions two hosts in one direction. Nothing is delivered from the first host to the second, but
+// open connections still carry bytes the other way. A Dial needs both directions.
 func (n *Network) Block(from, to string) {
 	n.reroute(func() { n.blocked[direction{from, to}] = true })
 }
 
-// Heal lifts every partition. Delays stay.
+// Heal removes every partition. It does not change delays.
 func (n *Network) Heal() {
 	n.reroute(func() {
-		clear(n.islands)
+		clear(n.partitions)
 		clear(n.blocked)
 	})
 }
 
-// SetDelay makes what one host sends to the other from now on take d to arrive,
-// without overtaking. A Dial takes one round trip.
+// SetDelay delays by d all that one host sends to the other from now on. Bytes are never reordered. A Dial
+// takes one round trip.
 func (n *Network) SetDelay(from, to string, d time.Duration) {
 	n.reroute(func() { n.delays[direction{from, to}] = max(d, 0) })
 }
 
-// Cut resets the open connections between two hosts, and drops all that has
-// not been read. Both ends notice at once. The hosts may connect again.
+// Cut resets the open connections between two hosts, and drops their unread bytes. Both ends see the reset at
+// once. The hosts may connect again.
 func (n *Network) Cut(a, b string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for c := range n.conns {
-		if way := c.direction(); way == (direction{a, b}) || way == (direction{b, a}) {
+		if dir := c.direction(); dir == (direction{a, b}) || dir == (direction{b, a}) {
 			c.reset()
 		}
 	}
 }
 
-// Unplug does to a host what killing its process would: it closes its listeners
-// and resets its connections, dropping all that has not been read. The resets
-// travel like anything else, so isolate the host first for a silent death.
+// Unplug simulates killing a host's process. It closes the host's listeners and resets its connections, and
+// their unread bytes are dropped. The resets are subject to partitions and delays, so isolate the host first
+// if its peers should not notice.
 //
-// Transports that [Network.Host] returned for it stay dead. The next one works.
+// The Transports that [Network.Host] has returned for the host fail from then on. The next call to Host
+// returns one that works.
 func (n *Network) Unplug(name string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	delete(n.hosts, name)
 	for _, l := range n.listeners {
 		if l.host.name == name {
-			l.shut()
+			l.closeLocked()
 		}
 	}
 	for c := range n.conns {
@@ -120,20 +118,21 @@ func (n *Network) Unplug(name string) {
 	n.changed.broadcast()
 }
 
-// reroute makes a change to the routes and tells everyone who depends on them.
+// reroute calls change with the mutex held. It then updates the routes of every connection, and wakes Dial
+// and Accept.
 func (n *Network) reroute(change func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	change()
 	for c := range n.conns {
-		way := c.direction()
-		c.setRoutes(n.route(way.to, way.from), n.route(way.from, way.to))
+		dir := c.direction()
+		c.setRoutes(n.route(dir.to, dir.from), n.route(dir.from, dir.to))
 	}
 	n.changed.broadcast()
 }
 
-// route needs n.mu held.
+// route returns the current route from one host to another. The caller must hold n.mu.
 func (n *Network) route(from, to string) route {
-	way := direction{from, to}
-	return route{blocked: n.blocked[way] || n.islands[from] != n.islands[to], delay: n.delays[way]}
+	dir := direction{from, to}
+	return route{blocked: n.blocked[dir] || n.partitions[from] != n.partitions[to], delay: n.delays[dir]}
 }

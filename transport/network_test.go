@@ -16,32 +16,32 @@ import (
 	"github.com/zooid/zooid/transport"
 )
 
-// world is a network on fake time, where hosts a, b and c listen on their names.
-type world struct {
+// A testNetwork is a network on fake time, where hosts a, b and c listen on their names.
+type testNetwork struct {
 	*transport.Network
 	t         *testing.T
 	listeners map[string]net.Listener
 }
 
-func inWorld(t *testing.T, test func(*testing.T, world)) {
+func withTestNetwork(t *testing.T, test func(*testing.T, testNetwork)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := world{transport.NewNetwork(), t, map[string]net.Listener{}}
+		n := testNetwork{transport.NewNetwork(), t, map[string]net.Listener{}}
 		for _, name := range []string{"a", "b", "c"} {
-			w.listeners[name] = listen(t, w.Host(name), name)
+			n.listeners[name] = listen(t, n.Host(name), name)
 		}
-		test(t, w)
+		test(t, n)
 	})
 }
 
-func (w world) connect(from, to string) (near, far net.Conn) {
-	return connect(w.t, w.Host(from), w.listeners[to])
+func (n testNetwork) connect(from, to string) (near, far net.Conn) {
+	return connect(n.t, n.Host(from), n.listeners[to])
 }
 
-// dial gives up after an hour.
-func (w world) dial(from, to string) error {
-	ctx, cancel := context.WithTimeout(w.t.Context(), time.Hour)
+// dial returns the error of a Dial that times out after an hour of fake time.
+func (n testNetwork) dial(from, to string) error {
+	ctx, cancel := context.WithTimeout(n.t.Context(), time.Hour)
 	defer cancel()
-	_, err := w.Host(from).Dial(ctx, to)
+	_, err := n.Host(from).Dial(ctx, to)
 	return err
 }
 
@@ -59,32 +59,32 @@ func wantWaiting(t *testing.T, call <-chan error) {
 }
 
 func TestPartitionHoldsBytesAndCloseUntilItHeals(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
 		send(t, a, "before")
-		w.Isolate("a")
+		n.Isolate("a")
 		send(t, a, "one ")
 		send(t, a, "two")
 		require.NoError(t, a.Close())
 
 		wantText(t, b, "before")
 		wantSilence(t, b)
-		send(t, b, "nobody has told b")
+		send(t, b, "b has not seen the close")
 
-		time.AfterFunc(time.Second, w.Heal)
+		time.AfterFunc(time.Second, n.Heal)
 		wantText(t, b, "one two")
 		assert.ErrorIs(t, readError(b), io.EOF)
 	})
 }
 
 func TestWriterBlocksOnceAPartitionHoldsAMebibyte(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
-		w.Block("a", "b")
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
+		n.Block("a", "b")
 		require.NoError(t, a.SetWriteDeadline(time.Now().Add(time.Second)))
-		n, err := a.Write(make([]byte, 2<<20))
+		held, err := a.Write(make([]byte, 2<<20))
 		require.ErrorIs(t, err, os.ErrDeadlineExceeded)
-		require.Equal(t, 1<<20, n)
+		require.Equal(t, 1<<20, held)
 
 		require.NoError(t, a.SetWriteDeadline(time.Time{}))
 		written := background(func() error {
@@ -92,86 +92,86 @@ func TestWriterBlocksOnceAPartitionHoldsAMebibyte(t *testing.T) {
 			return err
 		})
 		wantWaiting(t, written)
-		w.Heal()
-		wantText(t, b, string(make([]byte, n))+"more")
+		n.Heal()
+		wantText(t, b, string(make([]byte, held))+"more")
 		assert.NoError(t, <-written)
 	})
 }
 
 func TestIsolatedHostsReachEachOtherAndNobodyElse(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		w.Isolate("a")
-		w.Isolate("a", "b")
-		assert.NoError(t, w.dial("a", "b"))
-		assert.NoError(t, w.dial("new", "c"))
-		assert.ErrorIs(t, w.dial("a", "c"), context.DeadlineExceeded)
-		assert.ErrorIs(t, w.dial("new", "b"), context.DeadlineExceeded)
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		n.Isolate("a")
+		n.Isolate("a", "b")
+		assert.NoError(t, n.dial("a", "b"))
+		assert.NoError(t, n.dial("new", "c"))
+		assert.ErrorIs(t, n.dial("a", "c"), context.DeadlineExceeded)
+		assert.ErrorIs(t, n.dial("new", "b"), context.DeadlineExceeded)
 
-		w.Isolate("c")
-		assert.ErrorIs(t, w.dial("c", "a"), context.DeadlineExceeded)
+		n.Isolate("c")
+		assert.ErrorIs(t, n.dial("c", "a"), context.DeadlineExceeded)
 	})
 }
 
-func TestBlockStopsOneWay(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
-		w.Block("a", "b")
+func TestBlockStopsOneDirection(t *testing.T) {
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
+		n.Block("a", "b")
 		send(t, a, "held")
 		send(t, b, "through")
 		wantSilence(t, b)
 		wantText(t, a, "through")
-		assert.ErrorIs(t, w.dial("b", "a"), context.DeadlineExceeded)
+		assert.ErrorIs(t, n.dial("b", "a"), context.DeadlineExceeded)
 	})
 }
 
 func TestDialWaitsForHealingUnlessNobodyListens(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		w.Isolate("a")
-		toB := background(func() error { return w.dial("a", "b") })
-		toC := background(func() error { return w.dial("a", "c") })
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		n.Isolate("a")
+		toB := background(func() error { return n.dial("a", "b") })
+		toC := background(func() error { return n.dial("a", "c") })
 		wantWaiting(t, toB)
 
-		require.NoError(t, w.listeners["c"].Close())
+		require.NoError(t, n.listeners["c"].Close())
 		assert.ErrorIs(t, <-toC, syscall.ECONNREFUSED)
-		w.Heal()
+		n.Heal()
 		assert.NoError(t, <-toB)
 	})
 }
 
 func TestDialWaitsWhileTheBacklogIsFull(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
 		for range 1024 {
-			require.NoError(t, w.dial("a", "b"))
+			require.NoError(t, n.dial("a", "b"))
 		}
-		dialled := background(func() error { return w.dial("a", "b") })
+		dialled := background(func() error { return n.dial("a", "b") })
 		wantWaiting(t, dialled)
-		_, err := w.listeners["b"].Accept()
+		_, err := n.listeners["b"].Accept()
 		require.NoError(t, err)
 		assert.NoError(t, <-dialled)
 	})
 }
 
-func TestClosingAListenerResetsWhatItNeverAccepted(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, err := w.Host("a").Dial(t.Context(), "b")
+func TestClosingAListenerResetsUnacceptedConnections(t *testing.T) {
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, err := n.Host("a").Dial(t.Context(), "b")
 		require.NoError(t, err)
-		require.NoError(t, w.listeners["b"].Close())
+		require.NoError(t, n.listeners["b"].Close())
 		assert.ErrorIs(t, readError(a), syscall.ECONNRESET)
 	})
 }
 
 func TestDelayIsOneWayAndKeepsOrder(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
 		began := time.Now()
-		w.SetDelay("a", "b", time.Second)
+		n.SetDelay("a", "b", time.Second)
 		send(t, b, "back")
 		wantText(t, a, "back")
 		assert.Zero(t, time.Since(began))
 
 		send(t, a, "slow ")
 		send(t, a, "slow ")
-		w.SetDelay("a", "b", 0)
+		n.SetDelay("a", "b", 0)
 		send(t, a, "fast")
 		wantText(t, b, "slow slow fast")
 		assert.Equal(t, time.Second, time.Since(began))
@@ -179,27 +179,27 @@ func TestDelayIsOneWayAndKeepsOrder(t *testing.T) {
 }
 
 func TestDialTakesARoundTrip(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		w.SetDelay("a", "b", time.Second)
-		w.SetDelay("b", "a", 2*time.Second)
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		n.SetDelay("a", "b", time.Second)
+		n.SetDelay("b", "a", 2*time.Second)
 		began := time.Now()
-		require.NoError(t, w.dial("a", "b"))
+		require.NoError(t, n.dial("a", "b"))
 		assert.Equal(t, 3*time.Second, time.Since(began))
 	})
 }
 
-func TestPartitionCatchesBytesInFlightAndTheDelayOutlivesIt(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
-		w.SetDelay("a", "b", time.Second)
-		send(t, a, "landed")
+func TestPartitionHoldsBytesInFlightAndTheDelayAppliesAfterHealing(t *testing.T) {
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
+		n.SetDelay("a", "b", time.Second)
+		send(t, a, "arrived")
 		time.Sleep(time.Second)
 		send(t, a, "caught")
-		w.Isolate("b")
-		wantText(t, b, "landed")
+		n.Isolate("b")
+		wantText(t, b, "arrived")
 		wantSilence(t, b)
 
-		w.Heal()
+		n.Heal()
 		healed := time.Now()
 		wantText(t, b, "caught")
 		assert.Equal(t, time.Second, time.Since(healed))
@@ -207,9 +207,9 @@ func TestPartitionCatchesBytesInFlightAndTheDelayOutlivesIt(t *testing.T) {
 }
 
 func TestBlockedWriterLearnsOfADelayedClose(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
-		w.SetDelay("b", "a", time.Second)
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
+		n.SetDelay("b", "a", time.Second)
 		began := time.Now()
 		time.AfterFunc(time.Second, func() { b.Close() })
 		assert.ErrorIs(t, flood(a), syscall.EPIPE)
@@ -218,15 +218,15 @@ func TestBlockedWriterLearnsOfADelayedClose(t *testing.T) {
 }
 
 func TestCutResetsOnlyTheConnectionsBetweenTwoHosts(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, b := w.connect("a", "b")
-		b2, a2 := w.connect("b", "a")
-		a3, c := w.connect("a", "c")
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, b := n.connect("a", "b")
+		b2, a2 := n.connect("b", "a")
+		a3, c := n.connect("a", "c")
 		send(t, a, "lost")
 		read := background(func() error { return readError(a) })
 		synctest.Wait()
 
-		w.Cut("a", "b")
+		n.Cut("a", "b")
 		assert.ErrorIs(t, <-read, syscall.ECONNRESET)
 		for _, end := range []net.Conn{a, b, a2, b2} {
 			assert.ErrorIs(t, readError(end), syscall.ECONNRESET)
@@ -235,24 +235,24 @@ func TestCutResetsOnlyTheConnectionsBetweenTwoHosts(t *testing.T) {
 		}
 		send(t, a3, "spared")
 		wantText(t, c, "spared")
-		w.connect("a", "b")
+		n.connect("a", "b")
 	})
 }
 
 func TestUnplugKillsAHostUntilItIsMadeAgain(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		old := w.Host("a")
-		a, b := w.connect("a", "b")
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		old := n.Host("a")
+		a, b := n.connect("a", "b")
 		send(t, a, "lost")
-		w.Unplug("a")
+		n.Unplug("a")
 
 		assert.ErrorIs(t, readError(a), syscall.ECONNRESET)
 		assert.ErrorIs(t, readError(b), syscall.ECONNRESET)
-		assert.ErrorIs(t, w.dial("b", "a"), syscall.ECONNREFUSED)
-		_, err := w.listeners["a"].Accept()
+		assert.ErrorIs(t, n.dial("b", "a"), syscall.ECONNREFUSED)
+		_, err := n.listeners["a"].Accept()
 		assert.ErrorIs(t, err, net.ErrClosed)
 
-		connect(t, w.Host("b"), listen(t, w.Host("a"), "a"))
+		connect(t, n.Host("b"), listen(t, n.Host("a"), "a"))
 		_, err = old.Listen("elsewhere")
 		assert.ErrorContains(t, err, "unplugged")
 		_, err = old.Dial(t.Context(), "b")
@@ -261,24 +261,25 @@ func TestUnplugKillsAHostUntilItIsMadeAgain(t *testing.T) {
 }
 
 func TestUnplugIsSilentBehindAPartition(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		_, b := w.connect("a", "b")
-		w.Isolate("a")
-		dialled := background(func() error { return w.dial("a", "b") })
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		_, b := n.connect("a", "b")
+		n.Isolate("a")
+		dialled := background(func() error { return n.dial("a", "b") })
 		wantWaiting(t, dialled)
 
-		w.Unplug("a")
+		n.Unplug("a")
 		assert.ErrorContains(t, <-dialled, "unplugged")
 		wantSilence(t, b)
-		w.Heal()
+		n.Heal()
 		assert.ErrorIs(t, readError(b), syscall.ECONNRESET)
 	})
 }
 
 func TestSeveralBlockedWritersLetFakeTimeAdvance(t *testing.T) {
-	inWorld(t, func(t *testing.T, w world) {
-		a, _ := w.connect("a", "b")
-		first, second := background(func() error { return flood(a) }), background(func() error { return flood(a) })
+	withTestNetwork(t, func(t *testing.T, n testNetwork) {
+		a, _ := n.connect("a", "b")
+		first := background(func() error { return flood(a) })
+		second := background(func() error { return flood(a) })
 		wantWaiting(t, first)
 		require.NoError(t, a.SetDeadline(time.Now().Add(time.Second)))
 		assert.ErrorIs(t, <-first, os.ErrDeadlineExceeded)

@@ -14,11 +14,11 @@ import (
 	"github.com/zooid/zooid/internal/base/setting"
 )
 
-// A listener shows its public key to anyone who connects, and the key confirms
-// a guess at the secret. Every Listen and every answered Dial pays for the
-// rounds, so they only slow guessing down. Length and randomness must stop it.
+// A listener sends its public key to anyone who connects, and that key is enough to test a guess at the secret
+// offline. The PBKDF2 rounds slow guessing down, but there cannot be many, because every Listen and every Dial that
+// connects pays for them too. The real protection is a long, random secret.
 //
-// Nodes that differ in salt or rounds cannot talk to each other.
+// Nodes with different salts or numbers of rounds cannot connect to each other.
 const (
 	minSecretBytes = 16
 	secretSalt     = "zooid transport secret v1"
@@ -27,7 +27,7 @@ const (
 
 var errOtherSecret = errors.New("the peer does not have the same Secret")
 
-// cleanSecret drops the line ending that a secret picks up in a file.
+// cleanSecret removes surrounding white space, such as the line ending of a secret that was read from a file.
 func cleanSecret(secret string) string { return strings.TrimSpace(secret) }
 
 func checkSecret(secret string) error {
@@ -38,9 +38,9 @@ func checkSecret(secret string) error {
 	return nil
 }
 
-// secretConfig derives the one key pair that all holders of a secret share.
-// The handshake proves that a peer has the private half of the key it shows,
-// so comparing public halves is the whole check. Names and dates play no part.
+// secretConfig returns a TLS configuration with the key pair that every holder of the secret derives. The TLS
+// handshake proves that a peer has the private key for the certificate that it presents. Comparing the public
+// keys is therefore the whole check, and the names and dates in certificates are ignored.
 func secretConfig(secret string) (*tls.Config, error) {
 	seed, err := pbkdf2.Key(sha256.New, cleanSecret(secret), []byte(secretSalt), secretRounds, ed25519.SeedSize)
 	if err != nil {
@@ -48,8 +48,8 @@ func secretConfig(secret string) (*tls.Config, error) {
 	}
 	private := ed25519.NewKeyFromSeed(seed)
 	public := private.Public().(ed25519.PublicKey)
-	var blank x509.Certificate
-	certificate, err := x509.CreateCertificate(rand.Reader, &blank, &blank, public, private)
+	var template x509.Certificate
+	certificate, err := x509.CreateCertificate(rand.Reader, &template, &template, public, private)
 	if err != nil {
 		return nil, fmt.Errorf("transport: making a certificate from Secret: %w", err)
 	}
@@ -57,14 +57,14 @@ func secretConfig(secret string) (*tls.Config, error) {
 		MinVersion:         tls.VersionTLS13,
 		Certificates:       []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
 		ClientAuth:         tls.RequireAnyClientCert,
-		InsecureSkipVerify: true, // VerifyConnection takes its place, at both ends
+		InsecureSkipVerify: true, // VerifyConnection does the verification, at both ends
 		VerifyConnection: func(s tls.ConnectionState) error {
 			if len(s.PeerCertificates) == 0 || !public.Equal(s.PeerCertificates[0].PublicKey) {
 				return errOtherSecret
 			}
 			return nil
 		},
-		SessionTicketsDisabled:      true, // no dialler keeps one
-		DynamicRecordSizingDisabled: true, // full records from the start: fewer system calls
+		SessionTicketsDisabled:      true, // a dialler never keeps a ticket
+		DynamicRecordSizingDisabled: true, // full-size records from the start need fewer system calls
 	}, nil
 }

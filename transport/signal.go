@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// signal is a condition variable whose wait can also end with time or with a
-// context. The waiter makes the channel and the timer, so they belong to its
-// synctest bubble. Both methods need the mutex of the condition held.
+// A signal is a condition variable whose wait can also end at a deadline or on cancellation. The waiter
+// creates the channel and the timer, so they belong to the waiter's synctest bubble. The callers of both
+// methods must hold the mutex that guards the condition.
 type signal struct {
 	woken chan struct{} // nil if nobody has waited since the last broadcast
 }
@@ -19,7 +19,7 @@ func (s *signal) broadcast() {
 	}
 }
 
-// wait lets go of mu until a broadcast, the given time, or cancellation.
+// wait releases mu until there is a broadcast, the time until is reached, or cancel is closed.
 func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
 	if s.woken == nil {
 		s.woken = make(chan struct{})
@@ -46,7 +46,7 @@ func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
 func passed(t time.Time) bool { return !t.IsZero() && time.Until(t) <= 0 }
 
 func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b
 	}
 	return a

@@ -18,33 +18,33 @@ import (
 var ErrUnprotected = errors.New("unprotected TCP is for loopback only: set Secret or TLS in transport.TCP, " +
 	"or Insecure if everyone who can reach the port may read and change all data")
 
-// TCP is the [Transport] over real sockets. Addresses are host:port. A name is
-// resolved at every call, and if that fails the error wraps a [*net.DNSError].
+// TCP is the [Transport] that uses real sockets. Addresses are host:port. A host name is resolved at every
+// call. If that fails, the error wraps a [*net.DNSError].
 //
-// Whoever gets through a peer port can read and change everything, so the zero
-// value serves loopback only. To go further, set exactly one field.
+// Anyone who can connect as a peer can read and change all data. The zero value therefore allows only
+// loopback addresses. To use other addresses, set exactly one field.
 type TCP struct {
-	// Secret gives mutual TLS 1.3 among all who know it. White space around it
-	// is ignored, and at least 16 bytes must remain. Make it random, as with
-	// "openssl rand -hex 16": anyone who can connect learns enough to test
-	// guesses offline, at the cost of about a millisecond of CPU each.
+	// Secret enables mutual TLS 1.3 among the nodes that know it. Surrounding white space is ignored, and at
+	// least 16 bytes must remain. Use a random value, such as the output of "openssl rand -hex 16". Anyone
+	// who can connect learns enough to test guesses offline, at a cost of about a millisecond of CPU each.
 	Secret string
 
-	// TLS configures both ends. A listener must have a certificate for the host
-	// that was dialled, or for ServerName if that is set. A dialler must have a
-	// certificate too, whatever ClientAuth says.
+	// TLS configures both ends of a connection. A listener must have a certificate for the host that was
+	// dialled, or for ServerName if that is set. A dialler must also have a certificate, regardless of
+	// ClientAuth.
 	//
-	// Any client certificate from ClientCAs makes its holder a peer, so the
-	// system's authorities are never trusted. RootCAs or ClientCAs must be set,
-	// and one serves for both. InsecureSkipVerify is refused. No session is
-	// resumed, so VerifyPeerCertificate sees every connection.
+	// Any client certificate that ClientCAs accepts makes its holder a peer, so the system's certificate
+	// authorities are never trusted. RootCAs or ClientCAs must be set. If only one is set, it is used for
+	// both. InsecureSkipVerify is refused. TLS sessions are never resumed, so VerifyPeerCertificate is called
+	// for every connection.
 	TLS *tls.Config
 
 	// Insecure allows any address, with no encryption and no authentication.
 	Insecure bool
 }
 
-// String says which fields are set, and never the Secret. So do GoString and LogValue.
+// String reports which fields are set. It never shows the value of Secret, and neither do GoString and
+// LogValue.
 func (t TCP) String() string {
 	return fmt.Sprintf("{Secret:%t TLS:%t Insecure:%t}", t.Secret != "", t.TLS != nil, t.Insecure)
 }
@@ -75,8 +75,8 @@ func (t TCP) Listen(addr string) (net.Listener, error) {
 	return tlsListener{l, config}, nil
 }
 
-// Dial implements [Transport]. It checks the listener's certificate. If the
-// listener refuses ours, the first Read says so.
+// Dial implements [Transport]. It verifies the listener's certificate. If the listener refuses the dialler's
+// certificate, the first Read returns the error.
 func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	if err := t.check(); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("transport: address %q: %w", addr, err)
 	}
-	// Only now, so that polling a dead peer derives no keys.
+	// The key is derived only after connecting, so that repeatedly dialling a dead peer is cheap.
 	c, err := t.secure(ctx, socket, addr)
 	if err != nil {
 		_ = socket.Close()
@@ -95,7 +95,7 @@ func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return c, nil
 }
 
-// check finds the mistakes in the fields, cheaply.
+// check validates the fields. It is cheap, because it derives no key.
 func (t TCP) check() error {
 	switch {
 	case t.Secret != "" && t.TLS != nil, t.Insecure && t.protected():
@@ -110,8 +110,9 @@ func (t TCP) check() error {
 
 func (t TCP) protected() bool { return t.Secret != "" || t.TLS != nil }
 
-// permit sees each resolved address just before it is bound or connected to,
-// so a name cannot resolve to one thing for the check and another for use.
+// permit is the socket's Control function, and refuses an unprotected address that is not loopback. It sees
+// each resolved address just before the bind or connect, so a name cannot resolve to one address for the
+// check and to another for use.
 func (t TCP) permit(_, resolved string, _ syscall.RawConn) error {
 	if t.Insecure || t.protected() {
 		return nil
@@ -133,14 +134,14 @@ func (t TCP) tlsConfig() (*tls.Config, error) {
 	return nil, nil
 }
 
-// secure runs the dialler's side of the handshake, if there is one.
+// secure runs the dialler's side of the TLS handshake. For plain TCP, it returns socket unchanged.
 func (t TCP) secure(ctx context.Context, socket net.Conn, addr string) (net.Conn, error) {
 	config, err := t.tlsConfig()
 	if config == nil {
 		return socket, err
 	}
 	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(addr) // it has just been dialled
+		config.ServerName, _, _ = net.SplitHostPort(addr) // addr is valid, because it has just been dialled
 	}
 	c := tls.Client(socket, config)
 	return tlsConn{c}, c.HandshakeContext(ctx)

@@ -18,9 +18,9 @@ import (
 
 func portOf(l net.Listener) string { return strconv.Itoa(l.Addr().(*net.TCPAddr).Port) }
 
-// Wildcards stand for every address beyond loopback. Were the guard broken,
-// they would still reach only this test's own listener.
-func TestUnprotectedTCPRefusesToLeaveLoopback(t *testing.T) {
+// The wildcard addresses stand in for every address that is not loopback. If the check were broken, dialling
+// them would still reach only this test's own listener.
+func TestUnprotectedTCPRefusesAddressesOtherThanLoopback(t *testing.T) {
 	var plain transport.TCP
 	port := portOf(listen(t, plain, anyPort))
 	for _, host := range []string{"", "0.0.0.0"} {
@@ -34,7 +34,7 @@ func TestUnprotectedTCPRefusesToLeaveLoopback(t *testing.T) {
 	}
 }
 
-func TestUnprotectedTCPTakesANameForLoopback(t *testing.T) {
+func TestUnprotectedTCPAcceptsANameThatResolvesToLoopback(t *testing.T) {
 	l := listen(t, transport.TCP{}, "localhost:0")
 	c, err := transport.TCP{}.Dial(t.Context(), "localhost:"+portOf(l))
 	require.NoError(t, err)
@@ -95,17 +95,17 @@ func TestSecretDiallerRefusesAnotherSecret(t *testing.T) {
 	assert.Error(t, e.farErr)
 }
 
-// careless dials with its configuration as it stands, where TCP would object.
-type careless struct {
+// A rawTLSDialer dials with its TLS configuration unchanged, even one that TCP would refuse or tighten.
+type rawTLSDialer struct {
 	transport.Transport
 	config *tls.Config
 }
 
-func (c careless) Dial(ctx context.Context, addr string) (net.Conn, error) {
+func (c rawTLSDialer) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return (&tls.Dialer{Config: c.config}).DialContext(ctx, "tcp", addr)
 }
 
-func TestSecretListenerRefusesStrangers(t *testing.T) {
+func TestSecretListenerRefusesDiallersWithoutTheSecret(t *testing.T) {
 	l := listen(t, transport.TCP{Secret: secret}, anyPort)
 	for want, config := range map[string]*tls.Config{
 		"didn't provide a certificate":  {},
@@ -113,7 +113,7 @@ func TestSecretListenerRefusesStrangers(t *testing.T) {
 		"unsupported versions":          {MaxVersion: tls.VersionTLS12},
 	} {
 		config.InsecureSkipVerify = true
-		e := attempt(t, careless{config: config}, l)
+		e := attempt(t, rawTLSDialer{config: config}, l)
 		assert.ErrorContains(t, e.farErr, want)
 		assert.Error(t, e.nearErr)
 	}

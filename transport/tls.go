@@ -8,15 +8,18 @@ import (
 	"github.com/zooid/zooid/internal/base/setting"
 )
 
-// checkTLS refuses a configuration that would let strangers in, or nobody.
+// checkTLS refuses a configuration that would accept untrusted peers, or that could not accept any peer.
 func checkTLS(c *tls.Config) error {
+	hasCertificate := len(c.Certificates) > 0 ||
+		c.GetCertificate != nil || c.GetClientCertificate != nil || c.GetConfigForClient != nil
 	switch {
 	case c.InsecureSkipVerify:
 		return setting.Errorf("transport.TCP.TLS", "InsecureSkipVerify would let anyone pose as a peer").
 			WithHint("set ServerName if the certificates do not name their hosts")
 	case c.RootCAs == nil && c.ClientCAs == nil:
-		return setting.Errorf("transport.TCP.TLS", "needs RootCAs or ClientCAs to hold the authority that signs the peers' certificates")
-	case len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetClientCertificate == nil && c.GetConfigForClient == nil:
+		return setting.Errorf("transport.TCP.TLS",
+			"needs RootCAs or ClientCAs to hold the authority that signs the peers' certificates")
+	case !hasCertificate:
 		return setting.Errorf("transport.TCP.TLS", "has no certificate").WithHint("set Certificates")
 	}
 	return nil
@@ -31,7 +34,7 @@ func mutualConfig(user *tls.Config) *tls.Config {
 	c.RootCAs = cmp.Or(user.RootCAs, user.ClientCAs)
 	c.ClientCAs = cmp.Or(user.ClientCAs, user.RootCAs)
 	if choose := user.GetConfigForClient; choose != nil {
-		// What this returns replaces c, so it is held to the same rules.
+		// The configuration that this callback returns replaces c, so it must follow the same rules.
 		c.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			chosen, err := choose(hello)
 			if err != nil || chosen == nil {
@@ -58,6 +61,6 @@ func (l tlsListener) Accept() (net.Conn, error) {
 
 type tlsConn struct{ *tls.Conn }
 
-// Close leaves out TLS's closing alert, which waits five seconds for a peer
-// that has stopped reading. The peer still reads to the end and gets io.EOF.
+// Close closes the socket without sending TLS's close_notify alert. Sending the alert would wait five seconds
+// for a peer that has stopped reading. The peer still reads all the data and then gets io.EOF.
 func (c tlsConn) Close() error { return c.NetConn().Close() }

@@ -43,7 +43,7 @@ func (a *authority) sign(template *x509.Certificate) (*x509.Certificate, ed25519
 	return certificate, private
 }
 
-// issue returns the least configuration for a node: a certificate and RootCAs.
+// issue returns the minimal configuration for a node: a certificate and RootCAs.
 func (a *authority) issue(host string) *tls.Config {
 	template := &x509.Certificate{DNSNames: []string{host}}
 	if ip := net.ParseIP(host); ip != nil {
@@ -75,25 +75,26 @@ func TestTLSDiallerRefusesAnotherAuthority(t *testing.T) {
 
 func TestTLSListenerAlwaysVerifiesClients(t *testing.T) {
 	ca := newAuthority(t)
-	lax := ca.issue("127.0.0.1") // its ClientAuth asks for nothing
+	lax := ca.issue("127.0.0.1") // its ClientAuth does not ask for a client certificate
 	indirect := &tls.Config{
 		ClientCAs:          lax.RootCAs,
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return lax, nil },
 	}
 	anonymous := &tls.Config{RootCAs: lax.RootCAs}
-	stranger := &tls.Config{RootCAs: lax.RootCAs, Certificates: newAuthority(t).issue("127.0.0.1").Certificates}
+	untrusted := &tls.Config{RootCAs: lax.RootCAs, Certificates: newAuthority(t).issue("127.0.0.1").Certificates}
 
 	for _, config := range []*tls.Config{lax, indirect} {
 		l := listen(t, transport.TCP{TLS: config}, anyPort)
-		assert.ErrorContains(t, attempt(t, careless{config: anonymous}, l).farErr, "didn't provide a certificate")
-		assert.ErrorContains(t, attempt(t, transport.TCP{TLS: stranger}, l).farErr, "unknown authority")
+		assert.ErrorContains(t, attempt(t, rawTLSDialer{config: anonymous}, l).farErr, "didn't provide a certificate")
+		assert.ErrorContains(t, attempt(t, transport.TCP{TLS: untrusted}, l).farErr, "unknown authority")
 		connect(t, transport.TCP{TLS: ca.issue("peer")}, l)
 	}
 }
 
 func TestTLSLeavesTheUsersConfigurationAlone(t *testing.T) {
 	config := newAuthority(t).issue("127.0.0.1")
-	config.RootCAs, config.ClientCAs = nil, config.RootCAs
+	config.ClientCAs = config.RootCAs
+	config.RootCAs = nil
 	tcp := transport.TCP{TLS: config}
 	connect(t, tcp, listen(t, tcp, anyPort))
 
@@ -102,10 +103,11 @@ func TestTLSLeavesTheUsersConfigurationAlone(t *testing.T) {
 	assert.Equal(t, tls.NoClientCert, config.ClientAuth)
 }
 
-func TestTLSNeverResumesPastTheUsersOwnCheck(t *testing.T) {
+func TestTLSSessionResumptionCannotSkipVerifyPeerCertificate(t *testing.T) {
 	config := newAuthority(t).issue("127.0.0.1")
 	resuming := config.Clone()
-	resuming.ServerName, resuming.ClientSessionCache = "127.0.0.1", tls.NewLRUClientSessionCache(1)
+	resuming.ServerName = "127.0.0.1"
+	resuming.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	var revoked atomic.Bool
 	config.VerifyPeerCertificate = func([][]byte, [][]*x509.Certificate) error {
 		if revoked.Load() {
@@ -114,10 +116,10 @@ func TestTLSNeverResumesPastTheUsersOwnCheck(t *testing.T) {
 		return nil
 	}
 	l := listen(t, transport.TCP{TLS: config}, anyPort)
-	connect(t, careless{config: resuming}, l)
+	connect(t, rawTLSDialer{config: resuming}, l)
 
 	revoked.Store(true)
-	assert.ErrorContains(t, attempt(t, careless{config: resuming}, l).farErr, "revoked")
+	assert.ErrorContains(t, attempt(t, rawTLSDialer{config: resuming}, l).farErr, "revoked")
 }
 
 func TestHandshakeThatAnnouncesMegabytesIsRefusedAtOnce(t *testing.T) {
@@ -125,7 +127,7 @@ func TestHandshakeThatAnnouncesMegabytesIsRefusedAtOnce(t *testing.T) {
 	near, err := net.Dial("tcp", l.Addr().String())
 	require.NoError(t, err)
 	defer near.Close()
-	_, err = near.Write([]byte("\x16\x03\x01\x00\x04" + "\x01\xff\xff\xff")) // a record, and in it a hello's header
+	_, err = near.Write([]byte("\x16\x03\x01\x00\x04" + "\x01\xff\xff\xff")) // a TLS record with a ClientHello header
 	require.NoError(t, err)
 
 	far, err := l.Accept()

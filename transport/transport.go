@@ -1,12 +1,11 @@
 // Package transport carries bytes between the nodes of an ensemble.
 //
-// [TCP] uses real sockets, and leaves loopback only once it is told how peers
-// prove who they are. [Network] uses memory, and can be partitioned, slowed
-// and cut, so a test can run a whole ensemble without a port, on fake time if
-// it likes.
+// [TCP] uses real sockets. It accepts only loopback addresses until it is configured with a way to authenticate
+// peers. [Network] is an in-memory network that can be partitioned, delayed and cut. With it, a test can run a
+// whole ensemble without opening a port, on real or fake time.
 //
-// Both give ordered, reliable streams and nothing more. Framing, heartbeats
-// and dialling again are the caller's work.
+// Both provide ordered, reliable byte streams and nothing more. The caller is responsible for framing, heartbeats
+// and reconnecting.
 package transport
 
 import (
@@ -14,17 +13,17 @@ import (
 	"net"
 )
 
-// A Transport is one node's way to its peers. Its methods, and those of its
-// listeners and connections, may be called concurrently.
+// A Transport connects one node to its peers. Its methods, and those of its listeners and connections, may be
+// called concurrently.
 //
-// Concurrent writes to a connection do not interleave. Closing it never waits
-// for the peer, and ends the calls that are blocked on it.
+// Concurrent writes to a connection do not interleave. Closing a connection never waits for the peer, and
+// unblocks the calls that are blocked on that connection.
 type Transport interface {
-	// Listen serves addr. Accept never waits for a peer to prove who it is:
-	// that happens in the connection's first Read or Write, under its deadline.
+	// Listen listens on addr. The listener's Accept never waits for a peer to authenticate. Authentication
+	// happens in the connection's first Read or Write, under the connection's deadline.
 	Listen(addr string) (net.Listener, error)
 
-	// Dial connects to addr, which may mean waiting for the peer's first Read
-	// or Write. The context bounds that, and has no effect on the connection.
+	// Dial connects to addr. It may have to wait for the peer's first Read or Write. The context bounds that
+	// wait, and has no effect on the connection once Dial has returned.
 	Dial(ctx context.Context, addr string) (net.Conn, error)
 }

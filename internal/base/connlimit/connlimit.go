@@ -1,7 +1,8 @@
-// Package connlimit bounds the connections of strangers without shutting anybody out.
+// Package connlimit bounds the number of unauthenticated connections without locking anyone out.
 //
-// A limit that turns newcomers away, or makes them wait, lets whoever fills it keep the
-// port. A lobby takes every newcomer, at the cost of the host that holds the most.
+// A limit that refuses new connections, or makes them wait, lets the host that fills it block the port for all
+// other hosts. A [Limiter] accepts every new connection instead, and makes space by closing a connection from
+// the host that has the most.
 package connlimit
 
 import (
@@ -12,49 +13,53 @@ import (
 	"github.com/zooid/zooid/internal/base/netaddr"
 )
 
-// A Limiter is a set of open connections. It is safe for concurrent use.
+// A Limiter is a bounded set of open connections. It is safe for concurrent use.
 type Limiter struct {
-	// Limit is the most that it holds, at least 1.
+	// Limit is the maximum number of connections. It must be at least 1.
 	Limit int
 
-	mu     sync.Mutex
-	guests []guest // oldest first
+	mu      sync.Mutex
+	entries []entry // oldest first
 }
 
-type guest struct {
+type entry struct {
 	conn net.Conn
 	host string
 }
 
-// Enter adds conn. If that is one too many, it closes and returns the oldest connection
-// of the host that has the most.
+// Enter adds conn. If that exceeds the limit, Enter closes and returns the oldest connection of the host that has
+// the most connections. Otherwise it returns nil.
 func (l *Limiter) Enter(conn net.Conn) (evicted net.Conn) {
-	if evicted = l.add(guest{conn, netaddr.RemoteHost(conn)}); evicted != nil {
-		_ = evicted.Close() // nothing is left to do about it
+	evicted = l.add(entry{conn, netaddr.RemoteHost(conn)})
+	if evicted != nil {
+		_ = evicted.Close() // an error here cannot be acted on
 	}
 	return evicted
 }
 
-func (l *Limiter) add(newcomer guest) (evicted net.Conn) {
+func (l *Limiter) add(added entry) (evicted net.Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.guests = append(l.guests, newcomer); len(l.guests) <= l.Limit {
+	l.entries = append(l.entries, added)
+	if len(l.entries) <= l.Limit {
 		return nil
 	}
-	held, most := map[string]int{}, 0
-	for _, g := range l.guests {
-		held[g.host]++
-		most = max(most, held[g.host])
+	perHost := map[string]int{}
+	most := 0
+	for _, e := range l.entries {
+		perHost[e.host]++
+		most = max(most, perHost[e.host])
 	}
-	i := slices.IndexFunc(l.guests, func(g guest) bool { return held[g.host] == most })
-	evicted = l.guests[i].conn
-	l.guests = slices.Delete(l.guests, i, i+1)
+	i := slices.IndexFunc(l.entries, func(e entry) bool { return perHost[e.host] == most })
+	evicted = l.entries[i].conn
+	l.entries = slices.Delete(l.entries, i, i+1)
 	return evicted
 }
 
-// Leave removes conn, if it is still there, and leaves it open. It finds conn by ==.
+// Leave removes conn without closing it. It does nothing if conn has been evicted. Connections are compared with
+// ==, so conn must be the value that was passed to Enter.
 func (l *Limiter) Leave(conn net.Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.guests = slices.DeleteFunc(l.guests, func(g guest) bool { return g.conn == conn })
+	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool { return e.conn == conn })
 }

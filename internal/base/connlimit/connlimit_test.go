@@ -23,16 +23,16 @@ func (c *conn) Close() error {
 	return nil
 }
 
-func TestRoomIsMadeAtTheCostOfTheHostThatHoldsTheMost(t *testing.T) {
+func TestEvictsTheOldestConnectionOfTheHostWithTheMost(t *testing.T) {
 	l := connlimit.Limiter{Limit: 3}
-	modest, first, second := &conn{addr: "127.0.0.1:1"}, &conn{addr: "127.0.0.2:1"}, &conn{addr: "127.0.0.2:2"}
-	for _, c := range []*conn{modest, first, second} {
+	single, first, second := &conn{addr: "127.0.0.1:1"}, &conn{addr: "127.0.0.2:1"}, &conn{addr: "127.0.0.2:2"}
+	for _, c := range []*conn{single, first, second} {
 		require.Nil(t, l.Enter(c))
 	}
 
 	require.Same(t, first, l.Enter(&conn{addr: "127.0.0.3:1"}))
 	require.True(t, first.closed)
-	require.Same(t, modest, l.Enter(&conn{addr: "127.0.0.4:1"}), "among equals, the oldest goes")
+	require.Same(t, single, l.Enter(&conn{addr: "127.0.0.4:1"}), "if hosts are tied, the oldest connection is evicted")
 
 	l.Leave(second)
 	require.Nil(t, l.Enter(&conn{addr: "127.0.0.5:1"}))

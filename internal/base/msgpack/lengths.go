@@ -5,26 +5,30 @@ import (
 	"io"
 )
 
-// checkLengths makes sure that src holds all that its first value claims to. The library
-// cannot be left to find out: it allocates for each claim first, at every level of nesting.
+// checkLengths verifies that src contains all the data that the lengths in its first value declare. The msgpack
+// library allocates for each declared length before it reads the data, at every level of nesting. Without this
+// check, a few bytes of input could make it allocate gigabytes.
 func checkLengths(src []byte) error {
-	for owed := uint64(1); owed > 0; owed-- {
-		if owed > uint64(len(src)) {
+	// pending is the number of values that are still to be read. Each takes at least one byte.
+	for pending := uint64(1); pending > 0; pending-- {
+		if pending > uint64(len(src)) {
 			return io.ErrUnexpectedEOF
 		}
-		f, known := formOf(src[0])
+		f, known := formatOf(src[0])
 		if !known {
 			return fmt.Errorf("msgpack type %#x is not one that zooid uses", src[0])
 		}
-		if src = src[1:]; f.width > len(src) {
+		src = src[1:]
+		if f.countSize > len(src) {
 			return io.ErrUnexpectedEOF
 		}
-		for _, b := range src[:f.width] {
+		for _, b := range src[:f.countSize] {
 			f.count = f.count<<8 | uint64(b)
 		}
-		switch src = src[f.width:]; {
-		case f.values > 0:
-			owed += f.count * f.values
+		src = src[f.countSize:]
+		switch {
+		case f.valuesPerItem > 0:
+			pending += f.count * f.valuesPerItem
 		case f.count > uint64(len(src)):
 			return io.ErrUnexpectedEOF
 		default:
@@ -34,35 +38,35 @@ func checkLengths(src []byte) error {
 	return nil
 }
 
-// A form is what a value's first byte says about the rest.
-type form struct {
-	count  uint64 // of items
-	width  int    // of the count, if that follows instead
-	values uint64 // in each item; 0 if the items are bytes
+// A format is what the first byte of a value says about the items that follow it.
+type format struct {
+	count         uint64 // the number of items, if the first byte gives it
+	countSize     int    // otherwise, the size in bytes of the count that follows
+	valuesPerItem uint64 // 1 for an array, 2 for a map, and 0 if the items are plain bytes
 }
 
-// formOf knows every type but the extensions.
-func formOf(first byte) (f form, known bool) {
+// formatOf decodes the first byte of a value. It knows every msgpack type except the extensions.
+func formatOf(first byte) (f format, known bool) {
 	switch {
-	case first < 0x80, first >= 0xe0, first == 0xc0, first == 0xc2, first == 0xc3: // small number, nil, bool
-	case first < 0x90: // short map
-		f = form{count: uint64(first & 0x0f), values: 2}
-	case first < 0xa0: // short array
-		f = form{count: uint64(first & 0x0f), values: 1}
-	case first < 0xc0: // short string
-		f.count = uint64(first & 0x1f)
-	case first >= 0xc4 && first <= 0xc6: // bytes
-		f.width = 1 << (first - 0xc4)
-	case first >= 0xca && first <= 0xd3: // number
-		f.count = 1 << (first & 3)
-	case first >= 0xd9 && first <= 0xdb: // string
-		f.width = 1 << (first - 0xd9)
+	case first < 0x80, first >= 0xe0, first == 0xc0, first == 0xc2, first == 0xc3: // fixint, nil, bool
+		return format{}, true
+	case first < 0x90: // fixmap
+		return format{count: uint64(first & 0x0f), valuesPerItem: 2}, true
+	case first < 0xa0: // fixarray
+		return format{count: uint64(first & 0x0f), valuesPerItem: 1}, true
+	case first < 0xc0: // fixstr
+		return format{count: uint64(first & 0x1f)}, true
+	case first >= 0xc4 && first <= 0xc6: // bin
+		return format{countSize: 1 << (first - 0xc4)}, true
+	case first >= 0xca && first <= 0xd3: // float, uint, int
+		return format{count: 1 << (first & 3)}, true
+	case first >= 0xd9 && first <= 0xdb: // str
+		return format{countSize: 1 << (first - 0xd9)}, true
 	case first == 0xdc, first == 0xdd: // array
-		f = form{width: 2 << (first & 1), values: 1}
+		return format{countSize: 2 << (first & 1), valuesPerItem: 1}, true
 	case first == 0xde, first == 0xdf: // map
-		f = form{width: 2 << (first & 1), values: 2}
+		return format{countSize: 2 << (first & 1), valuesPerItem: 2}, true
 	default:
-		return f, false
+		return format{}, false
 	}
-	return f, true
 }

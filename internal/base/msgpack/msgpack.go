@@ -1,7 +1,7 @@
-// Package msgpack is the msgpack dialect of peer messages and stored metadata.
+// Package msgpack encodes and decodes peer messages and stored metadata in msgpack.
 //
-// A struct is an array of its fields, so a later release may add fields at the
-// end, and must never remove or reorder one.
+// A struct is encoded as an array of its fields, without their names. A later release may therefore add fields at
+// the end, but must never remove or reorder a field.
 package msgpack
 
 import (
@@ -10,36 +10,37 @@ import (
 	"github.com/hashicorp/go-msgpack/v2/codec"
 )
 
-// handle is never changed, and safe for concurrent use.
+// handle is never modified after it is built, so it is safe for concurrent use.
 var handle = func() *codec.MsgpackHandle {
 	h := &codec.MsgpackHandle{WriteExt: true}
 	h.StructToArray = true
-	// checkLengths has proved every length by then. Under a limit, the library would copy a
-	// long value anew for each further piece of that size.
+	// Lift the library's limit on initial allocations, because checkLengths has already verified every
+	// length. With a limit, the library grows a large value in steps and copies it at each step.
 	h.MaxInitLen = math.MaxInt
 	return h
 }()
 
-// A Codec encodes and decodes values. The zero value is ready for use by one
-// goroutine, and reusing it saves allocations.
+// A Codec encodes and decodes values. The zero value is ready to use. A Codec is not safe for concurrent use,
+// and reusing one saves allocations.
 type Codec struct {
 	encoder *codec.Encoder
 	decoder *codec.Decoder
 	scratch []byte
 }
 
-// Append appends the encoding of v, which holds only plain data, to dst.
+// Append appends the encoding of v to dst. It panics if v contains a type that cannot be encoded, such as a
+// channel.
 func (c *Codec) Append(dst []byte, v any) []byte {
 	if c.encoder == nil {
 		c.encoder = codec.NewEncoderBytes(&c.scratch, handle)
 	}
 	c.encoder.ResetBytes(&c.scratch)
-	c.encoder.MustEncode(v) // only a type such as a channel can fail
+	c.encoder.MustEncode(v)
 	return append(dst, c.scratch...)
 }
 
-// Decode fills the value that v points to from src. It allocates only for what src
-// really holds, and refuses nesting beyond the library's 1,024 levels.
+// Decode decodes src into the value that v points to. It allocates only for data that src really contains,
+// and refuses nesting deeper than the library's limit of 1,024 levels.
 func (c *Codec) Decode(src []byte, v any) error {
 	if err := checkLengths(src); err != nil {
 		return err

@@ -17,7 +17,7 @@ type sample struct {
 	List []sample
 }
 
-func TestDecodeBelievesNoLength(t *testing.T) {
+func TestDecodeDoesNotAllocateForAFalseLength(t *testing.T) {
 	const huge = "\x7f\xff\xff\xff"
 	for name, encoded := range map[string]string{
 		"bytes":             "\x91\xc6" + huge,
@@ -27,7 +27,7 @@ func TestDecodeBelievesNoLength(t *testing.T) {
 		"array as a map":    "\x93\xc0\xc0\xdf" + huge,
 		"struct as a map":   "\xdf" + huge,
 		"unknown field":     "\x94\xc0\xc0\xc0\xc9" + huge + "\x01",
-		// The library takes what follows an empty extension for its content, of any type.
+		// The library decodes the value after an empty extension as the extension's content, whatever its type.
 		"arrays in an extension": "\x94\xc0\xc0\xc0\xc7\x00\x01" + strings.Repeat("\xdc\xff\xff", 1000),
 	} {
 		var codec msgpack.Codec
@@ -48,7 +48,7 @@ func TestLargeValueIsAllocatedOnce(t *testing.T) {
 	require.Len(t, got.Data, size)
 }
 
-func TestEndlessNestingIsRefusedAndTheCodecGoesOn(t *testing.T) {
+func TestDeepNestingIsRefusedAndTheCodecStaysUsable(t *testing.T) {
 	var codec msgpack.Codec
 	nested := []byte("\x94\xc0\xc0\xc0" + strings.Repeat("\x91", 1<<20) + "\x01")
 	require.ErrorContains(t, codec.Decode(nested, new(sample)), "depth")
@@ -58,14 +58,15 @@ func TestEndlessNestingIsRefusedAndTheCodecGoesOn(t *testing.T) {
 	require.Equal(t, sample{Text: "a"}, got)
 }
 
-func TestEveryFormOfValueCanBeSkipped(t *testing.T) {
+func TestUnknownFieldOfEveryFormatIsSkipped(t *testing.T) {
 	later := []any{nil, true, float32(1), 1.5, map[string]int{"a": 1}}
 	for _, n := range []int{0, 15, 16, 31, 32, 255, 256, 1 << 16} {
 		pairs := map[int]bool{}
 		for i := range n {
 			pairs[i] = true
 		}
-		later = append(later, n, -n, n<<30, -n<<30, uint64(n)<<30, strings.Repeat("a", n), make([]byte, n), make([]bool, n), pairs)
+		later = append(later, n, -n, n<<30, -n<<30, uint64(n)<<30)
+		later = append(later, strings.Repeat("a", n), make([]byte, n), make([]bool, n), pairs)
 	}
 	var codec msgpack.Codec
 	for _, field := range later {

@@ -1,14 +1,15 @@
-// Package ticker runs periodic work in step with all other such work of the same period.
-// Waking the processor costs an idle node far more than what it then does.
+// Package ticker runs periodic work at multiples of its period, so that all work with the same period runs
+// together. On an idle node, waking the processor costs far more than the work itself.
 package ticker
 
 import "time"
 
-// Every calls f once a period until stop is closed. The first call comes within a period.
-// It drops the calls that f is too slow for.
+// Every calls f once per period until stop is closed. The first call comes within one period. If f runs for
+// longer than a period, the calls that it has missed are skipped.
 func Every(period time.Duration, stop <-chan struct{}, f func()) {
 	now := time.Now()
-	due := now.Add(now.Truncate(period).Add(period).Sub(now)) // which keeps the monotonic clock
+	untilFirst := now.Truncate(period).Add(period).Sub(now)
+	due := now.Add(untilFirst) // Truncate drops the monotonic clock reading, but Add keeps it
 	timer := time.NewTimer(time.Until(due))
 	defer timer.Stop()
 	for {

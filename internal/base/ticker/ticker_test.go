@@ -12,11 +12,13 @@ import (
 
 func TestCallsFallOnMultiplesOfThePeriodWheneverItStarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began, stop := time.Now(), make(chan struct{})
+		began := time.Now()
+		stop := make(chan struct{})
 		time.Sleep(300 * time.Millisecond)
 		var calls []time.Duration
 		ticker.Every(time.Second, stop, func() {
-			if calls = append(calls, time.Since(began)); len(calls) == 3 {
+			calls = append(calls, time.Since(began))
+			if len(calls) == 3 {
 				close(stop)
 			}
 		})

@@ -58,7 +58,8 @@ func TestEachStepOfAMultiReadIsChecked(t *testing.T) {
 			r.Bool()
 			require.EqualValues(e, noAuth, r.Int())
 		}
-		require.Equal(e, noAuth, e.connect("a").callRaw(zkops.OpGetAllChildrenNumber, jute.AppendString(nil, "/private")).Code)
+		count := e.connect("a").callRaw(zkops.OpGetAllChildrenNumber, jute.AppendString(nil, "/private"))
+		require.Equal(e, noAuth, count.Code)
 		require.Zero(e, e.nodes["a"].Status().Watches)
 	})
 }

@@ -75,9 +75,13 @@ func TestSASLAuthenticatesBothEndsAndAddsAnIdentity(t *testing.T) {
 
 func TestFailedSASLEndsTheConnection(t *testing.T) {
 	runEnsemble(t, 1, withSASL, func(e *ensemble) {
-		for _, attempt := range [][3]string{{"root", "wrong", ""}, {"nobody", "", ""}, {`b"ob`, "secret", `,authzid="root"`}} {
+		for _, attempt := range []struct{ user, password, extra string }{
+			{"root", "wrong", ""},
+			{"nobody", "", ""},
+			{`b"ob`, "secret", `,authzid="root"`},
+		} {
 			c, began := e.connect("a"), time.Now()
-			r, _ := c.login(attempt[0], attempt[1], attempt[2])
+			r, _ := c.login(attempt.user, attempt.password, attempt.extra)
 			require.Equal(e, 200*time.Millisecond, time.Since(began))
 			require.Equal(e, authFailed, r.Code)
 			require.Nil(e, r.Buffer())
@@ -138,11 +142,12 @@ func selfSigned(t *testing.T, subject pkix.Name, pool *x509.CertPool) tls.Certif
 func TestConnectionGetsIPAndX509Identities(t *testing.T) {
 	pool := x509.NewCertPool()
 	ia5 := func(text string) asn1.RawValue { return asn1.RawValue{Tag: asn1.TagIA5String, Bytes: []byte(text)} }
-	alice := selfSigned(t, pkix.Name{CommonName: "alice", Organization: []string{"A, Inc"}, ExtraNames: []pkix.AttributeTypeAndValue{
+	extraNames := []pkix.AttributeTypeAndValue{
 		{Type: asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 25}, Value: ia5("corp")},
 		{Type: asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 1}, Value: " é=#1 "},
 		{Type: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 1}, Value: ia5("a@b")},
-	}}, pool)
+	}
+	alice := selfSigned(t, pkix.Name{CommonName: "alice", Organization: []string{"A, Inc"}, ExtraNames: extraNames}, pool)
 	server := &tls.Config{
 		Certificates: []tls.Certificate{selfSigned(t, pkix.Name{CommonName: "server"}, pool)},
 		ClientCAs:    pool,

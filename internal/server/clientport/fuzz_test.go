@@ -34,7 +34,10 @@ func sampleExchanges() [][][]byte {
 		`digest-uri="zookeeper/zk-sasl-md5",response=0,authzid=bob`
 	restored := &backend.Extras{Watches: []backend.Watch{{Path: "/a", Mode: watch.Exists}}}
 	return [][][]byte{
-		{encode(a), encode(get("/a")), encode(set("/a", []byte("data"))), raw(zkops.OpGetEphemerals, path), raw(zkops.OpCloseSession, nil)},
+		{
+			encode(a), encode(get("/a")), encode(set("/a", []byte("data"))),
+			raw(zkops.OpGetEphemerals, path), raw(zkops.OpCloseSession, nil),
+		},
 		{
 			encode(backend.Request{Opcode: zkops.OpMulti, Ops: []tree.Op{a.Op, set("/a", nil).Op}}),
 			raw(zkops.OpMultiRead, zkops.AppendMultiHeader(reads, -1, true, -1)),
@@ -42,11 +45,13 @@ func sampleExchanges() [][][]byte {
 		{
 			encode(backend.Request{Opcode: zkops.OpAddWatch, Op: a.Op, Mode: watch.Recursive}),
 			encode(backend.Request{Opcode: zkops.OpSetWatches, Extras: restored}),
-			encode(a), encode(backend.Request{Opcode: zkops.OpRemoveWatches, Op: a.Op, Mode: watch.Any}), raw(zkops.OpSync, path), encode(ping),
+			encode(a), encode(backend.Request{Opcode: zkops.OpRemoveWatches, Op: a.Op, Mode: watch.Any}),
+			raw(zkops.OpSync, path), encode(ping),
 		},
 		{raw(zkops.OpSASL, jute.AppendString(nil, "")), raw(zkops.OpSASL, jute.AppendString(nil, response))},
 		{
-			encode(auth(acl.Digest, "super:secret")), raw(zkops.OpWhoAmI, nil), raw(zkops.OpBackup, nil), raw(zkops.OpBackup, nil),
+			encode(auth(acl.Digest, "super:secret")), raw(zkops.OpWhoAmI, nil),
+			raw(zkops.OpBackup, nil), raw(zkops.OpBackup, nil),
 			raw(zkops.OpReconfig, wire.EncodeReconfig([]string{"server.2=b:1:2:observer;3"}, []int{4}, -1)),
 		},
 	}

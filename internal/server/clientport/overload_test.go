@@ -106,7 +106,8 @@ func TestSlowConsumersAreDroppedWhenTheNodeIsOverItsLimit(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		time.Sleep(2 * time.Second)
-		require.LessOrEqual(e, e.nodes["a"].Status().Watches, 1+2, "only the reader and two clients that fit in the limit remain")
+		require.LessOrEqual(e, e.nodes["a"].Status().Watches, 1+2,
+			"only the reader and two clients that fit in the limit remain")
 		require.Equal(e, 1, log.count("MaxUnreadBytes"))
 		reader.want(ok, ping)
 	})
@@ -145,7 +146,8 @@ func TestStalledLargeRequestsAreDroppedWhenAnotherWaits(t *testing.T) {
 		require.Zero(e, time.Since(began))
 
 		good.want(ok, set("/", make([]byte, 100<<10)))
-		require.InDelta(e, 8.5, time.Since(began).Seconds(), 0.5, "the wait outlasts the keep-alive, which must have been extended")
+		require.InDelta(e, 8.5, time.Since(began).Seconds(), 0.5,
+			"the wait outlasts the keep-alive, which must have been extended")
 		require.Equal(e, 1, log.count("had stalled while others waited"))
 	})
 }

@@ -183,7 +183,11 @@ func TestHealthCheckThatHalfClosesGetsItsWholeAnswerAndIsNotLogged(t *testing.T)
 	require.NoError(t, node.Ready(t.Context()))
 
 	for range 20 {
-		for input, want := range map[string]string{"ruok\n": "^imok$", "srvr": `(?s)^Zookeeper version.*Node count: \d+\n$`, "": "^$"} {
+		for input, want := range map[string]string{
+			"ruok\n": "^imok$",
+			"srvr":   `(?s)^Zookeeper version.*Node count: \d+\n$`,
+			"":       "^$",
+		} {
 			conn, err := net.DialTCP("tcp", nil, node.ClientAddr().(*net.TCPAddr))
 			require.NoError(t, err)
 			_, err = io.WriteString(conn, input)

@@ -112,7 +112,8 @@ func TestEveryReplicaEnforcesQuotasByTheSettingOfTheClientsNode(t *testing.T) {
 		} {
 			strict.want(ok, create(path, tree.Persistent, acl.Open()))
 		}
-		strict.want(ok, set("/zookeeper/quota/q/zookeeper_limits", []byte("count=-1,bytes=-1=;byteHardLimit=3;countHardLimit=-1")))
+		const limits = "count=-1,bytes=-1=;byteHardLimit=3;countHardLimit=-1"
+		strict.want(ok, set("/zookeeper/quota/q/zookeeper_limits", []byte(limits)))
 
 		strict.want(quotaExceeded, set("/q", []byte("four")))
 		lax.want(ok, set("/q", []byte("four")))
@@ -127,10 +128,13 @@ func TestEveryReplicaEnforcesQuotasByTheSettingOfTheClientsNode(t *testing.T) {
 
 func TestConfigNodeListsTheMembers(t *testing.T) {
 	runEnsemble(t, 3, nil, func(e *ensemble) {
-		require.Equal(e, "server.1=a:2888:2888:participant\nserver.2=b:2888:2888:participant\nserver.3=c:2888:2888:participant\nversion=0",
+		require.Equal(e, "server.1=a:2888:2888:participant\nserver.2=b:2888:2888:participant\n"+
+			"server.3=c:2888:2888:participant\nversion=0",
 			e.connect("a").call(get(tree.ConfigPath)).Text())
 	})
-	runEnsemble(t, 1, nil, func(e *ensemble) { require.Equal(e, []byte{}, e.connect("a").call(get(tree.ConfigPath)).Buffer()) })
+	runEnsemble(t, 1, nil, func(e *ensemble) {
+		require.Equal(e, []byte{}, e.connect("a").call(get(tree.ConfigPath)).Buffer())
+	})
 }
 
 func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
@@ -161,7 +165,9 @@ func TestReconfigIsRefusedInZooKeepersOrder(t *testing.T) {
 func TestValueOverAMebibyteIsRefusedUnlessTheLimitIsSet(t *testing.T) {
 	large := set("/", make([]byte, 1<<20+1))
 	runEnsemble(t, 1, nil, func(e *ensemble) { e.connect("a").want(badArguments, large) })
-	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(e *ensemble) { e.connect("a").want(ok, large) })
+	runEnsemble(t, 1, func(c *embed.Config) { c.ClientPort.MaxRequestSize = 2 << 20 }, func(e *ensemble) {
+		e.connect("a").want(ok, large)
+	})
 }
 
 func TestReconfigChangesTheMembersAndAnswersWithThem(t *testing.T) {

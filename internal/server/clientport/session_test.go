@@ -19,7 +19,8 @@ func TestHandshakeClampsTheTimeoutAndEchoesTheReadOnlyByte(t *testing.T) {
 		for _, has := range []bool{false, true} {
 			c := e.dial("a")
 			require.True(e, c.handshake(wire.Handshake{Timeout: -time.Second, HasReadOnly: has, ReadOnly: has}))
-			require.Equal(e, wire.Handshake{Timeout: time.Second, Session: c.Session, Password: c.Password, HasReadOnly: has}, c.Handshake)
+			want := wire.Handshake{Timeout: time.Second, Session: c.Session, Password: c.Password, HasReadOnly: has}
+			require.Equal(e, want, c.Handshake)
 			require.EqualValues(e, 1, c.Session>>56)
 			require.Len(e, c.Password, 16)
 		}
@@ -44,7 +45,8 @@ func TestSessionMovesWithItsEphemeralsAndItsOldConnectionEnds(t *testing.T) {
 func TestWrongPasswordIsAnsweredAsExpiredAndLeavesTheSessionAlone(t *testing.T) {
 	runEnsemble(t, 1, nil, func(e *ensemble) {
 		owner, guesser := e.connect("a"), e.dial("a")
-		require.True(e, guesser.handshake(wire.Handshake{Timeout: timeout, Session: owner.Session, Password: []byte("guess")}))
+		guess := wire.Handshake{Timeout: timeout, Session: owner.Session, Password: []byte("guess")}
+		require.True(e, guesser.handshake(guess))
 		require.Equal(e, wire.Handshake{Password: make([]byte, 16)}, guesser.Handshake)
 		guesser.wantClosed()
 		owner.want(ok, get("/"))
@@ -180,7 +182,8 @@ func TestReadOnlyModeServesReadOnlyClientsUntilALeaderReturns(t *testing.T) {
 		sessions := e.nodes["a"].Status().Sessions
 		require.Equal(e, "ro", e.word("a", "isro"))
 		require.False(e, e.dial("a").handshake(wire.Handshake{Timeout: timeout, HasReadOnly: true}))
-		require.False(e, e.dial("a").handshake(wire.Handshake{Timeout: timeout, Session: before.Session, HasReadOnly: true, ReadOnly: true}))
+		resume := wire.Handshake{Timeout: timeout, Session: before.Session, HasReadOnly: true, ReadOnly: true}
+		require.False(e, e.dial("a").handshake(resume))
 
 		c := e.dial("a")
 		require.True(e, c.handshake(wire.Handshake{Timeout: timeout, HasReadOnly: true, ReadOnly: true}))

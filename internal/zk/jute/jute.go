@@ -1,5 +1,5 @@
-// Package jute reads and writes ZooKeeper's encoding: big-endian numbers, and
-// strings and lists behind a 32-bit length that is -1 for null.
+// Package jute reads and writes Jute, ZooKeeper's binary encoding. Numbers are big-endian. A string, buffer or
+// list begins with a 32-bit length, which is -1 for null.
 package jute
 
 import (
@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// ErrMalformed means that the input ends early or holds an impossible length.
+// ErrMalformed means that the input ends early or contains an invalid length.
 var ErrMalformed = errors.New("malformed Jute")
 
 // AppendInt appends a 32-bit number.
@@ -17,7 +17,7 @@ func AppendInt(dst []byte, n int32) []byte { return binary.BigEndian.AppendUint3
 // AppendLong appends a 64-bit number.
 func AppendLong(dst []byte, n int64) []byte { return binary.BigEndian.AppendUint64(dst, uint64(n)) }
 
-// AppendBool appends one byte.
+// AppendBool appends a boolean as one byte.
 func AppendBool(dst []byte, b bool) []byte {
 	if b {
 		return append(dst, 1)
@@ -28,7 +28,7 @@ func AppendBool(dst []byte, b bool) []byte {
 // AppendString appends a string that is not null.
 func AppendString(dst []byte, s string) []byte { return append(AppendInt(dst, int32(len(s))), s...) }
 
-// AppendBuffer appends bytes, with nil as null.
+// AppendBuffer appends a byte buffer. It encodes nil as null.
 func AppendBuffer(dst, b []byte) []byte {
 	if b == nil {
 		return AppendInt(dst, -1)
@@ -36,9 +36,11 @@ func AppendBuffer(dst, b []byte) []byte {
 	return append(AppendInt(dst, int32(len(b))), b...)
 }
 
-// A Reader takes values off a byte slice. Strings and buffers share the slice's
-// memory, so it must not change while they are in use. After the first error
-// every value is zero.
+// A Reader decodes values from a byte slice. After the first error, every read returns a zero value, so a
+// caller can check [Reader.Err] once at the end.
+//
+// The strings and buffers that a Reader returns share the slice's memory. The slice must not change while
+// they are in use, and a caller that keeps one for longer must clone it.
 type Reader struct {
 	rest   []byte
 	failed bool
@@ -56,7 +58,10 @@ func (r *Reader) Err() error {
 }
 
 // Fail marks the input as malformed.
-func (r *Reader) Fail() { r.rest, r.failed = nil, true }
+func (r *Reader) Fail() {
+	r.rest = nil
+	r.failed = true
+}
 
 // Len returns the number of bytes left.
 func (r *Reader) Len() int { return len(r.rest) }
@@ -93,13 +98,13 @@ func (r *Reader) Long() int64 {
 	return 0
 }
 
-// Bool reads one byte.
+// Bool reads a one-byte boolean.
 func (r *Reader) Bool() bool {
 	b := r.take(1)
 	return b != nil && b[0] != 0
 }
 
-// Buffer reads bytes, with null as nil.
+// Buffer reads a byte buffer, which shares the reader's memory. It returns nil for null.
 func (r *Reader) Buffer() []byte {
 	n := r.Int()
 	if n == -1 {
@@ -108,14 +113,14 @@ func (r *Reader) Buffer() []byte {
 	return r.take(int(n))
 }
 
-// Text reads a string, with null as "".
+// Text reads a string, which shares the reader's memory. It returns "" for null.
 func (r *Reader) Text() string {
 	b := r.Buffer()
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
-// Count reads the length of a list whose items take at least itemSize bytes each,
-// with null as 0. It fails if they cannot all be there.
+// Count reads the length of a list whose items take at least itemSize bytes each. It returns 0 for null. It
+// fails if the remaining input is too short for that many items, so the result is safe to allocate for.
 func (r *Reader) Count(itemSize int) int {
 	n := int(r.Int())
 	if n < -1 || n > len(r.rest)/itemSize {

@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/internal/zk/jute"
 )
 
-func TestValuesHaveZooKeepersBytesAndComeBack(t *testing.T) {
+func TestValuesUseZooKeepersEncodingAndRoundTrip(t *testing.T) {
 	b := jute.AppendBool(jute.AppendLong(jute.AppendInt(nil, -2), 1<<40), true)
 	b = jute.AppendBuffer(jute.AppendBuffer(jute.AppendString(b, "/a"), nil), []byte{})
 	require.Equal(t, "fffffffe"+"0000010000000000"+"01"+"000000022f61"+"ffffffff"+"00000000", hex.EncodeToString(b))
@@ -24,7 +24,7 @@ func TestValuesHaveZooKeepersBytesAndComeBack(t *testing.T) {
 	require.NoError(t, r.Err())
 }
 
-func TestImpossibleLengthFailsTheReaderForGood(t *testing.T) {
+func TestInvalidLengthFailsEveryLaterRead(t *testing.T) {
 	for _, length := range []int32{-2, 9, 1<<31 - 1} {
 		input := jute.AppendLong(jute.AppendInt(nil, length), -1)
 		buffer, list := jute.NewReader(input), jute.NewReader(input)

@@ -1,4 +1,5 @@
-// Package serverline reads and writes the lines by which ZooKeeper names a member:
+// Package serverline parses and formats the lines that describe the members of an ensemble in zoo.cfg and in
+// /zookeeper/config:
 //
 //	server.ID=host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort]
 package serverline
@@ -13,11 +14,12 @@ import (
 	"strings"
 )
 
-// A Server is one member.
+// A Server is the content of one line.
 type Server struct {
 	ID int
-	// Addr is host:quorumPort. zooid uses no ElectionPort.
-	Addr         string
+	// Addr is host:quorumPort.
+	Addr string
+	// ElectionPort is kept only so that the line can be written back. zooid holds elections on the quorum port.
 	ElectionPort int
 	Observer     bool
 	// ClientAddr is empty if the line has none.
@@ -31,7 +33,7 @@ var (
 	clientPattern = regexp.MustCompile(`^(?:` + hostPattern + `:)?(\d+)$`)
 )
 
-// Parse reads the two sides of a line's "=".
+// Parse parses a line that has already been split at its "=".
 func Parse(key, value string) (Server, error) {
 	s, err := parse(strings.TrimSpace(key), strings.TrimSpace(value))
 	if err != nil {
@@ -40,7 +42,7 @@ func Parse(key, value string) (Server, error) {
 	return s, nil
 }
 
-// ParseLine reads a whole line.
+// ParseLine parses a whole line.
 func ParseLine(line string) (Server, error) {
 	key, value, _ := strings.Cut(line, "=")
 	return Parse(key, value)
@@ -48,20 +50,25 @@ func ParseLine(line string) (Server, error) {
 
 func parse(key, value string) (s Server, err error) {
 	id, isServer := strings.CutPrefix(key, "server.")
-	if s.ID, err = strconv.Atoi(id); !isServer || err != nil || s.ID < 1 || s.ID > 255 {
+	s.ID, err = strconv.Atoi(id)
+	if !isServer || err != nil || s.ID < 1 || s.ID > 255 {
 		return s, errors.New("the key must be server.ID, with an ID from 1 to 255")
 	}
 	peer, client, _ := strings.Cut(value, ";")
 	m := peerPattern.FindStringSubmatch(strings.TrimSpace(peer))
 	if m == nil || !isPort(m[2]) || !isPort(m[3]) {
-		return s, errors.New("the form is host:quorumPort:electionPort[:participant|:observer][;[clientHost:]clientPort], with one address")
+		return s, errors.New("the form is host:quorumPort:electionPort[:participant|:observer]" +
+			"[;[clientHost:]clientPort], with one address")
 	}
-	s.Addr, s.Observer = m[1]+":"+m[2], strings.EqualFold(m[4], "observer")
+	s.Addr = m[1] + ":" + m[2]
+	s.Observer = strings.EqualFold(m[4], "observer")
 	s.ElectionPort, _ = strconv.Atoi(m[3])
-	if client = strings.TrimSpace(client); client == "" {
+	client = strings.TrimSpace(client)
+	if client == "" {
 		return s, nil
 	}
-	if m = clientPattern.FindStringSubmatch(client); m == nil || !isPort(m[2]) {
+	m = clientPattern.FindStringSubmatch(client)
+	if m == nil || !isPort(m[2]) {
 		return s, errors.New("what follows the semicolon must be [clientHost:]clientPort")
 	}
 	s.ClientAddr = cmp.Or(m[1], "0.0.0.0") + ":" + m[2]
@@ -86,10 +93,11 @@ func (s Server) String() string {
 	return line
 }
 
-// Describe returns the data of /zookeeper/config.
+// Describe returns the data of /zookeeper/config: the servers' lines in order of id, and then the version.
 func Describe(servers []Server, version int64) string {
 	var text strings.Builder
-	for _, s := range slices.SortedFunc(slices.Values(servers), func(a, b Server) int { return cmp.Compare(a.ID, b.ID) }) {
+	byID := func(a, b Server) int { return cmp.Compare(a.ID, b.ID) }
+	for _, s := range slices.SortedFunc(slices.Values(servers), byID) {
 		fmt.Fprintln(&text, s)
 	}
 	return fmt.Sprintf("%sversion=%x", text.String(), version)
@@ -97,7 +105,8 @@ func Describe(servers []Server, version int64) string {
 
 // VersionOf returns the version in the data of /zookeeper/config, or 0.
 func VersionOf(description string) int64 {
-	_, digits, _ := strings.Cut(description[strings.LastIndexByte(description, '\n')+1:], "version=")
+	lastLine := description[strings.LastIndexByte(description, '\n')+1:]
+	_, digits, _ := strings.Cut(lastLine, "version=")
 	version, _ := strconv.ParseInt(digits, 16, 64)
 	return version
 }

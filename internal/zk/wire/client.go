@@ -13,13 +13,17 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// EncodeRequest returns the frame of a request that a client of ours makes. Its xid is
-// left for SetXid.
+// EncodeRequest returns the frame for a request. It supports the requests that zooid's own client makes. The
+// xid is 0, for SetXid to fill in.
 func EncodeRequest(req *backend.Request) []byte {
-	size := 12 + zkops.SizeOfRequest(&req.Op, req.Ops)
-	b := jute.AppendInt(jute.AppendInt(BeginFrame(make([]byte, 0, size)), 0), int32(req.Opcode))
+	const headerSize = 12 // the length, the xid and the opcode
+	size := headerSize + zkops.SizeOfRequest(&req.Op, req.Ops)
+	b := BeginFrame(make([]byte, 0, size))
+	b = jute.AppendInt(b, 0)
+	b = jute.AppendInt(b, int32(req.Opcode))
 	switch req.Opcode {
 	case zkops.OpPing, zkops.OpCloseSession:
+		// These have no body.
 	case zkops.OpExists, zkops.OpGetData, zkops.OpGetChildren2:
 		b = jute.AppendBool(jute.AppendString(b, req.Op.Path), req.Watcher != nil)
 	case zkops.OpGetACL, zkops.OpSync:
@@ -40,7 +44,9 @@ func EncodeRequest(req *backend.Request) []byte {
 			b = appendStrings(b, paths)
 		}
 	case zkops.OpAuth:
-		b = jute.AppendBuffer(jute.AppendString(jute.AppendInt(b, 0), req.Op.Path), req.Op.Data)
+		b = jute.AppendInt(b, 0) // the auth type, which is unused
+		b = jute.AppendString(b, req.Op.Path)
+		b = jute.AppendBuffer(b, req.Op.Data)
 	case zkops.OpReconfig:
 		b = append(b, req.Op.Data...)
 	case zkops.OpMulti:
@@ -51,16 +57,15 @@ func EncodeRequest(req *backend.Request) []byte {
 	return EndFrame(b, 0)
 }
 
-// EncodeReconfig returns the body of an incremental reconfig, which a request carries
-// as its Op.Data.
+// EncodeReconfig returns the body of an incremental reconfig. Put it in the Op.Data of the request.
 func EncodeReconfig(joining []string, leaving []int, version int64) (b []byte) {
 	var ids []string
 	for _, id := range leaving {
 		ids = append(ids, strconv.Itoa(id))
 	}
-	for _, list := range [][]string{joining, ids, nil} { // the last would list all members
+	for _, list := range [][]string{joining, ids, nil} { // only a non-incremental reconfig has the third list
 		if len(list) == 0 {
-			b = jute.AppendBuffer(b, nil) // ZooKeeper tells null from empty
+			b = jute.AppendBuffer(b, nil) // ZooKeeper treats null and empty differently
 		} else {
 			b = jute.AppendString(b, strings.Join(list, ","))
 		}
@@ -68,35 +73,41 @@ func EncodeReconfig(joining []string, leaving []int, version int64) (b []byte) {
 	return jute.AppendLong(b, version)
 }
 
-// SetXid numbers a request's frame.
+// SetXid sets the xid in a request's frame.
 func SetXid(frame []byte, xid int32) { binary.BigEndian.PutUint32(frame[lengthSize:], uint32(xid)) }
 
-// SetWatchFlag says whether the read in a frame sets a watch.
+// SetWatchFlag changes the flag that says whether the read in a frame sets a watch. It overwrites the last
+// byte.
 func SetWatchFlag(frame []byte, set bool) { jute.AppendBool(frame[:len(frame)-1], set) }
 
-// SetWatchMode changes the mode in the frame of an addWatch.
+// SetWatchMode changes the mode in the frame of an addWatch. It overwrites the last four bytes.
 func SetWatchMode(frame []byte, mode watch.Mode) { appendWatchMode(frame[:len(frame)-4], mode) }
 
 func appendWatchMode(dst []byte, mode watch.Mode) []byte {
 	return jute.AppendInt(dst, int32(slices.Index(addWatchModes[:], mode)))
 }
 
-// ReadReply decodes the body of a successful reply into c, which shares nothing with
-// the reader afterwards.
+// ReadReply decodes the body of a successful reply into c. It copies what it reads, so c shares no memory
+// with r.
 func ReadReply(r *jute.Reader, c *backend.Call) error {
 	switch c.Opcode {
 	case zkops.OpCreate2, zkops.OpCreateContainer, zkops.OpCreateTTL:
-		c.Path, c.Stat = strings.Clone(r.Text()), readStat(r)
+		c.Path = strings.Clone(r.Text())
+		c.Stat = readStat(r)
 	case zkops.OpExists, zkops.OpSetData, zkops.OpSetACL:
 		c.Stat = readStat(r)
 	case zkops.OpGetData, zkops.OpReconfig:
-		c.Data, c.Stat = tree.NewData(r.Buffer()), readStat(r)
+		c.Data = tree.NewData(r.Buffer())
+		c.Stat = readStat(r)
 	case zkops.OpGetChildren2:
-		c.Children, c.Stat = readStrings(r), readStat(r)
+		c.Children = readStrings(r)
+		c.Stat = readStat(r)
 	case zkops.OpGetACL:
-		c.ACL, c.Stat = zkops.ReadACL(r), readStat(r)
+		c.ACL = zkops.ReadACL(r)
+		c.Stat = readStat(r)
 		for i := range c.ACL {
-			c.ACL[i].Scheme, c.ACL[i].ID = strings.Clone(c.ACL[i].Scheme), strings.Clone(c.ACL[i].ID)
+			c.ACL[i].Scheme = strings.Clone(c.ACL[i].Scheme)
+			c.ACL[i].ID = strings.Clone(c.ACL[i].ID)
 		}
 	case zkops.OpMulti:
 		readMultiReply(r, c)
@@ -108,10 +119,11 @@ func readMultiReply(r *jute.Reader, c *backend.Call) {
 	c.Results = make([]tree.Result, len(c.Ops))
 	for i := range c.Results {
 		result := &c.Results[i]
-		step, done, _ := zkops.Opcode(r.Int()), r.Bool(), r.Int()
-		switch result.Path = c.Ops[i].Path; {
+		result.Path = c.Ops[i].Path
+		step, done := zkops.ReadMultiHeader(r)
+		switch {
 		case done:
-			r.Fail()
+			r.Fail() // the reply has fewer steps than the request
 		case step == zkops.OpError:
 			if code := Code(r.Int()); code != 0 && c.Err == nil {
 				c.Err = &tree.MultiError{Index: i, Err: code.Err()}
@@ -119,7 +131,8 @@ func readMultiReply(r *jute.Reader, c *backend.Call) {
 		case step == zkops.OpCreate:
 			result.Path = strings.Clone(r.Text())
 		case step == zkops.OpCreate2:
-			result.Path, result.Stat = strings.Clone(r.Text()), readStat(r)
+			result.Path = strings.Clone(r.Text())
+			result.Stat = readStat(r)
 		case step == zkops.OpSetData:
 			result.Stat = readStat(r)
 		}

@@ -11,11 +11,11 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Code is an error number of ZooKeeper's. It is itself the error for those that
-// have no other.
+// A Code is one of ZooKeeper's error codes. A code that has no corresponding Go error is used as an error
+// itself.
 type Code int32
 
-// The codes that only the wire knows.
+// The codes that have no corresponding Go error.
 const (
 	RuntimeInconsistency Code = -2
 	NewConfigNoQuorum    Code = -13
@@ -31,6 +31,7 @@ func (c Code) Error() string {
 	return fmt.Sprintf("ZooKeeper error %d", int32(c))
 }
 
+// codes maps between error codes and Go errors. In either direction, the first match is used.
 var codes = []struct {
 	code Code
 	err  error
@@ -52,14 +53,14 @@ var codes = []struct {
 	{-121, backend.ErrNoWatcher},
 }
 
-// CodeOf returns the code that answers a request. There is none for an error of the
-// session or the connection, which a server tells by closing.
+// CodeOf returns the code to send in the reply to a request that ended with err. An error of the session or
+// of the connection has no code. A server reports such an error by closing the connection.
 func CodeOf(err error) (code Code, ok bool) {
 	if err == nil {
 		return 0, true
 	}
 	if errors.Is(err, backend.ErrClosed) || errors.Is(err, backend.ErrOutcomeUnknown) {
-		return 0, false // whatever fault of the node it wraps
+		return 0, false // even if it wraps a cause that has a code
 	}
 	for _, c := range codes {
 		if errors.Is(err, c.err) {

@@ -1,5 +1,5 @@
-// Package wire is ZooKeeper's client protocol, for both ends: frames, the handshake,
-// requests, replies, events and error codes.
+// Package wire encodes and decodes ZooKeeper's client protocol, for both the client and the server: frames, the
+// handshake, requests, replies, watch events and error codes.
 package wire
 
 import (
@@ -14,13 +14,16 @@ import (
 var ErrFrameSize = errors.New("bad frame length")
 
 const (
+	// lengthSize is the size of the length that precedes a frame, a string or a buffer.
 	lengthSize = 4
-	// A reader's buffer starts small, for the sake of idle connections, and grows
-	// for as long as reads fill it.
-	minBuffer, maxIdleBuffer = 512, 64 << 10
+	// A reader's buffer starts at minBuffer, so that idle connections use little memory. It grows while reads
+	// keep filling it. It exceeds maxIdleBuffer only for a larger frame, and shrinks again afterwards.
+	minBuffer     = 512
+	maxIdleBuffer = 64 << 10
 )
 
-// BeginFrame leaves room for a length. The caller notes len(dst) first, for EndFrame.
+// BeginFrame appends a placeholder for a frame's length. The caller must first save len(dst), to pass to
+// EndFrame.
 func BeginFrame(dst []byte) []byte { return append(dst, 0, 0, 0, 0) }
 
 // EndFrame fills in the length of the frame that began at start.
@@ -29,20 +32,20 @@ func EndFrame(dst []byte, start int) []byte {
 	return dst
 }
 
-// A FrameReader takes frames off a stream.
+// A FrameReader reads length-prefixed frames from a stream.
 type FrameReader struct {
 	In    io.Reader
-	Limit int
+	Limit int // the size of the largest frame that Next accepts
 
-	buf    []byte // buf[taken:] has been read and not handed out
+	buf    []byte // buf[taken:] has been read from In, but not yet returned by Next
 	taken  int
-	filled bool // the last read took all the room
+	filled bool // the last read filled the buffer
 }
 
-// Peek returns the next n bytes, and leaves them there.
+// Peek returns the next n bytes without consuming them.
 func (r *FrameReader) Peek(n int) ([]byte, error) {
 	for len(r.buf)-r.taken < n {
-		r.makeRoom(n)
+		r.prepareBuffer(n)
 		got, err := r.In.Read(r.buf[len(r.buf):cap(r.buf)])
 		r.buf = r.buf[:len(r.buf)+got]
 		r.filled = len(r.buf) == cap(r.buf)
@@ -53,21 +56,24 @@ func (r *FrameReader) Peek(n int) ([]byte, error) {
 	return r.buf[r.taken : r.taken+n], nil
 }
 
-// makeRoom at most doubles the buffer, so a length is believed only as its bytes come.
-func (r *FrameReader) makeRoom(want int) {
-	rest, size := r.buf[r.taken:], cap(r.buf)
+// prepareBuffer makes space for another read, for a caller that needs want unconsumed bytes. It moves the
+// unconsumed bytes to the front of the buffer, and may resize it. The buffer grows only when it is full, and then
+// at most doubles, so a length prefix alone cannot cause a large allocation.
+func (r *FrameReader) prepareBuffer(want int) {
+	rest := r.buf[r.taken:]
+	size := cap(r.buf)
+	oversized := size > maxIdleBuffer && want <= maxIdleBuffer && len(rest) < maxIdleBuffer
+	tooSmall := size == 0 || (r.filled && size < max(want, maxIdleBuffer))
 	switch {
-	case size > maxIdleBuffer && want <= maxIdleBuffer && len(rest) < maxIdleBuffer:
-		size = maxIdleBuffer
-	case size == 0 || r.filled && (size < maxIdleBuffer || size < want):
+	case oversized:
+		r.buf = append(make([]byte, 0, maxIdleBuffer), rest...)
+	case tooSmall:
 		size = max(minBuffer, min(2*size, max(want, maxIdleBuffer)))
-	case r.taken == 0:
-		return
-	default:
-		r.buf, r.taken = r.buf[:copy(r.buf, rest)], 0
-		return
+		r.buf = append(make([]byte, 0, size), rest...)
+	case r.taken > 0:
+		r.buf = r.buf[:copy(r.buf, rest)]
 	}
-	r.buf, r.taken = append(make([]byte, 0, size), rest...), 0
+	r.taken = 0
 }
 
 // Next returns the next frame's body, which is valid until the next call.

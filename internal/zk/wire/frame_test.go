@@ -14,27 +14,28 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// A trickle gives its bytes in pieces of the given sizes, in turn.
-type trickle struct {
+// A chunkedReader limits each read to the next of the given sizes, which it cycles through.
+type chunkedReader struct {
 	io.Reader
 	sizes []int
 }
 
-func (t *trickle) Read(p []byte) (int, error) {
-	t.sizes = append(t.sizes[1:], t.sizes[0])
-	return t.Reader.Read(p[:min(len(p), t.sizes[0])])
+func (r *chunkedReader) Read(p []byte) (int, error) {
+	r.sizes = append(r.sizes[1:], r.sizes[0])
+	return r.Reader.Read(p[:min(len(p), r.sizes[0])])
 }
 
-func TestFramesComeOutWholeHoweverTheyArrive(t *testing.T) {
+func TestFramesAreReassembledFromReadsOfAnySize(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var stream []byte
 		var bodies [][]byte
-		for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 508, 509, 3000, 65532, 65533, 300_000}), 1, 12).Draw(t, "sizes") {
+		anySize := rapid.SampledFrom([]int{0, 1, 508, 509, 3000, 65532, 65533, 300_000})
+		for i, size := range rapid.SliceOfN(anySize, 1, 12).Draw(t, "sizes") {
 			bodies = append(bodies, bytes.Repeat([]byte{byte(i)}, size))
 			stream = wire.EndFrame(append(wire.BeginFrame(stream), bodies[i]...), len(stream))
 		}
 		pieces := rapid.SliceOfN(rapid.SampledFrom([]int{3, 511, 4096, 1 << 20}), 1, 4).Draw(t, "pieces")
-		frames := wire.FrameReader{In: &trickle{bytes.NewReader(stream), pieces}, Limit: 300_000}
+		frames := wire.FrameReader{In: &chunkedReader{bytes.NewReader(stream), pieces}, Limit: 300_000}
 		for _, want := range bodies {
 			got, err := frames.Next()
 			require.NoError(t, err)
@@ -45,17 +46,19 @@ func TestFramesComeOutWholeHoweverTheyArrive(t *testing.T) {
 	})
 }
 
-func TestAnyRequestThatIsAdmittedCanBeReadFromTheLog(t *testing.T) {
+func TestEveryAcceptedWriteCanBeDecodedFromTheLog(t *testing.T) {
 	word := rapid.SampledFrom([]int32{-1, -1, 0, 0, 0, 1, 2, 4, 5, 13, 15, 19, 21, 1 << 30})
 	rapid.Check(t, func(t *rapid.T) {
 		var body []byte
 		for _, w := range rapid.SliceOfN(word, 0, 24).Draw(t, "words") {
-			if body = jute.AppendInt(body, w); rapid.IntRange(0, 5).Draw(t, "bool") == 0 {
+			body = jute.AppendInt(body, w)
+			if rapid.IntRange(0, 5).Draw(t, "bool") == 0 {
 				body = append(body, byte(w&1))
 			}
 		}
-		for asked := zkops.Opcode(-12); asked < 110; asked++ {
-			x, r := wire.Exchange{WireOpcode: asked}, jute.NewReader(body)
+		for opcode := zkops.Opcode(-12); opcode < 110; opcode++ {
+			x := wire.Exchange{WireOpcode: opcode}
+			r := jute.NewReader(body)
 			if x.ReadRequest(&r, nil) == nil && x.Opcode.IsWrite() {
 				record := zkops.Record{Opcode: x.Opcode, Op: x.Op, Ops: x.Ops}
 				require.NoError(t, new(zkops.Record).Decode(record.Encode()))
@@ -65,7 +68,10 @@ func TestAnyRequestThatIsAdmittedCanBeReadFromTheLog(t *testing.T) {
 }
 
 func TestErrorsOfTheSessionHaveNoCode(t *testing.T) {
-	for _, err := range []error{backend.ErrSuspended, backend.ErrClosed, backend.ErrConnectionLost, backend.ErrOutcomeUnknown, backend.ErrSessionExpired} {
+	for _, err := range []error{
+		backend.ErrSuspended, backend.ErrClosed, backend.ErrConnectionLost,
+		backend.ErrOutcomeUnknown, backend.ErrSessionExpired,
+	} {
 		_, ok := wire.CodeOf(err)
 		require.False(t, ok, err)
 	}
@@ -78,7 +84,8 @@ func TestErrorsOfTheSessionHaveNoCode(t *testing.T) {
 
 func TestMultiIsNotDecodedPastTheLimitOnSteps(t *testing.T) {
 	check := jute.AppendInt(jute.AppendString(zkops.AppendMultiHeader(nil, zkops.OpCheck, false, -1), "/"), 0)
-	x, in := wire.Exchange{WireOpcode: zkops.OpMulti}, jute.NewReader(bytes.Repeat(check, backend.MaxMultiOps+2))
+	x := wire.Exchange{WireOpcode: zkops.OpMulti}
+	in := jute.NewReader(bytes.Repeat(check, backend.MaxMultiOps+2))
 	require.ErrorIs(t, x.ReadRequest(&in, nil), backend.ErrTooLarge)
 	require.Greater(t, in.Len(), len(check))
 	require.Empty(t, x.Ops)

@@ -16,7 +16,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// FuzzFrames gives the same bytes to every decoder of both ends.
+// FuzzFrames passes the same bytes to every decoder, the client's and the server's.
 func FuzzFrames(f *testing.F) {
 	create := tree.Op{Kind: tree.Create, Path: "/a", Data: []byte("data"), ACL: acl.Open()}
 	steps := []tree.Op{create, {Kind: tree.SetData, Path: "/a"}, {Kind: tree.Check, Path: "/a"}}
@@ -34,9 +34,12 @@ func FuzzFrames(f *testing.F) {
 		frame := wire.EncodeRequest(&req)
 		f.Add(int32(req.Opcode), frame[requestHeader:])
 
-		x, in := wire.Exchange{WireOpcode: req.Opcode}, jute.NewReader(frame[requestHeader:])
+		x := wire.Exchange{WireOpcode: req.Opcode}
+		in := jute.NewReader(frame[requestHeader:])
 		require.NoError(f, x.ReadRequest(&in, nil))
-		x.Children, x.ACL, x.Results = []string{"b", "c"}, acl.Open(), make([]tree.Result, len(steps))
+		x.Children = []string{"b", "c"}
+		x.ACL = acl.Open()
+		x.Results = make([]tree.Result, len(steps))
 		f.Add(int32(req.Opcode), x.AppendReply(nil, 1, 0)[replyHeader:])
 	}
 	f.Add(int32(0), new(wire.Handshake).AppendRequest(nil))
@@ -45,12 +48,16 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, opcode int32, body []byte) {
 		fuzztest.Bounded(t, len(body), func() {
 			frames := wire.FrameReader{In: bytes.NewReader(body), Limit: 1 << 30}
-			for _, err := frames.Next(); err == nil; _, err = frames.Next() {
+			for {
+				if _, err := frames.Next(); err != nil {
+					break
+				}
 			}
 			_, _ = wire.ReadHandshakeRequest(body)
 			_, _ = wire.ReadHandshakeReply(body)
 			_ = (&wire.Exchange{WireOpcode: zkops.Opcode(opcode)}).ReadRequest(new(jute.NewReader(body)), nil)
-			_ = wire.ReadReply(new(jute.NewReader(body)), &backend.Call{Request: backend.Request{Opcode: zkops.Opcode(opcode), Ops: steps}})
+			call := &backend.Call{Request: backend.Request{Opcode: zkops.Opcode(opcode), Ops: steps}}
+			_ = wire.ReadReply(new(jute.NewReader(body)), call)
 			_ = wire.ReadReplyHeader(new(jute.NewReader(body))).Code.Err()
 			wire.ReadEvent(new(jute.NewReader(body)))
 		})

@@ -7,34 +7,47 @@ import (
 	"github.com/zooid/zooid/internal/zk/jute"
 )
 
-// A Handshake is the first message, either way.
+// protocolVersion is the first field of a handshake. ZooKeeper has never changed it.
+const protocolVersion = 0
+
+// A Handshake is the first message on a connection, in either direction: ZooKeeper's connect request or
+// response.
 type Handshake struct {
-	// LastZxid is the last that the client has seen. A reply has none.
+	// LastZxid is the last zxid that the client has seen. A reply does not have it.
 	LastZxid int64
-	// Timeout is 0 in the reply that says "expired".
+	// Timeout is the session timeout. In a reply, 0 means that the session has expired.
 	Timeout  time.Duration
 	Session  int64
 	Password []byte
-	// ReadOnly is a last byte that old clients neither send nor expect.
+	// ReadOnly is an optional last byte, which old clients neither send nor expect. HasReadOnly says whether
+	// it is present.
 	HasReadOnly, ReadOnly bool
 }
 
 // AppendRequest appends the client's frame.
 func (h *Handshake) AppendRequest(dst []byte) []byte {
-	return h.appendRest(jute.AppendLong(jute.AppendInt(BeginFrame(dst), 0), h.LastZxid), len(dst))
+	start := len(dst)
+	dst = jute.AppendInt(BeginFrame(dst), protocolVersion)
+	dst = jute.AppendLong(dst, h.LastZxid)
+	return h.appendRest(dst, start)
 }
 
 // AppendReply appends the server's frame.
 func (h *Handshake) AppendReply(dst []byte) []byte {
-	return h.appendRest(jute.AppendInt(BeginFrame(dst), 0), len(dst))
+	start := len(dst)
+	dst = jute.AppendInt(BeginFrame(dst), protocolVersion)
+	return h.appendRest(dst, start)
 }
 
+// appendRest appends the fields that requests and replies share, and ends the frame that began at start.
 func (h *Handshake) appendRest(dst []byte, start int) []byte {
 	password := h.Password
 	if password == nil {
 		password = make([]byte, 16)
 	}
-	dst = jute.AppendBuffer(jute.AppendLong(jute.AppendInt(dst, int32(h.Timeout.Milliseconds())), h.Session), password)
+	dst = jute.AppendInt(dst, int32(h.Timeout.Milliseconds()))
+	dst = jute.AppendLong(dst, h.Session)
+	dst = jute.AppendBuffer(dst, password)
 	if h.HasReadOnly {
 		dst = jute.AppendBool(dst, h.ReadOnly)
 	}
@@ -44,20 +57,23 @@ func (h *Handshake) appendRest(dst []byte, start int) []byte {
 // ReadHandshakeRequest decodes the client's frame.
 func ReadHandshakeRequest(frame []byte) (Handshake, error) {
 	r := jute.NewReader(frame)
-	r.Int() // the protocol version, which has never changed
+	r.Int() // skips protocolVersion
 	return readRest(&r, Handshake{LastZxid: r.Long()})
 }
 
 // ReadHandshakeReply decodes the server's frame.
 func ReadHandshakeReply(frame []byte) (Handshake, error) {
 	r := jute.NewReader(frame)
-	r.Int()
+	r.Int() // skips protocolVersion
 	return readRest(&r, Handshake{})
 }
 
 func readRest(r *jute.Reader, h Handshake) (Handshake, error) {
-	h.Timeout, h.Session, h.Password = time.Duration(r.Int())*time.Millisecond, r.Long(), bytes.Clone(r.Buffer())
-	if h.HasReadOnly = r.Len() > 0; h.HasReadOnly {
+	h.Timeout = time.Duration(r.Int()) * time.Millisecond
+	h.Session = r.Long()
+	h.Password = bytes.Clone(r.Buffer())
+	h.HasReadOnly = r.Len() > 0
+	if h.HasReadOnly {
 		h.ReadOnly = r.Bool()
 	}
 	return h, r.Err()

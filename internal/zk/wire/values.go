@@ -9,7 +9,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// The xids with a meaning of their own.
+// The reserved xids, which mark events and certain requests. An ordinary xid numbers a request.
 const (
 	XidEvent      int32 = -1
 	XidPing       int32 = -2
@@ -26,47 +26,78 @@ type ReplyHeader struct {
 
 // Append begins a frame with the header.
 func (h ReplyHeader) Append(dst []byte) []byte {
-	return jute.AppendInt(jute.AppendLong(jute.AppendInt(BeginFrame(dst), h.Xid), h.Zxid), int32(h.Code))
+	dst = jute.AppendInt(BeginFrame(dst), h.Xid)
+	dst = jute.AppendLong(dst, h.Zxid)
+	return jute.AppendInt(dst, int32(h.Code))
 }
 
 // ReadReplyHeader decodes a header.
 func ReadReplyHeader(r *jute.Reader) ReplyHeader {
-	return ReplyHeader{r.Int(), r.Long(), Code(r.Int())}
+	return ReplyHeader{Xid: r.Int(), Zxid: r.Long(), Code: Code(r.Int())}
 }
 
 // AppendEvent appends the frame of a watch event.
 func AppendEvent(dst []byte, zxid int64, t watch.EventType, path string) []byte {
-	const connected = 3
+	const stateConnected = 3 // ZooKeeper's SyncConnected
 	start := len(dst)
 	dst = ReplyHeader{Xid: XidEvent, Zxid: zxid}.Append(dst)
-	return EndFrame(jute.AppendString(jute.AppendInt(jute.AppendInt(dst, int32(t)), connected), path), start)
+	dst = jute.AppendInt(dst, int32(t))
+	dst = jute.AppendInt(dst, stateConnected)
+	dst = jute.AppendString(dst, path)
+	return EndFrame(dst, start)
 }
 
 // ReadEvent decodes what follows an event's header.
 func ReadEvent(r *jute.Reader) (t watch.EventType, path string) {
-	t, _ = watch.EventType(r.Int()), r.Int()
+	t = watch.EventType(r.Int())
+	r.Int() // skips the connection state
 	return t, strings.Clone(r.Text())
 }
 
-// setWatchesLists is the order of the lists in a setWatches2. A setWatches has three.
+// setWatchesLists gives the mode of each list of paths in a setWatches2 request. A setWatches request has
+// only the first three lists.
 var setWatchesLists = [...]watch.Mode{watch.Data, watch.Exists, watch.Children, watch.Persistent, watch.Recursive}
 
-// watcherTypes is the modes that checkWatches and removeWatches mean by each number.
-var watcherTypes = [...]watch.Mode{1: watch.Children, 2: watch.Data | watch.Exists, 3: watch.Any, 4: watch.Persistent, 5: watch.Recursive}
+// watcherTypes maps the watcher type in a checkWatches or removeWatches request to the modes that it covers.
+var watcherTypes = [...]watch.Mode{
+	1: watch.Children,
+	2: watch.Data | watch.Exists,
+	3: watch.Any,
+	4: watch.Persistent,
+	5: watch.Recursive,
+}
 
-// addWatchModes is the same for addWatch.
+// addWatchModes maps the mode number in an addWatch request to its mode.
 var addWatchModes = [...]watch.Mode{watch.Persistent, watch.Recursive}
 
 func appendStat(dst []byte, s *tree.Stat) []byte {
-	dst = jute.AppendLong(jute.AppendLong(jute.AppendLong(jute.AppendLong(dst, s.Czxid), s.Mzxid), s.Ctime), s.Mtime)
-	dst = jute.AppendLong(jute.AppendInt(jute.AppendInt(jute.AppendInt(dst, s.Version), s.Cversion), s.Aversion), s.EphemeralOwner)
-	return jute.AppendLong(jute.AppendInt(jute.AppendInt(dst, s.DataLength), s.NumChildren), s.Pzxid)
+	dst = jute.AppendLong(dst, s.Czxid)
+	dst = jute.AppendLong(dst, s.Mzxid)
+	dst = jute.AppendLong(dst, s.Ctime)
+	dst = jute.AppendLong(dst, s.Mtime)
+	dst = jute.AppendInt(dst, s.Version)
+	dst = jute.AppendInt(dst, s.Cversion)
+	dst = jute.AppendInt(dst, s.Aversion)
+	dst = jute.AppendLong(dst, s.EphemeralOwner)
+	dst = jute.AppendInt(dst, s.DataLength)
+	dst = jute.AppendInt(dst, s.NumChildren)
+	dst = jute.AppendLong(dst, s.Pzxid)
+	return dst
 }
 
 func readStat(r *jute.Reader) tree.Stat {
 	return tree.Stat{
-		Czxid: r.Long(), Mzxid: r.Long(), Ctime: r.Long(), Mtime: r.Long(), Version: r.Int(), Cversion: r.Int(), Aversion: r.Int(),
-		EphemeralOwner: r.Long(), DataLength: r.Int(), NumChildren: r.Int(), Pzxid: r.Long(),
+		Czxid:          r.Long(),
+		Mzxid:          r.Long(),
+		Ctime:          r.Long(),
+		Mtime:          r.Long(),
+		Version:        r.Int(),
+		Cversion:       r.Int(),
+		Aversion:       r.Int(),
+		EphemeralOwner: r.Long(),
+		DataLength:     r.Int(),
+		NumChildren:    r.Int(),
+		Pzxid:          r.Long(),
 	}
 }
 
@@ -82,18 +113,19 @@ func appendStrings(dst []byte, list []string) []byte {
 	for _, s := range list {
 		size += len(s)
 	}
-	const whatFollows = 128
-	dst = jute.AppendInt(slices.Grow(dst, size+whatFollows), int32(len(list)))
+	const slack = 128 // for the count, and for a Stat that may follow
+	dst = jute.AppendInt(slices.Grow(dst, size+slack), int32(len(list)))
 	for _, s := range list {
 		dst = jute.AppendString(dst, s)
 	}
 	return dst
 }
 
-// readStrings copies them, in blocks that are small enough for one string to keep alive.
+// readStrings reads a list of strings and copies them. The copies share blocks of about 1 KiB. That saves
+// allocations, and a caller that keeps one string keeps only a small block in memory.
 func readStrings(r *jute.Reader) []string {
 	const blockSize = 1 << 10
-	list := make([]string, r.Count(4))
+	list := make([]string, r.Count(lengthSize))
 	var block strings.Builder
 	for i := range list {
 		s := r.Text()

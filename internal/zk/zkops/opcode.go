@@ -1,11 +1,11 @@
-// Package zkops holds the Jute forms of requests, and the log records that wrap
-// them.
+// Package zkops defines ZooKeeper's opcodes, the Jute encoding of write operations, and the records that carry
+// those operations in zooid's log. An operation has the same encoding on the wire and in the log.
 package zkops
 
 // Opcode is a kind of request. The values are ZooKeeper's.
 type Opcode int32
 
-// The opcodes.
+// ZooKeeper's opcodes.
 const (
 	OpCreate               Opcode = 1
 	OpDelete               Opcode = 2
@@ -41,10 +41,10 @@ const (
 	OpCloseSession         Opcode = -11
 )
 
-// OpBackup asks for the next piece of a backup. Only zooid's client port knows it.
+// OpBackup asks for the next piece of a backup. It is zooid's own extension to the client protocol.
 const OpBackup Opcode = 7000
 
-// Opcodes that only zooid's log has.
+// Opcodes that appear only in zooid's log.
 const (
 	OpResumeSession Opcode = -100
 	OpExpireSession Opcode = -101
@@ -55,7 +55,8 @@ const (
 // IsWrite reports whether a session's request goes through the log.
 func (op Opcode) IsWrite() bool {
 	switch op {
-	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL, OpDelete, OpSetData, OpSetACL, OpMulti, OpAuth, OpCloseSession:
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL,
+		OpDelete, OpSetData, OpSetACL, OpMulti, OpAuth, OpCloseSession:
 		return true
 	default:
 		return false
@@ -64,5 +65,10 @@ func (op Opcode) IsWrite() bool {
 
 // AboutSession reports whether a record begins, ends or authenticates an attachment.
 func (op Opcode) AboutSession() bool {
-	return op == OpCreateSession || op == OpResumeSession || op == OpExpireSession || op == OpCloseSession || op == OpAuth
+	switch op {
+	case OpCreateSession, OpResumeSession, OpExpireSession, OpCloseSession, OpAuth:
+		return true
+	default:
+		return false
+	}
 }

@@ -1,7 +1,6 @@
 package zkops
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/zooid/zooid/acl"
@@ -9,7 +8,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// OpcodeOf returns the opcode that carries an operation on the tree.
+// OpcodeOf returns the opcode for an operation on the tree.
 func OpcodeOf(op *tree.Op) Opcode {
 	switch op.Kind {
 	case tree.Delete:
@@ -35,17 +34,18 @@ func OpcodeOf(op *tree.Op) Opcode {
 	}
 }
 
-// SizeOf returns an upper bound on the encoded size of op, inside a multi or not.
+// SizeOf returns an upper bound on the encoded size of op, on its own or as a step of a multi.
 func SizeOf(op *tree.Op) int {
-	const opOverhead, entryOverhead, standInSize = 33, 12, 2
+	const opOverhead, entryOverhead, placeholderSize = 33, 12, 2
 	size := opOverhead + len(op.Path) + len(op.Data)
 	for _, e := range op.ACL {
-		size += entryOverhead + len(e.Scheme) + max(len(e.ID), standInSize)
+		size += entryOverhead + len(e.Scheme) + max(len(e.ID), placeholderSize)
 	}
 	return size
 }
 
-// SizeOfRequest is SizeOf for a request, which has one operation or the steps of a multi.
+// SizeOfRequest is like SizeOf for a whole request, which has either the single operation op or the steps
+// ops.
 func SizeOfRequest(op *tree.Op, ops []tree.Op) int {
 	size := SizeOf(op)
 	for i := range ops {
@@ -54,8 +54,9 @@ func SizeOfRequest(op *tree.Op, ops []tree.Op) int {
 	return size
 }
 
-// AppendOp appends an operation's body. It goes by the opcode alone, as ReadOp does: a record that cannot be read
-// would stop every node.
+// AppendOp appends the body of an operation. Like ReadOp, it chooses the format by code alone and ignores
+// op.Kind. The result is therefore always readable, which matters because an unreadable record would stop
+// every node.
 func AppendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	dst = jute.AppendString(dst, op.Path)
 	switch code {
@@ -68,7 +69,9 @@ func AppendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	case OpSetACL:
 		return jute.AppendInt(AppendACL(dst, op.ACL), op.Version)
 	default:
-		dst = jute.AppendInt(AppendACL(jute.AppendBuffer(dst, op.Data), op.ACL), int32(op.Mode))
+		dst = jute.AppendBuffer(dst, op.Data)
+		dst = AppendACL(dst, op.ACL)
+		dst = jute.AppendInt(dst, int32(op.Mode))
 		if code == OpCreateTTL {
 			dst = jute.AppendLong(dst, op.TTL)
 		}
@@ -76,7 +79,7 @@ func AppendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	}
 }
 
-// ReadOp reads an operation's body, whose memory it shares.
+// ReadOp reads the body of an operation into op, which then shares the reader's memory.
 func ReadOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	*op = tree.Op{}
 	op.Path = r.Text()
@@ -84,17 +87,28 @@ func ReadOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	case OpDeleteContainer:
 		op.Kind = tree.Reap
 	case OpDelete:
-		op.Kind, op.Version = tree.Delete, r.Int()
+		op.Kind = tree.Delete
+		op.Version = r.Int()
 	case OpCheck:
-		op.Kind, op.Version = tree.Check, r.Int()
+		op.Kind = tree.Check
+		op.Version = r.Int()
 	case OpSetData:
-		op.Kind, op.Data, op.Version = tree.SetData, r.Buffer(), r.Int()
+		op.Kind = tree.SetData
+		op.Data = r.Buffer()
+		op.Version = r.Int()
 	case OpDescribe:
-		op.Kind, op.Data, op.Version = tree.Describe, r.Buffer(), r.Int()
+		op.Kind = tree.Describe
+		op.Data = r.Buffer()
+		op.Version = r.Int()
 	case OpSetACL:
-		op.Kind, op.ACL, op.Version = tree.SetACL, ReadACL(r), r.Int()
+		op.Kind = tree.SetACL
+		op.ACL = ReadACL(r)
+		op.Version = r.Int()
 	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
-		op.Kind, op.Data, op.ACL, op.Mode = tree.Create, r.Buffer(), ReadACL(r), tree.Mode(r.Int())
+		op.Kind = tree.Create
+		op.Data = r.Buffer()
+		op.ACL = ReadACL(r)
+		op.Mode = tree.Mode(r.Int())
 		if code == OpCreateTTL {
 			op.TTL = r.Long()
 		}
@@ -104,9 +118,21 @@ func ReadOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	return r.Err()
 }
 
-// AppendMultiHeader appends what comes before each step of a multi and of its reply.
+// AppendMultiHeader appends the header that precedes each step of a multi, and each step of its reply. A
+// header with done set ends the list.
 func AppendMultiHeader(dst []byte, code Opcode, done bool, err int32) []byte {
-	return jute.AppendInt(jute.AppendBool(jute.AppendInt(dst, int32(code)), done), err)
+	dst = jute.AppendInt(dst, int32(code))
+	dst = jute.AppendBool(dst, done)
+	return jute.AppendInt(dst, err)
+}
+
+// ReadMultiHeader reads what AppendMultiHeader wrote. It skips the error code, which a failed step repeats in its
+// body.
+func ReadMultiHeader(r *jute.Reader) (code Opcode, done bool) {
+	code = Opcode(r.Int())
+	done = r.Bool()
+	r.Int()
+	return code, done
 }
 
 // AppendMulti appends the body of a multi.
@@ -120,7 +146,7 @@ func AppendMulti(dst []byte, ops []tree.Op) []byte {
 
 func readMulti(r *jute.Reader) (ops []tree.Op, err error) {
 	for {
-		code, done, _ := Opcode(r.Int()), r.Bool(), r.Int()
+		code, done := ReadMultiHeader(r)
 		if done || r.Err() != nil {
 			return ops, r.Err()
 		}
@@ -131,29 +157,36 @@ func readMulti(r *jute.Reader) (ops []tree.Op, err error) {
 	}
 }
 
-// AppendACL appends a list of entries.
+// AppendACL appends an ACL.
+//
+// The id of an auth entry is replaced by a short placeholder, because users often put a password there and it
+// must not reach the log. That id matters only for finding duplicate entries, so equal ids get equal
+// placeholders.
 func AppendACL(dst []byte, list acl.List) []byte {
 	dst = jute.AppendInt(dst, int32(len(list)))
-	var standIns map[string]string
+	var placeholders map[string]string
 	for _, e := range list {
-		// The id of an auth entry is where people write their passwords. All that it means is
-		// whether the entry repeats another.
 		if e.Scheme == acl.Auth && e.ID != "" {
-			if standIns == nil {
-				standIns = map[string]string{}
+			if placeholders == nil {
+				placeholders = map[string]string{}
 			}
-			n := len(standIns)
-			standIns[e.ID] = cmp.Or(standIns[e.ID], string([]byte{'0' + byte(n/64%64), '0' + byte(n%64)}))
-			e.ID = standIns[e.ID]
+			if placeholders[e.ID] == "" {
+				n := len(placeholders)
+				placeholders[e.ID] = string([]byte{'0' + byte(n/64%64), '0' + byte(n%64)})
+			}
+			e.ID = placeholders[e.ID]
 		}
-		dst = jute.AppendString(jute.AppendString(jute.AppendInt(dst, int32(e.Perms)), e.Scheme), e.ID)
+		dst = jute.AppendInt(dst, int32(e.Perms))
+		dst = jute.AppendString(dst, e.Scheme)
+		dst = jute.AppendString(dst, e.ID)
 	}
 	return dst
 }
 
-// ReadACL reads a list of entries, whose strings share the reader's memory.
+// ReadACL reads an ACL, whose strings share the reader's memory.
 func ReadACL(r *jute.Reader) acl.List {
-	list := make(acl.List, r.Count(12))
+	const minEntrySize = 12
+	list := make(acl.List, r.Count(minEntrySize))
 	for i := range list {
 		list[i] = acl.Entry{Perms: acl.Perms(r.Int()), Scheme: r.Text(), ID: r.Text()}
 	}

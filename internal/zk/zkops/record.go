@@ -11,27 +11,29 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Record is one entry of zooid's log: sequence, session and token as longs, a byte
-// of flags, the opcode as an int, and the request's body.
+// A Record is one entry of zooid's log. Its encoding is a header followed by the body of the request. The
+// header has Sequence, Session and Token as 64-bit numbers, one byte of flags, and the opcode as a 32-bit
+// number.
 type Record struct {
-	// Sequence numbers the writes of one attachment from 1. It is 0 in the records
-	// that begin an attachment and in those that the leader makes.
+	// Sequence numbers the writes of one attachment, starting at 1. It is 0 in a record that begins an
+	// attachment, and in a record that the leader makes on its own.
 	Sequence uint64
 	Session  int64
-	Token    uint64
-	// EnforceQuotas is the admitting node's setting, which must not differ by replica.
+	Token    uint64 // identifies the attachment
+	// EnforceQuotas is the setting of the node that accepted the request. It is in the record so that every
+	// replica applies the write in the same way.
 	EnforceQuotas bool
 	Opcode        Opcode
 
-	Op         tree.Op        // a single operation
-	Ops        []tree.Op      // OpMulti
-	Identities []acl.Identity // OpAuth, and those that an attachment starts with
-	Attach     Attach         // OpCreateSession, OpResumeSession
+	Op         tree.Op        // for a single operation
+	Ops        []tree.Op      // for OpMulti
+	Identities []acl.Identity // for OpAuth, or the identities that an attachment starts with
+	Attach     Attach         // for OpCreateSession and OpResumeSession
 }
 
 // Attach is the body of a record that begins an attachment.
 type Attach struct {
-	Server   uint8
+	Server   uint8  // the id of the node that serves the attachment
 	Previous uint64 // the token that a resume replaces
 	Timeout  time.Duration
 	Password session.PasswordHash
@@ -39,15 +41,17 @@ type Attach struct {
 
 const headerSize = 29
 
-// Encode returns the record's bytes, which share nothing with it.
+// Encode returns the encoding of the record, which shares no memory with it.
 func (r *Record) Encode() []byte {
 	b := EncodeWrite(r.Opcode, r.Token, r.EnforceQuotas, &r.Op, r.Ops)
 	Number(b, r.Sequence, r.Session)
 	switch r.Opcode {
 	case OpCreateSession, OpResumeSession:
 		a := &r.Attach
-		b = jute.AppendLong(jute.AppendInt(b, int32(a.Server)), int64(a.Previous))
-		b = jute.AppendBuffer(jute.AppendLong(b, a.Timeout.Milliseconds()), a.Password[:])
+		b = jute.AppendInt(b, int32(a.Server))
+		b = jute.AppendLong(b, int64(a.Previous))
+		b = jute.AppendLong(b, a.Timeout.Milliseconds())
+		b = jute.AppendBuffer(b, a.Password[:])
 		return appendIdentities(b, r.Identities)
 	case OpAuth:
 		return appendIdentities(b, r.Identities)
@@ -56,10 +60,11 @@ func (r *Record) Encode() []byte {
 	}
 }
 
-// EncodeWrite is Encode for a record that changes the tree, and spares making a Record.
-// Of any other it gives the header.
+// EncodeWrite encodes a record that changes the tree, without the cost of building a Record. It leaves the
+// sequence and the session zero, for Number to fill in. For an opcode that is about a session, it returns
+// only the header.
 func EncodeWrite(code Opcode, token uint64, enforceQuotas bool, op *tree.Op, ops []tree.Op) []byte {
-	const numbersSize = 16
+	const numbersSize = 16 // the sequence and the session
 	size := headerSize + SizeOfRequest(op, ops)
 	b := jute.AppendLong(make([]byte, numbersSize, size), int64(token))
 	b = jute.AppendInt(jute.AppendBool(b, enforceQuotas), int32(code))
@@ -73,8 +78,8 @@ func EncodeWrite(code Opcode, token uint64, enforceQuotas bool, op *tree.Op, ops
 	}
 }
 
-// Number fills in the sequence and session of an encoded record, so that the
-// encoding can be done before the lock that orders writes is taken.
+// Number fills in the sequence and the session of an encoded record. This lets a caller encode a write before
+// it takes the lock that orders writes.
 func Number(record []byte, sequence uint64, session int64) {
 	binary.BigEndian.PutUint64(record, sequence)
 	binary.BigEndian.PutUint64(record[8:], uint64(session))
@@ -83,13 +88,22 @@ func Number(record []byte, sequence uint64, session int64) {
 // Decode fills r from b. The operations share b's memory.
 func (r *Record) Decode(b []byte) (err error) {
 	in := jute.NewReader(b)
-	r.Sequence, r.Session, r.Token = uint64(in.Long()), in.Long(), uint64(in.Long())
-	r.EnforceQuotas, r.Opcode = in.Bool(), Opcode(in.Int())
-	r.Ops, r.Identities = nil, nil
+	r.Sequence = uint64(in.Long())
+	r.Session = in.Long()
+	r.Token = uint64(in.Long())
+	r.EnforceQuotas = in.Bool()
+	r.Opcode = Opcode(in.Int())
+	r.Ops = nil
+	r.Identities = nil
 	switch r.Opcode {
 	case OpCloseSession, OpExpireSession:
+		return in.Err() // there is no body
 	case OpCreateSession, OpResumeSession:
-		r.Attach = Attach{Server: uint8(in.Int()), Previous: uint64(in.Long()), Timeout: time.Duration(in.Long()) * time.Millisecond}
+		r.Attach = Attach{
+			Server:   uint8(in.Int()),
+			Previous: uint64(in.Long()),
+			Timeout:  time.Duration(in.Long()) * time.Millisecond,
+		}
 		copy(r.Attach.Password[:], in.Buffer())
 		r.Identities = readIdentities(&in)
 	case OpAuth:
@@ -111,9 +125,10 @@ func appendIdentities(dst []byte, identities []acl.Identity) []byte {
 	return dst
 }
 
-// readIdentities copies them, since a session keeps them.
+// readIdentities copies the strings that it reads, because a session keeps them.
 func readIdentities(r *jute.Reader) (identities []acl.Identity) {
-	for range r.Count(8) {
+	const minIdentitySize = 8
+	for range r.Count(minIdentitySize) {
 		identities = append(identities, acl.Identity{Scheme: strings.Clone(r.Text()), ID: strings.Clone(r.Text())})
 	}
 	return identities

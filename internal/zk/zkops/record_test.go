@@ -33,7 +33,12 @@ func everyOp() []tree.Op {
 
 func everyRecord() []zkops.Record {
 	who := []acl.Identity{acl.DigestIdentity("u:p"), {Scheme: acl.Super}}
-	attach := zkops.Attach{Server: 255, Previous: 1 << 63, Timeout: 1500 * time.Millisecond, Password: session.HashPassword([]byte("p"))}
+	attach := zkops.Attach{
+		Server:   255,
+		Previous: 1 << 63,
+		Timeout:  1500 * time.Millisecond,
+		Password: session.HashPassword([]byte("p")),
+	}
 	records := []zkops.Record{
 		{Opcode: zkops.OpCreateSession, Attach: attach},
 		{Opcode: zkops.OpResumeSession, Attach: attach, Identities: who},
@@ -51,7 +56,7 @@ func everyRecord() []zkops.Record {
 	return records
 }
 
-func TestEveryRecordComesBackWithItsNumber(t *testing.T) {
+func TestEveryRecordRoundTripsAfterNumbering(t *testing.T) {
 	for _, want := range everyRecord() {
 		want.Token = 1<<64 - 1
 		encoded := want.Encode()
@@ -65,10 +70,12 @@ func TestEveryRecordComesBackWithItsNumber(t *testing.T) {
 	}
 }
 
-func TestRecordKeepsItsFormOnDisk(t *testing.T) {
-	r := zkops.Record{Sequence: 1, Session: 2, Token: 3, Opcode: zkops.OpSetData, Op: tree.Op{Path: "/a", Data: []byte("x"), Version: -1}}
-	require.Equal(t, "0000000000000001"+"0000000000000002"+"0000000000000003"+"00"+"00000005"+"000000022f61"+"0000000178"+"ffffffff",
-		hex.EncodeToString(r.Encode()))
+func TestRecordFormatIsStable(t *testing.T) {
+	op := tree.Op{Path: "/a", Data: []byte("x"), Version: -1}
+	r := zkops.Record{Sequence: 1, Session: 2, Token: 3, Opcode: zkops.OpSetData, Op: op}
+	const header = "0000000000000001" + "0000000000000002" + "0000000000000003" + "00" + "00000005"
+	const body = "000000022f61" + "0000000178" + "ffffffff"
+	require.Equal(t, header+body, hex.EncodeToString(r.Encode()))
 }
 
 func TestRecordIsReadableEvenIfItsOperationContradictsItsOpcode(t *testing.T) {
@@ -87,7 +94,7 @@ func TestSizeOfBoundsAStepOfAMulti(t *testing.T) {
 	}
 }
 
-func TestRecordThatIsCutShortOrUnknownIsRefused(t *testing.T) {
+func TestTruncatedOrUnknownRecordIsRefused(t *testing.T) {
 	for _, r := range everyRecord() {
 		encoded := r.Encode()
 		for n := range encoded {
@@ -98,7 +105,7 @@ func TestRecordThatIsCutShortOrUnknownIsRefused(t *testing.T) {
 	require.ErrorContains(t, new(zkops.Record).Decode(unknown.Encode()), "unknown opcode 999")
 }
 
-func TestGarbageIsRefusedOrMakesARecord(t *testing.T) {
+func TestCorruptRecordIsRefusedOrCanBeEncodedAgain(t *testing.T) {
 	records := everyRecord()
 	rapid.Check(t, func(t *rapid.T) {
 		for _, r := range records {
