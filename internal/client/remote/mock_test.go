@@ -107,7 +107,7 @@ func (p *peer) read() {
 			return
 		}
 		r := jute.NewReader(append([]byte(nil), frame...))
-		x := &wire.Exchange{Xid: r.Int(), Asked: zkops.Opcode(r.Int())}
+		x := &wire.Exchange{Xid: r.Int(), WireOpcode: zkops.Opcode(r.Int())}
 		if x.Err = x.ReadRequest(&r, p); x.WireOpcode != zkops.OpPing {
 			p.requests <- x
 		} else if p.pings.Add(1); !p.mute.Load() {
