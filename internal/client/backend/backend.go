@@ -1,4 +1,7 @@
-// Package backend is what a client sits on: one session, wherever its server is.
+// Package backend defines the interface between package client and one session, wherever the session's server is.
+//
+// [Conn] has two implementations: the pipeline, for a node in the same process, and package remote, for a server across
+// a network. The client port also submits [Call]s to the pipeline, on behalf of ZooKeeper's own clients.
 package backend
 
 import (
@@ -12,7 +15,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// Package client exports and documents these.
+// The errors of a session. Package client exports and documents those that its callers can see.
 var (
 	ErrSessionExpired = session.ErrExpired
 	ErrSuspended      = errors.New("the session is suspended")
@@ -24,28 +27,29 @@ var (
 	ErrTooLarge       = errors.New("too large")
 )
 
-// A Dialer starts a session. It need not wait: the listener hears how it goes.
+// A Dialer starts a session. It may return before the session has connected: l is told of every change of state.
 type Dialer func(timeout time.Duration, l Listener) (Conn, error)
 
 // A Conn is one session. It is safe for concurrent use.
 type Conn interface {
-	// Submit completes every call, sooner or later, in the order of submission; only
-	// one that fails for want of room or of a live session may overtake. It waits
-	// only for room, and that is all that ctx bounds. When it returns, it has
-	// finished with the request's slices.
+	// Submit queues a call. Every call is eventually completed, in the order of submission. The one exception is a call
+	// that fails because the admission budget is exhausted or the session is not live: it may complete earlier.
+	//
+	// Submit blocks only to wait for space in the admission budget, and ctx limits only that wait. Once Submit has
+	// returned, the backend no longer uses the request's slices.
 	Submit(ctx context.Context, c *Call)
-	// Unwatch drops all of a watcher's watches.
+	// Unwatch removes all of a watcher's watches.
 	Unwatch(Watcher)
-	// Negotiated returns the session's id and timeout, once it has connected.
+	// Negotiated returns the session's id and timeout. They are valid once the session has connected.
 	Negotiated() (id int64, timeout time.Duration)
-	// Close ends the session, within a bounded time.
+	// Close ends the session. It returns within a bounded time, even if no server answers.
 	Close() error
 }
 
 // State is the state of a session. Package client documents the values.
 type State uint8
 
-// The states. From AuthFailed on they are final.
+// The states. AuthFailed and the states after it are final.
 const (
 	Connecting State = iota
 	Connected
@@ -56,31 +60,31 @@ const (
 	Closed
 )
 
-// Live reports whether the server vouches for the session.
+// Live reports whether the session holds a valid lease: see [LeaseDuration].
 func (s State) Live() bool { return s == Connected || s == Reconnected }
 
-// Final reports whether the session is over.
+// Final reports whether the session has ended for good.
 func (s State) Final() bool { return s >= AuthFailed }
 
-// A Listener hears of each change of state, in order, and of the cause unless the
-// state is live. It must not block or call the Conn.
+// A Listener is called for each change of state, in order. cause is nil if the new state is live. A Listener must not
+// block or call the Conn.
 type Listener func(s State, cause error)
 
-// A Watcher is told of events, in order, before any reply that shows them. It
-// must be comparable. Notify must not block, call the Conn or keep e.
+// A Watcher receives events in order, and receives each event before any reply that reflects the change. A Watcher must
+// be comparable. Notify must not block, call the Conn or retain e.
 type Watcher interface{ Notify(e *Event) }
 
-// An Event tells a watcher of a change to the tree or to its watches.
+// An Event tells a watcher of a change to the tree, or to the status of the watcher's watches.
 type Event struct {
 	Kind EventKind
-	Type watch.EventType // of a Change
+	Type watch.EventType // set for a Change
 	tree.Node
 	Zxid   int64
 	Exists bool
-	// Merged means that the node was read after the change, and may show later ones.
+	// Merged means that the node was read after the change, and may also reflect later changes.
 	Merged      bool
-	Descendants []tree.Node // of the Current of a recursive watch
-	Err         error       // of an End
+	Descendants []tree.Node // set for the Current event of a recursive watch
+	Err         error       // set for an End
 }
 
 // EventKind is a kind of [Event].
@@ -88,8 +92,8 @@ type EventKind uint8
 
 // The kinds of event.
 const (
-	Change  EventKind = iota
-	Current           // the state at which a persistent or recursive watch starts
-	Gap               // such a watch has missed changes
-	End               // the session is over
+	Change  EventKind = iota // a node has changed
+	Current                  // the state at which a persistent or recursive watch starts
+	Gap                      // a persistent or recursive watch has missed changes
+	End                      // the session has ended
 )

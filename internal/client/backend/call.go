@@ -4,114 +4,90 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/zk/zkops"
-	"github.com/zooid/zooid/tree"
-	"github.com/zooid/zooid/watch"
 )
 
-// A Request asks for one thing.
-type Request struct {
-	Opcode zkops.Opcode
-	// Linearizable puts a barrier before a read.
-	Linearizable bool
-	// Mode is the kinds of watch that a request adds, checks or removes.
-	Mode watch.Mode
-	// WantCurrent makes OpAddWatch begin with a Current event.
-	WantCurrent bool
-	// Op is a single write. A read uses only its Path, and OpAuth has the scheme
-	// in Path and the credential in Data.
-	Op      tree.Op
-	Ops     []tree.Op
-	Watcher Watcher
-	*Extras
-}
-
-// Extras is what only a few requests of the client port need.
-type Extras struct {
-	// Identities is what an OpAuth adds, in place of a credential.
-	Identities []acl.Identity
-	// Reads is the steps of an OpMultiRead, and Answers gets a response for each.
-	Reads   []Read
-	Answers []Response
-	// Watches is what an OpSetWatches restores, for a client that has seen Since.
-	Watches []Watch
-	Since   int64
-}
-
-// A Read is one step of an OpMultiRead.
-type Read struct {
-	Opcode zkops.Opcode
-	Path   string
-}
-
-// A Watch is one watch on one path.
-type Watch struct {
-	Path string
-	Mode watch.Mode
-}
-
-// A Response holds whichever results the request has.
-type Response struct {
-	// Children also holds the paths of OpGetEphemerals.
-	Children []string
-	// ACL also holds the identities of OpWhoAmI.
-	ACL     acl.List
-	Results []tree.Result
-	// Node's Stat also holds the count of OpGetAllChildrenNumber, as NumChildren.
-	tree.Node
-	// Zxid is the last that the server had applied.
-	Zxid int64
-	Err  error
-}
-
-// A Call is a request on its way to a response.
+// A Call is a request together with its eventual response. The backend fills in the Response and calls
+// [Call.Complete]. The submitter learns of that either through a callback, by setting Receiver, or by calling
+// [Call.Wait].
+//
+// For Wait, a Call is a lock-free future with two modes:
+//
+//   - A single-use call is the zero Call. Any number of goroutines may wait for it, any number of times. The first
+//     waiter that has to block allocates a channel, and Complete closes that channel. A call that completes before
+//     anybody waits, as a local read does, allocates nothing.
+//   - A reusable call comes from [NewReusableCall], and keeps one channel across [Call.Reset] so that even a blocking
+//     wait allocates nothing. A closed channel cannot be used again, so Complete sends one value on it instead. Only
+//     one waiter can receive that value, so each use of the call allows only one call of Wait.
+//
+// In both modes, state moves forward only:
+//
+//	nil ──Wait──▶ a wakeup ──Complete──▶ completed
+//	 └───────────────Complete───────────────▲
+//
+// Wait installs the wakeup with a compare-and-swap, and Complete swaps in completed. So either Complete finds the wakeup
+// and signals it, or Wait finds completed and does not block.
 type Call struct {
 	Request
 	Response
-	// Receiver, if set, is told of the completion, and then nobody can Wait.
+	// Receiver, if set, is called on completion. Such a call cannot be waited for.
 	Receiver Receiver
 
-	// state is nil, then the signal of those who wait if there are any, and then completed.
-	state atomic.Pointer[signal]
-	// own is the signal of a call that is used again, which is sent on and never closed.
-	own *signal
+	state atomic.Pointer[wakeup]
+	// reusableWakeup is the wakeup that a reusable call keeps across Reset. It is nil in a single-use call.
+	reusableWakeup *wakeup
 }
 
-type signal struct{ ch chan struct{} }
+// A wakeup is the channel on which the waiters of a call block. It is immutable.
+type wakeup struct {
+	ch chan struct{}
+	// reusable means that ch has a buffer of one, and is signalled by a send. Otherwise ch is signalled by closing it.
+	reusable bool
+}
 
-var completed = new(signal)
+// completed is the state of a call that is complete. Only its address is used.
+var completed = new(wakeup)
 
-// NewReusableCall returns a call for one waiter at a time, which allocates nothing to wait.
-func NewReusableCall() *Call { return &Call{own: &signal{make(chan struct{}, 1)}} }
+// signal wakes the waiters. It never blocks.
+func (w *wakeup) signal() {
+	if w.reusable {
+		w.ch <- struct{}{}
+	} else {
+		close(w.ch)
+	}
+}
 
-// Reset empties a call whose Wait has returned true.
+// NewReusableCall returns a call that allocates nothing to wait, and can be used again after [Call.Reset]. Wait may be
+// called only once for each use.
+func NewReusableCall() *Call {
+	return &Call{reusableWakeup: &wakeup{ch: make(chan struct{}, 1), reusable: true}}
+}
+
+// Reset empties a reusable call for its next use. The call's one Wait must have returned true. If Wait returned false,
+// the call must be dropped: the backend may still write to it, and its completion would wake the next use too early.
 func (c *Call) Reset() {
-	own := c.own
+	w := c.reusableWakeup
 	*c = Call{}
-	c.own = own
+	c.reusableWakeup = w
 }
 
-// A Receiver takes a call back. Completed must not block or call the Conn.
+// A Receiver is told when its call completes. Completed must not block or call the Conn.
 type Receiver interface{ Completed() }
 
-// WaitsForResume reports whether a call lives through a suspension. Reads fail.
+// WaitsForResume reports whether the call stays queued while its session is suspended. Writes and syncs do, unless they
+// have already failed. Reads fail instead.
 func (c *Call) WaitsForResume() bool {
 	return c.Err == nil && (c.Opcode.IsWrite() || c.Opcode == zkops.OpSync)
 }
 
-// Complete publishes the response. The backend must not touch c afterwards.
+// Complete publishes the response. The backend must not use c afterwards, because the submitter may reuse it at once.
 func (c *Call) Complete() {
 	if c.Receiver != nil {
 		c.Receiver.Completed()
 		return
 	}
-	switch s := c.state.Swap(completed); {
-	case s == nil || s == completed:
-	case cap(s.ch) > 0:
-		s.ch <- struct{}{}
-	default:
-		close(s.ch)
+	if w := c.state.Swap(completed); w != nil && w != completed {
+		w.signal()
 	}
 }
 
@@ -124,29 +100,33 @@ func (c *Call) Fail(err error) {
 // Done reports whether the call is complete.
 func (c *Call) Done() bool { return c.state.Load() == completed }
 
-// Wait reports whether the call completed before ctx ended.
-func (c *Call) Wait(ctx context.Context) bool { return c.Done() || c.wait(ctx) }
+// Wait blocks until the call is complete or ctx ends, and reports whether the call is complete.
+func (c *Call) Wait(ctx context.Context) bool { return c.Done() || c.waitSlow(ctx) }
 
-func (c *Call) wait(ctx context.Context) bool {
-	s := c.own
-	if s == nil {
-		s = &signal{make(chan struct{})}
+func (c *Call) waitSlow(ctx context.Context) bool {
+	w := c.reusableWakeup
+	if w == nil {
+		w = &wakeup{ch: make(chan struct{})}
 	}
-	if !c.state.CompareAndSwap(nil, s) {
-		if s = c.state.Load(); s == completed {
+	if !c.state.CompareAndSwap(nil, w) {
+		// Either the call has just completed, or an earlier Wait has installed a wakeup, which this one shares.
+		w = c.state.Load()
+		if w == completed {
 			return true
 		}
 	}
-	if ended := ctx.Done(); ended != nil {
+	if cancelled := ctx.Done(); cancelled != nil { // A plain receive is cheaper than a select.
 		select {
-		case <-s.ch:
+		case <-w.ch:
 			return true
-		case <-ended:
+		case <-cancelled:
 			if !c.Done() {
 				return false
 			}
+			// The call has completed too, so its signal is imminent. Receive the signal below, or a reusable call would
+			// carry it into its next use.
 		}
 	}
-	<-s.ch
+	<-w.ch
 	return true
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// The limits on a request. They hold at admission only, so whatever is in a log can be
-// replayed. Package client documents them.
+// The limits on a request, which package client documents. They are checked only when a request is admitted, so a
+// record that is already in a log can always be replayed.
 const (
 	MaxDataSize     = 1 << 20
 	MaxRequestSize  = 4 << 20
@@ -21,7 +21,7 @@ const (
 	MaxACLEntries   = 1 << 10
 	MaxIdentities   = 128
 	MaxIdentitySize = 4 << 10
-	// maxAuthExpansion bounds what the auth entries of one request stand for.
+	// maxAuthExpansion limits the total size of the identities that replace the "auth" ACL entries of one request.
 	maxAuthExpansion = 64 << 20
 )
 
@@ -29,13 +29,14 @@ func tooLarge(what string, has int, unit string, limit int, setting string) erro
 	return fmt.Errorf("%w: %s has %d %s, and the limit is %d (%s)", ErrTooLarge, what, has, unit, limit, setting)
 }
 
-// CheckSize makes the checks that do not depend on the caller. Each check returns an error
-// that wraps [ErrTooLarge], or nil.
+// CheckSize applies all the limits that do not depend on the caller's identities. Like every check in this file, it
+// returns nil or an error that wraps [ErrTooLarge].
 func (r *Request) CheckSize() error { return cmp.Or(r.CheckBytes(), r.CheckShape(nil)) }
 
-// CheckBytes applies the limits that a client port may replace with its own.
+// CheckBytes applies MaxDataSize and MaxRequestSize. A client port may replace these two limits with its own.
 func (r *Request) CheckBytes() error {
-	total, largest := zkops.SizeOfRequest(&r.Op, r.Ops), len(r.Op.Data)
+	total := zkops.SizeOfRequest(&r.Op, r.Ops)
+	largest := len(r.Op.Data)
 	for i := range r.Ops {
 		largest = max(largest, len(r.Ops[i].Data))
 	}
@@ -48,7 +49,8 @@ func (r *Request) CheckBytes() error {
 	return nil
 }
 
-// CheckShape refuses a write that would cost far more than its bytes when caller made it.
+// CheckShape refuses a write that would cost far more to apply than its size suggests: one with too many operations or
+// ACL entries, too long or deep a path, or "auth" ACL entries that expand to too many of caller's identities.
 func (r *Request) CheckShape(caller acl.Caller) error {
 	if err := CheckSteps(len(r.Ops)); err != nil {
 		return err
@@ -60,12 +62,12 @@ func (r *Request) CheckShape(caller acl.Caller) error {
 		expansion += more
 	}
 	if err == nil && expansion > maxAuthExpansion {
-		return tooLarge("what its auth entries stand for", expansion, "bytes", maxAuthExpansion, "not a setting")
+		return tooLarge("the expansion of the auth ACL entries", expansion, "bytes", maxAuthExpansion, "not a setting")
 	}
 	return err
 }
 
-// CheckSteps checks the length of a multi.
+// CheckSteps checks the number of operations in a multi.
 func CheckSteps(steps int) error {
 	if steps > MaxMultiOps {
 		return tooLarge("the multi", steps, "operations", MaxMultiOps, "MaxMultiOps")
@@ -73,12 +75,20 @@ func CheckSteps(steps int) error {
 	return nil
 }
 
-// checkOp returns the bytes that the op's auth entries stand for.
+// checkOp checks the ACL and the path of one operation. It returns the total size of the identities that replace the
+// operation's "auth" ACL entries.
 func checkOp(op *tree.Op, caller acl.Caller) (expansion int, err error) {
 	entries := len(op.ACL)
 	for _, e := range op.ACL {
-		for i := 0; e.Scheme == acl.Auth && i < len(caller) && entries <= MaxACLEntries; i++ {
-			entries, expansion = entries+min(i, 1), expansion+len(caller[i].ID)
+		if e.Scheme != acl.Auth {
+			continue
+		}
+		// An auth entry becomes one entry for each identity. Counting stops at the limit, to bound the cost of the check.
+		for i := 0; i < len(caller) && entries <= MaxACLEntries; i++ {
+			if i > 0 { // The first identity takes the place of the auth entry itself.
+				entries++
+			}
+			expansion += len(caller[i].ID)
 		}
 	}
 	switch {
@@ -92,9 +102,10 @@ func checkOp(op *tree.Op, caller acl.Caller) (expansion int, err error) {
 	return expansion, nil
 }
 
-// CheckPath checks a path that is to be kept: that of a new znode, or of a watch.
+// CheckPath checks a path that the server will store: the path of a new znode or of a watch.
 func CheckPath(path string) error { return checkPath(path, 0) }
 
+// checkPath checks a path to which the server will append suffix more bytes.
 func checkPath(path string, suffix int) error {
 	if size := len(path) + suffix; size > MaxPathSize {
 		return tooLarge("the path", size, "bytes", MaxPathSize, "MaxPathSize")
