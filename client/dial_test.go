@@ -139,7 +139,8 @@ func TestDialSaysWhatWentWrongAtEachServer(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.ErrorIs(t, err, syscall.ECONNREFUSED)
 		for _, cause := range []string{
-			`"silent:2181": no answer to the handshake in 3.333s`, `"rude:2181": it hung up`, `"full:2181": it refused a new session`,
+			`"silent:2181": no answer to the handshake in 3.333s`, `"rude:2181": the server closed the connection`,
+			`"full:2181": the server refused a new session`,
 			`"web:2181": the answer is not in ZooKeeper's protocol`, `"absent:2181": dial`,
 		} {
 			require.ErrorContains(t, err, cause)

@@ -7,14 +7,8 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-const (
-	// budget is how many bytes of requests may be waiting before Submit blocks.
-	budget       = 16 << 20
-	callOverhead = 512
-)
-
-// A gate admits calls until it is shut. Being a context, it also reaches those that are
-// waiting for room.
+// A gate admits calls until it is shut, and cannot be reopened. It is a context, so that shutting it also wakes the calls
+// that are waiting for space in the budget.
 type gate struct {
 	context.Context
 	shut context.CancelCauseFunc
@@ -25,7 +19,7 @@ func newGate() (g gate) {
 	return g
 }
 
-// refusal returns nil while the gate is open.
+// refusal returns the error with which the gate was shut, or nil while it is open.
 func (g gate) refusal() error {
 	if g.Err() == nil {
 		return nil
@@ -33,11 +27,12 @@ func (g gate) refusal() error {
 	return context.Cause(g)
 }
 
-// refuseAll shuts both gates for good. The first cause stays.
+// refuseAll shuts both gates permanently. If it is called again, the gates keep the first cause.
 func (c *Conn) refuseAll(cause error) {
 	c.writeGate.shut(cause)
 	c.readGate.shut(cause)
-	c.readGate = newGate() // it may have been shut already, for a suspension
+	// A suspension may have shut readGate earlier. Replace it, so that reads report the final cause too.
+	c.readGate = newGate()
 	c.readGate.shut(c.writeGate.refusal())
 }
 
@@ -48,19 +43,20 @@ func (c *Conn) gateFor(call *backend.Call) gate {
 	return c.readGate
 }
 
-// awaitRoom gives up as soon as the call would be refused: without a server, no room
-// may ever come.
-func (c *Conn) awaitRoom(ctx context.Context, e *entry) error {
+// acquireBudget waits until the budget has space for e. It gives up as soon as the session would refuse the call,
+// because without a server the space may never become free.
+func (c *Conn) acquireBudget(ctx context.Context, e *entry) error {
 	if c.budget.TryAcquire(e.cost) {
 		return nil
 	}
 	c.mu.Lock()
 	g := c.gateFor(e.call)
 	c.mu.Unlock()
-	wait, giveUp := context.WithCancel(g)
-	defer giveUp()
-	defer context.AfterFunc(ctx, giveUp)()
-	if c.budget.Acquire(wait, e.cost) != nil {
+	waitCtx, cancel := context.WithCancel(g)
+	defer cancel()
+	stop := context.AfterFunc(ctx, cancel)
+	defer stop()
+	if err := c.budget.Acquire(waitCtx, e.cost); err != nil {
 		return cmp.Or(ctx.Err(), g.refusal())
 	}
 	return nil

@@ -21,7 +21,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// dial is connect through client.Dial, with wrap around each socket.
+// dial is like connect, but goes through client.Dial, and passes each socket through wrap.
 func (m *mock) dial(chroot string, wrap func(net.Conn) net.Conn, opts ...client.Option) (c *client.Client, p *peer) {
 	dialled := inBackground(func() (err error) {
 		c, err = client.Dial(m.ctx, "server"+chroot, append(opts, client.WithSessionTimeout(timeout),
@@ -39,14 +39,14 @@ func (m *mock) dial(chroot string, wrap func(net.Conn) net.Conn, opts ...client.
 
 func unwrapped(conn net.Conn) net.Conn { return conn }
 
-// A muzzledConn fails one write when told to, and goes on reading.
-type muzzledConn struct {
+// A failingConn fails the next write after failNext is set. Reads are not affected.
+type failingConn struct {
 	net.Conn
-	muzzled *atomic.Bool
+	failNext *atomic.Bool
 }
 
-func (c muzzledConn) Write(p []byte) (int, error) {
-	if c.muzzled.Swap(false) {
+func (c failingConn) Write(p []byte) (int, error) {
+	if c.failNext.Swap(false) {
 		return 0, errors.New("no buffer space")
 	}
 	return c.Conn.Write(p)
@@ -65,51 +65,57 @@ func watchTree(m *mock, c *client.Client) <-chan client.Event {
 	return events
 }
 
-// unanswered returns the requests that have come.
+// unanswered waits until the client is idle, and returns all the requests that it has sent.
 func (p *peer) unanswered() (requests []*wire.Exchange) {
-	for synctest.Wait(); len(p.requests) > 0; synctest.Wait() {
+	synctest.Wait()
+	for len(p.requests) > 0 {
 		requests = append(requests, <-p.requests)
+		synctest.Wait()
 	}
 	return requests
 }
 
-func TestFailedWriteEndsTheConnectionBehindTheRepliesOnTheirWay(t *testing.T) {
+func TestFailedSocketWriteStillLetsTheRepliesInFlightArrive(t *testing.T) {
 	onMock(t, func(m *mock) {
-		var muzzled atomic.Bool
-		c, p := m.dial("", func(conn net.Conn) net.Conn { return muzzledConn{conn, &muzzled} })
-		sent, request := c.DeleteAsync(m.ctx, "/sent", 0), p.expect(zkops.OpDelete)
-		muzzled.Store(true)
-		lost, began := c.DeleteAsync(m.ctx, "/lost", 0), time.Now()
+		var failNext atomic.Bool
+		c, p := m.dial("", func(conn net.Conn) net.Conn { return failingConn{conn, &failNext} })
+		sent := c.DeleteAsync(m.ctx, "/sent", 0)
+		request := p.expect(zkops.OpDelete)
+		failNext.Store(true)
+		lost := c.DeleteAsync(m.ctx, "/lost", 0)
+		began := time.Now()
 		synctest.Wait()
 		p.reply(request, 1, 0)
 
 		require.NoError(m, errOf(m, sent))
 		require.ErrorIs(m, errOf(m, lost), client.ErrOutcomeUnknown)
 		require.ErrorContains(m, errOf(m, lost), "no buffer space")
-		require.LessOrEqual(m, time.Since(began), look)
+		require.LessOrEqual(m, time.Since(began), checkInterval)
 		require.EqualValues(m, sessionID, m.accept().hello.Session)
 	})
 }
 
-func TestServerThatTalksAndAnswersNoPingIsLeftInTheEnd(t *testing.T) {
+func TestServerThatSendsEventsButAnswersNoPingIsEventuallyDropped(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
-		p.mute.Store(true)
+		p.ignorePings.Store(true)
 		go func() {
-			for err := error(nil); err == nil; time.Sleep(look) {
+			var err error
+			for err == nil {
 				_, err = p.Write(wire.AppendEvent(nil, 1, watch.Created, "/noise"))
+				time.Sleep(checkInterval)
 			}
 		}()
 		began := time.Now()
-		require.ErrorContains(m, errOf(m, c.DeleteAsync(m.ctx, "/a", 0)), "it answers no ping")
+		require.ErrorContains(m, errOf(m, c.DeleteAsync(m.ctx, "/a", 0)), "the server does not answer pings")
 		require.InDelta(m, 10*timeout, time.Since(began), float64(timeout/2))
 		m.accept()
-		m.until(c, client.Reconnected)
-		time.Sleep(2 * look)
+		m.timeUntil(c, client.Reconnected)
+		time.Sleep(2 * checkInterval)
 	})
 }
 
-func TestChildThatNoNodeCanHaveCostsTheConnection(t *testing.T) {
+func TestInvalidChildNameDropsTheConnection(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "../b"} {
 		onMock(t, func(m *mock) {
 			c, p := m.connect()
@@ -117,7 +123,7 @@ func TestChildThatNoNodeCanHaveCostsTheConnection(t *testing.T) {
 			x := p.expect(zkops.OpGetChildren2)
 			x.Children = []string{"fine", name}
 			p.reply(x, 1, 0)
-			p.expectHangUp()
+			p.expectClose()
 
 			m.accept().serve(zkops.OpGetChildren2)
 			listing, err := read.Wait(m.ctx)
@@ -142,7 +148,7 @@ func TestWideTreeIsReadAWindowAtATime(t *testing.T) {
 		p.reply(list, 1, 0)
 
 		for window := p.unanswered(); len(window) > 0; window = p.unanswered() {
-			require.LessOrEqual(m, len(window), 32, "2 MiB")
+			require.LessOrEqual(m, len(window), 32, "the window is 2 MiB")
 			for _, x := range window {
 				p.reply(x, 1, 0)
 			}
@@ -167,19 +173,20 @@ func TestFloodOfEventsBecomesAGapAndNotAQueueOfReads(t *testing.T) {
 			asked = append(asked, x.WireOpcode)
 			p.reply(x, 1, 0)
 		}
-		require.Equal(m, 16, slices.IndexFunc(asked, func(op zkops.Opcode) bool { return op != zkops.OpGetData }), "16 MiB")
+		reads := slices.IndexFunc(asked, func(op zkops.Opcode) bool { return op != zkops.OpGetData })
+		require.Equal(m, 16, reads, "the queued reads are limited to 16 MiB")
 		require.True(m, (<-events).Gap)
 	})
 }
 
-func TestAbandonedWatchesWaitForRoomLikeAnyCall(t *testing.T) {
+func TestAbandonedWatchesCountAgainstTheBudgetLikeAnyCall(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
-		fill(m, c)
+		fillBudget(m, c)
 		p.unanswered()
 		for range 100 {
-			brief, cancel := context.WithTimeout(m.ctx, time.Millisecond)
-			for _, err := range c.Watch(brief, "/"+strings.Repeat("x", 1000)) {
+			shortCtx, cancel := context.WithTimeout(m.ctx, time.Millisecond)
+			for _, err := range c.Watch(shortCtx, "/"+strings.Repeat("x", 1000)) {
 				require.ErrorIs(m, err, context.DeadlineExceeded)
 			}
 			cancel()
@@ -197,7 +204,10 @@ func TestChangesOfStateDoNotPileUpForReadersThatAreStuck(t *testing.T) {
 		nextState()
 		nextEvent, stop := iter.Pull2(c.Watch(m.ctx, "/"))
 		defer stop()
-		first := inBackground(func() error { _, err, _ := nextEvent(); return err })
+		first := inBackground(func() error {
+			_, err, _ := nextEvent()
+			return err
+		})
 		p.serve(zkops.OpAddWatch)
 		p.serve(zkops.OpGetData)
 		require.NoError(m, first())
@@ -205,13 +215,13 @@ func TestChangesOfStateDoNotPileUpForReadersThatAreStuck(t *testing.T) {
 		const suspensions = 600
 		for range suspensions {
 			p.Close()
-			m.hear().Close()
+			m.acceptHandshake().Close()
 			p = m.accept()
 			synctest.Wait()
 			require.Equal(m, client.Reconnected, c.State())
 		}
 		p.Close()
-		m.hear().grant(0)
+		m.acceptHandshake().grant(0)
 
 		drain := func(next func() client.State) {
 			var seen []client.State
@@ -219,10 +229,13 @@ func TestChangesOfStateDoNotPileUpForReadersThatAreStuck(t *testing.T) {
 				seen = append(seen, s)
 			}
 			require.InDelta(m, 1024, len(seen), 4)
-			require.Len(m, slices.Compact(seen), len(seen), "each is a change")
+			require.Len(m, slices.Compact(seen), len(seen), "no state may repeat the one before it")
 			require.Equal(m, client.Reconnected, seen[len(seen)-1])
 		}
-		drain(func() client.State { s, _ := nextState(); return s })
+		drain(func() client.State {
+			s, _ := nextState()
+			return s
+		})
 		drain(func() client.State { return <-watched })
 		stale := 0
 		for _, err, _ := nextEvent(); err == nil; _, err, _ = nextEvent() {
@@ -243,7 +256,7 @@ func TestLongWatchIsRestoredInARequestOfItsOwn(t *testing.T) {
 		p.Close()
 		p = m.accept()
 		for range 2 {
-			require.Len(m, p.expect(zkops.OpSetWatches).Watches, 1, "together they would pass ZooKeeper's 1 MiB")
+			require.Len(m, p.expect(zkops.OpSetWatches).Watches, 1, "together they would exceed ZooKeeper's 1 MiB limit")
 		}
 	})
 }
@@ -266,7 +279,7 @@ func TestEventFromOutsideTheChrootFiresNothing(t *testing.T) {
 	})
 }
 
-func TestServerThatDropsEachConnectionIsTriedAtAGrowingAndUnevenPace(t *testing.T) {
+func TestServerThatDropsEachConnectionIsRetriedWithBackOffAndJitter(t *testing.T) {
 	onMock(t, func(m *mock) {
 		_, p := m.connect()
 		var pauses []time.Duration

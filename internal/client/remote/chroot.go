@@ -12,9 +12,10 @@ import (
 
 var errDeletesRoot = fmt.Errorf("%w: a client cannot delete its chroot", tree.ErrBadArguments)
 
-// A Chroot is the path that a client takes for its root, or "".
+// A Chroot is the path on the server that a client uses as its root. It is empty if the client uses the real root.
 type Chroot string
 
+// join converts a client's path to the server's.
 func (c Chroot) join(path string) string {
 	if path == "/" && c != "" {
 		return string(c)
@@ -22,7 +23,8 @@ func (c Chroot) join(path string) string {
 	return string(c) + path
 }
 
-// strip matches whole segments only.
+// strip converts a server's path to the client's, and reports whether the path is inside the chroot. It matches whole
+// names only, so "/apple" is not inside "/app".
 func (c Chroot) strip(path string) (inner string, inside bool) {
 	inner, inside = strings.CutPrefix(path, string(c))
 	if inside && inner == "" {
@@ -34,25 +36,27 @@ func (c Chroot) strip(path string) (inner string, inside bool) {
 func (c Chroot) joinOp(op *tree.Op) {
 	switch op.Mode {
 	case tree.PersistentSequential, tree.EphemeralSequential, tree.TTLSequential:
-		op.Path = string(c) + op.Path // "/" is a child of the root here, named by its digits
+		// For a sequential node, "/" means a child of the root whose whole name is the sequence number.
+		op.Path = string(c) + op.Path
 	default:
 		op.Path = c.join(op.Path)
 	}
 }
 
-// check keeps the root from being deleted, as the real one is.
+// check refuses a request that would delete the chroot itself, just as a server refuses to delete the real root.
 func (c Chroot) check(req *backend.Request) error {
 	deletesRoot := func(op tree.Op) bool { return c != "" && op.Kind == tree.Delete && op.Path == "/" }
 	if i := slices.IndexFunc(req.Ops, deletesRoot); i >= 0 {
 		return &tree.MultiError{Index: i, Err: errDeletesRoot}
-	} else if req.Opcode == zkops.OpDelete && deletesRoot(req.Op) {
+	}
+	if req.Opcode == zkops.OpDelete && deletesRoot(req.Op) {
 		return errDeletesRoot
 	}
 	return nil
 }
 
-// outward returns the request as the server must see it.
-func (c Chroot) outward(req backend.Request) backend.Request {
+// joinRequest returns a copy of req with its paths converted to the server's.
+func (c Chroot) joinRequest(req backend.Request) backend.Request {
 	if c == "" || req.Opcode == zkops.OpAuth {
 		return req
 	}
@@ -64,8 +68,8 @@ func (c Chroot) outward(req backend.Request) backend.Request {
 	return req
 }
 
-// inward strips the paths that the server has made: those of created nodes.
-func (c Chroot) inward(call *backend.Call) {
+// stripResponse converts the paths that the server has returned, which are those of created nodes, to the client's.
+func (c Chroot) stripResponse(call *backend.Call) {
 	if call.Path != "" {
 		call.Path, _ = c.strip(call.Path)
 	}

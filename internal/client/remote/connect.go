@@ -16,165 +16,191 @@ import (
 )
 
 const (
-	// The pause after a lap in which no server answered doubles between these.
-	minPause, maxPause = 20 * time.Millisecond, time.Second
-	// longestLap ends a lap for a host provider that never does.
-	longestLap = 64
-	// An attempt gets a third of the session's timeout, within these.
-	minAttempt, maxAttempt = 250 * time.Millisecond, 10 * time.Second
-	// steadyAfter is how long a connection must last for the pause to start afresh.
-	steadyAfter = time.Second
-	// maxReplySize has room for the names of some millions of children.
-	maxHandshakeSize, maxReplySize = 1 << 10, 256 << 20
+	// A lap is one attempt at every server. After a lap in which no server answered, the client backs off. The delay
+	// doubles each time, from minBackOff to maxBackOff.
+	minBackOff = 20 * time.Millisecond
+	maxBackOff = time.Second
+	// maxAttemptsPerLap ends a lap if the host provider never does.
+	maxAttemptsPerLap = 64
+	// The timeout of one attempt is a third of the session's timeout, within these bounds.
+	minAttemptTimeout = 250 * time.Millisecond
+	maxAttemptTimeout = 10 * time.Second
+	// stableAfter is how long a connection must last for the back-off to return to its minimum.
+	stableAfter = time.Second
+
+	maxHandshakeSize = 1 << 10
+	// maxReplySize is large enough for the names of a few million children.
+	maxReplySize = 256 << 20
 )
 
 var errNoAnswer = errors.New("no answer")
 
+// keepConnected connects to one server after another, and serves each connection until it breaks. It returns when the
+// session has ended.
 func (c *Conn) keepConnected() {
-	pause, failures := minPause, 0
+	delay := minBackOff
+	failures := 0
 	for c.ctx.Err() == nil {
 		addr, lapped := c.cfg.Hosts.Next()
-		if lapped || failures == longestLap {
+		if lapped || failures == maxAttemptsPerLap {
 			c.mu.Lock()
-			c.suspend() // nobody answers, so there is no reason to wait for the lapse
+			c.suspend() // No server answers, so there is no reason to wait for the lease to expire.
 			c.mu.Unlock()
-			pause, failures = c.backOff(pause), 0
+			delay = c.backOff(delay)
+			failures = 0
 		}
-		l := c.try(addr)
-		if l == nil {
+		sc := c.tryServer(addr)
+		if sc == nil {
 			failures++
 			continue
 		}
 		c.cfg.Hosts.Connected()
 		began := time.Now()
-		if c.serve(l); time.Since(began) > steadyAfter {
-			pause = minPause
-		} else { // a server that takes us and drops us must not make us spin
-			pause = c.backOff(pause)
+		c.serve(sc)
+		if time.Since(began) > stableAfter {
+			delay = minBackOff
+		} else { // A server that accepts the session and then drops it must not make this loop spin.
+			delay = c.backOff(delay)
 		}
 		failures = 0
 	}
 }
 
-// backOff waits, never for much of the session's life, and returns the next pause.
-func (c *Conn) backOff(pause time.Duration) time.Duration {
+// backOff sleeps for up to delay, with jitter, and returns the next delay. The sleep is also limited to an eighth of the
+// session's timeout, to leave time for more attempts before the session expires. The caller must not hold c.mu.
+func (c *Conn) backOff(delay time.Duration) time.Duration {
 	_, timeout := c.Negotiated()
-	wait := max(min(pause, timeout/8), minPause)
+	wait := max(min(delay, timeout/8), minBackOff)
 	select {
 	case <-time.After(wait/2 + rand.N(wait/2)):
 	case <-c.ctx.Done():
 	}
-	return min(2*pause, maxPause)
+	return min(2*delay, maxBackOff)
 }
 
-// try returns nil, and notes why, unless the server has taken the session.
-func (c *Conn) try(addr string) *link {
+// tryServer returns a connection to addr on which the server has accepted the session. If the attempt fails, tryServer
+// records the error in c.lastErrors and returns nil.
+func (c *Conn) tryServer(addr string) *serverConn {
 	if c.ctx.Err() != nil {
 		return nil
 	}
 	c.mu.Lock()
-	hello := wire.Handshake{LastZxid: c.seenZxid, Timeout: c.timeout, Session: c.id, Password: c.password, HasReadOnly: true}
-	if c.troubles.index(addr) < 0 {
-		c.troubles.note(addr, errNoAnswer) // for whoever gives up meanwhile
+	hello := wire.Handshake{
+		LastZxid:    c.seenZxid,
+		Timeout:     c.timeout,
+		Session:     c.id,
+		Password:    c.password,
+		HasReadOnly: true,
+	}
+	if c.lastErrors.index(addr) < 0 {
+		c.lastErrors.record(addr, errNoAnswer) // Explain reports this if the caller gives up during the attempt.
 	}
 	c.mu.Unlock()
-	l, err := c.connect(addr, hello)
+	sc, err := c.connect(addr, hello)
 	if err != nil && c.ctx.Err() == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.troubles.note(addr, err)
+		c.lastErrors.record(addr, err)
 	}
-	return l
+	return sc
 }
 
-// connect opens or resumes the session on one server.
-func (c *Conn) connect(addr string, hello wire.Handshake) (*link, error) {
-	patience := min(max(hello.Timeout/3, minAttempt), maxAttempt)
-	ctx, cancel := context.WithTimeout(c.ctx, patience)
+// connect opens or resumes the session on one server. The caller must not hold c.mu.
+func (c *Conn) connect(addr string, hello wire.Handshake) (*serverConn, error) {
+	timeout := min(max(hello.Timeout/3, minAttemptTimeout), maxAttemptTimeout)
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
 	sock, err := c.cfg.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
-	l := newLink(addr, sock)
-	keep := context.AfterFunc(ctx, l.interrupt)
+	sc := newServerConn(addr, sock)
+	stopInterrupt := context.AfterFunc(ctx, sc.interrupt)
 	sentAt := time.Now()
-	reply, err := l.greet(hello)
-	if !keep() {
-		err = fmt.Errorf("%w to the handshake in %v", errNoAnswer, patience.Round(time.Millisecond))
+	reply, err := sc.handshake(hello)
+	if inTime := stopInterrupt(); !inTime {
+		err = fmt.Errorf("%w to the handshake in %v", errNoAnswer, timeout.Round(time.Millisecond))
 	}
 	if err == nil {
-		err = c.adopt(l, reply, sentAt)
+		err = c.adopt(sc, reply, sentAt)
 	}
 	if err != nil {
-		l.close()
+		sc.close()
 		return nil, err
 	}
-	return l, nil
+	return sc, nil
 }
 
-func (l *link) greet(hello wire.Handshake) (wire.Handshake, error) {
-	// A server that has hung up under the write may have said why, as TLS does.
-	_, writeErr := l.sock.Write(hello.AppendRequest(nil))
-	frame, err := l.frames.Next()
+// handshake sends hello and returns the server's reply.
+func (sc *serverConn) handshake(hello wire.Handshake) (wire.Handshake, error) {
+	// Read even if the write fails: a server that closed the connection may have sent the reason first, as TLS does.
+	_, writeErr := sc.sock.Write(hello.AppendRequest(nil))
+	frame, err := sc.frames.Next()
 	switch {
 	case writeErr != nil && errors.Is(err, writeErr):
 		return wire.Handshake{}, err
 	case errors.Is(err, wire.ErrFrameSize):
 		return wire.Handshake{}, fmt.Errorf("the answer is not in ZooKeeper's protocol: %w", err)
 	case err != nil:
-		return wire.Handshake{}, fmt.Errorf("it hung up, as one does that has no quorum, is full or expects TLS: %w", err)
+		return wire.Handshake{}, fmt.Errorf(
+			"the server closed the connection, perhaps because it has no quorum, is full or expects TLS: %w", err)
 	}
-	l.frames.Limit = maxReplySize
+	sc.frames.Limit = maxReplySize
 	return wire.ReadHandshakeReply(frame)
 }
 
-// adopt makes l the connection. Credentials go first and then watches, ahead of any
-// request that has been waiting.
-func (c *Conn) adopt(l *link, reply wire.Handshake, sentAt time.Time) error {
+// adopt checks the reply to the handshake, and makes sc the current connection. It queues the credentials and then the
+// watches ahead of any request that has been waiting, because those requests may depend on both.
+func (c *Conn) adopt(sc *serverConn, reply wire.Handshake, sentAt time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	first := c.id == 0
-	switch granted := reply.Timeout > 0 && reply.Session != 0; {
+	isNewSession := c.id == 0
+	granted := reply.Timeout > 0 && reply.Session != 0
+	switch {
 	case c.state.Final():
 		return net.ErrClosed
-	case first && !granted:
-		return errors.New("it refused a new session")
-	case !first && (!granted || reply.Session != c.id):
+	case isNewSession && !granted:
+		return errors.New("the server refused a new session")
+	case !isNewSession && (!granted || reply.Session != c.id):
 		c.end(backend.Expired, backend.ErrSessionExpired)
 		return backend.ErrSessionExpired
 	}
-	c.link, c.id, c.password, c.troubles = l, reply.Session, reply.Password, nil
+	c.server = sc
+	c.id, c.password = reply.Session, reply.Password
+	c.lastErrors = nil
 	c.outgoing = slices.Concat(c.credentialEntries(), c.watchEntries(), c.outgoing)
-	if c.confirm(sentAt, reply.Timeout); first {
-		c.workers.Go(c.watchTime)
+	c.renewLease(sentAt, reply.Timeout)
+	if isNewSession {
+		c.workers.Go(c.livenessLoop)
 	}
 	return nil
 }
 
+// credentialEntries returns the requests that restore the session's credentials on a new connection.
 func (c *Conn) credentialEntries() (entries []*entry) {
 	for _, frame := range c.credentials {
-		e := c.newOwnEntry(backend.Request{Opcode: zkops.OpAuth}, nil)
+		e := c.newInternalEntry(backend.Request{Opcode: zkops.OpAuth}, nil)
 		e.frame = frame
 		entries = append(entries, e)
 	}
 	return entries
 }
 
-func (c *Conn) serve(l *link) {
+// serve runs the writer and the reader of a connection, and returns when both have stopped.
+func (c *Conn) serve(sc *serverConn) {
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		err := c.write(l)
+		err := c.writeLoop(sc)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		l.writeErr = err
+		sc.writeErr = err
 	})
-	err := c.read(l)
+	err := c.readLoop(sc)
 	c.mu.Lock()
-	if c.link == l {
-		c.failLink(err)
+	if c.server == sc {
+		c.failConnection(err)
 	}
 	c.mu.Unlock()
-	l.close()
+	sc.close()
 	writer.Wait()
 }

@@ -5,43 +5,48 @@ import (
 	"slices"
 )
 
-// maxTroubles bounds the list for a host provider that never repeats itself.
-const maxTroubles = 7
+// maxLastErrors limits the length of lastErrors, in case a host provider keeps returning new addresses.
+const maxLastErrors = 7
 
-// troubles holds the latest failure at each server since one last took the session.
-type troubles []trouble
+// lastErrors holds the last error from each server that has failed since a server last accepted the session.
+type lastErrors []serverError
 
-type trouble struct {
+type serverError struct {
 	addr string
 	err  error
 }
 
-func (t troubles) index(addr string) int {
-	return slices.IndexFunc(t, func(known trouble) bool { return known.addr == addr })
+// index returns the position of addr's error, or -1.
+func (l lastErrors) index(addr string) int {
+	return slices.IndexFunc(l, func(e serverError) bool { return e.addr == addr })
 }
 
-func (t *troubles) note(addr string, err error) {
-	if i := t.index(addr); i >= 0 {
-		(*t)[i].err = err
-	} else {
-		*t = append((*t)[max(len(*t)+1-maxTroubles, 0):], trouble{addr, err})
+// record sets the last error of addr. If addr is new and the list is full, the oldest server is dropped.
+func (l *lastErrors) record(addr string, err error) {
+	if i := l.index(addr); i >= 0 {
+		(*l)[i].err = err
+		return
 	}
+	if len(*l) == maxLastErrors {
+		*l = (*l)[1:]
+	}
+	*l = append(*l, serverError{addr, err})
 }
 
-// addTo returns err with each failure behind it, on one line.
-func (t troubles) addTo(err error) error {
-	for _, known := range t {
-		err = fmt.Errorf("%w; server %q: %w", err, known.addr, known.err)
+// appendTo returns an error that wraps err and each server's error. Its text is a single line.
+func (l lastErrors) appendTo(err error) error {
+	for _, e := range l {
+		err = fmt.Errorf("%w; server %q: %w", err, e.addr, e.err)
 	}
 	return err
 }
 
-// Explain adds to err why no server has taken the session, if none has.
+// Explain adds the last error from each server to err, if no server has ever accepted the session.
 func (c *Conn) Explain(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.id != 0 {
 		return err
 	}
-	return c.troubles.addTo(err)
+	return c.lastErrors.appendTo(err)
 }

@@ -8,53 +8,59 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-// Everything here is a share of the session's timeout. Counted from the sending of the
-// last ping that was answered:
+// Every deadline in this file is a fraction of the session's timeout. Counted from when the last answered ping was sent,
+// they are:
 //
-//	1/6  the next ping is sent, however busy the connection is
-//	1/2  a server that has sent nothing since then is given up
-//	2/3  the session is suspended, before the ensemble can expire it
-//	4/3  it is taken for expired, if no server has been heard either
-//	10   a server that keeps sending, and has not answered the ping, is given up too
-const looksPerTimeout = 24
+//	1/6  The next ping is sent, however busy the connection is.
+//	1/2  The connection is dropped if the server has sent nothing since that next ping.
+//	2/3  The lease expires and the session is suspended, before the ensemble can expire the session.
+//	4/3  The session is considered expired, if no server has sent anything for that long either.
+//	10   The connection is dropped even if the server keeps sending, because it has not answered the ping.
+
+// checksPerTimeout is how many times the deadlines are checked in one session timeout.
+const checksPerTimeout = 24
 
 var (
-	errSilent = errors.New("it has gone silent")
-	errDeaf   = errors.New("it answers no ping")
+	errSilent         = errors.New("the server has gone silent")
+	errPingUnanswered = errors.New("the server does not answer pings")
 )
 
+// liveness holds the times from which the deadlines are counted.
 type liveness struct {
-	confirmedAt time.Time // when the last answered ping or handshake was sent
-	pingedAt    time.Time
-	heardAt     time.Time
-	looks       *time.Ticker
+	renewedAt  time.Time // when the last answered ping or handshake was sent
+	pingedAt   time.Time // when the last ping was scheduled, or the last handshake sent
+	receivedAt time.Time // roughly when any server last sent anything
+	ticker     *time.Ticker
 }
 
-func lookInterval(timeout time.Duration) time.Duration {
-	return max(timeout/looksPerTimeout, time.Millisecond)
+func checkInterval(timeout time.Duration) time.Duration {
+	return max(timeout/checksPerTimeout, time.Millisecond)
 }
 
-// vouched allows for the time until the next look.
-func (c *Conn) vouched() bool {
-	return time.Since(c.liveness.confirmedAt) < c.timeout*2/3-lookInterval(c.timeout)
+// hasLease reports whether the lease will still be valid at the next check, so that a suspension is never late.
+func (c *Conn) hasLease() bool {
+	return time.Since(c.liveness.renewedAt) < backend.LeaseDuration(c.timeout)-checkInterval(c.timeout)
 }
 
-// confirm counts a renewal, for the timeout that the server has granted.
-func (c *Conn) confirm(sentAt time.Time, timeout time.Duration) {
-	t := &c.liveness
-	// After a pause the lapse may not have been noticed yet, and must not be hidden.
-	if !c.vouched() {
+// renewLease records the answer to a ping or handshake that was sent at sentAt. timeout is the session timeout that the
+// server has granted.
+func (c *Conn) renewLease(sentAt time.Time, timeout time.Duration) {
+	// If this process was paused, the lease may have expired without a check noticing. The renewal must not hide that.
+	if !c.hasLease() {
 		c.suspend()
 	}
+	live := &c.liveness
 	if timeout != c.timeout {
 		c.timeout = timeout
-		t.looks.Reset(lookInterval(timeout))
+		live.ticker.Reset(checkInterval(timeout))
 	}
-	if t.confirmedAt, t.heardAt = sentAt, time.Now(); t.pingedAt.Before(sentAt) {
-		t.pingedAt = sentAt
+	live.renewedAt = sentAt
+	live.receivedAt = time.Now()
+	if live.pingedAt.Before(sentAt) {
+		live.pingedAt = sentAt
 	}
 	switch {
-	case !c.vouched():
+	case !c.hasLease(): // The answer came too late to be of use.
 		c.suspend()
 	case c.state == backend.Connecting:
 		c.setState(backend.Connected, nil)
@@ -66,54 +72,80 @@ func (c *Conn) confirm(sentAt time.Time, timeout time.Duration) {
 	}
 }
 
+// suspend suspends the session if it is live.
 func (c *Conn) suspend() {
 	if c.state.Live() {
 		c.readGate.shut(backend.ErrSuspended)
 		c.setState(backend.Suspended, backend.ErrSuspended)
-		c.breakStreams(backend.ErrSuspended)
+		c.abortSubscriptions(backend.ErrSuspended)
 		c.failReads()
 	}
 }
 
+// failReads fails the callers' unsent requests that do not wait for a suspended session to resume.
 func (c *Conn) failReads() {
-	c.failOutgoing(backend.ErrSuspended, func(e *entry) bool { return !e.own && !e.call.WaitsForResume() })
+	c.failOutgoing(backend.ErrSuspended, func(e *entry) bool { return !e.internal && !e.call.WaitsForResume() })
 }
 
-func (c *Conn) watchTime() {
+// livenessLoop checks the deadlines until the session ends. The caller must not hold c.mu.
+func (c *Conn) livenessLoop() {
 	for {
 		select {
-		case <-c.liveness.looks.C:
-			c.look()
+		case <-c.liveness.ticker.C:
+			c.checkLiveness()
 		case <-c.ctx.Done():
 			return
 		}
 	}
 }
 
-func (c *Conn) look() {
+func (c *Conn) checkLiveness() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, t, l := time.Now(), &c.liveness, c.link
-	if !c.vouched() {
+	now := time.Now()
+	if !c.hasLease() {
 		c.suspend()
 	}
-	if l != nil && l.heard.Swap(false) {
-		t.heardAt = now
+	if c.server == nil {
+		c.checkExpiry(now)
+	} else {
+		c.checkConnection(c.server, now)
 	}
-	switch limit := c.timeout * 4 / 3; {
-	case l == nil && now.Sub(t.heardAt) > limit:
-		// As text, since calls fail with this and must not seem to have timed out themselves.
-		why := c.troubles.addTo(fmt.Errorf("no server has answered for %v", limit.Round(time.Millisecond))).Error()
-		c.end(backend.Expired, fmt.Errorf("%w: %s", backend.ErrSessionExpired, why))
-	case l == nil:
-	case l.writeErr != nil:
-		c.failLink(l.writeErr)
-	case len(l.pings) > 0 && now.Sub(l.pings[0]) > 10*c.timeout:
-		c.failLink(errDeaf)
-	case len(l.pings) > 0 && min(now.Sub(l.pings[0]), now.Sub(t.heardAt)) > c.timeout/3:
-		c.failLink(errSilent)
-	case !l.pingDue && now.Sub(t.pingedAt) >= c.timeout/6:
-		t.pingedAt, l.pings, l.pingDue = now, append(l.pings, now), true
+}
+
+// checkExpiry ends a session that has been without a server for so long that the ensemble has probably expired it.
+func (c *Conn) checkExpiry(now time.Time) {
+	limit := c.timeout * 4 / 3
+	if now.Sub(c.liveness.receivedAt) <= limit {
+		return
+	}
+	reason := c.lastErrors.appendTo(fmt.Errorf("no server has answered for %v", limit.Round(time.Millisecond)))
+	// The reason is included only as text. Calls fail with this error, and must not seem to have timed out themselves.
+	c.end(backend.Expired, fmt.Errorf("%w: %s", backend.ErrSessionExpired, reason.Error()))
+}
+
+// checkConnection drops the connection if it has failed, and otherwise schedules a ping if one is due.
+func (c *Conn) checkConnection(sc *serverConn, now time.Time) {
+	live := &c.liveness
+	if sc.received.Swap(false) {
+		live.receivedAt = now
+	}
+	var pingAge time.Duration // of the oldest unanswered ping
+	if len(sc.pings) > 0 {
+		pingAge = now.Sub(sc.pings[0])
+	}
+	silenceSincePing := min(pingAge, now.Sub(live.receivedAt))
+	switch {
+	case sc.writeErr != nil:
+		c.failConnection(sc.writeErr)
+	case pingAge > 10*c.timeout:
+		c.failConnection(errPingUnanswered)
+	case silenceSincePing > c.timeout/3:
+		c.failConnection(errSilent)
+	case !sc.pingDue && now.Sub(live.pingedAt) >= c.timeout/6:
+		live.pingedAt = now
+		sc.pings = append(sc.pings, now)
+		sc.pingDue = true
 		c.sendable.Signal()
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// stayBusy has a read answered every 100 ms, for as long as reads are taken.
+// stayBusy makes and answers a read every 100 ms, until limit has passed or the session is no longer live. It returns
+// the time that has passed.
 func stayBusy(m *mock, c *client.Client, p *peer, limit time.Duration) time.Duration {
 	began := time.Now()
 	for time.Since(began) < limit && c.State().Live() {
@@ -28,8 +29,8 @@ func stayBusy(m *mock, c *client.Client, p *peer, limit time.Duration) time.Dura
 	return time.Since(began)
 }
 
-// fill makes writes until the next would have to wait for room.
-func fill(m *mock, c *client.Client) (writes []*client.Pending[string]) {
+// fillBudget makes writes until the next would have to wait for space in the budget.
+func fillBudget(m *mock, c *client.Client) (writes []*client.Pending[string]) {
 	for range 16 {
 		writes = append(writes, c.CreateAsync(m.ctx, "/a", make([]byte, client.MaxDataSize-1024)))
 	}
@@ -48,8 +49,8 @@ func TestPingsGoOutHoweverBusyTheConnectionIs(t *testing.T) {
 func TestOnlyAnAnsweredPingKeepsTheSessionFromSuspension(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
-		p.mute.Store(true)
-		require.InDelta(m, timeout*2/3-look/2, stayBusy(m, c, p, timeout), float64(look/2))
+		p.ignorePings.Store(true)
+		require.InDelta(m, timeout*2/3-checkInterval/2, stayBusy(m, c, p, timeout), float64(checkInterval/2))
 		require.ErrorIs(m, context.Cause(c.Context()), client.ErrSuspended)
 		require.ErrorIs(m, errOf(m, c.GetAsync(m.ctx, "/")), client.ErrSuspended)
 		write := c.DeleteAsync(m.ctx, "/a", 0)
@@ -60,15 +61,15 @@ func TestOnlyAnAnsweredPingKeepsTheSessionFromSuspension(t *testing.T) {
 		require.NoError(m, errOf(m, write))
 		require.Equal(m, client.Reconnected, c.State())
 
-		// That answer was to the first ping, and counts from when it was sent.
-		require.LessOrEqual(m, m.until(c, client.Suspended), timeout/6)
+		// That answer was to the first ping, and renews the lease only from the time when that ping was sent.
+		require.LessOrEqual(m, m.timeUntil(c, client.Suspended), timeout/6)
 	})
 }
 
-func TestSilentServerIsLeftInTimeToKeepTheSession(t *testing.T) {
+func TestSilentServerIsDroppedInTimeToKeepTheSession(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
-		p.mute.Store(true)
+		p.ignorePings.Store(true)
 		read := c.GetAsync(m.ctx, "/")
 
 		m.accept().serve(zkops.OpGetData)
@@ -81,11 +82,11 @@ func TestSilenceSuspendsAndThenExpiresEvenWithTheSocketFull(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, _ := m.connect()
 		m.network.Isolate("client")
-		writes := fill(m, c)
+		writes := fillBudget(m, c)
 
-		suspended := m.until(c, client.Suspended)
-		require.InDelta(m, timeout*2/3-look/2, suspended, float64(look/2))
-		require.InDelta(m, timeout*4/3+look, suspended+m.until(c, client.Expired), float64(look))
+		suspended := m.timeUntil(c, client.Suspended)
+		require.InDelta(m, timeout*2/3-checkInterval/2, suspended, float64(checkInterval/2))
+		require.InDelta(m, timeout*4/3+checkInterval, suspended+m.timeUntil(c, client.Expired), float64(checkInterval))
 		require.ErrorIs(m, errOf(m, writes[0]), client.ErrOutcomeUnknown)
 		unsent := errOf(m, writes[len(writes)-1])
 		require.ErrorIs(m, unsent, client.ErrSessionExpired)
@@ -100,34 +101,34 @@ func TestSessionIsSuspendedAtOnceWhenNoServerAnswers(t *testing.T) {
 		c, _ := m.connect()
 		time.Sleep(timeout)
 		m.network.Unplug("server")
-		require.Zero(m, m.until(c, client.Suspended))
+		require.Zero(m, m.timeUntil(c, client.Suspended))
 
 		m.listen()
 		m.accept()
-		m.until(c, client.Reconnected)
+		m.timeUntil(c, client.Reconnected)
 	})
 }
 
-func TestShorterTimeoutFromTheNextServerHoldsAtOnce(t *testing.T) {
+func TestShorterTimeoutFromTheNextServerTakesEffectAtOnce(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		p.Close()
-		m.hear().grant(timeout / 100)
+		m.acceptHandshake().grant(timeout / 100)
 		time.Sleep(timeout)
 		require.Equal(m, timeout/100, c.SessionTimeout())
 		require.Equal(m, client.Connected, c.State())
 	})
 }
 
-func TestCallsThatWaitForRoomAreTurnedAwayLikeAnyOther(t *testing.T) {
+func TestCallsThatWaitForTheBudgetAreRefusedLikeAnyOther(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, _ := m.connect()
 		m.network.Isolate("client")
-		fill(m, c)
-		brief, cancel := context.WithCancel(m.ctx)
+		fillBudget(m, c)
+		shortCtx, cancel := context.WithCancel(m.ctx)
 		large := make([]byte, client.MaxDataSize)
 		var writes []func() error
-		for _, ctx := range slices.Concat(slices.Repeat([]context.Context{m.ctx}, 4), []context.Context{brief}) {
+		for _, ctx := range slices.Concat(slices.Repeat([]context.Context{m.ctx}, 4), []context.Context{shortCtx}) {
 			writes = append(writes, inBackground(func() error { return errOf(m, c.CreateAsync(ctx, "/a", large)) }))
 		}
 		read := inBackground(func() error { return errOf(m, c.GetAsync(m.ctx, "/")) })
@@ -150,7 +151,8 @@ func TestCloseOnASilentServerIsBoundedAndEndsEverything(t *testing.T) {
 		var once client.OneShot
 		c.GetAsync(m.ctx, "/", &once)
 		p.serve(zkops.OpGetData)
-		write, read := c.DeleteAsync(m.ctx, "/a", 0), c.GetAsync(m.ctx, "/")
+		write := c.DeleteAsync(m.ctx, "/a", 0)
+		read := c.GetAsync(m.ctx, "/")
 		began := time.Now()
 
 		other := inBackground(c.Close)
@@ -161,7 +163,7 @@ func TestCloseOnASilentServerIsBoundedAndEndsEverything(t *testing.T) {
 		require.ErrorIs(m, errOf(m, read), client.ErrClosed)
 		_, err := once.Wait(m.ctx)
 		require.ErrorIs(m, err, client.ErrClosed)
-		p.expectHangUp()
+		p.expectClose()
 	})
 }
 
@@ -171,13 +173,13 @@ func TestCloseWhoseReplyIsLostFindsOutFromTheNextServer(t *testing.T) {
 		closed := inBackground(c.Close)
 		p.expect(zkops.OpCloseSession)
 		p.Close()
-		m.hear().grant(0)
+		m.acceptHandshake().grant(0)
 		require.NoError(m, closed())
 		require.Equal(m, client.Closed, c.State())
 	})
 }
 
-func TestWatchStartsAfreshWhenTheSessionResumesOnTheSameConnection(t *testing.T) {
+func TestWatchRestartsWhenTheSessionResumesOnTheSameConnection(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		events := make(chan client.EventType, 10)
@@ -192,7 +194,7 @@ func TestWatchStartsAfreshWhenTheSessionResumesOnTheSameConnection(t *testing.T)
 		p.serve(zkops.OpGetData)
 		require.Equal(m, client.Current, <-events)
 
-		p.mute.Store(true)
+		p.ignorePings.Store(true)
 		stayBusy(m, c, p, timeout)
 		require.Equal(m, client.Stale, <-events)
 		p.send(wire.EndFrame(wire.ReplyHeader{Xid: wire.XidPing}.Append(nil), 0))

@@ -23,13 +23,13 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	timeout   = 12 * time.Second
-	look      = timeout / 24
-	sessionID = 7
-	password  = "0123456789abcdef"
+	timeout       = 12 * time.Second
+	checkInterval = timeout / 24
+	sessionID     = 7
+	password      = "0123456789abcdef"
 )
 
-// A mock is a server whose every answer, except to pings, is the test's.
+// A mock is a scripted server. It answers pings by itself, and the test gives every other answer.
 type mock struct {
 	*testing.T
 	ctx      context.Context
@@ -38,6 +38,7 @@ type mock struct {
 	conn     *remote.Conn
 }
 
+// onMock runs a test against a mock, on fake time.
 func onMock(t *testing.T, test func(*mock)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
@@ -58,11 +59,13 @@ func (m *mock) listen() {
 // connect returns a client, and the server's end of its first connection.
 func (m *mock) connect() (*client.Client, *peer) {
 	var p *peer
-	c, err := backend.OpenClient[*client.Client](m.ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
-		m.conn = remote.Start(remote.Config{Hosts: &remote.Ring{Addrs: []string{"server:2181"}}, Dial: m.network.Host("client").Dial}, timeout, l)
+	cfg := remote.Config{Hosts: &remote.Ring{Addrs: []string{"server:2181"}}, Dial: m.network.Host("client").Dial}
+	dial := func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
+		m.conn = remote.Start(cfg, timeout, l)
 		p = m.accept()
 		return m.conn, nil
-	}, client.WithSessionTimeout(timeout))
+	}
+	c, err := backend.OpenClient[*client.Client](m.ctx, dial, client.WithSessionTimeout(timeout))
 	require.NoError(m, err)
 	m.Cleanup(func() { c.Close() })
 	return c, p
@@ -71,21 +74,27 @@ func (m *mock) connect() (*client.Client, *peer) {
 // A peer is the server's end of one connection.
 type peer struct {
 	net.Conn
-	t        *testing.T
-	frames   wire.FrameReader
-	hello    wire.Handshake
-	requests chan *wire.Exchange
-	pings    atomic.Int32
-	mute     atomic.Bool // to pings
+	t           *testing.T
+	frames      wire.FrameReader
+	hello       wire.Handshake
+	requests    chan *wire.Exchange
+	pings       atomic.Int32
+	ignorePings atomic.Bool // whether to leave pings unanswered
 }
 
-func (m *mock) accept() *peer { return m.hear().grant(timeout) }
+// accept accepts a connection and grants its session.
+func (m *mock) accept() *peer { return m.acceptHandshake().grant(timeout) }
 
-// hear takes a connection as far as the client's handshake.
-func (m *mock) hear() *peer {
+// acceptHandshake accepts a connection and reads the client's handshake, but does not answer it.
+func (m *mock) acceptHandshake() *peer {
 	conn, err := m.listener.Accept()
 	require.NoError(m, err)
-	p := &peer{Conn: conn, t: m.T, frames: wire.FrameReader{In: conn, Limit: 2 << 20}, requests: make(chan *wire.Exchange, 1024)}
+	p := &peer{
+		Conn:     conn,
+		t:        m.T,
+		frames:   wire.FrameReader{In: conn, Limit: 2 << 20},
+		requests: make(chan *wire.Exchange, 1024),
+	}
 	frame, err := p.frames.Next()
 	require.NoError(m, err)
 	p.hello, err = wire.ReadHandshakeRequest(frame)
@@ -93,6 +102,7 @@ func (m *mock) hear() *peer {
 	return p
 }
 
+// grant answers the handshake and starts to read requests. A timeout of 0 tells the client that its session has expired.
 func (p *peer) grant(timeout time.Duration) *peer {
 	p.send((&wire.Handshake{Timeout: timeout, Session: sessionID, Password: []byte(password)}).AppendReply(nil))
 	go p.read()
@@ -108,10 +118,14 @@ func (p *peer) read() {
 		}
 		r := jute.NewReader(append([]byte(nil), frame...))
 		x := &wire.Exchange{Xid: r.Int(), WireOpcode: zkops.Opcode(r.Int())}
-		if x.Err = x.ReadRequest(&r, p); x.WireOpcode != zkops.OpPing {
+		x.Err = x.ReadRequest(&r, p)
+		if x.WireOpcode != zkops.OpPing {
 			p.requests <- x
-		} else if p.pings.Add(1); !p.mute.Load() {
-			_, _ = p.Write(x.AppendReply(nil, 0, 0)) // the next read fails too
+			continue
+		}
+		p.pings.Add(1)
+		if !p.ignorePings.Load() {
+			_, _ = p.Write(x.AppendReply(nil, 0, 0)) // If this write fails, so does the next read.
 		}
 	}
 }
@@ -124,10 +138,11 @@ func (p *peer) send(bytes []byte) {
 	require.NoError(p.t, err)
 }
 
+// expect returns the next request, which must have the given opcode.
 func (p *peer) expect(op zkops.Opcode) *wire.Exchange {
 	p.t.Helper()
 	x := <-p.requests
-	require.NotNil(p.t, x, "the client has hung up")
+	require.NotNil(p.t, x, "the client has closed the connection")
 	require.NoError(p.t, x.Err)
 	require.Equal(p.t, op, x.WireOpcode)
 	return x
@@ -139,7 +154,7 @@ func (p *peer) expectNothing() {
 	require.Empty(p.t, p.requests)
 }
 
-func (p *peer) expectHangUp() {
+func (p *peer) expectClose() {
 	for x := range p.requests {
 		p.t.Logf("left unanswered: opcode %d", x.WireOpcode)
 	}
@@ -163,7 +178,7 @@ func errOf[T any](m *mock, p *client.Pending[T]) error {
 	return err
 }
 
-// inBackground returns a wait for the call's result.
+// inBackground starts call, lets it run until it blocks, and returns a function that waits for its result.
 func inBackground(call func() error) (wait func() error) {
 	done := make(chan error, 1)
 	go func() { done <- call() }()
@@ -171,8 +186,8 @@ func inBackground(call func() error) (wait func() error) {
 	return func() error { return <-done }
 }
 
-// until returns how long the client takes to reach a state.
-func (m *mock) until(c *client.Client, want client.State) time.Duration {
+// timeUntil waits for the client to reach a state, and returns how long that took.
+func (m *mock) timeUntil(c *client.Client, want client.State) time.Duration {
 	m.Helper()
 	began := time.Now()
 	for state := range c.States(m.ctx) {

@@ -17,12 +17,13 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// read returns why the connection is of no further use.
-func (c *Conn) read(l *link) error {
+// readLoop handles the frames of a connection, and returns the error that made the connection unusable. The caller must
+// not hold c.mu.
+func (c *Conn) readLoop(sc *serverConn) error {
 	for {
-		frame, err := l.frames.Next()
+		frame, err := sc.frames.Next()
 		if err == nil {
-			err = c.receive(l, frame)
+			err = c.receive(sc, frame)
 		}
 		if err != nil {
 			return err
@@ -30,45 +31,47 @@ func (c *Conn) read(l *link) error {
 	}
 }
 
-func (c *Conn) receive(l *link, frame []byte) error {
+// receive handles one frame. It returns an error if the connection must be dropped.
+func (c *Conn) receive(sc *serverConn, frame []byte) error {
 	r := jute.NewReader(frame)
 	h := wire.ReadReplyHeader(&r)
-	refusal := h.Code.Err()
+	serverErr := h.Code.Err()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.link != l:
+	case c.server != sc:
 		return net.ErrClosed
 	case r.Err() != nil:
 		return r.Err()
-	case errors.Is(refusal, session.ErrMoved), errors.Is(refusal, session.ErrExpired):
-		return refusal // the next handshake will tell
+	case errors.Is(serverErr, session.ErrMoved), errors.Is(serverErr, session.ErrExpired):
+		return serverErr // Only drop the connection: the next handshake will show whether the session has expired.
 	case h.Xid == wire.XidEvent:
 		return c.receiveEvent(&r, h.Zxid)
 	case h.Xid == wire.XidPing:
-		if len(l.pings) > 0 && refusal == nil {
-			c.confirm(l.pings[0], c.timeout)
-			l.pings = l.pings[1:]
+		if len(sc.pings) > 0 && serverErr == nil {
+			c.renewLease(sc.pings[0], c.timeout)
+			sc.pings = sc.pings[1:]
 		}
-		return refusal
-	case len(l.pending) == 0 || l.pending[0].xid != h.Xid:
-		return fmt.Errorf("the server answered request %d out of turn", h.Xid)
+		return serverErr
+	case len(sc.pending) == 0 || sc.pending[0].xid != h.Xid:
+		return fmt.Errorf("the server answered request %d out of order", h.Xid)
 	}
-	if call := l.pending[0].call; refusal == nil {
+	if serverErr == nil {
+		call := sc.pending[0].call
 		if err := readReply(&r, call); err != nil {
-			call.Response = backend.Response{}
+			call.Response = backend.Response{} // The call stays pending, and may be sent again.
 			return err
 		}
 	}
-	e := shift(&l.pending)
-	if len(l.pending) == 0 && c.maySend(l) {
-		c.sendable.Signal()
+	e := popFront(&sc.pending)
+	if len(sc.pending) == 0 && c.maySend(sc) {
+		c.sendable.Signal() // An auth request may have been waiting for this reply.
 	}
-	return c.answer(e, h)
+	return c.handleReply(e, h)
 }
 
-// readReply also refuses a child's name that would lead a walk in a circle, or out of
-// its subtree.
+// readReply decodes the body of a reply into call. It refuses a child name that no znode can have, because such a name
+// could make a recursive walk loop for ever or leave its subtree.
 func readReply(r *jute.Reader, call *backend.Call) error {
 	if err := wire.ReadReply(r, call); err != nil {
 		return err
@@ -81,50 +84,80 @@ func readReply(r *jute.Reader, call *backend.Call) error {
 	return nil
 }
 
-// answer completes a call, and returns an error if the connection cannot go on after it.
-func (c *Conn) answer(e *entry, h wire.ReplyHeader) error {
-	l, call, op, at := c.link, e.call, e.call.Opcode, e.call.Op.Path
-	// Until the last batch of watches is back, some have not seen what came before this.
-	if c.seenZxid = max(c.seenZxid, h.Zxid); op != zkops.OpSetWatches && op != zkops.OpAuth {
+// handleReply completes an answered call, and applies the reply's effects on the session. It returns an error if the
+// connection must be dropped.
+func (c *Conn) handleReply(e *entry, h wire.ReplyHeader) error {
+	sc := c.server
+	call := e.call
+	op, path := call.Opcode, call.Op.Path // The call may be reused as soon as it is completed.
+	c.seenZxid = max(c.seenZxid, h.Zxid)
+	// These two requests come first on a new connection. Until the last batch of watches has been restored, some watches
+	// have not had their events up to the reply's zxid.
+	if op != zkops.OpSetWatches && op != zkops.OpAuth {
 		c.watchedZxid = max(c.watchedZxid, h.Zxid)
 	}
-	refusal := h.Code.Err()
-	if call.Zxid = h.Zxid; changesTree(e) && leavesDoubt(h.Code) {
-		call.Err = fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, refusal)
-	} else if refusal != nil {
-		call.Err = refusal
+	call.Zxid = h.Zxid
+	serverErr := h.Code.Err()
+	if changesTree(e) && leavesOutcomeUnknown(h.Code) {
+		call.Err = fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, serverErr)
+	} else if serverErr != nil {
+		call.Err = serverErr
 	}
-	c.cfg.Chroot.inward(call)
-	c.register(e)
+	c.cfg.Chroot.stripResponse(call)
+	c.registerWatch(e)
 	c.complete(e, nil)
+
 	switch {
 	case op == zkops.OpCloseSession:
 		c.end(backend.Closed, backend.ErrClosed)
-	case op == zkops.OpAuth && refusal == nil:
-		if !slices.ContainsFunc(c.credentials, func(frame []byte) bool { return bytes.Equal(frame, e.frame) }) {
-			c.credentials = append(c.credentials, e.frame)
-		}
-	case op == zkops.OpAuth && e.own && errors.Is(refusal, acl.ErrAuthFailed):
-		c.end(backend.AuthFailed, refusal)
-	case op == zkops.OpAuth && !e.own && atLimit(refusal):
-	case op == zkops.OpAddWatch && atLimit(refusal) && c.awaited[at] == 0 && !c.watches.Watched(at):
-		delete(l.lasting, at) // nothing has counted on it yet
-	case op == zkops.OpAuth, op == zkops.OpSetWatches, op == zkops.OpAddWatch, op == zkops.OpSync && e.own:
-		return refusal // the requests behind these count on them
+	case op == zkops.OpAuth:
+		return c.handleAuthReply(e, serverErr)
+	case op == zkops.OpAddWatch && isOverLimit(serverErr) && !c.isWatchWanted(path):
+		// No other watch relies on the refused one yet, so the connection can stay.
+		delete(sc.persistent, path)
+	case op == zkops.OpSetWatches, op == zkops.OpAddWatch, op == zkops.OpSync && e.internal:
+		// The requests behind these assume that they succeeded, so a failure drops the connection.
+		return serverErr
 	}
 	return nil
 }
 
-func atLimit(refusal error) bool {
-	return errors.Is(refusal, tree.ErrQuotaExceeded) || errors.Is(refusal, tree.ErrBadArguments)
+// handleAuthReply is the part of handleReply for an auth request.
+func (c *Conn) handleAuthReply(e *entry, serverErr error) error {
+	switch {
+	case serverErr == nil:
+		known := slices.ContainsFunc(c.credentials, func(frame []byte) bool { return bytes.Equal(frame, e.frame) })
+		if !known {
+			c.credentials = append(c.credentials, e.frame)
+		}
+		return nil
+	case e.internal && errors.Is(serverErr, acl.ErrAuthFailed):
+		// This server refuses a credential that an earlier server accepted.
+		c.end(backend.AuthFailed, serverErr)
+		return nil
+	case !e.internal && isOverLimit(serverErr):
+		return nil // The caller gets the error, and the session continues without the credential.
+	default:
+		return serverErr // The requests behind this one assume that it succeeded.
+	}
 }
 
-// leavesDoubt reports whether a code tells of a server's own trouble, such as a timeout,
-// which may have come after the write was logged.
-func leavesDoubt(code wire.Code) bool {
-	const firstRefusal, requestTimeout = -100, -122
-	if code == wire.NewConfigNoQuorum || code == wire.ReconfigInProgress { // refusals, for all their numbers
-		return false
+// isOverLimit reports whether the server refused a watch or a credential because of one of its limits.
+func isOverLimit(serverErr error) bool {
+	return errors.Is(serverErr, tree.ErrQuotaExceeded) || errors.Is(serverErr, tree.ErrBadArguments)
+}
+
+// leavesOutcomeUnknown reports whether code is a failure of the server itself, such as a timeout, rather than a refusal
+// of the request. Such a failure may have happened after the write was logged.
+func leavesOutcomeUnknown(code wire.Code) bool {
+	const (
+		firstRefusal   = -100 // ZooKeeper's system errors are above this code, and its refusals at or below it
+		requestTimeout = -122
+	)
+	if code == wire.NewConfigNoQuorum || code == wire.ReconfigInProgress {
+		return false // These are refusals, although their numbers are among the system errors.
 	}
-	return errors.Is(code.Err(), code) && (code > firstRefusal || code == requestTimeout)
+	// Err maps the codes that have a known meaning to other errors, and returns any other code as it is.
+	unmapped := errors.Is(code.Err(), code)
+	return unmapped && (code > firstRefusal || code == requestTimeout)
 }

@@ -17,7 +17,7 @@ func removeMember(m *mock, c *client.Client) (wait func() error) {
 	})
 }
 
-func TestRefusedReconfigNamesItsCauseAndLeavesNoDoubt(t *testing.T) {
+func TestRefusedReconfigNamesItsCauseAndHasAKnownOutcome(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		for code, cause := range map[wire.Code]error{

@@ -1,8 +1,16 @@
-// Package remote is the backend of a client whose server, zooid or Apache ZooKeeper,
-// is across a network.
+// Package remote is the backend of a client whose server, zooid or Apache ZooKeeper, is across a network.
 //
-// One goroutine connects and reads replies, another writes requests, and a third pings
-// and watches the time. All three share one lock, which nobody holds while waiting.
+// A [Conn] is one session, and uses one connection at a time. It runs three goroutines:
+//
+//   - keepConnected dials servers in turn, and reads the replies and events of the current connection.
+//   - writeLoop sends the queued requests on the current connection.
+//   - livenessLoop schedules pings, gives up on a silent server, and suspends or expires the session.
+//
+// All three share Conn.mu, and none holds it while it waits or does I/O. An unexported method of Conn expects its caller
+// to hold Conn.mu, unless the method takes the lock itself or its comment says otherwise.
+//
+// A request moves from Submit to Conn.outgoing, then to serverConn.pending when it is sent, and is completed when its
+// reply arrives. dropConnection decides what happens to the pending requests of a connection that breaks.
 package remote
 
 import (
@@ -21,6 +29,7 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
+// closeTimeout is how long Close waits for a server to confirm the end of the session.
 const closeTimeout = 2 * time.Second
 
 // Config says how to reach the servers.
@@ -30,51 +39,66 @@ type Config struct {
 	Dial   func(ctx context.Context, addr string) (net.Conn, error)
 }
 
-// A Conn is one session, over one connection after another.
+// A Conn is one session, which moves to a new connection whenever its current one breaks. It implements [backend.Conn].
 type Conn struct {
 	cfg      Config
 	listener backend.Listener
-	budget   *semaphore.Weighted
-	ctx      context.Context // ends with the session
+	budget   *semaphore.Weighted // the admission budget, in bytes
+	ctx      context.Context     // ends with the session
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup
 
+	// mu guards all the fields below.
 	mu       sync.Mutex
-	sendable sync.Cond
+	sendable sync.Cond // wakes writeLoop when it may have something to send, or should stop
 	state    backend.State
-	// writeGate shuts when the session is closing or over, and readGate also while it is
-	// suspended.
+	// writeGate is shut once the session is closing or has ended. readGate is shut then too, and also while the session
+	// is suspended.
 	writeGate, readGate gate
-	closing             *backend.Call
-	troubles            troubles
+	closing             *backend.Call // the request that ends the session; nil until Close is called
+	lastErrors          lastErrors
 
-	id       int64
+	id       int64 // 0 until a server has granted the session
 	password []byte
 	timeout  time.Duration
 	liveness liveness
-	// seenZxid keeps the session from a server that lags behind what it has seen.
-	// Invariant: the one-shot watches have had every event up to watchedZxid.
-	seenZxid, watchedZxid int64
+	// seenZxid is the highest zxid in any reply or event. It is sent in the handshake, so that a server that has not
+	// caught up with it refuses the session.
+	seenZxid int64
+	// watchedZxid is the zxid from which the one-shot watches are restored on a new connection. Invariant: they have
+	// received every event up to watchedZxid. If it were too high, the next server would skip an event.
+	watchedZxid int64
 
-	link     *link    // nil between connections
-	outgoing []*entry // not sent yet
-	xid      int32
+	server   *serverConn // nil between connections
+	outgoing []*entry    // the requests that have not been sent yet
+	xid      int32       // the id of the last request sent
 
-	credentials [][]byte // frames, for each new connection
-	watches     watch.Registry[backend.Watcher]
-	streams     map[backend.Watcher]*stream
-	awaited     map[string]int // how many unanswered requests set a watch on each path
+	// credentials holds the frames of the successful auth requests, to be sent again on each new connection.
+	credentials [][]byte
+	// watches holds the watches that a server has confirmed.
+	watches watch.Registry[backend.Watcher]
+	// subscriptions holds the persistent and recursive watches, by the watcher that the caller gave.
+	subscriptions map[backend.Watcher]*subscription
+	// watchesInFlight counts, for each path, the unanswered requests that set a watch on that path.
+	watchesInFlight map[string]int
 }
 
-// Start begins to connect. It keeps trying until Close.
+// Start starts to connect in the background, and returns at once. It keeps trying until Close is called.
 func Start(cfg Config, timeout time.Duration, l backend.Listener) *Conn {
-	// Until a server has granted a timeout, this one paces the attempts.
+	// Until a server has granted a timeout, the requested one sets the timing of the attempts, so keep it in a sane range.
 	timeout = min(max(timeout, 100*time.Millisecond), math.MaxInt32*time.Millisecond)
 	c := &Conn{
-		cfg: cfg, listener: l, budget: semaphore.NewWeighted(budget), timeout: timeout, writeGate: newGate(), readGate: newGate(),
-		streams: map[backend.Watcher]*stream{}, awaited: map[string]int{},
+		cfg:             cfg,
+		listener:        l,
+		budget:          semaphore.NewWeighted(backend.AdmissionBudget),
+		timeout:         timeout,
+		writeGate:       newGate(),
+		readGate:        newGate(),
+		liveness:        liveness{ticker: time.NewTicker(checkInterval(timeout))},
+		subscriptions:   map[backend.Watcher]*subscription{},
+		watchesInFlight: map[string]int{},
 	}
-	c.sendable.L, c.liveness.looks = &c.mu, time.NewTicker(lookInterval(timeout))
+	c.sendable.L = &c.mu
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.workers.Go(c.keepConnected)
 	return c
@@ -88,7 +112,8 @@ func (c *Conn) Negotiated() (id int64, timeout time.Duration) {
 }
 
 func (c *Conn) setState(state backend.State, cause error) {
-	if c.state = state; c.closing == nil {
+	c.state = state
+	if c.closing == nil { // Otherwise the listener has already been told of a final state.
 		c.listener(state, cause)
 	}
 	c.sendable.Broadcast()
@@ -110,6 +135,8 @@ func (c *Conn) Close() error {
 	return nil
 }
 
+// beginClose refuses further calls, and queues the request that ends the session behind the calls already submitted. It
+// returns that request's call, which is the same for every caller.
 func (c *Conn) beginClose() *backend.Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -122,14 +149,14 @@ func (c *Conn) beginClose() *backend.Call {
 		c.listener(backend.Closed, backend.ErrClosed)
 	}
 	if c.state.Final() || c.id == 0 {
-		c.closing.Complete()
+		c.closing.Complete() // No server has a session to end.
 	} else {
 		c.enqueue(c.newEntry(c.closing))
 	}
 	return c.closing
 }
 
-// end may be called again, and does nothing then.
+// end moves the session to a final state, fails all its calls and ends its watches. Later calls do nothing.
 func (c *Conn) end(state backend.State, cause error) {
 	if c.state.Final() {
 		return
@@ -137,8 +164,8 @@ func (c *Conn) end(state backend.State, cause error) {
 	c.refuseAll(cause)
 	c.setState(state, cause)
 	c.cancel()
-	c.liveness.looks.Stop()
-	c.dropLink(cause)
+	c.liveness.ticker.Stop()
+	c.dropConnection(cause)
 	c.failOutgoing(cause, func(*entry) bool { return true })
 	for w := range c.watches.Watchers() {
 		c.watches.RemoveAll(w)

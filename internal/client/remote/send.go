@@ -10,85 +10,100 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// writeSize is the most that one write takes, so that a ping waits for little.
-const writeSize = 256 << 10
+// batchSize is the size at which a batch of requests is cut off and written, so that a ping never waits behind much data.
+const batchSize = 256 << 10
 
-// write returns nil once l has ended.
-func (c *Conn) write(l *link) error {
+// writeLoop sends requests until a write fails. It returns nil if the connection is dropped first. The caller must not
+// hold c.mu.
+func (c *Conn) writeLoop(sc *serverConn) error {
 	var buf []byte
 	for {
-		if buf = c.takeOutgoing(l, buf[:0]); len(buf) == 0 {
+		buf = c.nextBatch(sc, buf[:0])
+		if len(buf) == 0 {
 			return nil
 		}
-		if _, err := l.sock.Write(buf); err != nil {
+		if _, err := sc.sock.Write(buf); err != nil {
 			return err
 		}
-		if cap(buf) > 4*writeSize {
+		if cap(buf) > 4*batchSize { // Do not keep the memory that one large request needed.
 			buf = nil
 		}
 	}
 }
 
-// takeOutgoing waits for something to send, and returns nothing once l has ended.
-func (c *Conn) takeOutgoing(l *link, buf []byte) []byte {
+// nextBatch waits until there is something to send, and appends its frames to buf. It returns nil once the connection
+// has been dropped.
+func (c *Conn) nextBatch(sc *serverConn, buf []byte) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.link == l && !l.pingDue && !c.maySend(l) {
+	for c.server == sc && !sc.pingDue && !c.maySend(sc) {
 		c.sendable.Wait()
-		// Whoever queued the first request is usually about to queue more.
+		// The goroutine that queued the first request is usually about to queue more. Yield so that they share a write.
 		c.mu.Unlock()
 		runtime.Gosched()
 		c.mu.Lock()
 	}
-	if c.link != l {
+	if c.server != sc {
 		return nil
 	}
-	if l.pingDue {
+	if sc.pingDue {
 		ping := wire.EncodeRequest(&backend.Request{Opcode: zkops.OpPing})
 		wire.SetXid(ping, wire.XidPing)
-		buf, l.pingDue = append(buf, ping...), false
+		buf = append(buf, ping...)
+		sc.pingDue = false
 	}
-	// All of a batch was submitted before any of it leaves, so one sync serves it. A read
-	// that is sent again gets another, since it may now meet a server that lags.
-	for synced := false; c.maySend(l) && len(buf) < writeSize; {
-		e := shift(&c.outgoing)
+	// A linearizable read is a sync followed by a plain read. Every request in a batch was submitted before any of the
+	// batch is sent, so one sync serves all its reads. A read that is sent again gets a new sync, because its new server
+	// may lag behind.
+	synced := false
+	for c.maySend(sc) && len(buf) < batchSize {
+		e := popFront(&c.outgoing)
 		if e.call.Linearizable && !synced {
-			barrier := c.newOwnEntry(backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: "/"}}, nil)
-			buf, synced = c.send(l, buf, barrier), true
+			barrier := c.newInternalEntry(backend.Request{Opcode: zkops.OpSync, Op: tree.Op{Path: "/"}}, nil)
+			buf = c.appendRequest(sc, buf, barrier)
+			synced = true
 		}
-		buf = c.send(l, buf, e)
+		buf = c.appendRequest(sc, buf, e)
 	}
 	return buf
 }
 
-// maySend holds everything back while the session is suspended. It also holds back a
-// credential until its turn, since ZooKeeper would let it overtake.
-func (c *Conn) maySend(l *link) bool {
+// maySend reports whether there is an outgoing request that may be sent now. Nothing is sent while the session is
+// suspended. An auth request also waits for the replies to the other requests before it, because ZooKeeper applies a
+// credential on arrival, which would let the credential take effect for those earlier requests.
+func (c *Conn) maySend(sc *serverConn) bool {
 	if !c.state.Live() || len(c.outgoing) == 0 {
 		return false
 	}
-	return c.outgoing[0].call.Opcode != zkops.OpAuth || len(l.pending) == 0 || l.pending[len(l.pending)-1].call.Opcode == zkops.OpAuth
+	if c.outgoing[0].call.Opcode != zkops.OpAuth || len(sc.pending) == 0 {
+		return true
+	}
+	lastSent := sc.pending[len(sc.pending)-1]
+	return lastSent.call.Opcode == zkops.OpAuth
 }
 
-func (c *Conn) send(l *link, buf []byte, e *entry) []byte {
+// appendRequest gives e an xid, records it as pending on sc, and appends its frame to buf.
+func (c *Conn) appendRequest(sc *serverConn, buf []byte, e *entry) []byte {
 	switch e.call.Opcode {
 	case zkops.OpAuth:
 		e.xid = wire.XidAuth
 	case zkops.OpSetWatches:
 		e.xid = wire.XidSetWatches
 	default:
-		c.xid = c.xid%math.MaxInt32 + 1 // the negative ones are reserved
+		c.xid = c.xid%math.MaxInt32 + 1 // Wrap around to 1, because negative xids are reserved.
 		e.xid = c.xid
 	}
-	l.fitWatch(e)
+	sc.adjustWatch(e)
 	wire.SetXid(e.frame, e.xid)
 	e.sends++
-	l.pending = append(l.pending, e)
+	sc.pending = append(sc.pending, e)
 	return append(buf, e.frame...)
 }
 
-func shift(queue *[]*entry) *entry {
+// popFront removes the first entry of a queue and returns it.
+func popFront(queue *[]*entry) *entry {
 	e := (*queue)[0]
-	(*queue)[0], *queue = nil, (*queue)[1:]
+	(*queue)[0] = nil // Let the entry be garbage collected.
+	*queue = (*queue)[1:]
 	return e
 }

@@ -14,96 +14,111 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// maxSends keeps a request that makes every server hang up from doing so for ever.
+// maxSends limits how often one request is sent. Without a limit, a request that makes every server close the connection
+// would be sent again for ever.
 const maxSends = 3
 
-// A link is one connection.
-type link struct {
-	addr   string
-	sock   net.Conn
-	frames wire.FrameReader
-	heard  atomic.Bool // bytes have come since the last look
+// A serverConn is one connection to one server.
+type serverConn struct {
+	addr     string
+	sock     net.Conn
+	frames   wire.FrameReader
+	received atomic.Bool // whether any bytes have arrived since the last liveness check
 
-	// The rest is guarded by Conn.mu.
-	pending []*entry // answered in order
-	// writeErr ends the link at the next look, so that replies on their way still count.
+	// Conn.mu guards all the fields below.
+
+	// pending holds the requests that have been sent and not answered. The server answers them in order.
+	pending []*entry
+	// writeErr is the error that stopped the writer. The connection is dropped at the next liveness check rather than at
+	// once, so that the replies already in flight can still complete their calls.
 	writeErr error
-	// pings holds when each unanswered ping fell due, which is no later than it was sent.
+	// pings holds the time at which each unanswered ping was scheduled, which is no later than it was sent.
 	pings   []time.Time
-	pingDue bool // the last of them is still to be sent
-	// lasting holds the server's persistent and recursive watches, as of the last request
-	// sent. surplus holds the paths where it may have a watch that nobody wants.
-	lasting map[string]watch.Mode
-	surplus map[string]bool
+	pingDue bool // whether the last ping in pings has yet to be sent
+	// persistent holds the persistent and recursive watches that the server has, as of the last request sent.
+	persistent map[string]watch.Mode
+	// unwanted holds the paths on which the server may have a watch that no watcher needs any more.
+	unwanted map[string]bool
 }
 
-func newLink(addr string, sock net.Conn) *link {
-	l := &link{addr: addr, sock: sock, lasting: map[string]watch.Mode{}, surplus: map[string]bool{}}
-	l.frames = wire.FrameReader{In: l, Limit: maxHandshakeSize}
-	return l
+func newServerConn(addr string, sock net.Conn) *serverConn {
+	sc := &serverConn{addr: addr, sock: sock, persistent: map[string]watch.Mode{}, unwanted: map[string]bool{}}
+	sc.frames = wire.FrameReader{In: sc, Limit: maxHandshakeSize}
+	return sc
 }
 
-func (l *link) Read(p []byte) (int, error) {
-	n, err := l.sock.Read(p)
+// Read reads from the socket, and records that the server is still sending.
+func (sc *serverConn) Read(p []byte) (int, error) {
+	n, err := sc.sock.Read(p)
 	if n > 0 {
-		l.heard.Store(true)
+		sc.received.Store(true)
 	}
 	return n, err
 }
 
-// interrupt makes reads and writes fail, and never blocks.
-func (l *link) interrupt() { _ = l.sock.SetDeadline(time.Unix(1, 0)) }
+// interrupt makes current and future reads and writes fail. It never blocks.
+func (sc *serverConn) interrupt() { _ = sc.sock.SetDeadline(time.Unix(1, 0)) }
 
-// close leaves out the farewell of TLS, which waits seconds for a server that is stuck.
-func (l *link) close() {
-	sock := l.sock
+// close closes the socket. It skips TLS's close_notify alert, which would block for seconds if the server is stuck.
+func (sc *serverConn) close() {
+	sock := sc.sock
 	if secure, ok := sock.(*tls.Conn); ok {
 		sock = secure.NetConn()
 	}
-	_ = sock.Close() // nothing is left to do about it
+	_ = sock.Close() // The connection is being discarded, so an error changes nothing.
 }
 
-// failLink gives up the connection, for another.
-func (c *Conn) failLink(err error) {
-	c.troubles.note(c.link.addr, err)
-	// Its kind is not the caller's business, and could be taken for the call's own error.
-	c.dropLink(fmt.Errorf("%w: the connection to %q has failed: %s", backend.ErrConnectionLost, c.link.addr, err.Error()))
+// failConnection drops the current connection because of err. keepConnected then tries another server.
+func (c *Conn) failConnection(err error) {
+	addr := c.server.addr
+	c.lastErrors.record(addr, err)
+	// err is included only as text. If it were wrapped, a caller could mistake it for the error of the call itself.
+	c.dropConnection(fmt.Errorf("%w: the connection to %q has failed: %s", backend.ErrConnectionLost, addr, err.Error()))
 }
 
-// changesTree leaves out the two writes that may safely be made twice.
+// changesTree reports whether e is a write that must not be applied twice. Auth and close-session requests count as
+// writes elsewhere, but are safe to repeat.
 func changesTree(e *entry) bool {
 	op := e.call.Opcode
-	return op.IsWrite() && op != zkops.OpAuth && op != zkops.OpCloseSession || op == zkops.OpReconfig
+	repeatable := op == zkops.OpAuth || op == zkops.OpCloseSession
+	return (op.IsWrite() && !repeatable) || op == zkops.OpReconfig
 }
 
-// dropLink settles what was sent and not answered. A write's outcome is unknown. A
-// read is sent again, unless a later write may have got through, which it must not see.
-func (c *Conn) dropLink(cause error) {
-	l := c.link
-	if l == nil {
+// dropConnection drops the current connection, if there is one, and deals with the requests that it left unanswered:
+//
+//   - A write fails with ErrOutcomeUnknown.
+//   - A read is queued again, unless a write was sent after it. That write may have been applied, and the read must
+//     not see it, so the read fails with cause.
+//   - An auth request is queued again, wherever it was.
+//   - An internal request fails, because it was meant for this connection only.
+func (c *Conn) dropConnection(cause error) {
+	sc := c.server
+	if sc == nil {
 		return
 	}
-	c.link = nil
-	l.interrupt()
+	c.server = nil
+	sc.interrupt()
 	c.sendable.Broadcast()
-	repeatableFrom := len(l.pending)
-	for repeatableFrom > 0 && !changesTree(l.pending[repeatableFrom-1]) {
-		repeatableFrom--
+
+	afterLastWrite := len(sc.pending)
+	for afterLastWrite > 0 && !changesTree(sc.pending[afterLastWrite-1]) {
+		afterLastWrite--
 	}
-	var again []*entry
-	for i, e := range l.pending {
+	var resend []*entry
+	for i, e := range sc.pending {
+		safeToResend := i >= afterLastWrite || e.call.Opcode == zkops.OpAuth
 		switch {
 		case changesTree(e):
 			c.complete(e, fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, cause))
-		case e.sends < maxSends && (i >= repeatableFrom || e.call.Opcode == zkops.OpAuth):
-			again = append(again, e)
+		case safeToResend && e.sends < maxSends:
+			resend = append(resend, e)
 		default:
 			c.complete(e, cause)
 		}
 	}
-	c.outgoing = slices.Concat(again, c.outgoing)
-	c.breakStreams(cause)
-	c.failOutgoing(cause, func(e *entry) bool { return e.own })
+	c.outgoing = slices.Concat(resend, c.outgoing)
+	c.abortSubscriptions(cause)
+	c.failOutgoing(cause, func(e *entry) bool { return e.internal })
 	if c.state == backend.Suspended {
 		c.failReads()
 	}

@@ -17,20 +17,29 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-const timedOut, unimplemented, noNode, expired, authFailed, moved wire.Code = -7, -6, -101, -112, -115, -118
+// Some of ZooKeeper's error codes.
+const (
+	unimplemented wire.Code = -6
+	timedOut      wire.Code = -7
+	noNode        wire.Code = -101
+	expired       wire.Code = -112
+	authFailed    wire.Code = -115
+	moved         wire.Code = -118
+)
 
 func addAuth(m *mock, c *client.Client, credential string) (wait func() error) {
 	return inBackground(func() error { return c.AddAuth(m.ctx, acl.Digest, []byte(credential)) })
 }
 
-func TestRequestsLeaveWithoutWaitingAndTheirXidsWrapToOne(t *testing.T) {
+func TestRequestsArePipelinedAndTheirXidsWrapToOne(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		m.conn.SetXid(math.MaxInt32 - 1)
 		var deletes []*client.Pending[struct{}]
 		var requests []*wire.Exchange
 		for _, xid := range []int32{math.MaxInt32, 1, 2} {
-			deletes, requests = append(deletes, c.DeleteAsync(m.ctx, "/a", 0)), append(requests, p.expect(zkops.OpDelete))
+			deletes = append(deletes, c.DeleteAsync(m.ctx, "/a", 0))
+			requests = append(requests, p.expect(zkops.OpDelete))
 			require.Equal(m, xid, requests[len(requests)-1].Xid)
 		}
 		for i, x := range requests {
@@ -43,13 +52,15 @@ func TestRequestsLeaveWithoutWaitingAndTheirXidsWrapToOne(t *testing.T) {
 func TestOutcomeIsUnknownOnlyForWritesInFlight(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
-		answered, before := c.DeleteAsync(m.ctx, "/answered", 0), c.GetAsync(m.ctx, "/before")
-		inFlight, after := c.DeleteAsync(m.ctx, "/in-flight", 0), c.GetAsync(m.ctx, "/after")
+		answered := c.DeleteAsync(m.ctx, "/answered", 0)
+		before := c.GetAsync(m.ctx, "/before")
+		inFlight := c.DeleteAsync(m.ctx, "/in-flight", 0)
+		after := c.GetAsync(m.ctx, "/after")
 		p.serve(zkops.OpDelete)
 		p.Close()
 		require.NoError(m, errOf(m, answered))
 		require.ErrorIs(m, errOf(m, inFlight), client.ErrOutcomeUnknown)
-		require.ErrorIs(m, errOf(m, before), client.ErrConnectionLost, "sent again, it might see the write behind it")
+		require.ErrorIs(m, errOf(m, before), client.ErrConnectionLost, "if resent, the read might see the later write")
 		require.NotErrorIs(m, errOf(m, before), client.ErrOutcomeUnknown)
 
 		unsent := c.DeleteAsync(m.ctx, "/unsent", 0)
@@ -77,11 +88,13 @@ func TestNewConnectionGetsSessionThenCredentialsThenWatchesThenRequests(t *testi
 		p.Close()
 
 		p = m.accept()
-		require.Equal(m, wire.Handshake{LastZxid: 41, Timeout: timeout, Session: sessionID, Password: []byte(password), HasReadOnly: true}, p.hello)
+		require.Equal(m, wire.Handshake{
+			LastZxid: 41, Timeout: timeout, Session: sessionID, Password: []byte(password), HasReadOnly: true,
+		}, p.hello)
 		require.Equal(m, "ann:a", string(p.expect(zkops.OpAuth).Op.Data))
 		require.Equal(m, "bob:b", string(p.expect(zkops.OpAuth).Op.Data))
 		restored := p.expect(zkops.OpSetWatches)
-		require.EqualValues(m, 40, restored.Since, "the other events of 41 may be missing")
+		require.EqualValues(m, 40, restored.Since, "other events of zxid 41 may have been lost")
 		require.Len(m, restored.Watches, 1)
 		require.Equal(m, watch.Exists, restored.Watches[0].Mode)
 		p.expect(zkops.OpGetChildren2)
@@ -106,7 +119,7 @@ func TestBreakBetweenBatchesOfWatchesSkipsNoEvent(t *testing.T) {
 	})
 }
 
-func TestCredentialWaitsItsTurnAndIsSentAgain(t *testing.T) {
+func TestCredentialWaitsForEarlierRepliesAndIsSentAgain(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		c.GetAsync(m.ctx, "/")
@@ -125,7 +138,7 @@ func TestCredentialWaitsItsTurnAndIsSentAgain(t *testing.T) {
 	})
 }
 
-func TestCredentialThatTheNextServerRefusesIsTheEndOfTheClient(t *testing.T) {
+func TestCredentialThatTheNextServerRefusesEndsTheClient(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		added := addAuth(m, c, "ann:a")
@@ -134,7 +147,7 @@ func TestCredentialThatTheNextServerRefusesIsTheEndOfTheClient(t *testing.T) {
 		p.Close()
 		p = m.accept()
 		p.reply(p.expect(zkops.OpAuth), 0, authFailed)
-		m.until(c, client.AuthFailed)
+		m.timeUntil(c, client.AuthFailed)
 	})
 }
 
@@ -157,7 +170,7 @@ func TestLinearizableReadHasABarrierOnTheServerThatAnswersIt(t *testing.T) {
 	})
 }
 
-func TestReadThatEveryServerHangsUpOnIsGivenUp(t *testing.T) {
+func TestReadThatBreaksEveryConnectionFailsAfterThreeSends(t *testing.T) {
 	onMock(t, func(m *mock) {
 		c, p := m.connect()
 		read := c.GetAsync(m.ctx, "/")
@@ -174,29 +187,30 @@ func TestReadThatEveryServerHangsUpOnIsGivenUp(t *testing.T) {
 func TestMisbehavingServerCostsOnlyItsConnection(t *testing.T) {
 	header := func(xid int32, code wire.Code) []byte { return wire.ReplyHeader{Xid: xid, Code: code}.Append(nil) }
 	for cause, answer := range map[string][]byte{
-		"request 9 out of turn":  wire.EndFrame(header(9, 0), 0),
-		"request -4 out of turn": wire.EndFrame(header(wire.XidAuth, 0), 0),
-		"2147483647 bytes":       jute.AppendInt(nil, math.MaxInt32),
-		"-1 bytes":               jute.AppendInt(nil, -1),
-		"malformed|header":       jute.AppendString(nil, "junk"),
-		"malformed|body":         wire.EndFrame(jute.AppendInt(header(1, 0), math.MaxInt32), 0),
-		"malformed|event":        wire.EndFrame(header(wire.XidEvent, 0), 0),
-		"gone silent":            jute.AppendInt(nil, 200<<20),
-		"moved":                  wire.EndFrame(header(1, moved), 0),
-		"expired":                wire.EndFrame(header(1, expired), 0),
+		"request 9 out of order":  wire.EndFrame(header(9, 0), 0),
+		"request -4 out of order": wire.EndFrame(header(wire.XidAuth, 0), 0),
+		"2147483647 bytes":        jute.AppendInt(nil, math.MaxInt32),
+		"-1 bytes":                jute.AppendInt(nil, -1),
+		"malformed|header":        jute.AppendString(nil, "junk"),
+		"malformed|body":          wire.EndFrame(jute.AppendInt(header(1, 0), math.MaxInt32), 0),
+		"malformed|event":         wire.EndFrame(header(wire.XidEvent, 0), 0),
+		"gone silent":             jute.AppendInt(nil, 200<<20),
+		"moved":                   wire.EndFrame(header(1, moved), 0),
+		"expired":                 wire.EndFrame(header(1, expired), 0),
 	} {
 		t.Run(cause, func(t *testing.T) {
 			onMock(t, func(m *mock) {
 				c, p := m.connect()
-				write, read := c.CreateAsync(m.ctx, "/a", nil), c.GetAsync(m.ctx, "/a")
+				write := c.CreateAsync(m.ctx, "/a", nil)
+				read := c.GetAsync(m.ctx, "/a")
 				p.expect(zkops.OpCreate2)
-				p.mute.Store(true)
+				p.ignorePings.Store(true)
 				p.send(answer)
 
 				require.ErrorIs(m, errOf(m, write), client.ErrOutcomeUnknown)
-				require.NotErrorIs(m, errOf(m, write), client.ErrSessionExpired, "only a handshake can say so")
+				require.NotErrorIs(m, errOf(m, write), client.ErrSessionExpired, "only a handshake can report an expiry")
 				require.Regexp(m, cause, errOf(m, write))
-				p.expectHangUp()
+				p.expectClose()
 				m.accept().serve(zkops.OpGetData)
 				require.NoError(m, errOf(m, read))
 			})
@@ -210,7 +224,11 @@ func TestUnknownCodesAndEventsDoNoHarm(t *testing.T) {
 		p.send(wire.AppendEvent(nil, 1, 99, "/a"))
 		p.send(wire.AppendEvent(nil, 1, watch.Created, "relative"))
 		p.send(wire.EndFrame(wire.ReplyHeader{Xid: wire.XidPing}.Append(nil), 0))
-		for code, unknown := range map[wire.Code]string{-999: "", 5: "the outcome is unknown: ", timedOut: "the outcome is unknown: "} {
+		for code, unknown := range map[wire.Code]string{
+			-999:     "",
+			5:        "the outcome is unknown: ",
+			timedOut: "the outcome is unknown: ",
+		} {
 			write := c.DeleteAsync(m.ctx, "/a", 0)
 			p.reply(p.expect(zkops.OpDelete), 1, code)
 			require.EqualError(m, errOf(m, write), fmt.Sprintf(`delete "/a": %sZooKeeper error %d`, unknown, code))
@@ -233,13 +251,16 @@ func TestWatchFailsOnAServerTooOldForIt(t *testing.T) {
 }
 
 func TestSessionIsNeverSwappedForAnother(t *testing.T) {
-	for name, reply := range map[string]wire.Handshake{"expired": {}, "another": {Timeout: time.Minute, Session: sessionID + 1}} {
+	for name, reply := range map[string]wire.Handshake{
+		"expired": {},
+		"another": {Timeout: time.Minute, Session: sessionID + 1},
+	} {
 		t.Run(name, func(t *testing.T) {
 			onMock(t, func(m *mock) {
 				c, p := m.connect()
 				p.Close()
-				m.hear().send(reply.AppendReply(nil))
-				require.Zero(m, m.until(c, client.Expired))
+				m.acceptHandshake().send(reply.AppendReply(nil))
+				require.Zero(m, m.timeUntil(c, client.Expired))
 				require.EqualValues(m, sessionID, c.SessionID())
 			})
 		})

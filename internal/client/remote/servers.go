@@ -12,7 +12,8 @@ import (
 
 const defaultPort = "2181"
 
-// ParseServers reads a list such as "a:2181,b,[::1]:2182/app". Each address gets a port.
+// ParseServers parses a list of servers with an optional chroot, such as "a:2181,b,[::1]:2182/app". An address without a
+// port gets the default port.
 func ParseServers(servers string) (addrs []string, chroot Chroot, err error) {
 	list, path, _ := strings.Cut(strings.TrimSpace(servers), "/")
 	if path != "" {
@@ -28,7 +29,9 @@ func ParseServers(servers string) (addrs []string, chroot Chroot, err error) {
 func parseAddrs(list string) (addrs []string, err error) {
 	for _, addr := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
 		bare := strings.Trim(addr, "[]")
-		if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(addr, ":") {
+		_, err := netip.ParseAddr(bare)
+		isBareIP := err == nil // An IPv6 address has colons even without a port.
+		if isBareIP || !strings.Contains(addr, ":") {
 			addr = net.JoinHostPort(bare, defaultPort)
 		}
 		host, port, err := net.SplitHostPort(addr)

@@ -10,17 +10,18 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// An entry is a request in one of the queues.
+// An entry is a request in Conn.outgoing or serverConn.pending.
 type entry struct {
 	call  *backend.Call
-	frame []byte
-	cost  int64
+	frame []byte // the encoded request
+	cost  int64  // the entry's share of the budget, released on completion
 	xid   int32
-	sends uint8
-	// own means that the backend made the request for one connection, and no caller waits.
-	own bool
-	// watches means that the request is counted in Conn.awaited.
-	watches bool
+	sends uint8 // how many times the request has been sent
+	// internal means that the backend made the request itself, for one connection, and that no caller waits for it.
+	internal bool
+	// setsWatch means that the request was queued with a watcher, and is counted in Conn.watchesInFlight. It stays set
+	// if unwatch clears the call's Watcher.
+	setsWatch bool
 }
 
 // Submit implements [backend.Conn].
@@ -30,8 +31,8 @@ func (c *Conn) Submit(ctx context.Context, call *backend.Call) {
 		return
 	}
 	e := c.newEntry(call)
-	e.cost = int64(len(e.frame)) + callOverhead
-	if err := c.awaitRoom(ctx, e); err != nil {
+	e.cost = int64(len(e.frame)) + backend.CallOverhead
+	if err := c.acquireBudget(ctx, e); err != nil {
 		call.Fail(err)
 		return
 	}
@@ -47,50 +48,56 @@ func (c *Conn) Submit(ctx context.Context, call *backend.Call) {
 	}
 }
 
+// newEntry encodes a call's request. It does not need c.mu.
 func (c *Conn) newEntry(call *backend.Call) *entry {
-	req := c.cfg.Chroot.outward(call.Request)
+	req := c.cfg.Chroot.joinRequest(call.Request)
 	return &entry{call: call, frame: wire.EncodeRequest(&req)}
 }
 
 func (c *Conn) enqueue(e *entry) {
-	if e.watches = e.call.Watcher != nil; e.watches {
-		c.awaited[e.call.Op.Path]++
+	e.setsWatch = e.call.Watcher != nil
+	if e.setsWatch {
+		c.watchesInFlight[e.call.Op.Path]++
 	}
 	c.outgoing = append(c.outgoing, e)
 	c.sendable.Signal()
 }
 
-// An ownCall is a request that the backend makes for itself.
-type ownCall struct {
+// An internalCall is a call that the backend makes for itself.
+type internalCall struct {
 	backend.Call
-	done func(*backend.Call)
+	done func(*backend.Call) // may be nil
 }
 
-func (o *ownCall) Completed() {
-	if o.done != nil {
-		o.done(&o.Call)
+// Completed implements [backend.Receiver].
+func (ic *internalCall) Completed() {
+	if ic.done != nil {
+		ic.done(&ic.Call)
 	}
 }
 
-func (c *Conn) newOwnEntry(req backend.Request, done func(*backend.Call)) *entry {
-	o := &ownCall{done: done}
-	o.Request, o.Receiver = req, o
-	e := c.newEntry(&o.Call)
-	e.own = true
+// newInternalEntry returns an entry for an internal request. done, if not nil, is called on completion with c.mu held.
+func (c *Conn) newInternalEntry(req backend.Request, done func(*backend.Call)) *entry {
+	ic := &internalCall{done: done}
+	ic.Request = req
+	ic.Receiver = ic
+	e := c.newEntry(&ic.Call)
+	e.internal = true
 	return e
 }
 
-// request queues a request of the backend's own. done, if not nil, runs under the lock.
-func (c *Conn) request(req backend.Request, done func(*backend.Call)) *entry {
-	e := c.newOwnEntry(req, done)
+// enqueueInternal is newInternalEntry followed by enqueue. The request bypasses the gates and the budget.
+func (c *Conn) enqueueInternal(req backend.Request, done func(*backend.Call)) *entry {
+	e := c.newInternalEntry(req, done)
 	c.enqueue(e)
 	return e
 }
 
-// complete answers an entry, with err unless it has an error already.
+// complete releases what the entry holds, and completes its call. The call gets err unless it already has an error.
 func (c *Conn) complete(e *entry, err error) {
-	if c.budget.Release(e.cost); e.watches {
-		c.stopAwaiting(e.call.Op.Path)
+	c.budget.Release(e.cost)
+	if e.setsWatch {
+		c.watchRequestDone(e.call.Op.Path)
 	}
 	if e.call.Err == nil {
 		e.call.Err = err
@@ -98,13 +105,16 @@ func (c *Conn) complete(e *entry, err error) {
 	e.call.Complete()
 }
 
-func (c *Conn) failOutgoing(err error, fails func(*entry) bool) {
+// failOutgoing fails with err the unsent requests for which shouldFail is true.
+func (c *Conn) failOutgoing(err error, shouldFail func(*entry) bool) {
+	// Remove the entries first and complete them afterwards, because completing an entry can add to c.outgoing.
 	var failed []*entry
 	c.outgoing = slices.DeleteFunc(c.outgoing, func(e *entry) bool {
-		if fails(e) {
-			failed = append(failed, e)
+		if !shouldFail(e) {
+			return false
 		}
-		return fails(e)
+		failed = append(failed, e)
+		return true
 	})
 	for _, e := range failed {
 		c.complete(e, err)

@@ -14,207 +14,250 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// A stream gives a lasting watch what the protocol does not: the state that it starts
-// from, and the data of each change. It reads a node after each event, and reports how
-// that differs from what it reported last. Everything here runs under Conn.mu.
-type stream struct {
+// A subscription is a persistent or recursive watch, with two things that ZooKeeper's protocol does not provide: the
+// initial state, and the data of each change.
+//
+// It first sets the watch on the server, and crawls the watched node or subtree. When the crawl is complete, it sends the
+// caller's watcher one Current event. After each event from the server it reads the node again, and reports how the node
+// differs from the state that it knew. A subscription ends when the connection is dropped or the session is suspended,
+// and sends a Gap event so that the watcher subscribes again.
+//
+// All its methods run with Conn.mu held.
+type subscription struct {
 	conn    *Conn
-	to      backend.Watcher
+	watcher backend.Watcher // the caller's watcher; the subscription itself is the watcher in Conn.watches
 	root    string
 	mode    watch.Mode
 	ended   bool
-	known   map[string]tree.Node // with data only until the first state is out
-	reading map[string]sighting
-	backlog int // the cost of those reads
+	// known holds the last known state of each node. It keeps the nodes' data only until the Current event is sent.
+	known map[string]tree.Node
+	// rereading holds the nodes that are being read because of an event, and rereadCost is the total cost of those reads.
+	rereading  map[string]pendingEvent
+	rereadCost int
 
-	// call is waiting for the first state, and crawling is the cost of the requests for it.
+	// call is the caller's OpAddWatch. It is completed and set to nil when the Current event is sent.
 	call      *backend.Call
-	crawling  int
-	unvisited []listing
-	zxid      int64
+	crawlCost int       // the total cost of the crawl's unanswered requests
+	unvisited []listing // the nodes that the crawl has found and not yet asked for
+	zxid      int64     // the highest zxid in the replies to the crawl
 }
 
-// crawlWindow bounds the cost of a crawl's unanswered requests, which the client's own
-// calls wait behind.
+// crawlWindow limits the cost of a crawl's unanswered requests, because the client's own calls queue behind them.
 const crawlWindow = 2 << 20
 
 var errFarBehind = fmt.Errorf("%w: the watch has fallen too far behind", backend.ErrConnectionLost)
 
-// A listing is some of the children of dir, and never none.
+// A listing holds the names of one or more children of dir.
 type listing struct {
 	dir   string
 	names []string
 }
 
-func readCost(at string) int { return callOverhead + len(at) }
+// A pendingEvent summarises the events for a node whose read has not been answered yet. Only a deletion needs to be
+// remembered, because the read shows every other change.
+type pendingEvent struct {
+	deleted     bool
+	deletedZxid int64 // 0 if the server's events carry no zxid
+}
 
-// subscribe keeps the call's share of the budget until the server answers, even if the
-// caller gives up sooner.
+func readCost(nodePath string) int { return backend.CallOverhead + len(nodePath) }
+
+// subscribe starts a subscription for an OpAddWatch call, in place of any that the call's watcher already has. cost is
+// the call's share of the budget. It is released when the server answers, even if the caller gives up sooner.
 func (c *Conn) subscribe(call *backend.Call, cost int64) {
 	c.unwatch(call.Watcher)
-	s := &stream{
-		conn: c, to: call.Watcher, root: call.Op.Path, mode: call.Mode, call: call,
-		known: map[string]tree.Node{}, reading: map[string]sighting{},
+	s := &subscription{
+		conn:      c,
+		watcher:   call.Watcher,
+		root:      call.Op.Path,
+		mode:      call.Mode,
+		known:     map[string]tree.Node{},
+		rereading: map[string]pendingEvent{},
+		call:      call,
 	}
-	c.streams[s.to] = s
+	c.subscriptions[s.watcher] = s
 	addWatch := backend.Request{Opcode: zkops.OpAddWatch, Mode: s.mode, Op: tree.Op{Path: s.root}, Watcher: s}
-	s.crawl(addWatch, func(*backend.Call) {}).cost = cost
+	e := s.crawlRequest(addWatch, func(*backend.Call) {})
+	e.cost = cost
 	s.visit(s.root)
 }
 
-// hidden reports whether a read has found nothing that the session may see.
-func hidden(err error) bool { return errors.Is(err, tree.ErrNoNode) || errors.Is(err, tree.ErrNoAuth) }
+// isFailure reports whether a read has really failed, rather than found a node that is missing or may not be read.
+func isFailure(err error) bool {
+	return err != nil && !errors.Is(err, tree.ErrNoNode) && !errors.Is(err, tree.ErrNoAuth)
+}
 
-// crawl makes one of the requests for the first state.
-func (s *stream) crawl(req backend.Request, use func(*backend.Call)) *entry {
+// crawlRequest queues one request of the crawl, and passes the reply to handle. The last reply completes the crawl.
+func (s *subscription) crawlRequest(req backend.Request, handle func(*backend.Call)) *entry {
 	cost := readCost(req.Op.Path)
-	s.crawling += cost
-	return s.conn.request(req, func(reply *backend.Call) {
-		switch s.zxid = max(s.zxid, reply.Zxid); {
-		case s.ended:
+	s.crawlCost += cost
+	return s.conn.enqueueInternal(req, func(reply *backend.Call) {
+		if s.ended {
 			return
-		case reply.Err != nil && !hidden(reply.Err), errors.Is(reply.Err, tree.ErrNoAuth) && req.Op.Path == s.root:
+		}
+		rootUnreadable := errors.Is(reply.Err, tree.ErrNoAuth) && req.Op.Path == s.root
+		if isFailure(reply.Err) || rootUnreadable {
 			s.end(reply.Err)
 			return
 		}
-		use(reply)
-		s.crawling -= cost
-		if s.fillWindow(); s.crawling == 0 {
+		s.zxid = max(s.zxid, reply.Zxid)
+		handle(reply)
+		s.crawlCost -= cost
+		s.fillWindow()
+		if s.crawlCost == 0 {
 			s.sendCurrent()
 		}
 	})
 }
 
-func (s *stream) fillWindow() {
-	for s.crawling < crawlWindow && len(s.unvisited) > 0 {
+// fillWindow visits unvisited nodes, those found last first, until crawlWindow is full.
+func (s *subscription) fillWindow() {
+	for s.crawlCost < crawlWindow && len(s.unvisited) > 0 {
 		last := len(s.unvisited) - 1
 		l := &s.unvisited[last]
 		s.visit(path.Join(l.dir, l.names[0]))
-		if l.names = l.names[1:]; len(l.names) == 0 {
+		l.names = l.names[1:]
+		if len(l.names) == 0 {
 			s.unvisited = slices.Delete(s.unvisited, last, last+1)
 		}
 	}
 }
 
-func (s *stream) visit(at string) {
-	s.crawl(backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: at}}, func(reply *backend.Call) {
-		if s.compare(reply, sighting{}); s.mode != watch.Recursive || reply.Stat.NumChildren == 0 {
-			return
+// visit reads one node for the crawl. In a recursive watch, it then lists the node's children, if there are any.
+func (s *subscription) visit(nodePath string) {
+	s.crawlRequest(backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: nodePath}}, func(reply *backend.Call) {
+		s.reportChanges(reply, pendingEvent{})
+		if s.mode == watch.Recursive && reply.Stat.NumChildren != 0 {
+			s.listChildren(nodePath)
 		}
-		s.crawl(backend.Request{Opcode: zkops.OpGetChildren2, Op: tree.Op{Path: at}}, func(reply *backend.Call) {
-			if len(reply.Children) > 0 {
-				s.unvisited = append(s.unvisited, listing{at, reply.Children})
-			}
-		})
 	})
 }
 
-func (s *stream) sendCurrent() {
+func (s *subscription) listChildren(dir string) {
+	s.crawlRequest(backend.Request{Opcode: zkops.OpGetChildren2, Op: tree.Op{Path: dir}}, func(reply *backend.Call) {
+		if len(reply.Children) > 0 {
+			s.unvisited = append(s.unvisited, listing{dir, reply.Children})
+		}
+	})
+}
+
+// sendCurrent sends the state that the crawl has found, and completes the caller's call.
+func (s *subscription) sendCurrent() {
 	e := backend.Event{Kind: backend.Current, Node: tree.Node{Path: s.root}, Zxid: s.zxid}
-	for _, at := range slices.Sorted(maps.Keys(s.known)) { // which puts parents first
-		if node := s.known[at]; at == s.root {
-			e.Node, e.Exists = node, true
+	for _, nodePath := range slices.Sorted(maps.Keys(s.known)) { // Sorting by path puts parents first.
+		node := s.known[nodePath]
+		if nodePath == s.root {
+			e.Node = node
+			e.Exists = true
 		} else {
 			e.Descendants = append(e.Descendants, node)
 		}
-		s.known[at] = tree.Node{Stat: s.known[at].Stat}
+		s.known[nodePath] = tree.Node{Stat: node.Stat}
 	}
-	s.to.Notify(&e)
+	s.watcher.Notify(&e)
 	s.call.Complete()
 	s.call = nil
 }
 
-// A sighting is what the events have said of a node since its read was sent.
-type sighting struct {
-	deleted   bool
-	deletedAt int64 // 0 if the server does not say
-}
-
-// Notify implements [backend.Watcher]. A read that is already on its way is answered
-// after the event, so it shows the change too.
-func (s *stream) Notify(e *backend.Event) {
+// Notify implements [backend.Watcher]. It reads the node that has changed, unless a read of that node is already in
+// flight. The reply to that read comes after this event, so it reflects this change too.
+func (s *subscription) Notify(e *backend.Event) {
 	if e.Kind != backend.Change || s.ended {
 		return
 	}
-	seen, reading := s.reading[e.Path]
-	if e.Type == watch.Deleted && !seen.deleted {
-		seen = sighting{true, e.Zxid}
+	pending, inFlight := s.rereading[e.Path]
+	if e.Type == watch.Deleted && !pending.deleted {
+		pending = pendingEvent{deleted: true, deletedZxid: e.Zxid}
 	}
-	switch s.reading[e.Path] = seen; {
-	case reading:
-	case s.backlog >= budget:
-		s.giveUp(errFarBehind)
-	default:
-		s.backlog += readCost(e.Path)
-		s.conn.request(backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: e.Path}}, s.reread)
-	}
-}
-
-func (s *stream) reread(reply *backend.Call) {
-	seen := s.reading[reply.Op.Path]
-	s.backlog -= readCost(reply.Op.Path)
-	switch delete(s.reading, reply.Op.Path); {
-	case s.ended:
-	case reply.Err != nil && !hidden(reply.Err):
-		s.giveUp(reply.Err)
-	default:
-		s.compare(reply, seen)
-	}
-}
-
-// compare reports what a read shows to have changed.
-func (s *stream) compare(reply *backend.Call, seen sighting) {
-	if errors.Is(reply.Err, tree.ErrNoAuth) && !seen.deleted {
+	s.rereading[e.Path] = pending
+	if inFlight {
 		return
 	}
-	now := tree.Node{Path: reply.Op.Path, Data: reply.Data, Stat: reply.Stat}
-	old, existed := s.known[now.Path]
+	if s.rereadCost >= backend.AdmissionBudget {
+		s.abort(errFarBehind)
+		return
+	}
+	s.rereadCost += readCost(e.Path)
+	s.conn.enqueueInternal(backend.Request{Opcode: zkops.OpGetData, Op: tree.Op{Path: e.Path}}, s.handleReread)
+}
+
+// handleReread handles the reply to a read that Notify has made.
+func (s *subscription) handleReread(reply *backend.Call) {
+	pending := s.rereading[reply.Op.Path]
+	delete(s.rereading, reply.Op.Path)
+	s.rereadCost -= readCost(reply.Op.Path)
+	if s.ended {
+		return
+	}
+	if isFailure(reply.Err) {
+		s.abort(reply.Err)
+		return
+	}
+	s.reportChanges(reply, pending)
+}
+
+// reportChanges compares the reply to a read with the known state of the node, reports the differences as events, and
+// updates the known state.
+func (s *subscription) reportChanges(reply *backend.Call, pending pendingEvent) {
+	if errors.Is(reply.Err, tree.ErrNoAuth) && !pending.deleted {
+		return // A change to a node that may not be read is not reported.
+	}
+	node := tree.Node{Path: reply.Op.Path, Data: reply.Data, Stat: reply.Stat}
+	old, existed := s.known[node.Path]
 	exists := reply.Err == nil
-	if existed && (!exists || old.Stat.Czxid != now.Stat.Czxid) {
+	if existed && (!exists || old.Stat.Czxid != node.Stat.Czxid) { // The node was deleted, and perhaps created again.
 		existed = false
-		delete(s.known, now.Path)
-		s.tell(watch.Deleted, cmp.Or(seen.deletedAt, reply.Zxid), tree.Node{Path: now.Path})
+		delete(s.known, node.Path)
+		s.report(watch.Deleted, cmp.Or(pending.deletedZxid, reply.Zxid), tree.Node{Path: node.Path})
 	}
-	switch {
-	case !exists:
+	if !exists {
 		return
-	case !existed:
-		s.tell(watch.Created, now.Stat.Czxid, now)
-		old.Stat.Pzxid = now.Stat.Czxid
-	case old.Stat.Mzxid != now.Stat.Mzxid:
-		s.tell(watch.DataChanged, now.Stat.Mzxid, now)
 	}
-	if s.mode == watch.Persistent && old.Stat.Pzxid != now.Stat.Pzxid {
-		s.tell(watch.ChildrenChanged, now.Stat.Pzxid, now)
+	if !existed {
+		s.report(watch.Created, node.Stat.Czxid, node)
+		old.Stat.Pzxid = node.Stat.Czxid // This is the Pzxid of a node whose children have never changed.
+	} else if old.Stat.Mzxid != node.Stat.Mzxid {
+		s.report(watch.DataChanged, node.Stat.Mzxid, node)
 	}
-	if s.known[now.Path] = now; s.call == nil {
-		s.known[now.Path] = tree.Node{Stat: now.Stat}
+	if s.mode == watch.Persistent && old.Stat.Pzxid != node.Stat.Pzxid {
+		s.report(watch.ChildrenChanged, node.Stat.Pzxid, node)
 	}
-}
-
-// tell is silent until the first state is out, which will show the change instead.
-func (s *stream) tell(t watch.EventType, zxid int64, node tree.Node) {
-	if s.call == nil {
-		s.to.Notify(&backend.Event{Type: t, Node: node, Zxid: zxid, Exists: t != watch.Deleted, Merged: true})
+	if s.awaitsCurrent() {
+		s.known[node.Path] = node
+	} else {
+		s.known[node.Path] = tree.Node{Stat: node.Stat}
 	}
 }
 
-func (s *stream) end(err error) {
-	if s.ended = true; s.call != nil {
+// awaitsCurrent reports whether the caller is still waiting for the Current event.
+func (s *subscription) awaitsCurrent() bool { return s.call != nil }
+
+// report sends one change to the watcher. Before the Current event it sends nothing, because that event will include the
+// change.
+func (s *subscription) report(t watch.EventType, zxid int64, node tree.Node) {
+	if !s.awaitsCurrent() {
+		s.watcher.Notify(&backend.Event{Type: t, Node: node, Zxid: zxid, Exists: t != watch.Deleted, Merged: true})
+	}
+}
+
+// end stops the subscription. If the caller is still waiting for the Current event, its call fails with err.
+func (s *subscription) end(err error) {
+	s.ended = true
+	if s.awaitsCurrent() {
 		s.call.Fail(err)
 		s.call = nil
 	}
 }
 
-// giveUp makes the watcher ask for the state again.
-func (s *stream) giveUp(cause error) {
+// abort ends the subscription, and sends a Gap event so that the watcher subscribes again.
+func (s *subscription) abort(cause error) {
 	s.end(cause)
-	s.to.Notify(&backend.Event{Kind: backend.Gap})
+	s.watcher.Notify(&backend.Event{Kind: backend.Gap})
 }
 
-func (c *Conn) breakStreams(cause error) {
-	for to, s := range c.streams {
-		s.giveUp(cause)
-		c.unwatch(to)
+func (c *Conn) abortSubscriptions(cause error) {
+	for watcher, s := range c.subscriptions {
+		s.abort(cause)
+		c.unwatch(watcher)
 	}
 }

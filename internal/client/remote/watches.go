@@ -12,96 +12,124 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// The server knows one watcher, the connection. The registry here, with the same rules,
-// says which of the client's watchers each event is for.
+// To the server, the whole connection is a single watcher. The registry in Conn.watches follows the same rules as the
+// server's, and decides which of the client's watchers get each event.
 
-// setWatchesSize keeps a request well under any server's limit. A longer path goes alone,
-// as it did when its watch was set.
+// setWatchesSize limits the paths in one OpSetWatches, to keep the request well under any server's size limit. A longer
+// path is sent in a request of its own, as it was when its watch was set.
 const setWatchesSize = 128 << 10
 
-// fitWatch settles what a request asks for as it leaves. ZooKeeper 3.8 keeps only the
-// latest kind of watch on a path, so none may follow a lasting one that does its work.
-func (l *link) fitWatch(e *entry) {
-	switch call, at := e.call, e.call.Op.Path; {
-	case call.Opcode == zkops.OpRemoveWatches:
-		delete(l.lasting, at)
-	case !e.watches:
-	case call.Opcode == zkops.OpAddWatch:
-		if l.lasting[at] != watch.Recursive {
-			l.lasting[at] = call.Mode
-		}
-		wire.SetWatchMode(e.frame, l.lasting[at])
-	default:
-		// A recursive watch hears nothing of a child that may not be read.
-		covered := l.lasting[at] == watch.Persistent || l.lasting[at] == watch.Recursive && call.Opcode != zkops.OpGetChildren2
-		wire.SetWatchFlag(e.frame, call.Watcher != nil && !covered)
+// adjustWatch decides, just before a request is sent, which watch it asks the server for. ZooKeeper 3.8 keeps only the
+// latest kind of watch on a path, so a new watch would replace a persistent or recursive one. The request therefore asks
+// for no new kind of watch if the server already has one on the path that delivers the same events.
+func (sc *serverConn) adjustWatch(e *entry) {
+	call := e.call
+	nodePath := call.Op.Path
+	if call.Opcode == zkops.OpRemoveWatches {
+		delete(sc.persistent, nodePath)
+		return
 	}
+	if !e.setsWatch {
+		return
+	}
+	existing := sc.persistent[nodePath]
+	if call.Opcode == zkops.OpAddWatch {
+		if existing != watch.Recursive { // A recursive watch also serves as a persistent one: see receiveEvent.
+			sc.persistent[nodePath] = call.Mode
+		}
+		wire.SetWatchMode(e.frame, sc.persistent[nodePath])
+		return
+	}
+	// A recursive watch cannot replace a watch on the children, because it gets no event for an unreadable child.
+	covered := existing == watch.Persistent || (existing == watch.Recursive && call.Opcode != zkops.OpGetChildren2)
+	wire.SetWatchFlag(e.frame, call.Watcher != nil && !covered)
 }
 
-// register notes the watch that an answered request has set.
-func (c *Conn) register(e *entry) {
-	call, mode := e.call, e.call.Mode
+// registerWatch adds the watch that an answered request has set, if any, to the registry.
+func (c *Conn) registerWatch(e *entry) {
+	if !e.setsWatch {
+		return
+	}
+	call := e.call
+	if call.Watcher == nil { // The watcher was stopped while the request was in flight.
+		c.server.unwanted[call.Op.Path] = true
+		return
+	}
+	var mode watch.Mode
 	switch {
-	case !e.watches:
-		return
-	case call.Watcher == nil: // stopped on its way
-		c.link.surplus[call.Op.Path] = true
-		return
 	case call.Opcode == zkops.OpExists && errors.Is(call.Err, tree.ErrNoNode):
 		mode = watch.Exists
 	case call.Err != nil:
 		return
+	case call.Opcode == zkops.OpAddWatch:
+		mode = call.Mode
 	case call.Opcode == zkops.OpGetChildren2:
 		mode = watch.Children
-	case call.Opcode != zkops.OpAddWatch:
+	default:
 		mode = watch.Data
 	}
 	c.watches.Add(call.Watcher, call.Op.Path, mode)
 }
 
+// receiveEvent passes an event to its watchers. It ignores an event of an unknown type or from outside the chroot.
 func (c *Conn) receiveEvent(r *jute.Reader, zxid int64) error {
-	t, at := wire.ReadEvent(r)
-	at, inside := c.cfg.Chroot.strip(at)
-	if r.Err() != nil || !inside || t < watch.Created || t > watch.ChildrenChanged {
+	t, serverPath := wire.ReadEvent(r)
+	if r.Err() != nil {
 		return r.Err()
 	}
-	zxid = max(zxid, 0) // ZooKeeper 3.8 does not say
+	nodePath, inside := c.cfg.Chroot.strip(serverPath)
+	if !inside || t < watch.Created || t > watch.ChildrenChanged {
+		return nil
+	}
+	zxid = max(zxid, 0) // The events of ZooKeeper 3.8 carry no zxid.
 	c.seenZxid = max(c.seenZxid, zxid)
-	c.trigger(t, at, zxid)
-	// A recursive watch stands in for a persistent one on its path: see fitWatch.
-	if parent := path.Dir(at); (t == watch.Created || t == watch.Deleted) && parent != at && c.link.lasting[parent] == watch.Recursive {
+	c.trigger(t, nodePath, zxid)
+
+	// A recursive watch on the server also serves the persistent watches on its path, but gets no ChildrenChanged
+	// events. Derive those from the creation and deletion of the children.
+	parent := path.Dir(nodePath)
+	changesParent := (t == watch.Created || t == watch.Deleted) && parent != nodePath
+	if changesParent && c.server.persistent[parent] == watch.Recursive {
 		c.trigger(watch.ChildrenChanged, parent, zxid)
 	}
 	return nil
 }
 
-func (c *Conn) trigger(t watch.EventType, at string, zxid int64) {
-	e := backend.Event{Type: t, Node: tree.Node{Path: at}, Zxid: zxid}
-	for _, w := range c.watches.Trigger(t, at, func(backend.Watcher) bool { return true }) {
+func (c *Conn) trigger(t watch.EventType, nodePath string, zxid int64) {
+	e := backend.Event{Type: t, Node: tree.Node{Path: nodePath}, Zxid: zxid}
+	for _, w := range c.watches.Trigger(t, nodePath, func(backend.Watcher) bool { return true }) {
 		w.Notify(&e)
 	}
-	c.removeSurplus(at)
+	c.removeIfUnwanted(nodePath)
 }
 
-// watchEntries returns the requests that restore the one-shot watches. Streams start
-// afresh instead, since servers do not tell them what they missed.
+// watchEntries returns the requests that restore the one-shot watches on a new connection. Subscriptions are not restored
+// but started again, because a server does not tell a persistent watch what it has missed.
 func (c *Conn) watchEntries() (entries []*entry) {
-	batch, size, listed := &backend.Extras{Since: c.watchedZxid}, 0, map[backend.Watch]bool{}
+	var batch []backend.Watch
+	size := 0
 	flush := func() {
-		if len(batch.Watches) > 0 {
-			entries = append(entries, c.newOwnEntry(backend.Request{Opcode: zkops.OpSetWatches, Extras: batch}, nil))
+		if len(batch) > 0 {
+			extras := &backend.Extras{Watches: batch, Since: c.watchedZxid}
+			entries = append(entries, c.newInternalEntry(backend.Request{Opcode: zkops.OpSetWatches, Extras: extras}, nil))
 		}
-		batch, size = &backend.Extras{Since: c.watchedZxid}, 0
+		batch = nil
+		size = 0
 	}
-	for w := range c.watches.Watchers() {
-		for at, mode := range c.watches.Watches(w) {
-			if one := (backend.Watch{Path: c.cfg.Chroot.join(at), Mode: mode}); !listed[one] {
-				cost := len(one.Path) + 4
-				if size+cost > setWatchesSize {
-					flush()
-				}
-				listed[one], batch.Watches, size = true, append(batch.Watches, one), size+cost
+	listed := map[backend.Watch]bool{} // Several watchers may have the same watch.
+	for watcher := range c.watches.Watchers() {
+		for nodePath, mode := range c.watches.Watches(watcher) {
+			w := backend.Watch{Path: c.cfg.Chroot.join(nodePath), Mode: mode}
+			if listed[w] {
+				continue
 			}
+			listed[w] = true
+			encodedSize := 4 + len(w.Path)
+			if size+encodedSize > setWatchesSize {
+				flush()
+			}
+			batch = append(batch, w)
+			size += encodedSize
 		}
 	}
 	flush()
@@ -116,42 +144,57 @@ func (c *Conn) Unwatch(w backend.Watcher) {
 }
 
 func (c *Conn) unwatch(w backend.Watcher) {
-	if s := c.streams[w]; s != nil {
+	if s := c.subscriptions[w]; s != nil {
 		s.end(backend.ErrClosed)
-		delete(c.streams, w)
+		delete(c.subscriptions, w)
 		w = s
 	}
-	disown := func(queue []*entry) {
-		for i := 0; len(c.awaited) > 0 && i < len(queue); i++ {
-			if call := queue[i].call; call.Watcher == w {
-				call.Watcher = nil
-			}
-		}
-	}
-	if disown(c.outgoing); c.link == nil {
+	c.clearWatcher(c.outgoing, w)
+	if c.server == nil {
 		c.watches.RemoveAll(w)
 		return
 	}
-	disown(c.link.pending)
-	for at, mode := range c.watches.Watches(w) {
-		c.watches.Remove(w, at, mode)
-		c.link.surplus[at] = true
-		c.removeSurplus(at)
+	c.clearWatcher(c.server.pending, w)
+	for nodePath, mode := range c.watches.Watches(w) {
+		c.watches.Remove(w, nodePath, mode)
+		c.server.unwanted[nodePath] = true
+		c.removeIfUnwanted(nodePath)
 	}
 }
 
-func (c *Conn) stopAwaiting(at string) {
-	if c.awaited[at]--; c.awaited[at] == 0 {
-		delete(c.awaited, at)
-		c.removeSurplus(at)
+// clearWatcher keeps the requests in queue from registering a watch for w when they are answered.
+func (c *Conn) clearWatcher(queue []*entry, w backend.Watcher) {
+	if len(c.watchesInFlight) == 0 {
+		return // No queued request has a watcher, so skip the scan.
+	}
+	for _, e := range queue {
+		if e.call.Watcher == w {
+			e.call.Watcher = nil
+		}
 	}
 }
 
-// removeSurplus waits until nobody wants any watch on the path, since only "any kind"
-// means the same to every release of ZooKeeper.
-func (c *Conn) removeSurplus(at string) {
-	if l := c.link; l != nil && l.surplus[at] && c.closing == nil && !c.watches.Watched(at) && c.awaited[at] == 0 {
-		delete(l.surplus, at)
-		c.request(backend.Request{Opcode: zkops.OpRemoveWatches, Mode: watch.Any, Op: tree.Op{Path: at}}, nil)
+// watchRequestDone records that a request that sets a watch on the path has been answered or has failed.
+func (c *Conn) watchRequestDone(nodePath string) {
+	c.watchesInFlight[nodePath]--
+	if c.watchesInFlight[nodePath] == 0 {
+		delete(c.watchesInFlight, nodePath)
+		c.removeIfUnwanted(nodePath)
 	}
+}
+
+// isWatchWanted reports whether any watcher has a watch on the path, or has asked for one.
+func (c *Conn) isWatchWanted(nodePath string) bool {
+	return c.watchesInFlight[nodePath] != 0 || c.watches.Watched(nodePath)
+}
+
+// removeIfUnwanted removes the server's watches on a path that is marked unwanted, once no watcher needs any kind of watch
+// there. It cannot remove one kind sooner, because only "any kind" means the same to every release of ZooKeeper.
+func (c *Conn) removeIfUnwanted(nodePath string) {
+	sc := c.server
+	if sc == nil || !sc.unwanted[nodePath] || c.closing != nil || c.isWatchWanted(nodePath) {
+		return
+	}
+	delete(sc.unwanted, nodePath)
+	c.enqueueInternal(backend.Request{Opcode: zkops.OpRemoveWatches, Mode: watch.Any, Op: tree.Op{Path: nodePath}}, nil)
 }
