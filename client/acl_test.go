@@ -12,18 +12,20 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-func TestEachStepOfAMultiAndEachParentIsChecked(t *testing.T) {
+func TestACLIsCheckedForEachOpOfAMultiAndEachParent(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		owner, stranger := server.Connect(as("ann:a")), server.Connect()
+		owner, outsider := server.Connect(as("ann:a")), server.Connect()
 		create(t, owner, "/a/b", "kept", client.Parents, client.WithACL(acl.CreatorAll()))
 
 		for _, step := range []client.Op{
-			client.CreateOp("/a/c", nil), client.SetOp("/a/b", nil, tree.AnyVersion), client.DeleteOp("/a/b", tree.AnyVersion),
+			client.CreateOp("/a/c", nil),
+			client.SetOp("/a/b", nil, tree.AnyVersion),
+			client.DeleteOp("/a/b", tree.AnyVersion),
 		} {
-			require.ErrorIs(t, errOf(stranger.Multi(ctx, client.CreateOp("/allowed", nil), step)), client.ErrNoAuth)
+			require.ErrorIs(t, errOf(outsider.Multi(ctx, client.CreateOp("/allowed", nil), step)), client.ErrNoAuth)
 		}
-		require.ErrorIs(t, errOf(stranger.Create(ctx, "/a/c/d", nil, client.Parents)), client.ErrNoAuth)
-		require.ErrorIs(t, errOf(stranger.CreateAsync(ctx, "/a/c/d", nil, client.Parents).Wait(ctx)), client.ErrNoAuth)
+		require.ErrorIs(t, errOf(outsider.Create(ctx, "/a/c/d", nil, client.Parents)), client.ErrNoAuth)
+		require.ErrorIs(t, errOf(outsider.CreateAsync(ctx, "/a/c/d", nil, client.Parents).Wait(ctx)), client.ErrNoAuth)
 
 		require.False(t, exists(t, owner, "/allowed"))
 		require.Equal(t, []string{"b"}, children(t, owner, "/a"))
@@ -31,7 +33,7 @@ func TestEachStepOfAMultiAndEachParentIsChecked(t *testing.T) {
 	})
 }
 
-func TestChrootGivesNoAccessAndHasNoWayOut(t *testing.T) {
+func TestChrootGrantsNoPermissionAndCannotBeEscaped(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		create(t, server.Connect(as("ann:a")), "/a/b", "secret", client.Parents, client.WithACL(acl.CreatorAll()))
 		inside := server.ConnectUnder("/a")

@@ -17,8 +17,10 @@ func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
 		create(t, owner, "/a", "secret", client.WithACL(acl.CreatorAll()))
 		create(t, owner, "/a/b", "")
 
-		for _, c := range []*client.Client{server.Connect(), server.Connect(as("ann:wrong")), server.Connect(as("root:wrong"))} {
-			if !server.External() { // ZooKeeper 3.8.0 lets anybody ask
+		for _, c := range []*client.Client{
+			server.Connect(), server.Connect(as("ann:wrong")), server.Connect(as("root:wrong")),
+		} {
+			if !server.External() { // ZooKeeper 3.8.0 does not check the ACL for Exists
 				require.ErrorIs(t, errOfRead(c.Exists(ctx, "/a")), client.ErrNoAuth)
 			}
 			for i, err := range []error{
@@ -30,17 +32,20 @@ func TestACLAdmitsOnlyItsIdentitiesAndSuper(t *testing.T) {
 			}
 			follow(t, c.Watch(ctx, "/a")).wantEnd(client.ErrNoAuth)
 		}
-		for _, c := range []*client.Client{owner, server.Connect(as("bob:b"), as("ann:right")), server.Connect(as(testserver.SuperCredential))} {
+		for _, c := range []*client.Client{
+			owner, server.Connect(as("bob:b"), as("ann:right")), server.Connect(as(testserver.SuperCredential)),
+		} {
 			set(t, c, "/a", get(t, c, "/a"))
 		}
 	})
 }
 
-func TestIdentityCountsFromItsTurn(t *testing.T) {
+func TestIdentityAppliesOnlyToCallsAfterAddAuth(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		create(t, server.Connect(as("ann:a")), "/a", "secret", client.WithACL(acl.CreatorAll()))
-		early, earlyRead := c.SetAsync(ctx, "/a", nil, 0), c.GetAsync(ctx, "/a")
+		early := c.SetAsync(ctx, "/a", nil, 0)
+		earlyRead := c.GetAsync(ctx, "/a")
 
 		require.NoError(t, c.AddAuth(ctx, acl.Digest, []byte("ann:a")))
 		require.ErrorIs(t, errOf(early.Wait(ctx)), client.ErrNoAuth)
@@ -66,7 +71,7 @@ func TestDigestsAreMaskedWithoutTheAdminPermission(t *testing.T) {
 	})
 }
 
-func TestUnknownSchemeIsTheEndOfTheClient(t *testing.T) {
+func TestUnknownSchemeEndsTheClient(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		live := c.Context()
@@ -82,16 +87,17 @@ func TestUnknownSchemeIsTheEndOfTheClient(t *testing.T) {
 	})
 }
 
-func TestDefaultACLHoldsForEveryWayToCreate(t *testing.T) {
+func TestDefaultACLAppliesToEveryWayToCreate(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		owner, stranger := server.Connect(as("ann:right"), client.WithDefaultACL(acl.CreatorAll())), server.Connect()
+		owner, outsider := server.Connect(as("ann:right"), client.WithDefaultACL(acl.CreatorAll())), server.Connect()
 		create(t, owner, "/parent/child", "", client.Parents)
 		require.NoError(t, errOf(owner.CreateAsync(ctx, "/async", nil).Wait(ctx)))
-		require.NoError(t, errOf(owner.Multi(ctx, client.CreateOp("/step", nil), client.CreateOp("/open", nil, client.WithACL(acl.Open())))))
+		createOpen := client.CreateOp("/open", nil, client.WithACL(acl.Open()))
+		require.NoError(t, errOf(owner.Multi(ctx, client.CreateOp("/step", nil), createOpen)))
 
 		for _, path := range []string{"/parent", "/parent/child", "/async", "/step"} {
-			require.ErrorIs(t, errOfRead(stranger.Get(ctx, path)), client.ErrNoAuth, path)
+			require.ErrorIs(t, errOfRead(outsider.Get(ctx, path)), client.ErrNoAuth, path)
 		}
-		require.NoError(t, errOfRead(stranger.Get(ctx, "/open")))
+		require.NoError(t, errOfRead(outsider.Get(ctx, "/open")))
 	})
 }

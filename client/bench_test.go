@@ -16,13 +16,16 @@ import (
 
 var value = make([]byte, 100)
 
-// bench runs a benchmark in process and over loopback TCP, on a standalone node that has
-// value at /a.
+// bench runs a benchmark in process and over loopback TCP, on a standalone node whose znode /a holds value.
 func bench(b *testing.B, run func(*testing.B, context.Context, *client.Client)) {
 	for _, way := range []string{"in-process", "wire"} {
 		b.Run(way, func(b *testing.B) {
 			ctx := context.Background()
-			node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), ClientAddr: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+			node, err := embed.Start(embed.Config{
+				FS:         txnlog.NewMemFS(),
+				ClientAddr: "127.0.0.1:0",
+				Logger:     slog.New(slog.DiscardHandler),
+			})
 			require.NoError(b, err)
 			defer node.Close()
 			var c *client.Client
@@ -40,7 +43,7 @@ func bench(b *testing.B, run func(*testing.B, context.Context, *client.Client)) 
 	}
 }
 
-// check costs less than require, which matters beside a local read.
+// check replaces require.NoError, whose own cost would be significant next to a local read.
 func check(b *testing.B, err error) {
 	if err != nil {
 		b.Fatal(err)
@@ -110,11 +113,12 @@ func BenchmarkChildrenOf1000(b *testing.B) {
 	})
 }
 
-// BenchmarkWatchDelivery measures from sending a write to getting its event.
+// BenchmarkWatchDelivery measures the time from sending a write to receiving its event.
 func BenchmarkWatchDelivery(b *testing.B) {
 	bench(b, func(b *testing.B, ctx context.Context, c *client.Client) {
 		for _, err := range c.Watch(ctx, "/a") {
-			if check(b, err); !b.Loop() {
+			check(b, err)
+			if !b.Loop() {
 				return
 			}
 			c.SetAsync(ctx, "/a", value, tree.AnyVersion)

@@ -44,7 +44,8 @@ func TestChrootCannotBeDeletedFromWithin(t *testing.T) {
 		c := server.ConnectUnder("/app")
 		create(t, c, "/", "")
 		require.ErrorIs(t, c.Delete(ctx, "/", tree.AnyVersion), client.ErrBadArguments)
-		require.ErrorContains(t, errOf(c.Multi(ctx, client.CheckOp("/", 0), client.DeleteOp("/", 0))), "op 1: bad arguments")
+		_, err := c.Multi(ctx, client.CheckOp("/", 0), client.DeleteOp("/", 0))
+		require.ErrorContains(t, err, "op 1: bad arguments")
 		require.True(t, exists(t, c, "/"))
 	})
 }

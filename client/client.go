@@ -1,14 +1,13 @@
 // Package client reads, writes and watches a zooid tree through a session.
 //
-// Get a [Client] from embed.Node.Connect, or from [Dial] for a server across the
-// network. Its calls take effect in the order in which they were made, and a read sees
-// the session's earlier writes. A write is applied exactly once, even across an
-// election; if a network connection breaks under it, it fails with [ErrOutcomeUnknown]
-// and is not sent again. A plain read is served by the client's own node and may lag
-// behind other sessions' writes; a [Linearizable] one does not.
+// Get a [Client] from embed.Node.Connect, or from [Dial] for a server across the network. A client's calls take effect
+// in the order in which they were made, and a read sees the session's earlier writes. A write is applied exactly once,
+// even across a leader election. If a network connection breaks while a write is in flight, the write fails with
+// [ErrOutcomeUnknown] and is not sent again. A plain read is served by the client's own node, and may lag behind the
+// writes of other sessions. A [Linearizable] read never lags.
 //
-// Cancelling a call's context abandons the wait, never the write. The caller owns
-// every slice that it passes or gets.
+// Cancelling a call's context stops the wait for the result, but does not cancel a write that has been submitted. The
+// caller keeps ownership of every slice that it passes to a client, and owns every slice that a client returns.
 package client
 
 import (
@@ -27,7 +26,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// DefaultSessionTimeout is the timeout that a client asks for unless told otherwise.
+// DefaultSessionTimeout is the session timeout that a client asks for without [WithSessionTimeout].
 const DefaultSessionTimeout = 10 * time.Second
 
 // An Option configures a [Client].
@@ -36,30 +35,30 @@ type Option func(*options)
 type options struct {
 	timeout     time.Duration
 	watcher     func(Event)
-	credentials []tree.Op
+	credentials []tree.Op // each in the form of an OpAuth request
 	acl         acl.List
 	network     networkOptions
-	hasNil      bool
+	hasNil      bool // whether one of the Options was nil
 }
 
-// WithSessionTimeout sets how long the session outlives the last sign of life of
-// its client. The server may grant more or less: see [Client.SessionTimeout].
+// WithSessionTimeout sets how long the session survives after the ensemble last heard from the client. The server may
+// grant a longer or shorter timeout: see [Client.SessionTimeout].
 func WithSessionTimeout(d time.Duration) Option { return func(o *options) { o.timeout = d } }
 
-// WithWatcher sets the default watcher. It gets every change of the session's
-// state and the events of reads made with [DefaultWatch], in order, on a goroutine
-// of its own that ends after a final state. It may use the client. Events wait for it,
-// one for each watch that was set; changes of state merge as for [Client.States].
+// WithWatcher sets the default watcher. f receives every change of the session's state, and the events of reads made
+// with [DefaultWatch]. It is called in order, on a dedicated goroutine that ends after a final state, and may use the
+// client. While f is busy, events are queued, at most one for each watch that was set. Changes of state are merged as
+// described at [Client.States].
 func WithWatcher(f func(Event)) Option { return func(o *options) { o.watcher = f } }
 
-// WithAuth calls [Client.AddAuth] before the client is returned.
+// WithAuth adds a credential, as [Client.AddAuth] does, before the client is returned.
 func WithAuth(scheme string, credential []byte) Option {
 	op := tree.Op{Path: scheme, Data: bytes.Clone(credential)}
 	return func(o *options) { o.credentials = append(o.credentials, op) }
 }
 
-// WithDefaultACL sets the ACL of the nodes that the client creates without [WithACL],
-// those of recipes among them. The default is [acl.Open].
+// WithDefaultACL sets the ACL of the nodes that the client creates without [WithACL], including the nodes of recipes.
+// The default is [acl.Open].
 func WithDefaultACL(list acl.List) Option {
 	list = slices.Clone(list)
 	return func(o *options) { o.acl = list }
@@ -68,21 +67,23 @@ func WithDefaultACL(list acl.List) Option {
 // A Client is one session. It is safe for concurrent use.
 type Client struct {
 	conn    backend.Conn
-	acl     acl.List
-	watcher *defaultWatcher
-	calls   sync.Pool // of *backend.Call, for calls that wait
-	// over holds the cause of a final state, which every later call fails with.
-	over atomic.Pointer[error]
+	acl     acl.List        // the default ACL of new nodes
+	watcher *defaultWatcher // nil without WithWatcher
+	calls   sync.Pool       // reusable *backend.Call values, for run
+	// finalErr is the cause of the final state, or nil before then. Every later call fails with it. It is atomic so that a
+	// call need not take mu.
+	finalErr atomic.Pointer[error]
 
-	mu        sync.Mutex
-	state     State
-	cause     error // why the state is not live
-	live      context.Context
-	endLive   context.CancelCauseFunc
-	observers map[observer]struct{}
+	// mu guards the fields below.
+	mu               sync.Mutex
+	state            State
+	cause            error           // why the state is not live
+	sessionCtx       context.Context // what Context returns; replaced at each change of state
+	cancelSessionCtx context.CancelCauseFunc
+	observers        map[stateObserver]struct{}
 }
 
-func collect(opts []Option) options {
+func applyOptions(opts []Option) options {
 	o := options{timeout: DefaultSessionTimeout, acl: acl.Open()}
 	for _, opt := range opts {
 		if opt == nil {
@@ -94,6 +95,7 @@ func collect(opts []Option) options {
 	return o
 }
 
+// open starts a session with dial, and returns its client once the session has connected and has its credentials.
 func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) {
 	if o.hasNil {
 		return nil, errUnknownOption
@@ -101,7 +103,7 @@ func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) 
 	if o.timeout <= 0 {
 		return nil, fmt.Errorf("%w: the session timeout is %v, and must be positive", ErrBadArguments, o.timeout)
 	}
-	c := &Client{acl: o.acl, observers: map[observer]struct{}{}}
+	c := &Client{acl: o.acl, observers: map[stateObserver]struct{}{}}
 	c.calls.New = func() any { return backend.NewReusableCall() }
 	if o.watcher != nil {
 		c.watcher = newDefaultWatcher()
@@ -112,7 +114,7 @@ func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) 
 		return nil, err
 	}
 	if err := c.connect(ctx, o.credentials); err != nil {
-		_ = c.conn.Close() // the session expires otherwise
+		_ = c.conn.Close() // If Close fails, the session expires instead.
 		return nil, err
 	}
 	if o.watcher != nil {
@@ -121,6 +123,7 @@ func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) 
 	return c, nil
 }
 
+// connect waits for the session to leave the Connecting state, and then adds the credentials.
 func (c *Client) connect(ctx context.Context, credentials []tree.Op) error {
 	for state := range c.States(ctx) {
 		if state != Connecting {
@@ -141,7 +144,7 @@ func (c *Client) connect(ctx context.Context, credentials []tree.Op) error {
 	return nil
 }
 
-// SessionID returns the id that the session's ephemeral nodes have as their owner.
+// SessionID returns the session's id, which is the EphemeralOwner of its ephemeral nodes.
 func (c *Client) SessionID() int64 {
 	id, _ := c.conn.Negotiated()
 	return id
@@ -153,22 +156,21 @@ func (c *Client) SessionTimeout() time.Duration {
 	return timeout
 }
 
-// AddAuth gives the session an identity for ACLs. For the scheme "digest" the
-// credential is "user:password". As in ZooKeeper, a scheme that the server does not
-// know is the end of the client: it fails with [ErrAuthFailed], and the state
-// becomes [AuthFailed].
+// AddAuth adds an identity to the session, for use in ACL checks. For the scheme "digest", the credential is
+// "user:password". As in ZooKeeper, a scheme that the server does not know ends the client: AddAuth fails with
+// [ErrAuthFailed], and the state becomes [AuthFailed].
 func (c *Client) AddAuth(ctx context.Context, scheme string, credential []byte) error {
-	req := backend.Request{Opcode: zkops.OpAuth, Op: tree.Op{Path: scheme, Data: credential}}
-	_, err := ask(ctx, c, &req, noResult)
+	call := c.pooledCall()
+	call.Request = backend.Request{Opcode: zkops.OpAuth, Op: tree.Op{Path: scheme, Data: credential}}
+	_, err := run(ctx, c, call, nil, noResult)
 	if errors.Is(err, ErrAuthFailed) {
 		c.setState(backend.AuthFailed, err)
-		_ = c.conn.Close() // the session expires otherwise
+		_ = c.conn.Close() // If Close fails, the session expires instead.
 	}
 	return err
 }
 
-// Close ends the client's context, and then its session, behind any writes that
-// are still on their way. Its ephemeral nodes go at once. Without a quorum Close
-// gives up within two seconds with an error, and the session expires instead. It
-// may be called more than once.
+// Close ends the client's context, and then ends the session after any writes that are still in flight. The session's
+// ephemeral nodes are deleted at once. Without a quorum, Close returns an error within two seconds, and the session
+// expires instead. Close may be called more than once.
 func (c *Client) Close() error { return c.conn.Close() }

@@ -14,20 +14,19 @@ import (
 // A CreateOption is a [CreateFlag], [WithACL] or [WithTTL].
 type CreateOption interface{ isCreateOption() }
 
-// A CreateFlag is an option without an argument.
+// A CreateFlag is a [CreateOption] that takes no argument.
 type CreateFlag uint8
 
 // The flags of a create.
 const (
-	// Ephemeral makes a node that goes when the session ends, and has no children.
+	// Ephemeral creates a node that is deleted when the session ends. Such a node cannot have children.
 	Ephemeral CreateFlag = 1 << iota
-	// Sequential appends ten digits that count the children ever created under the
-	// parent.
+	// Sequential appends a ten-digit sequence number to the name: the number of children ever created under the parent.
 	Sequential
-	// Container makes a node that goes soon after its last child does.
+	// Container creates a node that is deleted soon after its last child is.
 	Container
-	// Parents first creates the ancestors that are missing: persistent, with null
-	// data and the same ACL. They stay even if the node itself cannot be created.
+	// Parents first creates any missing ancestors, as persistent nodes with null data and the same ACL as the node. The
+	// ancestors remain even if the node itself cannot be created.
 	Parents
 )
 
@@ -40,15 +39,16 @@ func (CreateFlag) isCreateOption() {}
 func (aclOption) isCreateOption()  {}
 func (ttlOption) isCreateOption()  {}
 
-// WithACL sets the node's ACL. The default is the client's: see [WithDefaultACL].
+// WithACL sets the node's ACL. Without it, the node gets the client's default ACL: see [WithDefaultACL].
 func WithACL(list acl.List) CreateOption { return aclOption(list) }
 
-// WithTTL makes a node that goes once it has no children and has not been set for d.
+// WithTTL creates a node that is deleted once it has no children and has not been set for d.
 func WithTTL(d time.Duration) CreateOption { return ttlOption(d) }
 
-const timed = Parents << 1
+// hasTTL is the internal flag that stands for WithTTL.
+const hasTTL = Parents << 1
 
-// CreateOp is [Client.Create] as a step of a multi, where it cannot take [Parents].
+// CreateOp is [Client.Create] as an operation of a multi. In a multi it cannot take [Parents].
 func CreateOp(path string, data []byte, opts ...CreateOption) Op {
 	o := Op{op: tree.Op{Kind: tree.Create, Path: path, Data: data}, defaultACL: true}
 	var flags CreateFlag
@@ -57,34 +57,40 @@ func CreateOp(path string, data []byte, opts ...CreateOption) Op {
 		case CreateFlag:
 			flags |= opt
 		case aclOption:
-			o.op.ACL, o.defaultACL = acl.List(opt), false
+			o.op.ACL = acl.List(opt)
+			o.defaultACL = false
 		case ttlOption:
-			flags, o.op.TTL = flags|timed, time.Duration(opt).Milliseconds()
+			flags |= hasTTL
+			o.op.TTL = time.Duration(opt).Milliseconds()
 		default:
 			o.err = errUnknownOption
 			return o
 		}
 	}
 	o.parents = flags&Parents != 0
-	if o.op.Mode, o.err = modeOf(flags&^Parents, o.op.TTL); o.err != nil {
+	o.op.Mode, o.err = modeOf(flags&^Parents, o.op.TTL)
+	if o.err != nil {
 		return o
 	}
-	// The digits make a name of what would otherwise end in a slash or a dot.
-	if o.err = tree.ValidatePath(path); o.err != nil && flags&Sequential != 0 && tree.ValidatePath(path+"0") == nil {
+	o.err = tree.ValidatePath(path)
+	// The path of a sequential node may end in a slash or a dot, because the sequence number completes the name.
+	if o.err != nil && flags&Sequential != 0 && tree.ValidatePath(path+"0") == nil {
 		o.err = nil
 	}
 	return o
 }
 
-func (c *Client) complete(o Op) Op {
+// withDefaultACL gives o the client's default ACL, if o is a create without WithACL.
+func (c *Client) withDefaultACL(o Op) Op {
 	if o.defaultACL {
 		o.op.ACL = c.acl
 	}
 	return o
 }
 
+// modeOf returns the mode of a node with the given flags, or an error if the flags conflict. ttl is in milliseconds.
 func modeOf(flags CreateFlag, ttl int64) (tree.Mode, error) {
-	if flags&timed != 0 && (ttl < 1 || ttl > tree.MaxTTL) {
+	if flags&hasTTL != 0 && (ttl < 1 || ttl > tree.MaxTTL) {
 		return 0, fmt.Errorf("%w: a TTL must be from 1 ms to 34 years", ErrBadArguments)
 	}
 	switch flags {
@@ -98,19 +104,20 @@ func modeOf(flags CreateFlag, ttl int64) (tree.Mode, error) {
 		return tree.EphemeralSequential, nil
 	case Container:
 		return tree.Container, nil
-	case timed:
+	case hasTTL:
 		return tree.TTL, nil
-	case timed | Sequential:
+	case hasTTL | Sequential:
 		return tree.TTLSequential, nil
 	}
-	return 0, fmt.Errorf("%w: a node is at most one of Ephemeral, Container and WithTTL, and a Container is not Sequential", ErrBadArguments)
+	return 0, fmt.Errorf("%w: a node is at most one of Ephemeral, Container and WithTTL, and a Container is not Sequential",
+		ErrBadArguments)
 }
 
-// Create makes a node and returns its path, which differs from the given one if
-// the node is [Sequential]. Nil data is stored as null, apart from empty.
+// Create creates a node and returns its path, which differs from the given path if the node is [Sequential]. Nil data
+// is stored as null, which is distinct from empty data.
 func (c *Client) Create(ctx context.Context, path string, data []byte, opts ...CreateOption) (string, error) {
-	o := c.complete(CreateOp(path, data, opts...))
-	// The ancestors are usually there, so they are left for a second attempt.
+	o := c.withDefaultACL(CreateOp(path, data, opts...))
+	// The ancestors usually exist, so try without creating them first.
 	created, err := write(ctx, c, &o, pathResult)
 	if o.parents && errors.Is(err, ErrNoNode) {
 		return c.createWithParents(ctx, o).Wait(ctx)
@@ -118,11 +125,11 @@ func (c *Client) Create(ctx context.Context, path string, data []byte, opts ...C
 	return created, err
 }
 
-// CreateAsync is [Client.Create] without the wait. With [Parents] it costs a write
-// for each ancestor, present or not.
+// CreateAsync is the asynchronous form of [Client.Create]. With [Parents] it costs one write for each ancestor, whether
+// or not the ancestor exists.
 func (c *Client) CreateAsync(ctx context.Context, path string, data []byte, opts ...CreateOption) *Pending[string] {
-	o := c.complete(CreateOp(path, data, opts...))
-	if req := (backend.Request{}); o.parents && o.request(&req) == nil && req.CheckSize() == nil {
+	o := c.withDefaultACL(CreateOp(path, data, opts...))
+	if o.parents && o.isValid() { // Do not create the ancestors of a node that is certain to be refused.
 		return c.createWithParents(ctx, o)
 	}
 	return writeAsync(ctx, c, &o, pathResult)
@@ -130,18 +137,21 @@ func (c *Client) CreateAsync(ctx context.Context, path string, data []byte, opts
 
 func pathResult(c *backend.Call) (string, error) { return c.Path, c.Err }
 
+// createWithParents submits a create for each ancestor of o's node, and then o itself, without waiting in between.
 func (c *Client) createWithParents(ctx context.Context, o Op) *Pending[string] {
 	var ancestors []*Pending[string]
 	for i := 1; i < len(o.op.Path); i++ {
 		if o.op.Path[i] == '/' {
-			ancestors = append(ancestors, writeAsync(ctx, c, new(CreateOp(o.op.Path[:i], nil, WithACL(o.op.ACL))), pathResult))
+			createAncestor := CreateOp(o.op.Path[:i], nil, WithACL(o.op.ACL))
+			ancestors = append(ancestors, writeAsync(ctx, c, &createAncestor, pathResult))
 		}
 	}
 	return writeAsync(ctx, c, &o, func(call *backend.Call) (string, error) {
 		if !errors.Is(call.Err, ErrNoNode) {
 			return pathResult(call)
 		}
-		// The deepest ancestor that had a parent says why it is missing.
+		// An ancestor could not be created. Report the error of the deepest ancestor whose own parent existed. The
+		// ancestors were submitted before this call, so their results are ready.
 		cause := call.Err
 		for _, a := range ancestors {
 			switch _, err := a.Wait(context.Background()); {

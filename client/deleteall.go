@@ -11,14 +11,14 @@ import (
 // deleteWindow is how many requests DeleteAll keeps in flight at each depth.
 const deleteWindow = 4096
 
-// DeleteAll removes a node and everything below it. A missing node is no error.
-// It is not atomic: after an error, part of the subtree may be gone.
+// DeleteAll deletes a node and all its descendants. A missing node is not an error. DeleteAll is not atomic: after an
+// error, part of the subtree may have been deleted.
 func (c *Client) DeleteAll(ctx context.Context, path string) error {
 	return c.deleteAll(ctx, []string{path})
 }
 
-// deleteAll tries each node before it looks below, so a leaf costs one request, and
-// a node that may not be deleted keeps its children.
+// deleteAll tries to delete each node before it lists the children. A leaf therefore costs one request, and a node that
+// the session may not delete keeps its children.
 func (c *Client) deleteAll(ctx context.Context, paths []string) error {
 	for paths := range slices.Chunk(paths, deleteWindow) {
 		for len(paths) > 0 {
@@ -38,7 +38,7 @@ func (c *Client) deleteAll(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// deleteLeaves returns the paths that have children.
+// deleteLeaves tries to delete every path, and returns the paths that remain because they have children.
 func (c *Client) deleteLeaves(ctx context.Context, paths []string) (parents []string, err error) {
 	deletes := make([]*Pending[struct{}], len(paths))
 	for i, path := range paths {
@@ -55,6 +55,7 @@ func (c *Client) deleteLeaves(ctx context.Context, paths []string) (parents []st
 	return parents, nil
 }
 
+// childrenOf returns the paths of the children of all the parents.
 func (c *Client) childrenOf(ctx context.Context, parents []string) (paths []string, err error) {
 	listings := make([]*Pending[Listing], len(parents))
 	for i, parent := range parents {

@@ -13,60 +13,68 @@ import (
 	"github.com/zooid/zooid/internal/client/remote"
 )
 
+// networkOptions holds the options that only Dial accepts.
 type networkOptions struct {
-	given bool
+	isSet bool // whether any of these options was given
 	tls   *tls.Config
 	dial  func(ctx context.Context, addr string) (net.Conn, error)
 	hosts HostProvider
 }
 
-// WithTLS makes [Dial] use TLS. Unless cfg names one, a server must prove the name that
-// it has in the list.
+// WithTLS makes [Dial] use TLS. Unless cfg sets ServerName, a server's certificate must be valid for the host name in
+// the list of servers.
 func WithTLS(cfg *tls.Config) Option {
 	return func(o *options) {
-		if o.network.given, o.network.tls = true, cfg.Clone(); cfg == nil {
+		o.network.isSet = true
+		o.network.tls = cfg.Clone()
+		if cfg == nil {
 			o.network.tls = &tls.Config{}
 		}
 	}
 }
 
-// WithDialer replaces TCP, under any TLS. The connections must have working deadlines.
+// WithDialer makes [Dial] open connections with dial instead of TCP. With [WithTLS], TLS runs on top of those
+// connections. The connections must support deadlines.
 func WithDialer(dial func(ctx context.Context, addr string) (net.Conn, error)) Option {
-	return func(o *options) { o.network.given, o.network.dial = true, dial }
+	return func(o *options) {
+		o.network.isSet = true
+		o.network.dial = dial
+	}
 }
 
-// WithHostProvider replaces the list of servers. [Dial]'s address then holds only a
-// chroot, or nothing.
+// WithHostProvider makes [Dial] ask p for servers instead of using a list. Dial's servers argument must then be empty
+// or hold only a chroot.
 func WithHostProvider(p HostProvider) Option {
-	return func(o *options) { o.network.given, o.network.hosts = true, p }
+	return func(o *options) {
+		o.network.isSet = true
+		o.network.hosts = p
+	}
 }
 
-// A HostProvider chooses the servers of one client, which calls it from one goroutine.
+// A HostProvider chooses the servers of one client. The client calls it from a single goroutine.
 type HostProvider interface {
-	// Next returns the server to try. lapped means that all have been tried since the
-	// last Connected or the last lap: the client then counts as suspended, and pauses.
+	// Next returns the next server to try. lapped means that every server has been tried since the last call of
+	// Connected, or since Next last returned lapped. The client then suspends its session and backs off.
 	Next() (addr string, lapped bool)
-	// Connected says that the last server from Next has taken the session.
+	// Connected reports that the server last returned by Next has accepted the session.
 	Connected()
 }
 
 // Dial opens a session on zooid or Apache ZooKeeper, and keeps trying until ctx ends.
 //
-// servers is a list such as "a:2181,b,[::1]:2182/app". The port is 2181 unless given.
-// The path at the end, if any, is a chroot: the client takes it for its root. It must
-// exist, or else be made by creating "/". Names are resolved at every attempt.
+// servers is a list such as "a:2181,b,[::1]:2182/app". The default port is 2181. The path at the end, if any, is a
+// chroot, which the client uses as its root. The chroot must exist, or the client must first create it by creating "/".
+// Host names are resolved at every attempt.
 //
-// When a connection breaks, the client moves to the next server with its session,
-// credentials and watches. It is suspended once no server answers, and expires after
-// 4/3 of its timeout without one. Writes that had been sent fail with
-// [ErrOutcomeUnknown], and other calls carry over.
+// When a connection breaks, the client moves to the next server and keeps its session, credentials and watches. The
+// session is suspended once no server answers, and expires after 4/3 of its timeout without a server. Writes that had
+// been sent fail with [ErrOutcomeUnknown]. Other calls continue on the new connection.
 //
-// Apache ZooKeeper promises less than zooid. Its sync asks no quorum, so [Linearizable]
-// can be stale behind a partition, and a session can expire before it is suspended. It
-// hangs up on a request of about 1 MiB. Before release 3.9 its events have no zxid, and
-// a create in a multi has no Stat.
+// Apache ZooKeeper guarantees less than zooid. Its sync does not consult a quorum, so a [Linearizable] read can be
+// stale during a partition, and a session can expire before it is suspended. It closes the connection if a request is
+// about 1 MiB or more. Before release 3.9 its events have no zxid, and a create in a multi has no Stat.
 func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) {
-	o := collect(opts)
+	o := applyOptions(opts)
 	cfg, err := o.network.config(servers)
 	if err != nil {
 		return nil, fmt.Errorf("%w: dial %q: %w", ErrBadArguments, servers, err)
@@ -84,19 +92,22 @@ func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) 
 
 func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
 	addrs, chroot, err := remote.ParseServers(servers)
-	switch {
-	case err != nil:
+	if err != nil {
 		return cfg, err
-	case (len(addrs) == 0) == (o.hosts == nil):
-		return cfg, errors.New("it takes either a list of servers or WithHostProvider")
-	case o.hosts == nil:
-		// So that clients spread over the servers.
+	}
+	hasList, hasProvider := len(addrs) > 0, o.hosts != nil
+	if hasList == hasProvider {
+		return cfg, errors.New("give either a list of servers or WithHostProvider, but not both")
+	}
+	if hasList {
+		// Shuffle the list, so that clients spread evenly over the servers.
 		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 		o.hosts = &remote.Ring{Addrs: addrs}
 	}
 	return remote.Config{Hosts: o.hosts, Chroot: chroot, Dial: o.connect}, nil
 }
 
+// connect opens a connection to one server.
 func (o networkOptions) connect(ctx context.Context, addr string) (conn net.Conn, err error) {
 	if o.dial != nil {
 		conn, err = o.dial(ctx, addr)
@@ -110,5 +121,5 @@ func (o networkOptions) connect(ctx context.Context, addr string) (conn net.Conn
 	if cfg.ServerName == "" {
 		cfg.ServerName, _, _ = net.SplitHostPort(addr)
 	}
-	return tls.Client(conn, cfg), nil // the handshake comes with the first write
+	return tls.Client(conn, cfg), nil // The first write performs the TLS handshake.
 }

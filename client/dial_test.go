@@ -26,21 +26,25 @@ import (
 	"github.com/zooid/zooid/transport"
 )
 
-// refused dials for d where nobody listens, and returns each attempt's address and time.
-func refused(t *testing.T, d time.Duration, servers string, opts ...client.Option) (addrs []string, times []time.Time, err error) {
+// dialRefused calls Dial for d with a dialer that refuses every connection. It returns each attempt's address and time.
+func dialRefused(
+	t *testing.T, d time.Duration, servers string, opts ...client.Option,
+) (addrs []string, times []time.Time, err error) {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	defer cancel()
-	_, err = client.Dial(ctx, servers, append(opts, client.WithDialer(func(_ context.Context, addr string) (net.Conn, error) {
-		addrs, times = append(addrs, addr), append(times, time.Now())
+	refuse := func(_ context.Context, addr string) (net.Conn, error) {
+		addrs = append(addrs, addr)
+		times = append(times, time.Now())
 		return nil, syscall.ECONNREFUSED
-	}))...)
+	}
+	_, err = client.Dial(ctx, servers, append(opts, client.WithDialer(refuse))...)
 	return addrs, times, err
 }
 
-func TestListIsShuffledOnceAndWalkedAsARingWithAPauseAfterEachLap(t *testing.T) {
+func TestListIsShuffledOnceAndTriedRoundRobinWithABackOffAfterEachLap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const servers = " a, b:1,[::1]:2 ,::2,[::3],/app"
-		addrs, times, _ := refused(t, 10*time.Second, servers)
+		addrs, times, _ := dialRefused(t, 10*time.Second, servers)
 		const lap = 5
 		require.ElementsMatch(t, []string{"a:2181", "b:1", "[::1]:2", "[::2]:2181", "[::3]:2181"}, addrs[:lap])
 		require.Equal(t, addrs[:len(addrs)-lap], addrs[lap:])
@@ -49,18 +53,18 @@ func TestListIsShuffledOnceAndWalkedAsARingWithAPauseAfterEachLap(t *testing.T) 
 			require.Equal(t, i%lap == 0, pause > 0)
 			require.LessOrEqual(t, pause, time.Second)
 		}
-		require.Less(t, len(addrs), 30*lap, "the pause grows")
+		require.Less(t, len(addrs), 30*lap, "the back-off must grow")
 
 		firsts := map[string]bool{}
 		for range 200 {
-			addrs, _, _ := refused(t, time.Millisecond, servers)
+			addrs, _, _ := dialRefused(t, time.Millisecond, servers)
 			firsts[addrs[0]] = true
 		}
 		require.Len(t, firsts, lap)
 	})
 }
 
-// A sameHost never ends a lap.
+// A sameHost is a HostProvider that always returns the same address, and never ends a lap.
 type sameHost struct {
 	addr      string
 	connected int
@@ -72,7 +76,7 @@ func (h *sameHost) Connected()                       { h.connected++ }
 func TestHostProviderReplacesTheListAndCannotMakeTheClientSpin(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		hosts := &sameHost{addr: cluster.Addr(1)}
-		addrs, _, _ := refused(t, time.Second, "", client.WithHostProvider(hosts))
+		addrs, _, _ := dialRefused(t, time.Second, "", client.WithHostProvider(hosts))
 		require.Equal(t, []string{hosts.addr}, slices.Compact(addrs))
 		require.Zero(t, hosts.connected)
 
@@ -87,7 +91,7 @@ func TestHostProviderReplacesTheListAndCannotMakeTheClientSpin(t *testing.T) {
 func TestBadListOrOptionIsRefusedBeforeAnyDial(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		check := func(cause, servers string, opts ...client.Option) {
-			addrs, _, err := refused(t, time.Second, servers, opts...)
+			addrs, _, err := dialRefused(t, time.Second, servers, opts...)
 			require.ErrorIs(t, err, client.ErrBadArguments, servers)
 			require.ErrorContains(t, err, cause)
 			require.Empty(t, addrs)
@@ -105,7 +109,7 @@ func TestBadListOrOptionIsRefusedBeforeAnyDial(t *testing.T) {
 	})
 }
 
-func TestOptionsOfTheNetworkAreRefusedInProcess(t *testing.T) {
+func TestNetworkOptionsAreRefusedInProcess(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		require.ErrorContains(t, errOf(cluster.Node(1).Connect(ctx, client.WithTLS(nil))), "are for Dial")
 	})
@@ -117,9 +121,12 @@ func TestDialSaysWhatWentWrongAtEachServer(t *testing.T) {
 		defer network.Unplug("servers")
 		for addr, serve := range map[string]func(net.Conn){
 			"silent:2181": func(net.Conn) {},
-			"rude:2181":   func(c net.Conn) { _, _ = c.Read(make([]byte, 100)); c.Close() },
-			"web:2181":    func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 400 Bad Request\r\n") },
-			"full:2181":   func(c net.Conn) { _, _ = c.Write(new(wire.Handshake).AppendReply(nil)) },
+			"rude:2181": func(c net.Conn) {
+				_, _ = c.Read(make([]byte, 100))
+				c.Close()
+			},
+			"web:2181":  func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 400 Bad Request\r\n") },
+			"full:2181": func(c net.Conn) { _, _ = c.Write(new(wire.Handshake).AppendReply(nil)) },
 		} {
 			l, err := network.Host("servers").Listen(addr)
 			require.NoError(t, err)
@@ -139,17 +146,20 @@ func TestDialSaysWhatWentWrongAtEachServer(t *testing.T) {
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.ErrorIs(t, err, syscall.ECONNREFUSED)
 		for _, cause := range []string{
-			`"silent:2181": no answer to the handshake in 3.333s`, `"rude:2181": the server closed the connection`,
+			`"silent:2181": no answer to the handshake in 3.333s`,
+			`"rude:2181": the server closed the connection`,
 			`"full:2181": the server refused a new session`,
-			`"web:2181": the answer is not in ZooKeeper's protocol`, `"absent:2181": dial`,
+			`"web:2181": the answer is not in ZooKeeper's protocol`,
+			`"absent:2181": dial`,
 		} {
 			require.ErrorContains(t, err, cause)
 		}
-		require.EqualError(t, dial(time.Second, "silent"), `opening a session: context deadline exceeded; server "silent:2181": no answer`)
+		require.EqualError(t, dial(time.Second, "silent"),
+			`opening a session: context deadline exceeded; server "silent:2181": no answer`)
 	})
 }
 
-func TestSessionNeverEstablishedIsTriedForAsLongAsItTakes(t *testing.T) {
+func TestDialKeepsTryingForLongerThanTheSessionTimeout(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		opens := time.Now().Add(time.Minute)
 		c, err := client.Dial(ctx, cluster.Addr(1), client.WithSessionTimeout(time.Second),
@@ -169,7 +179,11 @@ func TestSessionNeverEstablishedIsTriedForAsLongAsItTakes(t *testing.T) {
 func selfSigned(t *testing.T, name string) ([]tls.Certificate, *x509.CertPool) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	require.NoError(t, err)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: name},
+		DNSNames: []string{name},
+		NotAfter: time.Now().Add(time.Hour),
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	require.NoError(t, err)
 	leaf, err := x509.ParseCertificate(der)
@@ -179,7 +193,7 @@ func selfSigned(t *testing.T, name string) ([]tls.Certificate, *x509.CertPool) {
 	return []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, pool
 }
 
-func TestTLSProvesBothEndsAndNeverHoldsUpClose(t *testing.T) {
+func TestTLSAuthenticatesBothEndsAndNeverDelaysClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		serverCert, serverPool := selfSigned(t, "zoo")
 		clientCert, clientPool := selfSigned(t, "ann")
@@ -191,20 +205,24 @@ func TestTLSProvesBothEndsAndNeverHoldsUpClose(t *testing.T) {
 		dial := func(name string, opts ...client.Option) (*client.Client, error) {
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 			defer cancel()
-			return client.Dial(ctx, name, append(opts, client.WithDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			toNode := func(ctx context.Context, _ string) (net.Conn, error) {
 				return cluster.DialContext(ctx, cluster.Addr(1))
-			}))...)
+			}
+			return client.Dial(ctx, name, append(opts, client.WithDialer(toNode))...)
 		}
 		mutual := client.WithTLS(&tls.Config{RootCAs: serverPool, Certificates: clientCert})
 		require.ErrorContains(t, errOf(dial("zoo")), "expects TLS")
 		require.ErrorContains(t, errOf(dial("other", mutual)), "valid for zoo, not other")
-		require.ErrorContains(t, errOf(dial("zoo", client.WithTLS(&tls.Config{RootCAs: clientPool}))), "unknown authority")
-		require.ErrorContains(t, errOf(dial("zoo", client.WithTLS(&tls.Config{RootCAs: serverPool}))), "certificate required")
+		wrongRoot := client.WithTLS(&tls.Config{RootCAs: clientPool})
+		require.ErrorContains(t, errOf(dial("zoo", wrongRoot)), "unknown authority")
+		noClientCert := client.WithTLS(&tls.Config{RootCAs: serverPool})
+		require.ErrorContains(t, errOf(dial("zoo", noClientCert)), "certificate required")
 
 		c, err := dial("zoo", mutual)
 		require.NoError(t, err)
 		create(t, c, "/a", "", client.WithACL(acl.CreatorAll()))
-		require.Equal(t, acl.List{{Scheme: acl.X509, ID: "CN=ann", Perms: acl.All}}, await(t, t.Context(), c.ACLAsync(t.Context(), "/a")).ACL)
+		access := await(t, t.Context(), c.ACLAsync(t.Context(), "/a"))
+		require.Equal(t, acl.List{{Scheme: acl.X509, ID: "CN=ann", Perms: acl.All}}, access.ACL)
 
 		cluster.Pause(1)
 		for range 3 {

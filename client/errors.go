@@ -10,7 +10,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// Refusals. The request has changed nothing. Test for these with [errors.Is].
+// These errors mean that the request was refused and has changed nothing. Test for them with [errors.Is].
 var (
 	ErrNoNode                  = tree.ErrNoNode
 	ErrNodeExists              = tree.ErrNodeExists
@@ -21,33 +21,33 @@ var (
 	ErrInvalidACL              = tree.ErrInvalidACL
 	ErrBadArguments            = tree.ErrBadArguments
 	ErrBadPath                 = tree.ErrBadPath
-	// ErrQuotaExceeded means a hard quota, or the server's limit on sessions or watches.
+	// ErrQuotaExceeded means that a hard quota, or the server's limit on sessions or watches, has been reached.
 	ErrQuotaExceeded = tree.ErrQuotaExceeded
-	// ErrTooLarge means that a request is over a limit, such as [MaxDataSize] or [MaxPathSize].
+	// ErrTooLarge means that a request exceeds a limit, such as [MaxDataSize] or [MaxPathSize].
 	ErrTooLarge = errTooLarge
 )
 
-// Errors of the session.
+// These errors concern the session or its connection.
 var (
-	// ErrSuspended means that a read failed rather than risk a stale answer. It may
-	// be made again once the session has resumed.
+	// ErrSuspended means that a read failed because the session is suspended, and the answer could have been stale. The
+	// read may be retried once the session has resumed.
 	ErrSuspended = errSuspended
-	// ErrConnectionLost means that a read could not be served in its turn. It may
-	// be made again at once.
+	// ErrConnectionLost means that a read could not be served at its position in the session's order of calls. The read
+	// may be retried at once.
 	ErrConnectionLost = errConnectionLost
-	// ErrSessionExpired, ErrAuthFailed and ErrClosed are final for the client.
+	// ErrSessionExpired, ErrAuthFailed and ErrClosed are final: the client cannot be used any more.
 	ErrSessionExpired = errSessionExpired
 	ErrAuthFailed     = acl.ErrAuthFailed
 	ErrClosed         = errClosed
-	// ErrOutcomeUnknown means that a write may have been, or may yet be, applied.
-	// It comes wrapped together with the reason. After any other error, a write has
-	// not been applied and never will be. It is the same value as zab.ErrOutcomeUnknown.
+	// ErrOutcomeUnknown means that a write may have been applied, or may still be. The returned error wraps both
+	// ErrOutcomeUnknown and the reason. After any other error, a write has not been applied and never will be. This is
+	// the same value as zab.ErrOutcomeUnknown.
 	ErrOutcomeUnknown = errOutcomeUnknown
 )
 
 var errUnknownOption = fmt.Errorf("%w: an option is nil or unknown", ErrBadArguments)
 
-// An Error says which call failed.
+// An Error records which call failed, and why.
 type Error struct {
 	Op   string // such as "create"
 	Path string // empty for a call that has none, such as a multi
@@ -56,7 +56,7 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if multi, ok := errors.AsType[*tree.MultiError](e.Err); ok {
-		return multi.Error() // which names the call itself
+		return multi.Error() // That text already names the call.
 	}
 	if e.Path == "" {
 		return fmt.Sprintf("%s: %v", e.Op, e.Err)
@@ -67,7 +67,8 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-func failure(req *backend.Request, err error) error {
+// newError returns an *Error for a request that has failed with err.
+func newError(req *backend.Request, err error) error {
 	e := &Error{Op: "create", Path: req.Op.Path, Err: err}
 	switch req.Opcode {
 	case zkops.OpDelete:
@@ -91,9 +92,11 @@ func failure(req *backend.Request, err error) error {
 	case zkops.OpReconfig:
 		e.Op = "reconfig"
 	case zkops.OpSync:
-		e.Op, e.Path = "sync", ""
+		e.Op = "sync"
+		e.Path = ""
 	case zkops.OpAuth:
-		e.Op, e.Path = "add auth", ""
+		e.Op = "add auth"
+		e.Path = "" // The request has the scheme there, and a caller may have put a secret in it by mistake.
 	}
 	return e
 }

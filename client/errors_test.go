@@ -37,9 +37,11 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 
 		for _, path := range []string{"", "a", "/a/", "/b//c", "/a/..", "/a\x00", "/\xff", "/\U0001F600"} {
 			for _, err := range []error{
-				errOf(c.Create(ctx, path, nil, client.Parents)), errOf(c.Set(ctx, path, nil, 0)), errOf(c.SetACL(ctx, path, acl.Open(), 0)),
+				errOf(c.Create(ctx, path, nil, client.Parents)),
+				errOf(c.Set(ctx, path, nil, 0)), errOf(c.SetACL(ctx, path, acl.Open(), 0)),
 				c.Delete(ctx, path, 0), c.DeleteAll(ctx, path),
-				errOfRead(c.Get(ctx, path)), errOfRead(c.Exists(ctx, path)), errOfRead(c.Children(ctx, path)), errOfRead(c.ACL(ctx, path)),
+				errOfRead(c.Get(ctx, path)), errOfRead(c.Exists(ctx, path)),
+				errOfRead(c.Children(ctx, path)), errOfRead(c.ACL(ctx, path)),
 			} {
 				refused(err, client.ErrBadPath, tree.ValidatePath(path).Error())
 			}
@@ -52,7 +54,7 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 			"IP address":        errOf(c.SetACL(ctx, "/a", acl.List{{Scheme: acl.IP, ID: "nowhere"}}, 0)),
 		} {
 			if server.Remote() {
-				cause = "invalid ACL" // the protocol has only a code
+				cause = "invalid ACL" // The protocol carries only an error code.
 			}
 			refused(err, client.ErrInvalidACL, cause)
 		}
@@ -72,7 +74,8 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 		refused(createWith(large), client.ErrTooLarge, "1048577 bytes")
 		refused(errOf(c.Set(ctx, "/a", large, 0)), client.ErrTooLarge, "1 MiB")
 		refused(errOf(c.Multi(ctx, client.DeleteOp("/a", 0), client.CreateOp("/a", large))), client.ErrTooLarge, "1 MiB")
-		refused(errOf(c.Multi(ctx, slices.Repeat([]client.Op{client.SetOp("/a", large[1:], tree.AnyVersion)}, 4)...)), client.ErrTooLarge, "4 MiB")
+		fourLargestSets := slices.Repeat([]client.Op{client.SetOp("/a", large[1:], tree.AnyVersion)}, 4)
+		refused(errOf(c.Multi(ctx, fourLargestSets...)), client.ErrTooLarge, "4 MiB")
 
 		after := follow(t, c.Watch(ctx, "/", client.Recursive)).next()
 		after.Zxid = 0
@@ -96,9 +99,13 @@ func TestErrorNamesTheCallAndThePath(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		for op, err := range map[string]error{
-			"create": errOf(c.Create(ctx, "/a/b", nil)), "delete": c.Delete(ctx, "/a/b", 0),
-			"set": errOf(c.Set(ctx, "/a/b", nil, 0)), "set ACL": errOf(c.SetACL(ctx, "/a/b", acl.Open(), 0)),
-			"get": errOfRead(c.Get(ctx, "/a/b")), "get ACL": errOfRead(c.ACL(ctx, "/a/b")), "list": errOfRead(c.Children(ctx, "/a/b")),
+			"create":  errOf(c.Create(ctx, "/a/b", nil)),
+			"delete":  c.Delete(ctx, "/a/b", 0),
+			"set":     errOf(c.Set(ctx, "/a/b", nil, 0)),
+			"set ACL": errOf(c.SetACL(ctx, "/a/b", acl.Open(), 0)),
+			"get":     errOfRead(c.Get(ctx, "/a/b")),
+			"get ACL": errOfRead(c.ACL(ctx, "/a/b")),
+			"list":    errOfRead(c.Children(ctx, "/a/b")),
 		} {
 			require.Equal(t, &client.Error{Op: op, Path: "/a/b", Err: client.ErrNoNode}, err)
 			require.EqualError(t, err, op+` "/a/b": znode does not exist`)
@@ -124,16 +131,18 @@ func TestCancellingAbandonsTheWaitAndNeverTheWrite(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		c := cluster.Connect(1)
 		cluster.Delay(20 * time.Millisecond)
-		brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+		shortCtx, cancel := context.WithTimeout(ctx, time.Millisecond)
 		defer cancel()
-		pending, read := c.CreateAsync(brief, "/async", nil), c.GetAsync(brief, "/async")
+		pending := c.CreateAsync(shortCtx, "/async", nil)
+		read := c.GetAsync(shortCtx, "/async")
 
-		for _, err := range []error{errOf(c.Create(brief, "/blocking", nil)), errOf(pending.Wait(brief))} {
+		for _, err := range []error{errOf(c.Create(shortCtx, "/blocking", nil)), errOf(pending.Wait(shortCtx))} {
 			require.ErrorIs(t, err, context.DeadlineExceeded)
 			require.ErrorIs(t, err, client.ErrOutcomeUnknown)
 		}
-		require.Equal(t, &client.Error{Op: "get", Path: "/async", Err: context.DeadlineExceeded}, errOf(read.Wait(brief)))
+		readErr := &client.Error{Op: "get", Path: "/async", Err: context.DeadlineExceeded}
+		require.Equal(t, readErr, errOf(read.Wait(shortCtx)))
 		require.True(t, exists(t, c, "/blocking"))
-		require.Equal(t, "/async", await(t, brief, pending))
+		require.Equal(t, "/async", await(t, shortCtx, pending))
 	})
 }

@@ -11,7 +11,7 @@ import (
 // EventType is a kind of [Event].
 type EventType int32
 
-// The changes of a node.
+// The types of event that report a change to a node.
 const (
 	NodeCreated         = EventType(watch.Created)
 	NodeDeleted         = EventType(watch.Deleted)
@@ -19,13 +19,12 @@ const (
 	NodeChildrenChanged = EventType(watch.ChildrenChanged)
 )
 
-// The other events.
+// The other types of event.
 const (
-	// Current gives [Client.Watch] the whole state, which replaces what it had.
+	// Current is yielded by [Client.Watch] with the whole state, which replaces everything that was yielded before.
 	Current EventType = iota + NodeChildrenChanged + 1
-	// Stale tells [Client.Watch] that the session is suspended, so changes may be
-	// going unseen. It repeats the watched node as last seen. A Current follows if
-	// the session resumes.
+	// Stale is yielded by [Client.Watch] when the session is suspended, so the tree may change without notice. It repeats
+	// the last known state of the watched node. A Current event follows if the session resumes.
 	Stale
 	// StateChanged tells the default watcher of the session's new State.
 	StateChanged
@@ -35,41 +34,50 @@ func (t EventType) String() string {
 	if t < NodeCreated || t > StateChanged {
 		return "unknown"
 	}
-	return [...]string{"created", "deleted", "data changed", "children changed", "current", "stale", "state changed"}[t-NodeCreated]
+	names := [...]string{"created", "deleted", "data changed", "children changed", "current", "stale", "state changed"}
+	return names[t-NodeCreated]
 }
 
-// An Event tells of a change. One-shot watches get only Type, Path and Zxid, as in
-// ZooKeeper.
+// An Event reports a change. The event of a one-shot watch has only Type, Path and Zxid, as in ZooKeeper.
 type Event struct {
 	Type EventType
 	Path string
-	// Zxid is that of the change, or of the state that a Current gives.
+	// Zxid is the zxid of the change. In a Current event, it is the zxid of the state.
 	Zxid int64
 
 	// Exists, Data and Stat describe the node at Path just after the change.
 	Exists bool
 	Data   []byte
 	Stat   tree.Stat
-	// Merged is set over the network, where an event brings no data and the node is
-	// read after it. It may then show later changes too, which get no event of their
-	// own, and a node that came and went may get none at all.
+	// Merged is set over the network, where the protocol's events carry no data and the client reads the node after
+	// each one. The event may then also reflect later changes, which get no event of their own. A node that was created
+	// and soon deleted may get no event at all.
 	Merged bool
-	// Descendants completes the Current of a [Recursive] watch, parents first.
+	// Descendants holds the rest of the subtree in the Current event of a [Recursive] watch, parents first.
 	Descendants []Node
-	// Gap marks a Current that follows changes that were not reported.
+	// Gap is set in a Current event if changes before it may not have been reported.
 	Gap bool
 
 	// State is set for StateChanged.
 	State State
 }
 
+// bareEvent converts the event of a one-shot watch.
 func bareEvent(e *backend.Event) Event {
 	return Event{Type: EventType(e.Type), Path: e.Path, Zxid: e.Zxid}
 }
 
-// fullEvent copies the data, which until now was the tree's own.
+// fullEvent converts an event for Watch. It copies the data, which the backend shares with the tree.
 func fullEvent(t EventType, e *backend.Event) Event {
-	event := Event{Type: t, Path: e.Path, Zxid: e.Zxid, Exists: e.Exists, Merged: e.Merged, Data: e.Data.Bytes(), Stat: e.Stat}
+	event := Event{
+		Type:   t,
+		Path:   e.Path,
+		Zxid:   e.Zxid,
+		Exists: e.Exists,
+		Merged: e.Merged,
+		Data:   e.Data.Bytes(),
+		Stat:   e.Stat,
+	}
 	event.Descendants = slices.Grow(event.Descendants, len(e.Descendants))
 	for _, n := range e.Descendants {
 		event.Descendants = append(event.Descendants, Node{n.Path, n.Data.Bytes(), n.Stat})

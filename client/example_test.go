@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// standalone returns a client of a node that keeps nothing.
+// standalone starts a single node that keeps its data in memory, and connects a client to it.
 func standalone(ctx context.Context) (*client.Client, *embed.Node) {
 	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -52,14 +52,18 @@ func Example() {
 }
 
 func ExampleDial() {
-	// This stands for any zooid or Apache ZooKeeper server.
-	node, err := embed.Start(embed.Config{FS: txnlog.NewMemFS(), ClientAddr: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	// This node stands in for any zooid or Apache ZooKeeper server.
+	node, err := embed.Start(embed.Config{
+		FS:         txnlog.NewMemFS(),
+		ClientAddr: "127.0.0.1:0",
+		Logger:     slog.New(slog.DiscardHandler),
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer node.Close()
 
-	// The context bounds only the wait for the first server.
+	// Dial's context limits only the wait for the first connection, not the session.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	c, err := client.Dial(ctx, node.ClientAddr().String(), client.WithSessionTimeout(30*time.Second))

@@ -19,8 +19,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// onCluster runs a test on fake time. Its context ends so that a hang fails.
-func onCluster(t *testing.T, n int, test func(*testing.T, context.Context, *embedtest.Cluster), opts ...embedtest.Option) {
+// onCluster runs a test on a cluster of n nodes, on fake time. The test's context has a timeout, so that a hang fails.
+func onCluster(
+	t *testing.T, n int, test func(*testing.T, context.Context, *embedtest.Cluster), opts ...embedtest.Option,
+) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer cancel()
@@ -30,6 +32,7 @@ func onCluster(t *testing.T, n int, test func(*testing.T, context.Context, *embe
 
 func followerOf(cluster *embedtest.Cluster) int { return cluster.Leader()%3 + 1 }
 
+// as authenticates a client with a digest credential.
 func as(credential string) client.Option { return client.WithAuth(acl.Digest, []byte(credential)) }
 
 func create(t testing.TB, c *client.Client, path, data string, opts ...client.CreateOption) string {
@@ -67,6 +70,7 @@ func children(t testing.TB, c *client.Client, path string, opts ...client.ReadOp
 	return names
 }
 
+// await returns the result of a Pending or a OneShot, and fails the test on an error.
 func await[T any](t testing.TB, ctx context.Context, p interface {
 	Wait(context.Context) (T, error)
 }) T {
@@ -76,6 +80,7 @@ func await[T any](t testing.TB, ctx context.Context, p interface {
 	return value
 }
 
+// errOf and errOfRead return only the error of a call with two or three results.
 func errOf[T any](_ T, err error) error { return err }
 
 func errOfRead[T, U any](_ T, _ U, err error) error { return err }
@@ -120,6 +125,7 @@ func (f feed) want(events ...string) (e client.Event) {
 	return e
 }
 
+// wantEnd checks that the watch yields the given error next, and then ends.
 func (f feed) wantEnd(want error) {
 	f.t.Helper()
 	_, err, _ := f.pull()

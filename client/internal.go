@@ -50,8 +50,8 @@ func init() { backend.RegisterClient(openOnBackend) }
 
 // openOnBackend implements [backend.OpenClient].
 func openOnBackend(ctx context.Context, dial backend.Dialer, opts []Option) (*Client, error) {
-	o := collect(opts)
-	if o.network.given {
+	o := applyOptions(opts)
+	if o.network.isSet {
 		return nil, fmt.Errorf("%w: WithTLS, WithDialer and WithHostProvider are for Dial", ErrBadArguments)
 	}
 	return open(ctx, dial, o)

@@ -1,20 +1,19 @@
 package client
 
-// Past these a call fails with [ErrTooLarge].
+// The limits on a request. A call that exceeds one fails with [ErrTooLarge].
 const (
-	// MaxDataSize and MaxRequestSize bound a value and a whole request, in bytes.
+	// MaxDataSize limits the data of a node, and MaxRequestSize a whole request. Both are in bytes.
 	MaxDataSize    = 1 << 20
 	MaxRequestSize = 4 << 20
-	// MaxPathSize, in bytes, and MaxPathDepth, in names, bound the path of a new node or
-	// of a watch.
+	// MaxPathSize limits the bytes, and MaxPathDepth the number of names, in the path of a new node or of a watch.
 	MaxPathSize  = 64 << 10
 	MaxPathDepth = 1024
-	// MaxMultiOps bounds the steps of a multi.
+	// MaxMultiOps limits the number of operations in a multi.
 	MaxMultiOps = 128 << 10
-	// MaxACLEntries bounds an ACL. An auth entry counts once for each of the session's
+	// MaxACLEntries limits the number of entries in an ACL. An "auth" entry counts once for each of the session's
 	// identities.
 	MaxACLEntries = 1024
-	// MaxIdentities bounds those of a session, and MaxIdentitySize the bytes of each.
+	// MaxIdentities limits the number of identities of a session, and MaxIdentitySize the bytes of each identity.
 	MaxIdentities   = 128
 	MaxIdentitySize = 4 << 10
 )

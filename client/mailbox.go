@@ -5,64 +5,68 @@ import (
 	"sync"
 )
 
-// A mailbox is a queue with one reader, whose writers never wait.
+// A mailbox is an unbounded queue with one reader. Writers never block, so the backend can call them with its locks held.
 type mailbox[T any] struct {
 	mu    sync.Mutex
 	items []T
-	bell  chan struct{}
+	wake  chan struct{} // holds a value if an item may have been added since the reader last looked
 }
 
-func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{bell: make(chan struct{}, 1)} }
+func newMailbox[T any]() *mailbox[T] { return &mailbox[T]{wake: make(chan struct{}, 1)} }
 
 func (m *mailbox[T]) put(item T) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.items = append(m.items, item)
 	select {
-	case m.bell <- struct{}{}:
+	case m.wake <- struct{}{}:
 	default:
 	}
 }
 
-// longQueue is the length from which changes of state may cancel out.
-const longQueue = 1024
+// mergeStatesAt is the length of the queue from which putState merges changes of state.
+const mergeStatesAt = 1024
 
-// putState is put for a change of state. A suspension takes back the resume at the end of
-// a long queue instead, which leaves the suspension before that. So a session that comes
-// and goes cannot fill the mailbox of a reader that is stuck.
+// putState is put for a change of the session's state. If the queue is long and ends with Reconnected, a new Suspended
+// removes that item instead of being added, so the reader sees one longer suspension. Otherwise a session that keeps
+// suspending and resuming would fill the mailbox of a stuck reader without limit.
 func (m *mailbox[T]) putState(item T, stateOf func(T) State) {
 	m.mu.Lock()
 	n := len(m.items)
-	cancels := n >= longQueue && stateOf(item) == Suspended && stateOf(m.items[n-1]) == Reconnected
-	if cancels {
+	merge := n >= mergeStatesAt && stateOf(item) == Suspended && stateOf(m.items[n-1]) == Reconnected
+	if merge {
 		m.items = m.items[:n-1]
 	}
 	m.mu.Unlock()
-	if !cancels {
+	if !merge {
 		m.put(item)
 	}
 }
 
-func (m *mailbox[T]) discard() {
+// clear drops all the queued items.
+func (m *mailbox[T]) clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.items = nil
 }
 
-// take waits for the next item. It fails once ctx has ended.
+// take waits for the next item. Once ctx has ended it returns false, even if there are items.
 func (m *mailbox[T]) take(ctx context.Context) (item T, ok bool) {
+	var zero T
 	for ctx.Err() == nil {
 		m.mu.Lock()
 		if len(m.items) > 0 {
-			item, m.items[0], m.items = m.items[0], item, m.items[1:]
+			item = m.items[0]
+			m.items[0] = zero // Let the item be garbage collected.
+			m.items = m.items[1:]
 			m.mu.Unlock()
 			return item, true
 		}
 		m.mu.Unlock()
 		select {
-		case <-m.bell:
+		case <-m.wake:
 		case <-ctx.Done():
 		}
 	}
-	return item, false
+	return zero, false
 }

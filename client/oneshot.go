@@ -8,15 +8,14 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-// A OneShot waits for the first change to what some reads saw. Pass it as an
-// option to [Client.Get], [Client.Exists] or [Client.Children]: the read and its
-// watch are atomic, and it has fired before any later read shows the change. A read
-// that fails sets no watch.
+// A OneShot waits for the first change to the state that one or more reads have seen. Pass it as an option to
+// [Client.Get], [Client.Exists] or [Client.Children]. The read and the setting of the watch are atomic, and the OneShot
+// fires before any later read shows the change. A read that fails sets no watch.
 //
-// The zero value is ready for use. It must not be copied, and cannot be reset.
+// The zero value is ready for use. A OneShot must not be copied, and cannot be reset.
 type OneShot struct {
 	mu    sync.Mutex
-	conns []backend.Conn
+	conns []backend.Conn // the sessions on which the OneShot may have watches
 	done  chan struct{}
 	fired bool
 	event Event
@@ -25,10 +24,12 @@ type OneShot struct {
 
 func (*OneShot) isReadOption() {}
 
-// oneShotWatcher keeps Notify out of OneShot's methods.
+// oneShotWatcher is a OneShot as a backend.Watcher. It is a separate type so that Notify is not a public method of
+// OneShot.
 type oneShotWatcher OneShot
 
-func (o *OneShot) on(conn backend.Conn) backend.Watcher {
+// watcherFor returns the watcher for a read on conn, and remembers conn for Stop.
+func (o *OneShot) watcherFor(conn backend.Conn) backend.Watcher {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !slices.Contains(o.conns, conn) {
@@ -42,27 +43,29 @@ func (w *oneShotWatcher) Notify(e *backend.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.fired {
-		o.fired, o.event, o.err = true, bareEvent(e), e.Err
-		close(o.channel())
+		o.fired = true
+		o.event = bareEvent(e)
+		o.err = e.Err
+		close(o.doneLocked())
 	}
 }
 
-func (o *OneShot) channel() chan struct{} {
+// doneLocked returns o.done, and creates it on first use so that the zero OneShot works. The caller must hold o.mu.
+func (o *OneShot) doneLocked() chan struct{} {
 	if o.done == nil {
 		o.done = make(chan struct{})
 	}
 	return o.done
 }
 
-// Done is closed when a watch has fired, or its session is over.
+// Done returns a channel that is closed when a watch has fired, or when a watch's session has ended.
 func (o *OneShot) Done() <-chan struct{} {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.channel()
+	return o.doneLocked()
 }
 
-// Wait returns the event, or the error that ended the session or ctx. A watch
-// lives through a suspension.
+// Wait waits for the event. It returns an error if the session or ctx ends first. A watch survives a suspension.
 func (o *OneShot) Wait(ctx context.Context) (Event, error) {
 	select {
 	case <-o.Done():
@@ -76,8 +79,7 @@ func (o *OneShot) Wait(ctx context.Context) (Event, error) {
 	return o.event, o.err
 }
 
-// Stop frees the watches that have not fired. Without it they stay until they fire
-// or the session ends.
+// Stop removes the watches that have not fired. Without Stop, they remain until they fire or the session ends.
 func (o *OneShot) Stop() {
 	o.mu.Lock()
 	conns := o.conns
@@ -85,30 +87,5 @@ func (o *OneShot) Stop() {
 	o.mu.Unlock()
 	for _, conn := range conns {
 		conn.Unwatch((*oneShotWatcher)(o))
-	}
-}
-
-// A defaultWatcher's queue holds no more than the watches that its client has set,
-// and its changes of state.
-type defaultWatcher struct{ *mailbox[Event] }
-
-func newDefaultWatcher() *defaultWatcher { return &defaultWatcher{newMailbox[Event]()} }
-
-func (w *defaultWatcher) Notify(e *backend.Event) {
-	if e.Kind == backend.Change {
-		w.put(bareEvent(e))
-	}
-}
-
-func (w *defaultWatcher) stateChanged(s State, _ error) {
-	w.putState(Event{Type: StateChanged, State: s}, func(e Event) State { return e.State })
-}
-
-func (w *defaultWatcher) run(f func(Event)) {
-	for {
-		e, _ := w.take(context.Background())
-		if f(e); e.State.Final() {
-			return
-		}
 	}
 }

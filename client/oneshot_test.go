@@ -49,7 +49,7 @@ func TestOneShotFiresForTheFirstChangeToWhatItsReadSaw(t *testing.T) {
 	})
 }
 
-func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
+func TestOneShotQueuedBehindAWriteFiresOnlyForLaterWrites(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		var changed client.OneShot
@@ -63,16 +63,16 @@ func TestOneShotBehindAWriteFiresOnlyForLaterOnes(t *testing.T) {
 func TestFailedReadAndStoppedOneShotWatchNothing(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
-		var failed, stopped, parked client.OneShot
+		var failed, stopped, queued client.OneShot
 		require.ErrorIs(t, errOfRead(c.Get(ctx, "/a", &failed)), client.ErrNoNode)
 		require.ErrorIs(t, errOfRead(c.Children(ctx, "/a", &failed)), client.ErrNoNode)
 		exists(t, c, "/a", &stopped)
 		stopped.Stop()
-		c.ExistsAsync(ctx, "/a", &parked, client.Linearizable)
-		parked.Stop()
+		c.ExistsAsync(ctx, "/a", &queued, client.Linearizable)
+		queued.Stop()
 
 		create(t, c, "/a/b", "", client.Parents)
-		require.False(t, fired(&failed) || fired(&stopped) || fired(&parked))
+		require.False(t, fired(&failed) || fired(&stopped) || fired(&queued))
 	})
 }
 
@@ -136,7 +136,7 @@ func TestDefaultWatcherMayUseAndCloseItsClient(t *testing.T) {
 	})
 }
 
-func TestNoWatchOutlivesItsUse(t *testing.T) {
+func TestWatchesAreRemovedWhenStoppedOrClosed(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		c := cluster.Connect(1, client.WithWatcher(func(client.Event) {}))
 		watches := func() int { return cluster.Node(1).Status().Watches }

@@ -79,16 +79,16 @@ func TestLinearizableReadAndSyncSeeWhatAPlainReadMayMiss(t *testing.T) {
 	}, embedtest.WithObservers(1))
 }
 
-func TestWaitingSessionHoldsUpNoOther(t *testing.T) {
+func TestWaitingSessionDoesNotBlockOtherSessions(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		id := followerOf(cluster)
 		busy, other := cluster.Connect(id), cluster.Connect(id)
 		cluster.Delay(20 * time.Millisecond)
 		busy.CreateAsync(ctx, "/a", nil)
-		parked := busy.ExistsAsync(ctx, "/a")
+		queued := busy.ExistsAsync(ctx, "/a")
 
 		require.False(t, exists(t, other, "/a"))
-		require.True(t, await(t, ctx, parked).Exists)
+		require.True(t, await(t, ctx, queued).Exists)
 	})
 }
 
@@ -96,11 +96,12 @@ func TestGoroutinesSharingClientsLoseNoUpdate(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		clients := []*client.Client{server.Connect(), server.Connect()}
 		create(t, clients[0], "/tally", "")
+		addOne := func(old []byte) ([]byte, error) { return append(old, '|'), nil }
 		var workers sync.WaitGroup
 		for i := range 8 {
 			workers.Go(func() {
 				for range 10 {
-					assert.NoError(t, errOf(clients[i%2].Update(ctx, "/tally", func(old []byte) ([]byte, error) { return append(old, '|'), nil })))
+					assert.NoError(t, errOf(clients[i%2].Update(ctx, "/tally", addOne)))
 					assert.NoError(t, clients[i%2].Sync(ctx))
 				}
 			})

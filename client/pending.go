@@ -8,70 +8,73 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// A Pending is a call that has taken its place in the session's order. The
-// functions that return one wait only if the session or its node has too much in
-// flight, and their context bounds only that wait.
+// There are two ways to run a call:
+//
+//   - run blocks until the result is there. Nothing refers to the call afterwards, so it comes from a pool, and a
+//     blocking method allocates nothing for it.
+//   - Pending.start returns at once. The call is part of the Pending, which the user may wait for any number of times.
+//
+// In both, the caller builds the request in place inside the call, because a request is too large to copy cheaply. The
+// caller also passes on any error that it found in its arguments, as argErr. The call then fails with that error without
+// being sent, so argument errors are reported like all other errors.
+
+// A Pending is an asynchronous call, whose position in the session's order of calls is already fixed. A method that
+// returns a Pending blocks only if the session or its node has too many requests in flight, and the method's context
+// limits only that wait.
 type Pending[T any] struct {
 	call   backend.Call
-	result func(*backend.Call) (T, error)
+	result resultFunc[T]
 }
 
-// Wait returns the call's result. If ctx ends first, the call goes on and Wait may
-// be called again; for a write the error then wraps [ErrOutcomeUnknown].
-func (p *Pending[T]) Wait(ctx context.Context) (T, error) { return finish(ctx, &p.call, p.result) }
+// A resultFunc extracts a method's result from a completed call.
+type resultFunc[T any] func(*backend.Call) (T, error)
 
-// start submits the request in p, unless refusal says what is wrong with it.
-func (p *Pending[T]) start(ctx context.Context, c *Client, refusal error) *Pending[T] {
-	c.submit(ctx, &p.call, refusal)
+func noResult(c *backend.Call) (struct{}, error) { return struct{}{}, c.Err }
+
+// Wait waits for the call and returns its result. If ctx ends first, the call continues and Wait may be called again.
+// For a write, the error then wraps [ErrOutcomeUnknown].
+func (p *Pending[T]) Wait(ctx context.Context) (T, error) {
+	return waitForResult(ctx, &p.call, p.result)
+}
+
+// start submits p's call, and returns p.
+func (p *Pending[T]) start(ctx context.Context, c *Client, argErr error) *Pending[T] {
+	c.submit(ctx, &p.call, argErr)
 	return p
 }
 
-// newCall returns an empty call for do. Requests are made in place, since they are large.
-func (c *Client) newCall() *backend.Call { return c.calls.Get().(*backend.Call) }
+// pooledCall returns an empty call to pass to run.
+func (c *Client) pooledCall() *backend.Call { return c.calls.Get().(*backend.Call) }
 
-// do is start and Wait, with a call that it can use again.
-func do[T any](ctx context.Context, c *Client, call *backend.Call, refusal error, result func(*backend.Call) (T, error)) (value T, err error) {
-	c.submit(ctx, call, refusal)
-	if value, err = finish(ctx, call, result); err == nil {
-		c.recycle(call)
+// run submits a call from pooledCall and waits for its result. The caller must not use the call afterwards.
+func run[T any](ctx context.Context, c *Client, call *backend.Call, argErr error, result resultFunc[T]) (T, error) {
+	c.submit(ctx, call, argErr)
+	value, err := waitForResult(ctx, call, result)
+	if err == nil { // After an error the backend may still be using the call, so it cannot return to the pool.
+		call.Reset()
+		c.calls.Put(call)
 	}
 	return value, err
 }
 
-func (c *Client) recycle(call *backend.Call) {
-	call.Reset()
-	c.calls.Put(call)
-}
-
-// succeed is do for a call whose results its caller takes, and then recycles it.
-func (c *Client) succeed(ctx context.Context, call *backend.Call, refusal error) error {
-	c.submit(ctx, call, refusal)
-	_, err := finish(ctx, call, noResult)
-	return err
-}
-
-// ask is do for a request that has been made already.
-func ask[T any](ctx context.Context, c *Client, req *backend.Request, result func(*backend.Call) (T, error)) (T, error) {
-	call := c.newCall()
-	call.Request = *req
-	return do(ctx, c, call, nil, result)
-}
-
-func (c *Client) submit(ctx context.Context, call *backend.Call, refusal error) {
-	if over := c.over.Load(); refusal == nil && over != nil {
-		refusal = *over
+// submit passes a call to the backend. It fails the call instead if argErr is set, or the session or ctx has ended.
+func (c *Client) submit(ctx context.Context, call *backend.Call, argErr error) {
+	err := argErr
+	if finalErr := c.finalErr.Load(); err == nil && finalErr != nil {
+		err = *finalErr
 	}
-	if refusal == nil {
-		refusal = ctx.Err()
+	if err == nil {
+		err = ctx.Err()
 	}
-	if refusal != nil {
-		call.Fail(refusal)
+	if err != nil {
+		call.Fail(err)
 		return
 	}
 	c.conn.Submit(ctx, call)
 }
 
-func finish[T any](ctx context.Context, call *backend.Call, result func(*backend.Call) (T, error)) (value T, err error) {
+// waitForResult waits for a submitted call. Any error that it returns is an *Error.
+func waitForResult[T any](ctx context.Context, call *backend.Call, result resultFunc[T]) (value T, err error) {
 	switch {
 	case call.Wait(ctx):
 		value, err = result(call)
@@ -82,9 +85,7 @@ func finish[T any](ctx context.Context, call *backend.Call, result func(*backend
 	}
 	if err != nil {
 		var zero T
-		return zero, failure(&call.Request, err)
+		return zero, newError(&call.Request, err)
 	}
 	return value, nil
 }
-
-func noResult(c *backend.Call) (struct{}, error) { return struct{}{}, c.Err }

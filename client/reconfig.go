@@ -23,25 +23,26 @@ var (
 	ErrNoNewQuorum = errNoNewQuorum
 )
 
-// Reconfig adds and removes members in one change, and returns the new data of
-// [tree.ConfigPath]. joining holds lines such as "server.4=d:2888:3888;2181", each of
-// which replaces any member with its id. version is the one in the present data, or -1
-// for any.
+// Reconfig adds and removes members in one change, and returns the new data of [tree.ConfigPath]. joining holds lines
+// such as "server.4=d:2888:3888;2181", each of which replaces any member with the same id. leaving holds the ids to
+// remove. version must be the version in the present data of tree.ConfigPath, or -1 to accept any version.
 //
-// It takes the write permission on [tree.ConfigPath], which at first only a super user
-// has. It is for a client from [Dial]: in process, call embed.Node.ChangeMembers.
+// Reconfig needs the write permission on [tree.ConfigPath], which initially only a super user has. It works only on a
+// client from [Dial]. In process, call embed.Node.ChangeMembers instead.
 func (c *Client) Reconfig(ctx context.Context, joining []string, leaving []int, version int64) ([]byte, error) {
 	req := backend.Request{Opcode: zkops.OpReconfig, Op: tree.Op{Data: wire.EncodeReconfig(joining, leaving, version)}}
 	if _, dialed := c.conn.(*remote.Conn); !dialed {
-		return nil, failure(&req, fmt.Errorf("%w: in process, call embed.Node.ChangeMembers", errors.ErrUnsupported))
+		return nil, newError(&req, fmt.Errorf("%w: in process, call embed.Node.ChangeMembers", errors.ErrUnsupported))
 	}
 	if len(joining)+len(leaving) == 0 {
-		return nil, failure(&req, fmt.Errorf("%w: no member joins or leaves", ErrBadArguments))
+		return nil, newError(&req, fmt.Errorf("%w: no member joins or leaves", ErrBadArguments))
 	}
-	return ask(ctx, c, &req, reconfigResult)
+	call := c.pooledCall()
+	call.Request = req
+	return run(ctx, c, call, nil, reconfigResult)
 }
 
-// reconfigResult spells out what the protocol tells by a bare number.
+// reconfigResult turns the protocol's bare error codes into errors that explain the refusal.
 func reconfigResult(c *backend.Call) ([]byte, error) {
 	switch err := c.Err; {
 	case errors.Is(err, wire.ReconfigDisabled):
@@ -53,7 +54,7 @@ func reconfigResult(c *backend.Call) ([]byte, error) {
 	case errors.Is(err, errors.ErrUnsupported):
 		return nil, fmt.Errorf("%w: the server is standalone", err)
 	case errors.Is(err, ErrNoAuth):
-		return nil, fmt.Errorf("%w: it takes a super user, or the write permission on %s", err, tree.ConfigPath)
+		return nil, fmt.Errorf("%w: a reconfig needs a super user, or the write permission on %s", err, tree.ConfigPath)
 	case errors.Is(err, ErrBadArguments):
 		return nil, fmt.Errorf("%w: a line is malformed, an address is taken, or too few voters would be left", err)
 	}

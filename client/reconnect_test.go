@@ -25,7 +25,8 @@ func TestReconnectionKeepsTheSessionItsCredentialsAndItsWaitingWrites(t *testing
 		reconnect := server.Disconnect(c)
 		require.ErrorIs(t, context.Cause(first), client.ErrSuspended)
 		require.ErrorIs(t, errOfRead(c.Get(ctx, "/a")), client.ErrSuspended)
-		write, sync := c.SetAsync(ctx, "/a", []byte("new"), 0), c.SyncAsync(ctx)
+		write := c.SetAsync(ctx, "/a", []byte("new"), 0)
+		sync := c.SyncAsync(ctx)
 		reconnect()
 
 		require.Equal(t, c.SessionID(), await(t, ctx, write).EphemeralOwner)
@@ -36,22 +37,26 @@ func TestReconnectionKeepsTheSessionItsCredentialsAndItsWaitingWrites(t *testing
 	})
 }
 
-func TestOneShotsGetWhatTheyMissedWhileAwayAndOtherwiseStay(t *testing.T) {
+func TestOneShotsFireForChangesMissedWhileDisconnectedAndOtherwiseRemain(t *testing.T) {
 	testserver.RunRemote(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c, writer := server.Connect(), server.Connect()
 		watchAll := func(dir string) map[client.EventType]*client.OneShot {
-			create(t, c, dir+"/doomed", "", client.Parents)
+			create(t, c, dir+"/deleted", "", client.Parents)
 			var created, deleted, data, list client.OneShot
 			exists(t, c, dir+"/new", &created)
-			get(t, c, dir+"/doomed", &deleted)
+			get(t, c, dir+"/deleted", &deleted)
 			get(t, c, dir, &data)
 			children(t, c, dir, &list)
 			return map[client.EventType]*client.OneShot{
-				client.NodeCreated: &created, client.NodeDeleted: &deleted, client.NodeDataChanged: &data, client.NodeChildrenChanged: &list,
+				client.NodeCreated:         &created,
+				client.NodeDeleted:         &deleted,
+				client.NodeDataChanged:     &data,
+				client.NodeChildrenChanged: &list,
 			}
 		}
 		change := func(dir string) {
-			await(t, ctx, writer.MultiAsync(ctx, client.CreateOp(dir+"/new", nil), client.DeleteOp(dir+"/doomed", 0), client.SetOp(dir, nil, 0)))
+			await(t, ctx, writer.MultiAsync(ctx,
+				client.CreateOp(dir+"/new", nil), client.DeleteOp(dir+"/deleted", 0), client.SetOp(dir, nil, 0)))
 		}
 		missed, later := watchAll("/missed"), watchAll("/later")
 
@@ -101,7 +106,9 @@ func TestExpiryIsFinalAndEndsEverything(t *testing.T) {
 		require.Equal(t, client.Expired, c.State())
 		events.want("stale /a=mine")
 		events.wantEnd(client.ErrSessionExpired)
-		for _, err := range []error{context.Cause(c.Context()), errOf(never.Wait(ctx)), c.Delete(ctx, "/a", 0), errOfRead(c.Get(ctx, "/"))} {
+		for _, err := range []error{
+			context.Cause(c.Context()), errOf(never.Wait(ctx)), c.Delete(ctx, "/a", 0), errOfRead(c.Get(ctx, "/")),
+		} {
 			require.ErrorIs(t, err, client.ErrSessionExpired)
 			require.NotErrorIs(t, err, client.ErrOutcomeUnknown)
 		}
@@ -120,10 +127,12 @@ func TestClientOfASurvivingNodeSeesNothingOfALeadersCrash(t *testing.T) {
 		var writes [200]*client.Pending[tree.Stat]
 		var reads [len(writes)]*client.Pending[client.Node]
 		for i := range writes {
-			if time.Sleep(time.Millisecond); i == len(writes)/2 {
+			time.Sleep(time.Millisecond)
+			if i == len(writes)/2 {
 				cluster.Crash(leader)
 			}
-			writes[i], reads[i] = c.SetAsync(ctx, "/a", nil, int32(i)), c.GetAsync(ctx, "/a", client.Linearizable)
+			writes[i] = c.SetAsync(ctx, "/a", nil, int32(i))
+			reads[i] = c.GetAsync(ctx, "/a", client.Linearizable)
 		}
 		for i := range writes {
 			require.Equal(t, await(t, ctx, writes[i]), await(t, ctx, reads[i]).Stat)
@@ -148,7 +157,7 @@ func TestClientOfACrashedLeaderMovesWithoutASuspension(t *testing.T) {
 	})
 }
 
-func TestLinearizableReadOnACutOffNodeIsAnsweredByAnother(t *testing.T) {
+func TestLinearizableReadOnAnIsolatedNodeIsAnsweredByAnother(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, _ context.Context, cluster *embedtest.Cluster) {
 		id := followerOf(cluster)
 		c, writer := cluster.Dial(id), cluster.Connect(cluster.Leader())

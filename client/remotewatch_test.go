@@ -66,18 +66,19 @@ func TestWatchesOfEveryKindShareAPath(t *testing.T) {
 	})
 }
 
-func TestWatchReportsADeletionEvenIfWhatFollowsMayNotBeRead(t *testing.T) {
+func TestWatchReportsADeletionEvenIfTheRecreatedNodeMayNotBeRead(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c, owner := server.Connect(), server.Connect(as("ann:a"))
 		create(t, owner, "/a", "")
 		events := follow(t, c.Watch(ctx, "/a"))
 		events.next()
-		await(t, ctx, owner.MultiAsync(ctx, client.DeleteOp("/a", 0), client.CreateOp("/a", nil, client.WithACL(acl.CreatorAll()))))
+		createUnreadable := client.CreateOp("/a", nil, client.WithACL(acl.CreatorAll()))
+		await(t, ctx, owner.MultiAsync(ctx, client.DeleteOp("/a", 0), createUnreadable))
 		events.want("deleted /a=")
 	})
 }
 
-// A mirror is the data of a subtree, as a recursive watch has told it.
+// A mirror holds the data of a subtree by path, as a recursive watch has reported it.
 type mirror map[string]string
 
 func (m mirror) apply(t *testing.T, e client.Event) {
@@ -91,20 +92,24 @@ func (m mirror) apply(t *testing.T, e client.Event) {
 	case client.NodeCreated, client.NodeDataChanged, client.NodeDeleted:
 		require.Equal(t, e.Type != client.NodeCreated, known, "%+v", e)
 	}
-	if m[e.Path] = string(e.Data); !e.Exists {
+	if e.Exists {
+		m[e.Path] = string(e.Data)
+	} else {
 		delete(m, e.Path)
 	}
 }
 
-func TestRecursiveWatchConvergesOnTheTruthUnderChurn(t *testing.T) {
+func TestRecursiveWatchConvergesOnTheRealStateUnderChurn(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c, writer := server.Connect(), server.Connect()
 		create(t, writer, "/top", "")
-		events, seen := follow(t, c.Watch(ctx, "/top", client.Recursive)), mirror{}
+		events := follow(t, c.Watch(ctx, "/top", client.Recursive))
+		seen := mirror{}
 		random := rand.New(rand.NewPCG(1, 2))
 		for round := range 6 {
 			for i := range 300 {
-				path, data := "/top", []byte(fmt.Sprint(round, i))
+				path := "/top"
+				data := []byte(fmt.Sprint(round, i))
 				for range 1 + random.IntN(3) {
 					path += fmt.Sprint("/", random.IntN(2))
 				}
@@ -120,16 +125,19 @@ func TestRecursiveWatchConvergesOnTheTruthUnderChurn(t *testing.T) {
 			if round%2 == 1 && server.Remote() {
 				server.Disconnect(c)()
 			}
-			// A first state that was read during the churn is whole by the end of a second mark.
-			for _, mark := range []string{fmt.Sprint("first", round), fmt.Sprint("second", round)} {
-				for writer.SetAsync(ctx, "/top", []byte(mark), tree.AnyVersion); seen["/top"] != mark; {
+			// A Current event that was read during the churn may show the first marker and still need corrections. Those
+			// have all arrived by the time that the second marker does.
+			for _, marker := range []string{fmt.Sprint("first", round), fmt.Sprint("second", round)} {
+				writer.SetAsync(ctx, "/top", []byte(marker), tree.AnyVersion)
+				for seen["/top"] != marker {
 					seen.apply(t, events.next())
 				}
 			}
-			truth, fresh := mirror{}, follow(t, writer.Watch(ctx, "/top", client.Recursive))
-			truth.apply(t, fresh.next())
+			want := mirror{}
+			fresh := follow(t, writer.Watch(ctx, "/top", client.Recursive))
+			want.apply(t, fresh.next())
 			fresh.stop()
-			require.Equal(t, truth, seen)
+			require.Equal(t, want, seen)
 		}
 	})
 }
@@ -155,7 +163,7 @@ func TestNoWatchStaysOnTheServerOnceNobodyWantsIt(t *testing.T) {
 		watchAndStop(func() { exists(t, c, "/a", &created) })
 		create(t, c, "/a", "")
 		require.True(t, fired(&created))
-		require.Zero(t, watches(), "the lasting watch goes after the one-shot that it served")
+		require.Zero(t, watches(), "the recursive watch is removed once the one-shot that relied on it has fired")
 
 		var inFlight, set client.OneShot
 		get(t, c, "/a", &set)

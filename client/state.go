@@ -14,18 +14,16 @@ type State uint8
 const (
 	// Connecting is the state before a client is returned.
 	Connecting State = iota
-	// Connected means that the session is alive, and will be for a third of its
-	// timeout at least.
+	// Connected means that the session is alive, and will stay alive for at least a third of its timeout.
 	Connected
-	// Suspended means that the session could soon expire without this client
-	// knowing. Whatever depends on its ephemeral nodes must stop. Reads fail, and
-	// writes wait.
+	// Suspended means that the session could soon expire without this client knowing. Any work that depends on the
+	// session's ephemeral nodes must stop. Reads fail, and writes wait for the session to resume.
 	Suspended
-	// Reconnected is Connected after Suspended: the same session has lived through.
+	// Reconnected is like Connected, and follows Suspended: the same session has resumed.
 	Reconnected
 	// AuthFailed is final: see [Client.AddAuth].
 	AuthFailed
-	// Expired is final: the ensemble has ended the session. Make a new client.
+	// Expired is final: the ensemble has ended the session. Create a new client to continue.
 	Expired
 	// Closed is final: the client or its node was closed.
 	Closed
@@ -34,20 +32,22 @@ const (
 // Live reports whether s is [Connected] or [Reconnected].
 func (s State) Live() bool { return backend.State(s).Live() }
 
-// Final reports whether a client in this state is of no further use.
+// Final reports whether s is a state from which the client cannot recover.
 func (s State) Final() bool { return backend.State(s).Final() }
 
 func (s State) String() string {
 	if s > Closed {
 		return "unknown"
 	}
-	return [...]string{"connecting", "connected", "suspended", "reconnected", "auth-failed", "expired", "closed"}[s]
+	names := [...]string{"connecting", "connected", "suspended", "reconnected", "auth-failed", "expired", "closed"}
+	return names[s]
 }
 
-// An observer hears of the present state and of each change, under Client.mu.
-type observer interface{ stateChanged(s State, cause error) }
+// A stateObserver is told of changes of state. It is called with Client.mu held, so it must not block.
+type stateObserver interface{ stateChanged(s State, cause error) }
 
-func (c *Client) observe(o observer) (stop func()) {
+// observe tells o of the present state, and then of each change until stop is called.
+func (c *Client) observe(o stateObserver) (stop func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.observers[o] = struct{}{}
@@ -67,14 +67,15 @@ func (c *Client) setState(s backend.State, cause error) {
 		return
 	}
 	if s.Final() {
-		c.over.Store(new(cause))
+		c.finalErr.Store(new(cause))
 	}
-	if c.endLive != nil {
-		c.endLive(cause)
+	if c.cancelSessionCtx != nil {
+		c.cancelSessionCtx(cause)
 	}
 	c.state, c.cause = State(s), cause
-	if c.live, c.endLive = context.WithCancelCause(context.Background()); !s.Live() {
-		c.endLive(cause)
+	c.sessionCtx, c.cancelSessionCtx = context.WithCancelCause(context.Background())
+	if !s.Live() {
+		c.cancelSessionCtx(cause)
 	}
 	for o := range c.observers {
 		o.stateChanged(c.state, cause)
@@ -93,30 +94,34 @@ func (c *Client) State() State {
 	return s
 }
 
-// Context returns a context that ends when the session is suspended or over, which
-// is before the ensemble can expire it and delete its ephemeral nodes.
-// [context.Cause] tells which. After a resume, Context returns a fresh one.
+// Context returns a context that ends when the session is suspended or ends. That happens before the ensemble can
+// expire the session and delete its ephemeral nodes. [context.Cause] gives the reason. After the session has resumed,
+// Context returns a new context.
 func (c *Client) Context() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.live
+	return c.sessionCtx
 }
 
-// States yields the present state and then each change, until a final state or the
-// end of ctx. For a loop that is over a thousand changes behind, further suspensions
-// merge with the last.
+// States yields the present state and then each change, until a final state or the end of ctx. If the loop falls more
+// than about a thousand changes behind, further suspensions are merged with the last one that it has queued.
 func (c *Client) States(ctx context.Context) iter.Seq[State] {
 	return func(yield func(State) bool) {
 		states := stateQueue{newMailbox[State]()}
-		defer c.observe(states)()
+		stopObserving := c.observe(states)
+		defer stopObserving()
 		for {
-			if s, ok := states.take(ctx); !ok || !yield(s) || s.Final() {
+			s, ok := states.take(ctx)
+			if !ok || !yield(s) || s.Final() {
 				return
 			}
 		}
 	}
 }
 
+// A stateQueue queues the changes of state for one loop over States.
 type stateQueue struct{ *mailbox[State] }
 
-func (q stateQueue) stateChanged(s State, _ error) { q.putState(s, func(s State) State { return s }) }
+func (q stateQueue) stateChanged(s State, _ error) {
+	q.putState(s, func(s State) State { return s })
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/internal/test/testserver"
 )
 
-func TestCloseEndsEverythingBehindTheWritesOnTheirWay(t *testing.T) {
+func TestCloseEndsEverythingAfterTheWritesInFlight(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c, other := server.Connect(), server.Connect()
 		live := c.Context()
@@ -40,7 +40,7 @@ func TestCloseEndsEverythingBehindTheWritesOnTheirWay(t *testing.T) {
 	})
 }
 
-func TestIdleSessionLivesOnAndStatesEndsWithItsContext(t *testing.T) {
+func TestIdleSessionStaysConnectedAndStatesEndsWithItsContext(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect(client.WithSessionTimeout(4 * time.Second))
 		require.Equal(t, 4*time.Second, c.SessionTimeout())
@@ -60,7 +60,8 @@ func TestStatesAndContextFollowASuspensionAResumeAndAnExpiry(t *testing.T) {
 
 		var states []client.State
 		for state := range c.States(ctx) {
-			switch states = append(states, state); state {
+			states = append(states, state)
+			switch state {
 			case client.Connected:
 				cluster.Isolate(id)
 			case client.Suspended:
@@ -72,7 +73,9 @@ func TestStatesAndContextFollowASuspensionAResumeAndAnExpiry(t *testing.T) {
 				cluster.Expire(c)
 			}
 		}
-		require.Equal(t, []client.State{client.Connected, client.Suspended, client.Reconnected, client.Suspended, client.Expired}, states)
+		require.Equal(t, []client.State{
+			client.Connected, client.Suspended, client.Reconnected, client.Suspended, client.Expired,
+		}, states)
 		for _, want := range slices.Insert(states, 0, client.Connecting) {
 			require.Equal(t, want, <-watched)
 		}
@@ -85,7 +88,8 @@ func TestCloseWithoutAQuorumIsBoundedAndFailsWhatIsPending(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		c := cluster.Connect(1)
 		cluster.Isolate(1)
-		write, read := c.CreateAsync(ctx, "/a", nil), c.GetAsync(ctx, "/a")
+		write := c.CreateAsync(ctx, "/a", nil)
+		read := c.GetAsync(ctx, "/a")
 		began := time.Now()
 
 		require.ErrorContains(t, c.Close(), "no quorum")

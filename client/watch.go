@@ -15,136 +15,155 @@ import (
 // A WatchOption configures [Client.Watch].
 type WatchOption uint8
 
-// Recursive watches a whole subtree. Its events name the node that changed, and none
-// is a NodeChildrenChanged. Nodes that the session may not read are left out. Over
-// the network, so are the nodes below them, until they change.
+// Recursive watches a whole subtree. Each event names the node that changed, and there are no [NodeChildrenChanged]
+// events. Nodes that the session may not read are left out. Over the network, the descendants of such nodes are left out
+// too, until they change.
 const Recursive WatchOption = 1
 
 const (
-	// maxBacklog is how many bytes of events a Watch holds for a slow loop.
-	maxBacklog    = 16 << 20
+	// maxBacklog is how many bytes of events a Watch queues for a slow loop.
+	maxBacklog = 16 << 20
+	// eventOverhead is roughly the memory that a queued event uses in addition to its path and data.
 	eventOverhead = 256
 )
 
-// Watch follows a node, which need not exist. It yields a [Current] event with the
-// present state, and then each change, in order, with its data.
+// Watch follows a node, which need not exist. It yields a [Current] event with the present state, and then each change,
+// in order, with the node's data.
 //
-// Nothing is lost in silence. If the session is suspended it yields [Stale]. After
-// that, after a new connection, after the node has caught up by a snapshot, or if the
-// watch falls 16 MiB behind, it yields Current again, with Gap set. ACLs are the
-// exception: as in ZooKeeper, a change to a node that the session may not read at that
-// moment is left out, and gaining or losing the permission is no event.
+// Watch never drops a change without saying so. If the session is suspended, Watch yields a [Stale] event. It yields
+// another Current event, with Gap set, after a suspension, after a new connection, after the client's node has caught up
+// from a snapshot, and when the loop has fallen 16 MiB behind. ACLs are the exception: as in ZooKeeper, a change to a node
+// that the session may not read at that moment is left out, and gaining or losing the permission causes no event.
 //
-// Over the network, changes may merge: see [Event.Merged]. A recursive Current is then
-// read node by node, and the events after it make up for any that changed meanwhile.
+// Over the network, several changes may be merged into one event: see [Event.Merged]. The Current event of a recursive
+// watch is then read node by node, and later events correct any node that changed during those reads.
 //
-// An error is the last thing that it yields: ctx or the session has ended, or the
-// path is bad or may not be read.
+// An error ends the sequence. It means that ctx or the session has ended, or that the path is invalid or may not be read.
 func (c *Client) Watch(ctx context.Context, path string, opts ...WatchOption) iter.Seq2[Event, error] {
 	req := backend.Request{Opcode: zkops.OpAddWatch, Mode: watch.Persistent, WantCurrent: true, Op: tree.Op{Path: path}}
-	refusal := tree.ValidatePath(path)
+	argErr := tree.ValidatePath(path)
 	for _, opt := range opts {
 		if opt == Recursive {
 			req.Mode = watch.Recursive
 		} else {
-			refusal = errUnknownOption
+			argErr = errUnknownOption
 		}
 	}
 	return func(yield func(Event, error) bool) {
-		if refusal != nil {
-			yield(Event{}, failure(&req, refusal))
+		if argErr != nil {
+			yield(Event{}, newError(&req, argErr))
 			return
 		}
-		s := &stream{client: c, request: req, inbox: newMailbox[notice](), broken: true}
+		s := &stream{client: c, request: req, inbox: newMailbox[streamItem](), outOfSync: true}
 		s.request.Watcher = s
 		defer c.conn.Unwatch(s)
-		defer c.observe(s)()
+		stopObserving := c.observe(s)
+		defer stopObserving()
 		for {
-			if e, err := s.next(ctx); !yield(e, err) || err != nil {
+			e, err := s.next(ctx)
+			if !yield(e, err) || err != nil {
 				return
 			}
 		}
 	}
 }
 
-// A stream is one run of Watch.
+// A stream is the state of one loop over Watch. The backend's events and the session's changes of state go into one
+// inbox, and the loop's goroutine takes them out in order. Whenever the stream may have missed a change, it drops further
+// changes and the loop sets the watch again, which makes the backend send a new Current event.
 type stream struct {
 	client  *Client
-	request backend.Request
-	inbox   *mailbox[notice]
-	root    backend.Event // the watched node as last yielded
-	started bool
+	request backend.Request // the OpAddWatch that sets the watch
+	inbox   *mailbox[streamItem]
 
+	// These fields belong to the loop's goroutine.
+	root    backend.Event // the watched node as last yielded, which a Stale event repeats
+	started bool          // whether a Current event has been yielded
+
+	// mu guards the fields below.
 	mu      sync.Mutex
-	backlog int
-	// broken means that changes are dropped until the next Current.
-	broken bool
-	state  State
+	backlog int // the total cost of the events in inbox
+	// outOfSync means that the stream needs a Current event, and drops all changes until it gets one.
+	outOfSync bool
+	state     State
 }
 
-// A notice is an event, or else the session's state: if that is live, the watch
-// must be set again.
-type notice struct {
+// A streamItem holds either an event, or the session's state and its cause. A live state tells the loop to set the watch
+// again.
+type streamItem struct {
 	event *backend.Event
 	state State
 	cause error
 }
 
-func cost(e *backend.Event) int { return eventOverhead + len(e.Path) + e.Data.Len() }
+func eventCost(e *backend.Event) int { return eventOverhead + len(e.Path) + e.Data.Len() }
 
+// stateChanged implements stateObserver.
 func (s *stream) stateChanged(state State, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state, s.broken = state, true
-	s.inbox.putState(notice{state: state, cause: cause}, func(n notice) State { return n.state })
+	s.state = state
+	s.outOfSync = true
+	s.inbox.putState(streamItem{state: state, cause: cause}, func(item streamItem) State { return item.state })
 }
 
+// Notify implements [backend.Watcher].
 func (s *stream) Notify(e *backend.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case e.Kind == backend.End || !s.state.Live(): // stateChanged tells of it
-	case e.Kind == backend.Current, e.Kind == backend.Change && !s.broken && s.backlog < maxBacklog:
-		kept := *e
-		s.broken, s.backlog = false, s.backlog+cost(e)
-		s.inbox.put(notice{event: &kept})
-	case !s.broken:
-		// The backlog is dropped too, so that the loop gets to the present sooner.
-		s.broken, s.backlog = true, 0
-		s.inbox.discard()
-		s.inbox.put(notice{state: s.state})
+	if e.Kind == backend.End || !s.state.Live() {
+		return // stateChanged reports both of these to the loop.
+	}
+	acceptsChanges := !s.outOfSync && s.backlog < maxBacklog
+	if e.Kind == backend.Current || (e.Kind == backend.Change && acceptsChanges) {
+		eventCopy := *e
+		s.outOfSync = false
+		s.backlog += eventCost(e)
+		s.inbox.put(streamItem{event: &eventCopy})
+		return
+	}
+	if !s.outOfSync {
+		// The backend has reported a gap, or the backlog is full. Drop the queued events too, so that the loop reaches
+		// the present state sooner.
+		s.outOfSync = true
+		s.backlog = 0
+		s.inbox.clear()
+		s.inbox.put(streamItem{state: s.state})
 	}
 }
 
+// next waits for the next event or error to yield.
 func (s *stream) next(ctx context.Context) (Event, error) {
 	for {
-		n, ok := s.inbox.take(ctx)
+		item, ok := s.inbox.take(ctx)
 		switch {
 		case !ok:
-			return Event{}, failure(&s.request, ctx.Err())
-		case n.event != nil:
-			return s.unpack(n.event), nil
-		case n.state.Final():
-			return Event{}, failure(&s.request, n.cause)
-		case n.state.Live():
+			return Event{}, newError(&s.request, ctx.Err())
+		case item.event != nil:
+			return s.deliver(item.event), nil
+		case item.state.Final():
+			return Event{}, newError(&s.request, item.cause)
+		case item.state.Live():
 			if err := s.subscribe(ctx); err != nil {
 				return Event{}, err
 			}
-		case s.started:
+		case s.started: // The session is suspended.
 			return fullEvent(Stale, &s.root), nil
 		}
 	}
 }
 
-// subscribe asks for a Current, unless one has come since it was needed. A session
-// that is over says so through the inbox.
+// subscribe sets the watch in order to get a Current event. It does nothing if that event has already arrived, or if the
+// session is no longer live, in which case the inbox reports the change of state.
 func (s *stream) subscribe(ctx context.Context) error {
 	for s.needsCurrent() {
-		switch _, err := ask(ctx, s.client, &s.request, noResult); {
-		case errors.Is(err, ErrConnectionLost):
-		case errors.Is(err, ErrSuspended): // a change of state will follow
-			return nil
-		default:
+		call := s.client.pooledCall()
+		call.Request = s.request
+		_, err := run(ctx, s.client, call, nil, noResult)
+		if errors.Is(err, ErrSuspended) {
+			return nil // The loop subscribes again when the inbox reports that the session has resumed.
+		}
+		if !errors.Is(err, ErrConnectionLost) {
 			return err
 		}
 	}
@@ -154,12 +173,13 @@ func (s *stream) subscribe(ctx context.Context) error {
 func (s *stream) needsCurrent() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.broken && s.state.Live()
+	return s.outOfSync && s.state.Live()
 }
 
-func (s *stream) unpack(e *backend.Event) Event {
+// deliver accounts for an event that has left the inbox, and converts it for the loop.
+func (s *stream) deliver(e *backend.Event) Event {
 	s.mu.Lock()
-	s.backlog = max(s.backlog-cost(e), 0)
+	s.backlog = max(s.backlog-eventCost(e), 0) // Notify may have reset the backlog since e was taken.
 	s.mu.Unlock()
 	if e.Path == s.request.Op.Path {
 		s.root = *e
@@ -169,6 +189,7 @@ func (s *stream) unpack(e *backend.Event) Event {
 		return fullEvent(EventType(e.Type), e)
 	}
 	event := fullEvent(Current, e)
-	event.Gap, s.started = s.started, true
+	event.Gap = s.started
+	s.started = true
 	return event
 }

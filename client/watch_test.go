@@ -17,7 +17,7 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-func TestWatchGivesThePresentAndThenEachChangeWithItsData(t *testing.T) {
+func TestWatchYieldsTheCurrentStateAndThenEachChangeWithItsData(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c, writer := server.Connect(), server.Connect()
 		watching, cancel := context.WithCancel(ctx)
@@ -30,14 +30,16 @@ func TestWatchGivesThePresentAndThenEachChangeWithItsData(t *testing.T) {
 		events.want("created /a=one")
 		stat := set(t, writer, "/a", "two")
 		require.Equal(t, client.Event{
-			Type: client.NodeDataChanged, Path: "/a", Zxid: stat.Mzxid, Exists: true, Data: []byte("two"), Stat: stat, Merged: server.Remote(),
+			Type: client.NodeDataChanged, Path: "/a", Zxid: stat.Mzxid,
+			Exists: true, Data: []byte("two"), Stat: stat, Merged: server.Remote(),
 		}, events.next())
 		create(t, writer, "/a/b", "")
 		set(t, writer, "/a/b", "unseen")
 		events.want("children changed /a=two")
 
-		await(t, ctx, writer.MultiAsync(ctx, client.DeleteOp("/a/b", 1), client.DeleteOp("/a", 1), client.CreateOp("/a", []byte("three"))))
-		if !server.Remote() { // over the wire, the node is gone before it can be read
+		await(t, ctx, writer.MultiAsync(ctx,
+			client.DeleteOp("/a/b", 1), client.DeleteOp("/a", 1), client.CreateOp("/a", []byte("three"))))
+		if !server.Remote() { // Over the network, the node is deleted before the client can read it.
 			events.want("children changed /a=two")
 		}
 		require.False(t, events.want("deleted /a=").Exists)
@@ -55,7 +57,7 @@ func TestRecursiveWatchNamesEachNodeThatItMayRead(t *testing.T) {
 		create(t, owner, "/a/hidden/open", "deep")
 		create(t, owner, "/a/c/d", "deep", client.Parents)
 		readable := []string{"/a/c", "/a/c/d"}
-		if !server.Remote() { // the protocol has no way to list /a/hidden
+		if !server.Remote() { // A remote client cannot list /a/hidden.
 			readable = append(readable, "/a/hidden/open")
 		}
 		var want []client.Node
@@ -89,7 +91,9 @@ func TestWatchJoinsAStreamOfWritesWithoutAGapOrARepeat(t *testing.T) {
 		events := follow(t, c.Watch(ctx, "/a"))
 		for version := events.next().Stat.Version; version < writes; {
 			e := events.next()
-			require.True(t, e.Stat.Version == version+1 || e.Merged && e.Stat.Version > version, "%+v after version %d", e, version)
+			isNext := e.Stat.Version == version+1
+			isMergedLater := e.Merged && e.Stat.Version > version
+			require.True(t, isNext || isMergedLater, "%+v after version %d", e, version)
 			version = e.Stat.Version
 		}
 	})

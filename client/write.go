@@ -12,24 +12,25 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// An Op is one step of a [Client.Multi]. It shares the slices that it was made from.
+// An Op is one operation of a [Client.Multi]. It refers to the slices that it was made from, and does not copy them.
 type Op struct {
-	op                  tree.Op
-	parents, defaultACL bool
-	err                 error
+	op         tree.Op
+	parents    bool  // whether a create has the Parents flag
+	defaultACL bool  // whether a create has no WithACL, and so needs the client's default ACL
+	err        error // the error in the arguments, which is reported when the Op is used
 }
 
-// SetOp is [Client.Set] as a step.
+// SetOp is [Client.Set] as an operation of a multi.
 func SetOp(path string, data []byte, version int32) Op {
 	return Op{op: tree.Op{Kind: tree.SetData, Path: path, Data: data, Version: version}, err: tree.ValidatePath(path)}
 }
 
-// DeleteOp is [Client.Delete] as a step.
+// DeleteOp is [Client.Delete] as an operation of a multi.
 func DeleteOp(path string, version int32) Op {
 	return Op{op: tree.Op{Kind: tree.Delete, Path: path, Version: version}, err: tree.ValidatePath(path)}
 }
 
-// CheckOp is a step that fails unless the node exists and has the version.
+// CheckOp is an operation of a multi that fails unless the node exists and has the given version.
 func CheckOp(path string, version int32) Op {
 	return Op{op: tree.Op{Kind: tree.Check, Path: path, Version: version}, err: tree.ValidatePath(path)}
 }
@@ -38,87 +39,102 @@ func setACLOp(path string, list acl.List, aversion int32) Op {
 	return Op{op: tree.Op{Kind: tree.SetACL, Path: path, ACL: list, Version: aversion}, err: tree.ValidatePath(path)}
 }
 
-// request fills in req, and returns what is wrong with it.
-func (o *Op) request(req *backend.Request) error {
-	req.Opcode, req.Op = zkops.OpcodeOf(&o.op), o.op
+// build fills in req for o as a single write, and returns the error in o's arguments, if any.
+func (o *Op) build(req *backend.Request) error {
+	req.Opcode = zkops.OpcodeOf(&o.op)
+	req.Op = o.op
 	return o.err
 }
 
-func write[T any](ctx context.Context, c *Client, o *Op, result func(*backend.Call) (T, error)) (T, error) {
-	call := c.newCall()
-	return do(ctx, c, call, o.request(&call.Request), result)
+// isValid reports whether o, as a single write, has valid arguments and is within the limits.
+func (o *Op) isValid() bool {
+	var req backend.Request
+	return o.build(&req) == nil && req.CheckSize() == nil
 }
 
-func writeAsync[T any](ctx context.Context, c *Client, o *Op, result func(*backend.Call) (T, error)) *Pending[T] {
+// checkInMulti returns the reason why o cannot be part of a multi, or nil.
+func (o *Op) checkInMulti() error {
+	switch {
+	case o.err != nil:
+		return o.err
+	case o.parents:
+		return fmt.Errorf("%w: Parents cannot be part of a multi", ErrBadArguments)
+	case o.op.Path == "":
+		return fmt.Errorf("%w: the operation is a zero Op", ErrBadArguments)
+	}
+	return nil
+}
+
+func write[T any](ctx context.Context, c *Client, o *Op, result resultFunc[T]) (T, error) {
+	call := c.pooledCall()
+	argErr := o.build(&call.Request)
+	return run(ctx, c, call, argErr, result)
+}
+
+func writeAsync[T any](ctx context.Context, c *Client, o *Op, result resultFunc[T]) *Pending[T] {
 	p := &Pending[T]{result: result}
-	return p.start(ctx, c, o.request(&p.call.Request))
+	argErr := o.build(&p.call.Request)
+	return p.start(ctx, c, argErr)
 }
 
 func statResult(c *backend.Call) (tree.Stat, error) { return c.Stat, c.Err }
 
-// Set replaces a node's data, if the node has the version or that is
-// [tree.AnyVersion].
+// Set replaces a node's data. version must be the node's version, or [tree.AnyVersion].
 func (c *Client) Set(ctx context.Context, path string, data []byte, version int32) (tree.Stat, error) {
 	return write(ctx, c, new(SetOp(path, data, version)), statResult)
 }
 
-// SetAsync is [Client.Set] without the wait.
+// SetAsync is the asynchronous form of [Client.Set].
 func (c *Client) SetAsync(ctx context.Context, path string, data []byte, version int32) *Pending[tree.Stat] {
 	return writeAsync(ctx, c, new(SetOp(path, data, version)), statResult)
 }
 
-// Delete removes a node that has no children, if it has the version or that is
-// [tree.AnyVersion].
+// Delete deletes a node that has no children. version must be the node's version, or [tree.AnyVersion].
 func (c *Client) Delete(ctx context.Context, path string, version int32) error {
 	_, err := write(ctx, c, new(DeleteOp(path, version)), noResult)
 	return err
 }
 
-// DeleteAsync is [Client.Delete] without the wait.
+// DeleteAsync is the asynchronous form of [Client.Delete].
 func (c *Client) DeleteAsync(ctx context.Context, path string, version int32) *Pending[struct{}] {
 	return writeAsync(ctx, c, new(DeleteOp(path, version)), noResult)
 }
 
-// SetACL replaces a node's ACL, if its Stat has the aversion or that is
-// [tree.AnyVersion].
+// SetACL replaces a node's ACL. aversion must be the Aversion in the node's Stat, or [tree.AnyVersion].
 func (c *Client) SetACL(ctx context.Context, path string, list acl.List, aversion int32) (tree.Stat, error) {
 	return write(ctx, c, new(setACLOp(path, list, aversion)), statResult)
 }
 
-// SetACLAsync is [Client.SetACL] without the wait.
+// SetACLAsync is the asynchronous form of [Client.SetACL].
 func (c *Client) SetACLAsync(ctx context.Context, path string, list acl.List, aversion int32) *Pending[tree.Stat] {
 	return writeAsync(ctx, c, new(setACLOp(path, list, aversion)), statResult)
 }
 
-// Multi applies all of the steps, in one transaction, or none. Each sees the effects
-// of those before it. If one fails, the error wraps a [*tree.MultiError] that says
-// which.
+// Multi applies all of the operations in one transaction, or none of them. Each operation sees the effects of the ones
+// before it. If an operation fails, the error wraps a [*tree.MultiError] that gives its index.
 func (c *Client) Multi(ctx context.Context, ops ...Op) ([]tree.Result, error) {
 	return c.MultiAsync(ctx, ops...).Wait(ctx)
 }
 
-// MultiAsync is [Client.Multi] without the wait.
+// MultiAsync is the asynchronous form of [Client.Multi].
 func (c *Client) MultiAsync(ctx context.Context, ops ...Op) *Pending[[]tree.Result] {
-	p := &Pending[[]tree.Result]{result: func(c *backend.Call) ([]tree.Result, error) { return slices.Clone(c.Results), c.Err }}
+	p := &Pending[[]tree.Result]{result: multiResult}
 	req := &p.call.Request
-	req.Opcode, req.Ops = zkops.OpMulti, make([]tree.Op, len(ops))
-	var refusal error
-	for i, o := range slices.Backward(ops) { // so that the first bad one is reported
-		switch req.Ops[i] = c.complete(o).op; {
-		case o.err != nil:
-			refusal = &tree.MultiError{Index: i, Err: o.err}
-		case o.parents:
-			refusal = &tree.MultiError{Index: i, Err: fmt.Errorf("%w: Parents cannot be part of a multi", ErrBadArguments)}
-		case o.op.Path == "":
-			refusal = &tree.MultiError{Index: i, Err: fmt.Errorf("%w: the step is a zero Op", ErrBadArguments)}
+	req.Opcode = zkops.OpMulti
+	req.Ops = make([]tree.Op, len(ops))
+	for i := range ops {
+		if err := ops[i].checkInMulti(); err != nil {
+			return p.start(ctx, c, &tree.MultiError{Index: i, Err: err})
 		}
+		req.Ops[i] = c.withDefaultACL(ops[i]).op
 	}
-	return p.start(ctx, c, refusal)
+	return p.start(ctx, c, nil)
 }
 
-// Update sets a node to what change makes of its data. If another write comes
-// between, it reads again and calls change again. An error from change ends it and
-// is returned as it is.
+func multiResult(c *backend.Call) ([]tree.Result, error) { return slices.Clone(c.Results), c.Err }
+
+// Update reads a node, passes its data to change, and writes the result back. If another write has changed the node in
+// between, Update reads the node and calls change again. If change fails, Update returns that error unwrapped.
 func (c *Client) Update(ctx context.Context, path string, change func(old []byte) ([]byte, error)) (tree.Stat, error) {
 	for {
 		old, stat, err := c.Get(ctx, path)
@@ -129,7 +145,8 @@ func (c *Client) Update(ctx context.Context, path string, change func(old []byte
 		if err != nil {
 			return tree.Stat{}, err
 		}
-		if stat, err = c.Set(ctx, path, data, stat.Version); !errors.Is(err, ErrBadVersion) {
+		stat, err = c.Set(ctx, path, data, stat.Version)
+		if !errors.Is(err, ErrBadVersion) {
 			return stat, err
 		}
 	}

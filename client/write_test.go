@@ -42,7 +42,7 @@ func TestNodeIsCreatedSetAndDeletedByVersion(t *testing.T) {
 	})
 }
 
-func TestEveryAsyncCallTakesItsTurn(t *testing.T) {
+func TestAsyncCallsTakeEffectInOrder(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		absent := c.ExistsAsync(ctx, "/a")
@@ -79,7 +79,7 @@ func TestSequentialNamesCountEveryChildEverCreated(t *testing.T) {
 	})
 }
 
-func TestEphemeralBelongsToItsSessionAndGoesWithIt(t *testing.T) {
+func TestEphemeralBelongsToItsSessionAndIsDeletedWithIt(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		owner, other := server.Connect(), server.Connect()
 		create(t, owner, "/e", "", client.Ephemeral)
@@ -93,7 +93,7 @@ func TestEphemeralBelongsToItsSessionAndGoesWithIt(t *testing.T) {
 	})
 }
 
-func TestContainerGoesAfterItsLastChild(t *testing.T) {
+func TestContainerIsDeletedAfterItsLastChild(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		create(t, c, "/unused", "", client.Container)
@@ -109,7 +109,7 @@ func TestContainerGoesAfterItsLastChild(t *testing.T) {
 	})
 }
 
-func TestTTLNodeGoesOnceItHasNotBeenSetForItsTTL(t *testing.T) {
+func TestTTLNodeIsDeletedOnceItHasNotBeenSetForItsTTL(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		const ttl = 3 * time.Second
@@ -128,7 +128,7 @@ func TestTTLNodeGoesOnceItHasNotBeenSetForItsTTL(t *testing.T) {
 	})
 }
 
-func TestNullAndEmptyDataStayApart(t *testing.T) {
+func TestNullAndEmptyDataAreDistinct(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		create(t, c, "/set", "x")
@@ -169,7 +169,7 @@ func TestCallerOwnsEverySliceThatItPassesOrGets(t *testing.T) {
 	})
 }
 
-func TestMultiIsOneTransactionWhoseStepsSeeEachOther(t *testing.T) {
+func TestMultiIsOneTransactionWhoseOpsSeeEachOther(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		results, err := c.Multi(ctx,
@@ -191,7 +191,7 @@ func TestMultiIsOneTransactionWhoseStepsSeeEachOther(t *testing.T) {
 	})
 }
 
-func TestFailedMultiNamesItsStepAndLeavesNoTrace(t *testing.T) {
+func TestFailedMultiNamesTheFailedOpAndLeavesNoTrace(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect()
 		var created client.OneShot
@@ -225,7 +225,8 @@ func TestParentsAreMadePersistentWithTheSameACL(t *testing.T) {
 		owner, other := server.Connect(as("ann:a")), server.Connect()
 		list := append(acl.ReadOnly(), acl.CreatorAll()...)
 		create(t, owner, "/a", "kept")
-		require.Equal(t, "/a/b/c/0000000000", create(t, owner, "/a/b/c/", "", client.Parents, client.Ephemeral, client.Sequential, client.WithACL(list)))
+		path := create(t, owner, "/a/b/c/", "", client.Parents, client.Ephemeral, client.Sequential, client.WithACL(list))
+		require.Equal(t, "/a/b/c/0000000000", path)
 		require.Equal(t, "/a/x/y", await(t, ctx, owner.CreateAsync(ctx, "/a/x/y", nil, client.Parents)))
 		require.ErrorIs(t, errOf(owner.Create(ctx, "/a/x/y", nil, client.Parents)), client.ErrNodeExists)
 		require.NoError(t, owner.Close())
@@ -242,28 +243,30 @@ func TestParentsSaysWhyAnAncestorCannotBeMade(t *testing.T) {
 		create(t, c, "/locked", "", client.WithACL(acl.ReadOnly()))
 		create(t, c, "/ephemeral", "", client.Ephemeral)
 		require.ErrorIs(t, errOf(c.Create(ctx, "/locked/a/b/c", nil, client.Parents)), client.ErrNoAuth)
-		require.ErrorIs(t, errOf(c.CreateAsync(ctx, "/ephemeral/a/b", nil, client.Parents).Wait(ctx)), client.ErrNoChildrenForEphemerals)
+		underEphemeral := c.CreateAsync(ctx, "/ephemeral/a/b", nil, client.Parents)
+		require.ErrorIs(t, errOf(underEphemeral.Wait(ctx)), client.ErrNoChildrenForEphemerals)
 	})
 }
 
 func TestUpdateTriesAgainWhenAnotherWriteComesBetween(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
-		c, rival := server.Connect(), server.Connect()
+		c, other := server.Connect(), server.Connect()
 		create(t, c, "/a", "first")
 		var seen []string
 		_, err := c.Update(ctx, "/a", func(old []byte) ([]byte, error) {
-			if seen = append(seen, string(old)); len(seen) == 1 {
-				set(t, rival, "/a", "rival")
+			seen = append(seen, string(old))
+			if len(seen) == 1 {
+				set(t, other, "/a", "other")
 			}
 			return append(old, '!'), nil
 		})
 		require.NoError(t, err)
-		require.Equal(t, []string{"first", "rival"}, seen)
+		require.Equal(t, []string{"first", "other"}, seen)
 
 		refuse := func([]byte) ([]byte, error) { return nil, client.ErrBadVersion }
 		require.Equal(t, client.ErrBadVersion, errOf(c.Update(ctx, "/a", refuse)))
 		require.ErrorIs(t, errOf(c.Update(ctx, "/missing", refuse)), client.ErrNoNode)
-		require.Equal(t, "rival!", get(t, c, "/a"))
+		require.Equal(t, "other!", get(t, c, "/a"))
 	})
 }
 
@@ -272,7 +275,8 @@ func TestDeleteAllRemovesAWideAndDeepSubtreeAndNothingElse(t *testing.T) {
 		c := server.Connect()
 		create(t, c, "/top/a/b/c/d", "", client.Parents)
 		create(t, c, "/topmost", "")
-		await(t, ctx, c.MultiAsync(ctx, slices.Repeat([]client.Op{client.CreateOp("/top/a/", nil, client.Sequential)}, 4200)...))
+		createChild := client.CreateOp("/top/a/", nil, client.Sequential)
+		await(t, ctx, c.MultiAsync(ctx, slices.Repeat([]client.Op{createChild}, 4200)...))
 
 		require.NoError(t, c.DeleteAll(ctx, "/top"))
 		require.NoError(t, c.DeleteAll(ctx, "/top"))
