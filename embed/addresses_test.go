@@ -19,28 +19,28 @@ import (
 
 const wildcard = "0.0.0.0:2888"
 
-// A fleet is three pods whose names resolve only while they have a place.
+// A fleet simulates three Kubernetes pods. A pod's name resolves only while the test has given it an address.
 type fleet struct {
 	*testing.T
-	network *transport.Network
-	places  sync.Map // by name
-	disks   [4]*txnlog.MemFS
-	nodes   [4]*embed.Node
+	network  *transport.Network
+	resolved sync.Map // maps a name to its address on the network
+	disks    [4]*txnlog.MemFS
+	nodes    [4]*embed.Node
 }
 
-func onFleet(t *testing.T, story func(*fleet)) {
+func onFleet(t *testing.T, test func(*fleet)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fleet{T: t, network: transport.NewNetwork()}
 		for id := range f.disks {
 			f.disks[id] = txnlog.NewMemFS()
 		}
-		story(f)
+		test(f)
 	})
 }
 
 func podName(id int) string { return fmt.Sprintf("pod%d:2888", id) }
 
-// A pod is one node's transport.
+// A pod is one node's transport. It resolves names through the fleet.
 type pod struct {
 	*fleet
 	host transport.Transport
@@ -48,31 +48,31 @@ type pod struct {
 }
 
 func (f *fleet) resolve(name string) (string, error) {
-	place, ok := f.places.Load(name)
+	target, ok := f.resolved.Load(name)
 	if !ok {
 		return "", &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
 	}
-	return place.(string), nil
+	return target.(string), nil
 }
 
 func (p pod) Listen(addr string) (net.Listener, error) {
 	if addr == wildcard {
 		addr = p.name
 	}
-	place, err := p.resolve(addr)
+	target, err := p.resolve(addr)
 	if err != nil {
 		return nil, err
 	}
-	return p.host.Listen(place)
+	return p.host.Listen(target)
 }
 
 func (p pod) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	assert.NotEqual(p, wildcard, addr, "a wildcard is for binding only")
-	place, err := p.resolve(addr)
+	target, err := p.resolve(addr)
 	if err != nil {
 		return nil, err
 	}
-	return p.host.Dial(ctx, place)
+	return p.host.Dial(ctx, target)
 }
 
 func (f *fleet) start(id int, change func(*embed.Config)) {
@@ -96,9 +96,12 @@ func (f *fleet) wantReady() {
 func TestNodesThatEachListThemselvesByAWildcardFormOneEnsembleAndRejoinIt(t *testing.T) {
 	for _, dynamic := range []bool{false, true} {
 		onFleet(t, func(f *fleet) {
-			ownLine := func(cfg *embed.Config) { cfg.Peers[cfg.ID], cfg.DynamicMembership = wildcard, dynamic }
+			ownLine := func(cfg *embed.Config) {
+				cfg.Peers[cfg.ID] = wildcard
+				cfg.DynamicMembership = dynamic
+			}
 			for id := 1; id <= 3; id++ {
-				f.places.Store(podName(id), fmt.Sprint("place", id))
+				f.resolved.Store(podName(id), fmt.Sprint("address", id))
 				f.start(id, ownLine)
 			}
 			f.wantReady()
@@ -109,7 +112,7 @@ func TestNodesThatEachListThemselvesByAWildcardFormOneEnsembleAndRejoinIt(t *tes
 				mustCreate(f.T, f.Context(), connect(f.T, f.nodes[id]), fmt.Sprint("/", id))
 			}
 			for id := 1; id <= 3; id++ {
-				require.True(f, present(f.T, f.Context(), connect(f.T, f.nodes[1]), fmt.Sprint("/", id)))
+				require.True(f, znodeExists(f.T, f.Context(), connect(f.T, f.nodes[1]), fmt.Sprint("/", id)))
 			}
 		})
 	}
@@ -122,13 +125,13 @@ func TestNamesAreResolvedAgainAtEveryBindAndDial(t *testing.T) {
 		}
 		time.Sleep(10 * time.Second)
 		for id := 1; id <= 3; id++ {
-			f.places.Store(podName(id), fmt.Sprint("place", id))
+			f.resolved.Store(podName(id), fmt.Sprint("address", id))
 		}
 		f.wantReady()
 
-		// It knows nobody's address, so the others must find it.
+		// Node 1 moves and has wrong names for its peers, so they must resolve its name again to find it.
 		require.NoError(f, f.nodes[1].Close())
-		f.places.Store(podName(1), "elsewhere")
+		f.resolved.Store(podName(1), "elsewhere")
 		f.start(1, func(cfg *embed.Config) { cfg.Peers[2], cfg.Peers[3] = "unknown2:2888", "unknown3:2888" })
 		f.wantReady()
 	})
@@ -139,7 +142,7 @@ func TestPortThatIsTakenOnceItsNameResolvesEndsTheNode(t *testing.T) {
 		f.start(1, func(*embed.Config) {})
 		_, err := f.network.Host("squatter").Listen("taken")
 		require.NoError(f, err)
-		f.places.Store(podName(1), "taken")
+		f.resolved.Store(podName(1), "taken")
 		time.Sleep(time.Second)
 		require.ErrorContains(f, f.nodes[1].Err(), "listening for peers")
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// ZooKeeper's users write "auth:user:password:cdrwa", though the id is ignored.
+// Users of ZooKeeper often write an ACL as "auth:user:password:cdrwa", although the id of an auth entry is ignored.
 func TestPasswordInAnAuthEntryNeverReachesTheDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := txnlog.NewMemFS()

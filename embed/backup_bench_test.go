@@ -13,7 +13,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// atEachSize runs a benchmark on a node with znodes of 100 bytes, and on its backup.
+// atEachSize benchmarks once for each of several sizes of tree. It passes once a node whose znodes hold 100 bytes
+// each, and that node's backup.
 func atEachSize(b *testing.B, once func(b *testing.B, node *embed.Node, saved []byte) error) {
 	for _, znodes := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(znodes), func(b *testing.B) {

@@ -48,7 +48,7 @@ func TestRestoreHasWhatWasWrittenBeforeTheBackupAndNothingLater(t *testing.T) {
 
 		var saved bytes.Buffer
 		require.NoError(t, cluster.Node(follower).Backup(ctx, writerFunc(func(p []byte) (int, error) {
-			if saved.Len() == 0 { // a write that would hang if the backup held a lock
+			if saved.Len() == 0 { // this write would hang if the backup held a lock
 				_, err := cluster.Connect(follower, owner).Set(ctx, "/private", nil, tree.AnyVersion)
 				require.NoError(t, err)
 			}
@@ -59,20 +59,22 @@ func TestRestoreHasWhatWasWrittenBeforeTheBackupAndNothingLater(t *testing.T) {
 		restored, err := embed.Restore(ctx, &saved, dir, embed.RestoreOptions{ID: 7, EpochMargin: 5000})
 		require.NoError(t, err)
 		last := txnlog.Zxid(before.Mzxid)
-		require.Equal(t, embed.Restored{ID: 7, Last: last, Epoch: last.Epoch() + 5000, Znodes: 5, DroppedSessions: 1, DroppedEphemerals: 1}, restored)
+		require.Equal(t, embed.Restored{
+			ID: 7, Last: last, Epoch: last.Epoch() + 5000, Znodes: 5, DroppedSessions: 1, DroppedEphemerals: 1,
+		}, restored)
 
 		node := start(t, embed.Config{ID: 7, Dir: dir})
 		data, after, err := connect(t, node, owner).Get(ctx, "/private")
 		require.NoError(t, err)
 		require.Equal(t, value, data)
 		require.Equal(t, before, after)
-		stranger := connect(t, node)
-		_, _, err = stranger.Get(ctx, "/private")
+		anonymous := connect(t, node)
+		_, _, err = anonymous.Get(ctx, "/private")
 		require.ErrorIs(t, err, client.ErrNoAuth)
-		names, _, err := stranger.Children(ctx, "/")
+		names, _, err := anonymous.Children(ctx, "/")
 		require.NoError(t, err)
 		require.ElementsMatch(t, []string{"zookeeper", "private"}, names)
-		config, _, err := stranger.Get(ctx, tree.ConfigPath)
+		config, _, err := anonymous.Get(ctx, tree.ConfigPath)
 		require.NoError(t, err)
 		require.Empty(t, config, "the old members are not advertised")
 	})
@@ -88,15 +90,16 @@ func TestBackupNeedsAQuorum(t *testing.T) {
 	})
 }
 
-func TestEveryCutAndFlippedByteOfABackupIsRefused(t *testing.T) {
-	whole, parent := smallBackup(t), t.TempDir()
-	spoilt := [][]byte{append(bytes.Clone(whole), 0)}
-	for i := range whole {
-		flipped := bytes.Clone(whole)
+func TestEveryTruncationAndFlippedByteOfABackupIsRefused(t *testing.T) {
+	intact := smallBackup(t)
+	parent := t.TempDir()
+	damaged := [][]byte{append(bytes.Clone(intact), 0)}
+	for i := range intact {
+		flipped := bytes.Clone(intact)
 		flipped[i] ^= 2
-		spoilt = append(spoilt, whole[:i], flipped)
+		damaged = append(damaged, intact[:i], flipped)
 	}
-	for i, file := range spoilt {
+	for i, file := range damaged {
 		_, err := embed.Restore(t.Context(), bytes.NewReader(file), filepath.Join(parent, "new"), embed.RestoreOptions{})
 		require.ErrorIs(t, err, embed.ErrDamagedBackup, "case %d", i)
 	}
@@ -104,24 +107,24 @@ func TestEveryCutAndFlippedByteOfABackupIsRefused(t *testing.T) {
 }
 
 func TestRestoreRefusesBadOptionsAndLeavesNothing(t *testing.T) {
-	whole, parent := smallBackup(t), t.TempDir()
+	intact, parent := smallBackup(t), t.TempDir()
 	for want, o := range map[string]embed.RestoreOptions{
 		"at least 1000": {EpochMargin: 1},
 		"the id 256":    {ID: 256},
 		"the epoch 429": {EpochMargin: 1<<32 - 1},
 	} {
-		_, err := embed.Restore(t.Context(), bytes.NewReader(whole), filepath.Join(parent, "new"), o)
+		_, err := embed.Restore(t.Context(), bytes.NewReader(intact), filepath.Join(parent, "new"), o)
 		require.ErrorContains(t, err, want)
 	}
 	require.Empty(t, filesIn(t, parent))
 
-	_, err := embed.Restore(t.Context(), bytes.NewReader(whole), parent, embed.RestoreOptions{})
-	require.NoError(t, err, "an empty directory will do")
-	_, err = embed.Restore(t.Context(), bytes.NewReader(whole), parent, embed.RestoreOptions{})
+	_, err := embed.Restore(t.Context(), bytes.NewReader(intact), parent, embed.RestoreOptions{})
+	require.NoError(t, err, "an existing empty directory is accepted")
+	_, err = embed.Restore(t.Context(), bytes.NewReader(intact), parent, embed.RestoreOptions{})
 	require.ErrorContains(t, err, "is not empty")
 }
 
-// filesIn returns the size and time of change of each entry.
+// filesIn returns the size and the modification time of each entry in dir, by name.
 func filesIn(t *testing.T, dir string) map[string]string {
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
@@ -134,27 +137,29 @@ func filesIn(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
+func TestRescueContinuesFromOneSurvivorAndGrowsAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		network, peers := transport.NewNetwork(), map[int]string{1: "n1:1", 2: "n2:1", 3: "n3:1"}
 		run := func(id int, dir string, disk txnlog.FS) *embed.Node {
-			return start(t, embed.Config{ID: id, Peers: peers, Dir: dir, FS: disk, SnapshotEvery: 8, Transport: network.Host(fmt.Sprint("n", id))})
+			return start(t, embed.Config{
+				ID: id, Peers: peers, Dir: dir, FS: disk, SnapshotEvery: 8, Transport: network.Host(fmt.Sprint("n", id)),
+			})
 		}
 		oldDir, newDir, oldDisk := t.TempDir(), filepath.Join(t.TempDir(), "new"), txnlog.NewMemFS()
 		first, survivor, third := run(1, "", oldDisk), run(2, oldDir, nil), run(3, "", txnlog.NewMemFS())
 		c := connect(t, survivor)
-		written := newTally(t, ctx, c)
+		written := newSequenceWriter(t, ctx, c)
 		written.add(ctx, 20)
 		require.NoError(t, c.Sync(ctx))
 		mustCreate(t, ctx, c, "/lock", client.Ephemeral)
 		_, err := embed.Rescue(ctx, oldDir, newDir, embed.RestoreOptions{})
 		require.ErrorIs(t, err, txnlog.ErrLocked)
 
-		// The others go on without the survivor, and hand out a token.
+		// The other two nodes continue without the survivor, and make a write that it never sees.
 		network.Isolate("n2")
-		time.Sleep(2 * time.Second) // if it still led, it would log the end of its session
+		time.Sleep(2 * time.Second) // lets it lose any leadership, so that Close cannot log the end of its session
 		require.NoError(t, survivor.Close())
 		lost, err := connect(t, first).Set(ctx, "/", nil, tree.AnyVersion)
 		require.NoError(t, err)
@@ -168,9 +173,9 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 		require.Equal(t, before, filesIn(t, oldDir))
 		require.Equal(t, [3]int{2, 1, 1}, [3]int{rescued.ID, rescued.DroppedSessions, rescued.DroppedEphemerals})
 
-		founder := run(2, newDir, nil)
+		recovered := run(2, newDir, nil)
 		third = run(3, "", txnlog.NewMemFS())
-		c = connect(t, founder)
+		c = connect(t, recovered)
 		_, root, err := c.Get(ctx, "/")
 		require.NoError(t, err)
 		require.Greater(t, root.Pzxid, lost.Mzxid, "the lock was dropped in the new history")
@@ -180,20 +185,20 @@ func TestRescueGoesOnFromOneSurvivorAndGrowsAgain(t *testing.T) {
 		require.Greater(t, token.Czxid, root.Pzxid)
 
 		old := run(1, "", oldDisk)
-		brief, cancelBrief := context.WithTimeout(ctx, 3*time.Second)
-		defer cancelBrief()
-		require.ErrorContains(t, old.Ready(brief), "belongs to cluster")
+		short, cancelShort := context.WithTimeout(ctx, 3*time.Second)
+		defer cancelShort()
+		require.ErrorContains(t, old.Ready(short), "belongs to cluster")
 		require.NoError(t, old.Close())
 
 		first = run(1, "", txnlog.NewMemFS())
 		time.Sleep(5 * time.Second)
 		require.True(t, first.Status().Voter && third.Status().Voter)
-		require.NoError(t, founder.Close())
+		require.NoError(t, recovered.Close())
 		written.verify(t, ctx, connect(t, third))
 	})
 }
 
-func TestRescueStartsAboveTheHighestPromise(t *testing.T) {
+func TestRescueStartsAboveTheHighestAcceptedEpoch(t *testing.T) {
 	oldDir := t.TempDir()
 	node := start(t, embed.Config{Dir: oldDir})
 	mustCreate(t, t.Context(), connect(t, node), "/a")
@@ -228,15 +233,20 @@ func TestRestoredNodeGrowsByRequest(t *testing.T) {
 		dir, network := t.TempDir(), transport.NewNetwork()
 		_, err := embed.Restore(ctx, bytes.NewReader(smallBackup(t)), dir, embed.RestoreOptions{})
 		require.NoError(t, err)
-		founder := start(t, embed.Config{ID: 1, Peers: map[int]string{1: "n1:1"}, DynamicMembership: true, Dir: dir, Transport: network.Host("n1")})
-		joiner := start(t, embed.Config{ID: 2, Peers: map[int]string{1: "n1:1", 2: "n2:1"}, DynamicMembership: true, FS: txnlog.NewMemFS(), Transport: network.Host("n2")})
-		require.NoError(t, joiner.Ready(ctx))
-		grown, err := founder.ChangeMembers(ctx, func(m embed.Membership) ([]embed.Member, error) {
+		recovered := start(t, embed.Config{
+			ID: 1, Peers: map[int]string{1: "n1:1"}, DynamicMembership: true, Dir: dir, Transport: network.Host("n1"),
+		})
+		newcomer := start(t, embed.Config{
+			ID: 2, Peers: map[int]string{1: "n1:1", 2: "n2:1"}, DynamicMembership: true,
+			FS: txnlog.NewMemFS(), Transport: network.Host("n2"),
+		})
+		require.NoError(t, newcomer.Ready(ctx))
+		grown, err := recovered.ChangeMembers(ctx, func(m embed.Membership) ([]embed.Member, error) {
 			return append(m.Members, embed.Member{ID: 2, Addr: "n2:1"}), nil
 		})
 		require.NoError(t, err)
 		require.Equal(t, []embed.Member{{ID: 1, Addr: "n1:1"}, {ID: 2, Addr: "n2:1"}}, grown.Members)
-		require.True(t, present(t, ctx, connect(t, joiner), "/a"))
+		require.True(t, znodeExists(t, ctx, connect(t, newcomer), "/a"))
 	})
 }
 

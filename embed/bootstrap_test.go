@@ -7,33 +7,33 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDiskLostDuringAListEditFoundsNoSecondEnsemble(t *testing.T) {
+func TestDiskLostDuringAPeersEditBootstrapsNoSecondEnsemble(t *testing.T) {
 	onSite(t, false, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		edited := listOf("a", 1, 4, 5)
 		n4 := s.machine(4, edited).start()
 		n5 := s.machine(5, edited).start()
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		require.Equal(s, 3, n4.Status().Leader, "a new voter first catches up as an observer")
 
 		n1.loseDisk()
 		n1.startWith(edited)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		s.wantOneEnsemble(n2, n3, n1, n4, n5)
 	})
 }
 
-func TestWholeNewListThatStartsBlankAtOnceFoundsNoSecondEnsemble(t *testing.T) {
+func TestNewPeersThatAllStartUninitialisedBootstrapNoSecondEnsemble(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n1.loseDisk()
-		blank := s.machines(listOf("a", 1, 4, 5))
-		s.start(blank...)
-		time.Sleep(patience)
+		uninitialised := s.machines(listOf("a", 1, 4, 5))
+		s.start(uninitialised...)
+		time.Sleep(longWait)
 
 		s.wantOneEnsemble(n2, n3)
-		for _, m := range blank {
-			if m.Ready(s.within(moment)) == nil {
+		for _, m := range uninitialised {
+			if m.Ready(s.within(shortWait)) == nil {
 				s.wantOneEnsemble(n2, m)
 			} else {
 				m.wantReason("another ensemble", "empty directory")
@@ -42,21 +42,21 @@ func TestWholeNewListThatStartsBlankAtOnceFoundsNoSecondEnsemble(t *testing.T) {
 	})
 }
 
-func TestFounderOfOneThatLosesItsDiskRejoins(t *testing.T) {
+func TestOriginalLoneVoterThatLosesItsDiskRejoins(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		alone := listOf("a", 1)
 		grown := listOf("a", 1, 2, 3)
 		n1 := s.machine(1, alone)
-		s.found(n1)
+		s.bootstrap(n1)
 		n2 := s.machine(2, grown).start()
 		n3 := s.machine(3, grown).start()
 		s.wantReady(n2, n3)
 		if s.dynamic {
-			require.NoError(s, n1.request(grown))
+			require.NoError(s, n1.requestVoters(grown))
 		} else {
 			n1.startWith(grown)
 		}
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		require.Equal(s, grown, n2.addresses())
 
 		n1.loseDisk()
@@ -66,16 +66,16 @@ func TestFounderOfOneThatLosesItsDiskRejoins(t *testing.T) {
 	})
 }
 
-func TestBlankNodeThatHasHeardOfAnEnsembleNeverBootstraps(t *testing.T) {
+func TestUninitialisedNodeThatHasHeardOfAnEnsembleNeverBootstraps(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		s.stop(n1, n2, n3)
 		n1.loseDisk()
 		n2.loseDisk()
 		s.start(n1, n2, n3)
 		s.wantNoService(n1, n2, n3)
 
-		// Now all three are blank, but two of them know better.
+		// Now all three are uninitialised, but two of them remember having heard of the ensemble.
 		n3.loseDisk()
 		n3.start()
 		s.wantNoService(n1, n2, n3)
@@ -89,42 +89,42 @@ func TestBlankNodeThatHasHeardOfAnEnsembleNeverBootstraps(t *testing.T) {
 			m.loseDisk()
 		}
 		n1.peers = n2.peers
-		s.found(n1, n2, n3)
+		s.bootstrap(n1, n2, n3)
 	})
 }
 
 func TestYoungerEnsembleCannotStopAnOlderOne(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 
-		// The younger ensemble has a voter 1 at a1 too, while the older one's is down.
+		// While the older ensemble's voter 1 is down, a younger ensemble starts with its own voter 1 at the same address.
 		n1.stop()
 		s.network.Isolate("a2", "a3")
 		younger := s.machines(map[int]string{1: "a1", 2: "b2", 3: "b3"})
-		s.found(younger...)
+		s.bootstrap(younger...)
 		younger[0].stop()
 		s.network.Heal()
 		n1.start()
 		s.wantReady(n1)
 
-		check := n1.undisturbed()
-		time.Sleep(patience)
+		check := n1.watchForDisruption()
+		time.Sleep(longWait)
 		check()
 		s.wantOneEnsemble(n1, n2, n3)
 	})
 }
 
-func TestStrayEnsembleThatListsAnothersNodesCannotStopIt(t *testing.T) {
+func TestForeignEnsembleThatListsAnothersNodesCannotStopIt(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		// The stray is even the older, but only its list names the others, not its membership.
-		stray := s.machines(listOf("b", 1, 2, 3))
-		s.found(stray...)
-		n1, n2, n3 := s.three()
-		check := n1.undisturbed()
+		// The foreign ensemble is the older of the two. Its Peers list the other's nodes, but its membership does not.
+		foreign := s.machines(listOf("b", 1, 2, 3))
+		s.bootstrap(foreign...)
+		n1, n2, n3 := s.startThree()
+		check := n1.watchForDisruption()
 
-		stray[0].startWith(map[int]string{1: "b1", 2: "a2", 3: "a3"})
-		stray[1].startWith(map[int]string{1: "a1", 2: "b2", 3: "b3"})
-		time.Sleep(patience)
+		foreign[0].startWith(map[int]string{1: "b1", 2: "a2", 3: "a3"})
+		foreign[1].startWith(map[int]string{1: "a1", 2: "b2", 3: "b3"})
+		time.Sleep(longWait)
 		check()
 		s.wantOneEnsemble(n1, n2, n3)
 	})
@@ -132,14 +132,14 @@ func TestStrayEnsembleThatListsAnothersNodesCannotStopIt(t *testing.T) {
 
 func TestYoungerEnsembleYieldsOnceTheOlderReachesIt(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n1.loseDisk()
 		s.network.Isolate("a2", "a3")
 		younger := s.machines(listOf("a", 1, 4, 5))
-		s.found(younger...)
+		s.bootstrap(younger...)
 
 		s.network.Heal()
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		s.wantNoService(younger...)
 		for _, m := range younger {
 			m.wantReason("another ensemble", "give this node an empty directory")

@@ -16,23 +16,23 @@ func TestRandomFaultsLoseAndRepeatNoWrite(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 				random := rand.New(rand.NewPCG(seed, 0))
-				// The first node is never killed, so its client lives as the observer's does.
-				tallies := []*tally{
-					newTally(t, ctx, cluster.Connect(1, client.WithSessionTimeout(time.Minute))),
-					newTally(t, ctx, cluster.Connect(4, client.WithSessionTimeout(time.Minute))),
+				// Node 1 and the observer, node 4, are never restarted, so their clients last for the whole test.
+				sequences := []*sequenceWriter{
+					newSequenceWriter(t, ctx, cluster.Connect(1, client.WithSessionTimeout(time.Minute))),
+					newSequenceWriter(t, ctx, cluster.Connect(4, client.WithSessionTimeout(time.Minute))),
 				}
 				for range 40 {
-					id, mortal := 1+random.IntN(4), 2+random.IntN(2)
+					id, restartable := 1+random.IntN(4), 2+random.IntN(2)
 					switch random.IntN(8) {
 					case 0:
 						cluster.Isolate(id)
 					case 1:
 						cluster.Block(id, id%4+1)
 					case 2:
-						cluster.Restart(mortal)
+						cluster.Restart(restartable)
 					case 3:
-						cluster.Stop(mortal)
-						cluster.Restart(mortal)
+						cluster.Stop(restartable)
+						cluster.Restart(restartable)
 					case 4:
 						cluster.Delay(time.Duration(random.IntN(20))*time.Millisecond, id)
 					case 5:
@@ -43,15 +43,15 @@ func TestRandomFaultsLoseAndRepeatNoWrite(t *testing.T) {
 						cluster.Heal()
 					}
 					time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
-					for _, y := range tallies {
-						y.add(ctx, 3)
-						y.client.SyncAsync(ctx)
+					for _, seq := range sequences {
+						seq.add(ctx, 3)
+						seq.client.SyncAsync(ctx)
 					}
 				}
 				cluster.Heal()
 				cluster.Settle()
-				for _, y := range tallies {
-					y.verify(t, ctx, y.client)
+				for _, seq := range sequences {
+					seq.verify(t, ctx, seq.client)
 				}
 			}, embedtest.WithObservers(1))
 		})

@@ -15,8 +15,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// The ways to clone node 1 of {a1, a2, a3} to the host "clone".
-var cloningWays = map[string]func(original *machine) *machine{
+// cloneMethods holds the ways to clone node 1 of {a1, a2, a3} to the host "clone".
+var cloneMethods = map[string]func(original *machine) *machine{
 	"file copy": func(original *machine) *machine {
 		clone := original.cloneOn(original.disk.Copy())
 		clone.peers = map[int]string{1: "clone", 2: "a2", 3: "a3"}
@@ -29,19 +29,19 @@ var cloningWays = map[string]func(original *machine) *machine{
 	},
 	"block image with the same Peers": func(original *machine) *machine {
 		clone := original.cloneOn(original.disk.AfterCrash(nil))
-		clone.tune = func(cfg *embed.Config) { cfg.ListenAddr = "clone" }
+		clone.configure = func(cfg *embed.Config) { cfg.ListenAddr = "clone" }
 		return clone
 	},
 }
 
 func TestClonedFollowerMakesNoQuorumWithTheOtherFollower(t *testing.T) {
-	for name, cloneOf := range cloningWays {
+	for name, cloneOf := range cloneMethods {
 		t.Run(name, func(t *testing.T) {
 			onBothSites(t, func(s *site) {
-				n1, n2, n3 := s.three()
+				n1, n2, n3 := s.startThree()
 				clone := cloneOf(n1)
 				clone.addr = "clone"
-				check := n3.undisturbed()
+				check := n3.watchForDisruption()
 
 				n2.stop()
 				s.network.Isolate("a2", "clone")
@@ -50,32 +50,32 @@ func TestClonedFollowerMakesNoQuorumWithTheOtherFollower(t *testing.T) {
 				n1.write("/meanwhile")
 
 				s.network.Heal()
-				time.Sleep(patience)
+				time.Sleep(longWait)
 				check()
 				s.wantOneEnsemble(n1, n2, n3)
 				require.True(s, n2.has("/meanwhile"))
 				require.True(s, n1.Status().Voter)
-				require.Error(s, clone.Ready(s.within(moment)))
+				require.Error(s, clone.Ready(s.within(shortWait)))
 			})
 		})
 	}
 }
 
-func TestCloneThatEveryoneHearsLeavesTheSeatToItsOriginal(t *testing.T) {
-	for name, cloneOf := range cloningWays {
+func TestCloneThatEveryNodeHearsDoesNotReplaceItsOriginal(t *testing.T) {
+	for name, cloneOf := range cloneMethods {
 		t.Run(name, func(t *testing.T) {
 			onBothSites(t, func(s *site) {
-				n1, n2, n3 := s.three()
+				n1, n2, n3 := s.startThree()
 				clone := cloneOf(n1)
 				clone.addr = "clone"
-				check := n3.undisturbed()
+				check := n3.watchForDisruption()
 				clone.start()
-				time.Sleep(patience)
+				time.Sleep(longWait)
 				n2.start()
-				time.Sleep(patience)
+				time.Sleep(longWait)
 				check()
 
-				require.Error(s, clone.Ready(s.within(moment)))
+				require.Error(s, clone.Ready(s.within(shortWait)))
 				clone.stop()
 				n3.stop()
 				s.wantOneEnsemble(n1, n2)
@@ -84,9 +84,9 @@ func TestCloneThatEveryoneHearsLeavesTheSeatToItsOriginal(t *testing.T) {
 	}
 }
 
-// wantWaitForA plays out the end of a rollback: C is down, and B has been put back to before
-// the writes that it acknowledges here.
-func (s *site) wantWaitForA(a, b, c *machine, putBack func()) {
+// wantRollbackToWait commits writes on a and b while c is down, crashes a, and calls rollBack to return b's disk to
+// an earlier state. b and c must then refuse to serve until a is back, because only a has those writes.
+func (s *site) wantRollbackToWait(a, b, c *machine, rollBack func()) {
 	s.Helper()
 	c.stop()
 	var paths []string
@@ -97,7 +97,7 @@ func (s *site) wantWaitForA(a, b, c *machine, putBack func()) {
 	highest := a.token()
 	a.crash()
 	b.stop()
-	putBack()
+	rollBack()
 
 	s.start(b, c)
 	s.wantNoService(b, c)
@@ -109,56 +109,56 @@ func (s *site) wantWaitForA(a, b, c *machine, putBack func()) {
 	require.Greater(s, c.token(), highest)
 }
 
-func TestNodePutBackFromAFileCopyWaitsForTheOneThatKnowsMore(t *testing.T) {
+func TestNodeRolledBackToAFileCopyWaitsForTheNodeWithLaterData(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		c, b, a := s.three()
+		c, b, a := s.startThree()
 		saved := b.disk.Copy()
-		s.wantWaitForA(a, b, c, func() { b.disk = saved })
+		s.wantRollbackToWait(a, b, c, func() { b.disk = saved })
 	})
 }
 
-func TestNodePutBackFromARealCopyWaitsForTheOneThatKnowsMore(t *testing.T) {
+func TestNodeRolledBackToARealCopyWaitsForTheNodeWithLaterData(t *testing.T) {
 	onSite(t, false, func(s *site) {
 		all := s.machines(listOf("a", 1, 2, 3))
 		c, b, a := all[0], all[1], all[2]
 		b.dir = s.TempDir()
-		s.found(all...)
+		s.bootstrap(all...)
 		b.stop()
 		saved := s.copyDir(b.dir)
 		s.wantReady(b.start())
 
-		s.wantWaitForA(a, b, c, func() {
+		s.wantRollbackToWait(a, b, c, func() {
 			require.NoError(s, os.RemoveAll(b.dir))
 			require.NoError(s, os.CopyFS(b.dir, os.DirFS(saved)))
 		})
 	})
 }
 
-func TestNodePutBackFromABlockImageIsNoticedByAPeerThatSawItRestart(t *testing.T) {
+func TestRollbackToABlockImageIsNoticedByAPeerThatSawTheNodeRestart(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		c, b, a := s.three()
+		c, b, a := s.startThree()
 		image := b.disk.AfterCrash(nil)
 		s.wantReady(b.start())
-		time.Sleep(moment)
-		s.wantWaitForA(a, b, c, func() { b.disk = image })
+		time.Sleep(shortWait)
+		s.wantRollbackToWait(a, b, c, func() { b.disk = image })
 	})
 }
 
-func TestEmptyImpostorDoesNotKeepTheSeatOfAVoterThatRestarts(t *testing.T) {
+func TestEmptyNodeWithAVotersIDDoesNotReplaceThatVoterWhileItRestarts(t *testing.T) {
 	impostors := map[string]func(*embed.Config){
 		"own address": func(cfg *embed.Config) { cfg.Peers[1] = "impostor" },
 		"same Peers":  func(cfg *embed.Config) { cfg.ListenAddr = "impostor" },
 	}
-	for name, tune := range impostors {
+	for name, configure := range impostors {
 		t.Run(name, func(t *testing.T) {
 			onBothSites(t, func(s *site) {
-				n1, n2, n3 := s.three()
+				n1, n2, n3 := s.startThree()
 				impostor := s.machine(1, n1.peers)
 				impostor.addr = "impostor"
-				impostor.tune = tune
+				impostor.configure = configure
 				impostor.start()
 				n1.stop()
-				time.Sleep(patience)
+				time.Sleep(longWait)
 				if name == "own address" {
 					impostor.wantReason("does not vote yet", `recorded as "a1"`, "list its new address")
 				} else {
@@ -175,7 +175,7 @@ func TestEmptyImpostorDoesNotKeepTheSeatOfAVoterThatRestarts(t *testing.T) {
 	}
 }
 
-// neverDials fails the test if its node dials one address.
+// neverDials is a transport that fails the test if its node dials addr.
 type neverDials struct {
 	transport.Transport
 	t    *testing.T
@@ -194,30 +194,31 @@ func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
 		"file copies":  (*txnlog.MemFS).Copy,
 		"block images": func(disk *txnlog.MemFS) *txnlog.MemFS { return disk.AfterCrash(nil) },
 	}
-	// What the copy of node 1 lists for node 2.
+	// second is the address that the copy of node 1 lists for node 2: that of the copy, or that of the original.
 	for _, second := range []string{"b2", "a2"} {
 		for name, copyOf := range copiers {
 			t.Run(name+" listing "+second, func(t *testing.T) {
 				onBothSites(t, func(s *site) {
 					originals := s.machines(listOf("a", 1, 2, 3))
-					s.found(originals...)
+					s.bootstrap(originals...)
 					var copies []*machine
 					for _, m := range originals {
 						clone := m.cloneOn(copyOf(m.disk))
-						// A copy that lists an original may learn of the others from it.
+						// A copy that lists an original may learn the other originals' addresses from it, so this
+						// check applies only if no copy lists one.
 						if second == "b2" {
-							clone.tune = func(cfg *embed.Config) { cfg.Transport = neverDials{cfg.Transport, s.T, "a3"} }
+							clone.configure = func(cfg *embed.Config) { cfg.Transport = neverDials{cfg.Transport, s.T, "a3"} }
 						}
 						copies = append(copies, clone)
 					}
-					check := originals[1].undisturbed()
+					check := originals[1].watchForDisruption()
 
 					copies[0].startWith(map[int]string{1: "b1", 2: second, 3: "b3"})
 					copies[1].startWith(listOf("b", 1, 2, 3))
 					copies[2].startWith(listOf("b", 1, 2, 3))
-					time.Sleep(patience)
+					time.Sleep(longWait)
 					check()
-					s.wantEachDispensable(originals...)
+					s.wantQuorumWithoutEach(originals...)
 					require.Equal(s, listOf("a", 1, 2, 3), originals[0].addresses())
 
 					copies[0].startWith(listOf("b", 1, 2, 3))
@@ -232,13 +233,13 @@ func TestCopyOfAWholeEnsembleNeverDisturbsTheOriginal(t *testing.T) {
 	}
 }
 
-// Binding a wildcard works on any host, so it does not show a node that it is the one at its address.
+// A wildcard can be bound on any host, so binding it does not prove that a node is the one at its recorded address.
 func TestCloneThatListsItselfByAWildcardMakesNoQuorum(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		all := s.machines(listOf("a", 1, 2, 3))
 		n1, n2, n3 := all[0], all[1], all[2]
 		n1.peers = map[int]string{1: wildcard, 2: "a2", 3: "a3"}
-		s.found(all...)
+		s.bootstrap(all...)
 		clone := n1.cloneOn(n1.disk.AfterCrash(nil))
 		clone.addr = "clone"
 

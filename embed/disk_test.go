@@ -23,19 +23,20 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
+// hung is a sync time that outlasts every test.
 const hung = 24 * time.Hour
 
 // syncTimes holds how long a sync takes on each node's disk, by id.
 type syncTimes [6]atomic.Int64
 
-// set also applies to the syncs that are under way.
+// set changes the sync time of the given nodes, including that of syncs that are in progress.
 func (s *syncTimes) set(d time.Duration, ids ...int) {
 	for _, id := range ids {
 		s[id].Store(int64(d))
 	}
 }
 
-// wait adds up to a fifth at random, as no two disks are quite equal.
+// wait blocks for the node's sync time plus up to a fifth at random, since real disks are never exactly equal.
 func (s *syncTimes) wait(ctx context.Context, id int) {
 	began := time.Now()
 	factor := 1 + rand.Float64()/5
@@ -44,7 +45,7 @@ func (s *syncTimes) wait(ctx context.Context, id int) {
 	}
 }
 
-func onSlowDisks(t *testing.T, voters int, story func(*testing.T, context.Context, *embedtest.Cluster, *syncTimes)) {
+func onSlowDisks(t *testing.T, voters int, test func(*testing.T, context.Context, *embedtest.Cluster, *syncTimes)) {
 	synctest.Test(t, func(t *testing.T) {
 		var disks syncTimes
 		cluster := embedtest.NewCluster(t, voters, embedtest.WithConfig(func(cfg *embed.Config) {
@@ -58,7 +59,7 @@ func onSlowDisks(t *testing.T, voters int, story func(*testing.T, context.Contex
 		}))
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 		defer cancel()
-		story(t, ctx, cluster, &disks)
+		test(t, ctx, cluster, &disks)
 	})
 }
 
@@ -119,7 +120,7 @@ func newestSegment(t *testing.T, disk txnlog.FS, dir string) (path string, conte
 	return path, content
 }
 
-func TestPowerCutThatSpoilsTheBlockBeingWrittenLosesNoAcknowledgedWrite(t *testing.T) {
+func TestPowerCutThatCorruptsTheBlockBeingWrittenLosesNoAcknowledgedWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const blockSize = 4 << 10
 		disk := txnlog.NewMemFS()
@@ -198,7 +199,7 @@ func TestLeaderWhoseDiskAloneIsSlowIsReplaced(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onSlowDisks(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, disks *syncTimes) {
 				leader, follower, _ := roles(cluster)
-				writes := newTally(t, ctx, cluster.Connect(follower))
+				writes := newSequenceWriter(t, ctx, cluster.Connect(follower))
 
 				disks.set(each, leader)
 				writes.add(ctx, 10)
@@ -241,7 +242,7 @@ func TestLeaderWithAHungDiskStaysWhenNoOtherQuorumExistsAndIsNotReady(t *testing
 	})
 }
 
-func TestFollowerWithAHungDiskLeavesAndComesBackWithIt(t *testing.T) {
+func TestFollowerWithAHungDiskLeavesAndReturnsWhenTheDiskRecovers(t *testing.T) {
 	onSlowDisks(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, disks *syncTimes) {
 		leader, follower, _ := roles(cluster)
 		node := cluster.Node(follower)
@@ -258,7 +259,7 @@ func TestFollowerWithAHungDiskLeavesAndComesBackWithIt(t *testing.T) {
 		}
 
 		disks.set(0, follower)
-		require.True(t, present(t, ctx, cluster.Connect(follower), "/meanwhile"))
+		require.True(t, znodeExists(t, ctx, cluster.Connect(follower), "/meanwhile"))
 		require.Equal(t, epoch, node.Status().Epoch)
 	})
 }

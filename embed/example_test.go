@@ -12,8 +12,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// Three nodes share one process here. In a service each replica starts one, with a
-// Dir in place of FS, and host:port addresses over transport.TCP.
+// This example runs three nodes in one process. In a real service, each replica starts one node, with a Dir instead
+// of FS, and with host:port addresses over transport.TCP.
 func Example() {
 	ctx := context.Background()
 	network := transport.NewNetwork()

@@ -24,17 +24,18 @@ import (
 // A realEnsemble has default settings, loopback TCP, real disks and the real clock.
 type realEnsemble struct {
 	nodes     map[int]*embed.Node
-	probes    map[int]*hooks.Hooks
+	hooks     map[int]*hooks.Hooks
 	snapshots atomic.Int64
 }
 
 func startRealEnsemble(b *testing.B) *realEnsemble {
-	e := &realEnsemble{nodes: map[int]*embed.Node{}, probes: map[int]*hooks.Hooks{}}
+	e := &realEnsemble{nodes: map[int]*embed.Node{}, hooks: map[int]*hooks.Hooks{}}
 	peers := map[int]string{}
 	for id := 1; id <= 3; id++ {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(b, err)
-		peers[id], e.probes[id] = listener.Addr().String(), &hooks.Hooks{Transport: reserved{listener: listener}}
+		peers[id] = listener.Addr().String()
+		e.hooks[id] = &hooks.Hooks{Transport: reservedPort{listener: listener}}
 	}
 	fs := faultfs.Wrap(txnlog.OS(), func(op faultfs.Op, path string) error {
 		if op == faultfs.Rename && strings.Contains(path, "snapshot-") {
@@ -43,7 +44,10 @@ func startRealEnsemble(b *testing.B) *realEnsemble {
 		return nil
 	})
 	for id := range peers {
-		node, err := embed.Start(embed.Config{ID: id, Peers: peers, Transport: e.probes[id], FS: fs, Dir: b.TempDir(), Logger: slog.New(slog.DiscardHandler)})
+		node, err := embed.Start(embed.Config{
+			ID: id, Peers: peers,
+			Transport: e.hooks[id], FS: fs, Dir: b.TempDir(), Logger: slog.New(slog.DiscardHandler),
+		})
 		require.NoError(b, err)
 		b.Cleanup(func() { require.NoError(b, node.Close()) })
 		e.nodes[id] = node
@@ -57,7 +61,7 @@ func (e *realEnsemble) connect(b *testing.B, id int) *client.Client {
 	return c
 }
 
-// The time is from freezing the leader to the next write that a follower sees done.
+// BenchmarkSilentLeader measures the time from freezing the leader until a write through a follower completes.
 func BenchmarkSilentLeader(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
@@ -69,12 +73,12 @@ func BenchmarkSilentLeader(b *testing.B) {
 		c := e.connect(b, id%3+1)
 		b.StartTimer()
 
-		e.probes[id].Pause()
+		e.hooks[id].Pause()
 		_, err := c.Create(b.Context(), "/next", nil)
 
 		b.StopTimer()
 		require.NoError(b, err)
-		e.probes[id].Resume()
+		e.hooks[id].Resume()
 		for _, node := range e.nodes {
 			require.NoError(b, node.Close())
 		}
@@ -82,11 +86,12 @@ func BenchmarkSilentLeader(b *testing.B) {
 	}
 }
 
-// Each node keeps 4,096 writes of 100 B in flight, over 200,000 znodes. Run it with
-// -benchtime 10m: an election fails it.
+// In BenchmarkSaturation, each node keeps 4,096 writes of 100 bytes in flight, spread over 200,000 znodes. The benchmark
+// fails if the load causes an election. Run it with -benchtime 10m.
 func BenchmarkSaturation(b *testing.B) {
 	const keys, window = 200_000, 4096
-	e, value := startRealEnsemble(b), make([]byte, 100)
+	e := startRealEnsemble(b)
+	value := make([]byte, 100)
 	paths := make([]string, keys)
 	created := make([]*client.Pending[string], keys)
 	loader := e.connect(b, 1)
@@ -104,15 +109,15 @@ func BenchmarkSaturation(b *testing.B) {
 	for id := range e.nodes {
 		c := e.connect(b, id)
 		writers.Go(func() {
-			flight := make([]*client.Pending[tree.Stat], window)
+			inFlight := make([]*client.Pending[tree.Stat], window)
 			for i := 0; !stop.Load(); i++ {
-				if p := flight[i%window]; p != nil {
+				if p := inFlight[i%window]; p != nil {
 					if _, err := p.Wait(b.Context()); !assert.NoError(b, err) {
 						return
 					}
 					writes.Add(1)
 				}
-				flight[i%window] = c.SetAsync(b.Context(), paths[i*7919%keys], value, tree.AnyVersion)
+				inFlight[i%window] = c.SetAsync(b.Context(), paths[i*7919%keys], value, tree.AnyVersion)
 			}
 			assert.Equal(b, client.Connected, c.State())
 		})

@@ -18,26 +18,27 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-const passed = "200 ok"
+const checkPassed = "200 ok"
 
-// get returns the code and the body of an answer.
+// get makes a GET request, and returns the status code and the body of the response.
 func get(h http.Handler, target string) string {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
 	return fmt.Sprint(w.Code, " ", strings.TrimSpace(w.Body.String()))
 }
 
-func TestEveryProbePassesOnAHealthyEnsembleUnderLoad(t *testing.T) {
+func TestEveryHealthCheckPassesOnAHealthyEnsembleUnderLoad(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		writes, done := newTally(t, ctx, cluster.Connect(1)), make(chan struct{})
+		writes := newSequenceWriter(t, ctx, cluster.Connect(1))
+		done := make(chan struct{})
 		go func() {
 			defer close(done)
 			writes.add(ctx, 1000)
 		}()
 		time.Sleep(123 * time.Millisecond)
 		for id := 1; id <= 4; id++ {
-			for _, probe := range []string{"/live", "/ready", "/safe-to-stop"} {
-				assert.Equal(t, passed, get(cluster.Node(id).Handler(), probe), "%s of node %d", probe, id)
+			for _, check := range []string{"/live", "/ready", "/safe-to-stop"} {
+				assert.Equal(t, checkPassed, get(cluster.Node(id).Handler(), check), "%s of node %d", check, id)
 			}
 		}
 		<-done
@@ -49,7 +50,7 @@ func TestIsolatedNodeIsLiveAndSaysWhyItIsNotReady(t *testing.T) {
 		cluster.Isolate(1)
 		time.Sleep(time.Second)
 		h := cluster.Node(1).Handler()
-		assert.Equal(t, passed, get(h, "/live"))
+		assert.Equal(t, checkPassed, get(h, "/live"))
 		ready := get(h, "/ready")
 		assert.Contains(t, ready, `503 node 1 has no leader: node 2 at "node2" is missing`)
 		assert.NotContains(t, ready, "canceled")
@@ -57,12 +58,12 @@ func TestIsolatedNodeIsLiveAndSaysWhyItIsNotReady(t *testing.T) {
 	})
 }
 
-func TestStoppedNodeFailsEveryProbe(t *testing.T) {
+func TestStoppedNodeFailsEveryHealthCheck(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, _ context.Context, cluster *embedtest.Cluster) {
 		h := cluster.Node(1).Handler()
 		cluster.Stop(1)
-		for _, probe := range []string{"/live", "/ready", "/safe-to-stop"} {
-			assert.Equal(t, "503 "+embed.ErrStopped.Error(), get(h, probe))
+		for _, check := range []string{"/live", "/ready", "/safe-to-stop"} {
+			assert.Equal(t, "503 "+embed.ErrStopped.Error(), get(h, check))
 		}
 	})
 }
@@ -72,12 +73,12 @@ func TestVoterThatTheMajorityNeedsIsNotSafeToStop(t *testing.T) {
 		h := cluster.Node(subject).Handler()
 		cluster.Stop(other)
 		cluster.Settle()
-		assert.Equal(t, passed, get(h, "/ready"))
-		assert.Equal(t, fmt.Sprintf("503 a majority is 2 of 3 voters, and without node %d there would be 1; node %d is unreachable", subject, other),
-			get(h, "/safe-to-stop"))
+		assert.Equal(t, checkPassed, get(h, "/ready"))
+		const refusal = "503 a majority is 2 of 3 voters, and without node %d there would be 1; node %d is unreachable"
+		assert.Equal(t, fmt.Sprintf(refusal, subject, other), get(h, "/safe-to-stop"))
 		cluster.Restart(other)
 		cluster.Settle()
-		assert.Equal(t, passed, get(h, "/safe-to-stop"))
+		assert.Equal(t, checkPassed, get(h, "/safe-to-stop"))
 	})
 }
 
@@ -88,7 +89,8 @@ func TestStatusHasTheFiguresAndNoDataOrSecret(t *testing.T) {
 		require.NoError(t, err)
 		s := cluster.Node(1).Status()
 		assert.JSONEq(t, fmt.Sprintf(`{
-			"id": 1, "role": "leading", "leader": 1, "epoch": %d, "quorum": true, "version": 2, "damaged": false, "applied": "%[2]v", "committed": "%[2]v", "logged": "%[2]v",
+			"id": 1, "role": "leading", "leader": 1, "epoch": %d, "quorum": true, "version": 2, "damaged": false,
+			"applied": "%[2]v", "committed": "%[2]v", "logged": "%[2]v",
 			"znodes": %d, "sessions": 1, "watches": 0,
 			"nodes": [{"id": 1, "addr": %q, "role": "leading", "seated": true, "voter": true, "applied": "%[2]v", "lag": 0}]
 		}`, s.Epoch, s.Applied, s.Znodes, s.Nodes[0].Addr), strings.TrimPrefix(get(cluster.Node(1).Handler(), "/status"), "200 "))
@@ -104,7 +106,7 @@ func TestHandlerWorksUnderAnyPrefixAndOnlyReads(t *testing.T) {
 	for _, prefix := range []string{"/", "/a/status/", "/stripped/"} {
 		assert.Contains(t, get(mux, prefix), "200 <!doctype html>")
 		assert.Contains(t, get(mux, prefix+"status"), `200 {"id":1,`)
-		assert.Equal(t, passed, get(mux, prefix+"live"))
+		assert.Equal(t, checkPassed, get(mux, prefix+"live"))
 		assert.Contains(t, get(mux, prefix+"readyz"), "404 not found")
 		assert.HTTPStatusCode(t, mux.ServeHTTP, http.MethodPost, prefix+"live", nil, http.StatusMethodNotAllowed)
 	}

@@ -22,8 +22,13 @@ const timeout = client.DefaultSessionTimeout
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// onCluster runs a scenario on fake time. Its context ends so that a hang fails.
-func onCluster(t *testing.T, voters int, scenario func(*testing.T, context.Context, *embedtest.Cluster), opts ...embedtest.Option) {
+// onCluster runs a scenario on fake time. The scenario's context has a deadline, so that a hang fails the test.
+func onCluster(
+	t *testing.T,
+	voters int,
+	scenario func(*testing.T, context.Context, *embedtest.Cluster),
+	opts ...embedtest.Option,
+) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, voters, opts...)
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
@@ -32,14 +37,18 @@ func onCluster(t *testing.T, voters int, scenario func(*testing.T, context.Conte
 	})
 }
 
-// roles names the nodes of a cluster of three.
+// roles returns the ids of the leader and the two followers in a cluster of three.
 func roles(cluster *embedtest.Cluster) (leader, follower, third int) {
 	leader = cluster.Leader()
 	return leader, leader%3 + 1, (leader+1)%3 + 1
 }
 
-// onLeaderAndFollower runs a scenario once with each as its subject.
-func onLeaderAndFollower(t *testing.T, scenario func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, subject, other int)) {
+// onLeaderAndFollower runs a scenario twice: once with the leader as its subject, and once with a follower. other is
+// a follower that is not the subject.
+func onLeaderAndFollower(
+	t *testing.T,
+	scenario func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, subject, other int),
+) {
 	for _, role := range []string{"leader", "follower"} {
 		t.Run(role, func(t *testing.T) {
 			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
@@ -75,14 +84,15 @@ func mustCreate(t *testing.T, ctx context.Context, c *client.Client, path string
 	require.NoError(t, err)
 }
 
-// present reads linearizably.
-func present(t *testing.T, ctx context.Context, c *client.Client, path string, opts ...client.ReadOption) bool {
+// znodeExists makes a linearizable check for a znode.
+func znodeExists(t *testing.T, ctx context.Context, c *client.Client, path string, opts ...client.ReadOption) bool {
 	t.Helper()
 	_, exists, err := c.Exists(ctx, path, append(opts, client.Linearizable)...)
 	require.NoError(t, err)
 	return exists
 }
 
+// failureOf waits for an asynchronous call, and returns its error.
 func failureOf[T any](ctx context.Context, p *client.Pending[T]) error {
 	_, err := p.Wait(ctx)
 	return err
@@ -98,36 +108,36 @@ func awaitState(t *testing.T, ctx context.Context, c *client.Client, want client
 	t.Fatalf("the client is %v, and was never %v", c.State(), want)
 }
 
-// A tally makes sequential nodes, whose names show a write that was lost, repeated
-// or out of order.
-type tally struct {
+// A sequenceWriter creates sequential znodes. Their names reveal any write that was lost, repeated or reordered.
+type sequenceWriter struct {
 	client  *client.Client
 	parent  string
 	creates []*client.Pending[string]
 }
 
-func newTally(t *testing.T, ctx context.Context, c *client.Client) *tally {
+func newSequenceWriter(t *testing.T, ctx context.Context, c *client.Client) *sequenceWriter {
 	parent := fmt.Sprintf("/%x", c.SessionID())
 	mustCreate(t, ctx, c, parent)
-	return &tally{client: c, parent: parent}
+	return &sequenceWriter{client: c, parent: parent}
 }
 
-// add sends a write each millisecond, without waiting for them.
-func (y *tally) add(ctx context.Context, writes int) {
+// add starts one write each millisecond, and does not wait for the results.
+func (seq *sequenceWriter) add(ctx context.Context, writes int) {
 	for range writes {
-		y.creates = append(y.creates, y.client.CreateAsync(ctx, y.parent+"/", nil, client.Sequential))
+		seq.creates = append(seq.creates, seq.client.CreateAsync(ctx, seq.parent+"/", nil, client.Sequential))
 		time.Sleep(time.Millisecond)
 	}
 }
 
-func (y *tally) verify(t *testing.T, ctx context.Context, reader *client.Client) {
+// verify checks that every write succeeded exactly once and in order.
+func (seq *sequenceWriter) verify(t *testing.T, ctx context.Context, reader *client.Client) {
 	t.Helper()
-	for i, create := range y.creates {
+	for i, create := range seq.creates {
 		path, err := create.Wait(ctx)
 		require.NoError(t, err)
-		require.Equal(t, fmt.Sprintf("%s/%010d", y.parent, i), path)
+		require.Equal(t, fmt.Sprintf("%s/%010d", seq.parent, i), path)
 	}
-	names, _, err := reader.Children(ctx, y.parent, client.Linearizable)
+	names, _, err := reader.Children(ctx, seq.parent, client.Linearizable)
 	require.NoError(t, err)
-	require.Len(t, names, len(y.creates))
+	require.Len(t, names, len(seq.creates))
 }

@@ -58,7 +58,7 @@ func TestRequestAtALimitRunsAndOnePastItIsRefusedByName(t *testing.T) {
 	})
 }
 
-func TestAuthEntriesCountAsWhatTheyStandFor(t *testing.T) {
+func TestAuthEntriesCountAsTheIdentitiesTheyExpandTo(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		c := cluster.Connect(1)
 		for i := range backend.MaxIdentities {
@@ -71,14 +71,16 @@ func TestAuthEntriesCountAsWhatTheyStandFor(t *testing.T) {
 		mustCreate(t, ctx, c, "/one", client.WithACL(mine))
 		_, err := c.Create(ctx, "/nine", nil, client.WithACL(slices.Repeat(mine, 9)))
 		wantRefusal(t, err, client.ErrTooLarge, "MaxACLEntries")
-		_, err = c.Multi(ctx, slices.Repeat([]client.Op{client.CreateOp("/n", nil, client.Sequential, client.WithACL(mine))}, 200)...)
+		create := client.CreateOp("/n", nil, client.Sequential, client.WithACL(mine))
+		_, err = c.Multi(ctx, slices.Repeat([]client.Op{create}, 200)...)
 		wantRefusal(t, err, client.ErrTooLarge, "auth entries")
 	})
 }
 
 func TestSessionsPastTheLimitAreRefusedUntilOneEnds(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		first, _ := cluster.Connect(1), cluster.Connect(2)
+		first := cluster.Connect(1)
+		cluster.Connect(2)
 		cluster.Settle()
 		_, err := cluster.Node(3).Connect(ctx)
 		wantRefusal(t, err, client.ErrQuotaExceeded, "MaxSessions")
@@ -89,7 +91,7 @@ func TestSessionsPastTheLimitAreRefusedUntilOneEnds(t *testing.T) {
 	}, embedtest.WithConfig(func(c *embed.Config) { c.MaxSessions = 2 }))
 }
 
-func TestWatchesPastALimitAreRefusedUntilSomeFireOrGo(t *testing.T) {
+func TestWatchesPastALimitAreRefusedUntilSomeFireOrAreRemoved(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		ignore := client.WithWatcher(func(client.Event) {})
 		greedy, other := cluster.Connect(1, ignore), cluster.Connect(1, ignore)
@@ -99,10 +101,10 @@ func TestWatchesPastALimitAreRefusedUntilSomeFireOrGo(t *testing.T) {
 		}
 		wantRefusal(t, watch(greedy, strings.Repeat("/d", backend.MaxPathDepth+1)), client.ErrTooLarge, "MaxPathDepth")
 		require.NoError(t, watch(greedy, "/a"))
-		require.NoError(t, watch(greedy, "/"+strings.Repeat("b", 300)), "which counts twice")
+		require.NoError(t, watch(greedy, "/"+strings.Repeat("b", 300)), "a long path counts twice")
 		wantRefusal(t, watch(greedy, "/c"), client.ErrQuotaExceeded, "MaxSessionWatches")
-		require.NoError(t, watch(greedy, "/a"), "which it has already")
-		require.False(t, present(t, ctx, greedy, "/c"), "a read without a watch")
+		require.NoError(t, watch(greedy, "/a"), "a watch that is already set is not counted again")
+		require.False(t, znodeExists(t, ctx, greedy, "/c"), "a read without a watch")
 
 		require.NoError(t, watch(other, "/d"))
 		wantRefusal(t, watch(other, "/e"), client.ErrQuotaExceeded, "(MaxWatches")
@@ -114,9 +116,10 @@ func TestWatchesPastALimitAreRefusedUntilSomeFireOrGo(t *testing.T) {
 	}, embedtest.WithConfig(func(c *embed.Config) { c.MaxWatches, c.MaxSessionWatches = 4, 3 }))
 }
 
-func TestRefusalAtALimitCostsADialledClientOnlyThatCall(t *testing.T) {
+func TestRefusalAtALimitFailsOnlyThatCallOfADialledClient(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		c, once := cluster.Dial(1), new(client.OneShot)
+		c := cluster.Dial(1)
+		once := new(client.OneShot)
 		watch := func(path string) error {
 			for _, err := range c.Watch(ctx, path) {
 				return err
@@ -126,43 +129,43 @@ func TestRefusalAtALimitCostsADialledClientOnlyThatCall(t *testing.T) {
 		before := cluster.Node(1).Status().Applied
 		require.ErrorIs(t, watch(strings.Repeat("/d", backend.MaxPathDepth+1)), client.ErrBadArguments)
 		require.ErrorIs(t, c.AddAuth(ctx, acl.Digest, make([]byte, 5000)), client.ErrBadArguments)
-		present(t, ctx, c, "/a", once)
+		znodeExists(t, ctx, c, "/a", once)
 		require.ErrorIs(t, watch("/b"), client.ErrQuotaExceeded)
 
 		mustCreate(t, ctx, c, "/a")
-		require.Equal(t, before+1, cluster.Node(1).Status().Applied, "a new connection would have taken a record")
-		present(t, ctx, c, "/b", new(client.OneShot))
-		require.Equal(t, 1, cluster.Node(1).Status().Watches, "the refused watch does not stand in for this one")
+		require.Equal(t, before+1, cluster.Node(1).Status().Applied, "a reconnection would have added a record")
+		znodeExists(t, ctx, c, "/b", new(client.OneShot))
+		require.Equal(t, 1, cluster.Node(1).Status().Watches, "the client does not treat the refused watch as set")
 	}, embedtest.WithConfig(func(c *embed.Config) { c.MaxSessionWatches = 1 }))
 }
 
-func TestFullNodeTakesBackTheWatchesOfAClientThatReconnects(t *testing.T) {
+func TestNodeAtItsWatchLimitRestoresTheWatchesOfAClientThatReconnects(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		returning := cluster.Dial(1)
-		present(t, ctx, returning, "/a", new(client.OneShot))
+		znodeExists(t, ctx, returning, "/a", new(client.OneShot))
 		cluster.Crash(1)
 		time.Sleep(time.Second)
 		cluster.Restart(1)
 		greedy := cluster.Connect(1)
 		for i := range 4 {
-			present(t, ctx, greedy, fmt.Sprint("/", i), new(client.OneShot))
+			znodeExists(t, ctx, greedy, fmt.Sprint("/", i), new(client.OneShot))
 		}
 		time.Sleep(3 * time.Second)
-		require.False(t, present(t, ctx, returning, "/a"))
+		require.False(t, znodeExists(t, ctx, returning, "/a"))
 		require.Equal(t, 5, cluster.Node(1).Status().Watches)
 	}, embedtest.WithConfig(func(c *embed.Config) { c.MaxWatches = 4 }))
 }
 
-func TestSessionsThatExpireTogetherTakeNoOtherWithThem(t *testing.T) {
+func TestMassExpiryOfSessionsDoesNotAffectAHealthyOne(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		leader, doomed, _ := roles(cluster)
+		leader, crashing, _ := roles(cluster)
 		healthy := cluster.Connect(leader, client.WithSessionTimeout(time.Second))
 		held := healthy.Context()
 		mustCreate(t, ctx, healthy, "/members")
 		for range 500 {
-			mustCreate(t, ctx, cluster.Connect(doomed), "/members/", client.Ephemeral, client.Sequential)
+			mustCreate(t, ctx, cluster.Connect(crashing), "/members/", client.Ephemeral, client.Sequential)
 		}
-		cluster.Crash(doomed)
+		cluster.Crash(crashing)
 		time.Sleep(timeout + time.Second)
 
 		names, _, err := healthy.Children(ctx, "/members")
@@ -173,7 +176,7 @@ func TestSessionsThatExpireTogetherTakeNoOtherWithThem(t *testing.T) {
 	})
 }
 
-func TestFollowerWithASlowDiskHoldsUpNobodyAndKeepsItsSessions(t *testing.T) {
+func TestFollowerWithASlowDiskDelaysNoWriteAndKeepsItsSessions(t *testing.T) {
 	var slow atomic.Int64
 	withDisk := embedtest.WithConfig(func(c *embed.Config) {
 		id := int64(c.ID)
@@ -186,12 +189,14 @@ func TestFollowerWithASlowDiskHoldsUpNobodyAndKeepsItsSessions(t *testing.T) {
 	})
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		leader, follower, _ := roles(cluster)
-		writer, bystander := cluster.Connect(leader), cluster.Connect(follower, client.WithSessionTimeout(time.Second))
+		writer := cluster.Connect(leader)
+		bystander := cluster.Connect(follower, client.WithSessionTimeout(time.Second))
 		held := bystander.Context()
 		slow.Store(int64(follower))
 
-		began, value := time.Now(), make([]byte, 1<<20)
-		const writes = 20 // more than a follower is sent ahead
+		began := time.Now()
+		value := make([]byte, 1<<20)
+		const writes = 20 // more than the leader sends a follower without an acknowledgement
 		for range writes {
 			_, err := writer.Set(ctx, "/", value, tree.AnyVersion)
 			require.NoError(t, err)
@@ -201,7 +206,7 @@ func TestFollowerWithASlowDiskHoldsUpNobodyAndKeepsItsSessions(t *testing.T) {
 		_, stat, err := bystander.Get(ctx, "/", client.Linearizable)
 		require.NoError(t, err)
 		require.EqualValues(t, writes, stat.Version)
-		require.Less(t, time.Since(began), 24*time.Second, "it is given all that one sync can take")
+		require.Less(t, time.Since(began), 24*time.Second, "the follower receives full batches for each sync")
 		require.NoError(t, held.Err())
 		require.Equal(t, leader, cluster.Leader())
 		slow.Store(0)
@@ -214,7 +219,8 @@ func TestEndOfASessionWithManyEphemeralsGivesEveryEventInOneTransaction(t *testi
 		owner, watcher := cluster.Connect(1), cluster.Connect(1)
 		held := owner.Context()
 		mustCreate(t, ctx, watcher, "/e")
-		_, err := owner.Multi(ctx, slices.Repeat([]client.Op{client.CreateOp("/e/", nil, client.Ephemeral, client.Sequential)}, many)...)
+		create := client.CreateOp("/e/", nil, client.Ephemeral, client.Sequential)
+		_, err := owner.Multi(ctx, slices.Repeat([]client.Op{create}, many)...)
 		require.NoError(t, err)
 
 		var expiry sync.WaitGroup
@@ -232,7 +238,8 @@ func TestEndOfASessionWithManyEphemeralsGivesEveryEventInOneTransaction(t *testi
 				zxid = e.Zxid
 			}
 			require.Equal(t, []any{fmt.Sprintf("/e/%010d", deleted), zxid}, []any{e.Path, e.Zxid})
-			if deleted++; deleted == many {
+			deleted++
+			if deleted == many {
 				return
 			}
 		}

@@ -22,8 +22,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A register's version counts its writes, so a write that is lost or applied twice
-// leaves a history that has no linearization.
+// A register is the model of one znode. Its version counts the writes, so a write that is lost or applied twice gives
+// a history that has no linearization.
 type register struct {
 	value   string
 	version int32
@@ -56,17 +56,17 @@ var registerModel = porcupine.Model{
 	},
 }
 
-// A recording is the history of one register. Its clock is a counter, since fake
-// time has ties.
-type recording struct {
+// A historyRecorder records the calls on one register. Its clock is a counter, because on fake time many events have
+// the same timestamp.
+type historyRecorder struct {
 	t     *testing.T
 	clock atomic.Int64
 	mu    sync.Mutex
 	calls []porcupine.Operation
 }
 
-// perform makes one call, and returns the version that it has learnt, if any.
-func (r *recording) perform(c *client.Client, call registerCall) (version int32) {
+// perform makes and records one call. It returns the version in the reply, or 0 if there is none.
+func (r *historyRecorder) perform(c *client.Client, call registerCall) (version int32) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	op := porcupine.Operation{Input: call, Call: r.clock.Add(1)}
@@ -78,12 +78,19 @@ func (r *recording) perform(c *client.Client, call registerCall) (version int32)
 	} else {
 		data, stat, err = c.Get(ctx, "/register", client.Linearizable)
 	}
-	reply := registerReply{register{string(data), stat.Version}, errors.Is(err, client.ErrBadVersion), errors.Is(err, client.ErrOutcomeUnknown)}
-	if op.Output, op.Return = reply, r.clock.Add(1); reply.unknown {
-		op.Return = math.MaxInt64 // it may take effect at any time, or after all the rest
+	reply := registerReply{
+		register: register{string(data), stat.Version},
+		refused:  errors.Is(err, client.ErrBadVersion),
+		unknown:  errors.Is(err, client.ErrOutcomeUnknown),
+	}
+	op.Output = reply
+	op.Return = r.clock.Add(1)
+	if reply.unknown {
+		op.Return = math.MaxInt64 // the write may take effect at any later time, even after every other call
 	} else if err != nil && !reply.refused {
-		assert.True(r.t, errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost) || c.State().Final(), err)
-		return 0 // it has had no effect
+		retryable := errors.Is(err, client.ErrSuspended) || errors.Is(err, client.ErrConnectionLost)
+		assert.True(r.t, retryable || c.State().Final(), err)
+		return 0 // the call had no effect, so it is not recorded
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,8 +98,8 @@ func (r *recording) perform(c *client.Client, call registerCall) (version int32)
 	return stat.Version
 }
 
-// work makes calls through whichever node is in the slot, until ctx ends.
-func (r *recording) work(ctx context.Context, slot *atomic.Pointer[embed.Node], random *rand.Rand) {
+// work makes random calls through the node that is currently in slot, until ctx ends.
+func (r *historyRecorder) work(ctx context.Context, slot *atomic.Pointer[embed.Node], random *rand.Rand) {
 	var c *client.Client
 	var version int32
 	for ; ctx.Err() == nil; time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond) {
@@ -101,7 +108,9 @@ func (r *recording) work(ctx context.Context, slot *atomic.Pointer[embed.Node], 
 			continue
 		}
 		version = r.perform(c, registerCall{
-			write: random.IntN(2) == 0, value: fmt.Sprint(random.Uint64()), expect: []int32{tree.AnyVersion, version}[random.IntN(2)],
+			write:  random.IntN(2) == 0,
+			value:  fmt.Sprint(random.Uint64()),
+			expect: []int32{tree.AnyVersion, version}[random.IntN(2)],
 		})
 	}
 }
@@ -115,7 +124,8 @@ func TestConcurrentHistoriesAreLinearizableUnderFaults(t *testing.T) {
 
 		// The check must be able to fail: pretend that the first write ran twice.
 		for i, op := range history {
-			if reply := op.Output.(registerReply); op.Input.(registerCall).write && reply.version == 1 {
+			reply := op.Output.(registerReply)
+			if op.Input.(registerCall).write && reply.version == 1 {
 				history[i].Output = registerReply{register: register{version: 2}}
 				require.False(t, porcupine.CheckOperations(registerModel, history[:i+1]), "seed %d", seed)
 				break
@@ -125,13 +135,14 @@ func TestConcurrentHistoriesAreLinearizableUnderFaults(t *testing.T) {
 }
 
 func recordHistory(t *testing.T, seed uint64) []porcupine.Operation {
-	random, size := rand.New(rand.NewPCG(seed, 0)), 3+2*int(seed%2)
+	random := rand.New(rand.NewPCG(seed, 0))
+	size := 3 + 2*int(seed%2)
 	cluster := embedtest.NewCluster(t, size, embedtest.WithConfig(func(c *embed.Config) { c.SnapshotEvery = 40 }))
 	cluster.Delay(5 * time.Millisecond)
 	_, err := cluster.Connect(1).Create(t.Context(), "/register", nil)
 	require.NoError(t, err)
 
-	r := &recording{t: t}
+	r := &historyRecorder{t: t}
 	ctx, stop := context.WithCancel(t.Context())
 	var workers sync.WaitGroup
 	slots := make([]atomic.Pointer[embed.Node], size)
@@ -149,7 +160,8 @@ func recordHistory(t *testing.T, seed uint64) []porcupine.Operation {
 		if random.IntN(3) == 0 {
 			victim = 1 + random.IntN(size)
 		}
-		switch pause(); random.IntN(5) {
+		pause()
+		switch random.IntN(5) {
 		case 0:
 			cluster.Crash(victim)
 			pause()

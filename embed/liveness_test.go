@@ -14,18 +14,19 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-func TestIsolatedHolderStopsBeforeItsEphemeralGoes(t *testing.T) {
+func TestIsolatedHolderStopsBeforeItsEphemeralIsDeleted(t *testing.T) {
 	onLeaderAndFollower(t, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, subject, other int) {
-		holder, rival := cluster.Connect(subject), cluster.Connect(other)
+		holder, contender := cluster.Connect(subject), cluster.Connect(other)
 		mustCreate(t, ctx, holder, "/lock", client.Ephemeral)
 		var released client.OneShot
-		present(t, ctx, rival, "/lock", &released)
+		znodeExists(t, ctx, contender, "/lock", &released)
 		time.Sleep(timeout / 2)
 
 		cluster.Isolate(subject)
 		cut := time.Now()
-		sent, parked := holder.CreateAsync(ctx, "/sent", nil), holder.GetAsync(ctx, "/lock")
-		require.ErrorIs(t, failureOf(ctx, parked), client.ErrSuspended)
+		sent := holder.CreateAsync(ctx, "/sent", nil)
+		queued := holder.GetAsync(ctx, "/lock")
+		require.ErrorIs(t, failureOf(ctx, queued), client.ErrSuspended)
 		stopped := time.Now()
 		require.ErrorIs(t, context.Cause(holder.Context()), client.ErrSuspended)
 		require.WithinRange(t, stopped, cut.Add(timeout*4/10), cut.Add(timeout*2/3))
@@ -35,7 +36,7 @@ func TestIsolatedHolderStopsBeforeItsEphemeralGoes(t *testing.T) {
 		_, err := released.Wait(ctx)
 		require.NoError(t, err)
 		require.GreaterOrEqual(t, time.Since(stopped), timeout/3)
-		mustCreate(t, ctx, rival, "/lock", client.Ephemeral)
+		mustCreate(t, ctx, contender, "/lock", client.Ephemeral)
 
 		cluster.Heal()
 		awaitState(t, ctx, holder, client.Expired)
@@ -43,7 +44,7 @@ func TestIsolatedHolderStopsBeforeItsEphemeralGoes(t *testing.T) {
 		require.ErrorIs(t, failureOf(ctx, sent), client.ErrSessionExpired)
 		require.NotErrorIs(t, failureOf(ctx, sent), client.ErrOutcomeUnknown)
 		require.ErrorIs(t, holder.Sync(ctx), client.ErrSessionExpired)
-		require.False(t, present(t, ctx, rival, "/sent"))
+		require.False(t, znodeExists(t, ctx, contender, "/sent"))
 	})
 }
 
@@ -52,21 +53,21 @@ func TestSessionThatResumesInTimeKeepsItsEphemeralsWatchesAndWrites(t *testing.T
 		holder := cluster.Connect(subject)
 		mustCreate(t, ctx, holder, "/lock", client.Ephemeral)
 		var created client.OneShot
-		present(t, ctx, holder, "/later", &created)
-		y := newTally(t, ctx, holder)
+		znodeExists(t, ctx, holder, "/later", &created)
+		seq := newSequenceWriter(t, ctx, holder)
 
 		cluster.Isolate(subject)
-		y.add(ctx, 3)
+		seq.add(ctx, 3)
 		awaitState(t, ctx, holder, client.Suspended)
-		y.add(ctx, 3)
+		seq.add(ctx, 3)
 		synced := holder.SyncAsync(ctx)
 		cluster.Heal()
 
 		require.NoError(t, failureOf(ctx, synced))
 		require.Equal(t, client.Reconnected, holder.State())
-		y.verify(t, ctx, holder)
+		seq.verify(t, ctx, holder)
 		time.Sleep(2 * timeout)
-		require.True(t, present(t, ctx, holder, "/lock"))
+		require.True(t, znodeExists(t, ctx, holder, "/lock"))
 		mustCreate(t, ctx, holder, "/later")
 		_, err := created.Wait(ctx)
 		require.NoError(t, err)
@@ -75,28 +76,28 @@ func TestSessionThatResumesInTimeKeepsItsEphemeralsWatchesAndWrites(t *testing.T
 
 func TestPausedHolderReadsNothingStaleAndLearnsOfItsExpiry(t *testing.T) {
 	onLeaderAndFollower(t, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, subject, other int) {
-		holder, rival := cluster.Connect(subject), cluster.Connect(other)
+		holder, contender := cluster.Connect(subject), cluster.Connect(other)
 		mustCreate(t, ctx, holder, "/lock", client.Ephemeral)
 		cluster.Pause(subject)
 		time.Sleep(2 * timeout)
-		mustCreate(t, ctx, rival, "/lock", client.Ephemeral)
+		mustCreate(t, ctx, contender, "/lock", client.Ephemeral)
 
 		require.ErrorIs(t, failureOf(ctx, holder.GetAsync(ctx, "/lock")), client.ErrSuspended)
 		fenced := holder.DeleteAsync(ctx, "/lock", tree.AnyVersion)
 		cluster.Resume(subject)
 		require.ErrorIs(t, failureOf(ctx, fenced), client.ErrSessionExpired)
-		require.True(t, present(t, ctx, rival, "/lock"))
+		require.True(t, znodeExists(t, ctx, contender, "/lock"))
 	})
 }
 
-func TestLeaderThatWakesFromAPauseExpiresNobody(t *testing.T) {
+func TestLeaderThatWakesFromAPauseExpiresNoSession(t *testing.T) {
 	onCluster(t, 1, func(t *testing.T, _ context.Context, cluster *embedtest.Cluster) {
 		c := cluster.Connect(1)
 		cluster.Pause(1)
 		time.Sleep(3 * timeout)
 		cluster.Resume(1)
 		cluster.Settle()
-		require.Equal(t, client.Reconnected, c.State(), "the lapse is not hidden")
+		require.Equal(t, client.Reconnected, c.State(), "the client is told that its lease ran out")
 	})
 }
 
@@ -116,7 +117,7 @@ func TestSessionsAndEphemeralsSurviveElections(t *testing.T) {
 			cluster.Settle()
 		}
 		require.NoError(t, live.Err())
-		require.True(t, present(t, ctx, holder, "/lock"))
+		require.True(t, znodeExists(t, ctx, holder, "/lock"))
 	}, embedtest.WithObservers(1))
 }
 
@@ -131,17 +132,17 @@ func TestSessionsOutliveALongLossOfQuorum(t *testing.T) {
 
 		cluster.Restart(2)
 		awaitState(t, ctx, c, client.Reconnected)
-		require.True(t, present(t, ctx, c, "/lock"))
+		require.True(t, znodeExists(t, ctx, c, "/lock"))
 	})
 }
 
-func TestCrashedNodesEphemeralsGoInOneTransactionAfterTheTimeout(t *testing.T) {
+func TestCrashedNodesEphemeralsAreDeletedInOneTransactionAfterTheTimeout(t *testing.T) {
 	onLeaderAndFollower(t, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, subject, other int) {
 		witness, holder := cluster.Connect(other), cluster.Connect(subject)
 		var gone [3]client.OneShot
 		for i := range gone {
 			mustCreate(t, ctx, holder, fmt.Sprint("/", i), client.Ephemeral)
-			present(t, ctx, witness, fmt.Sprint("/", i), &gone[i])
+			znodeExists(t, ctx, witness, fmt.Sprint("/", i), &gone[i])
 		}
 		cluster.Crash(subject)
 		crashed := time.Now()
@@ -169,13 +170,13 @@ func TestShortestSessionTimeoutHoldsOnASlowNetwork(t *testing.T) {
 	}, embedtest.WithConfig(func(cfg *embed.Config) { cfg.MinSessionTimeout = 400 * time.Millisecond }))
 }
 
-func TestNewLeaderReapsWhatFellDueUnderTheOldOne(t *testing.T) {
+func TestNewLeaderDeletesATTLZnodeCreatedUnderTheOldLeader(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		leader, follower, _ := roles(cluster)
 		c := cluster.Connect(follower)
 		mustCreate(t, ctx, c, "/lease", client.WithTTL(time.Second))
 		cluster.Crash(leader)
 		time.Sleep(3 * time.Second)
-		require.False(t, present(t, ctx, c, "/lease"))
+		require.False(t, znodeExists(t, ctx, c, "/lease"))
 	})
 }

@@ -33,6 +33,7 @@ func votersOf(node *embed.Node) (ids []int) {
 	return ids
 }
 
+// without returns an edit for ChangeMembers that removes the given members.
 func without(ids ...int) func(embed.Membership) ([]embed.Member, error) {
 	return func(m embed.Membership) ([]embed.Member, error) {
 		return slices.DeleteFunc(m.Members, func(m embed.Member) bool { return slices.Contains(ids, m.ID) }), nil
@@ -54,8 +55,8 @@ func TestEnsembleGrowsAndShrinksWithItsDataAndSessions(t *testing.T) {
 				cluster.Crash(id)
 			}
 			last := cluster.Connect(4)
-			require.True(t, present(t, ctx, last, "/mine"))
-			require.True(t, present(t, ctx, last, "/step3"))
+			require.True(t, znodeExists(t, ctx, last, "/mine"))
+			require.True(t, znodeExists(t, ctx, last, "/step3"))
 			config, _, err := last.Get(ctx, tree.ConfigPath)
 			require.NoError(t, err)
 			require.Regexp(t, `^server\.4=node4:0:participant\nversion=`, string(config))
@@ -66,7 +67,9 @@ func TestEnsembleGrowsAndShrinksWithItsDataAndSessions(t *testing.T) {
 func TestStandaloneNodeBecomesThreeWithItsDataInAnyOrder(t *testing.T) {
 	for _, order := range [][]int{{1, 2, 3}, {1, 3, 2}, {2, 1, 3}, {2, 3, 1}, {3, 1, 2}, {3, 2, 1}} {
 		synctest.Test(t, func(t *testing.T) {
-			ctx, network, logger := t.Context(), transport.NewNetwork(), slog.New(slog.NewTextHandler(t.Output(), nil))
+			ctx := t.Context()
+			network := transport.NewNetwork()
+			logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 			disks := map[int]txnlog.FS{1: txnlog.NewMemFS(), 2: txnlog.NewMemFS(), 3: txnlog.NewMemFS()}
 			nodes := map[int]*embed.Node{1: start(t, embed.Config{FS: disks[1], Logger: logger})}
 			mustCreate(t, ctx, connect(t, nodes[1]), "/old")
@@ -76,15 +79,18 @@ func TestStandaloneNodeBecomesThreeWithItsDataInAnyOrder(t *testing.T) {
 				if id == 1 {
 					require.NoError(t, nodes[1].Close())
 				}
-				nodes[id] = start(t, embed.Config{ID: id, Peers: peers, FS: disks[id], Transport: network.Host(peers[id]), Logger: logger})
+				nodes[id] = start(t, embed.Config{
+					ID: id, Peers: peers, FS: disks[id], Transport: network.Host(peers[id]), Logger: logger,
+				})
 				time.Sleep(time.Minute)
 			}
 
 			require.NoError(t, nodes[1].Close())
-			require.True(t, present(t, ctx, connect(t, nodes[2]), "/old"), order)
+			require.True(t, znodeExists(t, ctx, connect(t, nodes[2]), "/old"), order)
 			require.Equal(t, []int{1, 2, 3}, votersOf(nodes[3]))
 			_, err := embed.Start(embed.Config{FS: disks[1], Logger: logger})
-			require.ErrorContains(t, err, "belongs to an ensemble of the voters [1 2 3], but this node is configured as standalone")
+			require.ErrorContains(t, err,
+				"belongs to an ensemble of the voters [1 2 3], but this node is configured as standalone")
 		})
 	}
 }
@@ -123,7 +129,7 @@ func TestChangeThatWouldLoseTheQuorumIsRefused(t *testing.T) {
 	}, dynamic(true))
 }
 
-func TestStaticMembershipTakesNoRequest(t *testing.T) {
+func TestStaticMembershipRefusesChangeMembers(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		_, err := cluster.Node(1).ChangeMembers(ctx, without(3))
 		require.ErrorIs(t, err, zab.ErrStaticMembership)
@@ -135,7 +141,7 @@ func TestLeaderThatRemovesItselfHandsOverAndItsClientsSeeNoError(t *testing.T) {
 		old := cluster.Leader()
 		cluster.Delay(time.Millisecond)
 		c := cluster.Connect(old)
-		writes := newTally(t, ctx, c)
+		writes := newSequenceWriter(t, ctx, c)
 		writes.add(ctx, 500)
 
 		_, err := cluster.Node(old).ChangeMembers(ctx, without(old))
@@ -147,7 +153,7 @@ func TestLeaderThatRemovesItselfHandsOverAndItsClientsSeeNoError(t *testing.T) {
 	}, dynamic(true))
 }
 
-func TestDynamicMembershipOutlivesThePeersOfARestart(t *testing.T) {
+func TestDynamicMembershipOverridesPeersAfterARestart(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		_, err := cluster.Node(1).ChangeMembers(ctx, without(3))
 		require.NoError(t, err)

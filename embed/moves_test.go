@@ -12,18 +12,18 @@ import (
 // A relocation is a move to a new volume, to a new address, or both.
 type relocation struct{ volume, address bool }
 
-func forEachRelocation(t *testing.T, story func(*site, relocation)) {
+func forEachRelocation(t *testing.T, test func(*site, relocation)) {
 	moves := map[string]relocation{"volume": {volume: true}, "address": {address: true}, "both": {true, true}}
 	for name, move := range moves {
 		t.Run(name, func(t *testing.T) {
-			onBothSites(t, func(s *site) { story(s, move) })
+			onBothSites(t, func(s *site) { test(s, move) })
 		})
 	}
 }
 
 func TestStoppedNodeMovesAndVotesAgain(t *testing.T) {
 	forEachRelocation(t, func(s *site, move relocation) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n1.stop()
 		list := listOf("a", 1, 2, 3)
 		if move.volume {
@@ -34,37 +34,37 @@ func TestStoppedNodeMovesAndVotesAgain(t *testing.T) {
 		}
 		n1.startWith(list)
 		if move.volume && move.address {
-			// Nothing tells it from a clone, until the operator does.
-			time.Sleep(patience)
+			// The ensemble cannot tell this node from a clone until the operator confirms the new address.
+			time.Sleep(longWait)
 			n1.wantReason("list its new address in their Peers or request a change of members")
 			if s.dynamic {
-				require.NoError(s, n2.request(list))
+				require.NoError(s, n2.requestVoters(list))
 			} else {
 				s.wantReady(n2.startWith(list))
 				s.wantReady(n3.startWith(list))
 			}
 		}
 		s.wantReady(n1)
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		for _, m := range []*machine{n1, n2, n3} {
 			require.Equal(s, list, m.addresses())
 		}
-		s.wantEachDispensable(n3, n2, n1)
+		s.wantQuorumWithoutEach(n3, n2, n1)
 	})
 }
 
 func TestMembersShowsAnAddressThatEveryListHasChanged(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		list := map[int]string{1: "a1", 2: "a2", 3: "b3"}
 		for _, m := range []*machine{n1, n2, n3} {
 			s.wantReady(m.startWith(list))
 		}
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		for _, m := range []*machine{n1, n2, n3} {
 			require.Equal(s, list, m.addresses())
 		}
-		s.wantEachDispensable(n1, n2, n3)
+		s.wantQuorumWithoutEach(n1, n2, n3)
 	})
 }
 
@@ -74,7 +74,7 @@ func TestWholeEnsembleMovesWithItsDataAndItsTokensGrow(t *testing.T) {
 			forEachRelocation(t, func(s *site, move relocation) {
 				list := listOf("a", ids...)
 				voters := s.machines(list)
-				s.found(voters...)
+				s.bootstrap(voters...)
 				observer := s.machine(9, list).start()
 				all := append(slices.Clone(voters), observer)
 				highest := observer.token()
@@ -91,10 +91,10 @@ func TestWholeEnsembleMovesWithItsDataAndItsTokensGrow(t *testing.T) {
 				}
 				s.wantOneEnsemble(all...)
 				require.Greater(s, observer.token(), highest)
-				time.Sleep(moment)
+				time.Sleep(shortWait)
 				require.Equal(s, list, observer.addresses())
 				if len(voters) > 2 {
-					s.wantEachDispensable(voters...)
+					s.wantQuorumWithoutEach(voters...)
 				}
 			})
 		})
@@ -103,7 +103,7 @@ func TestWholeEnsembleMovesWithItsDataAndItsTokensGrow(t *testing.T) {
 
 func TestEnsembleThatMovesWaitsForEveryVoterAndKeepsTheLatestHistory(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n3.stop()
 		n3.disk = n3.disk.Copy()
 		stale := n2.disk.Copy()
@@ -123,7 +123,7 @@ func TestEnsembleThatMovesWaitsForEveryVoterAndKeepsTheLatestHistory(t *testing.
 
 func TestMovingAnAddressBackUndoesAMoveThatCouldNotComplete(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		old := n1.peers
 		n3.stop()
 		n1.startWith(map[int]string{1: "b1", 2: "a2", 3: "a3"})
@@ -137,13 +137,13 @@ func TestMovingAnAddressBackUndoesAMoveThatCouldNotComplete(t *testing.T) {
 
 func TestMovingAnAddressBackUndoesACompletedMove(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		old := n1.peers
 		for _, list := range []map[int]string{{1: "b1", 2: "a2", 3: "a3"}, old} {
 			s.wantReady(n1.startWith(list))
-			time.Sleep(moment)
+			time.Sleep(shortWait)
 			require.Equal(s, list, n2.addresses())
 		}
-		s.wantEachDispensable(n3, n2, n1)
+		s.wantQuorumWithoutEach(n3, n2, n1)
 	})
 }

@@ -30,7 +30,7 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-func TestBadConfigurationIsNamedAndTouchesNothing(t *testing.T) {
+func TestBadConfigurationIsNamedAndCreatesNoDirectory(t *testing.T) {
 	peers := map[int]string{1: "a", 2: "b", 3: "c"}
 	withoutClientCAs := embed.ClientPort{
 		SecureAddr: "127.0.0.1:0",
@@ -52,7 +52,8 @@ func TestBadConfigurationIsNamedAndTouchesNothing(t *testing.T) {
 		"SuperDigest: must be":                       {SuperDigest: "root:password"},
 		`SuperDigest: must be "user:hash"`:           {SuperDigest: acl.DigestIdentity("root:password").ID + "\n"},
 	} {
-		cfg.Dir, cfg.Transport = filepath.Join(t.TempDir(), "data"), transport.NewNetwork().Host("a")
+		cfg.Dir = filepath.Join(t.TempDir(), "data")
+		cfg.Transport = transport.NewNetwork().Host("a")
 		_, err := embed.Start(cfg)
 		require.ErrorContains(t, err, cause)
 		require.ErrorAs(t, err, new(*setting.Error))
@@ -63,7 +64,7 @@ func TestBadConfigurationIsNamedAndTouchesNothing(t *testing.T) {
 	require.ErrorContains(t, err, "neither Dir nor FS")
 }
 
-func TestStandaloneNodeKeepsItsDataAndItsDirectoryToItself(t *testing.T) {
+func TestStandaloneNodeKeepsItsDataAndLocksItsDirectory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := embed.Config{FS: txnlog.NewMemFS(), MaxSessionTimeout: time.Minute}
 		node := start(t, cfg)
@@ -77,7 +78,7 @@ func TestStandaloneNodeKeepsItsDataAndItsDirectoryToItself(t *testing.T) {
 		require.NoError(t, node.Close())
 
 		node = start(t, cfg)
-		require.True(t, present(t, t.Context(), connect(t, node), "/kept"))
+		require.True(t, znodeExists(t, t.Context(), connect(t, node), "/kept"))
 		s := node.Status()
 		require.Equal(t, zab.Leading, s.Role)
 		require.Equal(t, []int{1, 5, 1}, []int{s.Leader, s.Znodes, s.Sessions})
@@ -98,9 +99,9 @@ func TestFailedConnectLeavesNoSession(t *testing.T) {
 func TestConnectThatGivesUpLeavesNoSession(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		cluster.Delay(20 * time.Millisecond)
-		brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+		short, cancel := context.WithTimeout(ctx, time.Millisecond)
 		defer cancel()
-		_, err := cluster.Node(1).Connect(brief)
+		_, err := cluster.Node(1).Connect(short)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		cluster.Settle()
 		require.Zero(t, cluster.Node(1).Status().Sessions)
@@ -129,10 +130,11 @@ func TestReadyNamesTheMissingPeers(t *testing.T) {
 func TestCloseEndsContextsThenSessionsAndHandsOver(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		leader, follower, _ := roles(cluster)
-		node, holder, rival := cluster.Node(leader), cluster.Connect(leader), cluster.Connect(follower)
+		node := cluster.Node(leader)
+		holder, contender := cluster.Connect(leader), cluster.Connect(follower)
 		mustCreate(t, ctx, holder, "/lock", client.Ephemeral)
 		var released client.OneShot
-		present(t, ctx, rival, "/lock", &released)
+		znodeExists(t, ctx, contender, "/lock", &released)
 		cluster.Delay(time.Millisecond)
 		began := time.Now()
 
@@ -144,7 +146,7 @@ func TestCloseEndsContextsThenSessionsAndHandsOver(t *testing.T) {
 		require.Equal(t, began, time.Now(), "the context ends before a message can arrive anywhere")
 		closers.Wait()
 		<-node.Done()
-		mustCreate(t, ctx, rival, "/lock", client.Ephemeral)
+		mustCreate(t, ctx, contender, "/lock", client.Ephemeral)
 		require.Less(t, time.Since(began), 100*time.Millisecond, "nobody waits for a timeout")
 
 		require.NoError(t, node.Close())
@@ -235,13 +237,13 @@ func contentOf(t *testing.T, disk txnlog.FS, path string) string {
 	return string(content)
 }
 
-// reserved is TCP on a port that the test has already taken.
-type reserved struct {
+// reservedPort is a TCP transport that listens on a listener which the test has already opened.
+type reservedPort struct {
 	transport.TCP
 	listener net.Listener
 }
 
-func (r reserved) Listen(string) (net.Listener, error) { return r.listener, nil }
+func (r reservedPort) Listen(string) (net.Listener, error) { return r.listener, nil }
 
 func TestEnsembleOnRealTCPAndDisksKeepsItsData(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -252,10 +254,13 @@ func TestEnsembleOnRealTCPAndDisksKeepsItsData(t *testing.T) {
 		for i := range dirs {
 			l, err := transport.TCP{}.Listen("127.0.0.1:0")
 			require.NoError(t, err)
-			peers[i+1], listeners[i+1] = l.Addr().String(), l
+			peers[i+1] = l.Addr().String()
+			listeners[i+1] = l
 		}
 		for i, dir := range dirs {
-			nodes = append(nodes, start(t, embed.Config{ID: i + 1, Peers: peers, Dir: dir, Transport: reserved{listener: listeners[i+1]}}))
+			nodes = append(nodes, start(t, embed.Config{
+				ID: i + 1, Peers: peers, Dir: dir, Transport: reservedPort{listener: listeners[i+1]},
+			}))
 		}
 		return nodes
 	}

@@ -18,12 +18,12 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-func TestLeaderKeepsOnlySoMuchLogForANodeThatIsSlowToJoin(t *testing.T) {
-	// logged is what the node writes to its own log as it catches up.
+func TestLeaderLimitsTheLogThatItKeepsForANodeThatSynchronisesSlowly(t *testing.T) {
+	// catchUp returns the number of writes that the slow node makes to its own log while it catches up.
 	catchUp := func(pinBytes int64) int64 {
 		var slow, logged atomic.Int64
 		onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-			leader, joiner, _ := roles(cluster)
+			leader, newcomer, _ := roles(cluster)
 			c := cluster.Connect(leader)
 			write := func(n int) {
 				for range n {
@@ -32,26 +32,32 @@ func TestLeaderKeepsOnlySoMuchLogForANodeThatIsSlowToJoin(t *testing.T) {
 					time.Sleep(time.Millisecond)
 				}
 			}
-			cluster.Crash(joiner)
+			cluster.Crash(newcomer)
 			write(50)
-			slow.Store(int64(joiner))
-			cluster.Restart(joiner)
+			slow.Store(int64(newcomer))
+			cluster.Restart(newcomer)
 			time.Sleep(time.Second)
 			write(200)
 			time.Sleep(20 * time.Second)
 			slow.Store(0)
 
-			_, stat, err := cluster.Connect(joiner).Get(ctx, "/", client.Linearizable)
+			_, stat, err := cluster.Connect(newcomer).Get(ctx, "/", client.Linearizable)
 			require.NoError(t, err)
 			require.EqualValues(t, 250, stat.Version)
 		}, embedtest.WithConfig(func(c *embed.Config) {
 			limits := &hooks.Of(c.Transport).Limits
 			*limits = core.DefaultLimits()
-			limits.PinBytes, limits.CacheBytes, limits.BatchBytes, limits.WindowBytes, c.SnapshotEvery = pinBytes, 0, 4000, 1, 10
+			limits.PinBytes = pinBytes
+			limits.CacheBytes = 0
+			limits.BatchBytes = 4000
+			limits.WindowBytes = 1
+			c.SnapshotEvery = 10
 			id := int64(c.ID)
 			c.FS = faultfs.Wrap(c.FS, func(op faultfs.Op, path string) error {
+				if slow.Load() != id {
+					return nil
+				}
 				switch {
-				case slow.Load() != id:
 				case op == faultfs.Sync && strings.Contains(path, "incomplete"):
 					time.Sleep(2 * time.Second)
 				case op == faultfs.Write && strings.Contains(path, "log"):
@@ -62,6 +68,6 @@ func TestLeaderKeepsOnlySoMuchLogForANodeThatIsSlowToJoin(t *testing.T) {
 		}))
 		return logged.Load()
 	}
-	require.Greater(t, catchUp(1<<30), int64(40), "batches, when the log is kept for it")
-	require.Less(t, catchUp(20_000), int64(10), "and when it has to start again from a later snapshot")
+	require.Greater(t, catchUp(1<<30), int64(40), "with the log kept, the node gets many batches")
+	require.Less(t, catchUp(20_000), int64(10), "otherwise it starts again from a later snapshot")
 }

@@ -14,7 +14,7 @@ import (
 func (m *machine) backup() []byte {
 	m.site.Helper()
 	var saved bytes.Buffer
-	require.NoError(m.site, m.Backup(m.site.within(patience), &saved))
+	require.NoError(m.site, m.Backup(m.site.within(longWait), &saved))
 	return saved.Bytes()
 }
 
@@ -26,17 +26,18 @@ func (m *machine) restore(backup []byte, o embed.RestoreOptions) {
 	require.NoError(m.site, err)
 }
 
-// lostEnsemble returns a backup of three voters that have stopped since, and blank machines in their place.
+// lostEnsemble bootstraps three voters, takes a backup and stops them. It returns the backup, and new machines with
+// the same addresses.
 func (s *site) lostEnsemble() (backup []byte, replacements []*machine) {
 	s.Helper()
-	n1, n2, n3 := s.three()
+	n1, n2, n3 := s.startThree()
 	backup = n1.backup()
 	s.stop(n1, n2, n3)
 	return backup, s.machines(n1.peers)
 }
 
 func TestBackupRestoredOnEveryHostGivesOneEnsemble(t *testing.T) {
-	ways := map[string]func(s *site, backup []byte, all []*machine){
+	restoreMethods := map[string]func(s *site, backup []byte, all []*machine){
 		"with ids": func(_ *site, backup []byte, all []*machine) {
 			for _, m := range all {
 				m.restore(backup, embed.RestoreOptions{ID: m.id})
@@ -52,14 +53,14 @@ func TestBackupRestoredOnEveryHostGivesOneEnsemble(t *testing.T) {
 			all[0].restore(backup, embed.RestoreOptions{})
 		},
 	}
-	for name, restore := range ways {
+	for name, restore := range restoreMethods {
 		t.Run(name, func(t *testing.T) {
 			onBothSites(t, func(s *site) {
 				backup, all := s.lostEnsemble()
 				restore(s, backup, all)
 				s.start(all...)
 				s.wantOneEnsemble(all...)
-				s.wantEachDispensable(all...)
+				s.wantQuorumWithoutEach(all...)
 			})
 		})
 	}
@@ -77,13 +78,13 @@ func TestHostThatIsRestoredLateJoinsTheOthers(t *testing.T) {
 		all[1].start().write("/since")
 		require.True(s, all[2].start().has("/since"))
 		s.wantOneEnsemble(all...)
-		s.wantEachDispensable(all...)
+		s.wantQuorumWithoutEach(all...)
 	})
 }
 
 func TestTwoDifferentBackupsAreNeverMixed(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		earlier := n1.backup()
 		n1.write("/later")
 		later := n1.backup()
@@ -111,8 +112,8 @@ func TestRescuedNodeRefusesToServeWhileTheOthersRun(t *testing.T) {
 				all := s.machines(listOf("a", 1, 2, 3))
 				n1 := all[0]
 				n1.dir = s.TempDir()
-				s.found(all...)
-				check := all[1].undisturbed()
+				s.bootstrap(all...)
+				check := all[1].watchForDisruption()
 
 				n1.stop()
 				rescued := s.TempDir()
@@ -120,7 +121,7 @@ func TestRescuedNodeRefusesToServeWhileTheOthersRun(t *testing.T) {
 				require.NoError(s, err)
 				n1.dir = rescued
 				n1.peers = list
-				n1.tune = func(cfg *embed.Config) { cfg.Observer = false }
+				n1.configure = func(cfg *embed.Config) { cfg.Observer = false }
 				s.wantNoService(n1.start())
 				n1.wantReason("another ensemble", "empty directory")
 				check()
@@ -138,7 +139,7 @@ func TestTokensGrowWhenOneBackupIsRestoredTwice(t *testing.T) {
 		t.Run(fmt.Sprint(len(ids), " voters"), func(t *testing.T) {
 			onBothSites(t, func(s *site) {
 				all := s.machines(listOf("a", ids...))
-				s.found(all...)
+				s.bootstrap(all...)
 				backup := all[0].backup()
 				highest := all[0].token()
 				restoreTwice := func() {
@@ -155,7 +156,8 @@ func TestTokensGrowWhenOneBackupIsRestoredTwice(t *testing.T) {
 				}
 				restoreTwice()
 
-				// The epoch of an ensemble that has just been restored is level with the clock.
+				// The epoch of a newly restored ensemble comes from the clock. Tokens must also grow when a backup
+				// of such an ensemble is restored at once.
 				backup = all[0].backup()
 				restoreTwice()
 				backup = all[0].backup()
@@ -168,7 +170,7 @@ func TestTokensGrowWhenOneBackupIsRestoredTwice(t *testing.T) {
 func TestTokensGrowWhenAStandaloneNodeIsRestoredTwice(t *testing.T) {
 	onSite(t, false, func(s *site) {
 		node := s.machine(1, nil)
-		node.tune = func(cfg *embed.Config) { cfg.Observer = false }
+		node.configure = func(cfg *embed.Config) { cfg.Observer = false }
 		backup := node.start().backup()
 		highest := node.token()
 		for round := range 4 {
@@ -196,7 +198,7 @@ func TestDirectoryRestoredOnceAndCopiedToEveryHostGivesOneEnsemble(t *testing.T)
 				s.wantOneEnsemble(all[:early]...)
 				s.start(all[early:]...)
 				s.wantOneEnsemble(all...)
-				s.wantEachDispensable(all...)
+				s.wantQuorumWithoutEach(all...)
 			})
 		})
 	}
@@ -204,7 +206,7 @@ func TestDirectoryRestoredOnceAndCopiedToEveryHostGivesOneEnsemble(t *testing.T)
 
 func TestRestoredNodeThatListsOnlyItselfRefusesToServeWhileTheOthersRun(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, _, _ := s.three()
+		n1, _, _ := s.startThree()
 		backup := n1.backup()
 		n1.stop()
 		n1.restore(backup, embed.RestoreOptions{})

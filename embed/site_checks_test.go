@@ -15,17 +15,18 @@ import (
 func (s *site) wantReady(all ...*machine) {
 	s.Helper()
 	for _, m := range all {
-		require.NoError(s, m.Ready(s.within(patience)), "node %d at %s", m.id, m.addr)
+		require.NoError(s, m.Ready(s.within(longWait)), "node %d at %s", m.id, m.addr)
 	}
 }
 
-// wantOneEnsemble checks that the machines are ready, have /kept, and grant a lock only once.
+// wantOneEnsemble checks that the machines form one working ensemble: all are ready, have /kept, and see a lock that
+// is taken through the first.
 func (s *site) wantOneEnsemble(all ...*machine) {
 	s.Helper()
 	s.wantReady(all...)
 	holder := all[0].connect()
 	defer holder.Close()
-	lock, err := holder.Create(s.within(patience), "/lock-", nil, client.Ephemeral, client.Sequential)
+	lock, err := holder.Create(s.within(longWait), "/lock-", nil, client.Ephemeral, client.Sequential)
 	require.NoError(s, err)
 	for _, m := range all {
 		require.True(s, m.has("/kept"), "node %d at %s lacks an acknowledged write", m.id, m.addr)
@@ -33,10 +34,10 @@ func (s *site) wantOneEnsemble(all ...*machine) {
 	}
 }
 
-// wantNoService checks that none of the machines opens a session, however long it is given.
+// wantNoService checks that none of the machines opens a session within longWait.
 func (s *site) wantNoService(all ...*machine) {
 	s.Helper()
-	ctx := s.within(patience)
+	ctx := s.within(longWait)
 	var waiting sync.WaitGroup
 	for _, m := range all {
 		waiting.Go(func() {
@@ -47,21 +48,21 @@ func (s *site) wantNoService(all ...*machine) {
 	waiting.Wait()
 }
 
-// wantReason checks that a machine is not ready, and what it tells the operator.
+// wantReason checks that the machine is not ready, and that the error from Ready contains each of parts.
 func (m *machine) wantReason(parts ...string) {
 	m.site.Helper()
-	err := m.Ready(m.site.within(moment))
+	err := m.Ready(m.site.within(shortWait))
 	for _, part := range parts {
 		require.ErrorContains(m.site, err, part, "node %d at %s", m.id, m.addr)
 	}
 }
 
-// undisturbed holds a lock through m. The result checks that it is still held, and that
-// there has been no election and no change of the members.
-func (m *machine) undisturbed() (check func()) {
+// watchForDisruption takes a lock through m. The function that it returns checks that the lock is still held, and
+// that there has been no election and no change of the members.
+func (m *machine) watchForDisruption() (check func()) {
 	m.site.Helper()
 	c := m.connect()
-	hold, err := recipe.Lock(m.site.within(patience), c, "/held")
+	hold, err := recipe.Lock(m.site.within(longWait), c, "/held")
 	require.NoError(m.site, err)
 	holding := c.Context()
 	epoch := m.Status().Epoch
@@ -75,8 +76,9 @@ func (m *machine) undisturbed() (check func()) {
 	}
 }
 
-// wantEachDispensable stops the voters one at a time, which shows that every vote counts.
-func (s *site) wantEachDispensable(voters ...*machine) {
+// wantQuorumWithoutEach stops each voter in turn and checks that the others keep serving, which shows that all are
+// active voters.
+func (s *site) wantQuorumWithoutEach(voters ...*machine) {
 	s.Helper()
 	for i, m := range voters {
 		m.stop()

@@ -23,27 +23,29 @@ import (
 )
 
 const (
-	// patience is far longer than any election, admission or redial takes.
-	patience = 30 * time.Second
-	// moment is long enough for news to reach every node.
-	moment = 2 * time.Second
+	// longWait is far longer than any election, admission or redial takes.
+	longWait = 30 * time.Second
+	// shortWait is long enough for a change to reach every node.
+	shortWait = 2 * time.Second
 )
 
-// A site is a network on which a test starts machines by hand, as an operator does.
+// A site is an in-memory network on which a test starts and stops machines one by one, as an operator would. Unlike
+// an embedtest.Cluster, it lets a test give any machine any address, Peers and disk.
 type site struct {
 	*testing.T
 	network *transport.Network
 	dynamic bool
 }
 
-func onSite(t *testing.T, dynamic bool, story func(*site)) {
-	synctest.Test(t, func(t *testing.T) { story(&site{t, transport.NewNetwork(), dynamic}) })
+// onSite runs test on fake time. dynamic is the DynamicMembership of every node.
+func onSite(t *testing.T, dynamic bool, test func(*site)) {
+	synctest.Test(t, func(t *testing.T) { test(&site{t, transport.NewNetwork(), dynamic}) })
 }
 
-// onBothSites runs a story with static and with dynamic membership.
-func onBothSites(t *testing.T, story func(*site)) {
-	t.Run("static", func(t *testing.T) { onSite(t, false, story) })
-	t.Run("dynamic", func(t *testing.T) { onSite(t, true, story) })
+// onBothSites runs test once with static and once with dynamic membership.
+func onBothSites(t *testing.T, test func(*site)) {
+	t.Run("static", func(t *testing.T) { onSite(t, false, test) })
+	t.Run("dynamic", func(t *testing.T) { onSite(t, true, test) })
 }
 
 // listOf returns Peers such as {1: "a1", 2: "a2"}.
@@ -55,25 +57,27 @@ func listOf(prefix string, ids ...int) map[int]string {
 	return peers
 }
 
-// A machine is a node with what it starts from. A story may change the fields between starts.
+// A machine is a node together with the settings and the disk that it starts from. A test may change those between
+// starts. Node is nil while the machine is stopped.
 type machine struct {
 	*embed.Node
-	site  *site
-	id    int
-	addr  string // also its host's name
-	peers map[int]string
-	disk  *txnlog.MemFS
-	dir   string // a real directory, instead of disk
-	tune  func(*embed.Config)
+	site      *site
+	id        int
+	addr      string // also the name of its host on the network
+	peers     map[int]string
+	disk      *txnlog.MemFS
+	dir       string              // a real directory, instead of disk
+	configure func(*embed.Config) // if set, edits the configuration at each start
 }
 
-// machine returns a blank one that has not started. If peers omits it, it is an observer.
+// machine returns a machine with an empty disk that has not been started. If peers omits id, the machine is an
+// observer.
 func (s *site) machine(id int, peers map[int]string) *machine {
 	addr := cmp.Or(peers[id], fmt.Sprint("observer", id))
 	return &machine{site: s, id: id, addr: addr, peers: peers, disk: txnlog.NewMemFS()}
 }
 
-// machines returns a blank machine for each of peers, by ascending id.
+// machines returns a new machine for each of peers, in order of id.
 func (s *site) machines(peers map[int]string) (all []*machine) {
 	for _, id := range slices.Sorted(maps.Keys(peers)) {
 		all = append(all, s.machine(id, peers))
@@ -81,23 +85,23 @@ func (s *site) machines(peers map[int]string) (all []*machine) {
 	return all
 }
 
-// found starts the machines for the first time, and has the last one lead and write /kept.
-func (s *site) found(all ...*machine) {
+// bootstrap starts the machines as a new ensemble, makes the last one the leader, and writes /kept.
+func (s *site) bootstrap(all ...*machine) {
 	s.Helper()
 	s.start(all...)
 	s.wantReady(all...)
-	time.Sleep(moment) // for the voters to tell the leader whom they hear
+	time.Sleep(shortWait) // lets the voters report to the leader which peers they hear
 	leader := all[len(all)-1]
-	require.NoError(s, leader.HandOver(s.within(patience), leader.id))
+	require.NoError(s, leader.HandOver(s.within(longWait), leader.id))
 	leader.write("/kept")
-	time.Sleep(moment)
+	time.Sleep(shortWait)
 }
 
-// three founds the voters 1, 2 and 3 at a1, a2 and a3. Node 3 leads.
-func (s *site) three() (n1, n2, n3 *machine) {
+// startThree bootstraps the voters 1, 2 and 3 at the addresses a1, a2 and a3. Node 3 is the leader.
+func (s *site) startThree() (n1, n2, n3 *machine) {
 	s.Helper()
 	all := s.machines(listOf("a", 1, 2, 3))
-	s.found(all...)
+	s.bootstrap(all...)
 	return all[0], all[1], all[2]
 }
 
@@ -121,20 +125,21 @@ func (s *site) within(d time.Duration) context.Context {
 	return ctx
 }
 
-// start restarts a machine that runs.
+// start starts the machine. If it is running, start stops it first.
 func (m *machine) start() *machine {
 	m.site.Helper()
 	m.stop()
 	cfg := embed.Config{
-		ID: m.id, Peers: maps.Clone(m.peers), Observer: m.peers[m.id] == "", DynamicMembership: m.site.dynamic, Dir: m.dir,
-		Transport: ownWildcard{m.site.network.Host(m.addr), m.addr},
+		ID: m.id, Peers: maps.Clone(m.peers), Observer: m.peers[m.id] == "",
+		DynamicMembership: m.site.dynamic, Dir: m.dir,
+		Transport: wildcardTransport{m.site.network.Host(m.addr), m.addr},
 		Logger:    slog.New(slog.NewTextHandler(m.site.Output(), nil)).With("at", m.addr),
 	}
 	if m.dir == "" {
 		cfg.FS = m.disk
 	}
-	if m.tune != nil {
-		m.tune(&cfg)
+	if m.configure != nil {
+		m.configure(&cfg)
 	}
 	node, err := embed.Start(cfg)
 	require.NoError(m.site, err)
@@ -143,20 +148,20 @@ func (m *machine) start() *machine {
 	return m
 }
 
-// ownWildcard binds the wildcard address at the host's own.
-type ownWildcard struct {
+// A wildcardTransport listens at the host's own address when it is asked to listen at the wildcard.
+type wildcardTransport struct {
 	transport.Transport
 	addr string
 }
 
-func (w ownWildcard) Listen(addr string) (net.Listener, error) {
+func (w wildcardTransport) Listen(addr string) (net.Listener, error) {
 	if addr == wildcard {
 		addr = w.addr
 	}
 	return w.Transport.Listen(addr)
 }
 
-// startWith starts a machine with another list, at the address that the list gives it.
+// startWith starts the machine with new Peers, at the address that they list for it.
 func (m *machine) startWith(peers map[int]string) *machine {
 	m.site.Helper()
 	m.peers = peers
@@ -172,7 +177,7 @@ func (m *machine) stop() {
 	}
 }
 
-// crash stops a machine without a word to its peers.
+// crash stops the machine without notifying its peers, and discards what it had not synced.
 func (m *machine) crash() {
 	m.site.network.Unplug(m.addr)
 	image := m.disk.AfterCrash(nil)
@@ -183,10 +188,10 @@ func (m *machine) crash() {
 func (m *machine) loseDisk() {
 	m.stop()
 	m.disk = txnlog.NewMemFS()
-	time.Sleep(moment)
+	time.Sleep(shortWait)
 }
 
-// cloneOn returns a machine with the same configuration on another disk. It has not started.
+// cloneOn returns a machine with the same configuration on another disk. The clone has not been started.
 func (m *machine) cloneOn(disk *txnlog.MemFS) *machine {
 	clone := *m
 	clone.Node = nil
@@ -196,7 +201,7 @@ func (m *machine) cloneOn(disk *txnlog.MemFS) *machine {
 
 func (m *machine) connect() *client.Client {
 	m.site.Helper()
-	c, err := m.Connect(m.site.within(patience))
+	c, err := m.Connect(m.site.within(longWait))
 	require.NoError(m.site, err, "node %d at %s", m.id, m.addr)
 	return c
 }
@@ -206,7 +211,7 @@ func (m *machine) write(paths ...string) {
 	c := m.connect()
 	defer c.Close()
 	for _, path := range paths {
-		mustCreate(m.site.T, m.site.within(patience), c, path)
+		mustCreate(m.site.T, m.site.within(longWait), c, path)
 	}
 }
 
@@ -214,7 +219,7 @@ func (m *machine) has(path string) bool {
 	m.site.Helper()
 	c := m.connect()
 	defer c.Close()
-	return present(m.site.T, m.site.within(patience), c, path)
+	return znodeExists(m.site.T, m.site.within(longWait), c, path)
 }
 
 // token takes a lock, and returns its fencing token.
@@ -222,13 +227,13 @@ func (m *machine) token() int64 {
 	m.site.Helper()
 	c := m.connect()
 	defer c.Close()
-	hold, err := recipe.Lock(m.site.within(patience), c, "/fenced")
+	hold, err := recipe.Lock(m.site.within(longWait), c, "/fenced")
 	require.NoError(m.site, err)
 	require.NoError(m.site, hold.Release())
 	return hold.Zxid
 }
 
-// addresses returns what Members shows of the voters, in the form of Peers.
+// addresses returns the voters and their addresses according to Members, in the form of Peers.
 func (m *machine) addresses() map[int]string {
 	peers := map[int]string{}
 	for _, member := range m.Members().Members {
@@ -239,9 +244,9 @@ func (m *machine) addresses() map[int]string {
 	return peers
 }
 
-// request asks for the voters in peers.
-func (m *machine) request(peers map[int]string) error {
-	_, err := m.ChangeMembers(m.site.within(patience), func(embed.Membership) (members []embed.Member, _ error) {
+// requestVoters calls ChangeMembers to make peers the voters.
+func (m *machine) requestVoters(peers map[int]string) error {
+	_, err := m.ChangeMembers(m.site.within(longWait), func(embed.Membership) (members []embed.Member, _ error) {
 		for id, addr := range peers {
 			members = append(members, embed.Member{ID: id, Addr: addr})
 		}

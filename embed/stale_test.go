@@ -10,23 +10,23 @@ import (
 	"github.com/zooid/zooid/embed"
 )
 
-func TestCopyFromTheTimeOfOneVoterWaitsForAPeerThatKnowsMore(t *testing.T) {
+func TestCopyTakenWhenThereWasOneVoterWaitsForAPeerWithLaterData(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		n1 := s.machine(1, listOf("a", 1))
-		s.found(n1)
+		s.bootstrap(n1)
 		n1.stop()
 		saved := n1.disk.Copy()
 		three := listOf("a", 1, 2, 3)
 		n2, n3 := s.machine(2, three), s.machine(3, three)
 		s.start(n1.startWith(three), n2, n3)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		if s.dynamic {
-			require.NoError(s, n1.request(three))
+			require.NoError(s, n1.requestVoters(three))
 		}
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		require.Equal(s, three, n2.addresses())
 		n1.write("/later")
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 
 		s.stop(n3, n1)
 		n1.disk = saved
@@ -41,7 +41,7 @@ func TestCopyFromTheTimeOfOneVoterWaitsForAPeerThatKnowsMore(t *testing.T) {
 
 func TestOldMachinesThatRebootDoNotStopTheEnsembleThatMovedAway(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		s.stop(n1, n2, n3)
 		moved := map[int]string{1: "b1", 2: "b2", 3: "a3"}
 		b1, b2 := n1.cloneOn(n1.disk.Copy()), n2.cloneOn(n2.disk.Copy())
@@ -52,11 +52,11 @@ func TestOldMachinesThatRebootDoNotStopTheEnsembleThatMovedAway(t *testing.T) {
 		b1.write("/since")
 
 		s.start(n1, n2)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		b1.stop()
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		b1.start()
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		s.wantOneEnsemble(b1, b2, n3)
 		s.wantNoService(n1, n2)
 	})
@@ -74,7 +74,7 @@ func TestSecondRestoreOfABackupThatHasBeenUsedWaitsForEveryVoter(t *testing.T) {
 		all[0].restore(backup, embed.RestoreOptions{})
 		all[1].restore(backup, embed.RestoreOptions{})
 		s.start(all[0], all[1])
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		all[2].stop()
 		s.start(all[0], all[1])
 		s.wantNoService(all[0], all[1])
@@ -86,28 +86,28 @@ func TestSecondRestoreOfABackupThatHasBeenUsedWaitsForEveryVoter(t *testing.T) {
 	})
 }
 
-func TestOwnLineRespelledWithAVoterDownKeepsTheQuorum(t *testing.T) {
+func TestChangingOwnAddressToAWildcardWithAVoterDownKeepsTheQuorum(t *testing.T) {
 	onSite(t, false, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n3.stop()
 		n1.peers = map[int]string{1: wildcard, 2: "a2", 3: "a3"}
 		n1.start()
-		assert.NoError(s, n1.Ready(s.within(patience)))
-		assert.NoError(s, n2.Ready(s.within(moment)))
+		assert.NoError(s, n1.Ready(s.within(longWait)))
+		assert.NoError(s, n2.Ready(s.within(shortWait)))
 	})
 }
 
 func TestRefusedRestoreDoesNotTakeEffectLater(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		backup := n1.backup()
-		check := n3.undisturbed()
+		check := n3.watchForDisruption()
 		n1.stop()
 		n1.restore(backup, embed.RestoreOptions{})
 		n1.start()
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		check()
-		// Node 2 now loses its disk. Node 3 runs, and has everything.
+		// Node 2 now loses its disk, while node 3 is still running with all the data.
 		n3.write("/later")
 		n2.loseDisk()
 		n2.start()
@@ -115,17 +115,17 @@ func TestRefusedRestoreDoesNotTakeEffectLater(t *testing.T) {
 	})
 }
 
-func TestOldCopyOfALoneVoterWaitsWhileItsObserverKnowsMore(t *testing.T) {
+func TestOldCopyOfALoneVoterWaitsWhileItsObserverHasLaterData(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		n1 := s.machine(1, listOf("a", 1))
-		s.found(n1)
+		s.bootstrap(n1)
 		o := s.machine(9, n1.peers).start()
 		s.wantReady(o)
 		n1.stop()
 		saved := n1.disk.Copy()
 		s.wantReady(n1.start())
 		n1.write("/later")
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		n1.stop()
 		n1.disk = saved
 		s.wantNoService(n1.start())
@@ -135,7 +135,7 @@ func TestOldCopyOfALoneVoterWaitsWhileItsObserverKnowsMore(t *testing.T) {
 
 func TestObserverThatMissedTwoMovesIsToldToStartEmpty(t *testing.T) {
 	onSite(t, false, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		o := s.machine(9, n1.peers).start()
 		s.wantReady(o)
 		o.stop()
@@ -154,7 +154,7 @@ func TestObserverThatMissedTwoMovesIsToldToStartEmpty(t *testing.T) {
 
 func TestOneOldVolumeRejoinsTheEnsembleThatMovedFromIt(t *testing.T) {
 	onSite(t, false, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		s.stop(n1, n2, n3)
 		old := n1.disk
 		for _, m := range []*machine{n1, n2, n3} {
@@ -164,13 +164,13 @@ func TestOneOldVolumeRejoinsTheEnsembleThatMovedFromIt(t *testing.T) {
 		s.wantOneEnsemble(n1, n2, n3)
 		n1.stop()
 		n1.disk = old
-		assert.NoError(s, n1.start().Ready(s.within(patience)))
+		assert.NoError(s, n1.start().Ready(s.within(longWait)))
 	})
 }
 
 func TestOldVolumesThatAreMountedAgainYieldToTheEnsembleThatMovedFromThem(t *testing.T) {
 	onSite(t, false, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		s.stop(n1, n2, n3)
 		old1, old2 := n1.disk, n2.disk
 		for _, m := range []*machine{n1, n2, n3} {
@@ -179,15 +179,15 @@ func TestOldVolumesThatAreMountedAgainYieldToTheEnsembleThatMovedFromThem(t *tes
 		s.start(n1, n2, n3)
 		s.wantOneEnsemble(n1, n2, n3)
 		n1.write("/since")
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		s.stop(n1, n2)
 		n1.disk, n2.disk = old1, old2
 		s.start(n1, n2)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		s.wantNoService(n1, n2)
 		n1.wantReason("was started from copies", "has node 3")
 		s.start(n1, n2)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		s.wantNoService(n1, n2)
 	})
 }

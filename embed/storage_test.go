@@ -18,11 +18,12 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-func TestWhatWasAdmittedIsReplicatedAndReplayedUnderALowerLimit(t *testing.T) {
+func TestAcceptedWriteIsReplicatedAndReplayedUnderALowerLimit(t *testing.T) {
 	const least = 1 << 10
 	limits := map[int]int{1: 1 << 20, 2: least, 3: least}
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-		c, value := cluster.Dial(1), make([]byte, limits[1]-24-1) // all that the frame holds
+		c := cluster.Dial(1)
+		value := make([]byte, limits[1]-24-1) // the largest value that fits in a request
 		_, err := c.Set(ctx, "/", value, tree.AnyVersion)
 		require.NoError(t, err)
 		require.NoError(t, c.Close())
@@ -39,11 +40,12 @@ func TestWhatWasAdmittedIsReplicatedAndReplayedUnderALowerLimit(t *testing.T) {
 	}, embedtest.WithConfig(func(cfg *embed.Config) { cfg.ClientPort.MaxRequestSize = limits[cfg.ID] }))
 }
 
-func TestSessionWhoseEphemeralsWouldFillNoRecordIsClosedAndReplayed(t *testing.T) {
+func TestSessionWhoseEphemeralPathsExceedOneRecordIsClosedAndReplayed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := embed.Config{FS: txnlog.NewMemFS()}
 		node := start(t, cfg)
-		c, before := connect(t, node), node.Status().Znodes
+		c := connect(t, node)
+		before := node.Status().Znodes
 		const nameSize = 60 << 10
 		for i := range zab.MaxRecordSize/nameSize + 1 {
 			mustCreate(t, t.Context(), c, fmt.Sprint("/", i, strings.Repeat("x", nameSize)), client.Ephemeral)

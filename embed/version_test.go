@@ -71,9 +71,13 @@ func TestNodeThatJoinsTheEnsembleOfALaterReleaseStopsAndSaysWhy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		network := transport.NewNetwork()
 		peers := map[int]string{1: "future"}
-		future := startFutureRelease(t, zab.Config{ID: 1, Peers: peers, Transport: network.Host("future"), FS: txnlog.NewMemFS()})
+		future := startFutureRelease(t, zab.Config{
+			ID: 1, Peers: peers, Transport: network.Host("future"), FS: txnlog.NewMemFS(),
+		})
 
-		node := start(t, embed.Config{ID: 2, Observer: true, Peers: peers, Transport: network.Host("old"), FS: txnlog.NewMemFS()})
+		node := start(t, embed.Config{
+			ID: 2, Observer: true, Peers: peers, Transport: network.Host("old"), FS: txnlog.NewMemFS(),
+		})
 		time.Sleep(time.Second)
 
 		require.ErrorContains(t, node.Err(), "this node is too old")

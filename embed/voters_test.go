@@ -17,7 +17,7 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-func TestListEditHappensWhileALeavingNodeLeads(t *testing.T) {
+func TestPeersEditTakesEffectWhileALeavingNodeLeads(t *testing.T) {
 	ownLines := map[string]func(*embed.Config){
 		"by name":     nil,
 		"by wildcard": func(cfg *embed.Config) { cfg.Peers[cfg.ID] = wildcard },
@@ -29,16 +29,16 @@ func TestListEditHappensWhileALeavingNodeLeads(t *testing.T) {
 				edited := listOf("a", 1, 2, 4, 5, 6)
 				added := s.machines(edited)[2:]
 				for _, m := range slices.Concat(old, added) {
-					m.tune = ownLine
+					m.configure = ownLine
 				}
-				s.found(old...)
+				s.bootstrap(old...)
 
 				voters := slices.Concat(added, old[:2])
 				for _, m := range voters {
 					m.startWith(edited)
-					time.Sleep(moment)
+					time.Sleep(shortWait)
 				}
-				time.Sleep(patience)
+				time.Sleep(longWait)
 				require.Equal(s, []int{1, 2, 4, 5, 6}, votersOf(old[0].Node))
 				s.stop(old...)
 				s.wantOneEnsemble(added...)
@@ -47,10 +47,10 @@ func TestListEditHappensWhileALeavingNodeLeads(t *testing.T) {
 	}
 }
 
-// stallWrites returns a flag that makes the syncs of the machine's next run hang while it is set.
+// stallWrites returns a flag. From the machine's next start on, its syncs hang while that flag is set.
 func (m *machine) stallWrites() *atomic.Bool {
 	stalled := new(atomic.Bool)
-	m.tune = func(cfg *embed.Config) {
+	m.configure = func(cfg *embed.Config) {
 		cfg.FS = faultfs.Wrap(cfg.FS, func(op faultfs.Op, _ string) error {
 			for op == faultfs.Sync && stalled.Load() && m.site.Context().Err() == nil {
 				time.Sleep(100 * time.Millisecond)
@@ -63,7 +63,7 @@ func (m *machine) stallWrites() *atomic.Bool {
 
 func TestNewVoterGetsNoVoteBeforeItHasCaughtUp(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		edited := listOf("a", 1, 2, 4)
 		n4 := s.machine(4, edited)
 		stalled := n4.stallWrites()
@@ -72,18 +72,18 @@ func TestNewVoterGetsNoVoteBeforeItHasCaughtUp(t *testing.T) {
 		n3.write("/missed")
 
 		if s.dynamic {
-			require.ErrorIs(s, n1.request(edited), zab.ErrNoNewQuorum)
+			require.ErrorIs(s, n1.requestVoters(edited), zab.ErrNoNewQuorum)
 		} else {
 			s.wantReady(n1.startWith(edited))
 			s.wantReady(n2.startWith(edited))
 		}
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		require.Equal(s, []int{1, 2, 3}, votersOf(n1.Node))
 
 		stalled.Store(false)
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		if s.dynamic {
-			require.NoError(s, n1.request(edited))
+			require.NoError(s, n1.requestVoters(edited))
 		}
 		require.Equal(s, []int{1, 2, 4}, votersOf(n1.Node))
 		n3.stop()
@@ -97,20 +97,20 @@ func TestNewVoterGetsNoVoteBeforeItHasCaughtUp(t *testing.T) {
 func TestPromotedObserversCarryOnWithoutTheFirstVoter(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		n1 := s.machine(1, listOf("a", 1))
-		s.found(n1)
+		s.bootstrap(n1)
 		n2 := s.machine(2, n1.peers).start()
 		n3 := s.machine(3, n1.peers).start()
 		s.wantReady(n2, n3)
 
 		grown := listOf("a", 1, 2, 3)
 		if s.dynamic {
-			require.NoError(s, n1.request(grown))
+			require.NoError(s, n1.requestVoters(grown))
 		} else {
 			for _, m := range []*machine{n2, n3, n1} {
 				m.startWith(grown)
 			}
 		}
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		require.NoError(s, n1.SafeToStop(s.Context()))
 		n1.stop()
 		s.wantOneEnsemble(n2, n3)
@@ -121,13 +121,13 @@ func TestPromotedObserversCarryOnWithoutTheFirstVoter(t *testing.T) {
 
 func TestObserverThatListsOnlyAFollowerJoins(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		observer := s.machine(9, listOf("a", 1)).start()
 		s.wantOneEnsemble(observer, n3)
 		require.False(s, observer.Status().Voter)
 
 		n1.stop()
-		require.NoError(s, n3.HandOver(s.within(patience), 2))
+		require.NoError(s, n3.HandOver(s.within(longWait), 2))
 		s.wantOneEnsemble(observer, n2, n3)
 	})
 }
@@ -140,7 +140,7 @@ func TestDisksReplacedOneByOneAsSoonAsEachIsReadyKeepTheQuorum(t *testing.T) {
 				s.network.SetDelay(from.addr, to.addr, 20*time.Millisecond)
 			}
 		}
-		s.found(all...)
+		s.bootstrap(all...)
 		for _, m := range slices.Concat(all, all) {
 			m.crash()
 			m.disk = txnlog.NewMemFS()
@@ -153,11 +153,11 @@ func TestDisksReplacedOneByOneAsSoonAsEachIsReadyKeepTheQuorum(t *testing.T) {
 
 func TestReadyNamesTheVotersThatHaveLostTheirData(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		n3.stop()
 		n1.loseDisk()
 		n1.start()
-		time.Sleep(moment)
+		time.Sleep(shortWait)
 		n2.wantReason("nodes [1] have lost their data", "until a majority admits them")
 
 		n3.start()
@@ -167,13 +167,13 @@ func TestReadyNamesTheVotersThatHaveLostTheirData(t *testing.T) {
 
 func TestReadyTellsAVoterThatNobodyCanDialToCheckItsAddress(t *testing.T) {
 	onBothSites(t, func(s *site) {
-		n1, _, _ := s.three()
-		n1.tune = func(cfg *embed.Config) { cfg.ListenAddr = "wrong port" }
+		n1, _, _ := s.startThree()
+		n1.configure = func(cfg *embed.Config) { cfg.ListenAddr = "wrong port" }
 		n1.start()
-		time.Sleep(patience)
+		time.Sleep(longWait)
 		n1.wantReason("no peer has dialled this node", "check that the other voters list the right address")
 
-		n1.tune = nil
+		n1.configure = nil
 		s.wantReady(n1.start())
 	})
 }
@@ -184,24 +184,24 @@ func TestChangeMembersRefusesAnAddressThatCannotWork(t *testing.T) {
 		for _, id := range []int{4, 1, 3} { // a new voter, a follower and the leader
 			t.Run(fmt.Sprint(name, " for node ", id), func(t *testing.T) {
 				onSite(t, true, func(s *site) {
-					n1, n2, n3 := s.three()
+					n1, n2, n3 := s.startThree()
 					grown := listOf("a", 1, 2, 3, 4)
 					n4 := s.machine(4, grown).start()
 					n5 := s.machine(5, listOf("a", 1, 2, 3, 5)).start()
 					s.wantReady(n4, n5)
-					s.found(s.machine(id, map[int]string{id: "b"}))
-					check := n2.undisturbed()
-					time.Sleep(moment)
+					s.bootstrap(s.machine(id, map[int]string{id: "b"}))
+					check := n2.watchForDisruption()
+					time.Sleep(shortWait)
 
 					wrong := maps.Clone(grown)
 					wrong[id] = addr
-					err := n2.request(wrong)
+					err := n2.requestVoters(wrong)
 					require.ErrorIs(s, err, zab.ErrNoNewQuorum)
 					require.ErrorContains(s, err, fmt.Sprintf("cannot reach node %d at %q", id, addr))
-					time.Sleep(patience)
+					time.Sleep(longWait)
 					check()
 
-					require.NoError(s, n2.request(grown))
+					require.NoError(s, n2.requestVoters(grown))
 					s.wantOneEnsemble(n1, n2, n3, n4)
 				})
 			})
@@ -211,22 +211,22 @@ func TestChangeMembersRefusesAnAddressThatCannotWork(t *testing.T) {
 
 func TestChangeMembersRefusesAnAddressThatAnObserverCannotBind(t *testing.T) {
 	onSite(t, true, func(s *site) {
-		n1, _, _ := s.three()
+		n1, _, _ := s.startThree()
 		observer := s.machine(4, n1.peers).start()
 		s.wantReady(observer)
-		s.found(s.machine(1, map[int]string{1: "taken"}))
-		check := observer.undisturbed()
+		s.bootstrap(s.machine(1, map[int]string{1: "taken"}))
+		check := observer.watchForDisruption()
 
-		require.ErrorIs(s, n1.request(map[int]string{1: "a1", 2: "a2", 3: "a3", 4: "taken"}), zab.ErrNoNewQuorum)
+		require.ErrorIs(s, n1.requestVoters(map[int]string{1: "a1", 2: "a2", 3: "a3", 4: "taken"}), zab.ErrNoNewQuorum)
 		require.NoError(s, observer.Err())
 		check()
-		require.NoError(s, n1.request(listOf("a", 1, 2, 3, 4)))
+		require.NoError(s, n1.requestVoters(listOf("a", 1, 2, 3, 4)))
 	})
 }
 
 func TestMembersNeverShowsAHalfDoneChange(t *testing.T) {
 	onSite(t, true, func(s *site) {
-		n1, n2, n3 := s.three()
+		n1, n2, n3 := s.startThree()
 		next := listOf("a", 3, 4, 5)
 		n4 := s.machine(4, next).start()
 		n5 := s.machine(5, next).start()
@@ -236,7 +236,7 @@ func TestMembersNeverShowsAHalfDoneChange(t *testing.T) {
 		}
 		before := n3.Members()
 		done := make(chan error, 1)
-		go func() { done <- n3.request(next) }()
+		go func() { done <- n3.requestVoters(next) }()
 
 		sawHalfDone := false
 		for len(done) == 0 {

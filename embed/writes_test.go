@@ -14,16 +14,22 @@ import (
 	"github.com/zooid/zooid/internal/zab/hooks"
 )
 
-func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
+func TestWritesRunOnceAndInOrderUnderEveryFaultOfTheLeader(t *testing.T) {
 	for name, fault := range map[string]struct {
-		strike         func(cluster *embedtest.Cluster, leader int)
+		inject         func(cluster *embedtest.Cluster, leader int)
 		leaderSurvives bool
 	}{
-		"crash":     {strike: (*embedtest.Cluster).Restart},
-		"hand-over": {strike: func(c *embedtest.Cluster, id int) { c.Stop(id); c.Restart(id) }},
-		"isolation": {func(c *embedtest.Cluster, id int) { c.Isolate(id) }, true},
-		"deafness":  {func(c *embedtest.Cluster, id int) { c.Block(id%3+1, id); c.Block((id+1)%3+1, id) }, true},
-		"pause":     {(*embedtest.Cluster).Pause, true},
+		"crash": {inject: (*embedtest.Cluster).Restart},
+		"hand-over": {inject: func(c *embedtest.Cluster, id int) {
+			c.Stop(id)
+			c.Restart(id)
+		}},
+		"isolation": {leaderSurvives: true, inject: func(c *embedtest.Cluster, id int) { c.Isolate(id) }},
+		"incoming traffic blocked": {leaderSurvives: true, inject: func(c *embedtest.Cluster, id int) {
+			c.Block(id%3+1, id)
+			c.Block((id+1)%3+1, id)
+		}},
+		"pause": {leaderSurvives: true, inject: (*embedtest.Cluster).Pause},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
@@ -33,22 +39,22 @@ func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
 				if fault.leaderSurvives {
 					writers = append(writers, leader)
 				}
-				var tallies []*tally
+				var sequences []*sequenceWriter
 				for _, id := range writers {
-					tallies = append(tallies, newTally(t, ctx, cluster.Connect(id)))
+					sequences = append(sequences, newSequenceWriter(t, ctx, cluster.Connect(id)))
 				}
-				// With the delay, the fault finds writes at every stage of their way.
+				// With this delay, there are writes at every stage of replication when the fault happens.
 				cluster.Delay(5 * time.Millisecond)
 				write := func() {
 					for range 20 {
-						for _, y := range tallies {
-							y.add(ctx, 1)
+						for _, seq := range sequences {
+							seq.add(ctx, 1)
 						}
 					}
 				}
 
 				write()
-				fault.strike(cluster, leader)
+				fault.inject(cluster, leader)
 				write()
 				require.Greater(t, cluster.Node(cluster.Leader()).Status().Epoch, epoch)
 				write()
@@ -57,9 +63,9 @@ func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
 				write()
 
 				reader := cluster.Connect(leader)
-				for _, y := range tallies {
-					y.verify(t, ctx, reader)
-					require.Equal(t, client.Connected, y.client.State(), "no caller sees an election")
+				for _, seq := range sequences {
+					seq.verify(t, ctx, reader)
+					require.Equal(t, client.Connected, seq.client.State(), "no caller sees an election")
 				}
 			}, embedtest.WithObservers(1))
 		})
@@ -69,13 +75,14 @@ func TestWritesRunOnceAndInOrderWhateverBefallsTheLeader(t *testing.T) {
 func TestWriteWhoseReplyIsLostRunsOnce(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		leader, follower, _ := roles(cluster)
-		y, witness := newTally(t, ctx, cluster.Connect(follower)), cluster.Connect(leader)
+		seq := newSequenceWriter(t, ctx, cluster.Connect(follower))
+		witness := cluster.Connect(leader)
 		cluster.Block(leader, follower)
-		y.add(ctx, 3)
-		require.True(t, present(t, ctx, witness, y.parent+"/0000000002"))
+		seq.add(ctx, 3)
+		require.True(t, znodeExists(t, ctx, witness, seq.parent+"/0000000002"))
 
 		cluster.Crash(leader)
-		y.verify(t, ctx, y.client)
+		seq.verify(t, ctx, seq.client)
 	})
 }
 
@@ -103,9 +110,9 @@ func TestDataSurvivesACrashOfAllNodes(t *testing.T) {
 	for name, opts := range map[string][]embedtest.Option{"log": nil, "snapshot and log": {snapshotOften}} {
 		t.Run(name, func(t *testing.T) {
 			onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
-				y := newTally(t, ctx, cluster.Connect(1))
-				mustCreate(t, ctx, y.client, "/ephemeral", client.Ephemeral)
-				y.add(ctx, 21)
+				seq := newSequenceWriter(t, ctx, cluster.Connect(1))
+				mustCreate(t, ctx, seq.client, "/ephemeral", client.Ephemeral)
+				seq.add(ctx, 21)
 				for id := 1; id <= 3; id++ {
 					cluster.Crash(id)
 				}
@@ -114,23 +121,22 @@ func TestDataSurvivesACrashOfAllNodes(t *testing.T) {
 				cluster.Restart(3)
 
 				c := cluster.Connect(1)
-				require.Greater(t, c.SessionID(), y.client.SessionID())
-				y.verify(t, ctx, c)
+				require.Greater(t, c.SessionID(), seq.client.SessionID())
+				seq.verify(t, ctx, c)
 				time.Sleep(timeout - time.Second)
-				require.True(t, present(t, ctx, c, "/ephemeral"), "its session gets a full timeout")
+				require.True(t, znodeExists(t, ctx, c, "/ephemeral"), "its session gets a full timeout")
 				time.Sleep(2 * time.Second)
-				require.False(t, present(t, ctx, c, "/ephemeral"))
+				require.False(t, znodeExists(t, ctx, c, "/ephemeral"))
 			}, opts...)
 		})
 	}
 }
 
-// catchUpBySnapshot makes the others leave behind a node that is cut off, and then
-// lets it back.
+// catchUpBySnapshot isolates a node, writes enough that it needs a snapshot to catch up, and then reconnects it.
 func catchUpBySnapshot(t *testing.T, ctx context.Context, cluster *embedtest.Cluster, id int, writer *client.Client) {
 	cluster.Isolate(id)
 	time.Sleep(time.Second)
-	newTally(t, ctx, writer).add(ctx, 20)
+	newSequenceWriter(t, ctx, writer).add(ctx, 20)
 	cluster.Heal()
 	cluster.Settle()
 }
@@ -140,8 +146,11 @@ func TestResultsThatASnapshotSkipsAreUnknownAndLaterWritesStillRun(t *testing.T)
 		leader, follower, _ := roles(cluster)
 		c, writer := cluster.Connect(follower), cluster.Connect(leader)
 		cluster.Block(leader, follower)
-		first, between, synced := c.CreateAsync(ctx, "/first", nil), c.GetAsync(ctx, "/first"), c.SyncAsync(ctx)
-		second, behind := c.CreateAsync(ctx, "/second", nil), c.GetAsync(ctx, "/second")
+		first := c.CreateAsync(ctx, "/first", nil)
+		between := c.GetAsync(ctx, "/first")
+		synced := c.SyncAsync(ctx)
+		second := c.CreateAsync(ctx, "/second", nil)
+		behind := c.GetAsync(ctx, "/second")
 		time.Sleep(time.Second)
 		cluster.Isolate(follower)
 		unsent := c.CreateAsync(ctx, "/third", nil)
@@ -163,14 +172,15 @@ func TestOneShotsCatchUpAfterASnapshot(t *testing.T) {
 		var created, set, deleted, listed, untouched client.OneShot
 		for path, once := range map[string]*client.OneShot{"/set": &set, "/deleted": &deleted, "/untouched": &untouched} {
 			mustCreate(t, ctx, c, path)
-			present(t, ctx, c, path, once)
+			znodeExists(t, ctx, c, path, once)
 		}
-		present(t, ctx, c, "/created", &created)
+		znodeExists(t, ctx, c, "/created", &created)
 		require.NoError(t, failureOf(ctx, c.ChildrenAsync(ctx, "/", &listed)))
 
 		cluster.Isolate(follower)
 		time.Sleep(time.Second)
-		missed, err := writer.Multi(ctx, client.CreateOp("/created", nil), client.SetOp("/set", nil, 0), client.DeleteOp("/deleted", 0))
+		missed, err := writer.Multi(ctx,
+			client.CreateOp("/created", nil), client.SetOp("/set", nil, 0), client.DeleteOp("/deleted", 0))
 		require.NoError(t, err)
 		catchUpBySnapshot(t, ctx, cluster, follower, writer)
 		require.Equal(t, 1, cluster.Node(follower).Status().Watches)
@@ -183,7 +193,7 @@ func TestOneShotsCatchUpAfterASnapshot(t *testing.T) {
 			event, err := once.Wait(ctx)
 			require.NoError(t, err)
 			require.Equal(t, want, event.Type)
-			require.Greater(t, event.Zxid, missed[0].Stat.Czxid, "the record itself never came")
+			require.Greater(t, event.Zxid, missed[0].Stat.Czxid, "the event comes from the snapshot, not from the record")
 		}
 	}, snapshotOften)
 }
@@ -205,7 +215,7 @@ func TestExpiryInsideASnapshotReachesTheClient(t *testing.T) {
 	}, snapshotOften)
 }
 
-func TestSessionsAndWritesLiveThroughRollovers(t *testing.T) {
+func TestSessionsAndWritesSurviveCounterRollovers(t *testing.T) {
 	limits := core.DefaultLimits()
 	limits.Counter = 16
 	shortEpochs := embedtest.WithConfig(func(cfg *embed.Config) { cfg.Transport.(*hooks.Hooks).Limits = limits })
@@ -214,14 +224,14 @@ func TestSessionsAndWritesLiveThroughRollovers(t *testing.T) {
 			cluster.Delay(time.Millisecond)
 			for id := 1; id <= voters; id++ {
 				epoch := cluster.Node(id).Status().Epoch
-				y := newTally(t, ctx, cluster.Connect(id))
-				mustCreate(t, ctx, y.client, y.parent+"-alive", client.Ephemeral)
+				seq := newSequenceWriter(t, ctx, cluster.Connect(id))
+				mustCreate(t, ctx, seq.client, seq.parent+"-alive", client.Ephemeral)
 
-				y.add(ctx, 80)
-				y.verify(t, ctx, y.client)
+				seq.add(ctx, 80)
+				seq.verify(t, ctx, seq.client)
 				require.GreaterOrEqual(t, cluster.Node(id).Status().Epoch, epoch+4)
-				require.True(t, present(t, ctx, y.client, y.parent+"-alive"))
-				require.Equal(t, client.Connected, y.client.State())
+				require.True(t, znodeExists(t, ctx, seq.client, seq.parent+"-alive"))
+				require.Equal(t, client.Connected, seq.client.State())
 			}
 		}, shortEpochs)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// rot stops a node and flips a bit in the first batch of its log.
-func (e *ensemble) rot(n *node) (path string) {
+// corruptFirstBatch stops a node, flips a bit in the first batch of its log, and returns the path of that file.
+func (e *ensemble) corruptFirstBatch(n *node) (path string) {
 	require.NoError(e, n.Close())
 	e.crash(n)
 	names, err := n.disk.List("data")
@@ -26,7 +26,7 @@ func (e *ensemble) rot(n *node) (path string) {
 	}
 	file, err := n.disk.Open(path)
 	require.NoError(e, err)
-	const offset = 2*4096 + 37 // past the two blocks of headers, and the batch's own
+	const offset = 2*4096 + 37 // past the segment's two header blocks and the batch's header
 	b := []byte{0}
 	_, err = file.ReadAt(b, offset)
 	require.NoError(e, err)
@@ -35,25 +35,26 @@ func (e *ensemble) rot(n *node) (path string) {
 	return path
 }
 
-// loseMeta stops a node and takes away its epochs, which no peer can give back.
+// loseMeta crashes a node and deletes the file with its epochs. No peer can repair that, so the node quarantines its
+// data.
 func (e *ensemble) loseMeta(n *node) {
 	e.crash(n)
 	require.NoError(e, n.disk.Remove("data/meta"))
 }
 
-var mishaps = map[string]func(e *ensemble, n *node){
-	"wiped":     (*ensemble).wipe,
-	"set aside": (*ensemble).loseMeta,
-	"damaged":   func(e *ensemble, n *node) { e.rot(n) },
+var dataLosses = map[string]func(e *ensemble, n *node){
+	"wiped":       (*ensemble).wipe,
+	"quarantined": (*ensemble).loseMeta,
+	"damaged":     func(e *ensemble, n *node) { e.corruptFirstBatch(n) },
 }
 
-func TestNodeThatLostItsDataIsRepairedAndThenCounts(t *testing.T) {
-	for name, mishap := range mishaps {
+func TestNodeThatLostItsDataIsRepairedAndThenVotes(t *testing.T) {
+	for name, loseData := range dataLosses {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
 				victim := e.followers()[0]
 				e.commit(e.leader(), "a", "b")
-				mishap(e, victim)
+				loseData(e, victim)
 
 				back := e.start(victim.id)
 				e.wantEverywhere("a", "b")
@@ -67,18 +68,19 @@ func TestNodeThatLostItsDataIsRepairedAndThenCounts(t *testing.T) {
 }
 
 // ZOOKEEPER-261
-func TestNodeThatLostItsDataCannotHelpALaggardWin(t *testing.T) {
-	for name, mishap := range map[string]func(*ensemble, *node){"wiped": (*ensemble).wipe, "set aside": (*ensemble).loseMeta} {
+func TestNodeThatLostItsDataCannotHelpALaggingNodeWin(t *testing.T) {
+	for _, name := range []string{"wiped", "quarantined"} {
+		loseData := dataLosses[name]
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
-				leader, victim, laggard := e.leader(), e.followers()[0], e.followers()[1]
-				e.crash(laggard)
+				leader, victim, behind := e.leader(), e.followers()[0], e.followers()[1]
+				e.crash(behind)
 				e.commit(leader, "a")
 				e.crash(leader)
-				mishap(e, victim)
+				loseData(e, victim)
 
 				e.start(victim.id)
-				_, err := e.start(laggard.id).Link(e.within(time.Minute))
+				_, err := e.start(behind.id).Link(e.within(time.Minute))
 				require.ErrorContains(e, err, "have lost their data")
 
 				e.start(leader.id)
@@ -88,7 +90,7 @@ func TestNodeThatLostItsDataCannotHelpALaggardWin(t *testing.T) {
 	}
 }
 
-func TestWipedNodeIsNoQuorumForTheLeaderThatItCameBackTo(t *testing.T) {
+func TestWipedNodeDoesNotCountTowardsAQuorumUntilItIsAdmitted(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader, victim, other := e.leader(), e.followers()[0], e.followers()[1]
 		e.wipe(victim)
@@ -127,7 +129,7 @@ func TestMembershipThatChangedMeanwhileArrivesByDiffAndBySnap(t *testing.T) {
 	}
 }
 
-func TestTwoEmptyNodesDoNotFoundASecondEnsemble(t *testing.T) {
+func TestTwoEmptyNodesDoNotBootstrapASecondEnsemble(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader, followers := e.leader(), e.followers()
 		e.commit(leader, "a")
@@ -145,7 +147,7 @@ func TestEnsembleDamagedEverywhereDoesNotComeBackEmpty(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		e.commit(e.leader(), "a")
 		for id := range e.peers {
-			e.rot(e.nodes[id])
+			e.corruptFirstBatch(e.nodes[id])
 		}
 		for id := range e.peers {
 			e.start(id)
@@ -159,7 +161,7 @@ func TestDamagedStandaloneNodeRefusesToStartAndKeepsItsFiles(t *testing.T) {
 	scenario(t, 1, func(e *ensemble) {
 		n := e.leader()
 		e.commit(n, "a")
-		path := e.rot(n)
+		path := e.corruptFirstBatch(n)
 		before, err := n.disk.List("data")
 		require.NoError(e, err)
 

@@ -34,7 +34,7 @@ func TestLongerHistoryBeatsAHigherID(t *testing.T) {
 
 func TestLaterEpochBeatsALongerHistory(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
-		old := e.strand("lost")
+		old := e.leaveUncommitted("lost")
 		survivor := e.followers()[0]
 		e.crash(e.leader())
 		e.start(old.id)
@@ -45,7 +45,7 @@ func TestLaterEpochBeatsALongerHistory(t *testing.T) {
 }
 
 // ZOOKEEPER-1732
-func TestReturningNodeDoesNotUnseatTheLeader(t *testing.T) {
+func TestReturningNodeDoesNotDeposeTheLeader(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old := e.leader()
 		e.isolate(old)
@@ -107,7 +107,7 @@ func TestSilentLeaderIsReplacedWithinHalfASecond(t *testing.T) {
 	})
 }
 
-func TestEnsembleThatWakesFromAPauseBlamesNobody(t *testing.T) {
+func TestPauseOfTheWholeEnsembleCausesNoElection(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		epoch := e.leader().Status().Epoch
 		for _, n := range e.nodes {
@@ -122,7 +122,7 @@ func TestEnsembleThatWakesFromAPauseBlamesNobody(t *testing.T) {
 	})
 }
 
-func TestSlowLinksCauseNoElection(t *testing.T) {
+func TestSlowNetworkCausesNoElection(t *testing.T) {
 	slow := func(e *ensemble) {
 		for from := range e.peers {
 			for to := range e.peers {
@@ -176,15 +176,15 @@ func TestLeaderThatCannotBeReplacedDoesNotHandOver(t *testing.T) {
 	})
 }
 
-func TestDialsThatCrossCauseNoSecondJoin(t *testing.T) {
+func TestDialsThatCrossCauseNoSecondSyncAttempt(t *testing.T) {
 	for range 20 {
 		scenario(t, 3, func(e *ensemble) {
-			require.Equal(e, uint32(1), e.leader().Status().Epoch, "the founding took one election")
+			require.Equal(e, uint32(1), e.leader().Status().Epoch, "bootstrapping took one election")
 			cut := e.followers()[0]
 			e.isolate(cut)
 			e.settle()
 
-			e.network.Heal() // and both ends' dials go through at once
+			e.network.Heal() // the pending dials of both ends now succeed at the same time
 
 			link, err := cut.Link(e.Context())
 			require.NoError(e, err)

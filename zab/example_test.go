@@ -15,36 +15,45 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-// A tally counts the bytes of every record.
-type tally struct{ atomic.Uint64 }
+// A byteCounter is a state machine that adds up the sizes of the records.
+type byteCounter struct{ atomic.Uint64 }
 
-func (t *tally) Apply(batch []txnlog.Record) error {
+func (c *byteCounter) Apply(batch []txnlog.Record) error {
 	for _, r := range batch {
-		t.Add(uint64(len(r.Data)))
+		c.Add(uint64(len(r.Data)))
 	}
 	return nil
 }
 
-func (t *tally) Snapshot() io.WriterTo {
-	return bytes.NewReader(binary.BigEndian.AppendUint64(nil, t.Load()))
+func (c *byteCounter) Snapshot() io.WriterTo {
+	return bytes.NewReader(binary.BigEndian.AppendUint64(nil, c.Load()))
 }
 
-func (t *tally) Restore(r io.Reader) error {
+func (c *byteCounter) Restore(r io.Reader) error {
 	var n uint64
 	err := binary.Read(r, binary.BigEndian, &n)
-	t.Store(n)
+	c.Store(n)
 	return err
 }
 
-func (t *tally) Digest() uint64 { return t.Load() }
+func (c *byteCounter) Digest() uint64 { return c.Load() }
 
 func Example() {
-	ctx, network, peers := context.Background(), transport.NewNetwork(), map[int]string{1: "a", 2: "b", 3: "c"}
-	nodes, tallies := map[int]*zab.Replicator{}, map[int]*tally{}
+	ctx := context.Background()
+	network := transport.NewNetwork()
+	peers := map[int]string{1: "a", 2: "b", 3: "c"}
+	nodes := map[int]*zab.Replicator{}
+	counters := map[int]*byteCounter{}
 	for id, name := range peers {
-		tallies[id] = &tally{}
-		cfg := zab.Config{ID: id, Peers: peers, Transport: network.Host(name), FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)}
-		node, err := zab.Start(cfg, tallies[id])
+		counters[id] = &byteCounter{}
+		cfg := zab.Config{
+			ID:        id,
+			Peers:     peers,
+			Transport: network.Host(name),
+			FS:        txnlog.NewMemFS(),
+			Logger:    slog.New(slog.DiscardHandler),
+		}
+		node, err := zab.Start(cfg, counters[id])
 		if err != nil {
 			log.Panic(err)
 		}
@@ -58,6 +67,6 @@ func Example() {
 	if err := nodes[2].Sync(ctx); err != nil {
 		log.Panic(err)
 	}
-	fmt.Println(tallies[2].Load())
+	fmt.Println(counters[2].Load())
 	// Output: 5
 }

@@ -28,8 +28,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A journal is a state machine that remembers every record. From version 2 of its rules on,
-// it adds the version to each: "a" becomes "a v2".
+// A journal is a state machine that keeps every record. From version 2 of its rules on, it appends the version to
+// each record, so "a" becomes "a v2".
 type journal struct {
 	mu       sync.Mutex
 	entries  []string
@@ -50,7 +50,8 @@ func (j *journal) add(entry string) {
 	defer j.mu.Unlock()
 	h := fnv.New64()
 	fmt.Fprint(h, j.digest, entry)
-	j.entries, j.digest = append(j.entries, entry), h.Sum64()
+	j.entries = append(j.entries, entry)
+	j.digest = h.Sum64()
 }
 
 func (j *journal) Apply(batch []txnlog.Record) error {
@@ -78,7 +79,8 @@ func (j *journal) Restore(r io.Reader) error {
 	}
 	j.restores.Add(1)
 	j.mu.Lock()
-	j.entries, j.digest = nil, 0
+	j.entries = nil
+	j.digest = 0
 	j.mu.Unlock()
 	for _, entry := range entries {
 		j.add(entry)
@@ -92,8 +94,10 @@ func (j *journal) Digest() uint64 {
 	return j.digest
 }
 
+// A diskHook runs before each operation on a node's disk, and may delay it or make it fail.
 type diskHook func(op faultfs.Op, path string) error
 
+// A node is one run of a replicator. A restart makes a new node on the same disk.
 type node struct {
 	*zab.Replicator
 	*journal
@@ -105,8 +109,8 @@ type node struct {
 
 func (n *node) onDisk(hook diskHook) { n.hook.Store(&hook) }
 
-// stall holds up a node's syncs of files whose names contain part, until release
-// says how they end.
+// stall blocks a node's syncs of the files whose names contain part. Calling release unblocks them, and from then on
+// those syncs return the error given to release.
 func (e *ensemble) stall(n *node, part string) (release func(error)) {
 	ctx, cancel := context.WithCancel(e.Context())
 	var outcome error
@@ -123,7 +127,8 @@ func (e *ensemble) stall(n *node, part string) (release func(error)) {
 	}
 }
 
-// An ensemble runs on fake time. Its ids start at 1, and observers follow voters.
+// An ensemble is a set of nodes on an in-memory network, for use in a synctest bubble. Its ids start at 1, and the
+// observers' ids come after the voters'.
 type ensemble struct {
 	*testing.T
 	network       *transport.Network
@@ -131,12 +136,18 @@ type ensemble struct {
 	nodes         map[int]*node
 	limits        core.Limits
 	snapshotEvery int
-	answerPadding int
+	answerPadding int               // extra bytes in each answer to a question
 	configure     func(*zab.Config) // if set, edits the configuration at each start
 }
 
 func newEnsemble(t *testing.T, voters int) *ensemble {
-	e := &ensemble{T: t, network: transport.NewNetwork(), peers: map[int]string{}, nodes: map[int]*node{}, limits: core.DefaultLimits()}
+	e := &ensemble{
+		T:       t,
+		network: transport.NewNetwork(),
+		peers:   map[int]string{},
+		nodes:   map[int]*node{},
+		limits:  core.DefaultLimits(),
+	}
 	for id := 1; id <= voters; id++ {
 		e.peers[id] = host(id)
 	}
@@ -148,8 +159,9 @@ func newEnsemble(t *testing.T, voters int) *ensemble {
 	return e
 }
 
-// scenario runs a story on an ensemble that is up and has a leader.
-func scenario(t *testing.T, voters int, story func(e *ensemble), setup ...func(e *ensemble)) {
+// scenario runs test on fake time, with an ensemble that has started and elected a leader. The setup functions run
+// before any node starts.
+func scenario(t *testing.T, voters int, test func(e *ensemble), setup ...func(e *ensemble)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		e := newEnsemble(t, voters)
@@ -160,7 +172,7 @@ func scenario(t *testing.T, voters int, story func(e *ensemble), setup ...func(e
 			e.start(id)
 		}
 		e.settle()
-		story(e)
+		test(e)
 	})
 }
 
@@ -168,6 +180,7 @@ func snapshotEvery(n int) func(*ensemble) { return func(e *ensemble) { e.snapsho
 
 func host(id int) string { return fmt.Sprint("node", id) }
 
+// tryStart starts a node, on its previous disk if it has run before. An id that is not in e.peers starts an observer.
 func (e *ensemble) tryStart(id int, diskHooks ...diskHook) (*node, error) {
 	n := &node{id: id, journal: &journal{}, disk: txnlog.NewMemFS()}
 	if old := e.nodes[id]; old != nil {
@@ -186,7 +199,8 @@ func (e *ensemble) tryStart(id int, diskHooks ...diskHook) (*node, error) {
 		n.onDisk(hook)
 	}
 	cfg := zab.Config{
-		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.hooks, FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
+		ID: id, Peers: e.peers, Observer: e.peers[id] == "", Transport: n.hooks,
+		FS: fs, Dir: "data", SnapshotEvery: e.snapshotEvery,
 		Answer: func(question []byte) []byte {
 			return fmt.Appendf(make([]byte, e.answerPadding), "%s, says %d", question, id)
 		},
@@ -210,6 +224,7 @@ func (e *ensemble) start(id int, hooks ...diskHook) *node {
 	return n
 }
 
+// crash cuts the power of all the given nodes at the same instant.
 func (e *ensemble) crash(nodes ...*node) {
 	for _, n := range nodes {
 		n.hooks.Pause()
@@ -274,7 +289,8 @@ func (e *ensemble) commit(n *node, entries ...string) {
 	}
 }
 
-// propose gets entries as far as they can go at once, without waiting for a commit.
+// propose submits entries, and returns when nothing more can happen without time passing. It does not wait for a
+// commit.
 func (e *ensemble) propose(n *node, entries ...string) {
 	e.Helper()
 	link, err := n.Link(e.within(time.Second))
@@ -285,7 +301,7 @@ func (e *ensemble) propose(n *node, entries ...string) {
 	synctest.Wait()
 }
 
-// wantEverywhere checks every node that is running.
+// wantEverywhere lets the ensemble settle, and checks that every running node has applied exactly these entries.
 func (e *ensemble) wantEverywhere(entries ...string) {
 	e.Helper()
 	e.settle()
@@ -296,6 +312,7 @@ func (e *ensemble) wantEverywhere(entries ...string) {
 	}
 }
 
+// numbered returns "entry 0", "entry 1" and so on.
 func numbered(n int) []string {
 	entries := make([]string, n)
 	for i := range entries {

@@ -1,7 +1,7 @@
 package zab_test
 
-// The corners of recovery in which ZooKeeper has lost data. The numbers are its
-// ticket keys.
+// These tests cover the corner cases of recovery in which Apache ZooKeeper has lost data. The comment on each test
+// gives the matching tickets in ZooKeeper's issue tracker.
 
 import (
 	"context"
@@ -42,8 +42,9 @@ func TestLeaderServesOnlyOnceAQuorumHasItsHistoryOnDisk(t *testing.T) {
 	})
 }
 
-// lagging sets up each way of being behind, and returns the node, which is down.
-var lagging = map[string]func(e *ensemble) (n *node, committed []string){
+// waysToLag has a setup for each kind of sync. Each leaves one node down and behind, and returns that node and the
+// committed entries.
+var waysToLag = map[string]func(e *ensemble) (n *node, committed []string){
 	"DIFF": func(e *ensemble) (*node, []string) {
 		n := e.followers()[0]
 		e.crash(n)
@@ -51,7 +52,7 @@ var lagging = map[string]func(e *ensemble) (n *node, committed []string){
 		return n, []string{"a", "b"}
 	},
 	"TRUNC+DIFF": func(e *ensemble) (*node, []string) {
-		n := e.strand("lost")
+		n := e.leaveUncommitted("lost")
 		e.commit(e.leader(), "a", "b")
 		return n, []string{"a", "b"}
 	},
@@ -63,11 +64,16 @@ var lagging = map[string]func(e *ensemble) (n *node, committed []string){
 	},
 }
 
-// atEachStepOfCatchUp runs a story once for each write and sync that a catch-up
-// makes. The lagging node is all that the leader has for a quorum. strike is called
-// before that operation, and aftermath once the dust has settled.
-func atEachStepOfCatchUp(t *testing.T, strike func(e *ensemble, id int) error, aftermath func(e *ensemble, id, leader, other int)) {
-	for mode, fallBehind := range lagging {
+// atEachStepOfCatchUp runs a scenario once for each disk operation, other than reads, that a lagging node makes while
+// it starts and catches up. The leader needs that node for its quorum. inject is called before the chosen operation,
+// and an error from it fails that operation and all later ones. recovery is called once the ensemble has settled. No
+// committed entry may be lost.
+func atEachStepOfCatchUp(
+	t *testing.T,
+	inject func(e *ensemble, id int) error,
+	recovery func(e *ensemble, id, leader, other int),
+) {
+	for mode, fallBehind := range waysToLag {
 		t.Run(mode, func(t *testing.T) {
 			for step, reached := int32(1), true; reached; step++ {
 				scenario(t, 3, func(e *ensemble) {
@@ -77,24 +83,25 @@ func atEachStepOfCatchUp(t *testing.T, strike func(e *ensemble, id int) error, a
 					e.settle()
 
 					var steps atomic.Int32
-					var verdict atomic.Pointer[error]
+					var injected atomic.Pointer[error]
 					back, _ := e.tryStart(n.id, func(op faultfs.Op, _ string) error {
 						if op != faultfs.Read && op != faultfs.Size && steps.Add(1) == step {
-							err := strike(e, n.id)
-							verdict.Store(&err)
+							err := inject(e, n.id)
+							injected.Store(&err)
 						}
-						if err := verdict.Load(); err != nil {
+						if err := injected.Load(); err != nil {
 							return *err
 						}
 						return nil
 					})
 					e.settle()
-					if reached = steps.Load() >= step; !reached {
+					reached = steps.Load() >= step
+					if !reached {
 						require.Equal(e, mode, back.Status().LastSync)
 						require.Greater(e, step, int32(10))
 					}
 
-					aftermath(e, n.id, leader.id, other.id)
+					recovery(e, n.id, leader.id, other.id)
 					e.wantEverywhere(committed...)
 					require.Len(e, e.followers(), 1)
 				}, snapshotEvery(10))
@@ -113,7 +120,7 @@ func TestPowerCutAtAnyStepOfCatchUpLosesNothing(t *testing.T) {
 }
 
 // ZOOKEEPER-2355, 3642, 5094
-func TestBrokenLinkAtAnyStepOfCatchUpLeavesNoHole(t *testing.T) {
+func TestBrokenConnectionAtAnyStepOfCatchUpLeavesNoHole(t *testing.T) {
 	atEachStepOfCatchUp(t, func(e *ensemble, id int) error {
 		for peer := range e.peers {
 			e.network.Cut(host(id), host(peer))
@@ -125,8 +132,8 @@ func TestBrokenLinkAtAnyStepOfCatchUpLeavesNoHole(t *testing.T) {
 	})
 }
 
-// ZOOKEEPER-4685, 4394, 1551, 3104, and the holes that TLA+ found in the paper
-func TestLearnerThatJoinsAmidWritesAppliesEachOnceAndCausesNoElection(t *testing.T) {
+// ZOOKEEPER-4685, 4394, 1551, 3104, and the gaps that a TLA+ model found in the ZAB paper
+func TestLearnerThatSynchronisesDuringWritesAppliesEachOnceAndCausesNoElection(t *testing.T) {
 	for _, every := range []int{0, 10} {
 		scenario(t, 3, func(e *ensemble) {
 			leader, away := e.leader(), e.followers()[0]
@@ -157,26 +164,26 @@ func TestLearnerThatJoinsAmidWritesAppliesEachOnceAndCausesNoElection(t *testing
 // ZOOKEEPER-4925, 2418
 func TestNodeThatCaughtUpPassesOnAWholeHistory(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
-		old, heir, last := e.leader(), e.followers()[0], e.followers()[1]
-		e.crash(heir)
+		old, successor, last := e.leader(), e.followers()[0], e.followers()[1]
+		e.crash(successor)
 		e.commit(old, "a", "b")
 		e.crash(last)
-		e.commit(e.start(heir.id), "c")
+		e.commit(e.start(successor.id), "c")
 		e.crash(old)
 
 		e.start(last.id)
 
 		e.wantEverywhere("a", "b", "c")
-		require.Equal(e, heir.id, e.leader().id)
+		require.Equal(e, successor.id, e.leader().id)
 	})
 }
 
 // ZOOKEEPER-2845, 1489, 1558
-func TestTruncatedRecordNeverSurfacesAndLaterOnesSurviveARestart(t *testing.T) {
+func TestTruncatedRecordIsNeverAppliedAndLaterOnesSurviveARestart(t *testing.T) {
 	for _, every := range []int{0, 1} {
 		scenario(t, 3, func(e *ensemble) {
 			e.commit(e.leader(), "a")
-			old := e.strand("lost")
+			old := e.leaveUncommitted("lost")
 			e.commit(e.start(old.id), "b", "c")
 
 			e.crash(e.nodes[1], e.nodes[2], e.nodes[3])
@@ -190,7 +197,7 @@ func TestTruncatedRecordNeverSurfacesAndLaterOnesSurviveARestart(t *testing.T) {
 }
 
 // ZOOKEEPER-4712, 3598
-func TestNodeDoesNotVoteUntilItsOldRoleIsOnDisk(t *testing.T) {
+func TestNodeDoesNotVoteUntilTheWritesOfItsOldRoleAreOnDisk(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader, busy, cut := e.leader(), e.followers()[0], e.followers()[1]
 		release := e.stall(busy, "log-")
@@ -229,14 +236,14 @@ func TestRecordThatTheDiskRefusedIsNeitherAppliedNorReported(t *testing.T) {
 // ZOOKEEPER-3701
 func TestNodeThatCannotTruncateStopsTakingPart(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
-		old := e.strand("lost")
+		old := e.leaveUncommitted("lost")
 		e.commit(e.leader(), "a")
 		e.isolate(old)
 		back := e.start(old.id)
 		full := errors.New("no space left on device")
 		var writes atomic.Int32
 		back.onDisk(func(op faultfs.Op, _ string) error {
-			if op == faultfs.Write && writes.Add(1) > 1 { // the first is its promise
+			if op == faultfs.Write && writes.Add(1) > 1 { // the first write stores the epoch that it has accepted
 				return full
 			}
 			return nil
@@ -257,7 +264,7 @@ func TestNewEpochIsAboveOneThatWasOnlyPromised(t *testing.T) {
 		promised := old.Status().Epoch + 1
 		release := e.stall(lower, "meta")
 		e.crash(old)
-		synctest.Wait() // higher has stored its epoch, and waits for lower's promise
+		synctest.Wait() // higher has stored the new epoch, and waits for lower to accept it
 		release(errPowerCut)
 		e.crash(lower, higher)
 
@@ -313,7 +320,7 @@ func TestSnapshotThatTakesMinutesGetsThroughWhileWritesGoOn(t *testing.T) {
 		}
 		for interval := range slices.Chunk(entries[:30], 10) {
 			e.commit(leader, interval...)
-			time.Sleep(time.Second) // in which the leader takes its snapshot
+			time.Sleep(time.Second) // lets the leader take a snapshot
 		}
 
 		began := time.Now()
@@ -335,12 +342,13 @@ func TestSnapshotThatTakesMinutesGetsThroughWhileWritesGoOn(t *testing.T) {
 }
 
 // ZOOKEEPER-3756, 3769
-func TestHangingDialAndGarbageCostOnlyTheirConnections(t *testing.T) {
+func TestHangingDialAndGarbageAffectOnlyTheirOwnConnections(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old, survivor := e.leader(), e.followers()[0]
 		greeting := fmt.Sprintf("zooid\x01\x09%c", survivor.id)
-		for _, garbage := range []string{"", "z", "GET / HTTP/1.1\r\n\r\n", greeting + "\x00\x00\x00\x01short", greeting + "\xff\xff\xff\xff...."} {
-			conn, err := e.network.Host("stranger").Dial(e.Context(), host(survivor.id))
+		shortFrame, hugeFrame := greeting+"\x00\x00\x00\x01short", greeting+"\xff\xff\xff\xff...."
+		for _, garbage := range []string{"", "z", "GET / HTTP/1.1\r\n\r\n", shortFrame, hugeFrame} {
+			conn, err := e.network.Host("outsider").Dial(e.Context(), host(survivor.id))
 			require.NoError(e, err)
 			defer conn.Close()
 			_, err = conn.Write([]byte(garbage))

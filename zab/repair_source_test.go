@@ -25,8 +25,8 @@ func (e *ensemble) commitUntilPurged(entry string, nodes ...*node) {
 	}
 }
 
-// sources holds ways to leave node 1 of five, which node 5 leads, with a single peer in reach.
-var sources = map[string]func(e *ensemble){
+// waysToLeaveOnePeer holds partitions that let node 1 of five reach only one peer. Node 5 is the leader beforehand.
+var waysToLeaveOnePeer = map[string]func(e *ensemble){
 	"from the leader": func(e *ensemble) { e.cutOff(1, 2, 3, 4) },
 	"from a follower": func(e *ensemble) { e.cutOff(1, 3, 4, 5) },
 	"with no leader": func(e *ensemble) {
@@ -36,7 +36,7 @@ var sources = map[string]func(e *ensemble){
 	},
 }
 
-// cutOff blocks both ways between one node and some others.
+// cutOff blocks the traffic between one node and some others, in both directions.
 func (e *ensemble) cutOff(id int, others ...int) {
 	for _, other := range others {
 		e.network.Block(host(id), host(other))
@@ -45,15 +45,15 @@ func (e *ensemble) cutOff(id int, others ...int) {
 }
 
 func TestDamagedLogIsRepairedWithTheRecordsOfAnyPeer(t *testing.T) {
-	for name, leaveOnePeer := range sources {
+	for name, leaveOnePeer := range waysToLeaveOnePeer {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 5, func(e *ensemble) {
 				e.handOverTo(5)
 				victim := e.nodes[1]
 				e.commit(e.leader(), "first", "second", "third", "fourth")
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				e.crash(victim)
-				e.rotRecord(victim, "second")
+				e.corruptRecord(victim, "second")
 				leaveOnePeer(e)
 				e.settle()
 
@@ -78,7 +78,7 @@ func TestDamagedLogIsRepairedWithASnapshotWhenThePeersHavePurged(t *testing.T) {
 			}
 		}
 	}
-	for name, leaveOnePeer := range sources {
+	for name, leaveOnePeer := range waysToLeaveOnePeer {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 5, func(e *ensemble) {
 				e.handOverTo(5)
@@ -86,9 +86,9 @@ func TestDamagedLogIsRepairedWithASnapshotWhenThePeersHavePurged(t *testing.T) {
 				e.commit(e.leader(), "ancient")
 				e.commitUntilPurged("ancient", e.nodes[2], e.nodes[5])
 				entries := e.leader().all()
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				e.crash(victim)
-				e.rotRecord(victim, "ancient")
+				e.corruptRecord(victim, "ancient")
 				leaveOnePeer(e)
 				e.settle()
 
@@ -105,7 +105,7 @@ func TestDamagedLogIsRepairedWithASnapshotWhenThePeersHavePurged(t *testing.T) {
 }
 
 func TestNodeThatLostAllSnapshotsAfterAPurgeGetsItsStateFromAnyPeer(t *testing.T) {
-	for name, leaveOnePeer := range sources {
+	for name, leaveOnePeer := range waysToLeaveOnePeer {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 5, func(e *ensemble) {
 				e.handOverTo(5)
@@ -113,9 +113,9 @@ func TestNodeThatLostAllSnapshotsAfterAPurgeGetsItsStateFromAnyPeer(t *testing.T
 				e.commit(e.leader(), "ancient")
 				e.commitUntilPurged("ancient", victim)
 				entries := e.leader().all()
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				e.crash(victim)
-				e.rotSnapshots(victim, e.files(victim, "snapshot-")...)
+				e.corruptSnapshots(victim, e.files(victim, "snapshot-")...)
 				leaveOnePeer(e)
 				e.settle()
 

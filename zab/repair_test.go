@@ -13,7 +13,7 @@ func (e *ensemble) diskIDs() map[int]uint64 {
 	e.Helper()
 	ids := map[int]uint64{}
 	for id, n := range e.nodes {
-		ids[id] = e.wantWhole(n)
+		ids[id] = e.wantUndamaged(n)
 	}
 	return ids
 }
@@ -34,17 +34,17 @@ func (e *ensemble) handOverTo(id int) {
 // smallCache makes a leader read its log for a follower that is behind.
 func smallCache(e *ensemble) { e.limits.CacheBytes = 1 }
 
-func TestRotThatAStartFindsIsRepairedWithoutAnElection(t *testing.T) {
-	for kind, rot := range rots {
+func TestCorruptionFoundAtStartIsRepairedWithoutAnElection(t *testing.T) {
+	for kind, corrupt := range corruptions {
 		t.Run(kind, func(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
 				entries := e.fillDisks()
 				victim := e.followers()[0]
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				epoch := victim.Status().Epoch
 				e.crash(victim)
 
-				rot(e, victim)
+				corrupt(e, victim)
 				back := e.start(victim.id)
 
 				e.wantEverywhere(entries...)
@@ -57,10 +57,10 @@ func TestRotThatAStartFindsIsRepairedWithoutAnElection(t *testing.T) {
 
 func TestNodesWithDifferentDamageRepairEachOther(t *testing.T) {
 	for name, damage := range map[string]map[int][]string{
-		"two nodes, and the third is down": {1: {"entry 2"}, 2: {"entry 5"}},
-		"all three":                        {1: {"entry 2"}, 2: {"entry 4"}, 3: {"entry 6"}},
-		"each record is whole on only one": {1: {"entry 2", "entry 4"}, 2: {"entry 4", "entry 6"}, 3: {"entry 2", "entry 6"}},
-		"neighbouring records":             {1: {"entry 2", "entry 3"}, 2: {"entry 3", "entry 4"}, 3: {"entry 2", "entry 4"}},
+		"two nodes, and the third is down":  {1: {"entry 2"}, 2: {"entry 5"}},
+		"all three":                         {1: {"entry 2"}, 2: {"entry 4"}, 3: {"entry 6"}},
+		"each record is intact on only one": {1: {"entry 2", "entry 4"}, 2: {"entry 4", "entry 6"}, 3: {"entry 2", "entry 6"}},
+		"neighbouring records":              {1: {"entry 2", "entry 3"}, 2: {"entry 3", "entry 4"}, 3: {"entry 2", "entry 4"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
@@ -71,7 +71,7 @@ func TestNodesWithDifferentDamageRepairEachOther(t *testing.T) {
 
 				for id, records := range damage {
 					for _, record := range records {
-						e.rotRecord(e.nodes[id], record)
+						e.corruptRecord(e.nodes[id], record)
 					}
 					e.start(id)
 				}
@@ -86,14 +86,14 @@ func TestNodesWithDifferentDamageRepairEachOther(t *testing.T) {
 	}
 }
 
-func TestLeaderWithABadBitStillBringsUpAFollowerOnANewDisk(t *testing.T) {
+func TestLeaderWithACorruptRecordStillSynchronisesAFollowerOnANewDisk(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader, renewed := e.leader(), e.followers()[0]
 		entries := numbered(9)
 		e.commit(leader, entries...)
-		diskID := e.wantWhole(leader)
+		diskID := e.wantUndamaged(leader)
 
-		e.rotRecord(leader, "entry 4")
+		e.corruptRecord(leader, "entry 4")
 		e.wipe(renewed)
 		back := e.start(renewed.id)
 
@@ -108,11 +108,11 @@ func TestDamagedNodeStillVotesSoASecondFaultLeavesAQuorum(t *testing.T) {
 		leader, victim, healthy := e.leader(), e.followers()[0], e.followers()[1]
 		e.commit(leader, "first", "second", "third")
 		e.crash(victim)
-		e.rotRecord(victim, "second")
+		e.corruptRecord(victim, "second")
 		e.wipe(leader)
 
 		back := e.start(victim.id)
-		release := e.stall(back, "incomplete-") // which keeps the repair from ending
+		release := e.stall(back, "incomplete-") // keeps the repair from finishing
 		e.commit(healthy, "fourth")
 		require.True(e, back.Status().Damaged)
 
@@ -134,10 +134,10 @@ func TestDamageThatHidesAMembershipChangeDoesNotBringBackTheOldVoters(t *testing
 		})
 		require.NoError(e, err)
 		e.commit(e.leader(), "first", "second")
-		diskID := e.wantWhole(victim)
+		diskID := e.wantUndamaged(victim)
 		e.crash(victim)
 		for path, _ := e.findRecord(victim, host(4)); path != ""; path, _ = e.findRecord(victim, host(4)) {
-			e.rotRecord(victim, host(4))
+			e.corruptRecord(victim, host(4))
 		}
 
 		e.isolate(victim, removed)
@@ -160,7 +160,7 @@ func TestDamagedTailThatNeverCommittedIsTruncatedByTheNextLeader(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old := e.leader()
 		e.commit(old, "first")
-		diskID := e.wantWhole(old)
+		diskID := e.wantUndamaged(old)
 		e.isolate(old)
 		e.propose(old, "stranded")
 		e.propose(old, "behind it")
@@ -169,7 +169,7 @@ func TestDamagedTailThatNeverCommittedIsTruncatedByTheNextLeader(t *testing.T) {
 		e.settle()
 		e.commit(e.leader(), "second")
 
-		e.rotRecord(old, "stranded")
+		e.corruptRecord(old, "stranded")
 		back := e.start(old.id)
 
 		e.wantEverywhere("first", "second")
@@ -184,7 +184,7 @@ func TestEnsembleWaitsAndSaysWhyWhenACommittedRecordIsDamagedEverywhere(t *testi
 		e.crash(e.nodes[1], e.nodes[2], e.nodes[3])
 		path, offset := e.findRecord(e.nodes[1], "second")
 		for id := range e.peers {
-			e.rotRecord(e.nodes[id], "second")
+			e.corruptRecord(e.nodes[id], "second")
 			e.start(id)
 		}
 
@@ -196,7 +196,7 @@ func TestEnsembleWaitsAndSaysWhyWhenACommittedRecordIsDamagedEverywhere(t *testi
 			require.NotContains(e, n.all(), "third")
 		}
 
-		// Nothing was given up, so one good copy is enough.
+		// No node has discarded anything, so restoring one good copy of the record is enough.
 		e.crash(e.nodes[1])
 		e.flipBit(e.nodes[1], path, offset)
 		e.start(1)
@@ -204,16 +204,16 @@ func TestEnsembleWaitsAndSaysWhyWhenACommittedRecordIsDamagedEverywhere(t *testi
 	})
 }
 
-func TestStandaloneNodeStartsAndRepairsItselfWhenOnlySnapshotsAreRotten(t *testing.T) {
+func TestStandaloneNodeStartsAndRepairsItselfWhenOnlySnapshotsAreCorrupt(t *testing.T) {
 	for _, kind := range []string{"the older snapshot", "the newest snapshot", "all snapshots"} {
 		t.Run(kind, func(t *testing.T) {
 			scenario(t, 1, func(e *ensemble) {
 				entries := e.fillDisks()
 				victim := e.leader()
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				e.crash(victim)
 
-				rots[kind](e, victim)
+				corruptions[kind](e, victim)
 				back := e.start(victim.id)
 
 				e.wantEverywhere(entries...)

@@ -54,8 +54,8 @@ func TestCommittedRecordsSurviveAPowerCutEverywhere(t *testing.T) {
 
 func TestMinorityCommitsNothing(t *testing.T) {
 	scenario(t, 5, func(e *ensemble) {
-		old, friend := e.leader(), e.followers()[0]
-		e.isolate(old, friend)
+		old, follower := e.leader(), e.followers()[0]
+		e.isolate(old, follower)
 
 		require.ErrorIs(e, old.Commit(e.within(time.Minute), []byte("lost")), zab.ErrOutcomeUnknown)
 		err := old.Commit(e.within(time.Second), []byte("never sent"))
@@ -68,7 +68,7 @@ func TestMinorityCommitsNothing(t *testing.T) {
 	})
 }
 
-func TestDeposedLeaderPassesNoBarrier(t *testing.T) {
+func TestDeposedLeaderCompletesNoBarrier(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		old := e.leader()
 		e.isolate(old)
@@ -112,7 +112,7 @@ func TestLeaderAnswersQuestionsOnlyWithAQuorum(t *testing.T) {
 	})
 }
 
-func TestObserverFollowsAndProposesButIsNoQuorum(t *testing.T) {
+func TestObserverFollowsAndProposesButDoesNotCountTowardsAQuorum(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		e.commit(e.leader(), "before")
 		observer := e.start(4)
@@ -154,7 +154,7 @@ func TestRecordOverTheLimitIsRefusedAndOneAtItIsReplicated(t *testing.T) {
 	})
 }
 
-func TestAnswerOverTheLimitArrivesEmptyAndCostsNoLink(t *testing.T) {
+func TestAnswerOverTheLimitArrivesEmptyAndDoesNotEndTheLink(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		link, err := e.followers()[0].Link(e.Context())
 		require.NoError(e, err)
@@ -181,12 +181,12 @@ func TestEmptyRecordIsReplicatedAndSurvivesARestart(t *testing.T) {
 
 func TestReplicaWhoseStateDivergesStops(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
-		odd := e.leader()
-		odd.add("applied here alone")
-		e.commit(odd, "a")
+		diverged := e.leader()
+		diverged.add("applied here alone")
+		e.commit(diverged, "a")
 
-		<-odd.Done()
-		require.ErrorContains(e, odd.Err(), "diverged")
+		<-diverged.Done()
+		require.ErrorContains(e, diverged.Err(), "diverged")
 		e.wantEverywhere("a")
 		require.NoError(e, e.leader().Err())
 	})
@@ -228,7 +228,9 @@ func TestBadConfigurationNamesItsCause(t *testing.T) {
 func TestTakenPortFailsTheStartAndFreesTheDirectory(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	cfg := zab.Config{ID: 1, Peers: map[int]string{1: taken.Addr().String()}, Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
+	cfg := zab.Config{
+		ID: 1, Peers: map[int]string{1: taken.Addr().String()}, Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler),
+	}
 	_, err = zab.Start(cfg, &journal{})
 	require.ErrorContains(t, err, "Peers: listening for peers")
 	require.NoError(t, taken.Close())
@@ -249,6 +251,6 @@ func TestWaitingForALeaderNamesTheMissingPeers(t *testing.T) {
 		require.ErrorContains(t, err, `node 3 at "node3" is missing`)
 		require.ErrorContains(t, err, "a first start needs every voter")
 
-		e.commit(e.start(3), "founded")
+		e.commit(e.start(3), "bootstrapped")
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// onEachRole runs a story about a leader, a follower and a standalone node, after fillDisks.
-func onEachRole(t *testing.T, story func(e *ensemble, subject *node, entries []string)) {
+// onEachRole runs test three times, after fillDisks: with a leader, a follower and a standalone node as its subject.
+func onEachRole(t *testing.T, test func(e *ensemble, subject *node, entries []string)) {
 	for role, voters := range map[string]int{"leader": 3, "follower": 3, "standalone": 1} {
 		t.Run(role, func(t *testing.T) {
 			scenario(t, voters, func(e *ensemble) {
@@ -16,20 +16,20 @@ func onEachRole(t *testing.T, story func(e *ensemble, subject *node, entries []s
 				if role == "follower" {
 					subject = e.followers()[0]
 				}
-				story(e, subject, entries)
+				test(e, subject, entries)
 			}, snapshotEvery(10))
 		})
 	}
 }
 
-func TestRotUnderAnIdleNodeIsFoundAndRepairedWithoutAnElection(t *testing.T) {
-	for kind, rot := range rots {
+func TestCorruptionOnAnIdleNodeIsFoundAndRepairedWithoutAnElection(t *testing.T) {
+	for kind, corrupt := range corruptions {
 		t.Run(kind, func(t *testing.T) {
 			onEachRole(t, func(e *ensemble, victim *node, entries []string) {
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				epoch := victim.Status().Epoch
 
-				rot(e, victim)
+				corrupt(e, victim)
 				release := e.stall(victim, "incomplete-") // a repair writes a snapshot
 				e.awaitScrub()
 				require.True(e, victim.Status().Damaged)
@@ -49,11 +49,11 @@ func TestRotUnderAnIdleNodeIsFoundAndRepairedWithoutAnElection(t *testing.T) {
 	}
 }
 
-func TestRottenCopyOfMetaIsMendedBeforeTheOtherRots(t *testing.T) {
+func TestCorruptCopyOfMetaIsRepairedBeforeTheOtherIsCorrupted(t *testing.T) {
 	for name, first := range map[string]int{"first copy": 0, "second copy": blockSize} {
 		t.Run(name, func(t *testing.T) {
 			onEachRole(t, func(e *ensemble, victim *node, entries []string) {
-				diskID := e.wantWhole(victim)
+				diskID := e.wantUndamaged(victim)
 				epoch := victim.Status().Epoch
 
 				e.flipBit(victim, "data/meta", first+headerField)
@@ -70,14 +70,14 @@ func TestRottenCopyOfMetaIsMendedBeforeTheOtherRots(t *testing.T) {
 	}
 }
 
-func TestRecordThatRotsOnEveryRunningNodeIsRepairedFromTheirStates(t *testing.T) {
+func TestRecordCorruptedOnEveryRunningNodeIsRepairedFromTheirStates(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		e.commit(e.leader(), "first", "second", "third")
 		epoch := e.leader().Status().Epoch
 		diskIDs := e.diskIDs()
 
 		for _, n := range e.nodes {
-			e.rotRecord(n, "second")
+			e.corruptRecord(n, "second")
 		}
 		e.awaitScrub()
 

@@ -23,8 +23,9 @@ func TestFollowerThatIsBehindGetsDiff(t *testing.T) {
 	})
 }
 
-// strand leaves a record on the leader's disk alone, and lets the others go on.
-func (e *ensemble) strand(entry string) (old *node) {
+// leaveUncommitted makes the leader log a record that no other node gets, crashes it, and lets the others elect a new
+// leader. It returns the old leader.
+func (e *ensemble) leaveUncommitted(entry string) (old *node) {
 	old = e.leader()
 	e.isolate(old)
 	e.propose(old, entry)
@@ -37,7 +38,7 @@ func (e *ensemble) strand(entry string) (old *node) {
 func TestOldLeaderWithAnUncommittedTailGetsTrunc(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		e.commit(e.leader(), "a")
-		old := e.strand("lost")
+		old := e.leaveUncommitted("lost")
 
 		back := e.start(old.id)
 
@@ -49,7 +50,7 @@ func TestOldLeaderWithAnUncommittedTailGetsTrunc(t *testing.T) {
 func TestOldLeaderWhoseTailLiesInsideTheNewHistoryGetsTruncAndDiff(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		e.commit(e.leader(), "a")
-		old := e.strand("lost")
+		old := e.leaveUncommitted("lost")
 		e.commit(e.leader(), "b")
 
 		back := e.start(old.id)
@@ -78,8 +79,8 @@ func TestFollowerThatIsFarBehindGetsSnap(t *testing.T) {
 	}, snapshotEvery(10), smallChunks)
 }
 
-func TestFollowerBehindTheCacheIsFedFromDisk(t *testing.T) {
-	tight := func(e *ensemble) {
+func TestFollowerBehindTheCacheGetsRecordsFromDisk(t *testing.T) {
+	smallLimits := func(e *ensemble) {
 		e.limits = core.Limits{Counter: 1 << 20, BatchBytes: 1 << 10, WindowBytes: 4 << 10, CacheBytes: 8 << 10}
 	}
 	scenario(t, 3, func(e *ensemble) {
@@ -95,5 +96,5 @@ func TestFollowerBehindTheCacheIsFedFromDisk(t *testing.T) {
 		slow.hooks.Resume()
 
 		e.wantEverywhere(entries...)
-	}, tight)
+	}, smallLimits)
 }

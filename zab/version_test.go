@@ -29,7 +29,7 @@ func (r releases) restartAt(e *ensemble, version int, ids ...int) {
 	}
 }
 
-// wantVersion checks every node that is running.
+// wantVersion checks the versions in force on every running node.
 func (e *ensemble) wantVersion(machine int) {
 	e.Helper()
 	e.settle()
@@ -89,7 +89,9 @@ func TestVersionWaitsForAListedObserverThatIsOldOrAway(t *testing.T) {
 		e.configure = func(cfg *zab.Config) {
 			cfg.MachineVersion = r[cfg.ID]
 			cfg.DynamicMembership = true
-			cfg.Founders = []zab.Member{{ID: 1, Addr: host(1)}, {ID: 2, Addr: host(2)}, {ID: 3, Addr: host(3)}, {ID: 4, Observer: true}}
+			cfg.Founders = []zab.Member{
+				{ID: 1, Addr: host(1)}, {ID: 2, Addr: host(2)}, {ID: 3, Addr: host(3)}, {ID: 4, Observer: true},
+			}
 		}
 	}
 	scenario(t, 3, func(e *ensemble) {
@@ -187,7 +189,7 @@ func TestNodeThatIsTooOldForItsDirectoryRefusesToStartAndSaysSo(t *testing.T) {
 			scenario(t, 3, func(e *ensemble) {
 				e.commit(e.leader(), numbered(20)...)
 				entries := e.leader().all()
-				diskID := e.wantWhole(e.nodes[1])
+				diskID := e.wantUndamaged(e.nodes[1])
 				e.crash(e.nodes[1])
 
 				r[1] = 1
@@ -203,28 +205,28 @@ func TestNodeThatIsTooOldForItsDirectoryRefusesToStartAndSaysSo(t *testing.T) {
 	}
 }
 
-// startStray starts a node of another ensemble, which has one voter and newer rules.
-func (e *ensemble) startStray(id int, peers map[int]string) *node {
+// startForeign starts a node of another ensemble, which has one voter and newer rules.
+func (e *ensemble) startForeign(id int, peers map[int]string) *node {
 	e.Helper()
 	e.configure = func(cfg *zab.Config) {
 		cfg.Peers = peers
 		cfg.Observer = false
 		cfg.MachineVersion = 2
 	}
-	stray := e.start(id)
+	foreign := e.start(id)
 	e.configure = nil
 	e.settle()
-	require.Equal(e, 2, stray.Status().MachineVersion)
-	return stray
+	require.Equal(e, 2, foreign.Status().MachineVersion)
+	return foreign
 }
 
 func TestNewerEnsembleThatDialsANodeCannotStopIt(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader := e.leader()
 		epoch := leader.Status().Epoch
-		e.crash(e.startStray(7, map[int]string{7: host(7)}))
+		e.crash(e.startForeign(7, map[int]string{7: host(7)}))
 
-		e.startStray(7, map[int]string{1: host(1), 2: host(2), 3: host(3), 7: host(7)})
+		e.startForeign(7, map[int]string{1: host(1), 2: host(2), 3: host(3), 7: host(7)})
 
 		for id := range e.peers {
 			require.NoError(e, e.nodes[id].Err())
@@ -240,7 +242,7 @@ func TestNewerEnsembleThatTakesOverAVotersAddressCannotStopTheOthers(t *testing.
 		leader, gone, other := e.leader(), e.followers()[0], e.followers()[1]
 		e.wipe(gone)
 		e.isolate(gone)
-		e.startStray(gone.id, map[int]string{gone.id: host(gone.id)})
+		e.startForeign(gone.id, map[int]string{gone.id: host(gone.id)})
 
 		e.network.Heal()
 		e.settle()

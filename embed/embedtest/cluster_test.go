@@ -29,13 +29,13 @@ func write(t *testing.T, c *client.Client, path string, opts ...client.CreateOpt
 	require.NoError(t, err)
 }
 
-// znodes counts those beside the built-in ones.
+// znodes returns the number of znodes on a node, not counting the four built-in ones.
 func znodes(cluster *embedtest.Cluster, id int) int { return cluster.Node(id).Status().Znodes - 4 }
 
 func TestTheExampleHolds(t *testing.T) { synctest.Test(t, holderStopsBeforeItsLockIsFree) }
 
 func TestEveryFaultCanBeUndoneOnEitherClock(t *testing.T) {
-	story := func(t *testing.T) {
+	test := func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 3, embedtest.WithObservers(1))
 		c := cluster.Connect(4, client.WithSessionTimeout(time.Minute))
 		for i, fault := range []struct{ do, undo func(id int) }{
@@ -56,8 +56,8 @@ func TestEveryFaultCanBeUndoneOnEitherClock(t *testing.T) {
 			require.True(t, cluster.Node(leader).Status().Voter)
 		}
 	}
-	t.Run("fake", func(t *testing.T) { synctest.Test(t, story) })
-	t.Run("real", story)
+	t.Run("fake", func(t *testing.T) { synctest.Test(t, test) })
+	t.Run("real", test)
 }
 
 func TestClusterIsReadyOnReturnAndStopsWithItsTest(t *testing.T) {
@@ -91,7 +91,7 @@ func TestIsolatedNodesStillReachEachOther(t *testing.T) {
 	})
 }
 
-func TestBlockLeavesTheWayBack(t *testing.T) {
+func TestBlockAffectsOnlyOneDirection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 3)
 		leader := cluster.Leader()
@@ -105,7 +105,7 @@ func TestBlockLeavesTheWayBack(t *testing.T) {
 	})
 }
 
-func TestDelayHoldsUpOnlyTheGivenNodesMessages(t *testing.T) {
+func TestDelayAffectsOnlyTheGivenNodesMessages(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 3)
 		leader := cluster.Leader()
@@ -211,28 +211,42 @@ func TestExpireEndsOneSessionWithoutTheWait(t *testing.T) {
 	})
 }
 
-// fatalities records how a test would have failed.
-type fatalities struct {
+// A failureRecorder records the message with which a test would have failed.
+type failureRecorder struct {
 	testing.TB
 	message chan string
 }
 
-func (f fatalities) Fatalf(format string, args ...any) {
+func (f failureRecorder) Fatalf(format string, args ...any) {
 	f.message <- fmt.Sprintf(format, args...)
 	runtime.Goexit()
 }
 
 func TestMisuseFailsTheTestWithItsCause(t *testing.T) {
 	for cause, misuse := range map[string]func(testing.TB, *embedtest.Cluster){
-		"at least one voter":                 func(t testing.TB, _ *embedtest.Cluster) { embedtest.NewCluster(t, 0) },
-		"there is no node 3":                 func(_ testing.TB, c *embedtest.Cluster) { c.Isolate(3) },
-		"node 1 is down":                     func(_ testing.TB, c *embedtest.Cluster) { c.Crash(1); c.Connect(1) },
-		"a leader after 1m0s:\nnode 1: down": func(_ testing.TB, c *embedtest.Cluster) { c.Crash(1); c.Leader() },
-		`node 1 at "node1" is missing`:       func(_ testing.TB, c *embedtest.Cluster) { c.Crash(1); time.Sleep(time.Second); c.Connect(2) },
-		"this closed client":                 func(_ testing.TB, c *embedtest.Cluster) { s := c.Connect(1); s.Close(); c.Expire(s) },
+		"at least one voter": func(t testing.TB, _ *embedtest.Cluster) { embedtest.NewCluster(t, 0) },
+		"there is no node 3": func(_ testing.TB, c *embedtest.Cluster) { c.Isolate(3) },
+		"node 1 is down": func(_ testing.TB, c *embedtest.Cluster) {
+			c.Crash(1)
+			c.Connect(1)
+		},
+		"a leader after 1m0s:\nnode 1: down": func(_ testing.TB, c *embedtest.Cluster) {
+			c.Crash(1)
+			c.Leader()
+		},
+		`node 1 at "node1" is missing`: func(_ testing.TB, c *embedtest.Cluster) {
+			c.Crash(1)
+			time.Sleep(time.Second)
+			c.Connect(2)
+		},
+		"this closed client": func(_ testing.TB, c *embedtest.Cluster) {
+			s := c.Connect(1)
+			s.Close()
+			c.Expire(s)
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			f := fatalities{t, make(chan string, 1)}
+			f := failureRecorder{t, make(chan string, 1)}
 			go func() {
 				defer close(f.message)
 				misuse(f, embedtest.NewCluster(f, 2))

@@ -11,7 +11,7 @@ import (
 
 func holderStopsBeforeItsLockIsFree(t *testing.T) {
 	cluster := embedtest.NewCluster(t, 3)
-	holder, rival := cluster.Connect(1), cluster.Connect(2)
+	holder, other := cluster.Connect(1), cluster.Connect(2)
 	if _, err := holder.Create(t.Context(), "/lock", nil, client.Ephemeral); err != nil {
 		t.Fatal(err)
 	}
@@ -20,7 +20,7 @@ func holderStopsBeforeItsLockIsFree(t *testing.T) {
 	cluster.Isolate(1)
 	time.Sleep(2 * holder.SessionTimeout()) // takes no real time
 
-	if _, err := rival.Create(t.Context(), "/lock", nil, client.Ephemeral); err != nil {
+	if _, err := other.Create(t.Context(), "/lock", nil, client.Ephemeral); err != nil {
 		t.Fatal(err)
 	}
 	if holding.Err() == nil {

@@ -36,8 +36,10 @@ func TestMetricsFollowTheEnsemble(t *testing.T) {
 		require.NoError(t, err)
 		cluster.Settle()
 		s := node.Status()
-		expect("running 1", `role{role="leading"} 1`, `role{role="following"} 0`, "sessions 1", "watches 0", "voters_counted 3", "member_up"+member+" 1",
-			fmt.Sprint("leader_id ", leader), fmt.Sprint("epoch ", s.Epoch), fmt.Sprint("writes_total ", s.Applied.Counter()), fmt.Sprint("znodes ", s.Znodes),
+		expect("running 1", `role{role="leading"} 1`, `role{role="following"} 0`, "sessions 1", "watches 0",
+			"voters_counted 3", "member_up"+member+" 1",
+			fmt.Sprint("leader_id ", leader), fmt.Sprint("epoch ", s.Epoch),
+			fmt.Sprint("writes_total ", s.Applied.Counter()), fmt.Sprint("znodes ", s.Znodes),
 			fmt.Sprintf(`member_lag_writes{member="%d"} 0`, leader))
 
 		cluster.Stop(follower)

@@ -26,7 +26,7 @@ var sourceOfField = map[string]string{
 // error that is not about a setting unchanged.
 func Explain(err error) error {
 	if errors.Is(err, transport.ErrUnprotected) {
-		return unprotected("this server's line")
+		return unprotectedError("this server's line")
 	}
 	bad, ok := errors.AsType[*setting.Error](err)
 	if !ok || sourceOfField[bad.Field] == "" {

@@ -14,10 +14,12 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// refusal starts a node from the lines, on disk, and returns why that fails.
-func refusal(t *testing.T, lines string, disk txnlog.FS) string {
+// explainedStartError starts a node on disk from the given lines of zoo.cfg, and returns the explained error.
+func explainedStartError(t *testing.T, lines string, disk txnlog.FS) string {
 	cfg := mustLoad(t, minimal+lines, nil).Config
-	cfg.ClientAddr, cfg.FS, cfg.Logger = "", disk, slog.New(slog.DiscardHandler)
+	cfg.ClientAddr = ""
+	cfg.FS = disk
+	cfg.Logger = slog.New(slog.DiscardHandler)
 	_, err := embed.Start(cfg)
 	require.Error(t, err)
 	text := Explain(err).Error()
@@ -25,7 +27,7 @@ func refusal(t *testing.T, lines string, disk txnlog.FS) string {
 	return text
 }
 
-func TestRefusedStartSpeaksOfKeysAndNotOfGoFields(t *testing.T) {
+func TestStartErrorNamesKeysAndNotGoFields(t *testing.T) {
 	for lines, want := range map[string]string{
 		"DigestAuthenticationProvider.superDigest=root:secret":  `DigestAuthenticationProvider.superDigest: must be "user:hash"`,
 		"enforce.auth.enabled=true\nenforce.auth.schemes=other": `enforce.auth.schemes: "other" is not one of`,
@@ -33,23 +35,25 @@ func TestRefusedStartSpeaksOfKeysAndNotOfGoFields(t *testing.T) {
 		three + "server.3=127.0.0.1:1:9":                        "the server.ID lines: nodes 1 and 3 have the same address",
 		three + "server.4=127.0.0.1:1:9:observer":               "the server.ID lines: nodes 1 and 4 have the same address",
 	} {
-		require.Contains(t, refusal(t, lines, txnlog.NewMemFS()), want)
+		require.Contains(t, explainedStartError(t, lines, txnlog.NewMemFS()), want)
 	}
 }
 
-func TestAnotherServersDirectoryIsRefusedInTheFilesWords(t *testing.T) {
+func TestErrorAboutAnotherServersDirectoryNamesTheKeys(t *testing.T) {
 	var disk txnlog.FS
 	synctest.Test(t, func(t *testing.T) {
 		cluster := embedtest.NewCluster(t, 3, embedtest.WithConfig(func(cfg *embed.Config) {
 			if cfg.ID == 1 {
 				disk = txnlog.NewMemFS()
-				cfg.FS, cfg.Dir = disk, "data"
+				cfg.FS = disk
+				cfg.Dir = "data"
 			}
 		}))
 		cluster.Stop(1)
 	})
-	require.Regexp(t, "^the server.ID lines: .*this node is configured as standalone$", refusal(t, "", disk))
-	require.Regexp(t, "^myid.* is the directory of node 1, but this node is configured as node 2$", refusal(t, three, disk))
+	require.Regexp(t, "^the server.ID lines: .*this node is configured as standalone$", explainedStartError(t, "", disk))
+	require.Regexp(t, "^myid.* is the directory of node 1, but this node is configured as node 2$",
+		explainedStartError(t, three, disk))
 }
 
 func TestTakenPortIsReportedUnderItsKey(t *testing.T) {

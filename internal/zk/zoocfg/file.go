@@ -5,72 +5,39 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/magiconair/properties"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-// readText reads UTF-8, or what a byte-order mark says, and ends every line with \n.
-// Other bytes become [utf8.RuneError], which is harmless only in a comment.
-func readText(path string) (string, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
-}
-
-// readProperties drops the prefix that keys have as JVM flags.
-func readProperties(path string) (map[string]string, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	p, err := loader.LoadBytes([]byte(text))
-	if err != nil {
-		// The rest of its message quotes the line, which may hold a password.
-		var line int
-		_, _ = fmt.Sscanf(err.Error(), "properties: Line %d", &line)
-		return nil, fmt.Errorf("%q: line %d has no key, or a backslash that should be doubled", path, line)
-	}
-	values := map[string]string{}
-	for _, key := range p.Keys() {
-		value, _ := p.Get(key)
-		values[strings.TrimPrefix(strings.TrimSpace(key), "zookeeper.")] = strings.TrimSpace(value)
-	}
-	return values, nil
-}
-
-// A file holds the keys that nobody has taken yet, and the faults found in the others.
+// A file is a zoo.cfg that is being interpreted. Its take methods remove each key as they read it, so the keys that
+// remain at the end are the ones that have no effect. Errors are collected instead of returned, so that one run
+// reports all of them.
 type file struct {
 	values map[string]string
-	faults []error
+	errs   []error
 	notes  []string
 }
 
+// failf records an error, which makes Load fail.
 func (f *file) failf(format string, args ...any) {
-	f.faults = append(f.faults, fmt.Errorf(format, args...))
+	f.errs = append(f.errs, fmt.Errorf(format, args...))
 }
 
+// notef records a warning for Settings.Notes.
 func (f *file) notef(format string, args ...any) {
 	f.notes = append(f.notes, fmt.Sprintf(format, args...))
 }
 
-func (f *file) err() error { return errors.Join(f.faults...) }
+func (f *file) err() error { return errors.Join(f.errs...) }
 
-// secretKey matches the start of a line that holds a secret.
+// secretKey matches a key whose value is a secret.
 var secretKey = regexp.MustCompile(`\.(password|superDigest)[\s=:]`)
 
-// withoutPath is for a file that holds a secret: its key may have been given the secret.
+// withoutPath removes the path from an error about a file that should hold a secret. The operator may have written
+// the secret itself where its path belongs.
 func withoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s the file that it names: %w", failure.Op, failure.Err)
@@ -78,18 +45,20 @@ func withoutPath(err error) error {
 	return err
 }
 
-// text takes a key. An empty value is as good as none.
-func (f *file) text(key string) string {
+// takeString removes a key and returns its value. A missing key and an empty value both give "".
+func (f *file) takeString(key string) string {
 	value := f.values[key]
 	delete(f.values, key)
-	if secretKey.MatchString(value) { // which any other complaint would quote
+	// A trailing backslash has joined a line with a secret to this value. Any other error would quote that secret.
+	if secretKey.MatchString(value) {
 		f.failf("%s runs into the next line: remove the backslash at its end", key)
 		return ""
 	}
 	if strings.ContainsRune(value, utf8.RuneError) {
-		f.failf("%s is not UTF-8: save the file as that", key)
+		f.failf("%s is not UTF-8: save the file as UTF-8", key)
 	}
-	// A path would be taken with either, and name another place.
+	// Quotes and trailing comments are part of a value. A path with either would be accepted, but name the wrong
+	// place.
 	if strings.HasPrefix(value, `"`) && strings.HasSuffix(value, `"`) {
 		f.notef("%s is in quotes, which are part of its value", key)
 	}
@@ -104,41 +73,45 @@ func (f *file) text(key string) string {
 	return value
 }
 
-// untaken leaves out keys without a value: one may be a password that slipped onto a
-// line of its own, where the padding of base64 passes for a value.
-func (f *file) untaken() []string {
+// unusedKeys returns the keys that have not been taken. It leaves out keys without a value, because such a key may
+// really be a password that has slipped onto a line of its own. The "=" padding of base64 does not count as a value.
+func (f *file) unusedKeys() []string {
 	return slices.DeleteFunc(f.keysUnder(""), func(key string) bool { return strings.Trim(f.values[key], "=") == "" })
 }
 
-// list takes a key whose items are parted by commas or blanks.
-func (f *file) list(key string) []string {
-	return strings.Fields(strings.ReplaceAll(f.text(key), ",", " "))
+// takeList takes a key whose value is a list, separated by commas or white space.
+func (f *file) takeList(key string) []string {
+	return strings.Fields(strings.ReplaceAll(f.takeString(key), ",", " "))
 }
 
-// keysUnder returns the keys with a prefix that are left.
+// keysUnder returns the remaining keys that start with prefix, in sorted order.
 func (f *file) keysUnder(prefix string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.values)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	keys := slices.Sorted(maps.Keys(f.values))
+	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
 }
 
-func (f *file) flag(key string, unset bool) bool {
-	switch value := f.text(key); strings.ToLower(value) {
+// takeBool takes a key whose value is true or false. It returns fallback if the key is missing or invalid.
+func (f *file) takeBool(key string, fallback bool) bool {
+	value := f.takeString(key)
+	switch strings.ToLower(value) {
 	case "":
-		return unset
+		return fallback
 	case "true":
 		return true
 	case "false":
 		return false
 	default:
 		f.failf("%s is %q, and must be true or false", key, value)
-		return unset
+		return fallback
 	}
 }
 
-// number takes a key that is decimal, or hexadecimal after 0x.
-func (f *file) number(key string, unset, least, most int64) int64 {
-	value := f.text(key)
+// takeInt takes a key whose value is an integer from least to most, in decimal or in hexadecimal with the prefix 0x.
+// It returns fallback if the key is missing or invalid.
+func (f *file) takeInt(key string, fallback, least, most int64) int64 {
+	value := f.takeString(key)
 	if value == "" {
-		return unset
+		return fallback
 	}
 	digits, base := value, 10
 	if hex, ok := strings.CutPrefix(strings.ToLower(value), "0x"); ok {
@@ -147,7 +120,7 @@ func (f *file) number(key string, unset, least, most int64) int64 {
 	n, err := strconv.ParseInt(digits, base, 64)
 	if err != nil || n < least || n > most {
 		f.failf("%s is %q, and must be a whole number from %d to %d", key, value, least, most)
-		return unset
+		return fallback
 	}
 	return n
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// load checks that the password is in no error, note or ignored key.
+// The helper load checks that the password appears in no error, note or ignored key.
 func TestSecretInTheWrongPlaceIsNotRepeated(t *testing.T) {
 	for lines, want := range map[string]string{
 		"zooid.secretFile=": "zooid.secretFile: open the file that it names",

@@ -37,7 +37,7 @@ func FuzzZooCfg(f *testing.F) {
 			values, _ := readProperties("zoo.cfg")
 			for _, value := range values {
 				if value != "" && !filepath.IsLocal(value) {
-					return // it might name a file that is not the test's
+					return // the value might name a file outside the test's directory
 				}
 			}
 			_, _ = Load("zoo.cfg", "")

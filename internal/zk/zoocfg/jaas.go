@@ -10,15 +10,15 @@ import (
 	"unicode/utf8"
 )
 
-// A JAAS file is sections such as
+// jaasToken splits a JAAS file, which consists of sections such as
 //
 //	Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_bob="secret"; };
 //
-// The groups are a token, and a character that can begin none.
+// The first group matches a token, and the second a character that cannot start one. White space and comments match
+// neither group.
 var jaasToken = regexp.MustCompile(`\s+|//.*|/\*(?s:.*?)\*/|("(?:[^"\\\n]|\\.)*"|[{};=]|[\pL\pN_$*.-]+)|(.)`)
 
-// readJAAS returns the passwords in a section, by user. No error repeats any of the
-// file's text.
+// readJAAS returns the passwords in one section of a JAAS file, by user. Its errors never quote the file's text.
 func readJAAS(path, section string) (map[string]string, error) {
 	text, err := readText(path)
 	if err != nil {
@@ -40,29 +40,37 @@ func readJAAS(path, section string) (map[string]string, error) {
 	return users, nil
 }
 
-// A loginModule is the tokens of one entry: its class, its flag and its options.
+// A loginModule holds the tokens of one entry in a section: the class name, a flag such as "required", and then three
+// tokens for each NAME=VALUE option.
 type loginModule []string
 
+// parseJAAS returns the entries of each section, by the section's name.
 func parseJAAS(text string) (map[string][]loginModule, error) {
 	sections := map[string][]loginModule{}
-	var section string
-	var words []string // since the last brace or semicolon
+	var section string // the name of the open section, or "" between sections
+	var words []string // the tokens since the last brace or semicolon
 	line := 1
 	for _, match := range jaasToken.FindAllStringSubmatch(text, -1) {
-		switch token, stray := match[1], match[2]; {
+		token, stray := match[1], match[2]
+		badOpen := token == "{" && (section != "" || len(words) != 1)
+		badClose := token == "}" && section == ""
+		switch {
 		case stray != "":
-			return nil, fmt.Errorf(`line %d has a stray character: values go between two " on one line, and comments after //`, line)
-		case token == "":
+			return nil, fmt.Errorf("line %d has a stray character: "+
+				"put a value in double quotes on one line, and start a comment with //", line)
+		case token == "": // white space or a comment
 			line += strings.Count(match[0], "\n")
-		case token == "{" && (section != "" || len(words) != 1), token == "}" && section == "":
+		case badOpen || badClose:
 			return nil, fmt.Errorf("line %d: a section must be NAME { MODULE required OPTION=VALUE ...; };", line)
 		case token == "{":
-			section, words = strings.Trim(words[0], `"`), nil
+			section = strings.Trim(words[0], `"`)
+			words = nil
 		case token == ";" || token == "}":
 			if len(words) > 0 {
 				sections[section] = append(sections[section], words)
 			}
-			if words = nil; token == "}" {
+			words = nil
+			if token == "}" {
 				section = ""
 			}
 		default:
@@ -70,17 +78,19 @@ func parseJAAS(text string) (map[string][]loginModule, error) {
 		}
 	}
 	if section != "" || len(words) > 0 {
-		return nil, errors.New("it ends in the middle of a section")
+		return nil, errors.New("the file ends in the middle of a section")
 	}
 	return sections, nil
 }
 
-// addUsers returns errors that continue a sentence about the section.
+// addUsers adds the password of each user_NAME option to users. Its errors are worded to follow "the section NAME".
 func (m loginModule) addUsers(users map[string]string) error {
-	switch class := m[0]; {
+	class := m[0]
+	supported := strings.HasSuffix(class, ".DigestLoginModule") || strings.HasSuffix(class, ".PlainLoginModule")
+	switch {
 	case strings.Contains(class, "Krb5"):
 		return errors.New("asks for Kerberos, and zooid has only DIGEST-MD5")
-	case len(m) < 2, !strings.HasSuffix(class, ".DigestLoginModule") && !strings.HasSuffix(class, ".PlainLoginModule"):
+	case len(m) < 2 || !supported:
 		return errors.New("must be one entry that begins: org.apache.zookeeper.server.auth.DigestLoginModule required")
 	}
 	for option := range slices.Chunk(m[2:], 3) {
@@ -91,7 +101,8 @@ func (m loginModule) addUsers(users map[string]string) error {
 		if !isUser {
 			continue
 		}
-		password, err := option[2], error(nil)
+		password := option[2]
+		var err error
 		if strings.HasPrefix(password, `"`) {
 			password, err = strconv.Unquote(password)
 		}
@@ -99,9 +110,9 @@ func (m loginModule) addUsers(users map[string]string) error {
 		case err != nil:
 			return errors.New("has a password with a backslash that should be doubled")
 		case strings.ContainsRune(password, utf8.RuneError):
-			return errors.New("has a password that is not UTF-8: save the file as that")
+			return errors.New("has a password that is not UTF-8: save the file as UTF-8")
 		case strings.Contains(password, "${"):
-			// Java would put a property there. Taken as it stands, it is easy to guess.
+			// Java would substitute a property here. Used literally, the text would be an easily guessed password.
 			return errors.New("has ${...} in a password, which zooid does not expand")
 		}
 		users[user] = password

@@ -29,7 +29,7 @@ Other { org.apache.kafka.common.security.plain.PlainLoginModule required user_ev
 	assert.Equal(t, map[string]string{"eve": "e"}, s.Config.ClientPort.SASLUsers)
 }
 
-func TestJAASFaultIsNamedWithoutItsText(t *testing.T) {
+func TestJAASErrorDoesNotQuoteTheFile(t *testing.T) {
 	server := func(options string) string { return "Server {\n" + digest + options + ";\n};" }
 	for text, want := range map[string]string{
 		"": `no section "Server"`,

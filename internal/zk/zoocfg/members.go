@@ -14,24 +14,27 @@ import (
 	"github.com/zooid/zooid/internal/zk/serverline"
 )
 
-// members returns this node's own line, if it has one. After a fault that is not known.
-func (f *file) members(cfg *embed.Config) (own serverline.Server, known bool) {
-	cfg.DynamicMembership = f.flag("reconfigEnabled", false)
-	faults := len(f.faults)
+// readMembers configures the node's id and its peers from the server.ID lines and myid. It returns this node's own
+// line, or the zero Server if there are no lines. known is false if an error left it unclear which line is this
+// node's.
+func (f *file) readMembers(cfg *embed.Config) (own serverline.Server, known bool) {
+	cfg.DynamicMembership = f.takeBool("reconfigEnabled", false)
+	errsBefore := len(f.errs)
 	f.includeDynamicFile()
-	servers, standalone := f.servers(), f.flag("standaloneEnabled", true)
+	servers := f.readServerLines()
+	standalone := f.takeBool("standaloneEnabled", true)
 	switch {
-	case len(f.faults) > faults:
+	case len(f.errs) > errsBefore:
 		return own, false
 	case len(servers) == 0:
 		return own, true
 	case !slices.ContainsFunc(servers, func(s serverline.Server) bool { return !s.Observer }):
-		f.failf("every server.ID line is an observer's")
+		f.failf("every server.ID line is for an observer, and at least one voter is needed")
 		return own, false
 	case len(servers) == 1 && standalone:
 		cfg.ID = servers[0].ID
 		return servers[0], true
-	case cfg.Dir == "":
+	case cfg.Dir == "": // already reported; myid cannot be read without it
 		return own, false
 	}
 
@@ -41,17 +44,17 @@ func (f *file) members(cfg *embed.Config) (own serverline.Server, known bool) {
 		err = fmt.Errorf("myid is %d, and there is no line server.%d", id, id)
 	}
 	if err != nil {
-		f.faults = append(f.faults, err)
+		f.errs = append(f.errs, err)
 		return own, false
 	}
-	f.ensemble(cfg, servers, servers[i])
+	f.configureEnsemble(cfg, servers, servers[i])
 	return servers[i], true
 }
 
-// includeDynamicFile keeps ZooKeeper's rule that the members are all in one file: a
-// mixture of two lists would be nobody's ensemble.
+// includeDynamicFile adds the keys of dynamicConfigFile, if that is set. As in ZooKeeper, all members must be in one
+// file, because merging two lists would give an ensemble that nobody intended.
 func (f *file) includeDynamicFile() {
-	path := f.text("dynamicConfigFile")
+	path := f.takeString("dynamicConfigFile")
 	if path == "" {
 		return
 	}
@@ -67,19 +70,22 @@ func (f *file) includeDynamicFile() {
 	if len(dynamic.keysUnder("server.")) == 0 {
 		f.failf("dynamicConfigFile: %q has no server.ID line", path)
 	}
-	for _, key := range dynamic.untaken() {
-		if kind, _, _ := strings.Cut(key, "."); !slices.Contains([]string{"server", "group", "weight"}, kind) {
-			f.failf("dynamicConfigFile has %q, and may have only members", key)
+	for _, key := range dynamic.unusedKeys() {
+		kind, _, _ := strings.Cut(key, ".")
+		if !slices.Contains([]string{"server", "group", "weight"}, kind) {
+			f.failf("dynamicConfigFile has %q, but may only list members", key)
 		}
 	}
 	maps.Copy(f.values, values)
 }
 
-func (f *file) servers() (servers []serverline.Server) {
+// readServerLines takes and parses every server.ID key.
+func (f *file) readServerLines() (servers []serverline.Server) {
 	for _, key := range f.keysUnder("server.") {
-		switch s, err := serverline.Parse(key, f.text(key)); {
+		s, err := serverline.Parse(key, f.takeString(key))
+		switch {
 		case err != nil:
-			f.faults = append(f.faults, err)
+			f.errs = append(f.errs, err)
 		case slices.ContainsFunc(servers, func(other serverline.Server) bool { return other.ID == s.ID }):
 			f.failf("%s has the same id as another line", key)
 		default:
@@ -89,10 +95,14 @@ func (f *file) servers() (servers []serverline.Server) {
 	return servers
 }
 
-func (f *file) ensemble(cfg *embed.Config, servers []serverline.Server, own serverline.Server) {
-	cfg.ID, cfg.Observer, cfg.Peers = own.ID, own.Observer, map[int]string{}
+// configureEnsemble sets the fields for a member of an ensemble, given all the server lines and this node's own.
+func (f *file) configureEnsemble(cfg *embed.Config, servers []serverline.Server, own serverline.Server) {
+	cfg.ID = own.ID
+	cfg.Observer = own.Observer
+	cfg.Peers = map[int]string{}
 	for _, s := range servers {
-		// A client that took its servers from these lines would dial the wildcard.
+		// If this node lists itself by a wildcard, publish no client addresses. A client that took its list of
+		// servers from these lines would dial the wildcard.
 		if isWildcard(own.Addr) {
 			s.ClientAddr = ""
 		}
@@ -100,15 +110,22 @@ func (f *file) ensemble(cfg *embed.Config, servers []serverline.Server, own serv
 		if s.Observer {
 			continue
 		}
-		if cfg.Peers[s.ID] = s.Addr; s.ID != own.ID && isWildcard(s.Addr) {
-			f.failf("server.%d is at %q, where nobody can reach it: a wildcard is only for a server's own line", s.ID, s.Addr)
+		cfg.Peers[s.ID] = s.Addr
+		if s.ID != own.ID && isWildcard(s.Addr) {
+			f.failf("server.%d is at %q, which cannot be dialled: only a server's own line may have a wildcard",
+				s.ID, s.Addr)
 		}
 	}
-	if _, port, _ := net.SplitHostPort(own.Addr); f.flag("quorumListenOnAllIPs", false) && (!own.Observer || cfg.DynamicMembership) {
+	listenOnAll := f.takeBool("quorumListenOnAllIPs", false)
+	// An observer needs a peer port only if a request can make it a voter.
+	needsPort := !own.Observer || cfg.DynamicMembership
+	if listenOnAll && needsPort {
+		_, port, _ := net.SplitHostPort(own.Addr)
 		cfg.ListenAddr = ":" + port
 	}
 }
 
+// readMyID returns the number on the first line of the file myid.
 func readMyID(dataDir string) (int, error) {
 	path := filepath.Join(dataDir, "myid")
 	text, err := readText(path)
@@ -123,6 +140,7 @@ func readMyID(dataDir string) (int, error) {
 	return id, nil
 }
 
+// isWildcard reports whether addr stands for every interface, as 0.0.0.0, [::] and an empty host do.
 func isWildcard(addr string) bool {
 	host, _, _ := net.SplitHostPort(addr)
 	ip, err := netip.ParseAddr(host)

@@ -28,7 +28,7 @@ func TestServerLinesAndMyIDMakeTheEnsemble(t *testing.T) {
 	assert.ErrorContains(t, err, "needs its id in myid")
 }
 
-func TestOneServerLineIsStandaloneUnlessThatIsOff(t *testing.T) {
+func TestOneServerLineMeansStandaloneUnlessStandaloneEnabledIsFalse(t *testing.T) {
 	const text = minimal + "server.2=127.0.0.1:1:2\n"
 	assert.Empty(t, mustLoad(t, text, files{"data/myid": "unread"}).Config.Peers)
 	assert.Len(t, mustLoad(t, text+"standaloneEnabled=false", nil).Config.Peers, 1)
@@ -47,13 +47,14 @@ func TestClientPortGivenTwiceTakesTheMoreExactAddress(t *testing.T) {
 
 func TestDynamicFileHoldsTheMembers(t *testing.T) {
 	want := mustLoad(t, minimal+three, nil)
-	assert.Equal(t, want, mustLoad(t, minimal+"dynamicConfigFile=zoo.cfg.dynamic.100000000", files{"zoo.cfg.dynamic.100000000": three}))
+	const name = "zoo.cfg.dynamic.100000000"
+	assert.Equal(t, want, mustLoad(t, minimal+"dynamicConfigFile="+name, files{name: three}))
 }
 
 func TestMembersThatCannotWorkAreRefused(t *testing.T) {
 	dynamic := files{"good": three, "empty": "", "mixed": three + "skipACL=yes"}
 	for lines, want := range map[string]string{
-		"server.1=a:1:2:observer":                    "every server.ID line is an observer's",
+		"server.1=a:1:2:observer":                    "every server.ID line is for an observer",
 		three + "server.3=0.0.0.0:1:2":               "server.3 is at",
 		three + "server.03=127.0.0.1:7:8":            "server.3 has the same id",
 		"server.1=a:1:2;12181":                       "clientPort and clientPortAddress give",
@@ -78,7 +79,7 @@ func TestPeersBeyondLoopbackNeedProtection(t *testing.T) {
 		text := minimal + three + line + "\n"
 		_, err := load(t, text, nil)
 		assert.ErrorContains(t, err, key+" puts a peer port beyond loopback")
-		assert.ErrorContains(t, err, peerMend)
+		assert.ErrorContains(t, err, peerProtectionAdvice)
 
 		s, err := Load("zoo.cfg", password)
 		require.NoError(t, err)
@@ -86,17 +87,18 @@ func TestPeersBeyondLoopbackNeedProtection(t *testing.T) {
 		mustLoad(t, text+"zooid.secretFile=secret", nil)
 		mustLoad(t, text+"zooid.insecurePeers=true", nil)
 	}
-	// As when this server's own host name turns out not to be loopback.
-	assert.ErrorContains(t, Explain(fmt.Errorf("listening for peers: %w", transport.ErrUnprotected)), peerMend)
+	// embed.Start returns this error when the server's own host name resolves to an address other than loopback.
+	assert.ErrorContains(t, Explain(fmt.Errorf("listening for peers: %w", transport.ErrUnprotected)), peerProtectionAdvice)
 }
 
 func TestListeningOnAllAddressesKeepsThePort(t *testing.T) {
 	assert.Equal(t, ":2", mustLoad(t, minimal+three+"quorumListenOnAllIPs=true\nzooid.insecurePeers=true", nil).Config.ListenAddr)
 }
 
-func TestSecretFileMayHoldAnyBytesButNotNone(t *testing.T) {
+func TestSecretFileMayHoldAnyBytesButMustNotBeEmpty(t *testing.T) {
 	const random = "\xff\xfe\x80\r\x81"
-	assert.Equal(t, transport.TCP{Secret: random}, mustLoad(t, minimal+"zooid.secretFile=secret", files{"secret": random}).Config.Transport)
+	s := mustLoad(t, minimal+"zooid.secretFile=secret", files{"secret": random})
+	assert.Equal(t, transport.TCP{Secret: random}, s.Config.Transport)
 	_, err := load(t, minimal+"zooid.secretFile=secret", files{"secret": "\n"})
 	assert.ErrorContains(t, err, `zooid.secretFile: "secret" is empty`)
 }

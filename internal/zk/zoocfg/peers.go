@@ -12,47 +12,67 @@ import (
 	"github.com/zooid/zooid/transport"
 )
 
-const peerMend = "set zooid.secretFile to a file with a secret that all servers share (or put it in $" + SecretVariable +
-	"), or sslQuorum=true, or on a network that you trust zooid.insecurePeers=true"
+// peerProtectionAdvice lists the ways to protect the peer port, for error messages.
+const peerProtectionAdvice = "set zooid.secretFile to a file with a secret that all servers share " +
+	"(or put the secret in $" + SecretVariable + "), or set sslQuorum=true, " +
+	"or on a network that you trust set zooid.insecurePeers=true"
 
-func unprotected(cause string) error {
-	return fmt.Errorf("%s puts a peer port beyond loopback, where whoever reaches it could read and write everything: %s", cause, peerMend)
+// unprotectedError returns the error for an unprotected peer port that is not on loopback. cause names the setting
+// that gave the address.
+func unprotectedError(cause string) error {
+	return fmt.Errorf("%s puts a peer port beyond loopback, where anyone who reaches it could read and write everything: %s",
+		cause, peerProtectionAdvice)
 }
 
-func (f *file) peerTransport(cfg *embed.Config, secret string) {
-	tcp := transport.TCP{Secret: secret, Insecure: f.flag("zooid.insecurePeers", false)}
-	path := f.text("zooid.secretFile")
+// readPeerTransport sets the transport, which may use at most one of a secret, TLS and no protection. A secret file
+// takes precedence over secret, which comes from the environment.
+func (f *file) readPeerTransport(cfg *embed.Config, secret string) {
+	tcp := transport.TCP{Secret: secret, Insecure: f.takeBool("zooid.insecurePeers", false)}
+	path := f.takeString("zooid.secretFile")
 	if path != "" {
-		// Not as text: decoding would make different random bytes alike.
-		raw, err := os.ReadFile(path)
-		if tcp.Secret = string(raw); err != nil {
-			f.failf("zooid.secretFile: %w", withoutPath(err))
-		} else if strings.TrimSpace(tcp.Secret) == "" {
-			f.failf("zooid.secretFile: %q is empty", path)
-		}
+		tcp.Secret = f.readSecretFile(path)
 	}
-	if f.flag("sslQuorum", false) {
+	if f.takeBool("sslQuorum", false) {
 		tcp.TLS = f.peerTLS()
 	}
-	ways := []bool{secret != "" || path != "", tcp.Insecure, tcp.TLS != nil}
-	if first := slices.Index(ways, true); first < 0 {
+	choices := 0
+	for _, chosen := range []bool{secret != "" || path != "", tcp.Insecure, tcp.TLS != nil} {
+		if chosen {
+			choices++
+		}
+	}
+	switch {
+	case choices == 0:
 		f.refuseOpenPeers(cfg)
-	} else if slices.Contains(ways[first+1:], true) {
+	case choices > 1:
 		f.failf("choose one of a secret (zooid.secretFile or $%s), sslQuorum and zooid.insecurePeers", SecretVariable)
 	}
 	cfg.Transport = tcp
 }
 
-// refuseOpenPeers stops a node that would start and never be allowed to dial. Host
-// names are left to the transport, which sees what they resolve to.
+// readSecretFile returns the raw bytes of the file. It does not use readText, because decoding would map different
+// random bytes to the same rune and so weaken the secret.
+func (f *file) readSecretFile(path string) string {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		f.failf("zooid.secretFile: %w", withoutPath(err))
+	} else if strings.TrimSpace(string(raw)) == "" {
+		f.failf("zooid.secretFile: %q is empty", path)
+	}
+	return string(raw)
+}
+
+// refuseOpenPeers refuses peer addresses other than loopback when the transport has no protection. Such a node would
+// start, but the transport would refuse all its dials. Host names are left to the transport, which sees what they
+// resolve to.
 func (f *file) refuseOpenPeers(cfg *embed.Config) {
 	if cfg.ListenAddr != "" {
-		f.faults = append(f.faults, unprotected("quorumListenOnAllIPs"))
+		f.errs = append(f.errs, unprotectedError("quorumListenOnAllIPs"))
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(cfg.Peers)) {
 		if addr, err := netip.ParseAddrPort(cfg.Peers[id]); err == nil && !addr.Addr().IsLoopback() {
-			f.faults = append(f.faults, unprotected(fmt.Sprint("server.", id)))
+			f.errs = append(f.errs, unprotectedError(fmt.Sprint("server.", id)))
 			return
 		}
 	}

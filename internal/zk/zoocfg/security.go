@@ -9,93 +9,110 @@ import (
 	"github.com/zooid/zooid/embed"
 )
 
-func (f *file) authentication(cfg *embed.Config) {
-	// ZooKeeper checks ACLs under any other value, even "true", so we must not guess.
-	switch value := f.text("skipACL"); value {
-	case "yes":
-		cfg.SkipACL = true
-	case "", "no", "false":
-	default:
-		f.failf("skipACL is %q, and must be yes or no", value)
+func (f *file) readAuthentication(cfg *embed.Config) {
+	// Only "yes" turns ACLs off in ZooKeeper, which ignores even "true". Refuse such values instead of guessing.
+	skipACL := f.takeString("skipACL")
+	if !slices.Contains([]string{"yes", "no", "false", ""}, skipACL) {
+		f.failf("skipACL is %q, and must be yes or no", skipACL)
 	}
+	cfg.SkipACL = skipACL == "yes"
+	cfg.SuperDigest = f.takeString("DigestAuthenticationProvider.superDigest")
 	p := &cfg.ClientPort
-	cfg.SuperDigest = f.text("DigestAuthenticationProvider.superDigest")
-	p.SASLSuperUser, p.X509SuperUser = f.text("superUser"), f.text("X509AuthenticationProvider.superUser")
-	f.saslUsers(p)
-	f.requireAuth(p)
+	p.SASLSuperUser = f.takeString("superUser")
+	p.X509SuperUser = f.takeString("X509AuthenticationProvider.superUser")
+	f.readSASLUsers(p)
+	f.readRequiredAuth(p)
 	for _, key := range f.keysUnder("authProvider.") {
-		switch class := f.text(key); strings.TrimPrefix(class, "org.apache.zookeeper.server.auth.") {
-		case "", "X509AuthenticationProvider", "DigestAuthenticationProvider", "IPAuthenticationProvider":
-		case "SASLAuthenticationProvider":
-			if len(p.SASLUsers) == 0 {
-				f.notef("%s is for SASL, and no client can use that until %s names a file with users", key, jaasKey)
-			}
-		default:
-			f.failf("%s names %q: zooid has only the schemes digest, ip, sasl and x509", key, class)
-		}
+		f.checkAuthProvider(key, p)
 	}
 }
 
+// checkAuthProvider takes an authProvider key, and refuses a Java class for which zooid has no built-in scheme.
+func (f *file) checkAuthProvider(key string, p *embed.ClientPort) {
+	class := f.takeString(key)
+	switch strings.TrimPrefix(class, "org.apache.zookeeper.server.auth.") {
+	case "", "X509AuthenticationProvider", "DigestAuthenticationProvider", "IPAuthenticationProvider":
+		return // these schemes are always on
+	case "SASLAuthenticationProvider":
+		if len(p.SASLUsers) == 0 {
+			f.notef("%s enables SASL, but no client can use SASL until %s names a file with users", key, jaasKey)
+		}
+	default:
+		f.failf("%s names %q: zooid has only the schemes digest, ip, sasl and x509", key, class)
+	}
+}
+
+// jaasKey is the key that names the JAAS file.
 const jaasKey = "java.security.auth.login.config"
 
-func (f *file) saslUsers(p *embed.ClientPort) {
-	if path := f.text(jaasKey); path != "" {
+func (f *file) readSASLUsers(p *embed.ClientPort) {
+	if path := f.takeString(jaasKey); path != "" {
+		section := cmp.Or(f.takeString("sasl.serverconfig"), "Server")
 		var err error
-		if p.SASLUsers, err = readJAAS(path, cmp.Or(f.text("sasl.serverconfig"), "Server")); err != nil {
+		if p.SASLUsers, err = readJAAS(path, section); err != nil {
 			f.failf("%s: %w", jaasKey, err)
 		}
 		return
 	}
-	// The JAAS file was named by a JVM flag, and these keys are the only sign of what it holds.
+	// Under ZooKeeper, a JVM flag may have named the JAAS file. The kerberos keys are then the only sign that it used
+	// Kerberos.
 	for _, key := range f.keysUnder("kerberos.") {
-		if f.flag(key, false) {
+		if f.takeBool(key, false) {
 			f.failf("%s is set, and zooid has no Kerberos: for DIGEST-MD5, set %s", key, jaasKey)
 		}
 	}
 }
 
-func (f *file) requireAuth(p *embed.ClientPort) {
+func (f *file) readRequiredAuth(p *embed.ClientPort) {
 	key := "enforce.auth.schemes"
-	if schemes := f.list(key); f.flag("enforce.auth.enabled", false) {
-		if p.RequireAuth = schemes; len(schemes) == 0 {
+	schemes := f.takeList(key)
+	if f.takeBool("enforce.auth.enabled", false) {
+		p.RequireAuth = schemes
+		if len(schemes) == 0 {
 			f.failf("enforce.auth.enabled is set, and %s is not", key)
 		}
 	}
-	if f.flag("sessionRequireClientSASLAuth", false) {
-		key, p.RequireAuth = "sessionRequireClientSASLAuth", []string{acl.SASL}
+	if f.takeBool("sessionRequireClientSASLAuth", false) {
+		key = "sessionRequireClientSASLAuth"
+		p.RequireAuth = []string{acl.SASL}
 	}
 	if slices.Equal(p.RequireAuth, []string{acl.SASL}) && len(p.SASLUsers) == 0 {
-		f.failf("%s admits only SASL users, and %s names none", key, jaasKey)
+		f.failf("%s allows only SASL users, but %s defines none", key, jaasKey)
 	}
 	if f.values["requireClientAuthScheme"] != "" && len(p.RequireAuth) == 0 {
-		f.notef("requireClientAuthScheme keeps nobody out, here or in ZooKeeper: sessionRequireClientSASLAuth=true does")
+		f.notef("requireClientAuthScheme does not refuse any client, here or in ZooKeeper: " +
+			"set sessionRequireClientSASLAuth=true for that")
 	}
 }
 
-// refuseMissingProtection stops a start that would be less safe than the file asks.
+// refuseMissingProtection refuses keys that ask for a protection which zooid does not have. Ignoring them would leave
+// the node less safe than the operator believes.
 func (f *file) refuseMissingProtection() {
-	for _, lack := range []struct {
+	for _, feature := range []struct {
 		what string
 		keys []string
 	}{
-		{"SASL between servers: remove it, and " + peerMend, []string{"quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl"}},
+		{"SASL between servers: remove it, and " + peerProtectionAdvice, []string{
+			"quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl",
+		}},
 		{"revocation checks", []string{"ssl.crl", "ssl.ocsp", "ssl.quorum.crl", "ssl.quorum.ocsp"}},
 		{"TLS on the plain port: use secureClientPort", []string{"client.portUnification"}},
 		{"audit log", []string{"audit.enable"}},
 	} {
-		for _, key := range lack.keys {
-			if f.flag(key, false) {
-				f.failf("%s is set, and zooid has no %s", key, lack.what)
+		for _, key := range feature.keys {
+			if f.takeBool(key, false) {
+				f.failf("%s is set, and zooid has no %s", key, feature.what)
 			}
 		}
 	}
-	if !f.flag("DigestAuthenticationProvider.enabled", true) {
+	if !f.takeBool("DigestAuthenticationProvider.enabled", true) {
 		f.failf("DigestAuthenticationProvider.enabled is false, and zooid cannot turn the digest scheme off")
 	}
-	if alg := f.text("DigestAuthenticationProvider.digestAlg"); alg != "" && !strings.EqualFold(strings.ReplaceAll(alg, "-", ""), "SHA1") {
+	alg := f.takeString("DigestAuthenticationProvider.digestAlg")
+	if alg != "" && !strings.EqualFold(strings.ReplaceAll(alg, "-", ""), "SHA1") {
 		f.failf("DigestAuthenticationProvider.digestAlg is %q, and zooid has only SHA1", alg)
 	}
-	if provider := f.text("ssl.authProvider"); provider != "" && provider != acl.X509 {
+	if provider := f.takeString("ssl.authProvider"); provider != "" && provider != acl.X509 {
 		f.failf("ssl.authProvider is %q, and zooid has only x509", provider)
 	}
 	for _, key := range slices.Concat(f.keysUnder("group."), f.keysUnder("weight.")) {

@@ -13,8 +13,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-func (f *file) storage(cfg *embed.Config) {
-	// dataLogDir is not taken: it stays among the ignored keys.
+func (f *file) readStorage(cfg *embed.Config) {
+	// dataLogDir is read without being taken, so that it is still reported as an ignored key.
 	for _, key := range []string{"dataDir", "dataLogDir"} {
 		if dir := f.values[key]; dir != "" {
 			if err := datadir.RefuseZooKeeperData(txnlog.OS(), dir); err != nil {
@@ -22,19 +22,23 @@ func (f *file) storage(cfg *embed.Config) {
 			}
 		}
 	}
-	if cfg.Dir = f.text("dataDir"); cfg.Dir == "" {
+	cfg.Dir = f.takeString("dataDir")
+	if cfg.Dir == "" {
 		f.failf("dataDir is not set")
 	}
-	// Swapped, the two would start a node on an empty tree.
-	if logDir := f.values["dataLogDir"]; cfg.Dir != "" && holdsOurHistory(logDir) && !holdsOurHistory(cfg.Dir) {
-		f.failf("dataLogDir %q holds zooid's data, and dataDir %q does not: zooid keeps everything in dataDir, so name it there", logDir, cfg.Dir)
+	// If the two directories have been swapped, the node would start with an empty tree.
+	logDir := f.values["dataLogDir"]
+	if cfg.Dir != "" && holdsZooidData(logDir) && !holdsZooidData(cfg.Dir) {
+		f.failf("dataLogDir %q holds zooid's data, and dataDir %q does not: "+
+			"zooid keeps everything in dataDir, so set that to the directory with the data", logDir, cfg.Dir)
 	}
-	cfg.SnapshotEvery = int(f.number("snapCount", 0, 1, math.MaxInt32))
-	cfg.EnforceQuotas = f.flag("enforceQuota", false)
+	cfg.SnapshotEvery = int(f.takeInt("snapCount", 0, 1, math.MaxInt32))
+	cfg.EnforceQuotas = f.takeBool("enforceQuota", false)
 }
 
-func holdsOurHistory(dir string) bool {
-	names, _ := datadir.List(txnlog.OS(), dir) // RefuseZooKeeperData has reported it
+// holdsZooidData reports whether dir holds a log or a snapshot of zooid.
+func holdsZooidData(dir string) bool {
+	names, _ := datadir.List(txnlog.OS(), dir) // RefuseZooKeeperData has already reported any error
 	return slices.ContainsFunc(names, datadir.IsHistory)
 }
 

@@ -12,7 +12,8 @@ import (
 
 func TestMissingDataDirIsMadeAndASwapWithDataLogDirIsRefused(t *testing.T) {
 	cfg := mustLoad(t, minimal+"dataDir=not/yet\ndataLogDir=logs", nil).Config
-	cfg.ClientAddr, cfg.Logger = "", slog.New(slog.DiscardHandler)
+	cfg.ClientAddr = ""
+	cfg.Logger = slog.New(slog.DiscardHandler)
 	node, err := embed.Start(cfg)
 	require.NoError(t, err)
 	require.NoError(t, node.Ready(t.Context()))
@@ -24,7 +25,8 @@ func TestMissingDataDirIsMadeAndASwapWithDataLogDirIsRefused(t *testing.T) {
 		_, err := Load("zoo.cfg", "")
 		return err
 	}
-	require.ErrorContains(t, reload("dataDir=logs\ndataLogDir=not/yet"), `dataLogDir "not/yet" holds zooid's data, and dataDir "logs" does not`)
+	require.ErrorContains(t, reload("dataDir=logs\ndataLogDir=not/yet"),
+		`dataLogDir "not/yet" holds zooid's data, and dataDir "logs" does not`)
 	require.NoError(t, reload("dataDir=not/yet\ndataLogDir=logs"))
 	require.NoError(t, reload("dataDir=not/yet\ndataLogDir=./not/yet/"))
 }

@@ -6,9 +6,11 @@ import (
 	"strings"
 )
 
+// clientTLS returns the configuration of the TLS client port. As in ZooKeeper, clients need a certificate by default.
 func (f *file) clientTLS() *tls.Config {
 	cfg := f.baseTLS("ssl.")
-	switch mode := f.text("ssl.clientAuth"); strings.ToLower(mode) {
+	mode := f.takeString("ssl.clientAuth")
+	switch strings.ToLower(mode) {
 	case "", "need":
 		cfg.ClientAuth = tls.RequireAndVerifyClientCert
 	case "want":
@@ -22,6 +24,7 @@ func (f *file) clientTLS() *tls.Config {
 	return cfg
 }
 
+// peerTLS returns the configuration for connections between peers, which verify each other with one trust store.
 func (f *file) peerTLS() *tls.Config {
 	cfg := f.baseTLS("ssl.quorum.")
 	cfg.RootCAs = loadStore(f, "ssl.quorum.trustStore", readRoots)
@@ -29,19 +32,22 @@ func (f *file) peerTLS() *tls.Config {
 	return cfg
 }
 
+// baseTLS takes the keys under prefix that clients and peers have in common: the key store, the protocols and the
+// cipher suites.
 func (f *file) baseTLS(prefix string) *tls.Config {
-	cfg := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{loadStore(f, prefix+"keyStore", readKeyPair)}}
-	if slices.Equal(f.list(prefix+"enabledProtocols"), []string{"TLSv1.3"}) {
+	keyPair := loadStore(f, prefix+"keyStore", readKeyPair)
+	cfg := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{keyPair}}
+	if slices.Equal(f.takeList(prefix+"enabledProtocols"), []string{"TLSv1.3"}) {
 		cfg.MinVersion = tls.VersionTLS13
 	}
-	if names := f.list(prefix + "ciphersuites"); len(names) > 0 {
+	if names := f.takeList(prefix + "ciphersuites"); len(names) > 0 {
 		for _, suite := range tls.CipherSuites() {
 			if slices.Contains(names, suite.Name) {
 				cfg.CipherSuites = append(cfg.CipherSuites, suite.ID)
 			}
 		}
 		if len(cfg.CipherSuites) == 0 {
-			f.failf("%sciphersuites names none that zooid has", prefix)
+			f.failf("%sciphersuites names no cipher suite that zooid supports", prefix)
 		}
 	}
 	return cfg

@@ -28,11 +28,14 @@ func newStores(t *testing.T) (*x509.Certificate, files) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	keyDER := must(x509.MarshalPKCS8PrivateKey(key))
-	cert, err := x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key)))
+	certDER := must(x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key))
+	cert, err := x509.ParseCertificate(certDER)
 	require.NoError(t, err)
 
-	keyJKS, trustJKS, entry := keystore.New(), keystore.New(), keystore.Certificate{Type: "X509", Content: cert.Raw}
-	require.NoError(t, keyJKS.SetPrivateKeyEntry("a", keystore.PrivateKeyEntry{PrivateKey: keyDER, CertificateChain: []keystore.Certificate{entry}}, []byte(password)))
+	keyJKS, trustJKS := keystore.New(), keystore.New()
+	entry := keystore.Certificate{Type: "X509", Content: cert.Raw}
+	keyEntry := keystore.PrivateKeyEntry{PrivateKey: keyDER, CertificateChain: []keystore.Certificate{entry}}
+	require.NoError(t, keyJKS.SetPrivateKeyEntry("a", keyEntry, []byte(password)))
 	require.NoError(t, trustJKS.SetTrustedCertificateEntry("a", keystore.TrustedCertificateEntry{Certificate: entry}))
 	jks := func(ks keystore.KeyStore) string {
 		var out bytes.Buffer
@@ -50,7 +53,8 @@ func newStores(t *testing.T) (*x509.Certificate, files) {
 }
 
 func storeKeys(prefix, keyStore, trustStore string) string {
-	return fmt.Sprintf("%[1]skeyStore.location=%[2]s\n%[1]skeyStore.password=%[4]s\n%[1]strustStore.location=%[3]s\n%[1]strustStore.passwordPath=password\n",
+	return fmt.Sprintf("%[1]skeyStore.location=%[2]s\n%[1]skeyStore.password=%[4]s\n"+
+		"%[1]strustStore.location=%[3]s\n%[1]strustStore.passwordPath=password\n",
 		prefix, keyStore, trustStore, password)
 }
 
@@ -60,8 +64,11 @@ func TestEveryStoreFormatServesClientsAndPeers(t *testing.T) {
 	cert, stores := newStores(t)
 	roots := x509.NewCertPool()
 	roots.AddCert(cert)
-	for _, pair := range [][2]string{{"key.pem", "trust.pem"}, {"key.jks", "trust.jks"}, {"key.p12", "trust.p12"}, {"key.jks", "key.jks"}} {
-		s := mustLoad(t, secure+"sslQuorum=true\n"+storeKeys("ssl.", pair[0], pair[1])+storeKeys("ssl.quorum.", pair[0], pair[1]), stores)
+	for _, pair := range [][2]string{
+		{"key.pem", "trust.pem"}, {"key.jks", "trust.jks"}, {"key.p12", "trust.p12"}, {"key.jks", "key.jks"},
+	} {
+		keys := storeKeys("ssl.", pair[0], pair[1]) + storeKeys("ssl.quorum.", pair[0], pair[1])
+		s := mustLoad(t, secure+"sslQuorum=true\n"+keys, stores)
 		assert.Empty(t, s.Ignored)
 		assert.Empty(t, s.Config.ClientAddr)
 		assert.Equal(t, ":2281", s.Config.ClientPort.SecureAddr)
@@ -84,11 +91,12 @@ func TestTLSKeysReachTheConfiguration(t *testing.T) {
 	assert.Equal(t, tls.NoClientCert, with("ssl.clientAuth=none\nssl.trustStore.location=").ClientAuth)
 	assert.EqualValues(t, tls.VersionTLS12, with("ssl.enabledProtocols=TLSv1.3,TLSv1.2").MinVersion)
 	assert.EqualValues(t, tls.VersionTLS13, with("ssl.enabledProtocols=TLSv1.3").MinVersion)
-	assert.Equal(t, []uint16{tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384}, with("ssl.ciphersuites=OTHER,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384").CipherSuites)
+	assert.Equal(t, []uint16{tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384},
+		with("ssl.ciphersuites=OTHER,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384").CipherSuites)
 	assert.NotNil(t, with("ssl.keyStore.location=modern.jks\nssl.keyStore.type=PKCS12").Certificates[0].PrivateKey)
 }
 
-func TestTLSFaultNamesItsKeyAndCause(t *testing.T) {
+func TestTLSErrorNamesItsKeyAndCause(t *testing.T) {
 	_, stores := newStores(t)
 	const wrong = "\nssl.keyStore.password=not-" + password
 	for lines, want := range map[string]string{

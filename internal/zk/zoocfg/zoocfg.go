@@ -1,8 +1,7 @@
-// Package zoocfg makes a node's configuration out of ZooKeeper's zoo.cfg and myid.
+// Package zoocfg builds a node's configuration from ZooKeeper's zoo.cfg and myid files.
 //
-// A bad value, or a key that asks for protection that zooid lacks, is an error that
-// names the key. No error or note repeats a password. The package opens no port,
-// resolves no name and writes no file.
+// An invalid value, or a key that asks for a protection that zooid does not have, gives an error that names the key.
+// No error or note contains a password. The package opens no port, resolves no host name and writes no file.
 package zoocfg
 
 import (
@@ -17,22 +16,23 @@ import (
 // SecretVariable names the environment variable that may hold the peers' secret.
 const SecretVariable = "ZOOID_SECRET"
 
-// HTTPAddrKey is the key of [Settings].HTTPAddr.
+// HTTPAddrKey is the key in zoo.cfg that sets [Settings].HTTPAddr.
 const HTTPAddrKey = "zooid.httpAddress"
 
-// Settings is what a file says.
+// Settings is the result of loading a zoo.cfg.
 type Settings struct {
 	Config embed.Config
-	// HTTPAddr is where to serve probes, status and metrics. Empty means nowhere.
+	// HTTPAddr is the address at which to serve health checks, status and metrics. If it is empty, they are not
+	// served.
 	HTTPAddr string
-	// Ignored lists the keys that have no effect. Their values may be secrets.
+	// Ignored lists the keys that have no effect. It omits their values, which may be secrets.
 	Ignored []string
-	// Notes tells of values that were adjusted or look like mistakes.
+	// Notes holds warnings about values that were adjusted or that look like mistakes.
 	Notes []string
 }
 
-// Load reads a zoo.cfg and the files that it names. secret is the value of
-// [SecretVariable]. An error names every key that is at fault, and comes with Notes.
+// Load reads a zoo.cfg and the files that it names. secret is the value of [SecretVariable]. An error names every
+// invalid key, not only the first, and the Settings that come with it still hold the Notes.
 func Load(path, secret string) (Settings, error) {
 	values, err := readProperties(path)
 	if err != nil {
@@ -40,62 +40,68 @@ func Load(path, secret string) (Settings, error) {
 	}
 	f := &file{values: values}
 	var cfg embed.Config
-	f.storage(&cfg)
-	own, known := f.members(&cfg)
-	f.clientAddrs(&cfg, own.ClientAddr, known)
-	f.clientPort(&cfg.ClientPort)
-	httpAddr := f.httpAddr()
-	f.sessions(&cfg)
-	f.limits(&cfg)
-	f.authentication(&cfg)
-	f.peerTransport(&cfg, secret)
+	f.readStorage(&cfg)
+	own, known := f.readMembers(&cfg)
+	f.readClientAddrs(&cfg, own.ClientAddr, known)
+	f.readClientPort(&cfg.ClientPort)
+	httpAddr := f.readHTTPAddr()
+	f.readSessionTimeouts(&cfg)
+	f.readLimits(&cfg)
+	f.readAuthentication(&cfg)
+	f.readPeerTransport(&cfg, secret)
 	f.refuseMissingProtection()
 	if err := f.err(); err != nil {
 		return Settings{Notes: f.notes}, fmt.Errorf("%q: %w", path, err)
 	}
-	return Settings{Config: cfg, HTTPAddr: httpAddr, Ignored: f.untaken(), Notes: f.notes}, nil
+	return Settings{Config: cfg, HTTPAddr: httpAddr, Ignored: f.unusedKeys(), Notes: f.notes}, nil
 }
 
-func (f *file) sessions(cfg *embed.Config) {
-	const least = 400 // milliseconds
-	tick := f.number("tickTime", 3000, 1, math.MaxInt32/20)
+// readSessionTimeouts applies ZooKeeper's defaults of 2 and 20 ticks. As in ZooKeeper, -1 also means the default.
+func (f *file) readSessionTimeouts(cfg *embed.Config) {
+	const minimum = 400 // milliseconds: the shortest timeout that package embed accepts
+	tick := f.takeInt("tickTime", 3000, 1, math.MaxInt32/20)
 	timeout := func(key string, ticks int64) time.Duration {
-		millis := f.number(key, -1, -1, math.MaxInt32)
+		millis := f.takeInt(key, -1, -1, math.MaxInt32)
 		if millis == -1 {
 			millis = ticks * tick
 		}
-		if millis < least {
-			f.notef("%s comes to %d ms, and has been raised to %d", key, millis, least)
+		if millis < minimum {
+			f.notef("%s is %d ms, and has been raised to the minimum of %d", key, millis, minimum)
 		}
-		return time.Duration(max(millis, least)) * time.Millisecond
+		return time.Duration(max(millis, minimum)) * time.Millisecond
 	}
-	cfg.MinSessionTimeout, cfg.MaxSessionTimeout = timeout("minSessionTimeout", 2), timeout("maxSessionTimeout", 20)
+	cfg.MinSessionTimeout = timeout("minSessionTimeout", 2)
+	cfg.MaxSessionTimeout = timeout("maxSessionTimeout", 20)
 	if cfg.MinSessionTimeout > cfg.MaxSessionTimeout {
 		f.failf("minSessionTimeout (%v) is above maxSessionTimeout (%v)", cfg.MinSessionTimeout, cfg.MaxSessionTimeout)
 	}
 }
 
-func (f *file) limits(cfg *embed.Config) {
-	count := func(key string) int { return int(f.number(key, 0, 1, math.MaxInt32)) }
-	cfg.MaxSessions, cfg.MaxWatches, cfg.MaxSessionWatches = count("zooid.maxSessions"), count("zooid.maxWatches"), count("zooid.maxSessionWatches")
-	cfg.ClientPort.MaxUnreadBytes = f.number("zooid.maxUnreadBytes", 0, 1, math.MaxInt64)
+func (f *file) readLimits(cfg *embed.Config) {
+	count := func(key string) int { return int(f.takeInt(key, 0, 1, math.MaxInt32)) }
+	cfg.MaxSessions = count("zooid.maxSessions")
+	cfg.MaxWatches = count("zooid.maxWatches")
+	cfg.MaxSessionWatches = count("zooid.maxSessionWatches")
+	cfg.ClientPort.MaxUnreadBytes = f.takeInt("zooid.maxUnreadBytes", 0, 1, math.MaxInt64)
 }
 
-func (f *file) clientPort(p *embed.ClientPort) {
-	p.MaxConnsPerAddr = int(f.number("maxClientCnxns", 60, 0, math.MaxInt32))
-	p.MaxConns = int(f.number("maxCnxns", 0, 0, math.MaxInt32))
-	const mostRequestSize = 7 << 20
-	size := f.number("jute.maxbuffer", 1<<20-1, 1<<10, math.MaxInt64)
-	if p.MaxRequestSize = int(min(size, mostRequestSize)); size > mostRequestSize {
-		f.notef("jute.maxbuffer has been lowered to %d, the most that a request may have; replies have no limit", mostRequestSize)
+func (f *file) readClientPort(p *embed.ClientPort) {
+	p.MaxConnsPerAddr = int(f.takeInt("maxClientCnxns", 60, 0, math.MaxInt32))
+	p.MaxConns = int(f.takeInt("maxCnxns", 0, 0, math.MaxInt32))
+	const maxRequestSize = 7 << 20
+	size := f.takeInt("jute.maxbuffer", 1<<20-1, 1<<10, math.MaxInt64)
+	p.MaxRequestSize = int(min(size, maxRequestSize))
+	if size > maxRequestSize {
+		f.notef("jute.maxbuffer has been lowered to %d, the largest request size; replies have no limit",
+			maxRequestSize)
 	}
-	p.ReadOnlyMode = f.flag("readonlymode.enabled", false)
-	p.DisableTTL = !f.flag("extendedTypesEnabled", false)
-	for _, word := range f.list("4lw.commands.whitelist") {
+	p.ReadOnlyMode = f.takeBool("readonlymode.enabled", false)
+	p.DisableTTL = !f.takeBool("extendedTypesEnabled", false)
+	for _, word := range f.takeList("4lw.commands.whitelist") {
 		if word == "*" || clientport.IsWord(word) {
 			p.FourLetterWords = append(p.FourLetterWords, word)
 		} else {
-			f.notef("4lw.commands.whitelist has %q, which is no four-letter word", word)
+			f.notef("4lw.commands.whitelist has %q, which is not a known four-letter word", word)
 		}
 	}
 }

@@ -22,15 +22,21 @@ const (
 	digest   = "org.apache.zookeeper.server.auth.DigestLoginModule required "
 )
 
-// files holds contents by path.
+// files maps paths to their contents.
 type files map[string]string
 
-// load reads zooCfg in a new directory. Beside it are others, a myid of 2 and a few
-// files that several tests name. Nothing that would be shown may hold the password.
+// load writes zooCfg to a new directory and loads it. The directory also gets the files in others, a myid of 2, and a
+// few files that several tests refer to. load checks that the password appears in nothing that would be shown to the
+// operator.
 func load(t *testing.T, zooCfg string, others files) (Settings, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	usual := files{"zoo.cfg": zooCfg, "data/myid": "2\n", "secret": password, "jaas": "Server {" + digest + "user_bob=" + password + ";};"}
+	usual := files{
+		"zoo.cfg":   zooCfg,
+		"data/myid": "2\n",
+		"secret":    password,
+		"jaas":      "Server {" + digest + "user_bob=" + password + ";};",
+	}
 	for _, set := range []files{usual, others} {
 		for path, content := range set {
 			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
@@ -49,7 +55,7 @@ func mustLoad(t *testing.T, zooCfg string, others files) Settings {
 	return s
 }
 
-// defaults is what minimal gives.
+// defaults returns the configuration that the minimal zoo.cfg gives.
 func defaults() embed.Config {
 	return embed.Config{
 		Dir: "data", ClientAddr: ":2181", Transport: transport.TCP{},
@@ -130,12 +136,12 @@ func TestRefusalNamesItsKeyAndNothingElse(t *testing.T) {
 			_, err := load(t, minimal+lines, nil)
 			key, _, _ := strings.Cut(lines, "=")
 			require.ErrorContains(t, err, key)
-			assert.NotContains(t, err.Error(), "\n", "a second complaint")
+			assert.NotContains(t, err.Error(), "\n", "there is more than one error")
 		})
 	}
 }
 
-func TestEveryFaultIsToldAtOnce(t *testing.T) {
+func TestEveryErrorIsReportedAtOnce(t *testing.T) {
 	_, err := load(t, "tickTime=x\nserver.1=a\nserver.2=b", nil)
 	for _, key := range []string{"zoo.cfg", "dataDir", "tickTime", "server.1", "server.2"} {
 		assert.ErrorContains(t, err, key)
@@ -144,7 +150,7 @@ func TestEveryFaultIsToldAtOnce(t *testing.T) {
 
 func TestAdjustmentsAndLikelyMistakesAreNoted(t *testing.T) {
 	for lines, want := range map[string]string{
-		"tickTime=100":                 "minSessionTimeout comes to 200 ms, and has been raised to 400",
+		"tickTime=100":                 "minSessionTimeout is 200 ms, and has been raised to the minimum of 400",
 		"jute.maxbuffer=4294967296":    "jute.maxbuffer has been lowered to 7340032",
 		"4lw.commands.whitelist=ruko":  `"ruko"`,
 		`dataDir="data"`:               "dataDir is in quotes",
@@ -190,7 +196,7 @@ func TestSyntaxErrorGivesTheLineAndNotItsText(t *testing.T) {
 	}
 }
 
-func TestZooKeepersDataIsNeverTakenForAnEmptyDirectory(t *testing.T) {
+func TestDirectoryWithZooKeepersDataIsRefused(t *testing.T) {
 	for path, key := range map[string]string{
 		"data/version-2/snapshot.0":     "dataDir",
 		"data/version-2/snapshot.1f.gz": "dataDir",
@@ -205,7 +211,7 @@ func TestZooKeepersDataIsNeverTakenForAnEmptyDirectory(t *testing.T) {
 	mustLoad(t, minimal, files{"data/log.txt": "", "data/version-2/currentEpoch": "", "data/log-0000000100000001-1": ""})
 }
 
-func TestCommonDistributionsFilesLoad(t *testing.T) {
+func TestFilesFromCommonDistributionsLoad(t *testing.T) {
 	for name, c := range map[string]struct {
 		text    string
 		voters  int

@@ -16,19 +16,20 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
-// A store is a key store's or trust store's content.
+// A store holds the undecoded content of a Java key store or trust store.
 type store struct {
 	format, password string
 	data             []byte
 }
 
-// loadStore takes a store's keys. As in ZooKeeper, its format is its type, or else its
-// file's extension.
+// loadStore takes the keys that start with name, such as "ssl.keyStore", reads the store's file, and decodes it with
+// read. As in ZooKeeper, the format is given by the type key, or else by the file's extension.
 func loadStore[T any](f *file, name string, read func(store) (T, error)) (content T) {
-	path, passwordPath := f.text(name+".location"), f.text(name+".passwordPath")
+	path := f.takeString(name + ".location")
+	passwordPath := f.takeString(name + ".passwordPath")
 	s := store{
-		format:   strings.ToUpper(cmp.Or(f.text(name+".type"), strings.TrimPrefix(filepath.Ext(path), "."))),
-		password: f.text(name + ".password"),
+		format:   strings.ToUpper(cmp.Or(f.takeString(name+".type"), strings.TrimPrefix(filepath.Ext(path), "."))),
+		password: f.takeString(name + ".password"),
 	}
 	if path == "" {
 		f.failf("%s.location is not set", name)
@@ -45,7 +46,9 @@ func loadStore[T any](f *file, name string, read func(store) (T, error)) (conten
 	var err error
 	if s.data, err = os.ReadFile(path); err != nil {
 		f.failf("%s.location: %w", name, err)
-	} else if content, err = read(s); err != nil {
+		return content
+	}
+	if content, err = read(s); err != nil {
 		f.failf("%s.location: %q: %w", name, path, err)
 	}
 	return content
@@ -59,11 +62,12 @@ func (s store) openJKS() (keystore.KeyStore, error) {
 	ks := keystore.New(keystore.WithOrderedAliases())
 	if err := ks.Load(bytes.NewReader(s.data), []byte(s.password)); err != nil {
 		return ks, fmt.Errorf("the password is wrong, or it is not JKS (%w): "+
-			"since Java 9 keytool writes PKCS12 under any name, and then the store's type must say so", err)
+			"since Java 9, keytool writes PKCS12 whatever the file's name, and then the store's type must be PKCS12", err)
 	}
 	return ks, nil
 }
 
+// readKeyPair decodes a key store into a certificate chain and its private key.
 func readKeyPair(s store) (pair tls.Certificate, err error) {
 	switch s.format {
 	case "PEM":
@@ -87,6 +91,7 @@ func readKeyPair(s store) (pair tls.Certificate, err error) {
 	return pair, s.unknownFormat()
 }
 
+// readJKSKeyPair uses the first private key of a JKS store, in order of alias.
 func readJKSKeyPair(s store) (pair tls.Certificate, err error) {
 	ks, err := s.openJKS()
 	if err != nil {
@@ -107,6 +112,7 @@ func readJKSKeyPair(s store) (pair tls.Certificate, err error) {
 	return pair, err
 }
 
+// readRoots decodes a trust store, which must hold at least one certificate.
 func readRoots(s store) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	var roots []*x509.Certificate
@@ -138,7 +144,7 @@ func readJKSRoots(s store) (roots []*x509.Certificate, err error) {
 		return nil, err
 	}
 	for _, alias := range ks.Aliases() {
-		// Like Java, trust the certificate of a key too: one file may be both stores.
+		// As Java does, also trust the certificate of a private key, so that one file can serve as both stores.
 		entry, _ := ks.GetTrustedCertificateEntry(alias)
 		if chain, _ := ks.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
 			entry.Certificate = chain[0]

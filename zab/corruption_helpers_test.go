@@ -67,15 +67,15 @@ func (e *ensemble) findRecord(n *node, text string) (path string, offset int) {
 	return "", 0
 }
 
-// rotRecord flips a bit in the first record that holds text. The node may be running.
-func (e *ensemble) rotRecord(n *node, text string) {
+// corruptRecord flips a bit in the first record that holds text. The node may be running.
+func (e *ensemble) corruptRecord(n *node, text string) {
 	e.Helper()
 	path, offset := e.findRecord(n, text)
 	require.NotEmpty(e, path, "the log of node %d does not hold %q", n.id, text)
 	e.flipBit(n, path, offset)
 }
 
-func (e *ensemble) rotSnapshots(n *node, paths ...string) {
+func (e *ensemble) corruptSnapshots(n *node, paths ...string) {
 	e.Helper()
 	require.NotEmpty(e, paths)
 	for _, path := range paths {
@@ -90,7 +90,7 @@ func (e *ensemble) fillDisks() []string {
 	entries := numbered(27)
 	e.commit(e.leader(), entries[:23]...)
 	for id := range e.peers {
-		e.crash(e.nodes[id]) // which ends the segment
+		e.crash(e.nodes[id]) // a restart begins a new segment
 		e.start(id)
 		e.settle()
 	}
@@ -103,12 +103,13 @@ func (e *ensemble) fillDisks() []string {
 	return entries
 }
 
-// rots holds a way to cause each kind of damage that takes a repair, after fillDisks.
-var rots = map[string]func(e *ensemble, n *node){
-	"a record":            func(e *ensemble, n *node) { e.rotRecord(n, "entry 24") },
-	"the older snapshot":  func(e *ensemble, n *node) { e.rotSnapshots(n, e.files(n, "snapshot-")[0]) },
-	"the newest snapshot": func(e *ensemble, n *node) { e.rotSnapshots(n, e.files(n, "snapshot-")[1]) },
-	"all snapshots":       func(e *ensemble, n *node) { e.rotSnapshots(n, e.files(n, "snapshot-")...) },
+// corruptions has a function for each kind of damage that needs a repair. They assume the files that fillDisks
+// leaves.
+var corruptions = map[string]func(e *ensemble, n *node){
+	"a record":            func(e *ensemble, n *node) { e.corruptRecord(n, "entry 24") },
+	"the older snapshot":  func(e *ensemble, n *node) { e.corruptSnapshots(n, e.files(n, "snapshot-")[0]) },
+	"the newest snapshot": func(e *ensemble, n *node) { e.corruptSnapshots(n, e.files(n, "snapshot-")[1]) },
+	"all snapshots":       func(e *ensemble, n *node) { e.corruptSnapshots(n, e.files(n, "snapshot-")...) },
 	"both copies of a segment's header": func(e *ensemble, n *node) {
 		path, _ := e.findRecord(n, "entry 24")
 		e.flipBit(n, path, headerField)
@@ -126,9 +127,9 @@ func (e *ensemble) awaitScrub() {
 	e.settle()
 }
 
-// wantWhole checks that a start after a power cut would find no damage in any file, and
-// returns the id of the disk.
-func (e *ensemble) wantWhole(n *node) (diskID uint64) {
+// wantUndamaged checks that a start after a power cut would find no damage in any file, and returns the node's disk
+// id.
+func (e *ensemble) wantUndamaged(n *node) (diskID uint64) {
 	e.Helper()
 	log, err := txnlog.Open("data", txnlog.Options{FS: n.disk.AfterCrash(nil)})
 	require.NoError(e, err, "node %d", n.id)
@@ -147,5 +148,5 @@ func (e *ensemble) wantRepaired(n *node, diskID uint64) {
 	require.NoError(e, n.Err())
 	require.False(e, n.Status().Damaged, "node %d is still damaged", n.id)
 	require.True(e, n.Status().Voter)
-	require.Equal(e, diskID, e.wantWhole(n), "node %d has a new disk id", n.id)
+	require.Equal(e, diskID, e.wantUndamaged(n), "node %d has a new disk id", n.id)
 }

@@ -13,10 +13,12 @@ import (
 	"github.com/zooid/zooid/transport"
 )
 
-func TestManualHasARowForEveryField(t *testing.T) {
+func TestConfigurationPageHasARowForEveryField(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/configuration.md")
 	require.NoError(t, err)
-	for _, settings := range []reflect.Type{reflect.TypeFor[embed.Config](), reflect.TypeFor[embed.ClientPort](), reflect.TypeFor[transport.TCP]()} {
+	for _, settings := range []reflect.Type{
+		reflect.TypeFor[embed.Config](), reflect.TypeFor[embed.ClientPort](), reflect.TypeFor[transport.TCP](),
+	} {
 		_, section, _ := strings.Cut(string(page), "## `"+settings.String()+"`")
 		section, _, _ = strings.Cut(section, "\n## ")
 		var firstColumn string

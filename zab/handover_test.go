@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// Commit is a proposal followed by a flush. A retiring leader drops the proposal, so it
-// must not answer the flush.
-func TestCommitThatARetiringLeaderDropsIsNotAcknowledged(t *testing.T) {
+// Commit is a proposal followed by a flush. A leader that is handing over drops the proposal, so it must not answer
+// the flush.
+func TestCommitThatALeaderDropsDuringAHandOverIsNotAcknowledged(t *testing.T) {
 	scenario(t, 3, func(e *ensemble) {
 		leader := e.leader()
-		// The leader stays in retirement while it waits for this follower to catch up.
+		// The hand-over cannot finish while the leader waits for this follower to catch up.
 		release := e.stall(e.followers()[0], "log-")
 		e.commit(leader, "first")
 		var handOver sync.WaitGroup

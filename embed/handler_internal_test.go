@@ -12,7 +12,7 @@ import (
 	"github.com/zooid/zooid/zab"
 )
 
-func TestLagIsCountedFromTheNewestCommitThatAnybodyKnows(t *testing.T) {
+func TestLagIsCountedFromTheNewestCommitThatAnyNodeKnows(t *testing.T) {
 	s := Status{Status: zab.Status{Committed: 2<<32 | 5, Nodes: []zab.NodeStatus{
 		{Role: zab.Following, Applied: 2<<32 | 4},
 		{Role: zab.Leading, Applied: 2<<32 | 9},
@@ -26,9 +26,9 @@ func TestLagIsCountedFromTheNewestCommitThatAnybodyKnows(t *testing.T) {
 	}
 }
 
-// An apply holds the pipeline's lock for as long as it takes. A node without a pipeline
-// shows that no probe can wait for that.
-func TestProbesDoNotWaitForAnApply(t *testing.T) {
+// Applying a write holds the pipeline's lock, possibly for a long time. The health checks work on a Node without a
+// pipeline, which shows that they never wait for that lock.
+func TestHealthChecksDoNotWaitForAnApply(t *testing.T) {
 	n, err := Start(Config{FS: txnlog.NewMemFS(), Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	defer n.Close()
@@ -37,5 +37,6 @@ func TestProbesDoNotWaitForAnApply(t *testing.T) {
 	h := (&Node{replicator: n.replicator}).Handler().ServeHTTP
 	assert.HTTPSuccess(t, h, http.MethodGet, "/live", nil)
 	assert.HTTPSuccess(t, h, http.MethodGet, "/ready", nil)
-	assert.HTTPBodyContains(t, h, http.MethodGet, "/safe-to-stop", nil, "a majority is 1 of 1 voters, and without node 1 there would be 0")
+	assert.HTTPBodyContains(t, h, http.MethodGet, "/safe-to-stop", nil,
+		"a majority is 1 of 1 voters, and without node 1 there would be 0")
 }
