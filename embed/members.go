@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/zooid/zooid/internal/server/clientport"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/internal/zk/serverline"
 	"github.com/zooid/zooid/zab"
 )
@@ -46,6 +47,8 @@ func (c *Config) configFormatter() func(Membership) string {
 	standalone := len(c.Peers) == 0
 	dynamic := c.DynamicMembership
 	listed := c.listedMembers()
+	listedVoters := core.VoterIDs(listed)
+	slices.Sort(listedVoters)
 	return func(m Membership) string {
 		if standalone {
 			return ""
@@ -54,7 +57,9 @@ func (c *Config) configFormatter() func(Membership) string {
 			// A static membership is stored only when its voters change, so it misses edits to the client addresses and
 			// the observers. Show the configured lines instead, as long as they list the same voters.
 			m.Version = 0
-			if slices.Equal(voterIDs(listed), voterIDs(m.Members)) {
+			voters := core.VoterIDs(m.Members)
+			slices.Sort(voters)
+			if slices.Equal(listedVoters, voters) {
 				m.Members = listed
 			}
 		}
@@ -66,16 +71,6 @@ func (c *Config) configFormatter() func(Membership) string {
 		}
 		return serverline.Describe(servers, m.Version)
 	}
-}
-
-func voterIDs(members []Member) (ids []int) {
-	for _, m := range members {
-		if !m.Observer {
-			ids = append(ids, m.ID)
-		}
-	}
-	slices.Sort(ids)
-	return ids
 }
 
 // serverOf returns the line of /zookeeper/config for a member. The id, address and role come from the member, and the

@@ -14,6 +14,7 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
 	"github.com/zooid/zooid/embed/embedtest"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/transport"
 	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/txnlog"
@@ -24,14 +25,7 @@ func dynamic(on bool) embedtest.Option {
 	return embedtest.WithConfig(func(c *embed.Config) { c.DynamicMembership = on })
 }
 
-func votersOf(node *embed.Node) (ids []int) {
-	for _, m := range node.Members().Members {
-		if !m.Observer {
-			ids = append(ids, m.ID)
-		}
-	}
-	return ids
-}
+func votersOf(node *embed.Node) []int { return core.VoterIDs(node.Members().Members) }
 
 // without returns an edit for ChangeMembers that removes the given members.
 func without(ids ...int) func(embed.Membership) ([]embed.Member, error) {

@@ -149,7 +149,7 @@ func (c *Config) completePeers() error {
 	if c.Founders, err = normaliseMembers(c.Founders); err != nil {
 		return &setting.Error{Field: "Founders", Reason: err}
 	}
-	got, want := core.VoterIDs(toCoreMembers(c.Founders)), core.VoterIDs(toCoreMembers(voters))
+	got, want := core.VoterIDs(c.Founders), core.VoterIDs(voters)
 	if !slices.Equal(got, want) {
 		return setting.Errorf("Founders", "lists the voters %v, but the peers are %v", got, want)
 	}

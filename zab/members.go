@@ -52,7 +52,7 @@ func normaliseMembers(members []Member) ([]Member, error) {
 		}
 		owners[m.Addr] = m.ID
 	}
-	if core.VoterIDs(toCoreMembers(members)) == nil {
+	if core.VoterIDs(members) == nil {
 		return nil, errors.New("there is no voter")
 	}
 	return members, nil

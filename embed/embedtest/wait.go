@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/zab"
 )
 
@@ -27,12 +28,8 @@ func (c *Cluster) leader() int {
 		if !candidate.active() || candidate.node.Status().Role != zab.Leading {
 			continue
 		}
-		supporters, voters := 0, 0
-		for _, n := range candidate.node.Members().Members {
-			if !n.Observer {
-				voters++
-			}
-		}
+		voters := len(core.VoterIDs(candidate.node.Members().Members))
+		supporters := 0
 		for _, m := range c.reachableFrom(candidate) {
 			if s := m.node.Status(); s.Leader == candidate.id && s.Voter {
 				supporters++

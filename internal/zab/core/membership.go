@@ -22,10 +22,20 @@ type Member struct {
 	Note     string // text that belongs to the application
 }
 
-// VoterIDs returns the ids of the members that are not observers.
-func VoterIDs(members []Member) (ids []int) {
-	for _, member := range members {
-		if !member.Observer {
+// memberType is satisfied by [Member] and by the public zab.Member, which has the same fields.
+type memberType interface {
+	~struct {
+		ID       int
+		Addr     string
+		Observer bool
+		Note     string
+	}
+}
+
+// VoterIDs returns the ids of the members that are not observers, in the order of members.
+func VoterIDs[M memberType](members []M) (ids []int) {
+	for _, m := range members {
+		if member := Member(m); !member.Observer {
 			ids = append(ids, member.ID)
 		}
 	}

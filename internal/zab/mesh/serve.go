@@ -70,7 +70,8 @@ func send(w io.Writer, endpoint *replica.Endpoint, sent func()) {
 		sent()
 		clear(messages)
 		if cap(buf) > 2*keptBufferSize {
-			buf, codec = nil, msgpack.Codec{}
+			buf = nil
+			codec = msgpack.Codec{}
 		}
 	}
 }
