@@ -52,7 +52,12 @@ func (w *world) canSpare(n *node) bool {
 		return false
 	}
 	spared := func(v core.Voter) bool { return v.ID != n.id && w.intact(v) }
-	return w.isQuorumEverywhere(spared) && w.withPresentDisks(w.operator.wanted).IsQuorum(spared)
+	for _, voters := range w.operator.possibleVoters() {
+		if !w.withPresentDisks(voters).IsQuorum(spared) {
+			return false
+		}
+	}
+	return w.isQuorumEverywhere(spared)
 }
 
 // withPresentDisks returns the membership that a change to the given voters would create from their current disks.

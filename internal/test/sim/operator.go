@@ -17,6 +17,13 @@ type operator struct {
 	// fromVersion is the membership version that was current when the operator last began a change, or 0.
 	fromVersion zxid
 	requesting  bool // requestChange is scheduled
+	unanswered  []*changeRequest
+}
+
+// A changeRequest is a request for some voters that was sent to the leader of an epoch.
+type changeRequest struct {
+	voters []int
+	epoch  uint32
 }
 
 func (o *operator) init(w *world) {
@@ -91,11 +98,28 @@ func (o *operator) requestChange() {
 			if link, _ := p.replica.Link(); link != nil {
 				version := p.replica.Report().CommittedMembership.Version
 				change := core.Change{From: version, Members: o.membersFor(o.wanted)}
-				_ = link.Change(change, func(core.Reply) {})
+				request := &changeRequest{voters: o.wanted, epoch: p.progress.Epoch}
+				o.unanswered = append(o.unanswered, request)
+				_ = link.Change(change, func(core.Reply) {
+					o.unanswered = slices.DeleteFunc(o.unanswered, func(r *changeRequest) bool { return r == request })
+				})
 			}
 		})
 	}
 	o.after(o.between(0, 100*time.Millisecond), nil, o.requestChange)
+}
+
+// possibleVoters returns each set of voters that a leader may yet propose: the desired one, and those of earlier
+// requests that are still in flight to a leader. A paused leader may receive such a request seconds later.
+func (o *operator) possibleVoters() [][]int {
+	sets := [][]int{o.wanted}
+	for _, r := range o.unanswered {
+		leadsItsEpoch := func(n *node) bool { return n.process != nil && n.process.progress.Leads == r.epoch }
+		if slices.ContainsFunc(o.nodes, leadsItsEpoch) {
+			sets = append(sets, r.voters)
+		}
+	}
+	return sets
 }
 
 // recordsAddresses reports whether the committed membership has the current address of every voter.
