@@ -21,7 +21,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -55,7 +54,12 @@ func TestClientScripts(t *testing.T) {
 }
 
 // scriptNodes holds the standalone node at 0, and the members by id.
-type scriptNodes map[int]*embed.Node
+type scriptNodes map[int]scriptNode
+
+type scriptNode struct {
+	*embed.Node
+	listener scriptListener
+}
 
 func scriptConfig() embed.Config {
 	return embed.Config{
@@ -69,7 +73,11 @@ func startScriptNode(env *testscript.Env) error {
 	certified := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
 	certified.Close()
 	cfg := scriptConfig()
-	cfg.ClientAddr = "127.0.0.1:0"
+	listener, err := listenForScript(env.Defer)
+	if err != nil {
+		return err
+	}
+	cfg.ClientListener = listener
 	cfg.ClientPort.SecureAddr = "127.0.0.1:0"
 	cfg.ClientPort.TLS = &tls.Config{Certificates: certified.TLS.Certificates}
 	if err := certifyClient(env.WorkDir, cfg.ClientPort.TLS); err != nil {
@@ -79,7 +87,7 @@ func startScriptNode(env *testscript.Env) error {
 	if err != nil {
 		return err
 	}
-	nodes := scriptNodes{0: node}
+	nodes := scriptNodes{0: {node, listener}}
 	env.Values["nodes"] = nodes
 	env.Defer(func() {
 		for _, node := range nodes {
@@ -134,10 +142,10 @@ func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
 	nodes := ts.Value("nodes").(scriptNodes)
 	network := transport.NewNetwork()
 	peers := map[int]string{}
-	listeners := map[int]net.Listener{}
+	listeners := map[int]scriptListener{}
 	var lines []string
 	for id := 1; id <= 3; id++ {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := listenForScript(ts.Defer)
 		ts.Check(err)
 		peers[id] = fmt.Sprintf("n%d:2888", id)
 		listeners[id] = listener
@@ -156,7 +164,7 @@ func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
 		cfg.ClientPort.Members = lines
 		node, err := embed.Start(cfg)
 		ts.Check(err)
-		nodes[id] = node
+		nodes[id] = scriptNode{node, listener}
 	}
 	for _, node := range nodes {
 		ts.Check(node.Ready(context.Background()))
@@ -164,22 +172,38 @@ func scriptEnsemble(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(serverVariable, ts.Getenv("A1"))
 }
 
-// scriptHalt implements "halt ID", which stops a node. A listener that closes every connection then takes
-// over the node's port, so that the system cannot assign that port to another test.
+// A scriptListener keeps its socket open when its node closes it, so that the system cannot assign the port to
+// another test. Closing it only ends the node's Accept.
+type scriptListener struct{ *net.TCPListener }
+
+func (l scriptListener) Close() error { return l.SetDeadline(time.Unix(1, 0)) }
+
+func (l scriptListener) Accept() (net.Conn, error) {
+	conn, err := l.TCPListener.Accept()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, net.ErrClosed
+	}
+	return conn, err
+}
+
+// listenForScript returns a listener on a free port, and registers the closing of its socket with atEnd.
+func listenForScript(atEnd func(func())) (scriptListener, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return scriptListener{}, err
+	}
+	atEnd(func() { listener.Close() })
+	return scriptListener{listener}, nil
+}
+
+// scriptHalt implements "halt ID", which stops a node. From then on its port closes every connection.
 func scriptHalt(ts *testscript.TestScript, _ bool, args []string) {
 	id, err := strconv.Atoi(args[0])
 	ts.Check(err)
 	node := ts.Value("nodes").(scriptNodes)[id]
-	addr := node.ClientAddr().String()
 	ts.Check(node.Close())
-	// The port may be briefly in use: a process that another script has forked holds the socket until it execs.
-	listener, err := net.Listen("tcp", addr)
-	for retries := 0; errors.Is(err, syscall.EADDRINUSE) && retries < 500; retries++ {
-		time.Sleep(10 * time.Millisecond)
-		listener, err = net.Listen("tcp", addr)
-	}
-	ts.Check(err)
-	ts.Defer(func() { listener.Close() })
+	listener := node.listener.TCPListener
+	ts.Check(listener.SetDeadline(time.Time{}))
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			_, _ = io.CopyN(io.Discard, conn, 4)
