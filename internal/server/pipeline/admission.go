@@ -13,10 +13,8 @@ const (
 	// sessionBudget and nodeBudget are how many bytes of calls may be queued before Submit blocks.
 	// Every later queue, here and on the leader, holds only admitted calls. So the budgets also bound
 	// what a flood from one session can put ahead of another session's write.
-	sessionBudget = 8 << 20
-	nodeBudget    = 16 << 20
-	// callOverhead is about how much memory a queued call takes, apart from its request's bytes.
-	callOverhead = 512
+	sessionBudget = nodeBudget / 2
+	nodeBudget    = backend.AdmissionBudget
 	// freeCallSize is the largest call that is admitted without charge if its session's queue is
 	// empty, so that a quiet session does not wait behind those that have filled the node's budget.
 	freeCallSize = 8 << 10
@@ -46,7 +44,7 @@ func (q *callQueue) admitLocked(ctx context.Context, c *backend.Call, size int) 
 	if err := q.refusalOfLocked(c); err != nil {
 		return 0, err
 	}
-	cost = min(int64(size)+callOverhead, sessionBudget)
+	cost = min(int64(size)+backend.CallOverhead, sessionBudget)
 	a := &q.admission
 	busy := cost < creditStep && int64(q.entries.len())*cost >= busyQueueBytes
 	if busy && a.credit < cost && a.tryAcquire(creditStep) {
@@ -129,7 +127,7 @@ func (q *callQueue) releaseLocked(cost int64) {
 	a.unreturned += cost
 	// A session may delay returning a quarter of what its queued calls hold at least, up to one
 	// step. With an empty queue that is nothing.
-	mayKeep := min(creditStep, int64(q.entries.len())*callOverhead/4)
+	mayKeep := min(creditStep, int64(q.entries.len())*backend.CallOverhead/4)
 	if a.unreturned >= mayKeep || len(a.waiters) > 0 {
 		q.returnToBudgetsLocked()
 	}

@@ -150,7 +150,7 @@ func (l *lease) confirm(sentAt, now time.Duration, zxid int64) (becameLive bool)
 	// If the process was paused, the lease may have ended unnoticed. The client must hear of that
 	// even though the lease is about to be valid again.
 	l.suspendIfEndingLocked(now)
-	until := sentAt + l.timeout*2/3
+	until := sentAt + backend.LeaseDuration(l.timeout)
 	if until <= now+TickInterval {
 		return false
 	}

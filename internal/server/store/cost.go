@@ -9,8 +9,6 @@ import (
 const (
 	// bytesPerName is about what each name in a listing takes, apart from its text.
 	bytesPerName = 16
-	// bytesPerStep is about what each response inside a multiRead takes, apart from its content.
-	bytesPerStep = 512
 	// minWalkCost is the least that a walk of a subtree is charged. The subtree may grow before
 	// the read runs, and the reply is too small to cause backpressure.
 	minWalkCost = 128 << 10
@@ -34,7 +32,7 @@ func (v *View) ListingCost(c *backend.Call) int {
 	case zkops.OpSetWatches:
 		return bytesPerName * len(c.Watches)
 	case zkops.OpMultiRead:
-		cost := bytesPerStep * len(c.Reads)
+		cost := backend.CallOverhead * len(c.Reads)
 		for _, read := range c.Reads {
 			if read.Opcode == zkops.OpGetChildren {
 				cost += v.childrenCost(read.Path)
