@@ -15,8 +15,9 @@ import (
 	"github.com/zooid/zooid/session"
 )
 
-// listen binds the configured client addresses, and appends their listeners to listeners. It returns the list even
-// after an error, so that the caller can close what was opened.
+// listen binds the configured client addresses, and appends the new listeners to the given list, which holds only
+// Config.ClientListener if that is set. It returns the list even after an error, so that the caller can close what was
+// opened.
 func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
 	if cfg.ClientAddr != "" {
 		l, err := net.Listen("tcp", cfg.ClientAddr)

@@ -23,13 +23,13 @@ type contender struct {
 }
 
 // acquire creates the contender's node and waits for its turn. It leaves no node behind if it fails.
-func (n contender) acquire(ctx context.Context) (*Hold, error) {
+func (con contender) acquire(ctx context.Context) (*Hold, error) {
 	for {
-		node, err := createSequential(ctx, n.c, n.dir, n.kind, n.data)
+		node, err := createSequential(ctx, con.c, con.dir, con.kind, con.data)
 		if err != nil {
 			return nil, err
 		}
-		held, err := n.waitForTurn(ctx, node)
+		held, err := con.waitForTurn(ctx, node)
 		if err == nil {
 			return &Hold{Token{node.czxid, node.path()}, held}, nil
 		}
@@ -42,27 +42,28 @@ func (n contender) acquire(ctx context.Context) (*Hold, error) {
 
 // waitForTurn waits until node has few enough predecessors, and starts its lease. It fails with ErrNotHeld if somebody
 // has deleted node.
-func (n contender) waitForTurn(ctx context.Context, node *ephemeral) (held lease, err error) {
+func (con contender) waitForTurn(ctx context.Context, node *ephemeral) (held lease, err error) {
 	own, _ := parseSequenceNode(node.name)
-	err = waitUntil(ctx, n.c, func(change *client.OneShot) (bool, error) {
+	err = waitUntil(ctx, con.c, func(change *client.OneShot) (bool, error) {
 		for {
-			// Taken before the read, so that a suspension at any time after the read ends the lease.
-			sessionCtx := n.c.Context()
-			count, nearest, err := n.predecessors(ctx, own, change)
+			// Get the session's context before listing the predecessors. If the session is suspended at any time
+			// after the listing, this context is cancelled, and that ends the lease.
+			sessionCtx := con.c.Context()
+			count, nearest, err := con.predecessors(ctx, own, change)
 			switch {
 			case err != nil:
 				return false, err
-			case count <= n.maxPredecessors:
+			case count <= con.maxPredecessors:
 				held, err = startLease(ctx, sessionCtx, node)
 				return true, err
-			case n.noWait:
+			case con.noWait:
 				return false, ErrLocked
-			case n.maxPredecessors > 0:
-				return false, nil // predecessors has set a watch on the children
+			case con.maxPredecessors > 0:
+				return false, nil // the call to predecessors has already set the watch
 			}
 			// Watch only the nearest predecessor, so that a release wakes one waiter. If that node has been deleted
 			// since the listing, list again.
-			_, _, err = n.c.Get(ctx, childPath(n.dir, nearest.name), change)
+			_, _, err = con.c.Get(ctx, childPath(con.dir, nearest.name), change)
 			if !errors.Is(err, client.ErrNoNode) {
 				return false, err
 			}
@@ -71,16 +72,17 @@ func (n contender) waitForTurn(ctx context.Context, node *ephemeral) (held lease
 	return held, err
 }
 
-// predecessors counts the nodes that own has to wait for, and returns the one with the highest number. In a semaphore
-// the deletion of any of them may free a place, so predecessors then sets change to watch all the children.
-func (n contender) predecessors(
+// predecessors counts the nodes that the contender's own node has to wait for, and returns the one with the highest
+// number. For a semaphore it also sets the watch named change on the children of dir, because the deletion of any
+// predecessor may free a place.
+func (con contender) predecessors(
 	ctx context.Context, own sequenceNode, change *client.OneShot,
 ) (count int, nearest sequenceNode, err error) {
 	var opts []client.ReadOption
-	if n.maxPredecessors > 0 {
+	if con.maxPredecessors > 0 {
 		opts = append(opts, change)
 	}
-	names, _, err := n.c.Children(ctx, n.dir, opts...)
+	names, _, err := con.c.Children(ctx, con.dir, opts...)
 	if ignore(err, client.ErrNoNode) != nil {
 		return 0, nearest, err
 	}
@@ -97,7 +99,7 @@ func (n contender) predecessors(
 		if other.number == own.number {
 			// Neither contender could tell which of them came first.
 			return 0, nearest, fmt.Errorf("%q and %q have the same sequence number: "+
-				"the sequence numbers of %q are used up, so delete that node", name, own.name, n.dir)
+				"the sequence numbers of %q are used up, so delete that node", name, own.name, con.dir)
 		}
 		bothReaders := other.kind == readKind && own.kind == readKind
 		if other.compare(own) < 0 && !bothReaders {

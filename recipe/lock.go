@@ -63,8 +63,8 @@ func Acquire(ctx context.Context, c *client.Client, path string, places int) (*H
 	if err := tree.ValidatePath(path); err != nil {
 		return nil, err
 	}
-	// Waiters first take an exclusive lock. Only its holder watches the semaphore's holders, so a release wakes one
-	// waiter.
+	// Callers first queue for an exclusive lock. Only the caller that has this lock watches for a free place, so
+	// releasing a place wakes just one waiter.
 	waitLock, err := Lock(ctx, c, childPath(path, "locks"))
 	if err != nil {
 		return nil, err

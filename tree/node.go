@@ -27,8 +27,8 @@ type node struct {
 	next, prev id
 }
 
-// An extra holds the remaining fields of a znode. Most znodes are persistent leaves that still have their
-// first ACL. They store no extra, because [node.impliedExtra] gives these fields.
+// An extra holds the remaining fields of a znode. Most znodes are persistent, have never had a child, and have
+// never had their ACL changed. They store no extra, because [node.impliedExtra] can compute it.
 type extra struct {
 	childHistory
 	ownerOrTTL  int64 // the session of an ephemeral znode, or the TTL of a TTL znode

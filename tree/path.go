@@ -85,8 +85,8 @@ func refuseNUL(path string) error {
 	return nil
 }
 
-// parentOf returns the text before the last "/". The result for a child of the root is "", which find
-// accepts.
+// parentOf returns the text before the last "/". The result for a child of the root is "", which
+// [DataTree.find] takes to mean the root.
 func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
 
 // appendSequence appends n in the format "%010d". It is much faster than package fmt.

@@ -19,8 +19,8 @@ type Position struct {
 // A DamageFunc builds the caller's error for a stream that is truncated or corrupt at offset.
 type DamageFunc func(offset int64, reason string) error
 
-// A Reader returns only bytes whose checksum it has verified. It returns [io.EOF] only after the empty chunk,
-// and only if the input ends there too. After an error, every call returns the same error.
+// A Reader returns only bytes whose checksum it has verified. It returns [io.EOF] only after the empty chunk
+// that ends a stream, and only if the input ends there too. After an error, every call returns the same error.
 type Reader struct {
 	in      io.Reader
 	damaged DamageFunc
@@ -30,7 +30,8 @@ type Reader struct {
 	err     error
 }
 
-// NewReader returns a Reader of the stream in, whose next byte is at start. Errors of in are returned unchanged.
+// NewReader returns a Reader that reads chunks from in. The input must already be positioned at start. The
+// Reader returns the input's read errors unchanged.
 func NewReader(in io.Reader, start Position, damaged DamageFunc) *Reader {
 	return &Reader{in: in, damaged: damaged, next: start}
 }
@@ -53,7 +54,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Next discards the rest of the current chunk, and reads and verifies the next, whose data Read then returns.
+// Next discards the rest of the current chunk, and then reads and verifies the next chunk. Later calls to Read
+// return that chunk's data.
 func (r *Reader) Next() error {
 	if r.err == nil {
 		r.unread, r.err = r.readChunk()

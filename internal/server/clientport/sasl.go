@@ -24,8 +24,9 @@ const (
 	saslURI   = "zookeeper/" + saslRealm
 	// maxSASLResponse is the RFC's own limit.
 	maxSASLResponse = 4096
-	// refusalDelay slows down password guessing. It also gives kazoo's start method time to wake up: kazoo
-	// reports a refusal that arrives before then as a timeout.
+	// refusalDelay slows down password guessing. It also helps the Python client kazoo, whose start method
+	// waits for the connection. If a refusal arrives before that method has woken up, kazoo reports a timeout
+	// instead of the refusal.
 	refusalDelay = 200 * time.Millisecond
 )
 

@@ -29,11 +29,13 @@ type Hello struct {
 	Caller   acl.Caller
 	Listener backend.Listener
 	// Remote means that the client is in another process, and can move to another node. Its session
-	// is renewed only while Touch is being called. Its attachment ends if the node stays without a
-	// leader or catches up through a snapshot. The client port has checked the size of its requests.
+	// is renewed only as long as [Session.Touch] keeps reporting that the client is active. Its
+	// attachment ends if the node stays without a leader or catches up through a snapshot. The
+	// pipeline does not check the size of its requests, because the client port has done so.
 	Remote bool
-	// ReadOnly asks, for a remote client, for an attachment that only this node knows. It serves
-	// reads while the node has no leader, and ends when there is one.
+	// ReadOnly requests a read-only attachment for a remote client. Such an attachment is not logged,
+	// so no other node knows of it. It serves reads while the node has no leader, and ends when
+	// there is one.
 	ReadOnly bool
 }
 
@@ -105,7 +107,7 @@ func (s *Session) proposeAttach(u *store.Update) error {
 		p.opening++
 		record.Opcode = zkops.OpCreateSession
 	}
-	known, _ := u.Machine.Sessions.Get(id) // apply refuses to resume an unknown session
+	known, _ := u.Machine.Sessions.Get(id) // resuming an unknown session fails when the record is applied
 	record.Attach = zkops.Attach{
 		Server:   p.cfg.Server,
 		Previous: known.Token,
@@ -118,8 +120,9 @@ func (s *Session) proposeAttach(u *store.Update) error {
 	return nil
 }
 
-// checkSessionLimit counts the sessions that this node is opening, but not those that other nodes
-// are opening. The ensemble can exceed the limit by that many.
+// checkSessionLimit returns an error if there is no room for another session. It counts the open
+// sessions and those that this node is opening. It cannot count those that other nodes are opening,
+// so the ensemble can exceed the limit by that many.
 func (p *Pipeline) checkSessionLimit(u *store.Update) error {
 	limit := cmp.Or(p.cfg.Limits.Sessions, defaultMaxSessions)
 	if u.Machine.Sessions.Len()+p.opening >= limit {
@@ -131,8 +134,10 @@ func (p *Pipeline) checkSessionLimit(u *store.Update) error {
 // attachApplied starts serving the session, once the replicated state holds its attachment.
 // It does nothing if it has been called before.
 //
-// The attach record counts as the first renewal: a majority confirmed the leader by committing it,
-// and the expiry of an earlier attachment names another token, so it cannot end this one.
+// The attach record counts as the session's first renewal. That is safe for two reasons. By
+// committing the record, a majority has confirmed the leader, as it does for a renewal. And if the
+// leader has already proposed to expire the session, that record holds the token of an earlier
+// attachment, so it cannot end this one.
 func (s *Session) attachApplied(u *store.Update, stored session.Session) {
 	if !s.queue.attachApplied(stored.ID) {
 		return

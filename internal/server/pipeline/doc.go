@@ -75,6 +75,7 @@
 // lock once for a batch of writes. With few in flight, every batch is a single write.
 //
 //   - It takes memory from the budgets 32 KiB at a time, and gives it back likewise (admission.go).
-//   - It proposes in batches once 16 writes are in flight for each one held back (send.go).
+//   - It holds new writes back to propose them together, but only while at least 16 times as many
+//     are already in flight (send.go).
 //   - The dispatcher takes up to 16 consecutive writes out of its queue at once (dispatch.go).
 package pipeline

@@ -120,7 +120,7 @@ func (c *client) beginAttachment(p *process, h pipeline.Hello, seen int64) *atta
 	a.session, err = p.pipeline.Attach(h)
 	must(err)
 	c.attachments = append(c.attachments, a)
-	c.after(0, p, func() {})
+	c.after(0, p, func() {}) // an empty event, so that afterStep runs in the process
 	return a
 }
 

@@ -98,7 +98,7 @@ func (p *process) dial(d *dialler) bool {
 	if d.Probe {
 		p.cover(probed)
 		answer := target.replica.AnswerProbe()
-		p.after(0, target, func() {})
+		p.after(0, target, func() {}) // an empty event, so that afterStep runs in the process
 		p.after(p.around(p.plan.latency), p, func() {
 			p.replica.Probed(d.Dial, answer)
 			p.redial(d)

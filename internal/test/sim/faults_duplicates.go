@@ -11,7 +11,7 @@ import (
 // hold part of the ensemble's history and are checked like any other node. A foreign node is a duplicate that
 // belongs to another ensemble, so the oracle and the model ignore it.
 
-// maxMachines is the number of bits in node.blocked.
+// maxMachines limits how many machines a run may create, because each needs its own bit in node.blocked.
 const maxMachines = 64
 
 func (w *world) duplicates() []*node { return w.machines[len(w.nodes):] }
@@ -65,7 +65,7 @@ func (w *world) cloneVoter(original *node) bool {
 	case 1: // a copy of the files
 		n.copyDisk(original.disk, false)
 		n.configureAddressOf(n)
-	case 2: // an image at its own address: this looks like a move, so it may replace an absent original
+	case 2: // an image at a new address, which looks like a moved node and so may replace an absent original
 		n.copyDisk(original.disk, true)
 		n.configureAddressOf(n)
 		original.mayBeReplaced = true
@@ -78,8 +78,8 @@ func (w *world) cloneVoter(original *node) bool {
 	return true
 }
 
-// cloneMajority starts copies of all the voters except spared. It imitates a test copy of the ensemble whose
-// configuration still has the address of one original.
+// cloneMajority starts copies of all the voters except spared. It imitates an operator who copies the ensemble for
+// testing, but leaves the address of one original voter, spared, in the copies' configuration.
 func (w *world) cloneMajority(spared *node) bool {
 	if !w.canAddDuplicates(spared) {
 		return false

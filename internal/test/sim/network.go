@@ -82,7 +82,7 @@ func (e *connEnd) open(dialledAt string) {
 	e.openedAt = p.now
 	e.endpoint = p.replica.Connect(peer, dialledAt, e.hangUp)
 	p.conns[peer-1] = e
-	p.after(0, p, func() {})
+	p.after(0, p, func() {}) // an empty event, so that afterStep runs in the process
 }
 
 // hangUp is called by the replica when it has closed its endpoint.
@@ -95,8 +95,8 @@ func (e *connEnd) hangUp() {
 	p.redialPeer(e.peer.process.id, p.now-e.openedAt)
 }
 
-// closeAll closes the connections of a process that has ended. The peers are notified only if reset is true, which
-// it may not be after a power cut.
+// closeAll closes the connections of a process that has ended. If reset is true, the peers see their connections
+// end. Otherwise they only stop receiving messages, as can happen after a power cut.
 func (net *network) closeAll(p *process, reset bool) {
 	for _, e := range p.conns {
 		if e != nil {
@@ -225,7 +225,7 @@ func (p *process) refuseConnection(e *connEnd, err error) {
 		p.failf(3, "node %d refuses node %d: %v", p.id, e.peer.process.id, err)
 	}
 	e.sending = false
-	e.sendSoon() // flush, so that the peer can also work out the reason
+	e.sendSoon() // send the queued messages first, so that the peer can detect the same problem
 	e.endpoint.Close()
 }
 

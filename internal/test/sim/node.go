@@ -109,7 +109,7 @@ func (n *node) start() {
 	}
 	p.followRoutes()
 	n.after(n.between(0, core.TickInterval), p, p.tick)
-	n.after(0, p, func() {})
+	n.after(0, p, func() {}) // an empty event, so that afterStep runs in the process
 }
 
 // latestMachineVersion is the state machine version of an imaginary newer release. Its rules are the same as those

@@ -11,7 +11,7 @@ const (
 	OpenSnapshot                   // open the snapshot at Upto, and read its first chunk
 	ReadChunk                      // read the next chunk of the snapshot at Upto
 	CloseSnapshot                  // close the Reader's snapshot; this needs no completion
-	RepairRecords                  // give Records, which follow After, to the damaged log
+	RepairRecords                  // write Records, which follow After, into this node's damaged log
 )
 
 // A Reader identifies a snapshot that the driver has open for a peer.
@@ -29,7 +29,8 @@ type Fetch struct {
 	After, Upto Zxid
 	Records     []Record
 
-	// At most one of these fields is set. It lets the completion detect that the result is no longer wanted.
+	// These fields say what the fetch is for: a learner, a peer's repair, or this node's own repair request. At
+	// most one is set. When the fetch completes, the core uses it to check that the result is still wanted.
 	learner *learner
 	source  *repairSource
 	request uint64
@@ -126,7 +127,8 @@ func (c *Core) SnapshotIsBad(z Zxid) {
 }
 
 // FetchFailed completes a fetch that has failed, and makes the peer try again. It reports whether the peer was
-// still waiting for the result. If it was not, the failure may only mean that the log changed during the read.
+// still waiting for the result. If the peer was not, the failure need not be a disk fault, because the log may
+// have changed during the read.
 func (c *Core) FetchFailed(f Fetch) bool {
 	if f.Repair {
 		return c.answerRepair(f, nil, nil)

@@ -16,7 +16,8 @@ const notesInterval = 100
 type Notes struct {
 	// Cluster is the id of the node's ensemble, or of an ensemble that the node heard of while it was empty.
 	Cluster uint64
-	// StartedBackup is the cluster id of a restored state from which an ensemble is known to have started.
+	// StartedBackup is the cluster id of a backup from which, as the node has heard, an ensemble has already
+	// started. It keeps the node from starting a second ensemble from that backup while some voters are missing.
 	StartedBackup uint64
 	// Repairable means that the ensemble has other voters, and that they can answer a [RepairRequest].
 	Repairable bool
@@ -24,9 +25,10 @@ type Notes struct {
 	YieldedTo uint64
 	// FormerVoters are the other voters of the ensemble that this directory was rescued from.
 	FormerVoters []Address
-	// Served is the disk id with which the node last had a link.
+	// Served is the disk id that the node had when it last had a link to a leader, and so could serve clients.
 	Served uint64
-	// Disks holds the progress of the other voters' disks (see rollback.go).
+	// Disks holds the furthest progress that each other voter's disk has reported. A disk that later reports less
+	// has been rolled back (see rollback.go).
 	Disks []DiskProgress
 	// Listed holds Config.Peers as of the last start, by ascending id.
 	Listed []ListedPeer

@@ -2,7 +2,7 @@
 //
 // It recovers the tree as ZooKeeper would, from the newest intact snapshot and the logs after it. Unlike
 // ZooKeeper, it fails if writes are missing or the digest does not match. It never writes to the source. It
-// holds the whole tree in memory, and two copies of it at the end.
+// holds the whole tree in memory. While it converts the tree to zooid's form, it holds both forms at once.
 package zkimport
 
 import (
@@ -17,7 +17,7 @@ import (
 // Options say what to import, and where to.
 type Options struct {
 	DataDir string // ZooKeeper's dataDir, or the version-2 directory inside it
-	LogDir  string // ZooKeeper's dataLogDir or the version-2 inside it; empty if there is none
+	LogDir  string // ZooKeeper's dataLogDir, or the version-2 directory inside it; empty if there is no dataLogDir
 
 	NewDir      string
 	ID          int    // the only node id that may start on NewDir
