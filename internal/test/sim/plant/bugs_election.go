@@ -3,70 +3,85 @@ package main
 // electionBugs break the rules of elections, discovery and the adoption of an epoch.
 var electionBugs = []bug{
 	{
-		name:  "currentEpoch is stored before the history",
+		name:  "a follower stores its current epoch before the leader's history",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/sync.go", "f.phase == syncing && c.history.last >= f.target", "f.phase == syncing"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/sync.go",
+			old:  "if f.phase != syncing || c.history.last < f.target {",
+			new:  "if f.phase != syncing {",
+		}},
 	},
 	{
 		name:  "an epoch is promised before it is durable",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/follower.go", "f.phase == invited && c.drained()", "f.phase == invited"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/follower.go",
+			old:  "case f.phase == invited && c.storageIdle():",
+			new:  "case f.phase == invited:",
+		}},
 	},
 	{
 		name:  "histories are ranked without their epoch",
 		check: simulator,
-		edits: []edit{
-			{
-				"internal/zab/core/election.go",
-				"cmp.Or(cmp.Compare(p.Epoch, q.Epoch), cmp.Compare(p.Last, q.Last))",
-				"cmp.Compare(p.Last, q.Last)",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/election.go",
+			old:  "return cmp.Or(cmp.Compare(p.Epoch, q.Epoch), cmp.Compare(p.Last, q.Last))",
+			new:  "return cmp.Compare(p.Last, q.Last)",
+		}},
 	},
 	{
-		name:  "discovery counts a promise that was made to a rival",
+		name:  "discovery counts a promise that was made to another candidate",
 		check: explorer,
-		edits: []edit{
-			{"internal/zab/core/discovery.go", "if !ack.Fresh {", "if false {"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/discovery.go",
+			old:  "if !ack.Fresh {",
+			new:  "if false {",
+		}},
 	},
 	{
 		name:  "discovery ignores a later history",
 		check: explorer,
-		edits: []edit{
-			{"internal/zab/core/discovery.go", "if ack.Position.compare(c.position()) > 0 {", "if false {"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/discovery.go",
+			old:  "if ack.Position.compare(c.position()) > 0 {",
+			new:  "if false {",
+		}},
 	},
 	{
-		// Who stands is a matter for the election, which safety does not rest on.
-		name:  "a voter that is being removed never stands",
-		check: explorer.stalls(),
-		edits: []edit{
-			{"internal/zab/core/election.go", " || c.history.settled().counts(c.self())", ""},
-		},
+		// Safety does not depend on which nodes are candidates, so this bug can only prevent progress.
+		name:  "a voter whose removal is uncommitted is never a candidate",
+		check: explorer.onlyProgress(),
+		edits: []edit{{
+			file: "internal/zab/core/election.go",
+			old:  "isActiveVoter(c.self()) || c.history.committedMembership().isActiveVoter(c.self())",
+			new:  "isActiveVoter(c.self())",
+		}},
 	},
 	{
-		name:  "a follower says it is synced before its new epoch is on disk",
+		name:  "a follower reports that it is synchronised before its new epoch is durable",
 		check: explorer,
-		edits: []edit{
-			{
-				"internal/zab/core/broadcast.go",
-				"Synced: f.phase >= synced && c.epochs.Current == f.epoch,",
-				"Synced: f.phase >= synced && c.epochs.Accepted == f.epoch,",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/broadcast.go",
+			old:  "Synced: f.phase >= synced && c.epochs.Current == f.epoch",
+			new:  "Synced: f.phase >= synced && c.epochs.Accepted == f.epoch",
+		}},
 	},
 	{
-		// The second edit keeps it from stepping down again at once.
-		name:  "a node with damage stands for election",
-		check: goTest{"zab", "TestDamageThatHidesAMembershipChangeDoesNotBringBackTheOldVoters", `expected: []string{"first", "second", "third"}`},
-		edits: []edit{
-			{"internal/zab/core/election.go", " && !c.blockedByDamage() && !c.defersToSuccessor()", " && !c.defersToSuccessor()"},
-			{"internal/zab/core/leader.go", "case c.blockedByDamage():", "case false:"},
+		// Without the second edit, the node would step down as soon as it was elected.
+		name: "a node with a damaged log becomes a candidate",
+		check: goTest{
+			pkg:     "zab",
+			name:    "TestDamageThatHidesAMembershipChangeDoesNotBringBackTheOldVoters",
+			message: `expected: []string{"first", "second", "third"}`,
 		},
+		edits: []edit{{
+			file: "internal/zab/core/election.go",
+			old:  "!c.eligible() || c.blockedByDamage() || c.defersToSuccessor()",
+			new:  "!c.eligible() || c.defersToSuccessor()",
+		}, {
+			file: "internal/zab/core/leader.go",
+			old:  "case c.blockedByDamage():",
+			new:  "case false:",
+		}},
 	},
 }

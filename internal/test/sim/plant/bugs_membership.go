@@ -1,84 +1,87 @@
 package main
 
-// membershipBugs break the rules of changes of voters and of versions.
+// membershipBugs break the rules of membership changes and version upgrades.
 var membershipBugs = []bug{
 	{
-		name:  "a wiped node counts as soon as it is synchronised",
+		name:  "a wiped node counts in a quorum before its new disk is admitted",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/leader.go", "p.learner.who == m &&", "(p.learner.who == m || p.learner.phase >= synced) &&"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/learner.go",
+			old:  "l.who == v && l.phase >= from",
+			new:  "(l.who == v || l.phase >= synced) && l.phase >= from",
+		}},
 	},
 	{
-		name:  "a snapshot carries the latest membership",
+		name:  "a snapshot is sent with the newest logged membership, not the one at its zxid",
 		check: explorer,
-		edits: []edit{
-			{"internal/zab/core/transfer.go", "membership: c.history.membershipAt(z)", "membership: *c.history.membership()"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/transfer.go",
+			old:  "membership: c.history.membershipAt(z)",
+			new:  "membership: *c.history.membership()",
+		}},
 	},
 	{
-		name:  "truncation keeps the membership",
+		name:  "truncation keeps the memberships of the removed records",
 		check: explorer,
-		edits: []edit{
-			{"internal/zab/core/history.go", "func(m Membership) bool { return m.Zxid > z }", "func(Membership) bool { return false }"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/history.go",
+			old:  "func(m Membership) bool { return m.Zxid > z }",
+			new:  "func(m Membership) bool { return false }",
+		}},
 	},
 	{
-		name:  "a change starts during another",
+		name:  "a membership change starts while another is in progress",
 		check: explorer,
-		edits: []edit{
-			{
-				"internal/zab/core/change.go",
-				"m.Zxid > c.history.committed || m.Outgoing != nil || m.Version != request.From",
-				"m.Version != request.From",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/change_request.go",
+			old:  "if m.Zxid > c.history.committed || m.Outgoing != nil || m.Version != request.From {",
+			new:  "if m.Version != request.From {",
+		}},
 	},
 	{
 		name:  "the leader leaves a joint membership before it has committed",
 		check: explorer,
-		edits: []edit{
-			{
-				"internal/zab/core/change.go",
-				`case m.Zxid > c.history.committed || c.lead.retiring != "":`,
-				`case m.Zxid > c.history.durable || c.lead.retiring != "":`,
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/change.go",
+			old:  `if m.Zxid > c.history.committed || c.lead.retiring != "" {`,
+			new:  `if m.Zxid > c.history.durable || c.lead.retiring != "" {`,
+		}},
 	},
 	{
 		name:  "truncating exactly to a membership record forgets that membership",
 		check: explorer,
-		edits: []edit{
-			{
-				"internal/zab/core/history.go",
-				"func(m Membership) bool { return m.Zxid > z })",
-				"func(m Membership) bool { return m.Zxid >= z && m.Zxid > h.snapshot })",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/history.go",
+			old:  "func(m Membership) bool { return m.Zxid > z }",
+			new:  "func(m Membership) bool { return m.Zxid >= z && m.Zxid > h.snapshot }",
+		}},
 	},
 	{
+		// NoPin is greater than every zxid.
 		name:  "a snapshot stores the newest logged membership, not the one at its zxid",
 		check: simulator,
-		edits: []edit{
-			{
-				"internal/zab/replica/apply.go",
-				"snapshotHeader{Membership: r.core.MembershipAt(applied), Digest: digest}",
-				"snapshotHeader{Membership: r.core.MembershipAt(core.NoPin), Digest: digest}",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/replica/apply.go",
+			old:  "snapshotHeader{Membership: r.core.MembershipAt(applied),",
+			new:  "snapshotHeader{Membership: r.core.MembershipAt(core.NoPin),",
+		}},
 	},
 	{
-		name:  "a restored snapshot does not set the state machine's rules",
-		check: simulator.by("18"),
-		edits: []edit{
-			{"internal/zab/replica/snapshot.go", "\tr.setMachineVersion(&header.Membership)\n", ""},
-		},
+		name:  "restoring a snapshot does not set the state machine's version",
+		check: simulator.onlyInvariant("18"),
+		edits: []edit{{
+			file: "internal/zab/replica/snapshot.go",
+			old:  "r.setMachineVersion(&header.Membership)",
+			new:  "",
+		}},
 	},
 	{
-		name:  "the version is raised while a member is away",
-		check: simulator.by("18"),
-		edits: []edit{
-			{"internal/zab/core/versions.go", "if !heard {", "if !heard && false {"},
-		},
+		name:  "the version is raised while a member is unreachable",
+		check: simulator.onlyInvariant("18"),
+		edits: []edit{{
+			file: "internal/zab/core/versions.go",
+			old:  "if !presentAsObserver && c.profileOf(",
+			new:  "if false && !presentAsObserver && c.profileOf(",
+		}},
 	},
 }

@@ -1,77 +1,110 @@
 package main
 
-// replicationBugs break the rules of commits, catching up and barriers.
+// replicationBugs break the rules of commits, synchronisation with the leader, and barriers.
 var replicationBugs = []bug{
 	{
 		name:  "a follower acknowledges before its fsync",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/broadcast.go", "Durable: c.history.durable", "Durable: c.history.last"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/broadcast.go",
+			old:  "Ack{Durable: c.history.durable,",
+			new:  "Ack{Durable: c.history.last,",
+		}},
 	},
 	{
-		name:  "a learner with a stray tail gets no TRUNC",
+		name:  "a learner whose log has diverged gets no TRUNC",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/sync.go", "c.sendNewLeader(l, TruncDiff, common)", "c.sendNewLeader(l, Diff, theirs)"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/sync.go",
+			old:  "c.sendNewLeader(l, TruncDiff, common)",
+			new:  "c.sendNewLeader(l, Diff, learnerLast)",
+		}},
 	},
 	{
+		// The first edit sends uncommitted records to observers. The second counts an observer's acknowledgement
+		// in place of a voter that is not connected.
 		name:  "an observer counts in a quorum",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/broadcast.go", "if c.electorate().seats(l.who.ID) {", "if true {"},
-			{
-				"internal/zab/core/leader.go",
-				"\t\tif p := c.peer(m.ID); p != nil",
-				"\n\t\t\tfor l := range c.learners {\n\t\t\t\tif !c.electorate().seats(l.who.ID) && l.phase >= from && c.peer(m.ID) == nil {\n\t\t\t\t\treturn reached(l)\n\t\t\t\t}\n\t\t\t}\n\t\t\tif p := c.peer(m.ID); p != nil",
-			},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/broadcast.go",
+			old:  "if c.quorumConfig().isConfiguredVoter(l.who.ID) {",
+			new:  "if true {",
+		}, {
+			file: "internal/zab/core/learner.go",
+			old:  "if p == nil || p.learner == nil {",
+			new: `for l := range c.learners {
+					if p == nil && !c.quorumConfig().isConfiguredVoter(l.who.ID) && l.phase >= from {
+						return reached(l)
+					}
+				}
+				if p == nil || p.learner == nil {`,
+		}},
 	},
 	{
-		name:  "a record is applied before it is durable here",
+		name:  "a node applies a record before its own copy is durable",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/delivery.go", "upto := min(c.history.committed, c.history.durable)", "upto := c.history.committed"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/delivery.go",
+			old:  "upto := min(c.history.committed, c.history.durable)",
+			new:  "upto := c.history.committed",
+		}},
 	},
 	{
 		name:  "a barrier does not wait for the commit point",
 		check: simulator,
-		edits: []edit{
-			{"internal/zab/core/barrier.go", "Answer{ID: e.ID, After: e.after}", "Answer{ID: e.ID}"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/barrier.go",
+			old:  "Answer{ID: q.ID, After: q.after}",
+			new:  "Answer{ID: q.ID}",
+		}},
 	},
 	{
-		name:  "a barrier passes without a quorum",
-		check: goTest{"internal/zab/core", "TestLateEchoConfirmsNoBarrierThatWasAskedForAfterItsRound", `invariant "fresh barrier"`},
-		edits: []edit{
-			{
-				"internal/zab/core/barrier.go",
-				"b.waiting[0].round <= confirmed",
-				"(b.waiting[0].round <= confirmed || len(b.waiting[0].Data) == 0)",
-			},
+		// A barrier is a question without data.
+		name: "a barrier passes without a quorum",
+		check: goTest{
+			pkg:     "internal/zab/core",
+			name:    "TestDelayedEchoDoesNotConfirmALaterBarrier",
+			message: `invariant "fresh barrier"`,
 		},
+		edits: []edit{{
+			file: "internal/zab/core/barrier.go",
+			old:  "b.waiting[0].round <= confirmed",
+			new:  "(b.waiting[0].round <= confirmed || len(b.waiting[0].Data) == 0)",
+		}},
 	},
 	{
-		name:  "a commit counts learners that are still syncing",
+		name:  "a commit counts learners that are still synchronising",
 		check: explorer,
-		edits: []edit{
-			{"internal/zab/core/broadcast.go", "c.agreed(int64(h.durable), synced,", "c.agreed(int64(h.durable), syncing,"},
-		},
+		edits: []edit{{
+			file: "internal/zab/core/broadcast.go",
+			old:  "c.quorumValue(int64(h.durable), synced,",
+			new:  "c.quorumValue(int64(h.durable), syncing,",
+		}},
 	},
 	{
-		name:  "a retiring leader answers a flush",
-		check: goTest{"zab", "TestCommitThatARetiringLeaderDropsIsNotAcknowledged", "an acknowledged record is lost"},
-		edits: []edit{
-			{"internal/zab/core/barrier.go", `if c.lead.retiring != "" || c.delivery.link.ID == 0 {`, "if c.delivery.link.ID == 0 {"},
+		name: "a retiring leader answers a flush",
+		check: goTest{
+			pkg:     "zab",
+			name:    "TestCommitThatALeaderDropsDuringAHandOverIsNotAcknowledged",
+			message: "an acknowledged record is lost",
 		},
+		edits: []edit{{
+			file: "internal/zab/core/barrier.go",
+			old:  `if c.lead.retiring != "" || !c.hasLink() {`,
+			new:  "if !c.hasLink() {",
+		}},
 	},
 	{
-		name:  "a sync or linearizable read shares a round that was sent before it arrived",
-		check: goTest{"internal/zab/core", "TestLateEchoConfirmsNoBarrierThatWasAskedForAfterItsRound", `invariant "fresh barrier"`},
-		edits: []edit{
-			{"internal/zab/core/barrier.go", "\tb.wanted = b.begun + 1\n", "\tif len(b.waiting) == 0 { b.wanted = b.begun + 1 }\n"},
+		name: "a barrier shares a heartbeat round that was sent before it arrived",
+		check: goTest{
+			pkg:     "internal/zab/core",
+			name:    "TestDelayedEchoDoesNotConfirmALaterBarrier",
+			message: `invariant "fresh barrier"`,
 		},
+		edits: []edit{{
+			file: "internal/zab/core/barrier.go",
+			old:  "b.wanted = b.begun + 1",
+			new:  "if len(b.waiting) == 0 { b.wanted = b.begun + 1 }",
+		}},
 	},
 }

@@ -1,94 +1,141 @@
 package main
 
-// sessionBugs break the rules of sessions, their writes and their leases.
+// sessionBugs break the rules of sessions: their leases, and the order and outcome of their calls.
 var sessionBugs = []bug{
 	{
-		name:  "a renewal is confirmed without a quorum",
-		check: goTest{"zab", "TestLeaderAnswersQuestionsOnlyWithAQuorum", "Should be empty"},
-		edits: []edit{
-			{
-				"internal/zab/core/barrier.go",
-				"\tb.waiting = append(b.waiting, e)",
-				"\n\t\t\tif len(q.Data) > 0 {\n\t\t\t\tc.delivery.enquiries = append(c.delivery.enquiries, e)\n\t\t\t\treturn\n\t\t\t}\n\t\t\tb.waiting = append(b.waiting, e)",
-			},
+		// A renewal is a question with data.
+		name: "a renewal is confirmed without a quorum",
+		check: goTest{
+			pkg:     "zab",
+			name:    "TestLeaderAnswersQuestionsOnlyWithAQuorum",
+			message: "Should be empty",
 		},
+		edits: []edit{{
+			file: "internal/zab/core/barrier.go",
+			old:  "b.waiting = append(b.waiting, pending)",
+			new: `if len(q.Data) > 0 {
+					c.delivery.questions = append(c.delivery.questions, pending)
+					return
+				}
+				b.waiting = append(b.waiting, pending)`,
+		}},
 	},
 	{
-		name:  "a renewal counts from its answer",
+		name:  "a renewal counts as sent when its answer arrives",
 		check: simulator,
-		edits: []edit{
-			{
-				"internal/server/pipeline/liveness.go",
-				"p.renewed(batch, answer, sentAt)",
-				"p.renewed(batch, answer, max(sentAt, p.cfg.Elapsed()))",
-			},
-		},
+		edits: []edit{{
+			file: "internal/server/pipeline/renew.go",
+			old:  "p.confirmRenewals(batch, answer, sentAt)",
+			new:  "p.confirmRenewals(batch, answer, max(sentAt, p.cfg.Elapsed()))",
+		}},
 	},
 	{
 		name:  "a resent write is applied again",
 		check: simulator,
-		edits: []edit{
-			{"session/tracker.go", "r.Sequence+1 == sequence", "sequence != 0"},
-		},
+		edits: []edit{{
+			file: "session/tracker.go",
+			old:  "r != nil && r.Sequence+1 == sequence",
+			new:  "r != nil && sequence != 0",
+		}},
 	},
 	{
 		name:  "a write is not sent again on a new link",
-		check: simulator.stalls(),
-		edits: []edit{
-			{"internal/server/pipeline/submit.go", "\ts.sendUnnumbered()\n\ts.sendAll()", "\ts.sendUnnumbered()"},
-		},
+		check: simulator.onlyProgress(),
+		edits: []edit{{
+			file: "internal/server/pipeline/send.go",
+			old:  "q.sendSessionRecordLocked()\n\tq.resendWritesLocked()",
+			new:  "q.sendSessionRecordLocked()",
+		}},
 	},
 	{
+		// The edit keeps the old attachment's token valid after a resume.
 		name:  "an old attachment's write is applied",
 		check: simulator,
-		edits: []edit{
-			{
-				"session/tracker.go",
-				"\t\treturn ErrMoved\n\t}\n\tt.remove(r)",
-				"\t\treturn ErrMoved\n\t}\n\tt.remove(r)\n\tt.byToken[r.Token] = r",
-			},
-		},
+		edits: []edit{{
+			file: "session/tracker.go",
+			old:  "t.insert(Session{ID: id, Attachment: a, Patience: max(",
+			new: `t.byToken[r.Token] = r
+				t.insert(Session{ID: id, Attachment: a, Patience: max(`,
+		}},
 	},
 	{
-		name:  "an attachment's lease counts from when it is applied",
+		name:  "an attachment's first lease counts from when its record is applied",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/session.go", "s.confirm(s.attachAt)", "s.confirm(s.p.cfg.Elapsed())"},
-		},
+		edits: []edit{{
+			file: "internal/server/pipeline/attach.go",
+			old:  "s.confirmRenewal(u, s.lease.start())",
+			new:  "s.confirmRenewal(u, max(s.lease.start(), s.p.cfg.Elapsed()))",
+		}},
 	},
 	{
-		name:  "an older renewal answers a ping",
+		name:  "a ping is answered by a renewal that was sent before it",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/liveness.go", "s.answerPings(sentAt)", "s.answerPings(now)"},
-		},
+		edits: []edit{{
+			file: "internal/server/pipeline/lease.go",
+			old:  "l.answerPingsLocked(sentAt, zxid)",
+			new:  "l.answerPingsLocked(now, zxid)",
+		}},
 	},
 	{
 		name:  "a silent client's session is renewed",
-		check: simulator.stalls(),
-		edits: []edit{
-			{"internal/server/pipeline/liveness.go", "return !renew || s.unheard()", "return !renew"},
-		},
+		check: simulator.onlyProgress(),
+		edits: []edit{{
+			file: "internal/server/pipeline/lease.go",
+			old:  "return !l.clientSilentLocked()",
+			new:  "return true",
+		}},
 	},
 	{
 		name:  "the last write sent before a session ends is reported as not applied",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/session.go", "head.sequence <= s.sent && !e.inOrder", "head.sequence < s.sent && !e.inOrder"},
-		},
+		edits: []edit{{
+			file: "internal/server/pipeline/queue_state.go",
+			old:  "head.sequence <= q.sender.sent",
+			new:  "head.sequence < q.sender.sent",
+		}},
 	},
 	{
-		name:  "a resume with a shorter timeout shortens the session's patience",
-		check: goTest{"session", "TestResumeWithAShorterTimeoutDoesNotHastenExpiry", "Should be empty"},
-		edits: []edit{
-			{"session/tracker.go", "Patience: max(r.Patience, a.Timeout)})", "Patience: a.Timeout})"},
+		name: "a resume with a shorter timeout makes the session expire sooner",
+		check: goTest{
+			pkg:     "session",
+			name:    "TestResumeWithAShorterTimeoutDoesNotHastenExpiry",
+			message: "Should be empty",
 		},
+		edits: []edit{{
+			file: "session/tracker.go",
+			old:  "Patience: max(r.Patience, a.Timeout)",
+			new:  "Patience: a.Timeout",
+		}},
 	},
 	{
-		name:  "a session is vouched for from the answer to its renewal",
-		check: goTest{"internal/server/pipeline", "TestRenewalCountsFromWhenItWasSent", "Not equal"},
-		edits: []edit{
-			{"internal/server/pipeline/liveness.go", "until := sentAt + s.timeout*2/3", "until := now + s.timeout*2/3"},
+		name: "a lease counts from when its renewal is answered",
+		check: goTest{
+			pkg:     "internal/server/pipeline",
+			name:    "TestRenewalCountsFromWhenItWasSent",
+			message: "Not equal",
 		},
+		edits: []edit{{
+			file: "internal/server/pipeline/lease.go",
+			old:  "until := sentAt + backend.LeaseDuration(l.timeout)",
+			new:  "until := now + backend.LeaseDuration(l.timeout)",
+		}},
+	},
+	{
+		name:  "the dispatcher takes a queued write whose sequence number differs from the record's",
+		check: simulator,
+		edits: []edit{{
+			file: "internal/server/pipeline/queue.go",
+			old:  "!head.isWrite() || head.sequence != record.Sequence {",
+			new:  "!head.isWrite() {",
+		}},
+	},
+	{
+		name:  "the reads queued ahead of a write are not served before it is applied",
+		check: simulator.onlyInvariant("11"),
+		edits: []edit{{
+			file: "internal/server/pipeline/queue.go",
+			old:  "for q.headIsReadLocked() {",
+			new:  "for false {",
+		}},
 	},
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A change to the product may move the text that a bug edits. This finds all such bugs at once,
-// without building anything.
+// A change to the product may alter the text that a bug replaces. This test lists every bug whose text no longer
+// matches, without building anything.
 func TestEveryBugFitsTheProduct(t *testing.T) {
 	t.Chdir("../../../..")
 	for _, b := range bugs {

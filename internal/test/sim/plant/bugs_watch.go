@@ -5,50 +5,65 @@ var watchBugs = []bug{
 	{
 		name:  "a watch misses the writes of other nodes' sessions",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/apply.go", "s == nil && p.watches.Len() == 0", "s == nil"},
-		},
+		edits: []edit{{
+			file: "internal/server/store/apply.go",
+			old:  "u.Machine.Quiet = !wantsResult && u.watches.Len() == 0",
+			new:  "u.Machine.Quiet = !wantsResult",
+		}},
 	},
 	{
-		name:  "a write is answered before its watch events",
+		name:  "a write is answered before its watch events are sent",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/apply.go", "p.fire(out.Changes)\n\t\tif s != nil {", "defer p.fire(out.Changes)\n\t\tif s != nil {"},
-		},
+		edits: []edit{{
+			file: "internal/server/store/apply.go",
+			old:  "u.fire(outcome.Changes)",
+			new:  "defer u.fire(outcome.Changes)",
+		}},
 	},
 	{
 		name:  "a watch reports no gap after a snapshot",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/watches.go", "w.Notify(&backend.Event{Kind: backend.Gap})", "continue"},
-		},
+		edits: []edit{{
+			file: "internal/server/store/missed.go",
+			old:  "w.Notify(&backend.Event{Kind: backend.Gap})",
+			new:  "",
+		}},
 	},
 	{
-		name:  "a one-shot watch stays after it has caught up with a snapshot",
+		name:  "a one-shot watch stays set after it fires for a change that a snapshot skipped",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/watches.go", "p.watches.Remove(to, path, mode)", "continue"},
-		},
+		edits: []edit{{
+			file: "internal/server/store/missed.go",
+			old:  "u.watches.Remove(sub, path, mode)",
+			new:  "",
+		}},
 	},
 	{
-		name:  "a one-shot watch overlooks what a snapshot has skipped",
+		name:  "a one-shot watch misses a change that a snapshot skipped",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/apply.go", "s.catchUpWatches(since)", "s.catchUpWatches(s.p.machine.Zxid)"},
-		},
+		edits: []edit{{
+			file: "internal/server/pipeline/dispatch.go",
+			old:  "u.CatchUpWatches(&s.client, since)",
+			new:  "u.CatchUpWatches(&s.client, u.Machine.Zxid)",
+		}},
 	},
 	{
-		name:  "a restored watch overlooks what its client has missed",
+		// Since is the last zxid that the client saw, and Zxid is the last that this node has applied.
+		name:  "a restored watch misses a change made while its client was disconnected",
 		check: simulator,
-		edits: []edit{
-			{"internal/server/pipeline/watches.go", "w, c.Since, noZxid)", "w, c.Zxid, noZxid)"},
-		},
+		edits: []edit{{
+			file: "internal/server/store/watches.go",
+			old:  "u.restoreWatches(sub, c.Watches, c.Since)",
+			new:  "u.restoreWatches(sub, c.Watches, c.Zxid)",
+		}},
 	},
 	{
 		name:  "a recursive watch reports changes of children",
 		check: simulator,
-		edits: []edit{
-			{"watch/registry.go", "r.recursive > 0 && t != ChildrenChanged &&", "r.recursive > 0 &&"},
-		},
+		edits: []edit{{
+			file: "watch/registry.go",
+			old:  "r.recursive > 0 && t != ChildrenChanged &&",
+			new:  "r.recursive > 0 &&",
+		}},
 	},
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// A check is something that can catch a bug.
+// A check is a test that is expected to fail when a bug is enabled.
 type check interface {
-	// catch returns how the check failed with the bug. It is an error if it did not fail, or
-	// if it fails without the bug too.
+	// catch runs the check with the bug enabled, and returns how the check failed. It returns an error if the check
+	// did not fail, or if it also fails without the bug.
 	catch(trial) (*verdict, error)
 }
 
@@ -18,24 +18,25 @@ type check interface {
 type trial struct {
 	*product
 	bug       string
-	lastSeed  uint64 // the one to try first
-	seedLimit uint64
+	lastSeed  uint64 // the seed that caught the bug last time, which is tried first
+	seedLimit uint64 // a search tries the seeds below this number
 }
 
+// A verdict says how a check caught a bug.
 type verdict struct {
 	failure string
 	seed    uint64 // 0 for a check without seeds
 }
 
 var (
-	// simulator is internal/test/sim.
+	// simulator runs the whole product in internal/test/sim. Its invariants are numbered as in docs/guarantees.md.
 	simulator = seededCheck{
 		program:  program{pkg: "internal/test/sim/simulate"},
 		args:     "-from=%d -seeds=%d",
 		failure:  regexp.MustCompile(`seed (\d+) at \S+: (?:invariant (\d+)|panic): .*`),
 		progress: "12",
 	}
-	// explorer is the random explorer of internal/zab/core.
+	// explorer runs the protocol core alone, in the random explorer of internal/zab/core.
 	explorer = seededCheck{
 		program:  program{pkg: "internal/zab/core", tests: true},
 		args:     "-test.run=^TestExplore$ -from=%d -seeds=%d",
@@ -44,24 +45,26 @@ var (
 	}
 )
 
-// A seededCheck runs seeds until one breaks an invariant of safety.
+// A seededCheck runs a randomised test on one seed after another, until a run violates a safety invariant. By
+// default a panic or a lack of progress does not count, because neither shows that a safety check works.
 type seededCheck struct {
 	program  program
-	args     string         // a format for the first seed and the number of seeds
-	failure  *regexp.Regexp // captures the seed and the invariant, which is empty for a panic
-	progress string         // the invariant that a run breaks by stalling or stopping
+	args     string         // a format string that takes the first seed and the number of seeds
+	failure  *regexp.Regexp // captures the seed and the invariant; the invariant is empty for a panic
+	progress string         // the invariant that a run violates if it stalls or if a node stops
 	wanted   string         // if not empty, the only invariant that counts
 }
 
-// by returns a check in which only the given invariant counts.
-func (c seededCheck) by(invariant string) seededCheck {
+// onlyInvariant returns a check in which only a violation of the given invariant counts.
+func (c seededCheck) onlyInvariant(invariant string) seededCheck {
 	c.wanted = invariant
 	return c
 }
 
-// stalls returns the check for a bug that can do nothing worse than prevent progress.
-func (c seededCheck) stalls() seededCheck { return c.by(c.progress) }
+// onlyProgress returns the check for a bug that can do nothing worse than prevent progress.
+func (c seededCheck) onlyProgress() seededCheck { return c.onlyInvariant(c.progress) }
 
+// counts reports whether a violation of the invariant counts as catching the bug.
 func (c seededCheck) counts(invariant string) bool {
 	if c.wanted != "" {
 		return invariant == c.wanted
@@ -82,12 +85,12 @@ func (c seededCheck) catch(t trial) (*verdict, error) {
 		return nil, err
 	}
 	if v == nil {
-		return nil, fmt.Errorf("none of %d seeds broke an invariant that counts", t.seedLimit)
+		return nil, fmt.Errorf("none of %d seeds violated an invariant that counts for this bug", t.seedLimit)
 	}
 	return v, mustPass(c.run(t.product, noBug, v.seed, 1))
 }
 
-// search returns nil if no seed in [from, end) catches the bug.
+// search returns the verdict of the first seed in [from, end) that catches the bug, or nil if none does.
 func (c seededCheck) search(t trial, from, end uint64) (*verdict, error) {
 	for from < end {
 		output, _, err := c.run(t.product, t.bug, from, end-from)
@@ -110,13 +113,12 @@ func (c seededCheck) search(t trial, from, end uint64) (*verdict, error) {
 	return nil, nil
 }
 
-// goTest is one test of a package.
+// A goTest is a check that runs one Go test.
 type goTest struct {
 	pkg  string // relative to the root of the repository
 	name string
-	// says is part of the failure that counts, so that a test which breaks for some other
-	// reason catches nothing.
-	says string
+	// message is text that the failing test must print. A test that fails for another reason has not caught the bug.
+	message string
 }
 
 func (g goTest) run(p *product, bug string) (output string, passed bool, err error) {
@@ -128,16 +130,16 @@ func (g goTest) catch(t trial) (*verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if passed || !strings.Contains(output, g.says) {
-		return nil, fmt.Errorf("%s did not fail with %q:\n%s", g.name, g.says, output)
+	if passed || !strings.Contains(output, g.message) {
+		return nil, fmt.Errorf("%s did not fail with %q:\n%s", g.name, g.message, output)
 	}
-	return &verdict{failure: g.name + ": " + g.says}, mustPass(g.run(t.product, noBug))
+	return &verdict{failure: g.name + ": " + g.message}, mustPass(g.run(t.product, noBug))
 }
 
-// mustPass judges a run without the bug.
+// mustPass takes the results of a run without the bug, and returns an error unless that run passed.
 func mustPass(output string, passed bool, err error) error {
 	if err == nil && !passed {
-		return fmt.Errorf("the check fails without the bug too:\n%s", output)
+		return fmt.Errorf("the check also fails without the bug:\n%s", output)
 	}
 	return err
 }

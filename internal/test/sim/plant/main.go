@@ -1,6 +1,7 @@
-// Plant checks the checks: it switches on one bug at a time in the product, and fails unless
-// the check that the bug names catches it, and passes without it. No source file is changed.
-// Run it from the root of the repository.
+// Plant tests that the project's checks can detect bugs. It enables one deliberate bug at a time in the product.
+// Each bug names a check, which must fail with the bug and pass without it. The bugs are listed in bugs_*.go.
+//
+// Run plant from the root of the repository. It changes no source file.
 package main
 
 import (
@@ -18,10 +19,10 @@ import (
 )
 
 var (
-	seedLimit  = flag.Uint64("seeds", 3000, "the most seeds to spend on one bug")
-	only       = flag.String("only", "", "try only the bugs whose names contain this")
+	seedLimit  = flag.Uint64("seeds", 3000, "the maximum number of seeds to try for one bug")
+	only       = flag.String("only", "", "try only the bugs whose names contain this text")
 	update     = flag.Bool("update", false, "save the seeds that catch the bugs in "+seedsFile)
-	overlayDir = flag.String("overlay", "", "only write the overlay into this directory, to run any test with a bug")
+	overlayDir = flag.String("overlay", "", "write the overlay into this directory and exit, to run any test with a bug")
 )
 
 func main() {
@@ -56,7 +57,7 @@ func run() (err error) {
 	return tryAll(&product{dir: dir, overlay: overlay}, chosen)
 }
 
-// tryAll tries one bug on each core at a time.
+// tryAll tries the chosen bugs in parallel, one for each core. With -update, it then saves their seeds.
 func tryAll(p *product, chosen []bug) error {
 	seeds, err := readSeeds()
 	if err != nil {
@@ -88,7 +89,7 @@ func tryAll(p *product, chosen []bug) error {
 	return err
 }
 
-// try prints how the bug was caught, or why it was not.
+// try runs a bug's check, and prints how the bug was caught or why it was missed.
 func try(p *product, b bug, lastSeed uint64) (*verdict, error) {
 	began := time.Now()
 	v, err := b.check.catch(trial{product: p, bug: b.name, lastSeed: lastSeed, seedLimit: *seedLimit})

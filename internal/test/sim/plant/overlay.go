@@ -1,13 +1,13 @@
 package main
 
-// A build takes far longer than most checks, so all the bugs go into one build. Each function
-// that a bug edits begins with the edited copy of its body, behind a switch:
+// A build takes far longer than most checks, so all the bugs go into one build, and an environment variable selects
+// one at run time. Each function that a bug edits gets an edited copy of its body, ahead of the original:
 //
 //	func (c *Core) promise() Promise {
 //		if plantedBug == "the bug's name" {
 //			// the edited body
 //		}
-//		// the true body
+//		// the original body
 //	}
 
 import (
@@ -22,9 +22,10 @@ import (
 	"strings"
 )
 
-// bugVariable is the environment variable that names the bug to switch on.
+// bugVariable is the environment variable that names the bug to enable.
 const bugVariable = "PLANTED_BUG"
 
+// switchFile is the template of the file that declares plantedBug in each edited package.
 const switchFile = `package %s
 
 import "os"
@@ -39,11 +40,12 @@ type source struct {
 	functions []*function
 }
 
+// A function is a function or method that a source declares.
 type function struct {
-	start, end int // of its body in the file, without the braces
+	start, end int // the offsets of its body in the file, without the braces
 	hasResults bool
-	bugs       []string          // those that edit it, in order
-	edited     map[string]string // its body, by bug
+	bugs       []string          // the names of the bugs that edit it, in order
+	edited     map[string]string // its edited body, by the name of the bug
 }
 
 func parseSource(path string) (*source, error) {
@@ -69,9 +71,10 @@ func parseSource(path string) (*source, error) {
 	return s, nil
 }
 
+// apply makes an edit in the bug's copy of the function that contains the old text.
 func (s *source) apply(bug string, e edit) error {
 	if n := strings.Count(s.text, e.old); n != 1 {
-		return fmt.Errorf("%s has %q %d times, and the bug needs it once", e.file, e.old, n)
+		return fmt.Errorf("%s contains %q %d times, but must contain it exactly once", e.file, e.old, n)
 	}
 	at := strings.Index(s.text, e.old)
 	for _, f := range s.functions {
@@ -85,7 +88,7 @@ func (s *source) apply(bug string, e edit) error {
 		f.edited[bug] = strings.Replace(f.edited[bug], e.old, e.new, 1)
 		return nil
 	}
-	return fmt.Errorf("%s has %q outside the body of a function", e.file, e.old)
+	return fmt.Errorf("%s contains %q outside the body of a function", e.file, e.old)
 }
 
 // withBugs returns the file's text with every edited body in it.
@@ -107,7 +110,7 @@ func (s *source) withBugs() string {
 	return out.String()
 }
 
-// plant returns the text of each file that the bugs change or add, by its path.
+// plant returns the text of each file that the bugs change or add, keyed by path.
 func plant(bugs []bug) (map[string]string, error) {
 	sources := map[string]*source{}
 	for _, b := range bugs {
@@ -132,7 +135,7 @@ func plant(bugs []bug) (map[string]string, error) {
 	return files, nil
 }
 
-// writeOverlay writes the planted files into dir, and returns the file for go's -overlay flag.
+// writeOverlay writes the planted files into dir, and returns the path to pass to go's -overlay flag.
 func writeOverlay(dir string, bugs []bug) (string, error) {
 	files, err := plant(bugs)
 	if err != nil {

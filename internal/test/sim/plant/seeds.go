@@ -7,11 +7,11 @@ import (
 	"slices"
 )
 
-// seedsFile holds the seed that last caught each bug. It only saves time: a seed that no longer
-// catches its bug is followed by a search.
+// seedsFile holds the seed that last caught each bug. The file only saves time: if a seed no longer
+// catches its bug, a search starts from seed 0.
 const seedsFile = "internal/test/sim/plant/seeds.json"
 
-// readSeeds returns the seeds by the name of their bug.
+// readSeeds returns the saved seeds, keyed by the name of the bug.
 func readSeeds() (map[string]uint64, error) {
 	encoded, err := os.ReadFile(seedsFile)
 	if err != nil {
@@ -21,7 +21,7 @@ func readSeeds() (map[string]uint64, error) {
 	return seeds, json.Unmarshal(encoded, &seeds)
 }
 
-// writeSeeds leaves out the bugs that are gone, or that a Go test catches.
+// writeSeeds saves the seeds. It leaves out bugs that no longer exist, and bugs whose check takes no seed.
 func writeSeeds(seeds map[string]uint64) error {
 	maps.DeleteFunc(seeds, func(name string, _ uint64) bool {
 		return !slices.ContainsFunc(bugs, func(b bug) bool {
