@@ -10,7 +10,7 @@ import (
 
 // Backup writes the whole state, exactly as it was at one zxid, to w in the format that [Restore] reads. The backup
 // includes every write that had returned before the call, so Backup needs a quorum to begin. The ensemble keeps
-// accepting writes during the backup, however slow w is. ctx is checked before each write to w.
+// accepting writes during the backup, however slow w is. Backup checks ctx before each write to w.
 //
 // A backup contains every znode, whatever its ACL, and is not encrypted.
 func (n *Node) Backup(ctx context.Context, w io.Writer) error {

@@ -115,8 +115,8 @@ func (c *Config) check() (session.Limits, error) {
 	)
 }
 
-// isDigestID reports whether id has the form "user:hash". It encodes the hash again and compares, because base64
-// decoding ignores a stray newline, and an id with such a newline would never match.
+// isDigestID reports whether id has the form "user:hash". It encodes the decoded hash again and compares the result,
+// because base64 decoding ignores a stray newline, and an id with such a newline would never match a client's identity.
 func isDigestID(id string) bool {
 	_, hash, _ := strings.Cut(id, ":")
 	sum, _ := base64.StdEncoding.DecodeString(hash)

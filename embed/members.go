@@ -23,8 +23,8 @@ type (
 // Members returns the latest membership that this node knows of. A change appears only once it is complete.
 func (n *Node) Members() Membership { return n.replicator.Members() }
 
-// ChangeMembers calls edit with the current membership, changes the ensemble to the members that edit returns, and
-// returns once the change is complete. It requires [Config].DynamicMembership.
+// ChangeMembers passes the current membership to the function edit, and changes the ensemble to the members that the
+// function returns. It returns once the change is complete. It requires [Config].DynamicMembership.
 //
 // It refuses a change if a majority of the new voters is not up to date, or if the other voters cannot reach a new
 // voter or a new address. See [zab.Replicator.ChangeMembers] for the details.

@@ -128,7 +128,7 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 // run drives the pipeline's periodic work until the replicator stops, and then shuts the rest of the node down.
 func (n *Node) run() {
 	defer close(n.done)
-	var sweeper sync.WaitGroup
+	var sweeper sync.WaitGroup // Sweep has its own goroutine, because it may wait for a long apply and Tick must not
 	sweeper.Go(func() { n.onEachTick(n.pipeline.Sweep) })
 	n.onEachTick(n.pipeline.Tick)
 	n.port.Close()
@@ -145,8 +145,8 @@ func (n *Node) onEachTick(f func()) {
 }
 
 // Ready waits until the node has a leader, has caught up with it, and has a disk that responds. A voter is ready only
-// once its vote counts, so after a restart or a change of disk, Ready tells when it is safe to move on to the next
-// node. If ctx ends first, the error says what is missing.
+// once its vote counts, so during a rolling restart or a replacement of disks, Ready tells when it is safe to stop the
+// next node. If ctx ends first, the error says what is missing.
 func (n *Node) Ready(ctx context.Context) error { return n.replicator.Ready(ctx) }
 
 // SafeToStop returns nil if the ensemble would keep its quorum without this node. That requires that the membership
@@ -157,11 +157,11 @@ func (n *Node) Ready(ctx context.Context) error { return n.replicator.Ready(ctx)
 // time.
 func (n *Node) SafeToStop(ctx context.Context) error { return n.replicator.SafeToStop(ctx) }
 
-// HandOver transfers leadership to the voter whose id is to, and returns once this node has caught up with the new
+// HandOver transfers leadership to the voter with the given id, and returns once this node has caught up with the new
 // leader. It may be called on any node. If that voter is not up to date, HandOver fails without causing an election.
 // Writes wait during the transfer.
 //
-// If to is 0, any other voter may become the leader, and HandOver does nothing unless this node is the leader.
+// If the id is 0, any other voter may become the leader, and HandOver does nothing unless this node is the leader.
 func (n *Node) HandOver(ctx context.Context, to int) error {
 	if to == 0 {
 		return n.replicator.HandOver(ctx)

@@ -29,7 +29,8 @@ type ClientPort struct {
 	// requests for long lists wait, and clients that have stopped reading are disconnected. The default is 256 MiB.
 	MaxUnreadBytes int64
 	// MaxRequestSize is the largest request that a client may send without being disconnected. It can be at most 7
-	// MiB. By default the limits are those of an in-process client: 4 MiB for a request, and 1 MiB for a value.
+	// MiB. By default the limits are those of an in-process client: 4 MiB for a request, and 1 MiB for a value. Setting
+	// this field replaces both limits.
 	MaxRequestSize int
 
 	// SASLUsers holds the passwords for SASL DIGEST-MD5, by user.

@@ -16,7 +16,7 @@ import (
 // DefaultEpochMargin is the default, and the smallest, amount by which [Restore] and [Rescue] raise the epoch.
 const DefaultEpochMargin = 1000
 
-// This index is out of range, and does not compile, unless the two constants are equal.
+// This line compiles only if the two constants are equal. Otherwise the index is out of range.
 var _ = [1]struct{}{}[DefaultEpochMargin-newdir.DefaultEpochMargin]
 
 // ErrDamagedBackup is wrapped by the error for a backup that is truncated or corrupt.
@@ -28,11 +28,11 @@ var errDamagedBackup = backup.ErrDamaged
 // RestoreOptions holds the options of [Restore] and [Rescue]. A field that is left zero takes its default.
 type RestoreOptions struct {
 	// ID is the only node id that may start on the directory. By default, Restore allows any id, and Rescue allows
-	// only the survivor's.
+	// only the id of the surviving node whose data it reads.
 	ID int
 	// EpochMargin is the amount by which the epoch is raised. It must exceed the number of elections that the old
-	// ensemble has held since the backup was taken, or since it lost the survivor. Zxids and fencing tokens then keep
-	// increasing. The default and the minimum is [DefaultEpochMargin].
+	// ensemble has held since the backup was taken, or since it lost contact with the surviving node. Zxids and
+	// fencing tokens then keep increasing. The default and the minimum is [DefaultEpochMargin].
 	EpochMargin uint32
 	// Progress, if not nil, is called with the number of bytes that have been read since its previous call.
 	Progress func(bytes int)
@@ -56,8 +56,9 @@ type Restored struct {
 // Restore fills dir from a backup that [Node.Backup] wrote.
 //
 // A node that starts on dir bootstraps a new ensemble with the voters in its Peers. It does so once a majority of
-// those voters are either empty or restored from the same backup with the same EpochMargin, so restore either on one
-// host or on all of them. The new ensemble has a new cluster id, so no old member can join it with its old directory.
+// those voters are either empty or restored from the same backup with the same EpochMargin. You can therefore restore
+// on one host and leave the others empty, or restore on all of them. The new ensemble has a new cluster id, so no old
+// member can join it with its old directory.
 //
 // The directory is created if it is missing. It may be a mount point, and may hold any files other than the data of
 // zooid or of Apache ZooKeeper. When root runs Restore, each new file and directory gets the owner of the directory
@@ -136,7 +137,8 @@ func (o RestoreOptions) meter(ctx context.Context) func(int) error {
 	}
 }
 
-// bootstrap writes the state in from to dir, as the start of a new ensemble whose epochs are above lastEpoch.
+// bootstrap writes the state of the given history to dir, as the start of a new ensemble whose epochs are above
+// lastEpoch.
 func (o RestoreOptions) bootstrap(dir string, from backup.History, lastEpoch uint32) (r Restored, err error) {
 	m := from.State
 	r = Restored{

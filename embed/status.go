@@ -18,9 +18,9 @@ func (n *Node) Status() Status {
 	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
 }
 
-// Lag returns how many committed writes node, which is one of s.Nodes, has not yet applied. known is false if the
-// node is unreachable. For another node, the figure is as old as its last heartbeat. If the node is still in an
-// earlier epoch, only the writes of the current epoch are counted.
+// Lag returns the number of committed writes that a node from s.Nodes has not yet applied. It also reports whether
+// that number is known, which it is unless the node is unreachable. For another node, the number is as old as that
+// node's last heartbeat. If the node is still in an earlier epoch, only the writes of the current epoch are counted.
 func (s Status) Lag(node zab.NodeStatus) (writes int64, known bool) {
 	if node.Role == zab.Unreachable {
 		return 0, false

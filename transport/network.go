@@ -22,7 +22,7 @@ type Network struct {
 	conns     map[*conn]struct{}   // the ends that have not been closed or reset
 
 	partitions    map[string]int // the group of each isolated host; all other hosts are in group 0
-	lastPartition int
+	lastPartition int            // the number of the group that Isolate created last
 	blocked       map[direction]bool
 	delays        map[direction]time.Duration
 }
@@ -77,8 +77,8 @@ func (n *Network) Heal() {
 	})
 }
 
-// SetDelay delays by d all that one host sends to the other from now on. Bytes are never reordered. A Dial
-// takes one round trip.
+// SetDelay makes everything that the first host sends to the second from now on take d to arrive. Bytes are never
+// reordered. A Dial takes one round trip.
 func (n *Network) SetDelay(from, to string, d time.Duration) {
 	n.reroute(func() { n.delays[direction{from, to}] = max(d, 0) })
 }
@@ -118,8 +118,8 @@ func (n *Network) Unplug(name string) {
 	n.changed.broadcast()
 }
 
-// reroute calls change with the mutex held. It then updates the routes of every connection, and wakes Dial
-// and Accept.
+// reroute calls the function change with the mutex held. It then updates the routes of every connection, and wakes
+// Dial and Accept.
 func (n *Network) reroute(change func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -15,8 +15,8 @@ import (
 )
 
 // A listener sends its public key to anyone who connects, and that key is enough to test a guess at the secret
-// offline. The PBKDF2 rounds slow guessing down, but there cannot be many, because every Listen and every Dial that
-// connects pays for them too. The real protection is a long, random secret.
+// offline. The PBKDF2 rounds slow guessing down, but there cannot be many, because the key is also derived for each
+// Listen and for each Dial that connects. The real protection is a long, random secret.
 //
 // Nodes with different salts or numbers of rounds cannot connect to each other.
 const (

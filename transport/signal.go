@@ -19,8 +19,8 @@ func (s *signal) broadcast() {
 	}
 }
 
-// wait releases mu until there is a broadcast, the time until is reached, or cancel is closed.
-func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
+// wait releases mu until there is a broadcast, the deadline is reached, or the channel cancel is closed.
+func (s *signal) wait(mu *sync.Mutex, deadline time.Time, cancel <-chan struct{}) {
 	if s.woken == nil {
 		s.woken = make(chan struct{})
 	}
@@ -29,8 +29,8 @@ func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
 	defer mu.Lock()
 
 	var timeout <-chan time.Time
-	if !until.IsZero() {
-		timer := time.NewTimer(time.Until(until))
+	if !deadline.IsZero() {
+		timer := time.NewTimer(time.Until(deadline))
 		defer timer.Stop()
 		timeout = timer.C
 	}
@@ -41,7 +41,7 @@ func (s *signal) wait(mu *sync.Mutex, until time.Time, cancel <-chan struct{}) {
 	}
 }
 
-// In wait, passed and earliest, the zero time means never.
+// For the method wait and the two functions below, the zero time means never.
 
 func passed(t time.Time) bool { return !t.IsZero() && time.Until(t) <= 0 }
 

@@ -15,7 +15,7 @@ type route struct {
 }
 
 // A stream is one direction of a connection. No goroutine moves its bytes. Each write becomes a segment with
-// an arrival time, and a reader or writer calls deliver to mark the segments that are due as arrived.
+// an arrival time, and a reader or writer calls [stream.deliver] to mark the segments that are due as arrived.
 type stream struct {
 	route route
 

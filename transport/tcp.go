@@ -22,7 +22,7 @@ var ErrUnprotected = errors.New("unprotected TCP is for loopback only: set Secre
 // call. If that fails, the error wraps a [*net.DNSError].
 //
 // Anyone who can connect as a peer can read and change all data. The zero value therefore allows only
-// loopback addresses. To use other addresses, set exactly one field.
+// loopback addresses. To use other addresses, set exactly one of Secret, TLS and Insecure.
 type TCP struct {
 	// Secret enables mutual TLS 1.3 among the nodes that know it. Surrounding white space is ignored, and at
 	// least 16 bytes must remain. Use a random value, such as the output of "openssl rand -hex 16". Anyone

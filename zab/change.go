@@ -15,9 +15,9 @@ import (
 // It is longer than the timeout of one dial.
 const newVoterTimeout = 3 * time.Second
 
-// ChangeMembers calls edit with the current membership, changes the ensemble to the members that edit returns, and
-// returns once the change is complete. It requires [Config.DynamicMembership]. If another change gets in first,
-// ChangeMembers calls edit again. If edit returns an error, ChangeMembers returns that error.
+// ChangeMembers passes the current membership to the function edit, and changes the ensemble to the members that the
+// function returns. It returns once the change is complete, and requires [Config.DynamicMembership]. If another change
+// is made first, ChangeMembers calls the function again. If the function returns an error, ChangeMembers returns it.
 //
 // Start a new voter before adding it, with Peers that list the current voters and itself. It catches up as an
 // observer. The change is refused with [ErrNoNewQuorum] unless each voter that is new, or has a new address, has
@@ -39,6 +39,7 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 		current := r.replica.Report().CommittedMembership
 		ours := asked != nil && slices.Equal(current.Members, asked.Members)
 		// A change takes two records. Between them the membership is joint: it has both old and new voters.
+		// Admitting a disk also makes it joint, but leaves Version unchanged, so this call waits for that to finish.
 		joint := current.Outgoing != nil
 		switch {
 		case joint && current.Version == current.Zxid && !ours:
@@ -66,8 +67,8 @@ func (r *Replicator) ChangeMembers(ctx context.Context, edit func(Membership) ([
 }
 
 // requestChange asks the leader for a change, and repeats the request while a new voter is still catching up or being
-// dialled. It returns an error only if asking again would not help. After nil, the caller must check whether the
-// change was made.
+// dialled. It returns an error only if asking again would not help. If it returns nil, the caller must check
+// whether the change was made.
 func (r *Replicator) requestChange(ctx context.Context, change core.Change) error {
 	deadline := time.Now().Add(newVoterTimeout)
 	for {
@@ -108,7 +109,7 @@ func refusalError(reply core.Reply, members []core.Member) error {
 // errNoReply means that the link or the context ended first, so the leader may or may not have acted on the request.
 var errNoReply = errors.New("the leader did not answer")
 
-// askLeader waits for a link, sends a request on it by calling ask, and waits for the leader's reply.
+// askLeader waits for a link, sends a request on it with the function ask, and waits for the leader's reply.
 func (r *Replicator) askLeader(ctx context.Context, ask func(*replica.Link, func(core.Reply)) error) (core.Reply, error) {
 	link, err := r.Link(ctx)
 	if err != nil {

@@ -30,7 +30,8 @@ type Config struct {
 	// new ensemble, or to find an existing one.
 	DynamicMembership bool
 	// Founders, if set, is the membership that a new ensemble records instead of Peers. It must have the same voters,
-	// and may add observers and notes. Package embed uses it to keep the server lines that /zookeeper/config shows.
+	// and may add observers and set each member's Note. Package embed uses it to store the server lines that
+	// /zookeeper/config shows.
 	Founders []Member
 	// Observer makes this node an observer, which must not be listed in Peers. An observer applies and proposes
 	// records like any other node, but is not part of any quorum. It listens for peers only if ListenAddr is set, or
@@ -86,7 +87,7 @@ func (c Config) complete() (Config, error) {
 	if c.FS == nil {
 		c.FS = txnlog.OS()
 	}
-	// A missing directory holds no membership, so this check need not wait for recovery. Making it now avoids
+	// A missing directory holds no membership, so checkAgainst need not wait for recovery. Calling it now avoids
 	// creating a directory for a node that cannot start.
 	if _, err := c.FS.List(c.Dir); errors.Is(err, fs.ErrNotExist) {
 		if err := c.checkAgainst(core.Report{}); err != nil {
@@ -167,7 +168,8 @@ func (c *Config) checkAgainst(stored core.Report) error {
 		return setting.Errorf("Peers", "%q belongs to an ensemble of the voters %v, but this node is configured as standalone",
 			c.Dir, voters)
 	}
-	// A voter that is leaving may have Peers that omit it. A node that has never been a member may not.
+	// A voter that is leaving may have Peers that omit it. A node that has never joined must be listed in Peers,
+	// unless it is an observer.
 	_, listed := c.Peers[c.ID]
 	neverJoined := voters == nil && !stored.Quarantined && !stored.Damaged
 	if neverJoined && !listed && !c.Observer {

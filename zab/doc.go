@@ -6,7 +6,7 @@
 //
 // A simple application needs only [Replicator.Commit] and [Replicator.Sync]. An application that pipelines its
 // writes, or that must learn the outcome of every write across elections, uses a [Link]. [Link.ProposeAll] is
-// optional tuning.
+// an optional, faster way to propose several records.
 //
 // A record is applied at most once. If the leader is lost while a record is in flight, the error does not tell the
 // proposer whether the record was applied. To retry safely, number the records and have the state machine skip those

@@ -9,14 +9,14 @@ import (
 // MaxRecordSize is the largest size of a record, a question or an answer, in bytes.
 const MaxRecordSize = 8 << 20
 
-// This index is out of range, and does not compile, unless the two constants are equal.
+// This line compiles only if the two constants are equal. Otherwise the index is out of range.
 var _ = [1]struct{}{}[MaxRecordSize-replica.MaxRecordSize]
 
 // A Link is a handle to the leader, which may be this node itself. It is valid from the moment that the node has
 // applied everything the leader had committed, until the node loses that leader.
 //
-// Requests that are made through one Link reach the leader in order. When the Link ends, the last of them may be
-// lost, and callbacks that are still waiting are never called.
+// Requests that are made through one Link reach the leader in order. When the Link ends, the most recent requests
+// may be lost, and callbacks that are still waiting are never called.
 //
 // The methods of a Link never block, so the caller must limit how much it has in flight.
 type Link struct {
@@ -54,10 +54,11 @@ func (l *Link) Ask(question []byte, done func(answer []byte)) error {
 	return l.inner.Ask(question, done)
 }
 
-// await calls start, and waits until start's callback is called, the link ends or ctx ends.
+// await calls the function start to begin a request, and passes it a callback. It then waits until the callback is
+// called, the link ends or ctx ends.
 func (l *Link) await(ctx context.Context, start func(done func()) error) error {
 	done := make(chan struct{})
-	_ = start(func() { close(done) }) // it fails only if the link is ending, which the select detects
+	_ = start(func() { close(done) }) // the request fails only if the link is ending, which the select detects
 	select {
 	case <-done:
 		return nil

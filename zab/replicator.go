@@ -42,8 +42,8 @@ type Replicator struct {
 	link atomic.Pointer[Link]
 }
 
-// Start recovers the node's directory, restores machine from the newest snapshot, and connects to the ensemble. It
-// does not wait for a quorum. machine must be in its initial state.
+// Start recovers the node's directory, restores the state machine from the newest snapshot, and connects to the
+// ensemble. It does not wait for a quorum. The state machine must be in its initial state.
 func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	cfg, err := cfg.complete()
 	if err != nil {
@@ -90,7 +90,8 @@ func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
 				cfg.OnMembers(cfg.membershipOf(m))
 			}
 		},
-		// runtime.Gosched would not be enough: Go's scheduler polls the network promptly only when no goroutine can run.
+		// A snapshot yields by sleeping. runtime.Gosched would not be enough, because Go's scheduler polls the network
+		// promptly only when no goroutine can run.
 		Yield:  func() { time.Sleep(50 * time.Microsecond) },
 		Now:    func() int64 { return time.Now().UnixMilli() },
 		Logger: cfg.Logger,
@@ -148,13 +149,14 @@ func (r *Replicator) Link(ctx context.Context) (*Link, error) {
 	return r.awaitLink(ctx, func(*Link) bool { return true })
 }
 
-// awaitLink waits for a link for which acceptable returns true.
+// awaitLink waits for a link for which the function acceptable returns true.
 func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool) (*Link, error) {
 	for {
 		if err := r.replica.Err(); err != nil {
 			return nil, err
 		}
-		// The replica calls setLink just before it publishes a link. If the two differ, changed is about to close.
+		// The replica calls setLink just before it publishes a link. If r.link and the published link differ, the
+		// channel changed is about to be closed, and the loop tries again.
 		published, changed := r.replica.Link()
 		link := r.link.Load()
 		if link != nil && link.inner == published && acceptable(link) {
@@ -226,8 +228,8 @@ func (r *Replicator) Commit(ctx context.Context, data []byte) error {
 // machine that follows Sync is linearizable.
 func (r *Replicator) Sync(ctx context.Context) error { return r.awaitBarrier(ctx, (*Link).Barrier) }
 
-// awaitBarrier runs barrier, which is Link.Barrier or Link.Flush, and waits for it. If the link ends first, it tries
-// again on the next link.
+// awaitBarrier calls the given method, which is Link.Barrier or Link.Flush, and waits for its callback. If the link
+// ends first, it tries again on the next link.
 func (r *Replicator) awaitBarrier(ctx context.Context, barrier func(*Link, func()) error) error {
 	for {
 		link, err := r.Link(ctx)

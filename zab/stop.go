@@ -44,7 +44,7 @@ func (r *Replicator) SafeToStop(ctx context.Context) error {
 // A stopCheck holds what was true when SafeToStop was called. The other voters are measured against it.
 type stopCheck struct {
 	self      int
-	startedAt uint64      // this node's tick count
+	startedAt uint64      // this node's tick count; a voter proves that it is alive by echoing a later tick
 	committed txnlog.Zxid // the latest zxid that was known to be committed
 }
 
@@ -104,7 +104,7 @@ func (c stopCheck) whyUnusable(node core.NodeReport) string {
 }
 
 // largestConnected returns the size of the largest group of nodes that all hear each other. It stops searching once
-// it has found a group with at least enough nodes.
+// it has found a group whose size reaches the parameter enough.
 func largestConnected(nodes []core.NodeReport, enough int) (largest int) {
 	for i, node := range nodes {
 		if largest >= min(enough, len(nodes)-i) {

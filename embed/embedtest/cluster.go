@@ -34,8 +34,8 @@ type Option func(*Cluster)
 // WithObservers adds n observers. Their ids come after the ids of the voters.
 func WithObservers(n int) Option { return func(c *Cluster) { c.observers = n } }
 
-// WithConfig calls change to edit a node's configuration each time that the node starts. change may wrap FS and
-// ClientListener, but must not modify ID, Peers or Transport.
+// WithConfig sets a function that edits a node's configuration each time that the node starts. The function may wrap
+// FS and ClientListener, but must not modify ID, Peers or Transport.
 func WithConfig(change func(*embed.Config)) Option {
 	return func(c *Cluster) { c.changes = append(c.changes, change) }
 }
@@ -62,7 +62,7 @@ type member struct {
 	node    *embed.Node // nil while down
 	hooks   *hooks.Hooks
 	paused  bool
-	clients []*client.Client // from Connect, since the node last started
+	clients []*client.Client // the clients that Connect has made since the node last started; Settle waits for them
 }
 
 // NewCluster starts n voters, with the ids 1 to n, and returns when all are ready.
@@ -100,7 +100,7 @@ func (c *Cluster) start(m *member) {
 	c.t.Helper()
 	nodeHooks := &hooks.Hooks{Transport: c.network.Host(host(m.id)), Limits: core.DefaultLimits()}
 	if m.hooks == nil {
-		nodeHooks.Limits.ListenTicks = 0 // on its first start, a node need not listen for an existing ensemble
+		nodeHooks.Limits.ListenTicks = 0 // on its first start, a node need not wait to hear from an existing ensemble
 	}
 	port, err := nodeHooks.Listen(c.Addr(m.id))
 	if err != nil {
@@ -153,7 +153,7 @@ func (c *Cluster) member(id int) *member {
 	return c.members[id-1]
 }
 
-// running is like member, but also fails the test if the node is down.
+// running is like [Cluster.member], but also fails the test if the node is down.
 func (c *Cluster) running(id int) *member {
 	c.t.Helper()
 	m := c.member(id)

@@ -71,7 +71,7 @@ func (c *Cluster) Crash(id int) {
 
 // kill stops a node abruptly, and waits for its goroutines to end.
 func (c *Cluster) kill(m *member) {
-	m.hooks.Pause() // makes the next three steps appear simultaneous to the node
+	m.hooks.Pause() // so that the node cannot run between the next three steps
 	c.network.Unplug(host(m.id))
 	m.hooks.Kill()
 	m.hooks.CutPower()

@@ -68,8 +68,8 @@ func (c *Cluster) startNew(m *member, current map[int]string) {
 	c.start(m)
 }
 
-// requestVoters waits for the added nodes to catch up, and asks the leader to make c.peers the voters. existing holds
-// the members from before the change.
+// requestVoters waits for the added nodes to catch up, and asks the leader to make c.peers the voters. The slice
+// existing holds the members from before the change.
 func (c *Cluster) requestVoters(existing []*member) {
 	c.t.Helper()
 	var members []embed.Member

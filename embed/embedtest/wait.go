@@ -57,7 +57,8 @@ func (c *Cluster) reachableFrom(center *member) (members []*member) {
 
 // Settle waits until the cluster is stable, which means all of the following:
 //   - There is a leader.
-//   - Every node that can reach the leader has applied everything that the leader had logged when Settle found it.
+//   - Every node that can reach the leader has applied everything that the leader had logged when Settle first saw
+//     it leading.
 //   - Each of those nodes is an active voter if and only if it is configured as a voter.
 //   - No client that Connect made on those nodes is suspended.
 //   - No client that Dial made is suspended, unless it has been cut off.
@@ -93,7 +94,8 @@ func (m *member) hasSuspendedClient() bool {
 	return false
 }
 
-// await polls done until it returns true. After waitTimeout it fails the test, and shows the state of each node.
+// await polls the function done until it returns true. After waitTimeout it fails the test, and shows the state of
+// each node.
 func (c *Cluster) await(what string, done func() bool) {
 	c.t.Helper()
 	deadline := time.Now().Add(waitTimeout)

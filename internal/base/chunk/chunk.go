@@ -1,6 +1,6 @@
 // Package chunk reads and writes the checksummed stream that holds the content of snapshots and backups.
 //
-// A stream is a sequence of chunks, and ends with the only empty one:
+// A stream is a sequence of chunks, in which the last chunk is empty and no other is. Each chunk has this layout:
 //
 //	length[4] data[length] checksum[4]
 //
@@ -19,8 +19,8 @@ const (
 	checksumSize = 4
 )
 
-// Checksum continues the CRC-32C seed over p. To make a stream's checksums also cover the bytes that precede
-// it, start the stream with the Checksum of those bytes.
+// Checksum returns the CRC-32C of p, continued from the earlier checksum seed. To make a stream's checksums also cover
+// the bytes that precede the stream, use the Checksum of those bytes as the stream's seed.
 func Checksum(seed uint32, p []byte) uint32 {
 	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), p)
 }

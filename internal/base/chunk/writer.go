@@ -9,7 +9,7 @@ import (
 // one call. It must not be used after an error.
 type Writer struct {
 	out      io.Writer
-	checksum uint32 // of the previous chunk
+	checksum uint32 // the previous chunk's checksum, from which the next chunk's continues
 	buffer   []byte // space for the length, followed by the data of the current chunk
 }
 

@@ -41,7 +41,7 @@ func checkLengths(src []byte) error {
 // A format is what the first byte of a value says about the items that follow it.
 type format struct {
 	count         uint64 // the number of items, if the first byte gives it
-	countSize     int    // otherwise, the size in bytes of the count that follows
+	countSize     int    // the size in bytes of the count, if the count follows the first byte instead
 	valuesPerItem uint64 // 1 for an array, 2 for a map, and 0 if the items are plain bytes
 }
 

@@ -1,5 +1,5 @@
 // Package ticker runs periodic work at multiples of its period, so that all work with the same period runs
-// together. On an idle node, waking the processor costs far more than the work itself.
+// together and wakes the processor only once. On an idle node, a wake-up costs far more than the work itself.
 package ticker
 
 import "time"

@@ -10,9 +10,9 @@ import (
 	"github.com/zooid/zooid/internal/zab/replica"
 )
 
-// contestTime is how long a second connection must keep asking to replace a serving one before the mesh concludes
-// that two nodes share an id. It exceeds both the time that two crossed dials overlap and the time to notice that the
-// peer of the serving connection has gone.
+// contestTime is how long new connections must keep arriving with the id of an already connected peer before the mesh
+// concludes that two nodes share that id. It outlasts the two harmless causes of such connections: both ends have
+// dialled at the same time, or the peer has restarted and this node has not yet noticed that the old connection is dead.
 const contestTime = 5 * time.Second
 
 // A connection is a network connection to a peer, from before its handshake until it is released.
@@ -50,12 +50,13 @@ func (m *Mesh) newConnection(conn net.Conn) *connection {
 // claim registers c as the connection to its peer, or returns why it cannot be. It must be called before this node
 // writes anything to c.
 //
-// Both ends dial, so that neither has to wait for the other's next attempt. When two dials cross, both ends keep the
-// connection that the node with the higher id dialled. The other connection never carries a message.
+// Both ends dial, so that neither has to wait for the other's next attempt. If they dial at the same time (the dials
+// "cross"), both keep the connection that the node with the higher id dialled. The other connection never carries a
+// message.
 //
 // A serving connection is never replaced. Otherwise any node that used the leader's id could cause an election. If
 // the peer has restarted, the old connection soon ends, by a reset or by missed heartbeats. The replica also ends it
-// if a probe finds another node with a better claim to the id.
+// if a probe finds a different process with that id at the peer's trusted address.
 func (m *Mesh) claim(c *connection) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -65,7 +66,7 @@ func (m *Mesh) claim(c *connection) error {
 			return errRedundant
 		case existing.serving:
 			return existing.contest()
-		case existing.dialledAt != "" && m.cfg.ID > c.peer: // the dials have crossed, and this node's wins
+		case existing.dialledAt != "" && m.cfg.ID > c.peer: // the dials have crossed, and this node's dial wins
 			return errRedundant
 		}
 		existing.disconnect()

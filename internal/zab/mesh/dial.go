@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// minRedial and maxRedial bound the exponential back-off between dials. The back-off does not delay a peer's
-	// return, because a peer that starts dials this node itself.
+	// minRedial and maxRedial bound the exponential back-off between dials. The back-off does not delay
+	// reconnecting to a restarted peer, because that peer dials this node as soon as it starts.
 	minRedial, maxRedial = 10 * time.Millisecond, 250 * time.Millisecond
 	dialTimeout          = 2 * time.Second
 	maxProbePause        = time.Second
 )
 
-// setDials starts a goroutine for each new dial, and stops those of dials that are no longer listed. Stopping a dial
-// does not close the connection that it made.
+// setDials starts a goroutine for each new entry in dials, and cancels the goroutine of each entry that is no longer
+// listed. Cancelling a goroutine does not close the connection that it made.
 func (m *Mesh) setDials(dials []core.Dial) {
 	for d, cancel := range m.diallers {
 		if !slices.Contains(dials, d) {
@@ -78,7 +78,7 @@ func (m *Mesh) reportDialFailure(d core.Dial, err error, persistent bool) {
 }
 
 // connectAndServe dials the peer and serves the connection. If the peer already has a connection, it waits for that
-// one instead. It returns nil once the connection has ended, or the error of a failed dial.
+// connection to end instead. It returns nil once the connection has ended, or the error of a failed dial.
 func (m *Mesh) connectAndServe(ctx context.Context, d core.Dial) error {
 	if c := m.connectionTo(d.ID); c != nil {
 		select {

@@ -29,8 +29,8 @@ const (
 	headerSize = 13 // the kind, the sync attempt and the length of the body
 	// maxFrameSize is enough for a full batch whose last record has the largest size.
 	maxFrameSize = 2 * replica.MaxRecordSize
-	// maxAllocationAhead limits what is allocated for a frame before any of it has arrived. After that the buffer at
-	// most doubles at each step, so a false length cannot exhaust memory.
+	// maxAllocationAhead limits what is allocated for a frame before any of it has arrived. Once the buffer is full
+	// it at most doubles, so a frame that declares a false length cannot exhaust memory.
 	maxAllocationAhead = 512 << 10
 )
 

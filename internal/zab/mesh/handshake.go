@@ -16,10 +16,12 @@ import (
 //	1 byte   the sender's id
 //	1 byte   the id that the sender expects the other end to have
 //
-// A listener that is already connected to another node with the dialler's id puts unknownPeer in the last byte.
+// If the listener is already connected to another node with the dialler's id, it tells the dialler so by putting
+// unknownPeer in the last byte.
 //
-// A node of the first release accepts only version 1, so version 1 is sent while protocol 1 is in force. From
-// protocol 2 on, the greeting's version stays 2, and heartbeats tell the protocols apart.
+// The greeting's version is separate from that of the peer protocol. A node of zooid's first release accepts only
+// greeting version 1, so that version is sent while protocol 1 is in force. From protocol 2 on, the greeting's version
+// stays 2, and nodes announce later protocols in their heartbeats.
 const (
 	connectMagic       = "zooid"
 	probeMagic         = "probe"
@@ -67,8 +69,8 @@ func readGreeting(conn net.Conn) (greeting, error) {
 	}, nil
 }
 
-// check returns an error if the other end is not the node that it should be. expected is the id of the peer that this
-// node dialled, or unknownPeer on an accepted connection.
+// check returns an error if the other end is not the node that it should be. The parameter expected is the id of the
+// peer that this node dialled, or unknownPeer on an accepted connection.
 func (g greeting) check(self, expected int) error {
 	switch {
 	case g.version < 1 || g.version > maxGreetingVersion:
@@ -85,8 +87,8 @@ func (g greeting) check(self, expected int) error {
 	return nil
 }
 
-// handshakeAsDialler sends this node's greeting, and checks the reply. Unless c is for a probe, it claims the peer
-// first.
+// handshakeAsDialler sends this node's greeting, and checks the reply. Unless c is for a probe, it first registers c
+// with [Mesh.claim].
 func (m *Mesh) handshakeAsDialler(c *connection, probe bool) error {
 	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return err
@@ -107,7 +109,7 @@ func (m *Mesh) handshakeAsDialler(c *connection, probe bool) error {
 }
 
 // handshakeAsListener checks the dialler's greeting, and replies. It reports whether the connection is for a probe.
-// If it is not, c has claimed the peer.
+// If it is not, a successful handshake has registered c with [Mesh.claim].
 func (m *Mesh) handshakeAsListener(c *connection) (probe bool, err error) {
 	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return false, err

@@ -64,7 +64,7 @@ func (m *Mesh) movePort(addr string) {
 }
 
 // startPort accepts connections in the background. If listener is nil, it first keeps trying to listen at addr. If
-// addr is the initial address, any failure other than one of DNS stops the replica.
+// addr is the address that the node started with, a failure to listen stops the replica, unless it is a DNS error.
 func (m *Mesh) startPort(addr string, listener net.Listener, initial bool) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.port = port{addr, cancel}
@@ -87,7 +87,7 @@ func (m *Mesh) startPort(addr string, listener net.Listener, initial bool) {
 	})
 }
 
-// listen binds addr, and tells the replica that it has.
+// listen binds addr, and tells the replica that the node is now listening there.
 func (m *Mesh) listen(addr string) (net.Listener, error) {
 	listener, err := m.cfg.Transport.Listen(addr)
 	if err != nil {

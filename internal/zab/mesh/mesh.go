@@ -50,9 +50,9 @@ type Mesh struct {
 	port     port
 
 	mu         sync.Mutex
-	routes     core.Routes         // a copy of the replica's
-	conns      map[int]*connection // by peer: the connection that is serving, or whose handshake has claimed the peer
-	lastErrors map[int]error       // by peer
+	routes     core.Routes         // the replica's routes, as followRoutes last read them
+	conns      map[int]*connection // by peer: the connection that Mesh.claim has registered
+	lastErrors map[int]error       // by peer; see Mesh.LastError
 }
 
 // Start listens for peers, and starts dialling them in the background.

@@ -46,8 +46,8 @@ func (m *Mesh) serve(c *connection) {
 	}
 }
 
-// send writes the endpoint's messages to w until the endpoint closes or a write fails. It calls sent after each
-// batch, and when it returns.
+// send writes the endpoint's messages to w until the endpoint closes or a write fails. It calls the function sent
+// after each batch, and once more before returning.
 func send(w io.Writer, endpoint *replica.Endpoint, sent func()) {
 	defer sent()
 	var codec msgpack.Codec
@@ -76,9 +76,9 @@ func send(w io.Writer, endpoint *replica.Endpoint, sent func()) {
 	}
 }
 
-// receive passes messages from r to the endpoint until the connection ends, and calls accepted after each one. It
-// returns an error only if the peer sent something invalid. It never waits for a disk, so heartbeats are not delayed
-// behind other messages.
+// receive passes messages from r to the endpoint until the connection ends, and calls the function accepted after
+// each valid message. It returns an error only if the peer sent something invalid. It never waits for a disk, so
+// heartbeats are not delayed behind other messages.
 func receive(r io.Reader, endpoint *replica.Endpoint, accepted func()) error {
 	frames := frameReader{in: bufio.NewReaderSize(activityReader{r, endpoint}, readBufferSize)}
 	for {

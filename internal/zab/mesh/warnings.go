@@ -28,8 +28,9 @@ func (m *Mesh) setLastError(peer int, err error) {
 	m.lastErrors[peer] = err
 }
 
-// warn records err as the peer's last error, and logs it subject to the rate limit. The message must be a constant.
-// Since a peer's id is one byte, the rate limiter's memory is then bounded, whoever connects.
+// warn records err as the peer's last error, and logs it subject to the rate limit. The message must be a constant,
+// because the rate limiter remembers every pair of message and peer id. An id is only one byte, so remote hosts cannot
+// make that memory grow without bound.
 func (m *Mesh) warn(peer int, message string, err error) {
 	m.setLastError(peer, err)
 	if peer == unknownPeer {

@@ -75,7 +75,7 @@ func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnder
 }
 
 // awaitRepair handles damage that a delivery ran into. It returns nil if the node can wait for a peer to repair the
-// damage, and otherwise returns damage, which stops the replica. The caller holds mu.
+// damage. Otherwise it returns the error that it was given, which stops the replica. The caller holds mu.
 func (r *Replica) awaitRepair(d core.Delivery, damage error) error {
 	r.reportDamage()
 	report := r.core.Report()
@@ -106,8 +106,8 @@ func (r *Replica) advance(d core.Delivery) (txnlog.Zxid, error) {
 	if len(records) == 0 {
 		return 0, nil
 	}
-	// Stop at a digest checkpoint, so that every replica takes a digest at that zxid. The next delivery brings the
-	// rest.
+	// Stop at a digest checkpoint, so that every replica takes a digest at that zxid and the digests can be compared.
+	// The next delivery brings the remaining records.
 	if i := slices.IndexFunc(records, func(r txnlog.Record) bool { return core.IsCheckpoint(r.Zxid) }); i >= 0 {
 		records = records[:i+1]
 	}
@@ -149,7 +149,7 @@ func (r *Replica) setMachineVersion(m *core.Membership) {
 	r.machineVersion = version
 }
 
-// respond has the application on the leader answer a question, and passes the answer to the core.
+// respond runs on the leader. It gets the answer to a question from Config.Answer, and passes that answer to the core.
 func (r *Replica) respond(e core.PendingQuestion) {
 	var answer []byte
 	if r.cfg.Answer != nil {

@@ -20,9 +20,10 @@ type BootstrapState struct {
 	Digest uint64
 	// MachineVersion is the version of the state machine's rules that State follows.
 	MachineVersion int
-	// TakenAt is when the state was current, in milliseconds since 1970, or 0.
+	// TakenAt is when the state was current, in milliseconds since 1970, or 0 if that is unknown.
 	TakenAt int64
-	// FormerVoters holds the addresses at which the old ensemble may still be running.
+	// FormerVoters holds the addresses of the old ensemble's voters, so that the node can check whether that ensemble
+	// is still running.
 	FormerVoters []core.Address
 }
 

@@ -10,14 +10,14 @@ const (
 	ticksPerCheck = 10
 	// scrubStep is the number of bytes that each check reads, so a scrub reads 1 MiB per second.
 	scrubStep = 512 << 10
-	// DefaultScrubPause is five minutes, in ticks.
+	// DefaultScrubPause is the usual value of Config.ScrubPause: five minutes, in ticks.
 	DefaultScrubPause = 6000
 )
 
 // checks holds the timers of the check worker, in ticks.
 type checks struct {
-	sinceCheck int
-	untilScrub int // 0 while a scrub is in progress
+	sinceCheck int // the time since the last check began
+	untilScrub int // the time until the next scrub starts, or 0 while a scrub is in progress
 }
 
 func (c *checks) tick() {

@@ -16,17 +16,18 @@ type Endpoint struct {
 	replica    *Replica
 	peer       int
 	disconnect func()
-	// heard reports whether bytes have arrived since the last tick or whole message.
+	// heard reports whether bytes have arrived since the last tick or whole message. Tick passes that on to the core as
+	// a sign that the peer is alive.
 	heard atomic.Bool
 
 	// Guarded by the replica's lock.
-	condition // the sender waits on it in Await
+	condition // the goroutine that sends to the peer waits on this condition in Await
 	closed    bool
 }
 
 // Connect returns the endpoint for a new connection to a peer, and closes any earlier endpoint for that peer.
-// dialledAt is the address that this node dialled, or "" if the peer made the connection. The replica calls
-// disconnect, which must not block, when it closes the endpoint.
+// dialledAt is the address that this node dialled, or "" if the peer made the connection. When the replica closes
+// the endpoint, it calls the function disconnect, which must not block.
 func (r *Replica) Connect(peer int, dialledAt string, disconnect func()) *Endpoint {
 	r.mu.Lock()
 	defer r.unlock()

@@ -56,8 +56,8 @@ func (l *Link) ProposeAll(records [][]byte) error {
 			return ErrLinkEnded
 		}
 	}
-	// This is the hot path, so wake only the log worker and the senders. They wake the other workers when they
-	// release the lock.
+	// This is the hot path, so wake only the log worker and the goroutines that send to peers. They wake the other
+	// workers when they release the lock.
 	r.wakeWorker(LogWorker)
 	r.wakeEndpoints()
 	return nil
@@ -131,8 +131,8 @@ func (r *Replica) Link() (link *Link, changed <-chan struct{}) {
 	return r.link, r.linkChanged
 }
 
-// setLink ends the current link, if any, and starts a new one unless to is zero. It runs on the apply worker, or in
-// Close, and those are the only writers of r.link.
+// setLink ends the current link, if any, and starts a new one unless its argument is zero. It runs only on the apply
+// worker or in Close. Nothing else writes r.link, so setLink can read it without the lock.
 func (r *Replica) setLink(to core.Link) {
 	if r.link != nil {
 		ended := r.link

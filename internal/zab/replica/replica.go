@@ -58,7 +58,8 @@ type Replica struct {
 	log *txnlog.Log
 
 	// mu guards the core and the other fields of this group. It is never held across I/O or a call to the state
-	// machine. After changing the core, release it with unlock, which wakes the goroutines that now have work.
+	// machine. After changing the core, release mu with [Replica.unlock], which wakes the goroutines that now have
+	// work.
 	mu          sync.Mutex
 	core        *core.Core
 	workers     [WorkerCount]condition
@@ -68,10 +69,10 @@ type Replica struct {
 	snapshot    *localSnapshot // the snapshot that is queued or being written, if any
 	err         error          // why the replica has stopped, or nil
 	checks      checks
-	syncs       uint64 // the log's count of syncs at the last tick
+	syncs       uint64 // the log's count of disk syncs at the last tick; a rise shows that the disk is not hung
 
 	routesChanged chan struct{} // receives a value when the core's routes have changed
-	routesVersion uint64        // the version that was last signalled; guarded by mu
+	routesVersion uint64        // the version of the routes at the last such signal; guarded by mu
 
 	stopping atomic.Bool   // mirrors err != nil, so that snapshot I/O can check it without mu
 	stopped  chan struct{} // closed when err is set
@@ -134,7 +135,7 @@ func (r *Replica) Resign() {
 	r.core.Resign()
 }
 
-// Force calls f with exclusive access to the core. Tests use it for methods such as ForceLeading.
+// Force calls f with exclusive access to the core. Tests use it to call methods such as Core.ForceLeading.
 func (r *Replica) Force(f func(*core.Core)) {
 	r.mu.Lock()
 	defer r.unlock()

@@ -14,8 +14,8 @@ import (
 // snapshotsKept is 2 so that an older snapshot remains if the newest is damaged.
 const snapshotsKept = 2
 
-// A snapshotHeader is the replica's own part of a snapshot. A snapshot consists of a four-byte length, the header in
-// msgpack of that length, and then whatever the state machine wrote.
+// A snapshotHeader is the replica's own part of a snapshot. A snapshot consists of the header's length in four bytes,
+// the header in msgpack, and then whatever the state machine wrote.
 type snapshotHeader struct {
 	Membership core.Membership
 	Digest     uint64
@@ -73,7 +73,8 @@ func (r *Replica) purge(pin txnlog.Zxid) (base txnlog.Zxid, err error) {
 	return base, nil
 }
 
-// pinned measures how much log is being kept for learners that are synchronising with this leader.
+// pinned measures how much log is being kept for learners that are synchronising with this leader. Such a learner
+// "pins" the log: a purge must not delete the records that the learner still needs.
 type pinned struct {
 	active bool  // whether the log was pinned at the last snapshot
 	bytes  int64 // log written since the first snapshot at which it was pinned
@@ -143,8 +144,8 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 	return header, nil
 }
 
-// readSnapshot decodes a snapshot's header, and calls load to read the state. load returns the digest of that state,
-// which must match the header's.
+// readSnapshot decodes a snapshot's header, and calls the function load to read the state. That function returns the
+// state's digest, which must match the digest in the header.
 func readSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (header snapshotHeader, err error) {
 	var length uint32
 	if err := binary.Read(file, binary.BigEndian, &length); err != nil {
@@ -164,8 +165,8 @@ func readSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (header 
 	return header, err
 }
 
-// ReadSnapshot reads a snapshot without a replica, and returns its membership. load must read the state and return
-// its digest.
+// ReadSnapshot reads a snapshot without a replica, and returns its membership. The function load must read the state
+// and return its digest.
 func ReadSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (core.Membership, error) {
 	header, err := readSnapshot(file, load)
 	return header.Membership, err

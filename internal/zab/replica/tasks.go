@@ -48,8 +48,10 @@ func (r *Replica) fetchTask(f core.Fetch) func() Finish {
 			if isDamage(err) && f.Kind != core.ReadRecords {
 				r.core.SnapshotIsBad(f.Upto)
 			}
-			// The replica survives a failed read for a repair, of damaged or purged data, or for a peer that no
-			// longer waits for it, since that read may have raced with a change to the log.
+			// A failed read stops the replica, except in these cases:
+			//   - The peer no longer waits for the result, so the read may have raced with a change to the log.
+			//   - The read was for a repair.
+			//   - The data is damaged or has been purged.
 			waiting := r.core.FetchFailed(f)
 			if !waiting || f.Repair || isDamage(err) || errors.Is(err, txnlog.ErrPurged) {
 				return nil

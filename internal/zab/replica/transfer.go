@@ -64,8 +64,8 @@ func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	}
 }
 
-// storeChunk writes a chunk, and completes the snapshot after the last one. A snapshot from a sync replaces the
-// node's history, while a snapshot from a repair is added to it.
+// storeChunk writes a chunk, and completes the snapshot after the last one. A snapshot that the leader sends to
+// synchronise this node replaces the node's history, while a snapshot from a repair is added to that history.
 func (r *Replica) storeChunk(chunk core.Chunk) (err error) {
 	if chunk.Abort {
 		r.abortIncoming()

@@ -29,7 +29,8 @@ func (v *volume) add(size int) {
 }
 
 // size returns the growth of the log in bytes, given the log's count of written bytes. That count starts at zero when
-// the process starts, so the size of the applied records is used if it is larger.
+// the process starts, and so misses the log from before a restart. The size of the applied records includes that part,
+// and is used if it is larger.
 func (v *volume) size(written int64) int64 { return max(v.bytes, written-v.writtenBefore) }
 
 // restart begins a new measurement, after a snapshot has been taken or restored.
@@ -38,9 +39,9 @@ func (v *volume) restart(written int64) {
 	v.writtenBefore = written
 }
 
-// snapshotDue reports whether the log has grown enough for a snapshot. If every is positive, it is the threshold in
-// records. Otherwise the threshold is in bytes, and differs slightly by node id so that a majority rarely takes
-// snapshots at the same time.
+// snapshotDue reports whether the log has grown enough for a snapshot. If the parameter every is positive, it is the
+// threshold in records. Otherwise the threshold is in bytes, and differs slightly by node id so that a majority rarely
+// takes snapshots at the same time.
 func (v *volume) snapshotDue(every, id int, written int64) bool {
 	if every > 0 {
 		return v.records >= int64(every)

@@ -8,12 +8,14 @@ import (
 // A condition is a condition variable on Replica.mu on which one goroutine waits for work.
 type condition struct {
 	sync.Cond
-	// waiting lets a waker skip asking the core about work for a goroutine that is already running.
+	// waiting is set while the goroutine is blocked. A running goroutine needs no wake-up, so the replica then does not
+	// ask the core whether there is work for it.
 	waiting bool
 }
 
-// wait blocks until wake is called, and then yields the processor once. The goroutine that produced the work is
-// usually about to produce more, so on a busy machine yielding makes batches larger. On an idle one it costs nothing.
+// wait blocks until [condition.wake] is called, and then yields the processor once. The goroutine that produced the
+// work is usually about to produce more, so on a busy machine yielding makes batches larger. On an idle machine it
+// costs nothing.
 func (c *condition) wait() {
 	c.waiting = true
 	c.Wait()

@@ -27,8 +27,9 @@ type Task struct {
 	// Run does the slow part of the task, without the replica's lock.
 	Run func() Finish
 
-	// The remaining fields tell the simulator what the task is about to make durable: a job of the log worker, the
-	// peer's snapshot that it installs, or the local snapshot that it writes.
+	// The remaining fields tell the simulator what the task is about to make durable. Job is a job of the log worker,
+	// Installs is the zxid of a peer's snapshot that the task installs, and Snapshots is the zxid of a local snapshot
+	// that it writes.
 	Job                 *core.Job
 	Installs, Snapshots txnlog.Zxid
 }

@@ -22,8 +22,8 @@ var sourceOfField = map[string]string{
 	"transport.TCP.Secret":   "zooid.secretFile or $" + SecretVariable,
 }
 
-// Explain rewrites an error from embed.Start so that it names keys of zoo.cfg instead of Go fields. It returns an
-// error that is not about a setting unchanged.
+// Explain rewrites an error from embed.Start so that it names keys of zoo.cfg instead of Go fields. If the error is
+// not about a setting, Explain returns it unchanged.
 func Explain(err error) error {
 	if errors.Is(err, transport.ErrUnprotected) {
 		return unprotectedError("this server's line")

@@ -49,7 +49,8 @@ func withoutPath(err error) error {
 func (f *file) takeString(key string) string {
 	value := f.values[key]
 	delete(f.values, key)
-	// A trailing backslash has joined a line with a secret to this value. Any other error would quote that secret.
+	// A backslash at the end of a line joins the next line to the value. If that next line holds a secret, refuse the
+	// value here, because a later error message would quote it.
 	if secretKey.MatchString(value) {
 		f.failf("%s runs into the next line: remove the backslash at its end", key)
 		return ""
@@ -57,8 +58,8 @@ func (f *file) takeString(key string) string {
 	if strings.ContainsRune(value, utf8.RuneError) {
 		f.failf("%s is not UTF-8: save the file as UTF-8", key)
 	}
-	// Quotes and trailing comments are part of a value. A path with either would be accepted, but name the wrong
-	// place.
+	// Quotes and trailing comments are part of a value. Warn about them, because a path that contains either would be
+	// accepted, but would name the wrong place.
 	if strings.HasPrefix(value, `"`) && strings.HasSuffix(value, `"`) {
 		f.notef("%s is in quotes, which are part of its value", key)
 	}
@@ -74,7 +75,8 @@ func (f *file) takeString(key string) string {
 }
 
 // unusedKeys returns the keys that have not been taken. It leaves out keys without a value, because such a key may
-// really be a password that has slipped onto a line of its own. The "=" padding of base64 does not count as a value.
+// really be a password that has slipped onto a line of its own, and must not be shown. A password in base64 may end in
+// "=" padding, so a value that consists only of "=" counts as no value.
 func (f *file) unusedKeys() []string {
 	return slices.DeleteFunc(f.keysUnder(""), func(key string) bool { return strings.Trim(f.values[key], "=") == "" })
 }
@@ -106,8 +108,8 @@ func (f *file) takeBool(key string, fallback bool) bool {
 	}
 }
 
-// takeInt takes a key whose value is an integer from least to most, in decimal or in hexadecimal with the prefix 0x.
-// It returns fallback if the key is missing or invalid.
+// takeInt takes a key whose value is an integer in the range [least, most], in decimal or in hexadecimal with the
+// prefix 0x. It returns fallback if the key is missing or invalid.
 func (f *file) takeInt(key string, fallback, least, most int64) int64 {
 	value := f.takeString(key)
 	if value == "" {

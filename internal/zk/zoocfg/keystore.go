@@ -23,7 +23,7 @@ type store struct {
 }
 
 // loadStore takes the keys that start with name, such as "ssl.keyStore", reads the store's file, and decodes it with
-// read. As in ZooKeeper, the format is given by the type key, or else by the file's extension.
+// the function read. As in ZooKeeper, the format is given by the key NAME.type, or else by the file's extension.
 func loadStore[T any](f *file, name string, read func(store) (T, error)) (content T) {
 	path := f.takeString(name + ".location")
 	passwordPath := f.takeString(name + ".passwordPath")

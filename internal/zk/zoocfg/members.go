@@ -15,8 +15,8 @@ import (
 )
 
 // readMembers configures the node's id and its peers from the server.ID lines and myid. It returns this node's own
-// line, or the zero Server if there are no lines. known is false if an error left it unclear which line is this
-// node's.
+// line, or the zero Server if there are no lines. The second result is false if an error left it unclear which line is
+// this node's.
 func (f *file) readMembers(cfg *embed.Config) (own serverline.Server, known bool) {
 	cfg.DynamicMembership = f.takeBool("reconfigEnabled", false)
 	errsBefore := len(f.errs)
@@ -34,7 +34,7 @@ func (f *file) readMembers(cfg *embed.Config) (own serverline.Server, known bool
 	case len(servers) == 1 && standalone:
 		cfg.ID = servers[0].ID
 		return servers[0], true
-	case cfg.Dir == "": // already reported; myid cannot be read without it
+	case cfg.Dir == "": // myid is in dataDir, and readStorage has already reported that dataDir is not set
 		return own, false
 	}
 
@@ -117,7 +117,7 @@ func (f *file) configureEnsemble(cfg *embed.Config, servers []serverline.Server,
 		}
 	}
 	listenOnAll := f.takeBool("quorumListenOnAllIPs", false)
-	// An observer needs a peer port only if a request can make it a voter.
+	// An observer needs a peer port only if a reconfig request can make it a voter.
 	needsPort := !own.Observer || cfg.DynamicMembership
 	if listenOnAll && needsPort {
 		_, port, _ := net.SplitHostPort(own.Addr)

@@ -17,15 +17,15 @@ const peerProtectionAdvice = "set zooid.secretFile to a file with a secret that 
 	"(or put the secret in $" + SecretVariable + "), or set sslQuorum=true, " +
 	"or on a network that you trust set zooid.insecurePeers=true"
 
-// unprotectedError returns the error for an unprotected peer port that is not on loopback. cause names the setting
-// that gave the address.
+// unprotectedError returns the error for an unprotected peer port that is not on loopback. Its argument names the
+// setting that gave the address.
 func unprotectedError(cause string) error {
 	return fmt.Errorf("%s puts a peer port beyond loopback, where anyone who reaches it could read and write everything: %s",
 		cause, peerProtectionAdvice)
 }
 
-// readPeerTransport sets the transport, which may use at most one of a secret, TLS and no protection. A secret file
-// takes precedence over secret, which comes from the environment.
+// readPeerTransport sets the transport, for which the operator may choose at most one of a shared secret, TLS and
+// zooid.insecurePeers. The parameter secret comes from the environment, and a secret file takes precedence over it.
 func (f *file) readPeerTransport(cfg *embed.Config, secret string) {
 	tcp := transport.TCP{Secret: secret, Insecure: f.takeBool("zooid.insecurePeers", false)}
 	path := f.takeString("zooid.secretFile")

@@ -10,7 +10,8 @@ import (
 )
 
 // readClientAddrs sets the addresses of the plain and the TLS client port. inServerLine is the client address in this
-// node's own server line, if it has one. known is false if an earlier error left that line unknown.
+// node's own server line, if it has one. The parameter known is false if an earlier error left it unclear which line
+// that is.
 func (f *file) readClientAddrs(cfg *embed.Config, inServerLine string, known bool) {
 	errsBefore := len(f.errs)
 	plain := f.reconcileClientAddr(f.takeListenAddr("clientPort"), inServerLine)

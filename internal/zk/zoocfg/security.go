@@ -10,7 +10,8 @@ import (
 )
 
 func (f *file) readAuthentication(cfg *embed.Config) {
-	// Only "yes" turns ACLs off in ZooKeeper, which ignores even "true". Refuse such values instead of guessing.
+	// Only "yes" turns ACLs off in ZooKeeper, which ignores even "true". Refuse a value like that instead of guessing
+	// what the operator meant.
 	skipACL := f.takeString("skipACL")
 	if !slices.Contains([]string{"yes", "no", "false", ""}, skipACL) {
 		f.failf("skipACL is %q, and must be yes or no", skipACL)
@@ -54,8 +55,8 @@ func (f *file) readSASLUsers(p *embed.ClientPort) {
 		}
 		return
 	}
-	// Under ZooKeeper, a JVM flag may have named the JAAS file. The kerberos keys are then the only sign that it used
-	// Kerberos.
+	// Under ZooKeeper, a JVM flag may have named the JAAS file. The kerberos keys are then the only sign in zoo.cfg that
+	// the server used Kerberos.
 	for _, key := range f.keysUnder("kerberos.") {
 		if f.takeBool(key, false) {
 			f.failf("%s is set, and zooid has no Kerberos: for DIGEST-MD5, set %s", key, jaasKey)

@@ -31,8 +31,8 @@ type Settings struct {
 	Notes []string
 }
 
-// Load reads a zoo.cfg and the files that it names. secret is the value of [SecretVariable]. An error names every
-// invalid key, not only the first, and the Settings that come with it still hold the Notes.
+// Load reads a zoo.cfg and the files that it names. The parameter secret is the value of [SecretVariable]. An error
+// names every invalid key, not only the first. The Settings that are returned with an error still hold the Notes.
 func Load(path, secret string) (Settings, error) {
 	values, err := readProperties(path)
 	if err != nil {
@@ -56,7 +56,8 @@ func Load(path, secret string) (Settings, error) {
 	return Settings{Config: cfg, HTTPAddr: httpAddr, Ignored: f.unusedKeys(), Notes: f.notes}, nil
 }
 
-// readSessionTimeouts applies ZooKeeper's defaults of 2 and 20 ticks. As in ZooKeeper, -1 also means the default.
+// readSessionTimeouts applies ZooKeeper's defaults of 2 and 20 times tickTime. As in ZooKeeper, -1 also means the
+// default.
 func (f *file) readSessionTimeouts(cfg *embed.Config) {
 	const minimum = 400 // milliseconds: the shortest timeout that package embed accepts
 	tick := f.takeInt("tickTime", 3000, 1, math.MaxInt32/20)
