@@ -6,6 +6,9 @@
 // [ErrOutcomeUnknown] and is not sent again. A plain read is served by the client's own node, and may lag behind the
 // writes of other sessions. A [Linearizable] read never lags.
 //
+// In this package, "a node" is a znode of the tree. "The client's node" is the member of the ensemble that the client
+// is connected to.
+//
 // Cancelling a call's context stops the wait for the result, but does not cancel a write that has been submitted. The
 // caller keeps ownership of every slice that it passes to a client, and owns every slice that a client returns.
 package client
@@ -35,20 +38,20 @@ type Option func(*options)
 type options struct {
 	timeout     time.Duration
 	watcher     func(Event)
-	credentials []tree.Op // each in the form of an OpAuth request
+	credentials []tree.Op // from WithAuth; Path is the scheme, and Data is the credential
 	acl         acl.List
 	network     networkOptions
-	hasNil      bool // whether one of the Options was nil
+	hasNil      bool // whether one of the Options was nil, which makes opening the session fail
 }
 
 // WithSessionTimeout sets how long the session survives after the ensemble last heard from the client. The server may
 // grant a longer or shorter timeout: see [Client.SessionTimeout].
 func WithSessionTimeout(d time.Duration) Option { return func(o *options) { o.timeout = d } }
 
-// WithWatcher sets the default watcher. f receives every change of the session's state, and the events of reads made
-// with [DefaultWatch]. It is called in order, on a dedicated goroutine that ends after a final state, and may use the
-// client. While f is busy, events are queued, at most one for each watch that was set. Changes of state are merged as
-// described at [Client.States].
+// WithWatcher sets the default watcher. The function f receives every change of the session's state, and the events of
+// reads made with [DefaultWatch]. It is called in order, on a dedicated goroutine that ends after a final state, and
+// may use the client. While f is busy, events are queued, at most one for each watch that was set. Changes of state are
+// merged as described at [Client.States].
 func WithWatcher(f func(Event)) Option { return func(o *options) { o.watcher = f } }
 
 // WithAuth adds a credential, as [Client.AddAuth] does, before the client is returned.
@@ -69,7 +72,7 @@ type Client struct {
 	conn    backend.Conn
 	acl     acl.List        // the default ACL of new nodes
 	watcher *defaultWatcher // nil without WithWatcher
-	calls   sync.Pool       // reusable *backend.Call values, for run
+	calls   sync.Pool       // reusable *backend.Call values, so that a blocking call allocates none
 	// finalErr is the cause of the final state, or nil before then. Every later call fails with it. It is atomic so that a
 	// call need not take mu.
 	finalErr atomic.Pointer[error]
@@ -95,7 +98,7 @@ func applyOptions(opts []Option) options {
 	return o
 }
 
-// open starts a session with dial, and returns its client once the session has connected and has its credentials.
+// open starts a session by calling dial. It returns the client once the session has connected and has its credentials.
 func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) {
 	if o.hasNil {
 		return nil, errUnknownOption
@@ -170,7 +173,7 @@ func (c *Client) AddAuth(ctx context.Context, scheme string, credential []byte) 
 	return err
 }
 
-// Close ends the client's context, and then ends the session after any writes that are still in flight. The session's
-// ephemeral nodes are deleted at once. Without a quorum, Close returns an error within two seconds, and the session
-// expires instead. Close may be called more than once.
+// Close cancels the context that [Client.Context] returns, and then ends the session after any writes that are still in
+// flight. The session's ephemeral nodes are deleted at once. Without a quorum, Close returns an error within two
+// seconds, and the session expires instead. Close may be called more than once.
 func (c *Client) Close() error { return c.conn.Close() }

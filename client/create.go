@@ -42,7 +42,7 @@ func (ttlOption) isCreateOption()  {}
 // WithACL sets the node's ACL. Without it, the node gets the client's default ACL: see [WithDefaultACL].
 func WithACL(list acl.List) CreateOption { return aclOption(list) }
 
-// WithTTL creates a node that is deleted once it has no children and has not been set for d.
+// WithTTL creates a node that is deleted once it has no children and its data has not been set for the duration d.
 func WithTTL(d time.Duration) CreateOption { return ttlOption(d) }
 
 // hasTTL is the internal flag that stands for WithTTL.
@@ -150,8 +150,9 @@ func (c *Client) createWithParents(ctx context.Context, o Op) *Pending[string] {
 		if !errors.Is(call.Err, ErrNoNode) {
 			return pathResult(call)
 		}
-		// An ancestor could not be created. Report the error of the deepest ancestor whose own parent existed. The
-		// ancestors were submitted before this call, so their results are ready.
+		// An ancestor could not be created. Report why: the first create that was refused below the deepest existing
+		// ancestor gives the cause, and the creates below that one only fail with ErrNoNode. The ancestors were
+		// submitted before this call, so their results are ready.
 		cause := call.Err
 		for _, a := range ancestors {
 			switch _, err := a.Wait(context.Background()); {

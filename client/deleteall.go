@@ -17,8 +17,8 @@ func (c *Client) DeleteAll(ctx context.Context, path string) error {
 	return c.deleteAll(ctx, []string{path})
 }
 
-// deleteAll tries to delete each node before it lists the children. A leaf therefore costs one request, and a node that
-// the session may not delete keeps its children.
+// deleteAll tries to delete each node before it lists the children. A leaf therefore costs only one request. Also, if
+// the session may not delete a node, deleteAll fails before it has deleted any of that node's children.
 func (c *Client) deleteAll(ctx context.Context, paths []string) error {
 	for paths := range slices.Chunk(paths, deleteWindow) {
 		for len(paths) > 0 {

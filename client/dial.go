@@ -33,8 +33,8 @@ func WithTLS(cfg *tls.Config) Option {
 	}
 }
 
-// WithDialer makes [Dial] open connections with dial instead of TCP. With [WithTLS], TLS runs on top of those
-// connections. The connections must support deadlines.
+// WithDialer makes [Dial] open connections by calling the function dial, instead of dialling TCP itself. With
+// [WithTLS], TLS runs on top of those connections. The connections must support deadlines.
 func WithDialer(dial func(ctx context.Context, addr string) (net.Conn, error)) Option {
 	return func(o *options) {
 		o.network.isSet = true
@@ -53,8 +53,8 @@ func WithHostProvider(p HostProvider) Option {
 
 // A HostProvider chooses the servers of one client. The client calls it from a single goroutine.
 type HostProvider interface {
-	// Next returns the next server to try. lapped means that every server has been tried since the last call of
-	// Connected, or since Next last returned lapped. The client then suspends its session and backs off.
+	// Next returns the next server to try. The result lapped is true if every server has been tried since Connected was
+	// last called, or since lapped was last true. The client then suspends its session and backs off.
 	Next() (addr string, lapped bool)
 	// Connected reports that the server last returned by Next has accepted the session.
 	Connected()
@@ -70,9 +70,10 @@ type HostProvider interface {
 // session is suspended once no server answers, and expires after 4/3 of its timeout without a server. Writes that had
 // been sent fail with [ErrOutcomeUnknown]. Other calls continue on the new connection.
 //
-// Apache ZooKeeper guarantees less than zooid. Its sync does not consult a quorum, so a [Linearizable] read can be
-// stale during a partition, and a session can expire before it is suspended. It closes the connection if a request is
-// about 1 MiB or more. Before release 3.9 its events have no zxid, and a create in a multi has no Stat.
+// Apache ZooKeeper guarantees less than zooid. Its sync request does not consult a quorum, so a [Linearizable] read can
+// be stale during a partition. A session can also expire there before the client has suspended it. ZooKeeper closes the
+// connection if a request is about 1 MiB or more. Before release 3.9 its events have no zxid, and a create in a multi
+// has no Stat.
 func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) {
 	o := applyOptions(opts)
 	cfg, err := o.network.config(servers)

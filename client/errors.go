@@ -29,11 +29,11 @@ var (
 
 // These errors concern the session or its connection.
 var (
-	// ErrSuspended means that a read failed because the session is suspended, and the answer could have been stale. The
-	// read may be retried once the session has resumed.
+	// ErrSuspended means that a read was refused because the session is suspended, so an answer could have been stale.
+	// The read may be retried once the session has resumed.
 	ErrSuspended = errSuspended
-	// ErrConnectionLost means that a read could not be served at its position in the session's order of calls. The read
-	// may be retried at once.
+	// ErrConnectionLost means that a read was interrupted, for example by a broken connection, and could no longer be
+	// answered in order with the session's other calls. The read may be retried at once.
 	ErrConnectionLost = errConnectionLost
 	// ErrSessionExpired, ErrAuthFailed and ErrClosed are final: the client cannot be used any more.
 	ErrSessionExpired = errSessionExpired
@@ -96,7 +96,7 @@ func newError(req *backend.Request, err error) error {
 		e.Path = ""
 	case zkops.OpAuth:
 		e.Op = "add auth"
-		e.Path = "" // The request has the scheme there, and a caller may have put a secret in it by mistake.
+		e.Path = "" // Op.Path holds the scheme, which is a secret if the caller passed the credential in its place.
 	}
 	return e
 }

@@ -49,9 +49,9 @@ type Event struct {
 	Exists bool
 	Data   []byte
 	Stat   tree.Stat
-	// Merged is set over the network, where the protocol's events carry no data and the client reads the node after
-	// each one. The event may then also reflect later changes, which get no event of their own. A node that was created
-	// and soon deleted may get no event at all.
+	// Merged is set in the changes that [Client.Watch] yields on a client from [Dial]. ZooKeeper's protocol sends
+	// events without data, so the client reads the node after each event. The event may then also reflect later
+	// changes, which get no event of their own. A node that was created and soon deleted may get no event at all.
 	Merged bool
 	// Descendants holds the rest of the subtree in the Current event of a [Recursive] watch, parents first.
 	Descendants []Node

@@ -23,8 +23,8 @@ var (
 	errNoNewQuorum        = sentinel.ErrNoNewQuorum
 )
 
-// The exported constants repeat the backend's values. If a pair differs, its index is out of range and this function
-// does not compile.
+// The exported constants repeat the backend's values. This function checks that at compile time: if two values differ,
+// their difference is not a valid index of an array of length 1.
 func _() {
 	var equal [1]struct{}
 	_ = equal[MaxDataSize-backend.MaxDataSize]

@@ -5,7 +5,8 @@ import (
 	"sync"
 )
 
-// A mailbox is an unbounded queue with one reader. Writers never block, so the backend can call them with its locks held.
+// A mailbox is an unbounded queue with one reader. Adding an item never blocks, so the backend can add one while it
+// holds its own locks.
 type mailbox[T any] struct {
 	mu    sync.Mutex
 	items []T
@@ -27,9 +28,9 @@ func (m *mailbox[T]) put(item T) {
 // mergeStatesAt is the length of the queue from which putState merges changes of state.
 const mergeStatesAt = 1024
 
-// putState is put for a change of the session's state. If the queue is long and ends with Reconnected, a new Suspended
-// removes that item instead of being added, so the reader sees one longer suspension. Otherwise a session that keeps
-// suspending and resuming would fill the mailbox of a stuck reader without limit.
+// putState adds an item that reports a change of the session's state. If the queue is long and ends with Reconnected, a
+// new Suspended removes that item instead of being added, so the reader sees one longer suspension. Otherwise a session
+// that keeps suspending and resuming would fill the mailbox of a stuck reader without limit.
 func (m *mailbox[T]) putState(item T, stateOf func(T) State) {
 	m.mu.Lock()
 	n := len(m.items)

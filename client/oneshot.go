@@ -28,7 +28,7 @@ func (*OneShot) isReadOption() {}
 // OneShot.
 type oneShotWatcher OneShot
 
-// watcherFor returns the watcher for a read on conn, and remembers conn for Stop.
+// watcherFor returns the watcher for a read on conn, and remembers conn so that Stop can remove the watch.
 func (o *OneShot) watcherFor(conn backend.Conn) backend.Watcher {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -10,8 +10,8 @@ import (
 
 // There are two ways to run a call:
 //
-//   - run blocks until the result is there. Nothing refers to the call afterwards, so it comes from a pool, and a
-//     blocking method allocates nothing for it.
+//   - The function run blocks until the call completes. Nothing refers to the call afterwards, so the call comes from
+//     a pool, and a blocking method allocates nothing for it.
 //   - Pending.start returns at once. The call is part of the Pending, which the user may wait for any number of times.
 //
 // In both, the caller builds the request in place inside the call, because a request is too large to copy cheaply. The
@@ -43,7 +43,7 @@ func (p *Pending[T]) start(ctx context.Context, c *Client, argErr error) *Pendin
 	return p
 }
 
-// pooledCall returns an empty call to pass to run.
+// pooledCall returns an empty call, which the caller fills in and passes to the function run.
 func (c *Client) pooledCall() *backend.Call { return c.calls.Get().(*backend.Call) }
 
 // run submits a call from pooledCall and waits for its result. The caller must not use the call afterwards.

@@ -15,7 +15,8 @@ import (
 // [Client.Reconfig] returns these errors when the server refuses a change. They are the same values as
 // zab.ErrStaticMembership, zab.ErrChangeInProgress and zab.ErrNoNewQuorum, which embed.Node.ChangeMembers returns.
 var (
-	// ErrReconfigDisabled means that reconfigEnabled, or DynamicMembership, is not set on every member.
+	// ErrReconfigDisabled means that at least one member does not allow changes: it lacks reconfigEnabled in its
+	// zoo.cfg, or DynamicMembership in its embed.Config.
 	ErrReconfigDisabled = errReconfigDisabled
 	// ErrReconfigInProgress means that another change has not finished.
 	ErrReconfigInProgress = errReconfigInProgress
@@ -23,9 +24,10 @@ var (
 	ErrNoNewQuorum = errNoNewQuorum
 )
 
-// Reconfig adds and removes members in one change, and returns the new data of [tree.ConfigPath]. joining holds lines
-// such as "server.4=d:2888:3888;2181", each of which replaces any member with the same id. leaving holds the ids to
-// remove. version must be the version in the present data of tree.ConfigPath, or -1 to accept any version.
+// Reconfig adds and removes members in one change, and returns the new data of [tree.ConfigPath]. The argument joining
+// holds lines such as "server.4=d:2888:3888;2181", each of which replaces any member with the same id. The argument
+// leaving holds the ids to remove. The version must be the version in the present data of tree.ConfigPath, or -1 to
+// accept any version.
 //
 // Reconfig needs the write permission on [tree.ConfigPath], which initially only a super user has. It works only on a
 // client from [Dial]. In process, call embed.Node.ChangeMembers instead.

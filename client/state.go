@@ -46,7 +46,7 @@ func (s State) String() string {
 // A stateObserver is told of changes of state. It is called with Client.mu held, so it must not block.
 type stateObserver interface{ stateChanged(s State, cause error) }
 
-// observe tells o of the present state, and then of each change until stop is called.
+// observe tells o of the present state, and then of each change until the returned function is called.
 func (c *Client) observe(o stateObserver) (stop func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -103,8 +103,9 @@ func (c *Client) Context() context.Context {
 	return c.sessionCtx
 }
 
-// States yields the present state and then each change, until a final state or the end of ctx. If the loop falls more
-// than about a thousand changes behind, further suspensions are merged with the last one that it has queued.
+// States yields the present state and then each change, until a final state or the end of ctx. If the caller's loop
+// falls more than about a thousand changes behind, further suspensions are merged with the last queued suspension, so
+// the loop sees one long suspension.
 func (c *Client) States(ctx context.Context) iter.Seq[State] {
 	return func(yield func(State) bool) {
 		states := stateQueue{newMailbox[State]()}

@@ -21,7 +21,7 @@ type WatchOption uint8
 const Recursive WatchOption = 1
 
 const (
-	// maxBacklog is how many bytes of events a Watch queues for a slow loop.
+	// maxBacklog is how many bytes of events a Watch queues when the caller's loop is slow.
 	maxBacklog = 16 << 20
 	// eventOverhead is roughly the memory that a queued event uses in addition to its path and data.
 	eventOverhead = 256
@@ -31,9 +31,10 @@ const (
 // in order, with the node's data.
 //
 // Watch never drops a change without saying so. If the session is suspended, Watch yields a [Stale] event. It yields
-// another Current event, with Gap set, after a suspension, after a new connection, after the client's node has caught up
-// from a snapshot, and when the loop has fallen 16 MiB behind. ACLs are the exception: as in ZooKeeper, a change to a node
-// that the session may not read at that moment is left out, and gaining or losing the permission causes no event.
+// another Current event, with Gap set, after a suspension, after a new connection, after the client's node has caught
+// up from a snapshot, and when the caller's loop has fallen 16 MiB behind. Only ACLs can hide a change without notice.
+// As in ZooKeeper, a change to a node that the session may not read at that moment is left out, and gaining or losing
+// the permission causes no event.
 //
 // Over the network, several changes may be merged into one event: see [Event.Merged]. The Current event of a recursive
 // watch is then read node by node, and later events correct any node that changed during those reads.
@@ -78,11 +79,11 @@ type stream struct {
 
 	// These fields belong to the loop's goroutine.
 	root    backend.Event // the watched node as last yielded, which a Stale event repeats
-	started bool          // whether a Current event has been yielded
+	started bool          // whether a Current event has been yielded, so that any later one has Gap set
 
 	// mu guards the fields below.
 	mu      sync.Mutex
-	backlog int // the total cost of the events in inbox
+	backlog int // the sum of eventCost over the events in inbox, which maxBacklog limits
 	// outOfSync means that the stream needs a Current event, and drops all changes until it gets one.
 	outOfSync bool
 	state     State
@@ -112,7 +113,7 @@ func (s *stream) Notify(e *backend.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.Kind == backend.End || !s.state.Live() {
-		return // stateChanged reports both of these to the loop.
+		return // The method stateChanged tells the loop when the session is suspended or ends.
 	}
 	acceptsChanges := !s.outOfSync && s.backlog < maxBacklog
 	if e.Kind == backend.Current || (e.Kind == backend.Change && acceptsChanges) {

@@ -100,7 +100,8 @@ func (c *Client) DeleteAsync(ctx context.Context, path string, version int32) *P
 	return writeAsync(ctx, c, new(DeleteOp(path, version)), noResult)
 }
 
-// SetACL replaces a node's ACL. aversion must be the Aversion in the node's Stat, or [tree.AnyVersion].
+// SetACL replaces a node's ACL. The argument aversion must be the ACL's version, which is the Aversion in the node's
+// Stat, or [tree.AnyVersion].
 func (c *Client) SetACL(ctx context.Context, path string, list acl.List, aversion int32) (tree.Stat, error) {
 	return write(ctx, c, new(setACLOp(path, list, aversion)), statResult)
 }
@@ -133,8 +134,9 @@ func (c *Client) MultiAsync(ctx context.Context, ops ...Op) *Pending[[]tree.Resu
 
 func multiResult(c *backend.Call) ([]tree.Result, error) { return slices.Clone(c.Results), c.Err }
 
-// Update reads a node, passes its data to change, and writes the result back. If another write has changed the node in
-// between, Update reads the node and calls change again. If change fails, Update returns that error unwrapped.
+// Update reads a node, passes its data to the function change, and writes the result back. If another write has changed
+// the node in between, Update reads the node and calls change again. If change returns an error, Update returns that
+// error as it is.
 func (c *Client) Update(ctx context.Context, path string, change func(old []byte) ([]byte, error)) (tree.Stat, error) {
 	for {
 		old, stat, err := c.Get(ctx, path)

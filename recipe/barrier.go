@@ -10,7 +10,8 @@ import (
 )
 
 // A Barrier blocks its waiters for as long as its node exists. The node is persistent, so the barrier stays up after
-// the session that raised it has ended. Raise and Lower each create a short-lived sibling of the node.
+// the session that raised it has ended. Raise and Lower each create a short-lived sibling of the node, by which they
+// recognise their write if its reply is lost.
 type Barrier struct {
 	c    *client.Client
 	path string

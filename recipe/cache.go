@@ -17,7 +17,8 @@ type Freshness struct {
 	// Stale means that the tree may have changed without notice, because the session is suspended or the watch has
 	// ended.
 	Stale bool
-	// Missed means that a loop may have skipped some states since its previous iteration.
+	// Missed means that a loop over [Live.Views] or [Cache.Changes] may have skipped some states since its previous
+	// iteration.
 	Missed bool
 	// Err is the error that ended the watch, or the reason why the latest state has no value.
 	Err error
@@ -28,7 +29,7 @@ type Cache struct {
 	mu       sync.RWMutex
 	nodes    map[string]client.Node         // by path; nil until the first Current event
 	children map[string]map[string]struct{} // the names of the children, by the parent's path
-	// sessionCtx is the client's Context as of the last Current event.
+	// sessionCtx is the client's Context as of the last Current event. Once it has ended, the cache is stale.
 	sessionCtx context.Context
 	stale      bool          // set by a Stale event, and cleared by the next Current event
 	watchErr   error         // the error that ended the watch
@@ -44,8 +45,8 @@ func FollowTree(ctx context.Context, c *client.Client, path string) (*Cache, err
 	return newCache(c, c.Watch(ctx, path, client.Recursive), func(*Cache) {})
 }
 
-// newCache returns a cache that is fed by events, once the first event has arrived. The cache calls onChange, with
-// its lock held, after each change to its nodes.
+// newCache starts a cache that is fed by the sequence events, and returns once the first event has arrived. The cache
+// calls onChange, with its lock held, after each change to its nodes.
 func newCache(c *client.Client, events iter.Seq2[client.Event, error], onChange func(*Cache)) (*Cache, error) {
 	firstEvent := make(chan struct{})
 	cache := &Cache{changed: firstEvent}
@@ -169,8 +170,8 @@ func (c *Cache) Changes(ctx context.Context) iter.Seq[Freshness] {
 	return func(yield func(Freshness) bool) { c.yieldChanges(ctx, func() {}, yield) }
 }
 
-// yieldChanges is the loop behind Changes. Before each yield it calls read with the lock held, so read sees exactly
-// the state that the yielded Freshness describes.
+// yieldChanges is the loop behind Changes. Before each yield it calls the function read with the lock held, so that
+// function sees exactly the state that the yielded Freshness describes.
 func (c *Cache) yieldChanges(ctx context.Context, read func(), yield func(Freshness) bool) {
 	var lastRevision uint64
 	for ctx.Err() == nil {

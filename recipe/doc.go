@@ -6,8 +6,9 @@
 //
 // A recipe retries across leader elections, reconnections and lost replies, and waits while the session is suspended.
 // It fails only if its context ends, its session ends, or the server refuses a request. A call returns as soon as its
-// context ends, and leaves no node behind: any node that it could not delete in time is deleted in the background,
-// with retries for as long as the session lives. [Supervise] runs a function again on a new session after an expiry.
+// context ends. Even then it leaves no node behind: any node that it could not delete in time is deleted in the
+// background, with retries for as long as the session lives. [Supervise] runs a function again on a new session after
+// an expiry.
 //
 // Each recipe needs a path of its own, and creates that path if it is missing.
 package recipe

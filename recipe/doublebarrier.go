@@ -11,8 +11,9 @@ import (
 
 // How the double barrier works: each caller of Enter creates an ephemeral sequential node without data. A caller that
 // finds enough such nodes starts a new generation of the barrier: in one transaction, it writes the generation's name
-// into the oldest of them. Each caller therefore watches only its own node, and has entered once that node has data.
-// To leave, a caller deletes its node and waits for the other nodes of its generation to be deleted.
+// into as many nodes as a party needs, oldest first. Each caller therefore watches only its own node, and has entered
+// once that node has data. To leave, a caller deletes its node and waits for the other nodes of its generation to be
+// deleted.
 
 // A Party is one caller's membership of a generation of a double barrier: the callers that entered it together.
 type Party struct {
@@ -24,9 +25,9 @@ type Party struct {
 // noGeneration is the data of a node whose owner is still waiting to enter.
 const noGeneration = ""
 
-// Enter is the first half of a double barrier: it waits until size callers have arrived, and lets them in together.
-// Later callers form the next party, so a path can be used again. All callers must give the same size. Enter fails
-// with [ErrNotHeld] if somebody deletes the caller's node.
+// Enter is the first half of a double barrier: it waits until the given number of callers have arrived, and lets them
+// in together. Later callers form the next party, so a path can be used again. All callers must give the same size.
+// Enter fails with [ErrNotHeld] if somebody deletes the caller's node.
 func Enter(ctx context.Context, c *client.Client, path string, size int) (*Party, error) {
 	if size < 1 {
 		return nil, fmt.Errorf("%w: a party needs at least 1 member, not %d", client.ErrBadArguments, size)
@@ -53,7 +54,8 @@ func Enter(ctx context.Context, c *client.Client, path string, size int) (*Party
 	return p, nil
 }
 
-// startGenerations groups the waiting nodes into generations, oldest first, until fewer than size are left.
+// startGenerations groups the waiting nodes into generations, oldest first, until too few are left for another
+// generation.
 func (p *Party) startGenerations(ctx context.Context, size int) error {
 	for {
 		waiting, err := p.members(ctx, noGeneration, size)
@@ -72,8 +74,8 @@ func (p *Party) startGenerations(ctx context.Context, size int) error {
 	}
 }
 
-// members returns the paths of a generation's nodes, oldest first. If the barrier has fewer than minNodes nodes in
-// all, members returns nothing and saves the cost of reading each node.
+// members returns the paths of a generation's nodes, oldest first. If the barrier has fewer than minNodes nodes in all,
+// the method returns no paths, which saves the cost of reading each node.
 func (p *Party) members(ctx context.Context, generation string, minNodes int) (paths []string, err error) {
 	c, dir := p.node.c, p.node.dir
 	names, _, err := c.Children(ctx, dir)

@@ -8,8 +8,8 @@ import (
 	"github.com/zooid/zooid/client"
 )
 
-// Lead waits until the caller is elected leader, and then runs f. [FollowLeader] shows the data in me to other
-// clients. Lead can share an election with Curator's LeaderLatch on the same path.
+// Lead waits until the caller is elected leader, and then runs f. The argument me describes the caller, and other
+// clients can read it with [FollowLeader]. Lead can share an election with Curator's LeaderLatch on the same path.
 //
 // f's context ends when ctx ends or the leadership is in doubt, which is before any successor's term begins. If the
 // leadership was in doubt, or f fails with [ErrNotHeld] or [client.ErrSuspended], Lead waits for f to return, rejoins
@@ -28,8 +28,8 @@ func Lead(ctx context.Context, c *client.Client, path string, me []byte, f func(
 	}
 }
 
-// runTerm runs f as the leader, and releases hold even if f panics. deposed means that the caller lost the leadership
-// against its will, and should rejoin the election.
+// runTerm runs f as the leader, and releases the hold even if f panics. The result deposed means that the caller lost
+// the leadership without giving it up, and should rejoin the election.
 func runTerm(ctx context.Context, hold *Hold, f func(context.Context, Token) error) (deposed bool, err error) {
 	defer func() {
 		if releaseErr := hold.Release(); releaseErr != nil {

@@ -20,19 +20,20 @@ var ErrNotHeld = errors.New("it is no longer held")
 
 // An ephemeral is an ephemeral node that a recipe owns. Such a node blocks other clients for as long as the session
 // lives, so the recipe must neither create it twice nor lose track of it when a reply is lost or a call is cancelled.
-// createOnce guarantees the first, and remove the second.
+// The method createOnce prevents a second create, and the method remove makes sure that the node is deleted.
 //
 // The fields are written only while a single goroutine is using the ephemeral.
 type ephemeral struct {
 	c     *client.Client
 	dir   string
 	name  string // empty until the node is known to have been created
-	czxid int64  // 0 until it has been read; tells the node from a later one with the same name
-	// find is non-nil while the outcome of the create is unknown. It looks for the node, and sets name if the node was
-	// created.
+	czxid int64  // distinguishes the node from a later one with the same name; 0 until it has been read
+	// find is non-nil while the outcome of the create is unknown. The function looks for the node, and sets the field
+	// name if the node was created.
 	find func(context.Context) error
 	// writeLock is nil if the name is unique. It is set if other callers may create the same name once this node is
-	// deleted. It is held from checking that the node is still ours until the write that depends on the check is done.
+	// deleted. A write to such a node first checks that the node is still ours. The lock is held from that check until
+	// the write is done, so that our own deletion cannot come between the two.
 	writeLock *semaphore.Weighted
 
 	removeOnce sync.Once
@@ -47,9 +48,9 @@ func newSharedNameNode(c *client.Client, dir string) *ephemeral {
 
 func (e *ephemeral) path() string { return childPath(e.dir, e.name) }
 
-// createOnce creates the node exactly once, even if replies are lost. Whenever create fails with ErrOutcomeUnknown,
-// createOnce calls find, and calls create again only if find has not set the name. After an error the caller has nothing
-// to remove.
+// createOnce creates the node exactly once, even if replies are lost. The function create makes one attempt. Whenever
+// that fails with ErrOutcomeUnknown, createOnce calls the function find, which sets e.name if the node was created. It
+// makes another attempt only if e.name is still empty. After an error the caller has nothing to remove.
 func (e *ephemeral) createOnce(
 	ctx context.Context, create func() (name string, err error), find func(context.Context) error,
 ) error {
@@ -137,8 +138,8 @@ func (e *ephemeral) startRemove() {
 	})
 }
 
-// remove deletes the node. If ctx ends or the session is suspended first, remove returns nil and the deletion continues
-// in the background.
+// remove deletes the node. If ctx ends or the session is suspended first, it returns nil and the deletion continues in
+// the background.
 func (e *ephemeral) remove(ctx context.Context) error {
 	e.startRemove()
 	select {
@@ -171,8 +172,8 @@ func (e *ephemeral) tryRemove(ctx context.Context) error {
 	return ignore(e.writeIfOurs(ctx, deleteNode), ErrNotHeld)
 }
 
-// writeIfOurs calls write if the shared name still belongs to e's node, and otherwise fails with ErrNotHeld. The check
-// is linearizable so that it sees an earlier write whose reply was lost.
+// writeIfOurs calls the function write if the shared name still belongs to e's node, and otherwise fails with
+// ErrNotHeld. The check is linearizable so that it sees an earlier write whose reply was lost.
 func (e *ephemeral) writeIfOurs(ctx context.Context, write func() error) error {
 	if err := e.writeLock.Acquire(ctx, 1); err != nil {
 		return err

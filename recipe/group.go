@@ -66,9 +66,9 @@ func waitForName(ctx context.Context, c *client.Client, path string) error {
 	})
 }
 
-// createMember creates a member's node, together with a receipt. The receipt shows whether the transaction was applied,
-// and has the same czxid as the member's node. Checking the node's owner would not be enough, because another call on
-// this session may be trying to create the same name.
+// createMember creates a member's node, together with a receipt (see receipt.go). The receipt shows whether the
+// transaction was applied, and has the same czxid as the member's node. Checking the node's owner would not be enough,
+// because another call on this session may be trying to create the same name.
 func createMember(ctx context.Context, c *client.Client, dir, name string, data []byte) (*ephemeral, error) {
 	node := newSharedNameNode(c, dir)
 	receipt, createReceipt := newReceipt(c, dir)
@@ -83,15 +83,16 @@ func createMember(ctx context.Context, c *client.Client, dir, name string, data 
 		created, err := receipt.isOurs(ctx, client.Linearizable)
 		if created {
 			node.name, node.czxid = name, receipt.czxid
-			_ = receipt.remove(ctx) // A session that could create the node is not expected to be refused its deletion.
+			// The error is ignored: a session that may create the receipt is expected to be allowed to delete it too.
+			_ = receipt.remove(ctx)
 		}
 		return err
 	}
 	return node, node.createOnce(ctx, create, find)
 }
 
-// errCzxidUnknown makes createOnce treat a successful create like one whose reply was lost. createOnce then calls find,
-// which reads the czxid and deletes the receipt.
+// errCzxidUnknown makes createOnce treat a successful create like one whose reply was lost. createOnce then calls the
+// function find of createMember, which reads the czxid and deletes the receipt.
 var errCzxidUnknown = fmt.Errorf("%w: the node's czxid has not been read yet", client.ErrOutcomeUnknown)
 
 // Set replaces the member's data. It fails with [ErrNotHeld] if the member has left.

@@ -42,7 +42,8 @@ func (ids *IDs) Next(ctx context.Context) (id int64, err error) {
 	return ids.lastUsed, nil
 }
 
-// reserve reserves the next block. It never reports an unknown outcome, because a lost block only leaves a gap.
+// reserve reserves the next block. If the outcome of a reservation is unknown, it simply reserves another block,
+// because an unused block only leaves a gap in the ids.
 func (ids *IDs) reserve(ctx context.Context) error {
 	return retry(ctx, ids.counter.c, func() error {
 		last, err := ids.counter.Add(ctx, idBlock)

@@ -19,8 +19,8 @@ type lease struct {
 	stopWatching context.CancelFunc
 }
 
-// startLease checks that node still exists, and starts a lease on it that ends no later than sessionCtx, a result of
-// Client.Context. startLease fails with ErrNotHeld if somebody has deleted the node.
+// startLease checks that node still exists, and starts a lease on it that ends no later than sessionCtx, which must
+// come from Client.Context. It fails with ErrNotHeld if somebody has deleted the node.
 func startLease(ctx, sessionCtx context.Context, node *ephemeral) (lease, error) {
 	change := new(client.OneShot)
 	ours, err := node.isOurs(ctx, change)
@@ -42,7 +42,8 @@ func startLease(ctx, sessionCtx context.Context, node *ephemeral) (lease, error)
 	return l, nil
 }
 
-// endOnDeletion ends the lease if the node is deleted before ctx ends. change is a watch on the node.
+// endOnDeletion ends the lease if the node is deleted before ctx ends. The OneShot change must already be watching the
+// node.
 func (l lease) endOnDeletion(ctx context.Context, change *client.OneShot) {
 	e, _ := change.Wait(ctx)
 	change.Stop()

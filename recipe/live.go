@@ -26,8 +26,8 @@ type Live[T any] struct {
 	equal func(a, b T) bool
 }
 
-// followChildren returns a value that derive computes from the subtree at path. derive runs with the cache's lock
-// held, and only when somebody reads the value, so a burst of changes costs one call.
+// followChildren returns a value that the function derive computes from the subtree at path. That function runs with
+// the cache's lock held, and only when somebody reads the value, so it runs only once for a burst of changes.
 func followChildren[T any](
 	ctx context.Context, c *client.Client, path string, derive func(*Cache) T, equal func(a, b T) bool,
 ) (*Live[T], error) {
@@ -78,7 +78,7 @@ func (l *Live[T]) Views(ctx context.Context) iter.Seq[View[T]] {
 	}
 }
 
-// isRepeat reports whether current tells a loop nothing that previous did not.
+// isRepeat reports whether the current view has the same value and staleness as the previous one, and no error.
 func (l *Live[T]) isRepeat(current, previous View[T]) bool {
 	sameValue := l.equal != nil && l.equal(current.Value, previous.Value)
 	return sameValue && current.Stale == previous.Stale && current.Err == nil
@@ -86,9 +86,9 @@ func (l *Live[T]) isRepeat(current, previous View[T]) bool {
 
 // FollowValue follows the data of one node, until ctx ends.
 //
-// While the node does not exist, the value is zero and the view's Err is [client.ErrNoNode]. If decode fails, the view
-// carries that error and keeps the last good value. [Live.Get] and [Live.Views] block while decode runs, so decode must
-// not call them.
+// While the node does not exist, the value is zero and the view's Err is [client.ErrNoNode]. If the function decode
+// fails, the view carries that error and keeps the last good value. [Live.Get] and [Live.Views] block while decode
+// runs, so decode must not call them.
 func FollowValue[T any](
 	ctx context.Context, c *client.Client, path string, decode func([]byte) (T, error),
 ) (*Live[T], error) {

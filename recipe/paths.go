@@ -21,8 +21,9 @@ func ensureExists(ctx context.Context, c *client.Client, path string) error {
 	return ignore(err, client.ErrNodeExists)
 }
 
-// withParent calls try, which creates a node under dir. If dir is missing, withParent creates it as a container and
-// calls try again. That can happen repeatedly, because the server may delete an empty container at any moment.
+// withParent calls the function try, which creates a node under dir. If dir is missing, withParent creates it as a
+// container and repeats the call. That can happen repeatedly, because the server may delete an empty container at any
+// moment.
 func withParent(ctx context.Context, c *client.Client, dir string, try func() error) error {
 	for {
 		if err := try(); !errors.Is(err, client.ErrNoNode) {

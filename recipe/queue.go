@@ -22,11 +22,11 @@ type Queue struct {
 	// of the same name under claimsDir.
 	itemsDir, claimsDir string
 
-	// takeLock serialises the calls of Take, and guards listed. It is a semaphore so that a caller can stop waiting
-	// when its context ends.
+	// takeLock serialises the calls of Take, and guards the field listed. It is a semaphore so that a caller can stop
+	// waiting when its context ends.
 	takeLock *semaphore.Weighted
-	// listed caches the last listing of itemsDir, oldest first, without the items since found to be deleted. Any item
-	// that was not in the listing is younger than these, so Take need not list a long queue again for each item.
+	// listed caches the last listing of itemsDir, oldest first, minus the items that have turned out to be deleted. Any
+	// item that was not in the listing is younger than these, so Take need not list a long queue again for each item.
 	listed []sequenceNode
 }
 
@@ -116,9 +116,10 @@ func (q *Queue) waitForUnclaimed(ctx context.Context) (name string, data []byte,
 // namesPerRead is roughly how many names can be listed for the cost of reading one node.
 const namesPerRead = 100
 
-// oldestUnclaimed reads the oldest item in q.listed that is not among claims, and drops the items that other consumers
-// have deleted. It returns an empty name if the caller should list the items again: either q.listed has no unclaimed
-// item, or so many reads have missed that a new listing is cheaper than reading on.
+// oldestUnclaimed reads the oldest item in q.listed whose name is not in the slice claims. On the way, it drops from
+// q.listed the items that other consumers have deleted. It returns an empty name if the caller should list the items
+// again: either q.listed has no unclaimed item, or so many reads have found their item deleted that a new listing is
+// cheaper than reading on.
 func (q *Queue) oldestUnclaimed(ctx context.Context, claims []string) (name string, data []byte, err error) {
 	isClaimed := containedIn(claims)
 	misses := 0

@@ -22,8 +22,9 @@ func newReceipt(c *client.Client, dir string) (receipt *ephemeral, create client
 
 func isReceipt(name string) bool { return strings.HasPrefix(name, receiptPrefix) }
 
-// commitOnce applies op exactly once, even if replies are lost. It sends op behind the creation of a receipt under dir,
-// so a retry of a transaction that was already applied fails at the receipt, and counts as a success.
+// commitOnce applies op exactly once, even if replies are lost. It sends a multi that first creates a receipt under dir
+// and then applies op. If an earlier attempt was applied, a retry fails because the receipt exists, and commitOnce
+// counts that as a success.
 func commitOnce(ctx context.Context, c *client.Client, dir string, op client.Op) error {
 	receipt, createReceipt := newReceipt(c, dir)
 	err := retryWrite(ctx, c, func(bool) error {

@@ -31,8 +31,9 @@ func waitLive(ctx context.Context, c *client.Client) error {
 	return ctx.Err()
 }
 
-// retry calls try, which must be safe to repeat, until try succeeds or fails with an error that is not retryable. retry
-// never returns ErrOutcomeUnknown, which is reserved for the write that the user asked for: see retryWrite.
+// retry calls the function try, which must be safe to repeat, until it succeeds or fails with an error that is not
+// retryable. The result is never ErrOutcomeUnknown, because that error is reserved for the write that the user asked
+// for: see retryWrite.
 func retry(ctx context.Context, c *client.Client, try func() error) error {
 	for {
 		if err := waitLive(ctx, c); err != nil {
@@ -54,8 +55,9 @@ func retry(ctx context.Context, c *client.Client, try func() error) error {
 	}
 }
 
-// retryWrite is retry for the write that the user asked for. It tells try whether an earlier attempt may have been
-// applied. If so, and ctx or the session ends before a later attempt gets a reply, the error wraps ErrOutcomeUnknown.
+// retryWrite is like the function retry, but for the write that the user asked for. It tells the function try whether
+// an earlier attempt may have been applied. If so, and ctx or the session ends before a later attempt gets a reply, the
+// error wraps ErrOutcomeUnknown.
 func retryWrite(ctx context.Context, c *client.Client, try func(maybeApplied bool) error) error {
 	maybeApplied := false
 	err := retry(ctx, c, func() error {
@@ -72,9 +74,9 @@ func retryWrite(ctx context.Context, c *client.Client, try func(maybeApplied boo
 	return err
 }
 
-// waitUntil calls check until check reports done or fails. A check that is not done must have passed change to a read,
-// and waitUntil waits for that watch to fire before it calls check again. The event itself is ignored: only the next
-// check decides.
+// waitUntil calls the function check until it returns true or an error. Before it returns false, the function must set
+// a watch by passing the given OneShot to a read. waitUntil waits for that watch to fire, and then repeats the check.
+// The event itself is ignored: only the next check decides.
 func waitUntil(ctx context.Context, c *client.Client, check func(change *client.OneShot) (done bool, err error)) error {
 	for done := false; !done; {
 		err := retry(ctx, c, func() (err error) {

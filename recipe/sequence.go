@@ -70,7 +70,7 @@ func parseSequenceNodes(names []string) []sequenceNode {
 	return nodes
 }
 
-// oldestFirst is parseSequenceNodes with the result sorted by creation.
+// oldestFirst parses names as parseSequenceNodes does, and sorts the nodes by creation.
 func oldestFirst(names []string) []sequenceNode {
 	nodes := parseSequenceNodes(names)
 	slices.SortFunc(nodes, sequenceNode.compare)

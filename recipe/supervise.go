@@ -12,8 +12,8 @@ type Connector func(context.Context, ...client.Option) (*client.Client, error)
 
 // Supervise opens a session and runs f on it. It runs f again on a new session whenever the session has expired, or f
 // has failed because the session was suspended or its connection broke. Such failures include [context.Canceled] after
-// a suspension, which is the error that work under a hold's context ends with. In every other case Supervise returns
-// f's result, or connect's error.
+// a suspension, because a suspension cancels the context of a [Hold], and work that uses that context then returns this
+// error. In every other case Supervise returns f's result, or the error of the Connector.
 //
 // f's context ends when ctx or the session ends, and survives a suspension. Supervise closes the session when f
 // returns, so the ephemeral nodes of one run can block the next only until they are deleted or expire.

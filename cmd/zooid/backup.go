@@ -80,6 +80,8 @@ func (c *connection) download(ctx context.Context, w io.Writer) error {
 	return errors.Join(failures...)
 }
 
+// downloadFrom writes to w a backup from one server. The result began reports whether the server accepted the
+// request, in which case w may hold part of a backup even after an error.
 func (c *connection) downloadFrom(
 	ctx context.Context, addr string, credentials []string, w io.Writer,
 ) (began bool, err error) {
@@ -96,8 +98,8 @@ func (c *connection) downloadFrom(
 	return true, download.Copy(w)
 }
 
-// writeAtomically durably replaces the file at path with what write produces, or leaves it unchanged. Only
-// its owner can read the new file.
+// writeAtomically durably replaces the file at path with the output of the function write. If writing fails, the file
+// is unchanged. Only its owner can read the new file.
 func writeAtomically(path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%q is not a regular file: give the name of one, or redirect the output", path)

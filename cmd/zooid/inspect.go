@@ -99,7 +99,7 @@ func (i *inspection) read(path string) error {
 	case kind == "snapshot" || string(magic) == "ZSNP":
 		return i.readSnapshot(path)
 	default:
-		return i.readBackup(file) // which reports that the file is not a backup
+		return i.readBackup(file) // readBackup fails, and says that the file is not a backup
 	}
 }
 
@@ -168,6 +168,7 @@ func (i *inspection) readBackup(file io.Reader) error {
 	return i.reportState(backup.History{State: m, Last: header.Zxid, Membership: core.Membership{Cluster: header.Cluster}})
 }
 
+// visit adds one log record to the summary, and lists it if --records is set.
 func (i *inspection) visit(e *backup.Entry, outcome *state.Outcome) error {
 	i.summary.Records++
 	i.summary.Last = hexID(e.Zxid)

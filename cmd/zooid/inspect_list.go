@@ -32,7 +32,7 @@ type listedRecord struct {
 	Time       time.Time  `json:"time,omitzero"`
 	Session    hexID      `json:"session,omitzero"`
 	Voters     []int      `json:"voters,omitzero"`
-	Outgoing   []int      `json:"outgoing,omitzero"`
+	Outgoing   []int      `json:"outgoing,omitzero"` // the old voters, while the voters are being changed
 	Identities []string   `json:"identities,omitzero"`
 	Ops        []listedOp `json:"ops,omitzero"`
 	// Outcome is known only when a whole directory is inspected, because only then are the records applied.
@@ -109,8 +109,8 @@ func (i *inspection) maskHashes(list acl.List) acl.List {
 	return list.Masked()
 }
 
-// list prints value as JSON, or line as text. Unlike printLines, it escapes the text for a pipe too, because
-// a record may hold any bytes, including newlines.
+// list prints value as JSON if --json is set, and otherwise prints line. Unlike printLines, it escapes the text even if
+// the output is not a terminal, because a record may hold any bytes, including newlines.
 func (i *inspection) list(value any, line words) error {
 	if i.out.json {
 		return i.out.printJSON(value)

@@ -19,7 +19,7 @@ import (
 const (
 	tokenVariable = "ZOOID_LOCK_TOKEN"
 	nodeVariable  = "ZOOID_LOCK_NODE"
-	// A shell reports that signal N ended a program with the exit status signalled+N.
+	// As in a shell, the exit status is signalled+N if signal N ended the program.
 	signalled = 128
 )
 
@@ -45,7 +45,7 @@ is killed.`,
 		if *try {
 			acquire = recipe.TryLock
 		}
-		// A signal that this process ignores, as SIGHUP under nohup, must stay ignored.
+		// A signal that this process ignores, such as SIGHUP under nohup, must stay ignored.
 		handled := slices.DeleteFunc(forwardedSignals(), signal.Ignored)
 		signals := make(chan os.Signal, len(handled))
 		signal.Notify(signals, handled...)

@@ -29,7 +29,7 @@ func main() {
 
 // execute runs the command line, prints any error, and returns the exit status.
 func execute(root *cobra.Command) int {
-	parsed := false // an error before the arguments and flags have been accepted is a usage error
+	parsed := false // whether the arguments and flags have been accepted; any earlier error is a usage error
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		parsed = err == nil

@@ -40,7 +40,7 @@ func membersCommand() *cobra.Command {
 // A membersFunc is the work of a members subcommand. It returns the resulting members.
 type membersFunc func(ctx context.Context, c *client.Client, args []string) (memberList, error)
 
-// onMembers makes cmd open a session, call run, and print the members that run returns.
+// onMembers makes cmd open a session, call the function run, and print the members that it returns.
 func onMembers(cmd *cobra.Command, run membersFunc) *cobra.Command {
 	conn := connectionFlags(cmd)
 	out := outputFlags(cmd)
@@ -62,7 +62,8 @@ func onMembers(cmd *cobra.Command, run membersFunc) *cobra.Command {
 	return cmd
 }
 
-// withServers returns a copy of c that connects to addrs. It has no chroot, which would hide /zookeeper.
+// withServers returns a copy of c that connects to addrs. The copy has no chroot, because a chroot would hide
+// /zookeeper/config.
 func (c *connection) withServers(addrs ...string) *connection {
 	narrowed := *c
 	narrowed.servers = strings.Join(addrs, ",")

@@ -29,8 +29,8 @@ func outputFlags(cmd *cobra.Command) *output {
 	return o
 }
 
-// print prints value as a line of JSON if --json is set. Otherwise it prints what text writes, with the tabs
-// aligned as columns. text need not check for write errors.
+// print prints value as a line of JSON if --json is set. Otherwise it prints the output of the function text, with the
+// tabs aligned as columns. That function need not check for write errors.
 func (o *output) print(value any, text func(w io.Writer)) error {
 	if o.json {
 		return o.printJSON(value)
@@ -43,8 +43,8 @@ func (o *output) print(value any, text func(w io.Writer)) error {
 	return err
 }
 
-// printJSON prints value as one line. It also escapes the non-graphic characters that JSON permits, because
-// a terminal might interpret them as commands.
+// printJSON prints value as one line. It escapes every non-graphic character, even those that JSON allows unescaped,
+// because a terminal might interpret them as commands.
 func (o *output) printJSON(value any) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {

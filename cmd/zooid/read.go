@@ -23,7 +23,7 @@ func lsCommand() *cobra.Command {
 			return err
 		}
 		slices.Sort(names)
-		return out.printLines(append([]string{}, names...), names...) // [] rather than null
+		return out.printLines(append([]string{}, names...), names...) // the copy makes an empty list [] in JSON, not null
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 const targetHelp = `The new directory is created if it is missing. It may be a mount point, and may hold any files
 except a node's data or ZooKeeper's data.`
 
-// idHelp returns the help of the --id flag. fallback describes the default if there is no myid file.
+// idHelp returns the help of the --id flag. The argument fallback describes the default if there is no myid file.
 func idHelp(fallback string) string {
 	return "the only node `id` that may use the new directory (default: its myid file, or " + fallback + ")"
 }
@@ -95,22 +95,23 @@ func defaultToMyID(cmd *cobra.Command, dir string, id *int) error {
 	return err
 }
 
-// run calls work, which creates the directory args[1] from args[0], and shows its progress and result. doing labels
-// the progress bar and any error. size is the size of the input, or unknownTotal.
+// run calls the function work, which creates the directory args[1] from args[0], and shows its progress and result. The
+// progress bar and any error are labelled with action, such as "restoring". The input has size bytes, or size is
+// unknownTotal.
 func (f *restoreJob) run(
-	doing string, args []string, size int64, work func(context.Context) (embed.Restored, error),
+	action string, args []string, size int64, work func(context.Context) (embed.Restored, error),
 ) error {
 	if err := defaultToMyID(f.out.cmd, args[1], &f.options.ID); err != nil {
 		return err
 	}
 	ctx, stop := untilInterrupted(f.out.cmd)
 	defer stop()
-	bar := byteProgress(f.out.cmd, doing, size)
+	bar := byteProgress(f.out.cmd, action, size)
 	f.options.Progress = func(bytes int) { _ = bar.Add(bytes) } // a failure to draw the bar is harmless
 	r, err := work(ctx)
 	_ = bar.Close()
 	if err != nil {
-		return fmt.Errorf("%s %q: %w", doing, args[0], err)
+		return fmt.Errorf("%s %q: %w", action, args[0], err)
 	}
 	return f.printResult(r, args[1])
 }

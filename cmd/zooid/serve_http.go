@@ -30,8 +30,8 @@ func serveHTTP(l net.Listener, node *embed.Node, logger *slog.Logger) *http.Serv
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	// Only one level of paths is served, so that a health check of a mistyped /ready/ gets a 404 and not the
-	// status page.
+	// The node's handler gets only / and paths of one segment, so that a health check of a mistyped /ready/ gets a 404
+	// and not the status page.
 	mux.Handle("/{$}", node.Handler())
 	mux.Handle("/{name}", node.Handler())
 

@@ -80,8 +80,8 @@ func (r *statusRow) describes(m listedMember) bool {
 
 type statusTable []*statusRow
 
-// survey asks the servers at addrs, and the members that they know of, for their status. It always returns a
-// table. It also returns an error if no server gave its member list, so that the table may lack members.
+// survey asks the servers at addrs, and the members that they know of, for their status. It always returns a table. If
+// no server gave its member list, the table may lack some members, and survey returns an error as well.
 func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTable, membersErr error) {
 	lists := make([]memberList, len(addrs))
 	errs := make([]error, len(addrs))
@@ -100,8 +100,8 @@ func (c *connection) survey(ctx context.Context, addrs []string) (rows statusTab
 		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(len(a.Members), len(b.Members)))
 	})
 	rows = rows.withMembers(newest.Members)
-	// Ask the newly found members. Zxids are comparable only if they are read at about the same time, so ask the
-	// servers that answered before again too.
+	// Ask the newly found members. Zxids are comparable only if they are read at about the same time, so also repeat
+	// the request to the servers that have already answered.
 	for _, row := range rows {
 		if row.serves() || row.Role == "" {
 			asking.Go(func() { c.ask(ctx, row) })
@@ -119,7 +119,8 @@ func (c *connection) askForMembers(ctx context.Context, row *statusRow) (list me
 		return list, errors.New("none of the given servers is serving")
 	}
 	err = c.withServers(row.Addr).run(ctx, nil, func(ctx context.Context, c *client.Client, _ []string) (err error) {
-		row.ID = new(int(uint64(c.SessionID()) >> 56)) // srvr omits the server's id, but a session id starts with it
+		// The answer to srvr omits the server's id, but the id is the top byte of each session id that the server issues.
+		row.ID = new(int(uint64(c.SessionID()) >> 56))
 		list, err = readMembers(ctx, c)
 		return err
 	})
@@ -189,8 +190,8 @@ func (c *connection) sendFourLetterWord(ctx context.Context, addr, word string) 
 	return string(answer), err
 }
 
-// measureLag sets Lag for each server in the leader's epoch. Counters of different epochs are not
-// comparable.
+// measureLag sets Lag for each server in the leader's epoch. Lag is the difference between two zxids' counters, and the
+// counters of different epochs are not comparable.
 func (t statusTable) measureLag() {
 	var newest hexID
 	for _, row := range t {

@@ -56,12 +56,12 @@ type subtree struct {
 	children []*subtree
 }
 
-// load reads the descendants of b, and returns how many znodes it was not allowed to list. It reads breadth
+// load reads the descendants of s, and returns how many znodes it was not allowed to list. It reads breadth
 // first, so that many requests are in flight whatever the shape of the tree.
-func (b *subtree) load(
+func (s *subtree) load(
 	ctx context.Context, c *client.Client, maxDepth uint, progress func(int),
 ) (denied int, err error) {
-	level := []*subtree{b}
+	level := []*subtree{s}
 	for depth := uint(0); len(level) > 0; depth++ {
 		var next []*subtree
 		for window := range slices.Chunk(level, listWindow) {
@@ -93,14 +93,14 @@ func (b *subtree) load(
 }
 
 // remaining returns the children that were not deleted while the tree was being read.
-func (b *subtree) remaining() []*subtree {
+func (s *subtree) remaining() []*subtree {
 	deleted := func(child *subtree) bool { return errors.Is(child.err, client.ErrNoNode) }
-	return slices.DeleteFunc(slices.Clone(b.children), deleted)
+	return slices.DeleteFunc(slices.Clone(s.children), deleted)
 }
 
-// draw appends one line for each descendant of b to lines.
-func (b *subtree) draw(lines []string, indent string) []string {
-	children := b.remaining()
+// draw appends one line for each descendant of s to lines.
+func (s *subtree) draw(lines []string, indent string) []string {
+	children := s.remaining()
 	for i, child := range children {
 		name := path.Base(child.path)
 		fork, below := "├── ", "│   "
@@ -115,19 +115,19 @@ func (b *subtree) draw(lines []string, indent string) []string {
 	return lines
 }
 
-func (b *subtree) printJSON(out *output) error {
+func (s *subtree) printJSON(out *output) error {
 	shown := struct {
 		Path   string     `json:"path"`
 		Stat   *shownStat `json:"stat,omitempty"`
 		Denied bool       `json:"denied,omitempty"`
-	}{Path: b.path, Denied: b.err != nil}
+	}{Path: s.path, Denied: s.err != nil}
 	if !shown.Denied {
-		shown.Stat = newShownStat(b.stat)
+		shown.Stat = newShownStat(s.stat)
 	}
 	if err := out.printJSON(shown); err != nil {
 		return err
 	}
-	for _, child := range b.remaining() {
+	for _, child := range s.remaining() {
 		if err := child.printJSON(out); err != nil {
 			return err
 		}

@@ -26,8 +26,8 @@ func clientCommands() []*cobra.Command {
 // A sessionFunc is the work of a command that needs a session. The session is closed after it returns.
 type sessionFunc func(ctx context.Context, c *client.Client, args []string) error
 
-// onZnode completes a command whose first argument is a znode's path. It adds the connection flags and path
-// completion, and makes cmd call run with a session.
+// onZnode finishes setting up a command whose first argument is a znode's path. It adds the connection flags and path
+// completion, and makes cmd open a session and pass it to the function run.
 func onZnode(cmd *cobra.Command, run sessionFunc) *cobra.Command {
 	conn := connectionFlags(cmd)
 	cmd.ValidArgsFunction = conn.completePath
@@ -35,14 +35,14 @@ func onZnode(cmd *cobra.Command, run sessionFunc) *cobra.Command {
 	return cmd
 }
 
-// run opens a session, calls run, and closes the session.
-func (c *connection) run(ctx context.Context, args []string, run sessionFunc) error {
+// run opens a session, passes it to the function work, and closes the session.
+func (c *connection) run(ctx context.Context, args []string, work sessionFunc) error {
 	session, err := c.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	return run(ctx, session, args)
+	return work(ctx, session, args)
 }
 
 func pathOrRoot(args []string) string {

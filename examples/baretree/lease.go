@@ -23,10 +23,10 @@ var (
 // A lease is a session that owns one ephemeral znode.
 type lease struct {
 	node  *node
-	token uint64
+	token uint64 // a random number that identifies the session in records and renewals
 }
 
-// claim opens a session and creates an ephemeral znode for it. If claim fails, nobody renews the session, so the
+// claim opens a session and creates an ephemeral znode for it. If the call fails, nobody renews the session, so the
 // session and its znode expire.
 func (n *node) claim(ctx context.Context, path string) (*lease, error) {
 	token := rand.Uint64()
@@ -54,8 +54,9 @@ func (n *node) commitWithRetry(ctx context.Context, r record) error {
 	}
 }
 
-// renew asks the leader to restart the session's timeout. It writes nothing to the log. If renew succeeds, the caller
-// can rely on the znode for two thirds of the timeout, counted from the start of the call.
+// renew asks the leader to restart the session's timeout. It writes nothing to the log. After a successful renewal, the
+// caller can rely on the znode for two thirds of the timeout, counted from the start of the call. The last third is a
+// safety margin, in which the caller stops before the session can expire.
 func (l *lease) renew(ctx context.Context) error {
 	for ctx.Err() == nil {
 		link, err := l.node.Link(ctx)

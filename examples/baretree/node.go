@@ -14,8 +14,8 @@ const sweepInterval = 50 * time.Millisecond
 type node struct {
 	*zab.Replicator
 	state   *state
-	started time.Time
-	link    *zab.Link // guarded by state.mu
+	started time.Time // the origin of the monotonic times that the session tracker is given
+	link    *zab.Link // the link to the current leader, or nil; guarded by state.mu
 }
 
 func startNode(cfg zab.Config) (n *node, err error) {

@@ -19,11 +19,11 @@ type record struct {
 	Token uint64 // identifies the session
 
 	// For "open".
-	Server  uint8
+	Server  uint8 // the id of the node that opens the session, which becomes part of the session's id
 	Timeout time.Duration
 
 	// For "write".
-	Sequence uint64
+	Sequence uint64 // numbers the session's writes from 1, so that a duplicate can be skipped
 	Op       tree.Op
 }
 
@@ -36,7 +36,7 @@ type state struct {
 	tree     *tree.DataTree
 	sessions *session.Tracker
 	watches  watch.Registry[watcher]
-	lastSeen map[watcher]int64 // the Mzxid of the znode that each watcher is watching
+	lastSeen map[watcher]int64 // the Mzxid that each watcher last saw, so that Restore can detect a missed change
 }
 
 func newState() *state {

@@ -38,7 +38,7 @@ func (b *branch) balances(ctx context.Context) (map[string]int64, error) {
 // A teller makes one transfer at a time, and numbers its transfers.
 type teller struct {
 	branch *branch
-	name   string // random, so that numbering can start over after a restart
+	name   string // random, so that a teller can number its transfers from 1 again after a restart
 	number uint64
 	resent int // how many times a record was sent again
 }
@@ -56,7 +56,8 @@ func (t *teller) pay(ctx context.Context, from, to string, amount int64) error {
 	err = t.branch.Commit(ctx, record)
 	for errors.Is(err, zab.ErrOutcomeUnknown) {
 		// The ledger skips a transfer number that it has already seen, so it is safe to send the same record again.
-		// If the resend fails outright, the outcome is still unknown, because the first copy may have been committed.
+		// Even if the second copy is certain to have failed, the outcome is still unknown, because the first copy may
+		// have been committed.
 		t.resent++
 		if err = t.branch.Commit(ctx, record); err != nil && !errors.Is(err, zab.ErrOutcomeUnknown) {
 			return fmt.Errorf("%w: %w", zab.ErrOutcomeUnknown, err)

@@ -63,7 +63,7 @@ func run(out io.Writer) error {
 		return err
 	}
 	leader := branches[1].Status().Leader
-	teller := branches[leader%3+1].newTeller()
+	teller := branches[leader%3+1].newTeller() // at a follower
 
 	if err := makePayments(ctx, out, teller); err != nil {
 		return err

@@ -27,7 +27,8 @@ var (
 	ErrTooLarge       = errors.New("too large")
 )
 
-// A Dialer starts a session. It may return before the session has connected: l is told of every change of state.
+// A Dialer starts a session. It may return before the session has connected: the listener l is told of every change of
+// state.
 type Dialer func(timeout time.Duration, l Listener) (Conn, error)
 
 // A Conn is one session. It is safe for concurrent use.
@@ -35,8 +36,8 @@ type Conn interface {
 	// Submit queues a call. Every call is eventually completed, in the order of submission. The one exception is a call
 	// that fails because the admission budget is exhausted or the session is not live: it may complete earlier.
 	//
-	// Submit blocks only to wait for space in the admission budget, and ctx limits only that wait. Once Submit has
-	// returned, the backend no longer uses the request's slices.
+	// Submit blocks only to wait for space in the admission budget (see [AdmissionBudget]), and ctx limits only that
+	// wait. Once Submit has returned, the backend no longer uses the request's slices.
 	Submit(ctx context.Context, c *Call)
 	// Unwatch removes all of a watcher's watches.
 	Unwatch(Watcher)
@@ -71,7 +72,7 @@ func (s State) Final() bool { return s >= AuthFailed }
 type Listener func(s State, cause error)
 
 // A Watcher receives events in order, and receives each event before any reply that reflects the change. A Watcher must
-// be comparable. Notify must not block, call the Conn or retain e.
+// be comparable. Notify must not block, call the Conn, or keep the pointer e after it returns.
 type Watcher interface{ Notify(e *Event) }
 
 // An Event tells a watcher of a change to the tree, or to the status of the watcher's watches.

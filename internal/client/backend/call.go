@@ -20,13 +20,13 @@ import (
 //     wait allocates nothing. A closed channel cannot be used again, so Complete sends one value on it instead. Only
 //     one waiter can receive that value, so each use of the call allows only one call of Wait.
 //
-// In both modes, state moves forward only:
+// In both modes, the field state moves forward only:
 //
 //	nil ──Wait──▶ a wakeup ──Complete──▶ completed
 //	 └───────────────Complete───────────────▲
 //
-// Wait installs the wakeup with a compare-and-swap, and Complete swaps in completed. So either Complete finds the wakeup
-// and signals it, or Wait finds completed and does not block.
+// Wait installs the wakeup with a compare-and-swap, and Complete swaps in the marker named completed. So either
+// Complete finds the wakeup and signals it, or Wait finds the marker and does not block.
 type Call struct {
 	Request
 	Response
@@ -74,8 +74,8 @@ func (c *Call) Reset() {
 // A Receiver is told when its call completes. Completed must not block or call the Conn.
 type Receiver interface{ Completed() }
 
-// WaitsForResume reports whether the call stays queued while its session is suspended. Writes and syncs do, unless they
-// have already failed. Reads fail instead.
+// WaitsForResume reports whether the call stays queued while its session is suspended. Writes and OpSync requests do,
+// unless they have already failed. Reads fail instead.
 func (c *Call) WaitsForResume() bool {
 	return c.Err == nil && (c.Opcode.IsWrite() || c.Opcode == zkops.OpSync)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// The limits on a request, which package client documents. They are checked only when a request is admitted, so a
-// record that is already in a log can always be replayed.
+// The limits on a request, which package client documents. They are checked only when a request is submitted and not
+// when it is applied, so a record that is already in a log can always be replayed.
 const (
 	MaxDataSize     = 1 << 20
 	MaxRequestSize  = 4 << 20
@@ -50,7 +50,7 @@ func (r *Request) CheckBytes() error {
 }
 
 // CheckShape refuses a write that would cost far more to apply than its size suggests: one with too many operations or
-// ACL entries, too long or deep a path, or "auth" ACL entries that expand to too many of caller's identities.
+// ACL entries, too long or deep a path, or "auth" ACL entries that expand to too many of the caller's identities.
 func (r *Request) CheckShape(caller acl.Caller) error {
 	if err := CheckSteps(len(r.Ops)); err != nil {
 		return err
@@ -105,7 +105,7 @@ func checkOp(op *tree.Op, caller acl.Caller) (expansion int, err error) {
 // CheckPath checks a path that the server will store: the path of a new znode or of a watch.
 func CheckPath(path string) error { return checkPath(path, 0) }
 
-// checkPath checks a path to which the server will append suffix more bytes.
+// checkPath checks a path that the server will extend by a suffix of the given length in bytes.
 func checkPath(path string, suffix int) error {
 	if size := len(path) + suffix; size > MaxPathSize {
 		return tooLarge("the path", size, "bytes", MaxPathSize, "MaxPathSize")

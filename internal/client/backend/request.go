@@ -27,12 +27,14 @@ type Request struct {
 
 // Extras holds the fields that only a few requests of ZooKeeper's protocol need.
 type Extras struct {
-	// Identities, if set, are added by an OpAuth in place of a credential.
+	// Identities, if set, makes an OpAuth add these identities, which the client port has already authenticated. The
+	// request then holds no credential.
 	Identities []acl.Identity
 	// Reads holds the operations of an OpMultiRead, and Answers receives a response for each.
 	Reads   []Read
 	Answers []Response
-	// Watches are the watches that an OpSetWatches restores. Since is the zxid up to which they have had their events.
+	// Watches are the watches that an OpSetWatches restores. They have already received the events up to the zxid
+	// Since.
 	Watches []Watch
 	Since   int64
 }
@@ -51,12 +53,12 @@ type Watch struct {
 
 // A Response holds the results of a request. The opcode decides which fields are set.
 type Response struct {
-	// Children also holds the paths of OpGetEphemerals.
+	// Children holds the names of a node's children, or the paths that OpGetEphemerals returns.
 	Children []string
-	// ACL also holds the identities of OpWhoAmI.
+	// ACL holds a node's ACL, or the identities that OpWhoAmI returns.
 	ACL     acl.List
 	Results []tree.Result
-	// Node's Stat also holds the count of OpGetAllChildrenNumber, as NumChildren.
+	// Node holds a node's path, data and Stat. OpGetAllChildrenNumber returns its count in Stat.NumChildren.
 	tree.Node
 	// Zxid is the last zxid that the server had applied when it answered.
 	Zxid int64

@@ -7,8 +7,8 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-// A gate admits calls until it is shut, and cannot be reopened. It is a context, so that shutting it also wakes the calls
-// that are waiting for space in the budget.
+// A gate lets calls through until it is shut, and cannot be reopened. It is a context, so that shutting it also wakes
+// the calls that are waiting for space in the budget.
 type gate struct {
 	context.Context
 	shut context.CancelCauseFunc

@@ -20,7 +20,7 @@ const (
 	// doubles each time, from minBackOff to maxBackOff.
 	minBackOff = 20 * time.Millisecond
 	maxBackOff = time.Second
-	// maxAttemptsPerLap ends a lap if the host provider never does.
+	// maxAttemptsPerLap forces a back-off after this many failures, in case the host provider never reports a lap.
 	maxAttemptsPerLap = 64
 	// The timeout of one attempt is a third of the session's timeout, within these bounds.
 	minAttemptTimeout = 250 * time.Millisecond

@@ -8,8 +8,8 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-// Every deadline in this file is a fraction of the session's timeout. Counted from when the last answered ping was sent,
-// they are:
+// Every deadline in this file is proportional to the session's timeout. This table gives each as a multiple of the
+// timeout, counted from when the last answered ping was sent:
 //
 //	1/6  The next ping is sent, however busy the connection is.
 //	1/2  The connection is dropped if the server has sent nothing since that next ping.
@@ -82,7 +82,8 @@ func (c *Conn) suspend() {
 	}
 }
 
-// failReads fails the callers' unsent requests that do not wait for a suspended session to resume.
+// failReads fails the callers' unsent reads with ErrSuspended. Writes and OpSync requests stay queued until the session
+// resumes.
 func (c *Conn) failReads() {
 	c.failOutgoing(backend.ErrSuspended, func(e *entry) bool { return !e.internal && !e.call.WaitsForResume() })
 }
@@ -120,7 +121,8 @@ func (c *Conn) checkExpiry(now time.Time) {
 		return
 	}
 	reason := c.lastErrors.appendTo(fmt.Errorf("no server has answered for %v", limit.Round(time.Millisecond)))
-	// The reason is included only as text. Calls fail with this error, and must not seem to have timed out themselves.
+	// The reason is included as text, and not wrapped. It may hold the timeout of a connection attempt, which a caller
+	// could mistake for a timeout of its own call.
 	c.end(backend.Expired, fmt.Errorf("%w: %s", backend.ErrSessionExpired, reason.Error()))
 }
 
@@ -130,7 +132,7 @@ func (c *Conn) checkConnection(sc *serverConn, now time.Time) {
 	if sc.received.Swap(false) {
 		live.receivedAt = now
 	}
-	var pingAge time.Duration // of the oldest unanswered ping
+	var pingAge time.Duration // the age of the oldest unanswered ping, or 0 if there is none
 	if len(sc.pings) > 0 {
 		pingAge = now.Sub(sc.pings[0])
 	}

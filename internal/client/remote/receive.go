@@ -91,8 +91,9 @@ func (c *Conn) handleReply(e *entry, h wire.ReplyHeader) error {
 	call := e.call
 	op, path := call.Opcode, call.Op.Path // The call may be reused as soon as it is completed.
 	c.seenZxid = max(c.seenZxid, h.Zxid)
-	// These two requests come first on a new connection. Until the last batch of watches has been restored, some watches
-	// have not had their events up to the reply's zxid.
+	// The replies to OpAuth and OpSetWatches must not advance watchedZxid. These requests come first on a new
+	// connection, and until the last batch of watches has been restored, some watches still lack events from before the
+	// reply's zxid.
 	if op != zkops.OpSetWatches && op != zkops.OpAuth {
 		c.watchedZxid = max(c.watchedZxid, h.Zxid)
 	}
@@ -116,7 +117,7 @@ func (c *Conn) handleReply(e *entry, h wire.ReplyHeader) error {
 		// No other watch relies on the refused one yet, so the connection can stay.
 		delete(sc.persistent, path)
 	case op == zkops.OpSetWatches, op == zkops.OpAddWatch, op == zkops.OpSync && e.internal:
-		// The requests behind these assume that they succeeded, so a failure drops the connection.
+		// Later requests were sent on the assumption that this one would succeed, so a failure drops the connection.
 		return serverErr
 	}
 	return nil
@@ -138,7 +139,7 @@ func (c *Conn) handleAuthReply(e *entry, serverErr error) error {
 	case !e.internal && isOverLimit(serverErr):
 		return nil // The caller gets the error, and the session continues without the credential.
 	default:
-		return serverErr // The requests behind this one assume that it succeeded.
+		return serverErr // Later requests rely on this credential, so drop the connection.
 	}
 }
 
@@ -157,7 +158,7 @@ func leavesOutcomeUnknown(code wire.Code) bool {
 	if code == wire.NewConfigNoQuorum || code == wire.ReconfigInProgress {
 		return false // These are refusals, although their numbers are among the system errors.
 	}
-	// Err maps the codes that have a known meaning to other errors, and returns any other code as it is.
+	// Code.Err maps the codes that have a known meaning to other errors, and returns any other code as it is.
 	unmapped := errors.Is(code.Err(), code)
 	return unmapped && (code > firstRefusal || code == requestTimeout)
 }

@@ -10,7 +10,7 @@
 // to hold Conn.mu, unless the method takes the lock itself or its comment says otherwise.
 //
 // A request moves from Submit to Conn.outgoing, then to serverConn.pending when it is sent, and is completed when its
-// reply arrives. dropConnection decides what happens to the pending requests of a connection that breaks.
+// reply arrives. The method dropConnection decides what happens to the pending requests of a connection that breaks.
 package remote
 
 import (
@@ -43,7 +43,7 @@ type Config struct {
 type Conn struct {
 	cfg      Config
 	listener backend.Listener
-	budget   *semaphore.Weighted // the admission budget, in bytes
+	budget   *semaphore.Weighted // limits the bytes of unanswered requests to backend.AdmissionBudget
 	ctx      context.Context     // ends with the session
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup
@@ -65,8 +65,8 @@ type Conn struct {
 	// seenZxid is the highest zxid in any reply or event. It is sent in the handshake, so that a server that has not
 	// caught up with it refuses the session.
 	seenZxid int64
-	// watchedZxid is the zxid from which the one-shot watches are restored on a new connection. Invariant: they have
-	// received every event up to watchedZxid. If it were too high, the next server would skip an event.
+	// watchedZxid is the zxid from which the one-shot watches are restored on a new connection. Invariant: those
+	// watches have received every event up to watchedZxid. If it were too high, the next server would skip an event.
 	watchedZxid int64
 
 	server   *serverConn // nil between connections
@@ -156,7 +156,8 @@ func (c *Conn) beginClose() *backend.Call {
 	return c.closing
 }
 
-// end moves the session to a final state, fails all its calls and ends its watches. Later calls do nothing.
+// end moves the session to a final state, fails all its calls and ends its watches. It does nothing if the state is
+// already final.
 func (c *Conn) end(state backend.State, cause error) {
 	if c.state.Final() {
 		return

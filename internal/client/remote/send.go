@@ -52,9 +52,9 @@ func (c *Conn) nextBatch(sc *serverConn, buf []byte) []byte {
 		buf = append(buf, ping...)
 		sc.pingDue = false
 	}
-	// A linearizable read is a sync followed by a plain read. Every request in a batch was submitted before any of the
-	// batch is sent, so one sync serves all its reads. A read that is sent again gets a new sync, because its new server
-	// may lag behind.
+	// A linearizable read is an OpSync followed by a plain read. Every request in a batch was submitted before any part
+	// of the batch is sent, so one OpSync serves all the reads in the batch. A read that is sent again gets a new
+	// OpSync, because its new server may lag behind.
 	synced := false
 	for c.maySend(sc) && len(buf) < batchSize {
 		e := popFront(&c.outgoing)
@@ -70,7 +70,7 @@ func (c *Conn) nextBatch(sc *serverConn, buf []byte) []byte {
 
 // maySend reports whether there is an outgoing request that may be sent now. Nothing is sent while the session is
 // suspended. An auth request also waits for the replies to the other requests before it, because ZooKeeper applies a
-// credential on arrival, which would let the credential take effect for those earlier requests.
+// credential as soon as it arrives. The credential could otherwise take effect for those earlier requests.
 func (c *Conn) maySend(sc *serverConn) bool {
 	if !c.state.Live() || len(c.outgoing) == 0 {
 		return false

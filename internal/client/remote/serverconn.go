@@ -89,8 +89,10 @@ func changesTree(e *entry) bool {
 //   - A write fails with ErrOutcomeUnknown.
 //   - A read is queued again, unless a write was sent after it. That write may have been applied, and the read must
 //     not see it, so the read fails with cause.
-//   - An auth request is queued again, wherever it was.
+//   - An auth request is queued again, even if a write was sent after it.
 //   - An internal request fails, because it was meant for this connection only.
+//
+// A request that has already been sent maxSends times fails instead of being queued again.
 func (c *Conn) dropConnection(cause error) {
 	sc := c.server
 	if sc == nil {

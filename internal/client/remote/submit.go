@@ -20,7 +20,7 @@ type entry struct {
 	// internal means that the backend made the request itself, for one connection, and that no caller waits for it.
 	internal bool
 	// setsWatch means that the request was queued with a watcher, and is counted in Conn.watchesInFlight. It stays set
-	// if unwatch clears the call's Watcher.
+	// even if Conn.unwatch clears the call's Watcher, so that the count is still decremented on completion.
 	setsWatch bool
 }
 
@@ -76,7 +76,8 @@ func (ic *internalCall) Completed() {
 	}
 }
 
-// newInternalEntry returns an entry for an internal request. done, if not nil, is called on completion with c.mu held.
+// newInternalEntry returns an entry for an internal request. The function done, if not nil, is called on completion
+// with c.mu held.
 func (c *Conn) newInternalEntry(req backend.Request, done func(*backend.Call)) *entry {
 	ic := &internalCall{done: done}
 	ic.Request = req
@@ -86,7 +87,7 @@ func (c *Conn) newInternalEntry(req backend.Request, done func(*backend.Call)) *
 	return e
 }
 
-// enqueueInternal is newInternalEntry followed by enqueue. The request bypasses the gates and the budget.
+// enqueueInternal creates an internal entry and queues it. The request bypasses the gates and the budget.
 func (c *Conn) enqueueInternal(req backend.Request, done func(*backend.Call)) *entry {
 	e := c.newInternalEntry(req, done)
 	c.enqueue(e)

@@ -17,10 +17,11 @@ import (
 // A subscription is a persistent or recursive watch, with two things that ZooKeeper's protocol does not provide: the
 // initial state, and the data of each change.
 //
-// It first sets the watch on the server, and crawls the watched node or subtree. When the crawl is complete, it sends the
-// caller's watcher one Current event. After each event from the server it reads the node again, and reports how the node
-// differs from the state that it knew. A subscription ends when the connection is dropped or the session is suspended,
-// and sends a Gap event so that the watcher subscribes again.
+// It first sets the watch on the server, and then crawls the watched node or subtree, which means that it reads the
+// nodes one by one. When the crawl is complete, it sends the caller's watcher one Current event. After each event from
+// the server it reads the node again, and reports how the node differs from the state that it knew. A subscription ends
+// when the connection is dropped or the session is suspended, and sends a Gap event so that the watcher subscribes
+// again.
 //
 // All its methods run with Conn.mu held.
 type subscription struct {
@@ -60,10 +61,12 @@ type pendingEvent struct {
 	deletedZxid int64 // 0 if the server's events carry no zxid
 }
 
+// readCost estimates the bytes of memory that an unanswered read uses. crawlCost and rereadCost are sums of it.
 func readCost(nodePath string) int { return backend.CallOverhead + len(nodePath) }
 
-// subscribe starts a subscription for an OpAddWatch call, in place of any that the call's watcher already has. cost is
-// the call's share of the budget. It is released when the server answers, even if the caller gives up sooner.
+// subscribe starts a subscription for an OpAddWatch call, in place of any that the call's watcher already has. The
+// argument cost is the call's share of the budget, which is released when the server answers, even if the caller gives
+// up sooner.
 func (c *Conn) subscribe(call *backend.Call, cost int64) {
 	c.unwatch(call.Watcher)
 	s := &subscription{
@@ -82,12 +85,14 @@ func (c *Conn) subscribe(call *backend.Call, cost int64) {
 	s.visit(s.root)
 }
 
-// isFailure reports whether a read has really failed, rather than found a node that is missing or may not be read.
+// isFailure reports whether a read has failed. A node that is missing or may not be read is a normal result, and not a
+// failure.
 func isFailure(err error) bool {
 	return err != nil && !errors.Is(err, tree.ErrNoNode) && !errors.Is(err, tree.ErrNoAuth)
 }
 
-// crawlRequest queues one request of the crawl, and passes the reply to handle. The last reply completes the crawl.
+// crawlRequest queues one request of the crawl, and passes the reply to the function handle. The last reply completes
+// the crawl.
 func (s *subscription) crawlRequest(req backend.Request, handle func(*backend.Call)) *entry {
 	cost := readCost(req.Op.Path)
 	s.crawlCost += cost
@@ -110,7 +115,8 @@ func (s *subscription) crawlRequest(req backend.Request, handle func(*backend.Ca
 	})
 }
 
-// fillWindow visits unvisited nodes, those found last first, until crawlWindow is full.
+// fillWindow visits more nodes until the cost of the unanswered requests reaches crawlWindow. It takes the nodes from
+// the newest listing first.
 func (s *subscription) fillWindow() {
 	for s.crawlCost < crawlWindow && len(s.unvisited) > 0 {
 		last := len(s.unvisited) - 1

@@ -15,8 +15,9 @@ import (
 // To the server, the whole connection is a single watcher. The registry in Conn.watches follows the same rules as the
 // server's, and decides which of the client's watchers get each event.
 
-// setWatchesSize limits the paths in one OpSetWatches, to keep the request well under any server's size limit. A longer
-// path is sent in a request of its own, as it was when its watch was set.
+// setWatchesSize limits the total bytes of the paths in one OpSetWatches, to keep the request well under any server's
+// size limit. A path that is longer than this by itself is sent in a request of its own. A server has already accepted
+// a request of about that size, when the watch was set.
 const setWatchesSize = 128 << 10
 
 // adjustWatch decides, just before a request is sent, which watch it asks the server for. ZooKeeper 3.8 keeps only the
@@ -103,8 +104,8 @@ func (c *Conn) trigger(t watch.EventType, nodePath string, zxid int64) {
 	c.removeIfUnwanted(nodePath)
 }
 
-// watchEntries returns the requests that restore the one-shot watches on a new connection. Subscriptions are not restored
-// but started again, because a server does not tell a persistent watch what it has missed.
+// watchEntries returns the requests that restore the one-shot watches on a new connection. Subscriptions are left out.
+// They start again from a new crawl, because a server does not tell a persistent watch what it has missed.
 func (c *Conn) watchEntries() (entries []*entry) {
 	var batch []backend.Watch
 	size := 0
@@ -188,8 +189,9 @@ func (c *Conn) isWatchWanted(nodePath string) bool {
 	return c.watchesInFlight[nodePath] != 0 || c.watches.Watched(nodePath)
 }
 
-// removeIfUnwanted removes the server's watches on a path that is marked unwanted, once no watcher needs any kind of watch
-// there. It cannot remove one kind sooner, because only "any kind" means the same to every release of ZooKeeper.
+// removeIfUnwanted removes the server's watches on a path that is marked unwanted, once no watcher needs any kind of
+// watch there. It cannot remove one kind of watch sooner: releases of ZooKeeper interpret a request to remove a
+// specific kind differently, and agree only on watch.Any.
 func (c *Conn) removeIfUnwanted(nodePath string) {
 	sc := c.server
 	if sc == nil || !sc.unwanted[nodePath] || c.closing != nil || c.isWatchWanted(nodePath) {
