@@ -8,8 +8,8 @@ const maxIdleBuffer = 16 << 20
 // Append adds records to the log atomically. It takes one sync, or more if it starts a new segment. Each
 // record must follow the one before it (see [Zxid.Follows]).
 //
-// committed is a hint that the next Open returns in [Recovered]. It is capped at the last record, and is
-// stored even if records is empty.
+// The argument committed is the commit hint: the zxid up to which the caller knows records to be committed. The
+// next Open returns it in [Recovered]. It is capped at the last record, and is stored even if there are no records.
 func (l *Log) Append(records []Record, committed Zxid) error {
 	if err := l.failure(); err != nil {
 		return err
@@ -80,7 +80,8 @@ func (l *Log) tailIsDamaged() bool {
 	return tail != nil && tail.damaged
 }
 
-// publishTail makes the log writer's end of the log visible to the other callers. The caller holds mu.
+// publishTail copies the end of the log from l.meta, which only the log writer may read, to the fields that the
+// other callers see. The caller holds mu.
 func (l *Log) publishTail() {
 	if tail := l.tail(); tail != nil {
 		tail.extent = l.meta.Tail
@@ -89,7 +90,7 @@ func (l *Log) publishTail() {
 	l.spares.tailHasSpace = l.meta.TailPrepared && l.meta.Tail.End < l.meta.TailSize/2
 }
 
-// writeBatch writes and syncs b, whose first record is first. It starts a new segment if b does not fit in
+// writeBatch writes and syncs b, which begins at the given zxid. It starts a new segment if b does not fit in
 // the tail, or if the tail is a sparse file and a spare, which syncs faster, has become available.
 func (l *Log) writeBatch(b batch, first Zxid) error {
 	size := int64(len(b))
@@ -111,9 +112,9 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	return l.tailFile.Sync()
 }
 
-// startSegment creates a new tail with space for a batch of the given size. It uses the file at spare,
-// unless spare is empty. The segment gets no batch until meta names it, so after a crash recovery can
-// discard it.
+// startSegment creates a new tail with space for a batch of the given size. It reuses the spare file at the
+// given path, or creates a file if that path is "". No batch is written to the segment until meta names it, so
+// recovery can safely discard a segment that is newer than meta.
 func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
 	previous := l.meta.Tail
 	s := &segment{extent: extent{

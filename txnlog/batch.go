@@ -64,8 +64,8 @@ func (b batch) size() int64 {
 func (b batch) previous() Zxid  { return Zxid(binary.LittleEndian.Uint64(b[batchPrevious:])) }
 func (b batch) committed() Zxid { return Zxid(binary.LittleEndian.Uint64(b[batchCommitted:])) }
 
-// firstGap returns the index of the first record that does not follow the one
-// before it, or -1.
+// firstGap returns the index of the first record that does not follow its predecessor (see [Zxid.Follows]), or -1.
+// The first argument is the zxid before records[0].
 func firstGap(previous Zxid, records []Record) int {
 	for i := range records {
 		if !records[i].Zxid.Follows(previous) {

@@ -13,21 +13,21 @@ type cursor struct {
 	path    string
 	segment extent
 	position
-	// The cursor reads nothing beyond the offset limit. After a bad batch it raises limit to end, the end of
-	// the segment, in order to search for the next good batch.
+	// limit is the offset beyond which the cursor reads nothing, and end is the offset at which the segment ends.
+	// After a bad batch, the cursor sets limit = end in order to search for the next good batch.
 	limit, end int64
 	readAhead  int64 // how many bytes to read at once, if limit allows
 	// reuse allows the cursor to overwrite the Data of records that it returned earlier.
 	reuse bool
 
 	buffer        []byte
-	unread        []byte         // the part of buffer from offset on
-	records       []Record       // those of the last batch; nil before the first
+	unread        []byte         // the part of the buffer that starts at c.offset
+	records       []Record       // the records of the batch read last; nil until a batch has been read
 	damagedRanges []damagedRange // the damage that the cursor has skipped
 }
 
-// withCursorFile opens c's file, calls use, and closes the file. If the file is missing, it moves c to the
-// start of the segment and still calls use, which then finds that the whole segment is a gap.
+// withCursorFile opens c's file, calls the given function, and closes the file. If the file is missing, it moves c
+// to the start of the segment and still calls the function, which then finds that the whole segment is a gap.
 func (d directory) withCursorFile(c *cursor, use func() error) error {
 	f, err := d.fs.Open(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -170,7 +170,8 @@ func (c *cursor) skipBadBatches() error {
 
 func anyZxid(Zxid) bool { return true }
 
-// findHeader searches the offsets [from, to) for the first valid batch header whose previous zxid is wanted.
+// findHeader searches the offsets [from, to) for the first valid batch header whose previous zxid satisfies the
+// function wanted.
 func (c *cursor) findHeader(from, to int64, wanted func(previous Zxid) bool) (position, bool, error) {
 	if c.file == nil {
 		return position{}, false, nil

@@ -15,18 +15,20 @@ type Gap struct{ After, Upto Zxid }
 type Damage struct {
 	// Gaps holds the gaps above the base that RepairGap has not filled, in ascending order.
 	Gaps []Gap
-	// NoState is zero unless there is no good snapshot from which the log continues. It is then the base,
-	// and the caller must get the state at this zxid or a later one from elsewhere.
+	// NoState is set if the state is lost, which means that the log has no good snapshot to continue from. Its value
+	// is then the base, and the caller must get the state at this zxid or a later one from elsewhere.
 	NoState Zxid
-	// Upto is zero unless some file is damaged, which includes bad snapshots and gaps that RepairGap has
-	// filled. A new snapshot at or above Upto, followed by Purge, removes all the known damage.
+	// Upto is how far the damage reaches: a new snapshot at or above Upto, followed by Purge, removes all the known
+	// damage. It is zero if no file is damaged. Bad snapshots count as damage, and so do gaps that RepairGap has
+	// filled.
 	Upto Zxid
 	// Cause describes the first damaged place, for use in messages.
 	Cause *DamageError
 }
 
-// A damagedRange is a damaged part of the segments. An empty Gap stands for the header of the segment that
-// begins at that zxid. A bad header loses no records, but recovery needs it to find the older segments.
+// A damagedRange is a damaged part of the segments. If its Gap is empty (After == Upto), the damage is in the
+// header of the segment that begins after that zxid. A bad header loses no records, but it counts as damage because
+// recovery needs the header to find the older segments.
 type damagedRange struct {
 	Gap
 	cause *DamageError
@@ -94,12 +96,12 @@ func (l *Log) damageAbove(z Zxid) *damagedRange {
 	return nil
 }
 
-// RepairGap fills all or the start of a gap with records from a peer, so that Read can return them. after
-// must be the After of one of the [Damage].Gaps. Records past the gap's Upto are ignored. The log copies the
-// records and keeps them only in memory, until a snapshot and Purge make them unnecessary.
+// RepairGap fills all or the start of a gap with records from a peer, so that Read can return them. The first
+// argument must be the After of one of the [Damage].Gaps. Records past the gap's Upto are ignored. The log copies
+// the records and keeps them only in memory, until a snapshot and Purge make them unnecessary.
 //
-// RepairGap returns false, and keeps nothing, if no gap starts at after, if the records do not follow after
-// consecutively, or if they go past Upto without including it.
+// RepairGap returns false, and keeps nothing, if no gap starts at the given zxid, if the records do not continue
+// consecutively from that zxid, or if they go past Upto without including it.
 func (l *Log) RepairGap(after Zxid, records []Record) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -131,9 +133,9 @@ func countUpto(records []Record, z Zxid) int {
 	return sort.Search(len(records), func(i int) bool { return records[i].Zxid > z })
 }
 
-// recordDamage records the damage that a reader has found in s. rewrites is the value that l.rewrites had
-// when the reader began. If a truncation or an install has happened since, the reader may only have met a
-// trimmed file, so recordDamage records nothing and returns false.
+// recordDamage records the damage that a reader has found in s. The last argument is the value that l.rewrites had
+// when the reader began. If a truncation or an install has happened since, what looked like damage may be only a
+// file that was trimmed during the read. In that case recordDamage records nothing and returns false.
 func (l *Log) recordDamage(s *segment, found []damagedRange, rewrites uint64) bool {
 	if len(found) == 0 {
 		return true
@@ -187,7 +189,7 @@ func (l *Log) insertDamage(f damagedRange) {
 	l.damagedRanges = slices.Insert(l.damagedRanges, i, &f)
 }
 
-// truncateDamage forgets the damage after the record last. The caller holds mu.
+// truncateDamage forgets the damage above the given zxid. The caller holds mu.
 func (l *Log) truncateDamage(last Zxid) {
 	l.damagedRanges = slices.DeleteFunc(l.damagedRanges, func(f *damagedRange) bool { return f.After >= last })
 	if f := l.damageAbove(last); f != nil {

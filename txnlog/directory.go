@@ -38,7 +38,7 @@ func (k fileKind) holdsHistory() bool { return k == segmentFile || k == snapshot
 // A fileName is the parsed name of a numbered file.
 type fileName struct {
 	kind   fileKind
-	zxid   Zxid // only if the kind holds history
+	zxid   Zxid // set only for a segment or a snapshot
 	number uint64
 }
 
@@ -86,7 +86,7 @@ func (d directory) open(path string) (File, error) {
 	return f, err
 }
 
-// withFile opens a file that must exist, calls use, and closes the file.
+// withFile opens a file that must exist, passes it to the given function, and closes the file.
 func (d directory) withFile(path string, use func(File) error) error {
 	f, err := d.open(path)
 	if err != nil {

@@ -14,8 +14,16 @@
 //
 //   - A batch is the records of one [Log.Append].
 //   - A segment is a file of batches. The tail is the newest segment.
+//   - A sealed tail receives no more batches, so the next Append starts a new segment.
+//   - A spare is a preallocated file that is waiting to become a segment. See [Log.Prepare].
 //   - Meta is the small file that holds the epochs and identifies the tail.
+//   - The chain is the list of segments that meta leads to: meta names the tail, and each segment names the
+//     previous segment.
 //   - The base is the zxid after which [Log.Read] can return records. [Log.Purge] raises it.
+//   - The floor is the zxid up to which Purge has discarded records. It is at most the base.
+//   - A gap is a range of records that damage has made unreadable.
+//   - The identity is a few opaque bytes that the caller stores in meta with [Log.SetIdentity]. It is unrelated
+//     to the identity of a file, which is a [FileID].
 //   - An install replaces the whole history with one snapshot. See [SnapshotWriter.Install].
 //
 // # Damage
@@ -37,9 +45,9 @@
 //
 // A copy of a directory lacks any promises that the original made afterwards. To detect a copy, meta
 // records the [FileID] of three files: meta itself, the tail, and an empty marker file. [Recovered].Copied
-// reports a mismatch. Two kinds of copy can keep these identities and go undetected: an image of the whole
-// disk, and a copy of a running log that is written back over the log's files after a crash, with no Open
-// or Close in between.
+// reports a mismatch. Two kinds of copy can keep these identities and go undetected. The first is an image of the
+// whole disk. The second is a copy that is taken while the log is open, and is written back over the log's files
+// after a crash, with no Open or Close in between.
 //
 // # Files
 //
@@ -47,7 +55,7 @@
 //	log-ZXID-N       the Nth segment; ZXID, in hex, is its first record
 //	snapshot-ZXID-N  the state at ZXID; N is the number of installs up to this snapshot
 //	notes            what SaveNotes stored
-//	marker-N         empty, with disk space reserved; each Open and Close replaces it
+//	marker-N         an empty file that helps to detect a copy; each Open and Close replaces it
 //	spare-N          preallocated space for a future segment
 //	incomplete-N     a snapshot or notes being written
 //	meta.new         a new meta being written, for a new log or an upgrade from version 1
@@ -77,10 +85,12 @@
 //	salt[8] length[4] previous zxid[8] committed zxid[8]
 //	checksum of records[4] checksum of the above[4] records[length]
 //
-// The records are encoded by [AppendRecords]. A file gets a new random salt each time it is used as a
-// segment, and no offset is written twice under one salt, so stale batches in a recycled file never pass
-// verification. A segment has its full size from the start (it is a sparse file if no spare was ready), so
-// recovery can tell a file that has lost its end from a write that a crash interrupted.
+// The records are encoded by [AppendRecords]. The salt is a random number that a file gets anew each time it is
+// used as a segment. No offset is written twice under one salt, so stale batches in a recycled file never pass
+// verification.
+//
+// A segment has its full size from the start (it is a sparse file if no spare was ready), so recovery can tell a
+// file that has lost its end from a write that a crash interrupted.
 //
 // A snapshot holds a header, followed by chunks. Only the last chunk is empty. Each chunk's checksum
 // continues from that of the previous chunk:
@@ -88,5 +98,5 @@
 //	length[4] data[length] checksum[4]
 //
 // Meta and segments have format version 2. Version 1 has one copy of each header and no padding. Open
-// reads a directory of version 1 and replaces its meta. Its segments are never written to.
+// reads a directory of version 1 and replaces its meta. Segments of version 1 are never written to.
 package txnlog

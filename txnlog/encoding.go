@@ -10,8 +10,8 @@ import (
 // data.
 const (
 	tagControl = 1 << iota
-	tagZxid    // the zxid is not the previous one plus 1
-	tagTime    // the time is not the previous one
+	tagZxid    // a zxid difference follows, because the zxid is not the previous record's plus 1
+	tagTime    // a time difference follows, because the time is not the previous record's
 	tagBits    = iota
 )
 

@@ -5,11 +5,11 @@ import (
 	"sort"
 )
 
-// epochEnds holds the last zxid of each epoch in a range of the history, in ascending order. Counters have
-// no holes, so this determines which records the range holds.
+// epochEnds holds the last zxid of each epoch in a range of the history, in ascending order. Within an epoch,
+// zxids are consecutive from counter 1, so these ends determine which records the range holds.
 type epochEnds []Zxid
 
-// add extends the range to z, which must not be below its last record.
+// add extends the range to z, which must not be below the range's last record.
 func (e *epochEnds) add(z Zxid) {
 	if n := len(*e); n > 0 && (*e)[n-1].Epoch() == z.Epoch() {
 		(*e)[n-1] = z
@@ -18,7 +18,7 @@ func (e *epochEnds) add(z Zxid) {
 	}
 }
 
-// include is like add, but z may lie anywhere in the range.
+// include is like [epochEnds.add], but z may lie anywhere in the range.
 func (e *epochEnds) include(z Zxid) {
 	i := e.from(NewZxid(z.Epoch(), 0))
 	if i < len(*e) && (*e)[i].Epoch() == z.Epoch() {
@@ -34,7 +34,7 @@ func (e epochEnds) from(z Zxid) int {
 }
 
 // holds reports whether z is the log's base or a record after it. The records inside a gap are unknown, so
-// there it accepts any z that could be a record. The caller holds mu.
+// for a z inside a gap it reports only whether z could be a record. The caller holds mu.
 func (l *Log) holds(z Zxid) bool {
 	if z <= l.base {
 		return z == l.base

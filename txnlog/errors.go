@@ -50,7 +50,7 @@ func asDamage(err error) *DamageError {
 	return damage
 }
 
-// wrap adds the package's name to an error. It returns nil and a DamageError unchanged.
+// wrap adds the package's name to an error. If err is nil or a DamageError, it is returned unchanged.
 func wrap(err error) error {
 	if err == nil || asDamage(err) != nil {
 		return err

@@ -23,8 +23,8 @@ type FS interface {
 	SyncDir(dir string) error
 }
 
-// An Identifier is an [FS] that can tell a file from a copy of it. A [Log] needs
-// one to notice that its directory has been copied or replaced.
+// An Identifier is an [FS] that can tell a file from a copy of it. A [Log] notices that its directory has been
+// copied or replaced only if its FS is an Identifier.
 type Identifier interface {
 	// Identify returns the identity of the file at path.
 	Identify(path string) (FileID, error)
@@ -38,7 +38,7 @@ type FileID struct {
 	// report it. It distinguishes files that reuse an inode number.
 	Birth int64
 	// Reserved reports that the file is empty but has disk space allocated. Writing a copy over the file
-	// keeps the inode but frees that space.
+	// keeps the inode but frees that space, so the loss of the space reveals that the file was overwritten.
 	Reserved bool
 }
 

@@ -52,8 +52,8 @@ func encodeHeader(h header) []byte {
 	return binary.LittleEndian.AppendUint32(buf, checksum(0, buf))
 }
 
-// readHeader reads the header at offset. versions holds an empty header of each supported format version,
-// newest first. readHeader decodes into the one whose version matches the file's, and returns it.
+// readHeader reads the header at offset. The caller passes an empty header of each supported format version,
+// newest first. readHeader decodes into the header whose version matches the file's, and returns that header.
 func readHeader(f File, path string, offset int64, versions ...header) (header, error) {
 	buf := make([]byte, sectorSize)
 	n, err := readUpTo(f, buf, offset)

@@ -15,10 +15,11 @@ const MaxIdentitySize = 2 << 10
 type fileIDs struct {
 	Meta, Tail FileID
 	// Writing a copy back over the original files keeps the identities of Meta and Tail. The marker file
-	// detects that case. Each Open and Close replaces the marker with one of a new name, so an old meta
-	// names a marker that the copying had to create, with a new identity. If there has been no Open or Close
-	// since the copy was taken, overwriting the marker frees its reserved space, which also changes its
-	// FileID.
+	// detects that case, in one of two ways:
+	//
+	//   - Each Open and Close replaces the marker with a file of a new name. If either has happened since the copy
+	//     was taken, the marker that the copied meta names was gone, so writing the copy back gave it a new identity.
+	//   - Otherwise the copy overwrites the marker. That frees its reserved space, which also changes its FileID.
 	Marker       FileID
 	MarkerNumber uint64
 }
@@ -50,9 +51,9 @@ func (d directory) identify(path string) (FileID, error) {
 	return identifier.Identify(path)
 }
 
-// differs reports whether the file that had the identity id, and now has other, is known to have been
-// replaced. Whether birth times are available depends on the kernel and the sandbox, so they are compared
-// only if both are known.
+// differs reports whether a file is known to have been replaced. The receiver is the file's earlier identity, and
+// the argument is its current one. Whether birth times are available depends on the kernel and the sandbox, so they
+// are compared only if both are known.
 func (id FileID) differs(other FileID) bool {
 	if id == (FileID{}) || other == (FileID{}) {
 		return false

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// A Log is an open directory. It starts no goroutine and reads no clock.
+// A Log is the stored history in one directory, opened by [Open]. It starts no goroutine and reads no clock.
 //
 // Its methods are divided among three kinds of caller, which may run concurrently:
 //
@@ -34,14 +34,14 @@ type Log struct {
 
 	// These fields belong to the log writer. Install uses them too, and so requires the log writer to be
 	// idle.
-	meta         meta          // includes the batches since the last save, which the file does not
+	meta         meta          // ahead of the meta file: it includes the batches since the last save
 	tailFile     File          // nil while the tail is sealed
 	appender     appender      // writes to tailFile; nil until the first batch
 	directBuffer alignedBuffer // shared by successive appenders
 	buffer       []byte        // reused to encode batches
 	lastMarker   uint64        // the highest number that a marker file is known to have had
 
-	pass scrubPass // belongs to Scrub
+	pass scrubPass // used only by Scrub, so it needs no lock
 
 	// mu guards the remaining fields. It is never held during a call to the FS. A caller that needs both
 	// locks takes metaFile.mu first.
@@ -49,14 +49,14 @@ type Log struct {
 	err       error // the first failure, after which the log accepts no changes
 	absentErr error // the error that CheckPresent has found
 	closed    bool
-	// Read can return the records in (base, last], and last is durable. Purge has discarded the records up
+	// Read can return the records in (base, last], which are durable. Purge has discarded the records up
 	// to floor, so damage at or below floor is ignored. The records in (floor, base] are still on disk but
 	// unverified: they are needed only if a later Open must fall back to an older snapshot.
 	//
-	// Invariant: floor <= base <= last. Unless the state is lost, base <= the newest snapshot (or 0) <=
-	// last.
+	// Invariant: floor <= base <= last. Unless the state is lost (see [Damage].NoState), the zxid of the newest
+	// snapshot, or 0 if there is none, lies in [base, last].
 	floor, base, last Zxid
-	ends              epochEnds // of the records after base
+	ends              epochEnds // the last zxid of each epoch among the records after the base
 	// segments is ordered oldest first. Invariant: each segment's After equals the previous one's Last.
 	segments    []*segment
 	snapshots   []*snapshot   // oldest first
@@ -66,9 +66,10 @@ type Log struct {
 	spares      spareState
 
 	damagedRanges []*damagedRange // ascending and not overlapping; each ends above floor
-	// stateLoss is the reason why Open found no snapshot to go with the base.
+	// stateLoss is the reason why Open found no good snapshot to continue from. Damage reports it as the Cause.
 	stateLoss *DamageError
-	// orphans are segment files that are not in the chain from meta. They are kept while the log is damaged.
+	// orphans are segment files that are not in the chain from meta. They are kept while the log is damaged, because
+	// they may hold records that a break in the chain has cut off.
 	orphans []*sharedFile
 }
 
@@ -101,8 +102,9 @@ func (l *Log) failure() error {
 	return l.err
 }
 
-// fail fails the log permanently, unless err is nil, and returns the log's first failure. Retrying is not
-// safe: after a failed sync the kernel may drop the data, and the next sync then succeeds without it.
+// fail makes the log refuse all further changes, and returns the log's first failure. If err is nil, it does
+// nothing and returns nil. The failure is permanent because retrying is not safe: after a failed sync the kernel
+// may drop the data, and the next sync then succeeds without it.
 func (l *Log) fail(err error) error {
 	if err == nil {
 		return nil

@@ -21,7 +21,7 @@ func newInode(id FileID, content image) *inode {
 	return &inode{id: id, image: content, synced: content.clone()}
 }
 
-// A change is a write of the bytes [from, to), or a truncation to the length from.
+// A change is a write of the bytes [from, to), or a truncation. For a truncation, the field from is the new length.
 type change struct {
 	from, to   int64
 	truncation bool
@@ -98,7 +98,7 @@ type memFile struct {
 	inode *inode      // nil once closed
 }
 
-// use calls do under the lock, if the file is open and offset is valid.
+// use calls the given function under the lock, if the file is open and offset is valid.
 func (f *memFile) use(offset int64, do func(*inode)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -17,8 +17,8 @@ type MemFS struct {
 	dirs  map[string]bool
 	locks map[string]bool
 	files map[string]*inode
-	// durable holds the directory entries that have been synced, and moves the changes to them since.
-	// Invariant: applying moves to durable, in order, gives files.
+	// m.durable holds the directory entries that have been synced, and m.moves holds the changes since then.
+	// Invariant: applying m.moves to m.durable, in order, gives m.files.
 	durable map[string]*inode
 	moves   []move
 	// ids is the last inode number issued. Every MemFS derived by Copy or AfterCrash shares it, so that
@@ -26,7 +26,7 @@ type MemFS struct {
 	ids *atomic.Uint64
 }
 
-// A move is an unsynced create (from is empty), remove (to is empty) or rename.
+// A move is an unsynced creation (from == ""), removal (to == "") or rename of a file.
 type move struct {
 	file     *inode
 	from, to string
@@ -233,8 +233,8 @@ func (m *MemFS) SyncDir(dir string) error {
 	return nil
 }
 
-// persistMoves makes durable every move in m.moves[:n] that touches dir, and zeroes it for the caller to
-// delete. A rename between two directories first makes the earlier moves in both of them durable.
+// persistMoves makes durable every move in m.moves[:n] that touches dir, and zeroes those entries for the caller
+// to delete. Before a rename between two directories becomes durable, the earlier moves in both directories do.
 func (m *MemFS) persistMoves(dir string, n int) {
 	for i, mv := range m.moves[:n] {
 		if !mv.touches(dir) {

@@ -24,9 +24,9 @@ type metaHeader struct {
 	// Installs counts the installs, and is part of the name of every snapshot of this history. Incrementing
 	// it invalidates all the older snapshots atomically.
 	Installs uint64
-	// Segments is the highest number that a segment has had.
+	// Segments is the highest number that a segment has had. The next segment takes the number after it.
 	Segments uint64
-	// Committed is the highest commit hint. Invariant: Committed <= Tail.Last.
+	// Committed is the highest commit hint (see [Log.Append]). Invariant: Committed <= Tail.Last.
 	Committed Zxid
 	// Tail is the part of the newest segment that is known to be complete. If there is no segment, only
 	// Tail.Last is set.
@@ -40,7 +40,8 @@ type metaHeader struct {
 	Floor Zxid
 
 	Files fileIDs
-	// Copied is set from the Open that notices a copy until SetIdentity.
+	// Copied is set by the Open that notices a copy, and stays set until SetIdentity. Identity holds the size and
+	// checksum of the identity bytes that follow the header.
 	Copied   bool
 	Identity payload
 }
@@ -53,7 +54,7 @@ type tailState uint8
 const (
 	tailSealed tailState = iota // the tail ends at Tail.End, and the next batch starts a new segment
 	tailOpen                    // the file may hold batches after Tail.End
-	tailClosed                  // closed cleanly: the tail ends at Tail.End, and Open may resume it
+	tailClosed                  // after a clean Close: the tail ends at Tail.End, and Open may reopen it
 )
 
 // valid reports whether m's fields are consistent with each other. A correct checksum does not guarantee
@@ -64,7 +65,7 @@ func (m *meta) valid() bool {
 	return (sealed || open) && m.Tail.valid() && m.Tail.Number <= m.Segments && m.Committed <= m.Tail.Last
 }
 
-// seal makes tail the end of the log, so that the next Append starts a segment.
+// seal makes the given extent the tail and marks it as sealed, so that the next Append starts a new segment.
 func (m *meta) seal(tail extent) {
 	m.Tail = tail
 	m.TailState = tailSealed
@@ -109,8 +110,9 @@ func (l *Log) saveMetaUncounted(m meta) error {
 
 // saveDamageState stores the two facts that the next Open needs in order to interpret known damage
 // correctly. One is the floor, below which damage no longer matters. The other is the current end of the
-// tail, if batches appended since the last save are damaged: otherwise Open would mistake a damaged last
-// batch for an unfinished write, and discard it. Any caller of the log may call it.
+// tail, which is stored only if batches appended since the last save are damaged. Without it, Open would mistake a
+// damaged last batch for an unfinished write, and discard the batch. All three kinds of caller (see [Log]) may call
+// saveDamageState.
 func (l *Log) saveDamageState() error {
 	l.metaFile.mu.Lock()
 	defer l.metaFile.mu.Unlock()

@@ -15,11 +15,11 @@ type metaFile struct {
 	// mu guards the remaining fields, and is held while the file is written.
 	mu    sync.Mutex
 	saved meta // what was last loaded or saved
-	// first is the copy, 0 or 1, that the next save overwrites first. If only one copy is up to date, first
-	// is the other.
+	// first is the copy, 0 or 1, that the next save overwrites first. If only one copy is up to date, the save
+	// must begin with the other copy, so that a power cut cannot corrupt the only good one.
 	first int64
-	// failure is the error of a failed save. That save may have corrupted one copy, so no more are
-	// attempted.
+	// failure is the error of a failed save. That save may have corrupted one copy, so no more saves are
+	// attempted: they could corrupt the other copy too.
 	failure error
 }
 
@@ -87,7 +87,8 @@ func (f *metaFile) findBadCopy() (i int64, found bool) {
 	return 0, false
 }
 
-// save stores m, and passes the outcome of each sync through report. The caller holds mu.
+// save stores m, and passes the outcome of each sync through the function report, which may count the syncs. The
+// caller holds mu.
 func (f *metaFile) save(m meta, report func(error) error) error {
 	if f.failure != nil {
 		return f.failure
@@ -104,7 +105,7 @@ func (f *metaFile) save(m meta, report func(error) error) error {
 	return nil
 }
 
-// createMeta writes m to a new file with the name scratch, and durably renames that file to meta.
+// createMeta writes m to a new file with the given temporary name, and durably renames that file to "meta".
 func (d directory) createMeta(scratch string, m meta) error {
 	path := d.join(scratch)
 	f, err := d.fs.Create(path)

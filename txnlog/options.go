@@ -22,8 +22,8 @@ type Options struct {
 	// Salvage lets Open succeed in spite of damage, provided that meta and the end of the log are known.
 	// Open changes no damaged file, and [Log.Damage] reports what is lost.
 	Salvage bool
-	// Rand generates salts and disk ids. It must not repeat its values from one Open to the next. Nil means
-	// crypto/rand.
+	// Rand generates the salts of segments, and disk ids. It must not repeat its values from one Open to the next,
+	// because salts tell new batches from stale ones in a recycled file. Nil means crypto/rand.
 	Rand func() uint64
 }
 

@@ -21,8 +21,8 @@ const (
 // owner.
 //
 // A sync is fdatasync on Linux, and [os.File.Sync] elsewhere, which on macOS is F_FULLFSYNC. On Windows,
-// directories are not synced, and a new file inherits its access rights from its directory. On those three
-// systems the result is also an [Identifier].
+// directories are not synced, and a new file inherits its access rights from its directory. On Linux, macOS
+// and Windows, the returned FS is also an [Identifier].
 func OS() FS { return osFS{} }
 
 type osFS struct{}
@@ -93,8 +93,8 @@ func openOSFile(path string, flags int) (File, error) {
 func (f osFile) Size() (int64, error)   { return f.Seek(0, io.SeekEnd) }
 func (f osFile) Filled() (int64, error) { return f.Size() }
 
-// Preallocate writes real zeros. fallocate is not enough: the first sync of each block would still have to
-// commit the file system's journal.
+// Preallocate writes real zeros. The system call fallocate is not enough: the first sync of each block would still
+// have to commit the file system's journal.
 func (f osFile) Preallocate(size int64) error {
 	offset, err := f.Size()
 	a := newAppender(f, new(alignedBuffer))

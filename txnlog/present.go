@@ -71,7 +71,7 @@ func (l *Log) checkFiles(tail *segment) error {
 	return fmt.Errorf("the newest segment, %q, has been removed or renamed", tail.path)
 }
 
-// lookUp is like identify, but reports a missing file even if the FS is not an Identifier.
+// lookUp is like [directory.identify], but reports a missing file even if the FS is not an Identifier.
 func (d directory) lookUp(path string) (FileID, error) {
 	if identifier, ok := d.fs.(Identifier); ok {
 		return identifier.Identify(path)

@@ -2,15 +2,15 @@ package txnlog
 
 import "slices"
 
-// Purge frees old files. It keeps the newest keep good snapshots (at least one), every open snapshot, the
-// records after any of those snapshots, and the records after pin. Pass math.MaxInt64 for no pin. While
-// there are fewer than keep good snapshots, it keeps the whole log.
+// Purge frees old files. The first argument is how many of the newest good snapshots to keep; at least one is
+// always kept. Purge also keeps every open snapshot, the records after any kept snapshot, and the records after the
+// zxid pin. Pass math.MaxInt64 for no pin. While there are fewer good snapshots than requested, it keeps the whole log.
 //
 // Damage overrides these rules. If a good snapshot is at or above damaged records, Purge raises the base
 // past those records, and removes the older snapshots, which are useless without them. It also removes every
 // bad snapshot that is older than a good one.
 //
-// Purge returns the log's base. Read accepts any after argument at or above it.
+// Purge returns the log's base, which is the lowest zxid that [Log.Read] accepts as its first argument.
 func (l *Log) Purge(keep int, pin Zxid) (base Zxid, err error) {
 	oldest, err := l.oldestToKeep(max(keep, 1))
 	var repaired bool
@@ -58,14 +58,15 @@ func (l *Log) retireDamage() (repaired bool) {
 	return repaired
 }
 
-// retireOrphans retires the segment files that Open kept because of Salvage. The caller holds mu.
+// retireOrphans retires the segment files that Open kept because of Salvage. To retire a file is to move it to
+// l.retired, from which [Log.freeRetired] frees it once it has no readers. The caller holds mu.
 func (l *Log) retireOrphans() {
 	l.retired = append(l.retired, l.orphans...)
 	l.orphans = nil
 }
 
-// oldestToKeep returns the zxid of the oldest of the newest keep good snapshots, or 0 if there are fewer
-// than keep. It verifies the snapshots whose health is not yet known.
+// oldestToKeep counts back the given number of good snapshots from the newest, and returns the zxid of the last one
+// counted, or 0 if there are too few. On the way it verifies the snapshots whose health is not yet known.
 func (l *Log) oldestToKeep(keep int) (Zxid, error) {
 	if err := l.failure(); err != nil {
 		return 0, err
@@ -96,14 +97,14 @@ func (l *Log) healthOf(s *snapshot) health {
 	return s.health
 }
 
-// retireBefore retires the snapshots before oldest that no reader has open, and then the segments that
-// neither a remaining snapshot nor pin needs. The caller holds mu.
+// retireBefore retires the snapshots below the zxid oldest that no reader has open. It then retires the segments
+// that hold no record after a remaining snapshot or after the zxid pin. The caller holds mu.
 func (l *Log) retireBefore(oldest, pin Zxid) {
 	l.retireSnapshots(func(s *snapshot) bool { return s.zxid < oldest && s.readers == 0 })
 	l.retireSegmentsUpto(min(l.snapshots[0].zxid, pin))
 }
 
-// retireSnapshots moves the snapshots for which unneeded returns true to l.retired. The caller holds mu.
+// retireSnapshots moves the snapshots that satisfy the given function to l.retired. The caller holds mu.
 func (l *Log) retireSnapshots(unneeded func(*snapshot) bool) {
 	for _, s := range l.snapshots {
 		if unneeded(s) {

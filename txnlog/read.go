@@ -15,8 +15,8 @@ const (
 )
 
 // Read returns the first durable records in (after, upto]: as many as fit in about maxBytes, and at least
-// one unless after >= upto. The caller owns the records. Read fails with [ErrPurged] if after is below the
-// log's base.
+// one unless the range is empty. The caller owns the records. Read fails with [ErrPurged] if the range starts below
+// the log's base.
 //
 // Read stops before a gap, and fails with a [*DamageError] if the first record is in a gap. If it discovers
 // a new gap, [Log.Damage] reports that gap from then on.
@@ -105,7 +105,7 @@ func (l *Log) segmentReaching(z Zxid) *segment {
 	})]
 }
 
-// collect adds records from c until the request is done, or reaches r.stop or a gap.
+// collect adds records from the cursor c until the request is done, or reaches r.stop or a gap.
 func (r *readRequest) collect(c *cursor) error {
 	for !r.done() && r.after < r.stop {
 		c.readAhead = max(r.budget, 0) + indexInterval
@@ -125,8 +125,8 @@ func (r *readRequest) collect(c *cursor) error {
 	return nil
 }
 
-// takeRepaired adds copies of f's repaired records. It returns f's cause if the next record is not among
-// them.
+// takeRepaired adds copies of f's repaired records to r. It returns f.cause if the next record that r wants has not
+// been repaired.
 func (r *readRequest) takeRepaired(f *damagedRange) error {
 	if countUpto(f.repaired, r.after) == len(f.repaired) {
 		return f.cause

@@ -26,7 +26,7 @@ type Recovered struct {
 	// Ends holds the last zxid of each epoch among the records after Base, in ascending order. If it is
 	// empty, the history ends at Base, which then equals Snapshot.
 	Ends []Zxid
-	// Committed is the highest commit hint that Append stored durably. It is at least Snapshot and at most
+	// Committed is the highest commit hint that [Log.Append] stored durably. It is at least Snapshot and at most
 	// the last zxid.
 	Committed Zxid
 	// Controls holds the Control records after Snapshot.
@@ -40,7 +40,8 @@ type Recovered struct {
 	BadSnapshots []*DamageError
 }
 
-// A recovery holds the state of one Open. It handles each finding as follows:
+// A recovery holds the state of one Open. The table shows how it handles each finding. An open tail is one that
+// was neither sealed nor closed cleanly (see [tailOpen]), so it may hold batches that meta does not record.
 //
 //	Finding                                        Outcome
 //	---------------------------------------------  -----------------------------------
@@ -52,11 +53,11 @@ type Recovered struct {
 //	a snapshot of a record that the log lacks      damage: the end is unknown
 //	a segment newer than meta, with a batch        damage: meta is out of date
 //	any other file that meta does not refer to     left by a crash: remove it
-//	a bad snapshot                                 try the next older, then zxid zero
+//	a bad snapshot                                 try an older one, or else the log from zxid zero
 //	no good snapshot, and no log from zxid zero    the state is lost
 //	another segment missing or shortened           a gap
 //	both copies of a segment's header bad          the chain is broken there
-//	a bad batch that meta or a header includes     a gap
+//	a bad batch before a segment's recorded end    a gap
 //	a bad batch followed by a later batch          a gap
 //	any other bad batch                            the end of the log: seal the tail
 //
@@ -80,8 +81,8 @@ func (l *Log) recover(salvage bool) error {
 	return r.run(r.listFiles, r.makeDurable, r.removeLeftovers)
 }
 
-// run calls list, then the checks, which write nothing, and then the steps in writes. It completes
-// r.recovered.
+// run performs a recovery, and fills in r.recovered. It calls the first function to list the files, then runs the
+// checks, which write nothing, and then calls the remaining functions, which may write.
 func (r *recovery) run(list func() error, writes ...func() error) error {
 	checks := []func() error{
 		list, r.readMeta, r.chooseSnapshot, r.followChain, r.checkNewerSegments, r.reachSnapshot, r.scanLog,
@@ -106,8 +107,8 @@ func (r *recovery) run(list func() error, writes ...func() error) error {
 	return nil
 }
 
-// listFiles fills r.files. It starts an empty log if the directory holds no log, or an unfinished
-// quarantine.
+// listFiles fills r.files. It starts an empty log if the directory holds no log. If it finds an unfinished
+// quarantine, it finishes that, which also leaves an empty log.
 func (r *recovery) listFiles() error {
 	names, err := r.fs.List(r.dir)
 	switch {
@@ -151,8 +152,8 @@ func (r *recovery) readMeta() error {
 
 // syncAndDropCache ensures that later reads of f return what is on the disk. The sync covers writes that a
 // killed process left unsynced. Dropping the cache covers an earlier failed sync, after which Linux keeps
-// returning cached pages that it will never write. Rewriting the data instead would endanger blocks that may
-// hold acknowledged records.
+// returning cached pages that it will never write. Writing those pages again would also make the cache and the disk
+// agree, but would endanger blocks that may hold acknowledged records.
 func (r *recovery) syncAndDropCache(f File) error {
 	if r.readOnly {
 		return nil

@@ -81,9 +81,9 @@ func (r *recovery) checkTailFile() error {
 	return damaged(tail.path, tail.size, "the file has been shortened from %d bytes", r.meta.TailSize)
 }
 
-// findPrevious searches the directory for the segment before s, whose header is unreadable. It returns the
-// zero extent if there is none. If segments between the two are missing, it lowers s.After to cover their
-// records, so that the scan reports those records as a gap.
+// findPrevious searches the directory for the segment before s. It is used when the header of s, which would name
+// that segment, is unreadable. It returns the zero extent if there is none. If segments between the two are missing,
+// it lowers s.After to cover their records, so that the scan reports those records as a gap.
 func (r *recovery) findPrevious(s *segment) (extent, error) {
 	candidates := slices.DeleteFunc(slices.Clone(r.files), func(n fileName) bool {
 		return n.kind != segmentFile || n.number >= s.Number || n.zxid > s.After
@@ -103,8 +103,8 @@ func (r *recovery) findPrevious(s *segment) (extent, error) {
 }
 
 // provenExtent returns the part of segment n that certainly belongs to the history that leads to record z.
-// The file may also hold records that were truncated. Counters have no holes, so every earlier record of z's
-// epoch is in that history, and so is every record that precedes one of them in the file.
+// The rest of the file may hold records that were truncated. The zxids of an epoch are consecutive, so every record
+// of z's epoch up to z is in that history. Any record that precedes such a record in the file is in it too.
 func (r *recovery) provenExtent(n fileName, z Zxid) (proven extent, err error) {
 	path := r.path(n)
 	err = r.withFile(path, func(f File) error {
@@ -131,8 +131,8 @@ func (r *recovery) provenExtent(n fileName, z Zxid) (proven extent, err error) {
 	return proven, err
 }
 
-// checkNewerSegments checks that no segment newer than meta holds a batch. A crash can leave such a segment
-// empty, but a batch in it means that meta has been replaced by an older version.
+// checkNewerSegments checks that no segment newer than meta holds a batch. A crash can leave an empty segment
+// that meta does not know yet, but a batch in such a segment means that meta has been replaced by an older copy.
 func (r *recovery) checkNewerSegments() error {
 	for _, n := range r.files {
 		if n.kind != segmentFile || n.number <= r.meta.Segments {
@@ -168,7 +168,8 @@ func (r *recovery) origin() Zxid {
 
 // reachSnapshot checks that the chain of segments begins at or below the snapshot, so that no record is
 // missing between them. With Salvage, the missing records become a gap or, if there is no good snapshot, the
-// state at the chain's origin is reported as lost. It also drops the snapshots that are of no further use.
+// state at the chain's origin is reported as lost. reachSnapshot also removes from r.snapshots those that are of no
+// further use.
 func (r *recovery) reachSnapshot() error {
 	start := r.recovered.Snapshot
 	if start == 0 && len(r.segments) > 1 && r.segments[0].missing && r.hadSnapshot() {

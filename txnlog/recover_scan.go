@@ -32,7 +32,7 @@ func (r *recovery) scanLog() error {
 	return nil
 }
 
-// raiseBase raises the base, and restores the floor from meta as far as the invariant floor <= base allows.
+// raiseBase is like [Log.raiseBase], but also sets the floor to the value stored in meta, capped at the new base.
 func (r *recovery) raiseBase(z Zxid) {
 	r.Log.raiseBase(z)
 	r.floor = min(r.meta.Floor, r.base)
@@ -77,8 +77,8 @@ func (r *recovery) scanSegment(s *segment, c *cursor) error {
 	return nil
 }
 
-// beginScan prepares c's file for one sequential pass, and returns the result of its Filled method. open
-// says whether the segment is an open tail.
+// beginScan prepares c's file for one sequential pass, and returns the result of [File.Filled]. The second
+// argument says whether the segment is an open tail.
 func (r *recovery) beginScan(c *cursor, open bool) (filled int64, err error) {
 	if c.file == nil {
 		if open {
@@ -157,8 +157,8 @@ func (r *recovery) addGap(s *segment, f damagedRange) {
 	r.addDamage(s, f)
 }
 
-// addRecords updates the epoch ends and Recovered.Controls. It ignores the records after last, which have
-// been truncated.
+// addRecords updates the epoch ends and Recovered.Controls. It ignores the records above the given zxid,
+// because they have been truncated.
 func (r *recovery) addRecords(records []Record, last Zxid) {
 	for i := 0; i < len(records) && records[i].Zxid <= last; i++ {
 		r.ends.add(records[i].Zxid)

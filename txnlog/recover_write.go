@@ -26,8 +26,8 @@ func (r *recovery) makeDurable() error {
 
 // resumeTail reopens the tail for more batches if it was closed cleanly, is undamaged and has the current
 // block size. Otherwise it seals the tail. A tail is never resumed after a crash, because pieces of a lost
-// batch with the same salt may lie beyond its end. A tail of version 1 has no block size, so it is always
-// sealed.
+// batch may lie beyond its end. They have the segment's salt, so they could later be mistaken for new batches.
+// A tail of version 1 has no block size, so it is always sealed.
 func (r *recovery) resumeTail() error {
 	if r.meta.TailState != tailClosed || r.meta.Tail.BlockSize != r.blockSize || r.tail().damaged {
 		r.meta.seal(r.meta.Tail)

@@ -22,11 +22,11 @@ type scrubPass struct {
 	lastSegment uint64
 
 	nextSnapshot Zxid      // the snapshots below this zxid are done
-	snapshot     *snapshot // the snapshot that nextChunk belongs to
+	snapshot     *snapshot // the partly verified snapshot, which the next call resumes at nextChunk
 	nextChunk    chunk.Position
 
 	nextSegment uint64   // the segments below this number are done
-	segment     *segment // the segment that position belongs to
+	segment     *segment // the segment verified last; if it is unfinished, the next call resumes at position
 	position    position
 }
 

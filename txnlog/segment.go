@@ -20,7 +20,7 @@ func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
 // An extent identifies a segment, and says how much of its file is part of the log. It is stored in meta and
 // in segment headers.
 type extent struct {
-	Number uint64 // from 1; 0 means no segment: the history starts here
+	Number uint64 // counts from 1; 0 means that there is no segment, because the history starts here
 	Salt   uint64
 	// BlockSize is the unit to which each batch is padded. It is 0 in version 1.
 	BlockSize uint32
@@ -58,7 +58,7 @@ func (e extent) padded(size int64) int64 { return roundUp(size, int64(max(e.Bloc
 // A sharedFile is a file that readers may be using. A reader pins it by incrementing readers, under Log.mu.
 type sharedFile struct {
 	path string
-	size int64 // of a segment; 0 for a snapshot, which is never recycled
+	size int64 // decides whether the file can become a spare; 0 for a snapshot, which never does
 	// readers counts the pins. A pinned file is not removed or recycled.
 	readers int
 }
@@ -67,7 +67,7 @@ type sharedFile struct {
 type segment struct {
 	sharedFile
 	extent
-	index []position // some of the batches, ascending; empty if the segment is below the base
+	index []position // where some of the batches start, ascending, for seeks; empty for a segment below the base
 	// damaged reports that damage has been found in the file, even if it is below the floor by now.
 	damaged bool
 	// missing reports that Open or Truncate found no file for the segment, and continued without it.

@@ -56,7 +56,7 @@ func (l *Log) newestSnapshot() Zxid {
 type SnapshotWriter struct {
 	log  *Log
 	zxid Zxid
-	path string // of the incomplete file; empty once that is renamed or removed
+	path string // the path of the incomplete file; empty once the file is renamed or removed
 	file File   // nil once closed
 
 	chunks *chunk.Writer // writes to file, after the header
@@ -152,9 +152,9 @@ func (w *SnapshotWriter) Commit() error {
 	return nil
 }
 
-// Install atomically replaces all the records and snapshots with this snapshot, whose zxid must be above the
-// log's last. The next Append must follow that zxid. The log writer (see [Log]) must be idle during the
-// call.
+// Install atomically replaces all the records and snapshots with this snapshot, whose zxid must be above that
+// of the log's last record. The next Append must follow the snapshot's zxid. The log writer (see [Log]) must be idle
+// during the call.
 func (w *SnapshotWriter) Install() error {
 	defer w.Abort()
 	if err := w.usable(); err != nil {
@@ -204,8 +204,8 @@ func (w *SnapshotWriter) finish(installs uint64) (*snapshot, error) {
 	}
 	s := &snapshot{zxid: w.zxid, health: good}
 	s.path = w.log.path(fileName{snapshotFile, w.zxid, installs})
-	// A retired snapshot with the same path may still be waiting for its readers. Forget it, or freeing it
-	// later would remove the new file.
+	// A retired snapshot with the same path may still be waiting for its readers. Drop it from the list,
+	// because freeing it later would remove the new file.
 	w.log.mu.Lock()
 	w.log.retired = slices.DeleteFunc(w.log.retired, func(f *sharedFile) bool { return f.path == s.path })
 	w.log.mu.Unlock()

@@ -7,9 +7,8 @@ import (
 )
 
 const (
-	// minSpares is the lower bound on how many freed segments may be kept as spares. Above that bound the
-	// log keeps as many spares as it has segments, because it will fill about that many before the next
-	// Purge.
+	// The log keeps freed segments as spares, up to as many as it has segments, because it will fill about that many
+	// before the next Purge. A log with fewer segments may still keep minSpares.
 	minSpares = 2
 	// prepareStep is how many bytes one call of Prepare writes.
 	prepareStep = 2 << 20
@@ -19,10 +18,11 @@ const (
 // spare is irrelevant. What matters is that its blocks have been written once, which makes syncs faster.
 type spareState struct {
 	ready []string // the spares that are ready for use
-	// If filled is above zero, filling is the spare that Prepare is writing, and filled is its size so far.
+	// filling is the path of the spare that Prepare is writing, and filled is its size so far. There is no such spare
+	// if filled == 0.
 	filling string
 	filled  int64
-	// tailHasSpace reports that the tail was a spare and is less than half full, so no spare is needed yet.
+	// tailHasSpace reports that the tail was made from a spare and is less than half full, so no spare is needed yet.
 	tailHasSpace bool
 	// prepareFailed reports that Prepare has failed since the tail was started.
 	prepareFailed bool
@@ -31,8 +31,8 @@ type spareState struct {
 // needsWork reports whether Prepare should continue a spare or begin one.
 func (s *spareState) needsWork() bool { return s.filled > 0 || len(s.ready) == 0 && !s.tailHasSpace }
 
-// WantsPrepare reports whether [Log.Prepare] has work to do. After Prepare has failed, it asks for no new
-// spare until the next segment is started.
+// WantsPrepare reports whether [Log.Prepare] has work to do. After Prepare has failed, WantsPrepare asks for no
+// new spare until the next segment is started.
 func (l *Log) WantsPrepare() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// Truncate atomically discards every record after last. last must be a record of the log or its base, and
-// must not be below the newest snapshot. If last is inside a gap, Truncate cannot check it, and trusts the
-// caller that it is a record.
+// Truncate atomically discards every record after the given zxid. That zxid must be a record of the log or the
+// log's base, and must not be below the newest snapshot. If it is inside a gap, Truncate cannot check that it is a
+// record, and trusts the caller.
 func (l *Log) Truncate(last Zxid) error {
 	s, err := l.pinForTruncate(last)
 	if s == nil {
@@ -64,8 +64,8 @@ func (l *Log) pinForTruncate(last Zxid) (*segment, error) {
 	return s, nil
 }
 
-// cutAt returns the extent of s up to the record last, and the cursor that found it.
-// If last is in a gap, the extent ends where the bad batches begin.
+// cutAt returns the extent of s up to the record with the given zxid, and the cursor that found that record. If the
+// record is in a gap, the extent ends where the bad batches begin.
 func (l *Log) cutAt(s *segment, last Zxid) (extent, cursor, error) {
 	c := s.cursor(last-1, last)
 	c.readAhead = 2 * indexInterval

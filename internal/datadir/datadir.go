@@ -35,10 +35,10 @@ func List(disk txnlog.FS, dir string) ([]string, error) {
 	return names, err
 }
 
-// IsHistory reports whether name is the name of a node's log segment or snapshot.
+// IsHistory reports whether a file with this name is one of a node's log segments or snapshots.
 func IsHistory(name string) bool { return historyFile.MatchString(name) }
 
-// IsNodeData reports whether name is the name of a file that holds a node's history or its promised epochs.
+// IsNodeData reports whether a file with this name holds a node's history or its promised epochs.
 func IsNodeData(name string) bool {
 	return name == "meta" || name == "meta.quarantine" || IsHistory(name)
 }

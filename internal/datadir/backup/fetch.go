@@ -30,8 +30,8 @@ type Download struct {
 }
 
 // Begin opens a session, authenticates with the digest credentials, and makes the server catch up with its
-// leader. timeout is the session timeout to request, which also bounds the wait for each reply. The caller
-// must close conn, and may do so early to cancel the download.
+// leader. It requests the given session timeout. The timeout that the server grants also bounds the wait for each
+// later reply. The caller must close conn, and may do so early to cancel the download.
 func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Download, error) {
 	d := &Download{conn, wire.FrameReader{In: conn, Limit: 2 * chunk.MaxSize}, timeout}
 	frame, err := d.exchange((&wire.Handshake{Timeout: timeout}).AppendRequest(nil))
@@ -53,7 +53,7 @@ func Begin(conn net.Conn, credentials []string, timeout time.Duration) (*Downloa
 	return d, err
 }
 
-// Copy writes the backup to w, and closes the session. It pings the server meanwhile, so a slow w does not
+// Copy writes the backup to w, and closes the session. It pings the server meanwhile, so a slow writer does not
 // make the session expire.
 func (d *Download) Copy(w io.Writer) error {
 	var pinger sync.WaitGroup

@@ -52,7 +52,7 @@ type History struct {
 	State      *state.Machine
 	Membership core.Membership
 	Last       txnlog.Zxid
-	// Time is the time of the last request after the snapshot, or 0 if there is none.
+	// Time is the time of the last request after the snapshot, in milliseconds since 1970, or 0 if there is none.
 	Time int64
 }
 
@@ -79,8 +79,8 @@ type Replay struct {
 }
 
 // Run loads the newest snapshot and applies every later record, even those that are not known to be
-// committed. A follower may learn of a commit only after the client has, so such records may have been
-// acknowledged.
+// committed. Such a record may have been acknowledged to a client, because a client can learn of a commit before
+// this node does.
 func (r Replay) Run(log *txnlog.Log) (History, error) {
 	stored := log.Recovered()
 	h, err := r.start(log, stored.Snapshot)
@@ -95,7 +95,7 @@ func (r Replay) Run(log *txnlog.Log) (History, error) {
 	return h, err
 }
 
-// start loads the snapshot, or returns an empty state if snapshot is 0.
+// start loads the snapshot with the given zxid, or returns an empty state if that zxid is 0.
 func (r Replay) start(log *txnlog.Log, snapshot txnlog.Zxid) (History, error) {
 	if snapshot == 0 {
 		return History{State: state.New()}, nil

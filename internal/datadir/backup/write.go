@@ -29,9 +29,10 @@ type Header struct {
 	Cluster uint64
 	Zxid    txnlog.Zxid
 	Digest  uint64
-	// Time is the node's wall clock, in milliseconds since 1970.
+	// Time is when the backup was taken, by the node's wall clock, in milliseconds since 1970.
 	Time int64
-	// Epoch is the node's epoch. It is above the epoch of Zxid if the current epoch has no writes yet.
+	// Epoch is the node's epoch, above which a restored ensemble must start. It is higher than the epoch of Zxid if
+	// the current epoch has no writes yet.
 	Epoch uint32
 }
 

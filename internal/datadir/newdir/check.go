@@ -30,7 +30,7 @@ func check(disk txnlog.FS, dir string) error {
 			return inTheWay(path)
 		}
 	}
-	if exists(filepath.Join(dir, lockName)) { // locking would create a missing file
+	if exists(filepath.Join(dir, lockName)) { // if the lock file were missing, locking would create it
 		lock, err := lockDir(disk, dir)
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ func check(disk txnlog.FS, dir string) error {
 }
 
 // refuseData returns an error if dir holds ZooKeeper's data or a node's data. Files left by an interrupted
-// run do not count as data.
+// run of [Make] do not count as data.
 func refuseData(disk txnlog.FS, dir string) error {
 	place, err := datadir.FindZooKeeperData(disk, dir)
 	if err != nil {
@@ -62,8 +62,8 @@ func refuseData(disk txnlog.FS, dir string) error {
 	return nil
 }
 
-// partitionNames divides the names in dir into two groups. moved holds the names listed in the marker file,
-// which an unfinished run has put there. others holds the rest.
+// partitionNames divides the names in dir into two groups. The first result holds the names that the marker file
+// lists, which are the files that an unfinished run has moved into dir. The second result holds the rest.
 func partitionNames(disk txnlog.FS, dir string) (moved, others []string, err error) {
 	names, err := datadir.List(disk, dir)
 	if err != nil {
@@ -89,13 +89,13 @@ func inTheWay(path string) error {
 	return fmt.Errorf("%q is in the way: move it, or choose another directory", path)
 }
 
-// exists reports whether path may exist. It does not follow a symbolic link.
+// exists returns false only if path is known not to exist. It does not follow a symbolic link.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Inside reports whether dir, which need not exist, is the directory outer or lies below it.
+// Inside reports whether dir, which need not exist, is the same directory as the second argument or lies below it.
 func Inside(dir, outer string) bool {
 	outerInfo, err := os.Stat(outer)
 	if err != nil {

@@ -35,12 +35,12 @@ type target struct {
 	// wasUnfinished reports that an earlier run had left its marker. If this run fails too, the marker must
 	// stay, or a node would start on the directory with an empty tree.
 	wasUnfinished bool
-	// files are the names in the marker.
+	// files holds the names of the data files to list in the marker and move. It is empty until they are written.
 	files []string
 }
 
-// fill calls write on an empty scratch directory, and moves the files that it creates into dir: all of them
-// or none.
+// fill calls the function write on an empty scratch directory, and then moves the files from there into dir: all
+// of them or none.
 func fill(disk txnlog.FS, dir string, write func(scratch string) error) error {
 	if err := check(disk, dir); err != nil {
 		return err
@@ -114,7 +114,7 @@ func (t *target) removeMarker() error {
 	return t.disk.SyncDir(t.dir)
 }
 
-// prepareFiles gives the files in the scratch directory their owner, and sets t.files.
+// prepareFiles lists the files of the scratch directory in t.files, and sets their owner (see [inheritOwner]).
 func (t *target) prepareFiles() error {
 	scratch := t.join(scratchName)
 	names, err := t.disk.List(scratch)
@@ -136,8 +136,9 @@ func (t *target) prepareFiles() error {
 	})
 }
 
-// moveFiles moves the segments and snapshots before the other files. Until meta arrives, even a release that
-// does not know the marker then sees a damaged log and refuses to start.
+// moveFiles moves the segments and snapshots before the other files. That order protects against an older
+// release, which ignores the marker: segments or snapshots without the file "meta" look like a damaged log, so it
+// refuses to start.
 func (t *target) moveFiles() error {
 	for _, history := range []bool{true, false} {
 		for _, name := range t.files {

@@ -15,7 +15,7 @@ import (
 const lockName = "lock"
 
 // A dirLock is the lock on a directory. It remembers what was created in order to take the lock, so that
-// abandon can remove it again.
+// [dirLock.abandon] can remove those files and directories again.
 type dirLock struct {
 	lock        io.Closer
 	lockPath    string
@@ -53,7 +53,7 @@ func lockDir(disk txnlog.FS, dir string) (io.Closer, error) {
 	return lock, err
 }
 
-// missingDirs returns dir and its ancestors, as far as they do not exist, outermost first.
+// missingDirs returns the directories that must be created for dir to exist, outermost first.
 func missingDirs(dir string) []string {
 	var missing []string
 	for ; !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -71,7 +71,7 @@ func (c *dirLock) release() {
 // ignores errors, because anything left behind is harmless.
 func (c *dirLock) abandon() {
 	// Remove the lock file while still holding the lock, because after the release a node could lock that
-	// file. Windows refuses this, so there the removal is retried after the release.
+	// file. Windows refuses to remove an open file, so there the removal is retried after the release.
 	var err error
 	if c.createdLock {
 		err = os.Remove(c.lockPath)

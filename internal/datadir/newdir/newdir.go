@@ -15,8 +15,8 @@ import (
 )
 
 // DefaultEpochMargin is how far the new ensemble's epoch is raised above the last known epoch of the old
-// one. Zxids and fencing tokens keep growing, provided that the old ensemble has held no more elections than
-// this since the state was taken.
+// ensemble. Zxids and fencing tokens keep growing, provided that the old ensemble has held at most this many
+// elections since the state was taken.
 const DefaultEpochMargin = core.EpochMargin
 
 // CheckMargin returns an error if a margin that an operator has chosen is below the default.
@@ -34,18 +34,18 @@ type Options struct {
 	// LastEpoch is the highest epoch that the old ensemble is known to have used. The new ensemble's epochs
 	// are at least Margin above it.
 	LastEpoch, Margin uint32
-	// TakenAt is when the state was current, in milliseconds since 1970, or 0.
+	// TakenAt is when the state was current, in milliseconds since 1970, or 0 if that is unknown.
 	TakenAt int64
 	// FormerVoters are the addresses at which the old ensemble may still be serving. The new node does not
 	// start while the old ensemble serves there.
 	FormerVoters []core.Address
 }
 
-// Make writes m into dir as the initial state of a new ensemble, and returns the new epoch.
+// Make writes the state m into dir as the initial state of a new ensemble, and returns the new epoch.
 //
-// The directory is created if it is missing. It may hold any files except a node's data or ZooKeeper's data,
-// and it keeps those files, its owner and its mode. After an error the directory is unchanged. After a crash
-// it is either complete, or no node starts on it until Make has run again.
+// The directory is created if it is missing. An existing directory must not hold a node's data or ZooKeeper's data.
+// It keeps any other files, its owner and its mode. After an error the directory is unchanged. After a crash,
+// either the directory is complete, or no node starts on it until Make has run again.
 //
 // Make first ends m's sessions. Their clients may have seen writes that m lacks, and could otherwise believe
 // that they still hold locks that the new ensemble grants to others.

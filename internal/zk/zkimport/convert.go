@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// convert builds a tree of all the znodes except the ephemerals, and counts in report what it kept and
-// dropped.
+// convert builds a tree of all the znodes except the ephemerals, and records in the report how much it kept
+// and dropped.
 func (db *database) convert(report *Report) (*tree.DataTree, error) {
 	if db.znodes[tree.ConfigPath] == nil { // ZooKeeper before 3.5 has no such znode
 		db.add(&znode{path: tree.ConfigPath, acl: db.internACL(acl.ReadOnly()), aversion: -1})
@@ -20,7 +20,7 @@ func (db *database) convert(report *Report) (*tree.DataTree, error) {
 	db.znodes[tree.ConfigPath].data = []byte{}
 
 	children := map[*znode][]*znode{}
-	users := map[*acl.List]int{} // how many znodes have each ACL
+	znodesPerACL := map[*acl.List]int{}
 	for path, n := range db.znodes {
 		parent := db.parentOf(path)
 		switch {
@@ -33,7 +33,7 @@ func (db *database) convert(report *Report) (*tree.DataTree, error) {
 			return nil, fmt.Errorf("the parent of %q is missing or ephemeral", path)
 		}
 		children[parent] = append(children[parent], n)
-		users[n.acl]++
+		znodesPerACL[n.acl]++
 	}
 	t, err := tree.Build(func(yield func(tree.Stored) bool) { descend(children, nil, yield) })
 	if err != nil {
@@ -41,12 +41,12 @@ func (db *database) convert(report *Report) (*tree.DataTree, error) {
 	}
 	report.Znodes = t.Len()
 	report.DroppedSessions = len(db.sessions)
-	report.warnOfForeignACLs(users)
+	report.warnOfForeignACLs(znodesPerACL)
 	return t, nil
 }
 
 // descend yields the descendants of parent, depth first, with siblings in order of creation. The root is the
-// only child of a nil parent. It returns false if yield has stopped the walk.
+// only child of a nil parent. The result is false if the function yield has stopped the walk.
 func descend(children map[*znode][]*znode, parent *znode, yield func(tree.Stored) bool) bool {
 	slices.SortFunc(children[parent], func(a, b *znode) int {
 		if a.czxid != b.czxid {
@@ -73,10 +73,10 @@ func (n *znode) stored() tree.Stored {
 }
 
 // warnOfForeignACLs adds a warning if any ACL has an entry that zooid does not support, such as one with a
-// scheme from a ZooKeeper plug-in. users counts the znodes that have each ACL.
-func (r *Report) warnOfForeignACLs(users map[*acl.List]int) {
+// scheme from a ZooKeeper plug-in. The argument maps each ACL to the number of znodes that have it.
+func (r *Report) warnOfForeignACLs(znodesPerACL map[*acl.List]int) {
 	count := 0
-	for list, n := range users {
+	for list, n := range znodesPerACL {
 		if _, err := list.FixUp(nil); err != nil {
 			count += n
 		}

@@ -19,13 +19,14 @@ import (
 type database struct {
 	znodes     map[string]*znode
 	sessions   map[int64]struct{}
-	ephemerals map[int64][]*znode   // by owner; some may have been deleted since
+	ephemerals map[int64][]*znode   // by owning session; a znode stays listed after it is deleted
 	acls       map[string]*acl.List // interned ACLs, by their encoding
 
-	// The snapshot holds every write up to base, and the log has been replayed up to last. newestSeen is the
-	// highest zxid that appears in the snapshot. The state is consistent only once last >= newestSeen.
+	// The snapshot holds every write up to the zxid base, and the log has been replayed up to the zxid last.
+	// newestSeen is the highest zxid that appears in the snapshot. The state is consistent only once
+	// last >= newestSeen.
 	base, last, newestSeen int64
-	expected               digest // the digest that ZooKeeper recorded for the state at last
+	expected               digest // the digest that ZooKeeper recorded for the state at db.last
 }
 
 // A znode is one znode as ZooKeeper stores it.

@@ -21,8 +21,8 @@ type file struct {
 
 var fileName = regexp.MustCompile(`^(log|snapshot)\.([0-9a-f]+)(\.gz|\.snappy)?$`)
 
-// versionDir returns the directory that holds ZooKeeper's files. dir is either that directory, or its parent
-// as zoo.cfg names it.
+// versionDir returns the directory that holds ZooKeeper's files. The argument is either that directory or its
+// parent, which is the path that zoo.cfg gives.
 func versionDir(dir string) string {
 	inner := filepath.Join(dir, "version-2")
 	if _, err := os.Stat(inner); errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +66,7 @@ func logsAfter(logs []file, zxid int64) []file {
 }
 
 // promisedEpoch returns the highest epoch in the server's epoch files, or 0 for a standalone server, which
-// has none.
+// has no such files.
 func promisedEpoch(dir string) (highest uint32, err error) {
 	for _, name := range []string{"acceptedEpoch", "currentEpoch"} {
 		path := filepath.Join(dir, name)

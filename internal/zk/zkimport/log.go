@@ -13,8 +13,8 @@ const endOfEntry = 0x42
 
 var errChecksum = errors.New("it does not match its checksum")
 
-// readLog passes each entry of a log to replay, which must copy any bytes that it keeps. torn reports that
-// the last entry is partly written and followed only by the file's zero padding, as after a crash.
+// readLog passes each entry of a log to the function replay, which must copy any bytes that it keeps. It reports
+// whether the last entry is torn: partly written and followed only by the file's zero padding, as after a crash.
 func readLog(r io.Reader, replay func(entry []byte) error) (torn bool, err error) {
 	s := newStream(r)
 	s.header("ZKLG")
@@ -53,9 +53,9 @@ func (s *stream) onlyZeros(b []byte) bool {
 	return false
 }
 
-// holdsEntry reports whether b starts with a complete entry that has the checksum sum. If it does, the
-// entry's length field is corrupt, and treating the entry as torn would lose it and all the entries after
-// it.
+// holdsEntry reports whether b, the bytes of an entry that failed its check, starts with a complete entry that has
+// the given checksum. If so, only the entry's length field is corrupt. Treating such an entry as torn would lose
+// both that entry and all the later ones.
 func holdsEntry(b []byte, sum int64) bool {
 	prefix := adler32.New()
 	for piece := range bytes.SplitSeq(b, []byte{endOfEntry}) {

@@ -20,7 +20,7 @@ type recovery struct {
 	skipped         []error // why each newer snapshot could not be used
 
 	progress    func(done, total int64)
-	done, total int64 // in bytes, for progress
+	done, total int64 // the bytes read so far and the bytes to read in all, for the progress callback
 }
 
 // recoverTree returns the tree that ZooKeeper's files hold, without its ephemerals.
@@ -122,7 +122,7 @@ func (r *recovery) replayLogs(db *database) error {
 	return nil
 }
 
-// read opens f and passes it to use. It adds f's path to any error.
+// read opens f and passes its content to the given function. It adds f's path to any error.
 func (r *recovery) read(f file, use func(io.Reader) error) error {
 	in, err := os.Open(f.path)
 	if err != nil {

@@ -39,8 +39,8 @@ type txn struct {
 }
 
 // replay applies a log entry. The fuzzy snapshot may already hold the effect of this entry or of a later
-// one. So no operation checks versions or fails on a missing znode, and each is written so that replaying
-// the whole log converges on the final state.
+// entry. No operation therefore checks versions or fails on a missing znode. The state may be wrong along the way,
+// but replaying the whole log converges on the final state.
 func (db *database) replay(entry []byte) error {
 	t := txn{body: jute.NewReader(entry)}
 	r := &t.body
@@ -69,8 +69,8 @@ func (db *database) replay(entry []byte) error {
 	return nil
 }
 
-// follows reports whether t may come directly after the zxid last. It cannot detect entries missing at the
-// end of an epoch, but the digest check does.
+// follows reports whether t may come directly after the entry with the given zxid. It cannot detect entries that
+// are missing at the end of an epoch; the digest check in [recovery.replayLogs] detects those.
 func (t *txn) follows(last int64) bool {
 	startsEpoch := t.zxid > last && uint32(t.zxid) == 1
 	repeatedByError := t.zxid == last && t.kind == txnError
@@ -174,7 +174,7 @@ func (db *database) delete(path string, zxid int64) {
 
 func (db *database) closeSession(t *txn) {
 	// The body may hold a list of the deleted paths, and then a digest. Both are optional. A lone digest cannot be
-	// confused with a list: read as one, it would hold two empty paths.
+	// confused with a list: a list of that size with that first number would hold two empty paths.
 	r := &t.body
 	lookahead := t.body
 	onlyDigest := r.Len() == digestLen && lookahead.Int() == digestVersion

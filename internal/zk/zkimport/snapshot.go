@@ -29,7 +29,7 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 	}
 	db.readZnodes(s, db.readACLs(s))
 	s.readSeal()
-	if s.more() { // since 3.6: the digest, and the zxid at which it was taken
+	if s.more() { // ZooKeeper 3.6 and later add the digest, and the zxid at which it was taken
 		zxid := s.long()
 		recorded := digest{version: s.int(), sum: s.long()}
 		s.readSeal()
@@ -38,7 +38,7 @@ func readSnapshot(f file, r io.Reader) (_ *database, err error) {
 			db.newestSeen = max(db.newestSeen, zxid)
 		}
 	}
-	if s.more() { // since 3.9: the last zxid processed
+	if s.more() { // ZooKeeper 3.9 and later add the last zxid that the server processed
 		db.newestSeen = max(db.newestSeen, s.long())
 		s.readSeal()
 	}

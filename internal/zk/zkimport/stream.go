@@ -13,12 +13,12 @@ import (
 
 var errTruncated = errors.New("it is cut short")
 
-// A stream decodes Jute from a file of any size. After the first error, which err holds, every read returns
-// a zero value.
+// A stream decodes Jute from a file of any size. After the first error, which is kept in the field err, every
+// read returns a zero value.
 type stream struct {
 	in     *bufio.Reader
 	sum    hash.Hash32  // the checksum of all the bytes read
-	large  bytes.Buffer // for values too large for in's buffer; grows only as bytes arrive
+	large  bytes.Buffer // holds a value too large for the bufio.Reader; grows as bytes arrive, not by a claimed length
 	offset int64
 	err    error
 }
