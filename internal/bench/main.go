@@ -1,5 +1,6 @@
 // Command bench compares zooid with etcd, hashicorp/raft, dragonboat and Apache ZooKeeper. For each row it prints
-// zooid's lead, which is its ratio to the best other store, and its target. From the root of the repository:
+// zooid's lead, which is how many times better it is than the best other store, and the target for that lead. From
+// the root of the repository:
 //
 //	go run -C internal/bench .
 //
@@ -37,7 +38,7 @@ type comparison struct {
 	stores []string   // the embedded stores to measure
 	turns  [][]string // for each turn, the flags that select its workloads
 	shared []string   // the flags that every adapter gets
-	wire   []string   // the flags of the wire command, or nil if it does not run
+	wire   []string   // the flags for ./wire, which compares zooid with ZooKeeper; nil if it is not run
 }
 
 func main() {

@@ -8,7 +8,7 @@ import (
 	"github.com/zooid/zooid/internal/bench/report"
 )
 
-// targetTurns is like turns, but selects exactly the rows that have a target.
+// targetTurns is like [turns], but selects exactly the rows that have a target.
 func targetTurns() (all [][]string) {
 	// Workloads that map to the same group share an ensemble.
 	group := map[string]string{

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// offsets is the number of positions in the pool at which a value can start. It is prime, so that a key's values
-// do not repeat soon.
+// offsets is the number of positions in dataset.pool at which a value can start. It is prime, so that a key's
+// values do not repeat soon.
 const offsets = 1<<20 - 3
 
 // A dataset generates the keys and values, and remembers the last value written to each key. Values are slices of
@@ -23,7 +23,7 @@ type dataset struct {
 	last    [][]byte // each key's last value
 	offset  []int    // where in pool each key's last value starts
 	pool    []byte
-	retries atomic.Int64
+	retries atomic.Int64 // how many writes were repeated, for [Result.Retries]
 }
 
 func newDataset(o *Options, keys, maxSize int) *dataset {
@@ -64,7 +64,7 @@ func (d *dataset) put(e Ensemble, key string, value []byte) error {
 	return err
 }
 
-// putFirst writes the first key. Callers use it to wait for a leader.
+// putFirst writes the first key. It retries until the write succeeds, so it also serves to wait for a leader.
 func (d *dataset) putFirst(e Ensemble) error { return d.put(e, d.keys[0], d.next(0, smallValue)) }
 
 // load gives every key a small value on every replica. It passes copies of the keys and values, so that the heap
@@ -90,8 +90,8 @@ func (d *dataset) load(e Ensemble) error {
 
 const noDeadNode = -1
 
-// verify waits until every live replica holds, byte for byte, the last value written to every key. dead is the
-// index of a replica to skip, or noDeadNode.
+// verify waits until every live replica holds, byte for byte, the last value written to every key. The
+// argument dead is the index of a replica to skip, or noDeadNode.
 func (d *dataset) verify(e Ensemble, dead int) error {
 	deadline := time.Now().Add(d.options.Timeout)
 	return Parallel(d.options.Nodes, func(node int) error {

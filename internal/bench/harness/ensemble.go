@@ -24,16 +24,16 @@ type Store struct {
 	Caveats map[string]string
 }
 
-// Ensemble is a running set of replicas. Put, Get and LinearGet are called
-// concurrently. Neither side may modify a value once it has been passed or returned.
+// Ensemble is a running set of replicas. Put, Get and LinearGet are called concurrently. Neither the harness nor
+// the adapter may modify a value once it has been passed or returned.
 type Ensemble interface {
-	// Put writes through the leader and returns once the write is durable on a
-	// quorum and applied there. Without a leader it should fail at once, as the
-	// harness retries every millisecond.
+	// Put writes through the leader. It returns once the write is durable on a quorum and the leader has applied
+	// it. Without a leader it should fail at once, because the harness retries every millisecond.
 	Put(key string, value []byte) error
 	// Get reads one replica's own state. A missing key is nil, not an error.
 	Get(node int, key string) ([]byte, error)
-	// LinearGet reads through the leader, confirmed by a quorum (no leases).
+	// LinearGet is a linearizable read on the leader. A quorum must confirm the leadership: a leader lease is not
+	// allowed.
 	LinearGet(key string) ([]byte, error)
 	// KillLeader stops the leader with no handover, closes its sockets and
 	// returns its index.
@@ -52,7 +52,7 @@ type Pending interface{ Wait() error }
 
 // Locker is an Ensemble that comes with a distributed lock.
 type Locker interface {
-	// NewContender opens a new session with [SessionTimeout] on a node, for the named lock.
+	// NewContender opens a new session with [SessionTimeout] on a node, and returns its handle on the named lock.
 	NewContender(node int, name string) (Contender, error)
 }
 

@@ -48,7 +48,7 @@ func (b *bench) reportHandOffs(locker Locker, n int) error {
 	if err != nil {
 		return err
 	}
-	r.Coarse = r.Ops < 100 // hand-offs are not batched, so the threshold does not depend on n
+	r.Coarse = r.Ops < 100 // unlike writes, hand-offs are not batched, so the minimum does not grow with n
 	return b.emit(Case{Workload: Lock, InFlight: n}, r)
 }
 

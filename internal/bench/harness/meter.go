@@ -27,8 +27,8 @@ type tally struct {
 
 func (t *tally) running() bool { return t.phase.Load() != stopped }
 
-// done records a finished operation. It counts only during the measured time. began is zero if the operation was
-// not timed.
+// done records a finished operation. Only operations that finish during the measured time count towards the result.
+// The start time, began, is zero if the operation was not timed.
 func (t *tally) done(began time.Time) {
 	if p := t.phase.Load(); p != measuring {
 		if p == warming {
@@ -42,7 +42,7 @@ func (t *tally) done(began time.Time) {
 	}
 }
 
-// A usage is the process's consumption of CPU and its count of allocations at one moment.
+// A usage holds the CPU time that the process has used, and the allocations that it has made, up to one moment.
 type usage struct {
 	at     time.Time
 	cpu    time.Duration

@@ -27,7 +27,7 @@ const (
 
 const (
 	smallValue = 100 // bytes, in the workloads that do not vary the size
-	portRange  = 100
+	portRange  = 100 // how many ports, starting at Options.Port, the ensembles use in rotation
 )
 
 // Options are the settings that are the same for every store. [Flags] describes each.
@@ -52,7 +52,8 @@ func Flags(fs *flag.FlagSet) *Options {
 		Callers:    Counts{1, 64, 1024},
 		Readers:    Counts{1, 64},
 		Contenders: Counts{1, 10, 1000},
-		// Local readers never block, so more of them than cores would only starve the heartbeats.
+		// Spinners are the callers of the local workload. They never block, so having more of them than cores would
+		// only starve the heartbeats.
 		Spinners: slices.Compact(Counts{1, runtime.GOMAXPROCS(0)}),
 	}
 	fs.Var(&o.Workloads, "workloads", "`list` of workloads; elect is a cold start and then a failover")

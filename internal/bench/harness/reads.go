@@ -45,7 +45,7 @@ type reader struct {
 	get    func(key string) ([]byte, error)
 }
 
-// readFrom reads the keys in a cycle, starting at k, until the measurement ends.
+// readFrom reads the keys in a cycle, starting at index k, until the measurement ends.
 func (r reader) readFrom(k int, t *tally) error {
 	d := r.data
 	for skip := 0; t.running(); skip-- {

@@ -10,7 +10,7 @@ import (
 type Case struct {
 	Workload   string `json:"workload"`
 	ValueBytes int    `json:"value_bytes,omitzero"`
-	InFlight   int    `json:"in_flight,omitzero"` // callers, contenders, or the window of async
+	InFlight   int    `json:"in_flight,omitzero"` // the number of callers, lock contenders or pipelined writes
 	Znodes     int    `json:"znodes,omitzero"`    // set if the figure depends on the size of the tree
 }
 
@@ -32,19 +32,19 @@ type Result struct {
 	Figure float64 `json:"figure"`
 	Unit   Unit    `json:"unit"`
 	Nodes  int     `json:"nodes"`
-	Procs  int     `json:"procs"`
+	Procs  int     `json:"procs"` // GOMAXPROCS
 
 	Label   string `json:"label,omitzero"`   // the row's title, for a workload defined outside this package
 	Caveat  string `json:"caveat,omitzero"`  // why the figure is not comparable with the other stores'
-	Coarse  bool   `json:"coarse,omitzero"`  // fewer than ten windows' worth of operations finished
-	Retries int64  `json:"retries,omitzero"` // writes that failed, as in an election
+	Coarse  bool   `json:"coarse,omitzero"`  // too few operations finished for a stable figure
+	Retries int64  `json:"retries,omitzero"` // how often a failed write was repeated, as during an election
 
 	Ops            int     `json:"ops,omitzero"`
 	P50Micros      float64 `json:"p50_us,omitzero"`
 	P99Micros      float64 `json:"p99_us,omitzero"`
 	CPUMicrosPerOp float64 `json:"cpu_us_per_op,omitzero"`
 	AllocsPerOp    float64 `json:"allocs_per_op,omitzero"`
-	VerifyMillis   float64 `json:"verify_ms,omitzero"` // large if followers lagged behind the leader
+	VerifyMillis   float64 `json:"verify_ms,omitzero"` // time to check all replicas; large if they lagged
 
 	TrialMillis []float64 `json:"trials_ms,omitzero"`
 	KillMillis  []float64 `json:"kill_call_ms,omitzero"` // the part of each trial spent in KillLeader

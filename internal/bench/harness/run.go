@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// Main parses the flags, runs the chosen workloads and prints each [Result] as
-// a line of JSON. Any failure, a lost write included, exits with status 1.
+// Main parses the flags, runs the chosen workloads and prints each [Result] as a line of JSON. It exits with
+// status 1 on any failure, including a lost write.
 func Main(store Store) {
 	options := Flags(flag.CommandLine)
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
@@ -68,7 +68,7 @@ func (b *bench) run() error {
 	return nil
 }
 
-// withEnsemble runs f on a fresh ensemble. began is the time just before the ensemble was started.
+// withEnsemble runs f on a fresh ensemble. It also passes f the time just before the ensemble was started.
 func (b *bench) withEnsemble(f func(e Ensemble, began time.Time) error) (err error) {
 	dir, err := os.MkdirTemp(b.Dir, "bench-")
 	if err != nil {

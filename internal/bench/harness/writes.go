@@ -57,7 +57,8 @@ func (w writer) report(c Case, callers int, caller func(int, *tally) error) erro
 	return w.emit(c, r)
 }
 
-// writeBlocking is the loop of caller c out of n. It writes every nth key, one at a time.
+// writeBlocking is the loop of caller number c of n callers. It writes the keys c, c+n, c+2n and so on, one at a
+// time, so no two callers share a key.
 func (w writer) writeBlocking(c, n int, t *tally) error {
 	d := w.data
 	for k := c; t.running(); {

@@ -52,7 +52,7 @@ func (s *Map) Get(key string) []byte {
 // Snapshot is the state at one moment.
 type Snapshot map[string][]byte
 
-// Snapshot copies the map, and shares the values.
+// Snapshot returns a shallow copy of the map. The values are shared, which is safe because they are never modified.
 func (s *Map) Snapshot() Snapshot {
 	s.RLock()
 	defer s.RUnlock()

@@ -71,8 +71,9 @@ func runParallel(ctx context.Context, n int, f func(i int) error) error {
 	return group.Wait()
 }
 
-// flood opens the given number of sessions, each of which sets the node as fast as its socket accepts requests. It
-// returns the total writes per second. A server may slow such a client down, but must not disconnect it.
+// flood opens the given number of sessions, each of which sets the znode at path as fast as its socket accepts
+// requests. It returns the total writes per second. A server may slow such a client down, but must not disconnect
+// it.
 func (t *trial) flood(ctx context.Context, sessions int, path, value []byte) (perSecond float64, err error) {
 	const bytesPerFlush = 64 << 10
 	var acked atomic.Int64

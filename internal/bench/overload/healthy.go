@@ -19,8 +19,8 @@ type healthyClient struct {
 	suspended     bool
 }
 
-// start connects the client, which then writes and reads every 10 ms. stop ends that, and returns an error if a
-// call failed or the client was suspended.
+// start connects the client, which then writes and reads every 10 ms. The returned function stops the client, and
+// returns an error if a call failed or the client was suspended.
 func (h *healthyClient) start(ctx context.Context, addr string) (stop func() error, err error) {
 	const path = "/healthy"
 	c, err := client.Dial(ctx, addr, client.WithSessionTimeout(4*time.Second))

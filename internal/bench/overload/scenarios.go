@@ -16,7 +16,7 @@ import (
 
 const (
 	small, large = 100, 1_000_000  // bytes in a value
-	hold         = 5 * time.Second // how long a static overload is kept up
+	hold         = 5 * time.Second // how long unread replies and idle connections are left in place
 )
 
 // A loadFunc overloads the trial's target server. It returns a short summary for the table's Outcome column.
@@ -106,7 +106,7 @@ func handshake(t *trial) error {
 	return err
 }
 
-// idle calls open to make 10,000 connections, which then stay silent.
+// idle makes 10,000 connections with the function open, and leaves them silent.
 func idle(open func(*trial) error) loadFunc {
 	return func(ctx context.Context, t *trial) (string, error) {
 		openErr := runParallel(ctx, 10_000, func(int) error { return open(t) })
@@ -130,14 +130,16 @@ func writes(size int) loadFunc {
 	}
 }
 
-// outrunFollower writes faster than the slow follower can store, and then times how long it takes to catch up.
+// outrunFollower writes faster than the slow follower can store, and then times how long that follower takes to
+// catch up.
 func outrunFollower(ctx context.Context, t *trial) (string, error) {
 	outcome, err := writes(large/10)(ctx, t)
 	if err != nil {
 		return outcome, err
 	}
 	began := time.Now()
-	c, err := client.Dial(ctx, t.slow.Addr, client.WithSessionTimeout(longTimeout)) // opening a session is a write
+	// Opening a session is a write, so Dial returns only once the follower has caught up.
+	c, err := client.Dial(ctx, t.slow.Addr, client.WithSessionTimeout(longTimeout))
 	if err != nil {
 		return outcome, err
 	}

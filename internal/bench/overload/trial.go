@@ -24,8 +24,8 @@ type trial struct {
 	connSet
 
 	healthyClient      healthyClient
-	targetMB, othersMB float64
-	diskMB             float64
+	targetMB, othersMB float64 // the peak resident memory of the target, and of the other servers
+	diskMB             float64 // the peak disk use of any server
 	elections          int
 	outcome            string
 }
@@ -95,7 +95,7 @@ func (t *trial) measure(ctx context.Context) error {
 		return err
 	}
 	t.outcome, err = t.load(ctx, t)
-	err = errors.Join(err, rig.Sleep(ctx, time.Second), stop()) // a suspension may come late
+	err = errors.Join(err, rig.Sleep(ctx, time.Second), stop()) // the client may be suspended just after the load
 	after, metricsErr := rig.Metrics(ctx, t.target)
 	if metricsErr != nil {
 		return errors.Join(err, metricsErr)
@@ -140,7 +140,8 @@ func (t *trial) row() []string {
 	}
 }
 
-// every calls f at intervals until ctx ends or stop is called. stop waits for a running call of f to return.
+// every calls f at intervals, until ctx ends or the returned function is called. That function waits for a running
+// call of f to return.
 func every(ctx context.Context, interval time.Duration, f func()) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup

@@ -73,7 +73,7 @@ func (s *Session) blob(b []byte) {
 	s.out = append(s.out, b...)
 }
 
-// Send queues a request. Only a create and a SetData use data.
+// Send queues a request. It ignores data unless op is Create, CreateEphemeral or SetData.
 func (s *Session) Send(op Op, path, data []byte) {
 	const allPermissions, persistent, ephemeral, anyVersion = 31, 0, 1, -1
 	mode := int32(persistent)
@@ -155,7 +155,8 @@ func (s *Session) Reply() ([]byte, error) {
 	}
 }
 
-// Drain sends the queued requests, waits for all outstanding replies, and calls each with the body of every reply.
+// Drain sends the queued requests, waits for all outstanding replies, and passes the body of every reply to the
+// function each.
 func (s *Session) Drain(each func(reply []byte)) error {
 	if err := s.Flush(); err != nil {
 		return err

@@ -1,4 +1,6 @@
 // Package report holds zooid's targets, and turns results into a table, a chart or a file.
+//
+// In this package a peer is a store that zooid is compared with, and not another node of an ensemble.
 package report
 
 import (
@@ -14,7 +16,7 @@ import (
 const (
 	// Subject is the store that the others are compared with.
 	Subject = "zooid"
-	// ZooKeeper is the peer that runs only as a server.
+	// ZooKeeper is the name of the one peer that cannot be embedded, and so is measured only as server processes.
 	ZooKeeper = "zookeeper"
 	// Wire is the prefix of the name of each workload that runs against server processes.
 	Wire = "wire/"

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/internal/bench/rig"
 )
 
-// Table renders the results as Markdown, one table for the embedded stores and one for the
-// servers: a row for each case, a column for each store, and the subject's lead and target.
+// Table renders the results as Markdown, with one table for the embedded stores and one for the servers. A table has
+// a row for each case. It has a column for each store, followed by the subject's lead and target.
 func Table(results []harness.Result) string {
 	var parts []string
 	var notes footnotes

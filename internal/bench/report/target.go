@@ -126,7 +126,7 @@ type verdict string
 const (
 	unjudged verdict = "-"
 	missed   verdict = "NO"
-	metSoFar verdict = "so far" // some peer did not run
+	metSoFar verdict = "so far" // met against the peers that ran, but the target names others too
 	met      verdict = "yes"
 )
 

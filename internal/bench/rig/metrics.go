@@ -57,7 +57,7 @@ func Metrics(ctx context.Context, s *ensemble.Server) (Figures, error) {
 	return ParseFigures(text), err
 }
 
-// DiskUse adds up the sizes of a server's files. It skips a file that is purged while it runs.
+// DiskUse adds up the sizes of a server's files. It skips a file that the server purges during the call.
 func DiskUse(s *ensemble.Server) (bytes float64) {
 	entries, _ := os.ReadDir(s.Dir) // a failure shows as a use of zero
 	for _, entry := range entries {

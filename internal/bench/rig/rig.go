@@ -15,7 +15,7 @@ import (
 // Root is the repository's directory, relative to internal/bench.
 const Root = "../.."
 
-// DirUsage is the usage text of the flag whose value is passed to [Run] as parent.
+// DirUsage is the usage text of the -dir flag, whose value is the first argument of [Run].
 const DirUsage = "parent of the data directories, on a real disk (default: the temporary directory)"
 
 // Run builds zooid in a new directory under parent, calls f, and removes the directory.

@@ -20,8 +20,9 @@ func (f faults) String() string {
 		f.leaders, f.followers, f.pauses)
 }
 
-// inject applies the same schedule of faults in every period, so that the periods can be compared. A restarted
-// server runs until the lifetime context ends.
+// inject applies the same schedule of faults in every period, so that the periods can be compared. The survivor is
+// never killed: if it leads when the leader is due to be killed, it is paused instead. The schedule stops when ctx
+// ends, but a restarted server runs until the second context, lifetime, ends.
 func (f *faults) inject(ctx, lifetime context.Context, s *soak) error {
 	schedule := []struct {
 		from, to float64 // when the server is down, as fractions of a period
@@ -29,7 +30,7 @@ func (f *faults) inject(ctx, lifetime context.Context, s *soak) error {
 	}{
 		{0.05, 0.06, false},
 		{0.15, 0.18, true},
-		{0.30, 0.75, false}, // long enough to need a snapshot
+		{0.30, 0.75, false}, // long enough that the follower needs a snapshot to catch up
 		{0.85, 0.86, true},
 	}
 	for period := range periods {

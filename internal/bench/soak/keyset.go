@@ -20,7 +20,8 @@ type keySet struct {
 
 type key struct {
 	path string
-	// Invariant: acked <= the node's version <= sent.
+	// acked is the last version that was acknowledged, and sent is the number of writes sent. The znode's version
+	// must lie between them, inclusive.
 	acked, sent int32
 }
 
@@ -32,9 +33,9 @@ func newKeySet(dir string, keys, size, batch int) *keySet {
 	return s
 }
 
-// check returns an error unless version is at least least, and at most the number of writes sent.
-func (k *key) check(version, least int32) error {
-	if version < least || version > k.sent {
+// check returns an error if version is below minVersion, or above the number of writes sent.
+func (k *key) check(version, minVersion int32) error {
+	if version < minVersion || version > k.sent {
 		return fmt.Errorf("%q has version %d, after %d writes and the acknowledgement of version %d",
 			k.path, version, k.sent, k.acked)
 	}

@@ -21,8 +21,8 @@ const (
 	watchedDir     = "/small"   // has a recursive watch for the whole run
 )
 
-// A step is one iteration of a job. path has never been used before, so if a server leaks anything per path, the
-// leak accumulates.
+// A step is one iteration of a job. Each step gets a path that has never been used before, so if a server leaks
+// anything per path, the leak accumulates.
 type step func(ctx context.Context, c *client.Client, path string) error
 
 // A job repeats a step at a fixed rate.
@@ -32,13 +32,13 @@ type job struct {
 	step      step
 }
 
-// A load runs two copies of every job. The pinned copy uses one session on the survivor for the whole run. The
-// roaming copy uses sessions that may connect to any server, and that are replaced regularly.
+// A load runs two copies of every job. The pinned copy uses one session for the whole run, on the server that is
+// never killed. The roaming copy uses sessions that may connect to any server, and that are replaced regularly.
 type load struct {
 	*soak
 	pinned, roaming []job
 	keySets         []*keySet
-	paths           atomic.Int64
+	paths           atomic.Int64             // a counter that gives each step a new path
 	done            map[string]*atomic.Int64 // completed steps, by the name of the job
 }
 

@@ -65,7 +65,7 @@ func (s *soak) run(ctx context.Context, zooid ensemble.Command, work string) (er
 		return err
 	}
 	defer s.Stop()
-	s.survivor = s.Servers[2] // the greatest id wins a tie, so it leads about half of the time
+	s.survivor = s.Servers[2] // the greatest id wins a tied election, so the survivor leads about half of the time
 	if err := s.measure(ctx); err != nil {
 		return fmt.Errorf("%w\n%s", err, s.Logs())
 	}
@@ -100,7 +100,7 @@ func (s *soak) measure(ctx context.Context) error {
 	return nil
 }
 
-// currentPeriod returns the index of the current period. After the run it returns periods or more.
+// currentPeriod returns the index of the current period. After the run it returns [periods] or more.
 func (s *soak) currentPeriod() int { return int(time.Since(s.start) / s.period) }
 
 // at returns the moment at which the given number of periods have passed.

@@ -79,7 +79,7 @@ func stream(opts ...client.WatchOption) step {
 	}
 }
 
-// follow keeps a recursive watch on the small writes.
+// follow keeps a recursive watch on watchedDir, where the small writes go, until the given time.
 func follow(ctx context.Context, c *client.Client, until time.Time) error {
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()

@@ -22,8 +22,9 @@ func randomValue(size int) []byte {
 	return value
 }
 
-// repeats returns how many calls of the trial's size add up to about the given amount of work. The count is
-// capped, and is small through the command, where each call costs a process.
+// repeats returns how many calls to make, if each does t.size units of work and they should add up to about the
+// given total. The count is capped. A trial of the zooid command makes only a few calls, because each starts a
+// process.
 func (t *trial) repeats(work int) int {
 	const byCommand, byClient = 10, 100_000
 	if t.via == command {
@@ -32,7 +33,8 @@ func (t *trial) repeats(work int) int {
 	return max(1, min(t.scaled(work)/t.size, t.scaled(byClient)))
 }
 
-// setAndGet times the given number of sets of a znode, and then as many gets.
+// setAndGet times the given number of sets of a znode, and then as many gets. It divides each time by units, which
+// is the amount of work in all the sets together, and reports it as the time per unit.
 func (t *trial) setAndGet(path string, value []byte, calls int, unit string, units int) {
 	t.time("set", unit, units, func() {
 		if t.via == command {

@@ -110,7 +110,7 @@ func (t *trial) addr(node int) string {
 	return t.running[node].ClientAddr().String()
 }
 
-// connect opens a session on a node through the trial's interface.
+// connect opens a session on a node: over the network in a trial of client.Dial, and otherwise in process.
 func (t *trial) connect(node int, more ...client.Option) (c *client.Client) {
 	var err error
 	more = append(more, t.options...)

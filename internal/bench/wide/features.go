@@ -12,7 +12,7 @@ const (
 // A feature is measured at each of two sizes, through each of its interfaces.
 type feature struct {
 	name         string
-	via          []string
+	via          []string // the interfaces: inProcess, dial or command
 	small, large int
 	counts       string // what the sizes count
 	setup        setup

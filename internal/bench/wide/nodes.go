@@ -16,13 +16,14 @@ func (t *trial) rejoin(node, znodes int) {
 	expect(t, "the znodes after a restart", t.running[node].Status().Znodes, znodes)
 }
 
-// catchUp stops a follower, runs miss, and times how long the follower takes to catch up in the sync mode how.
-func (t *trial) catchUp(how, unit string, miss func()) {
+// catchUp stops a follower, calls missedWrites, and times how long the follower takes to restart and catch up. The
+// leader must synchronise it in the given mode, which is DIFF or SNAP.
+func (t *trial) catchUp(mode, unit string, missedWrites func()) {
 	t.awaitApplied()
 	t.check(t.stopNode(t.follower))
-	miss()
-	t.time(how, unit, t.size, func() { t.rejoin(t.follower, t.znodes()) })
-	expect(t, "the sync mode", t.running[t.follower].Status().LastSync, how)
+	missedWrites()
+	t.time(mode, unit, t.size, func() { t.rejoin(t.follower, t.znodes()) })
+	expect(t, "the sync mode", t.running[t.follower].Status().LastSync, mode)
 }
 
 func catchUpByDiff(t *trial) {
@@ -38,7 +39,7 @@ func catchUpByDiff(t *trial) {
 func catchUpBySnap(t *trial) {
 	t.catchUp("SNAP", "znode", func() {
 		t.populate(flat)
-		// Force three snapshots. The leader would send its log to a follower that had missed fewer.
+		// Force three snapshots. A follower that had missed fewer might get records from the log, and no snapshot.
 		for range 3 {
 			before := t.newestSnapshot()
 			pipeline(t, t.scaled(t.snapshotEvery), window, func(int) *client.Pending[tree.Stat] {

@@ -32,13 +32,13 @@ func (t *trial) createRoot() {
 	t.check(err)
 }
 
-// inMultis applies n steps, in multis of up to each steps.
-func (t *trial) inMultis(c *client.Client, n, each int, step func(i int) client.Op) {
+// inMultis applies n steps, in multis of up to perMulti steps.
+func (t *trial) inMultis(c *client.Client, n, perMulti int, step func(i int) client.Op) {
 	applied := 0
-	pipeline(t, (n+each-1)/each, max(2, 16*bulkSteps/each), func(batch int) *client.Pending[[]tree.Result] {
-		steps := make([]client.Op, min(each, n-batch*each))
+	pipeline(t, (n+perMulti-1)/perMulti, max(2, 16*bulkSteps/perMulti), func(batch int) *client.Pending[[]tree.Result] {
+		steps := make([]client.Op, min(perMulti, n-batch*perMulti))
 		for i := range steps {
-			steps[i] = step(batch*each + i)
+			steps[i] = step(batch*perMulti + i)
 		}
 		return c.MultiAsync(t.ctx, steps...)
 	}, func(results []tree.Result) { applied += len(results) })

@@ -37,8 +37,8 @@ type trial struct {
 	dialOptions      []client.Option
 	flags            []string // the command's equivalent of options and dialOptions
 
-	// admin is an in-process client on the leader, used to prepare and to verify. user is the client whose calls
-	// are timed, except in a trial of the command.
+	// admin is an in-process client on the leader, which prepares the tree and verifies the results. user is the
+	// client whose calls are timed, except in a trial of the command.
 	admin, user *client.Client
 	figures     []figure
 }
@@ -111,15 +111,15 @@ func (t *trial) time(name, unit string, units int, f func()) {
 	t.reportTime(name, unit, units, time.Since(began))
 }
 
-// pipeline makes n calls with at most window in flight, and passes their results to each in order.
-func pipeline[T any](t *trial, n, window int, call func(i int) *client.Pending[T], each func(T)) {
+// pipeline makes n calls with at most window of them in flight, and passes their results to onResult in order.
+func pipeline[T any](t *trial, n, window int, call func(i int) *client.Pending[T], onResult func(T)) {
 	pending := make([]*client.Pending[T], window)
 	for i := range n + window {
 		slot := &pending[i%window]
 		if i >= window {
 			result, err := (*slot).Wait(t.ctx)
 			t.check(err)
-			each(result)
+			onResult(result)
 		}
 		if i < n {
 			*slot = call(i)

@@ -24,7 +24,7 @@ type load struct {
 	server
 	ensemble *ensemble.Ensemble
 	leader   *ensemble.Server
-	addrs    []string // the leader's is first
+	addrs    []string // the servers' client addresses, with the leader's first
 	paths    [][]byte
 	value    []byte
 	sets     int64 // acknowledged setData requests, including those outside the measured time
@@ -78,7 +78,8 @@ func (l *load) verify(addr string) error {
 	return err
 }
 
-// eachKey sends parentOp for the keys' parent, and then op for every key, in bounded batches.
+// eachKey sends parentOp for the keys' parent, and then op for every key, in bounded batches. It passes the reply
+// for every key to the function each.
 func (l *load) eachKey(addr string, parentOp, op raw.Op, each func(reply []byte)) error {
 	s, err := raw.Dial(addr, sessionTimeout, time.Now().Add(waitTimeout))
 	if err != nil {

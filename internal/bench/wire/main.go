@@ -40,7 +40,7 @@ type options struct {
 // A server holds what differs between ZooKeeper and zooid.
 type server struct {
 	command         ensemble.Command
-	priming, warmUp time.Duration
+	priming, warmUp time.Duration // unmeasured load: once after the start, and before each workload
 	liveHeap        func(context.Context, *ensemble.Server) (bytes float64, err error)
 }
 

@@ -54,7 +54,8 @@ func (l *load) run(w workload, warm, span time.Duration) (harness.Result, error)
 	return l.summarise(w, tallies, span)
 }
 
-// summarise adds up the tallies of a workload's sessions, which come before those of its watchers.
+// summarise adds up a workload's tallies. Those of the sessions that send requests come first, and those of the
+// watchers follow. If there are watchers, the rate counts only their events.
 func (l *load) summarise(w workload, tallies []tally, span time.Duration) (harness.Result, error) {
 	var counted int64
 	var latencies []time.Duration

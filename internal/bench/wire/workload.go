@@ -7,7 +7,8 @@ import (
 	"github.com/zooid/zooid/internal/bench/raw"
 )
 
-// A workload keeps window requests in flight on each session.
+// A workload keeps a fixed number of requests, its window, in flight on each session. In a label, "30 x 100" means
+// 30 sessions with a window of 100.
 type workload struct {
 	name, label      string
 	sessions, window int
@@ -15,7 +16,7 @@ type workload struct {
 	next             chooser
 }
 
-// A chooser returns a session's next request, given that the session has already sent n.
+// A chooser returns a session's next request, given that the session has already sent n requests.
 type chooser func(keys [][]byte, session int, n int32) (op raw.Op, path []byte)
 
 func workloads() []workload {

@@ -16,7 +16,7 @@ func Apache(root string) Command {
 	return Command{filepath.Join(root, "internal", "compat", "zookeeper-server")}
 }
 
-// BuildZooid builds zooid from the repository at root, into dir, and returns the command that serves.
+// BuildZooid builds zooid from the repository at root, into dir, and returns the Command for "zooid serve".
 func BuildZooid(ctx context.Context, root, dir string) (Command, error) {
 	program, err := filepath.Abs(filepath.Join(dir, "zooid"))
 	if err != nil {

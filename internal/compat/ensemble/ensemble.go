@@ -23,7 +23,7 @@ type Config struct {
 	Dir      string   // must exist; receives each server's zoo.cfg, data and log
 	Settings []string // lines for every zoo.cfg, which override the generated ones
 	Env      []string // added to each server's environment
-	TLS      bool     // opens a secure client port too; Settings must name the stores
+	TLS      bool     // opens a secure client port too; Settings must name the key and trust stores
 	HTTP     bool     // opens zooid's HTTP port too
 }
 

@@ -32,7 +32,7 @@ type Server struct {
 	env     []string
 	cmd     *exec.Cmd
 	logPath string
-	killed  bool
+	killed  bool // the process is known to have ended, so [Ensemble.Roles] does not wait for it
 	exited  chan struct{}
 }
 

@@ -1,2 +1,2 @@
-// Package doctest holds the tests of the README, the other pages, the examples and what go doc shows.
+// Package doctest holds the tests of the documentation: the README, the manual, the examples and the doc comments.
 package doctest

@@ -31,12 +31,12 @@ const (
 	Sync        Op = "sync"
 )
 
-// Wrap returns an FS that calls before, on the caller's goroutine, ahead of each operation on fs. If before
+// Wrap returns an FS that calls beforeOp, on the caller's goroutine, ahead of each operation on fs. If beforeOp
 // returns an error, the operation fails with that error and has no effect. For an operation on an open file, path
 // is the path by which the file was opened. For a rename it is the new path. The result implements
 // [txnlog.Identifier] if fs does.
-func Wrap(fs txnlog.FS, before func(op Op, path string) error) txnlog.FS {
-	w := wrapped{fs, before}
+func Wrap(fs txnlog.FS, beforeOp func(op Op, path string) error) txnlog.FS {
+	w := wrapped{fs, beforeOp}
 	if identifier, ok := fs.(txnlog.Identifier); ok {
 		return identifying{w, identifier}
 	}

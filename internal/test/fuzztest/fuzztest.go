@@ -15,11 +15,11 @@ const (
 	allowancePerByte = 512
 )
 
-// Allocated returns how many bytes the whole process allocates during do.
-func Allocated(do func()) int {
+// Allocated returns how many bytes the whole process allocates while f runs.
+func Allocated(f func()) int {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	do()
+	f()
 	runtime.ReadMemStats(&after)
 	return int(after.TotalAlloc - before.TotalAlloc)
 }

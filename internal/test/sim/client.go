@@ -11,8 +11,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// maxPending limits the outstanding calls of an attachment. It keeps a client within the pipeline's admission
-// budgets, because a call that blocked would hang the simulator's only goroutine.
+// maxPending limits the outstanding calls of an attachment. It keeps a client within the pipeline's limits on
+// requests in flight. A call beyond those limits would block, and hang the simulator's only goroutine.
 const maxPending = 40
 
 // A client uses one session after another, and moves its sessions between nodes.
@@ -24,7 +24,7 @@ type client struct {
 	dialling    bool // a network client's connect request is in flight
 }
 
-// An attachment is a client's view of its session's stay on one process.
+// An attachment is a client's view of its session for as long as the session is attached to one process.
 type attachment struct {
 	process *process
 	session *pipeline.Session
@@ -36,14 +36,15 @@ type attachment struct {
 	// seen is the greatest zxid in the session's results. It starts at the value that the previous attachment had
 	// when the client left it.
 	seen int64
-	// synced is the last zxid that had committed when the latest Sync was submitted.
+	// synced is the last zxid that had committed when the latest Sync was submitted. Later reads must reflect it.
 	synced int64
 
 	watches
 	connection *connection // nil for an in-process client
 	// abandoned means that the client will not resume the session.
 	abandoned bool
-	// wentLive means that the pipeline has reported a live state during the current step.
+	// wentLive means that the pipeline has reported a live state during the current step, so
+	// [attachment.checkNotRevived] is due.
 	wentLive bool
 }
 
@@ -98,8 +99,8 @@ func (c *client) openSession() {
 	c.attach(pick(c.world, c.nodes...).process, pipeline.Hello{}, 0)
 }
 
-// attach starts to open or resume a session on p, and reports whether it could. seen is the greatest zxid that the
-// session has seen so far.
+// attach starts to open or resume a session on p, and reports whether it could. The argument seen is the greatest
+// zxid in the session's results so far.
 func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
 	if !p.running() || c.dialling {
 		return false

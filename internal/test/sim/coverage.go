@@ -144,7 +144,7 @@ var syncPaths = map[core.SyncMode]Path{
 	core.Snapshot:  syncSnap,
 }
 
-// coverMessage counts the path that a delivered message is evidence of, if any.
+// coverMessage counts a path if a delivered message shows that the path has run.
 func (w *world) coverMessage(m core.Message) {
 	switch body := m.Body.(type) {
 	case *core.NewLeader:
@@ -159,7 +159,7 @@ func (w *world) coverMessage(m core.Message) {
 }
 
 // A logReader is the [slog.Handler] of a simulated node. It copies log lines to the trace, counts the paths that
-// they are evidence of, and fails the run if the node reports a digest mismatch.
+// those lines show to have run, and fails the run if the node reports a digest mismatch.
 type logReader struct{ node *node }
 
 func (logReader) Enabled(context.Context, slog.Level) bool { return true }

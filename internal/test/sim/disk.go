@@ -40,8 +40,8 @@ type disk struct {
 	durableState
 	// possiblyDurable is the state that a task was writing when it failed. Recovery may find either state.
 	possiblyDurable *durableState
-	// former describes the node's earlier disks and disk ids. Their acknowledgements still count towards the
-	// quorum of the records that they held.
+	// former describes the node's earlier disks and disk ids. A record that one of them acknowledged may commit
+	// later, and that acknowledgement still counts towards its quorum.
 	former []formerDisk
 
 	corrupt       bool // a flipped bit has not been repaired yet
@@ -49,10 +49,10 @@ type disk struct {
 	repairSource  bool // other nodes may need this disk in order to repair theirs
 
 	needsNewID    bool // the disk has been copied or moved, so the node must take a new disk id
-	rolledBack    bool // in addition, the disk has lost data
-	looksOriginal bool // in addition, nothing on the machine reveals the copy, so only peers can detect it
-	// moved means that the node's address has changed. An observer may not notice that, and take a new disk id,
-	// until it becomes a member.
+	rolledBack    bool // needsNewID is set, and the disk has also lost its newest data
+	looksOriginal bool // needsNewID is set, but nothing on the machine reveals the copy, so only peers can detect it
+	// moved means that the node's address has changed. That permits a new disk id but does not require one,
+	// because an observer may not notice its move until it becomes a member.
 	moved bool
 
 	stalledUntil time.Duration
@@ -156,7 +156,8 @@ func (d *disk) run(task replica.Task) replica.Finish {
 	if next == d.durableState {
 		return finish
 	}
-	// If the task made no file operation at all, the log has refused it because of an earlier fault.
+	// Neither case applies if the task made no file operation at all. The log has then refused the task because of
+	// an earlier fault, and nothing has changed.
 	switch {
 	case d.opFailed:
 		d.possiblyDurable = &next
@@ -198,9 +199,9 @@ func (d *disk) checkRepaired() {
 // flipBit flips a random bit in a snapshot or a log segment. It touches meta and the segments' headers only if
 // headersToo is set.
 //
-// Corruption in the last batch before a crash cannot be told from a torn write. So unless the log was closed
-// cleanly, flipBit leaves the last two segments alone: the one being written, and one that may be prepared after
-// it.
+// Corruption in the last batch before a crash is indistinguishable from a torn write. So unless the log was closed
+// cleanly, flipBit leaves the last two segments alone: the segment being written, and the next segment, which may
+// have been prepared in advance.
 func (d *disk) flipBit(logClosed, headersToo bool) {
 	n := d.node
 	names, _ := d.mem.List(dataDir)

@@ -17,6 +17,16 @@
 // states and the clients' results must match it. A failure names its invariant by the number that it has in
 // docs/guarantees.md.
 //
+// # Terms
+//
+//   - A machine is a simulated computer, of type node. A process is one run of the product on it.
+//   - A duplicate is a second machine with a voter's id. It is a clone if it belongs to the same ensemble, and a
+//     foreign node if it belongs to another.
+//   - A history is the sequence of records that leads up to a zxid. That zxid stands for the whole history.
+//   - The register is the data of the znode "/", which most requests write or read.
+//   - A silent client is a network client that has stopped using its session without closing it.
+//   - To draw a value is to take it from the run's random number generator.
+//
 // # Determinism
 //
 // Every choice comes from one random number generator, so a seed replays exactly. Code in this package must not

@@ -38,7 +38,8 @@ func (q *eventQueue) Pop() any {
 	return last
 }
 
-// after schedules run to be called in process p once d has passed. p is nil for an event outside any process.
+// after schedules the function run to be called in process p once d has passed. For an event outside any process,
+// p is nil.
 //
 // Every event in a process is followed by [process.afterStep]. Code that calls into a process from outside
 // therefore schedules an empty event there, so that the effects of the call are checked and acted on.

@@ -161,7 +161,7 @@ func (w *world) inject(f fault, n *node) bool {
 	case pauseInRenewal:
 		p.pauseAtRenewal = true
 	case pauseInIsolation:
-		// A leader then resumes without any message to tell it that it has been replaced.
+		// A paused leader then wakes up without any message to tell it that it has been replaced.
 		p.pause()
 		w.network.isolate(n)
 		w.after(p.pausedUntil-w.now+w.between(0, time.Second), nil, w.network.heal)
@@ -217,7 +217,7 @@ func (p *process) resign() {
 }
 
 // forceElection makes a node lead and some others follow it, regardless of their histories. Safety then depends on
-// discovery alone.
+// the discovery phase alone, which must reject a winner whose history is behind.
 func (w *world) forceElection(winner *process) {
 	w.after(0, winner, func() { winner.replica.Force((*core.Core).ForceLeading) })
 	for _, n := range w.nodes {

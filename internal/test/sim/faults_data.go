@@ -8,18 +8,19 @@ import (
 
 // The faults in this file destroy data. Each first checks that the product promises to survive the loss.
 
-// intact reports whether a voter's disk still exists, and no earlier fault can cost it its data or its place.
+// intact reports whether a voter's disk still exists, and no earlier fault can still cost the voter its data or its
+// place in the membership.
 func (w *world) intact(v core.Voter) bool {
 	n := w.nodes[v.ID-1]
 	return v.Disk != 0 && n.disk.id == v.Disk && !n.disk.atRisk() && !n.mayBeReplaced
 }
 
-// isQuorumEverywhere reports whether the voters that satisfy is form a quorum of the committed membership, and of
-// every membership that might still commit.
-func (w *world) isQuorumEverywhere(is func(core.Voter) bool) bool {
+// isQuorumEverywhere reports whether the voters for which counts returns true are a quorum of the committed
+// membership, and of every membership that might still commit.
+func (w *world) isQuorumEverywhere(counts func(core.Voter) bool) bool {
 	for _, e := range w.oracle.epochs {
 		for _, m := range e.memberships {
-			if m.Zxid > w.oracle.committed && !m.IsQuorum(is) {
+			if m.Zxid > w.oracle.committed && !m.IsQuorum(counts) {
 				return false
 			}
 		}
@@ -27,20 +28,22 @@ func (w *world) isQuorumEverywhere(is func(core.Voter) bool) bool {
 	// The oracle does not know of a membership that a leader has created but not yet sent or stored.
 	for _, n := range w.machines {
 		if n.leads() {
-			if m := n.process.replica.Report().Membership; !m.IsQuorum(is) {
+			if m := n.process.replica.Report().Membership; !m.IsQuorum(counts) {
 				return false
 			}
 		}
 	}
-	return w.oracle.membership.IsQuorum(is)
+	return w.oracle.membership.IsQuorum(counts)
 }
 
 // canSpare reports whether the ensemble would survive the loss of a node's disk.
 func (w *world) canSpare(n *node) bool {
+	// While a foreign node runs, a wiped node cannot tell the two ensembles apart, and might join either.
 	if slices.ContainsFunc(w.duplicates(), func(duplicate *node) bool { return duplicate.foreign }) {
 		return false
 	}
-	// A restored voter that has missed the bootstrap would bootstrap a second time together with an empty node.
+	// A voter that still holds only the backup has missed the bootstrap. Together with a wiped node, it could
+	// bootstrap a second ensemble from that backup.
 	if slices.ContainsFunc(w.nodes, func(other *node) bool { return other != n && other.disk.last == restoredAt }) {
 		return false
 	}
@@ -166,10 +169,11 @@ func (w *world) rollBack(n *node) bool {
 		return false
 	}
 	n.image = nil
-	// If the node was a quorum by itself at the time of the image, it would start without consulting any peer.
+	// If the node was a quorum by itself at the time of the image, it would start without consulting any peer, so no
+	// peer could stop it.
 	then := w.oracle.membershipAt(old.last)
 	wasAlone := then.IsQuorum(func(v core.Voter) bool { return v.ID == n.id })
-	// A disk that has missed two rebootstraps cannot rejoin, and has to be wiped.
+	// An ensemble remembers only its parent's cluster id, so a disk that has missed two rebootstraps cannot rejoin.
 	now := &w.oracle.membership
 	tooOld := then.Cluster != now.Cluster && then.Cluster != now.Lineage.Parent
 	if old.id != n.disk.id || wasAlone || tooOld || !w.operator.done() || n.disk.atRisk() || !w.canSpare(n) {

@@ -54,8 +54,8 @@ func (w *world) relocate(first *node) bool {
 		}
 		w.tracef(n, "moves: new volume: %t, address: %s", volume, n.addr)
 	}
-	// A node that keeps its volume can announce its new address itself, as long as a quorum has not moved. Then
-	// only the movers need a new configuration.
+	// A node that keeps its volume can announce its new address itself, as long as the voters that stay are a
+	// quorum. Then only the movers need a new configuration.
 	if !quorumStays || address && volume {
 		w.operator.reconfigure(w.nodes)
 	} else if address {
@@ -64,9 +64,9 @@ func (w *world) relocate(first *node) bool {
 	return true
 }
 
-// wipeFirstNode wipes a voter and configures it with only itself, as the first node of an ensemble that has since
-// grown may be configured. The node must not bootstrap a second ensemble. Faults are suspended until it has heard
-// from its peers, and then [process.checkEnsembleHeard] restarts it in isolation.
+// wipeFirstNode wipes a voter and configures it with only itself. That imitates an ensemble which grew from one
+// node, whose configuration was never updated. The node must not bootstrap a second ensemble. Faults are suspended
+// until it has heard from its peers, and then [process.checkEnsembleHeard] restarts it in isolation.
 func (w *world) wipeFirstNode(n *node) bool {
 	if !w.healthy() || !slices.Contains(w.operator.wanted, n.id) || !w.canSpare(n) {
 		return false
@@ -94,8 +94,8 @@ func (w *world) faultsSuspended() bool {
 	return w.faultsStopped || slices.ContainsFunc(w.nodes, func(n *node) bool { return n.bootstrappingAlone })
 }
 
-// checkEnsembleHeard continues a wipeFirstNode fault once the node's notes name its ensemble. It restarts the node
-// in isolation for longer than the node listens, so that only the notes keep it from bootstrapping.
+// checkEnsembleHeard continues a wipeFirstNode fault once the node's notes name its ensemble. It restarts the node,
+// and isolates it for longer than [listenTime], so that only the notes keep it from bootstrapping.
 func (p *process) checkEnsembleHeard() {
 	if p.disk.notes().Cluster == 0 {
 		return

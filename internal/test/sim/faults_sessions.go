@@ -10,7 +10,7 @@ import (
 func (p *process) running() bool { return p != nil && !p.ended && p.pausedUntil <= p.now }
 
 // pauseInAttachment makes the client detach from its session and open a new one on p, and pauses p at about the
-// time that it sends the record. The session may then expire before p learns that it began.
+// time that p sends the record which opens the session. The session may then expire before p learns that it began.
 func (c *client) pauseInAttachment(p *process) bool {
 	if c.remote || !p.running() {
 		return false
@@ -28,12 +28,12 @@ func (c *client) pauseInAttachment(p *process) bool {
 	return true
 }
 
-// connectedClient returns a random network client whose attachment is live and satisfies suits, or nil.
-func (w *world) connectedClient(suits func(*attachment) bool) *client {
+// connectedClient returns a random network client whose attachment is live and passes the filter, or nil.
+func (w *world) connectedClient(filter func(*attachment) bool) *client {
 	var connected []*client
 	for _, c := range w.clients {
 		a := c.current()
-		if c.remote && a != nil && a.state.Live() && !a.connection.dropped && suits(a) {
+		if c.remote && a != nil && a.state.Live() && !a.connection.dropped && filter(a) {
 			connected = append(connected, c)
 		}
 	}
@@ -64,7 +64,8 @@ func (c *client) fallSilent() {
 
 // delayNextRenewal arranges for the next ping of some network client to trigger [client.delayRenewal].
 func (w *world) delayNextRenewal() bool {
-	// A leader's own renewals do not cross the network. With a long timeout, no ping would arrive during the delay.
+	// The client's node must not be the leader, whose own renewals do not cross the network. The session's timeout
+	// must be short, or the client would not ping again during the delay.
 	c := w.connectedClient(func(a *attachment) bool {
 		return a.process.progress.Leads == 0 && a.connection.timeout <= time.Second
 	})

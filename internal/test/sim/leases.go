@@ -9,8 +9,8 @@ import (
 // a silent client (invariant 12). Its maps are keyed by session id.
 type leases struct {
 	// promisedUntil is the time before which the session must not expire. It is one session timeout after a
-	// network client sent the last ping or connect request that was answered. The client relies on its session
-	// for two thirds of that time, and the last third is its guaranteed margin for pauses.
+	// network client sent the last ping or connect request that was answered. The client relies on its session for
+	// only two thirds of the timeout. The last third is its guaranteed margin for pauses.
 	promisedUntil map[int64]time.Duration
 	// expiredAt is when the session's expiry committed.
 	expiredAt map[int64]time.Duration
@@ -40,7 +40,7 @@ func (m *model) checkLease(id int64) {
 	}
 }
 
-// noteExpiry is called when a session's expiry commits. token identifies the session's last attachment.
+// noteExpiry is called when a session's expiry commits. The token identifies the session's last attachment.
 func (m *model) noteExpiry(id int64, token uint64) {
 	m.cover(sessionExpired)
 	if slices.Contains(m.silent, id) {
@@ -80,7 +80,8 @@ func (a *attachment) checkNotRevived() {
 }
 
 // checkNoLease checks that the node holds no valid lease for the attachment, and has suspended it. Both must be
-// true from the moment that the session's expiry commits, but a paused process has until its next tick to suspend.
+// true from the moment that the session's expiry commits. The exception is a process that was paused, which may
+// wait until its first tick after the pause to suspend the attachment.
 func (a *attachment) checkNoLease() {
 	p := a.process
 	if p.ended || a.state.Final() {

@@ -13,8 +13,8 @@ import (
 )
 
 // recoveryBound returns how long the ensemble may take to recover after the last fault. It allows ten seconds,
-// plus the time to send the whole log to every node one record at a time, because the limits of some plans allow
-// nothing faster.
+// plus the time to send the whole log to every node one record at a time. Some plans make batches and windows so
+// small that records cannot be sent any faster.
 func (w *world) recoveryBound() time.Duration {
 	perRecord := 2 * (w.plan.diskTime + w.plan.cpuTime + w.plan.latency)
 	return 10*time.Second + time.Duration(max(w.result.Commits, len(w.model.writes))*len(w.nodes))*perRecord
@@ -65,8 +65,8 @@ func (w *world) stopFaults() (faultsEnd time.Duration) {
 	return faultsEnd
 }
 
-// await starts every machine that is not kept down, and runs until done returns true. It fails the run if that
-// takes longer than the recovery bound, counted from faultsEnd or from now, whichever is later.
+// await starts every machine that is not kept down, and runs until the function done returns true. It fails the run
+// if that takes longer than [world.recoveryBound], counted from faultsEnd or from now, whichever is later.
 func (w *world) await(what string, faultsEnd time.Duration, done func() bool) {
 	for _, n := range w.machines {
 		n.start()

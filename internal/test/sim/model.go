@@ -16,7 +16,8 @@ type model struct {
 	*world
 	machine *state.Machine
 	rows    []row // the initial state, and then one row for each applied record
-	// versions holds the zxid of each change to the register, which is the data of "/".
+	// versions holds the zxid of each change to the register, which is the data of "/". A read must return one of
+	// these versions.
 	versions []int64
 	// writes holds every submitted write, indexed by the number that the write carries in its data.
 	writes []*operation

@@ -26,11 +26,11 @@ type node struct {
 	bindsWildcard  bool
 	machineVersion int // the highest state machine version that the node's release supports
 
-	slot          int           // the index of this machine's bit in every node's blocked
+	slot          int           // the index of this machine's bit in the field blocked of every node
 	blocked       uint64        // a bit set of the machines that this one cannot send to
 	isolatedUntil time.Duration // the node is cut off until then, even if the network heals
 
-	keptDown      bool // start does nothing while this is set
+	keptDown      bool // [node.start] does nothing while this is set
 	duplicate     bool // this is a second machine with the id of one of world.nodes
 	foreign       bool // this is a duplicate that belongs to another ensemble
 	mayBeReplaced bool // a duplicate may legitimately take this node's place as a voter
@@ -76,8 +76,8 @@ func (n *node) start() {
 		n.operator.avoidSecondBootstrap(n)
 	}
 	if n.bootstrappingAlone {
-		// Peers do not redial while they hold a connection to the node's previous process, and that connection
-		// might not time out before the node stops listening for an ensemble.
+		// Peers do not redial while they hold a connection to the node's previous process. Reset those connections,
+		// because they might not time out before the node stops listening for an ensemble.
 		n.network.resetStale(n)
 	}
 	if n.chance(n.plan.upgradeChance) {
@@ -126,7 +126,7 @@ func (n *node) upgradeIfTooOld(err error) bool {
 	return true
 }
 
-// cannotStart handles an error from starting the product as an operator would, or fails the run if the error has
+// cannotStart does what an operator would do when the product fails to start. It fails the run if the error has
 // no valid cause. A node that is configured with only itself does not quarantine damaged files, so the operator
 // has to wipe its disk.
 func (n *node) cannotStart(err error) {

@@ -18,7 +18,8 @@ type operation struct {
 	// previous and next are the attachment's nearest writes before and after this call.
 	previous, next *operation
 	// floor is the zxid up to which a read must reflect every write. For a linearizable read it is the last zxid
-	// committed when the read began. For any other read it is the last that the session had seen or synced with.
+	// committed when the read began. For any other read it is the greater of the attachment's fields seen and
+	// synced at that time.
 	floor int64
 
 	// The remaining fields are for writes. The model sets zxid, outcome and path when it applies the write.
@@ -75,7 +76,8 @@ func (a *attachment) checkWrite(op *operation) {
 	w := a.process.world
 	switch {
 	case errors.Is(op.Err, backend.ErrOutcomeUnknown):
-		// While the attachment lasts, an outcome may be unknown only because a snapshot has skipped the record.
+		// While the attachment lasts, an outcome may be unknown for only one reason: the node has installed a snapshot
+		// that includes the write, and so never applied the record itself.
 		if !a.state.Final() {
 			w.cover(resultSkipped)
 			if op.zxid == 0 {
@@ -104,8 +106,9 @@ func sameError(a, b error) bool {
 	return a.Error() == b.Error()
 }
 
-// checkRead checks that a read fails only for a valid reason. For a read of the register, it also checks that the
-// version is real, is not older than the read's floor, and does not include a write that the session sent later.
+// checkRead checks that a read fails only for a valid reason. For a read of the register, it also checks that some
+// write produced the version, that the version is not older than op.floor, and that it does not include a write
+// which the session sent later.
 func (a *attachment) checkRead(op *operation) {
 	w, got := a.process.world, op.Stat.Mzxid
 	unavailable := errors.Is(op.Err, backend.ErrSuspended) || errors.Is(op.Err, backend.ErrConnectionLost)

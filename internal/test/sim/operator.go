@@ -14,13 +14,14 @@ import (
 type operator struct {
 	*world
 	wanted []int // the ids of the desired voters
-	// fromVersion is the membership version that was current when the operator last began a change, or 0.
+	// fromVersion is the membership version that was current when the operator last began a change, or 0. The
+	// change is not done while that version is still the committed one.
 	fromVersion zxid
-	requesting  bool // requestChange is scheduled
-	unanswered  []*changeRequest
+	requesting  bool             // requestChange is scheduled
+	unanswered  []*changeRequest // a leader may still act on these; see [operator.possibleVoters]
 }
 
-// A changeRequest is a request for some voters that was sent to the leader of an epoch.
+// A changeRequest is a request to change to a set of voters. It records the epoch of the leader that it was sent to.
 type changeRequest struct {
 	voters []int
 	epoch  uint32
@@ -68,7 +69,8 @@ func (o *operator) changeVoters() bool {
 	return true
 }
 
-// reconfigure configures the nodes with the desired voters, and restarts each within a second if it needs that.
+// reconfigure configures the nodes with the desired voters. Within a second, it restarts each node that is still
+// running with another configuration.
 func (o *operator) reconfigure(nodes []*node) {
 	for _, n := range nodes {
 		n.configured = o.membersFor(o.wanted)
@@ -137,8 +139,8 @@ func (o *operator) done() bool {
 	return !slices.ContainsFunc(o.nodes, o.mayChangeMembership)
 }
 
-// mayChangeMembership reports whether a node has a membership that is newer than the committed one or, without
-// dynamic membership, is configured with other voters than the desired ones.
+// mayChangeMembership reports whether a node has a membership that is newer than the committed one. Without dynamic
+// membership, it also returns true if the node is configured with other voters than the desired ones.
 func (o *operator) mayChangeMembership(n *node) bool {
 	committed := o.oracle.membership.Zxid
 	if o.oracle.membershipAt(n.disk.last).Zxid > committed {

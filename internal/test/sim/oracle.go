@@ -31,11 +31,11 @@ type epoch struct {
 	// initial is the history that the leader had when it completed discovery.
 	initial     zxid
 	records     []txnlog.Record    // indexed by counter - 1
-	memberships []*core.Membership // parsed from the control records in records
+	memberships []*core.Membership // parsed from the epoch's control records
 	// committed is the last record that this epoch's leader has committed.
 	committed zxid
 	// established means that a quorum has adopted the epoch. Any earlier record that is not in its initial history
-	// can then never commit. Link.Flush relies on that.
+	// can then never commit. [replica.Link.Flush] relies on that.
 	established bool
 }
 
@@ -82,8 +82,8 @@ func (o *oracle) commonAncestor(a, b zxid) zxid {
 // contains reports whether a history includes the record z.
 func (o *oracle) contains(history, z zxid) bool { return o.commonAncestor(history, z) == z }
 
-// observeRecords checks records that a node sends or stores after prev, and returns the last zxid. A record that
-// is new to the oracle must come from its epoch's leader, and is added to the tree.
+// observeRecords checks records that a node sends or stores, which must follow the zxid prev. It returns the last
+// zxid. A record that is new to the oracle must come from its epoch's leader, and is added to the tree of records.
 func (o *oracle) observeRecords(n *node, prev zxid, records []txnlog.Record) zxid {
 	for _, r := range records {
 		e := o.epoch(r.Zxid.Epoch())
@@ -144,8 +144,8 @@ func (o *oracle) checkTask(d *disk, task replica.Task) durableState {
 	return next
 }
 
-// checkTransition checks that a node's durable state may change from old to next. Epochs never decrease, an
-// adopted epoch comes with its initial history, and no committed record is dropped.
+// checkTransition checks that a node's durable state may change from old to next. Epochs never decrease, a
+// node adopts an epoch only if it has stored that epoch's initial history, and no committed record is dropped.
 func (o *oracle) checkTransition(n *node, old, next durableState) {
 	decreases := next.Accepted < old.Accepted || next.Current < old.Current
 	exceedsPromise := next.Current > next.Accepted || next.last.Epoch() > next.Accepted

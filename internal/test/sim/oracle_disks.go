@@ -51,8 +51,9 @@ func (o *oracle) checkNotRolledBack(d *disk) {
 	}
 }
 
-// checkFirstHistory checks the first history that an empty disk stores. That history must extend beyond the parent
-// ensemble's, or the node would consider itself a member of the parent ensemble.
+// checkFirstHistory checks the first history that an empty disk stores. After a restore or a rebootstrap, that
+// history must extend beyond the point at which the ensemble forked from its parent. Otherwise the node would
+// consider itself a member of the parent ensemble.
 func (o *oracle) checkFirstHistory(d *disk, last zxid) {
 	m := &o.membership
 	// The ensemble's first leader is exempt, because at first it has only the parent's history to send.
@@ -62,7 +63,8 @@ func (o *oracle) checkFirstHistory(d *disk, last zxid) {
 	}
 }
 
-// checkSnapshot checks that a snapshot taken during a membership change holds the membership as of its own zxid z.
+// checkSnapshot checks that the snapshot at z holds the membership as of z, and not a later one. It looks only if the
+// disk's log has a later membership.
 func (o *oracle) checkSnapshot(d *disk, z zxid) {
 	want := o.membershipAt(z).Zxid
 	if d.corrupt || d.failure != nil || o.membershipAt(d.last).Zxid == want {

@@ -119,8 +119,9 @@ func (o *oracle) checkElectable() {
 	}
 }
 
-// couldVoteFor reports whether some disk with the voter's disk id is not ahead of the candidate. It ignores
-// stopped copies, which will take a new id when they start, and copies that only peers can tell from the original.
+// couldVoteFor reports whether the voter could support the candidate: some disk with the voter's disk id has a
+// history that is not later than the candidate's. It ignores stopped copies, which will take a new id when they
+// start. It also ignores copies that only peers can distinguish from the original.
 func (o *oracle) couldVoteFor(v core.Voter, candidate durableState) bool {
 	return slices.ContainsFunc(o.machines, func(n *node) bool {
 		d := n.disk

@@ -7,7 +7,7 @@ import (
 )
 
 // A plan holds the parameters that a seed chooses before the run starts. Runs differ in their configuration and
-// kinds of fault, and not only in timing, so that each run is extreme in some way.
+// kinds of fault, and not only in timing, so that each run stresses some part of the product heavily.
 type plan struct {
 	voters, observers, clients int           // the initial numbers
 	dynamic                    bool          // the voters are changed by request, and not by restarts

@@ -21,7 +21,8 @@ type process struct {
 	ended       bool
 
 	pausedUntil time.Duration
-	// nextTickBy is the time by which the first tick after the latest pause has run.
+	// nextTickBy is the time by which the first tick after the latest pause will have run. Until then the process
+	// need not have noticed that a lease ran out during the pause.
 	nextTickBy     time.Duration
 	pauseAtRenewal bool                      // the process will pause as it sends its next session renewal
 	busy           [replica.WorkerCount]bool // which workers have a task in progress
@@ -149,7 +150,7 @@ func (p *process) startTask(worker replica.Worker) {
 		takes = p.around(p.plan.cpuTime)
 	case replica.FetchWorker:
 		p.cover(fedFromDisk)
-	case replica.CheckWorker: // only reads, and a stall delays only writes
+	case replica.CheckWorker: // this worker only reads, and a disk stall delays only writes
 	default:
 		takes = max(takes, p.disk.stalledUntil-p.now)
 	}

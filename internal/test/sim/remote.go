@@ -10,7 +10,7 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// pingsPerTimeout is the rate at which internal/client/remote pings.
+// pingsPerTimeout is how many times per session timeout a network client pings, as in internal/client/remote.
 const pingsPerTimeout = 6
 
 // A connection links a network client to its attachment. At the node's end it makes the same calls to the pipeline
@@ -73,7 +73,7 @@ func (c *client) dial(p *process, h pipeline.Hello, seen int64) {
 	})
 }
 
-// send calls request in the node's process after the network delay.
+// send calls the function request in the node's process after the network delay.
 func (conn *connection) send(request func()) {
 	if conn.dropped {
 		return
@@ -153,7 +153,8 @@ func (conn *connection) collect() {
 	}
 }
 
-// confirm records that a request sent at sentAt was answered, which promises the session one timeout from then.
+// confirm records that a request sent at sentAt was answered. The session must then not expire until one session
+// timeout after sentAt.
 func (conn *connection) confirm(sentAt time.Duration) {
 	id, timeout := conn.attachment.session.Negotiated()
 	conn.attachment.process.model.extendLease(id, sentAt+timeout)

@@ -14,10 +14,10 @@ type Summary struct {
 	Result
 }
 
-// RunMany simulates count consecutive seeds, starting at first, with one run at a time on each core. It stops
+// RunMany simulates count consecutive seeds, starting at firstSeed, with one run at a time on each core. It stops
 // early if a seed fails, and then reports the error of the lowest failing seed. If progress is not nil, it is
 // called with the running total after each seed.
-func RunMany(first uint64, count int, progress func(Summary)) Summary {
+func RunMany(firstSeed uint64, count int, progress func(Summary)) Summary {
 	var (
 		total   Summary
 		failed  int64 // the index of the seed that total.Err is from
@@ -28,7 +28,7 @@ func RunMany(first uint64, count int, progress func(Summary)) Summary {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(count); i = taken.Add(1) - 1 {
-				r := Run(first+uint64(i), nil)
+				r := Run(firstSeed+uint64(i), nil)
 				mu.Lock()
 				if r.Err != nil && (total.Err == nil || i < failed) {
 					total.Err = r.Err

@@ -52,6 +52,7 @@ type world struct {
 	// mayRebootstrap is set once a majority of the voters have moved. Until then a new cluster id is a failure.
 	mayRebootstrap bool
 	// mayRefuse is set once a restore, a move or a duplicate has given nodes a valid reason to refuse a peer.
+	// Until then a refusal is a failure, unless the plan mixes releases.
 	mayRefuse bool
 	// addresses and slots count the new addresses and the node.slot values that have been allocated.
 	addresses, slots int
@@ -92,8 +93,8 @@ func (w *world) build() {
 // A violation is a broken invariant. It unwinds the run as a panic.
 type violation string
 
-// failf ends the run with a violation. invariant is the invariant's number in docs/guarantees.md. Package plant
-// parses the "seed N at T: invariant N: " prefix of the resulting error.
+// failf ends the run with a violation of the invariant that has the given number in docs/guarantees.md. Package
+// plant parses the "seed N at T: invariant N: " prefix of the resulting error.
 func (w *world) failf(invariant int, format string, args ...any) {
 	text := fmt.Sprintf("invariant %d: ", invariant) + fmt.Sprintf(format, args...)
 	w.tracef(nil, "FAILED %s", text)

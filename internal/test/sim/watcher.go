@@ -30,7 +30,8 @@ type receivedEvent struct {
 	class  backend.EventKind
 	mzxid  int64
 	exists bool
-	// shown and notified are the attachment's fields of the same names at the time of the event.
+	// shown and notified are the greatest zxids in the replies, and in the events, that the attachment had received
+	// before this event. They are used to check the order of delivery.
 	shown, notified int64
 }
 
@@ -78,7 +79,8 @@ func (w *watcher) take(class backend.EventKind) (receivedEvent, bool) {
 	return first, true
 }
 
-// nextExpected advances the cursor past the next change up to z that triggers the watch, and returns that change.
+// nextExpected returns the next change that triggers the watch, if there is one at or before z. It advances the
+// cursor past every change that it has examined.
 func (w *watcher) nextExpected(z int64) (change, bool) {
 	all := w.changes().all
 	for w.cursor < len(all) && all[w.cursor].zxid <= z {
@@ -91,7 +93,8 @@ func (w *watcher) nextExpected(z int64) (change, bool) {
 	return change{}, false
 }
 
-// check checks that the watch has reported exactly the changes that its node has applied.
+// check verifies that the watch has reported each change that triggers it, up to the last zxid that its node has
+// applied, and nothing else.
 func (w *watcher) check(applied int64) {
 	if !w.op.done {
 		return

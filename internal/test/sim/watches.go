@@ -20,7 +20,8 @@ type watches struct {
 	shown, notified int64
 	// lateEvents counts the events for watches that had already fired, ended or been cancelled.
 	lateEvents int
-	// unfired holds the one-shot watches that ended with the attachment.
+	// unfired holds the one-shot watches that had not fired when the attachment ended. A network client sets them
+	// again on its next connection.
 	unfired []backend.Watch
 }
 
@@ -103,8 +104,8 @@ func (a *attachment) checkWatches() {
 	a.watchers = slices.DeleteFunc(a.watchers, func(w *watcher) bool { return w.finished })
 }
 
-// checkWatchesAcross checks the watches on a store before and after it calls install, which loads a snapshot
-// into the store. That is the only time at which a watch may skip changes.
+// checkWatchesAcross checks the watches on a store before and after calling the function install, which loads a
+// snapshot into the store. That is the only time at which a watch may skip changes.
 func (w *world) checkWatchesAcross(st *store.Store, install func() error) error {
 	var started []*watcher
 	for _, c := range w.clients {

@@ -31,7 +31,7 @@ func (d *cuttableDialer) connect(ctx context.Context, addr string) (net.Conn, er
 	return conn, nil
 }
 
-// cut closes the current connection, and refuses new ones until restore is called.
+// cut closes the current connection, and refuses new ones until [cuttableDialer.restore] is called.
 func (d *cuttableDialer) cut() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -45,8 +45,8 @@ type Server struct {
 	ctx     context.Context
 	cluster *embedtest.Cluster // nil for an external server
 
-	// These fields are used only over the wire. servers is the connect string, including any chroot.
-	servers string
+	// These fields are used only over the wire.
+	servers string // the connect string, including any chroot
 	dial    func(ctx context.Context, addr string) (net.Conn, error)
 	dialers map[*client.Client]*cuttableDialer
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/zooid/zooid/internal/bench/mapsm"
 )
 
-// A machine implements dragonboat's concurrent state machine, because that kind is updated in batches.
+// A machine adapts the map to dragonboat. It implements the concurrent kind of state machine, because dragonboat
+// updates that kind in batches.
 type machine struct{ state *mapsm.Map }
 
 func (m machine) Update(entries []sm.Entry) ([]sm.Entry, error) {

@@ -123,7 +123,7 @@ func (p *pending) Wait() error {
 	return nil
 }
 
-// buffers holds command buffers. Propose copies its command, so a buffer can be reused as soon as it returns.
+// buffers holds command buffers. Propose copies its command, so a buffer can be reused as soon as Propose returns.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (e *ensemble) PutAsync(key string, value []byte) (harness.Pending, error) {
@@ -193,7 +193,7 @@ func (e *ensemble) Close() error {
 	})
 }
 
-// quiet is a logger that discards everything but panics.
+// quiet is a logger that discards every message, but still panics in Panicf.
 type quiet struct{}
 
 func (quiet) SetLevel(logger.LogLevel)  {}

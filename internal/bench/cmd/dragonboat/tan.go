@@ -8,12 +8,14 @@ import (
 
 // syncSavingTan wraps the Tan log store to avoid a redundant fsync. An update whose Raft state has not changed
 // carries an empty state. Tan remembers the empty state, so it mistakes the next advance of the commit index for a
-// new term, and syncs. The wrapper prevents that by replacing an empty state with the last one. Entries, terms and
-// votes are synced as before.
+// new term, and syncs. The wrapper prevents that by replacing an empty state with the previous state. Entries, terms
+// and votes are synced as before.
 type syncSavingTan struct {
 	raftio.ILogDB
-	last    raftpb.State // one shard, so one state and one calling goroutine
-	updates []raftpb.Update
+	// last is the latest state that was not empty. There is only one shard, so one state is enough, and only one
+	// goroutine uses it.
+	last    raftpb.State
+	updates []raftpb.Update // a reused copy of the caller's updates, which are left unchanged
 }
 
 func (t *syncSavingTan) SaveRaftState(updates []raftpb.Update, worker uint64) error {

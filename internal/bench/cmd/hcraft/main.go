@@ -36,7 +36,7 @@ type node struct {
 	state     *mapsm.Map
 	log       *wal.WAL
 	transport *raft.NetworkTransport
-	readTerm  atomic.Uint64 // the last term in which a barrier succeeded
+	readTerm  atomic.Uint64 // the last term in which Raft.Barrier succeeded
 }
 
 type ensemble []*node
@@ -72,7 +72,7 @@ func startNode(at harness.Node, members raft.Configuration) (n *node, err error)
 	if n.log, err = wal.Open(dir, wal.WithLogger(quiet)); err != nil {
 		return nil, err
 	}
-	cache, err := raft.NewLogCache(8192, n.log) // twice the async window
+	cache, err := raft.NewLogCache(8192, n.log) // twice the default number of writes in flight (-window)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,8 @@ func (e ensemble) PutAsync(key string, value []byte) (harness.Pending, error) {
 
 func (e ensemble) Get(i int, key string) ([]byte, error) { return e[i].state.Get(key), nil }
 
-// LinearGet costs one barrier per term and one VerifyLeader per read.
+// LinearGet calls Barrier once per term, so that the leader has applied the entries of earlier terms. It calls
+// VerifyLeader for every read.
 func (e ensemble) LinearGet(key string) ([]byte, error) {
 	i, err := e.leader()
 	if err != nil {

@@ -39,7 +39,8 @@ func (k *killableTCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return c, k.adopt(c)
 }
 
-// adopt registers a socket to be closed by kill. If kill has already been called, adopt closes the socket.
+// adopt registers a socket for [killableTCP.kill] to close. If the transport is already dead, adopt closes the
+// socket and returns an error.
 func (k *killableTCP) adopt(socket io.Closer) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -89,7 +89,7 @@ func (p pending) Wait() error {
 	return err
 }
 
-// PutAsync only overwrites, as the harness has loaded the keys by then.
+// PutAsync never creates a znode, because the harness has written every key before it calls PutAsync.
 func (e *ensemble) PutAsync(key string, value []byte) (harness.Pending, error) {
 	i, err := e.leader()
 	if err != nil {
