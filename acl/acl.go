@@ -56,7 +56,7 @@ func ReadOnly() List { return List{{World, anyone, Read}} }
 // and nothing to others. That caller must have authenticated.
 func CreatorAll() List { return List{{Auth, "", All}} }
 
-// Allows reports whether c has at least one of the permissions in want.
+// Allows reports whether the list grants c at least one of the wanted permissions.
 func (l List) Allows(c Caller, want Perms) bool {
 	for i := range l {
 		e := &l[i]

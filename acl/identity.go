@@ -59,7 +59,7 @@ func Authenticate(scheme string, credential []byte, superDigest string) ([]Ident
 	return []Identity{who}, nil
 }
 
-// authenticated reports whether who was proved with a secret. An IP identity, for example, was not.
+// authenticated reports whether the identity was proved with a secret. An IP identity, for example, was not.
 func (who Identity) authenticated() bool {
 	return who.Scheme == Digest || who.Scheme == SASL || who.Scheme == X509
 }

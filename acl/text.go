@@ -73,8 +73,8 @@ func splitEntries(text string) []string {
 }
 
 // startsEntry reports whether the piece of text after a comma starts a new entry. It does if it begins with a
-// known scheme and a colon. If the previous entry already has all three fields, it also does in every other
-// case, except when it looks like part of an X.500 name, such as "OU=b".
+// known scheme and a colon. Any other piece starts an entry only if the previous entry already has all three
+// fields, and the piece does not look like part of an X.500 name, such as "OU=b".
 func startsEntry(piece string, previousIsComplete bool) bool {
 	word, _, hasColon := strings.Cut(piece, ":")
 	switch strings.TrimSpace(word) {

@@ -34,12 +34,12 @@ func (t *Tracker) Lead() {
 	}
 }
 
-// Follow stops expiry.
+// Follow stops expiry. A node must call it when it stops being the leader.
 func (t *Tracker) Follow() { t.expiry = nil }
 
-// Renew gives an attachment's session a full timeout from now, which is a reading of a monotonic clock. It
-// returns false, and does nothing, if the tracker is not leading, the attachment is not current, or the
-// session is closing.
+// Renew restarts the timeout of an attachment's session. The argument now is a reading of a monotonic clock. Renew
+// returns false, and does nothing, if the tracker is not leading, the attachment is not current, or
+// [Tracker.Expire] has already returned the session.
 func (t *Tracker) Renew(token uint64, now time.Duration) bool {
 	e := t.expiry
 	r := t.byToken[token]

@@ -56,7 +56,8 @@ func HashPassword(password []byte) PasswordHash { return sha256.Sum256(password)
 // Limits bound the timeouts that a server grants.
 type Limits struct{ Min, Max time.Duration }
 
-// Negotiate returns the timeout to grant: asked, clamped to the limits and truncated to whole milliseconds.
+// Negotiate returns the timeout to grant. That is the requested timeout, clamped to the limits and truncated to
+// whole milliseconds.
 func (l Limits) Negotiate(asked time.Duration) time.Duration {
 	return min(max(asked, l.Min), l.Max).Truncate(time.Millisecond)
 }

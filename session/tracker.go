@@ -13,7 +13,8 @@ import (
 type Tracker struct {
 	byID    map[int64]*row
 	byToken map[uint64]*row
-	// serials holds the low 56 bits of the last id that each server issued.
+	// serials holds the low 56 bits of the last id that each server issued. It keeps a server's ids increasing
+	// even if the clock goes back.
 	serials map[uint8]int64
 	digest  uint64
 	expiry  *expiry // nil unless leading
@@ -62,9 +63,9 @@ func (t *Tracker) Open(server uint8, millis int64, a Attachment) int64 {
 	return id
 }
 
-// Resume gives a session a new attachment. The password must match, and previous must still be the session's
-// token. The second check keeps a delayed resume from taking the session away from a later one. Resuming
-// again with the same token changes nothing.
+// Resume gives a session a new attachment. The password must match, and the argument previous must be the token of
+// the session's current attachment. The second check keeps a delayed resume from taking the session away from a
+// later one. Resuming again with the same new token changes nothing.
 func (t *Tracker) Resume(id int64, previous uint64, a Attachment) error {
 	r := t.byID[id]
 	switch {
@@ -116,8 +117,9 @@ func (t *Tracker) Authenticate(token uint64, identities []acl.Identity) {
 	t.insert(s)
 }
 
-// Close ends the session whose current attachment has this token, and reports whether there was one. Because
-// it takes a token, an expiry has no effect if the session was resumed before the expiry was applied.
+// Close ends the session whose current attachment has this token, and reports whether there was one. Close takes a
+// token instead of an id so that a proposed expiry has no effect if the session is resumed before that expiry is
+// applied.
 func (t *Tracker) Close(token uint64) bool {
 	r := t.byToken[token]
 	if r != nil {

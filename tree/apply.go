@@ -81,8 +81,9 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	return nil
 }
 
-// createLeaf inserts the znode for a Create that has passed its checks, and records the undo. path and list are
-// the final forms of op.Path and op.ACL, and history is that of the parent before the Create.
+// createLeaf inserts the znode for a Create that has passed its checks, and records the undo. The arguments path
+// and list are the final forms of op.Path and op.ACL. The argument history is the parent's child history before
+// the Create.
 func (t *DataTree) createLeaf(txn *Txn, op *Op, path string, list acl.List, parent id, history childHistory) id {
 	n := node{czxid: txn.Zxid, mzxid: txn.Zxid, ctime: txn.Time, mtime: txn.Time, acl: t.retainACL(list)}
 	n.setContent(path, op.Data)

@@ -1,10 +1,12 @@
 package tree
 
-// Every write and every undo changes the tree through insert, remove, or a pair of beginEdit and endEdit. These
-// functions make no checks. They keep the digest, the byte count and the indexes consistent with the znodes.
+// Every write and every undo changes the tree through the methods insert and remove, or through a pair of
+// beginEdit and endEdit. These methods make no checks. They keep the digest, the byte count and the indexes
+// consistent with the znodes.
 
-// insert adds a childless znode under parent, and returns its id. The znode goes before the sibling next, or
-// last if next is none. Its ACL must already be retained. insert sets the parent's child history to history.
+// insert adds a childless znode under parent, and returns its id. The argument next is the sibling that will
+// follow the znode. If next == none, the znode goes last. The caller must already have called retainACL for the
+// znode's ACL. insert also replaces the parent's child history.
 func (t *DataTree) insert(parent, next id, from *node, x extra, history childHistory) id {
 	at := t.add(from, x)
 	t.addToIndexes(at)
@@ -42,7 +44,7 @@ func (t *DataTree) addToIndexes(at id) {
 	t.endEdit(at, n)
 }
 
-// remove deletes a childless znode, and sets the parent's child history to history.
+// remove deletes a childless znode, and replaces the parent's child history.
 func (t *DataTree) remove(parent, at id, history childHistory) {
 	p := t.beginEdit(parent)
 	parentExtra := t.editExtra(p)
@@ -81,7 +83,8 @@ func (t *DataTree) endEdit(at id, n *node) {
 	}
 }
 
-// link adds a znode to a parent's list of children, before the sibling next, or last if next is none.
+// link adds a znode to a parent's list of children. The argument next is the sibling that will follow the znode.
+// If next == none, the znode goes last.
 func (t *DataTree) link(parentExtra *extra, at, next id) {
 	parentExtra.numChildren++
 	n := t.nodes.edit(at)
@@ -111,8 +114,9 @@ func (t *DataTree) unlink(parentExtra *extra, at id) {
 	}
 }
 
-// nextCyclic returns next, or the first child if next is none. Given a child's next field, it therefore
-// returns the sibling whose prev field points to that child.
+// nextCyclic returns its argument, except that it returns the first child if the argument is none. The first
+// child's prev field points to the last child. So, given any child's next field, nextCyclic returns the sibling
+// whose prev field points to that child.
 func (x *extra) nextCyclic(next id) id {
 	if next == none {
 		return x.firstChild

@@ -29,9 +29,9 @@ func (t *DataTree) EphemeralCount() (n int) {
 // it deleted. It deletes them in order of Czxid, and then of path.
 func (t *DataTree) DeleteEphemerals(txn *Txn) int { return t.DeleteEphemeralsFunc(txn, nil) }
 
-// DeleteEphemeralsFunc is like [DataTree.DeleteEphemerals], but bounds the memory used for a session that
-// owns very many znodes. It passes the changes to spill in batches of about a thousand, and
-// [DataTree.Changes] returns only the remainder. spill must not use the tree or keep the slice.
+// DeleteEphemeralsFunc is like [DataTree.DeleteEphemerals], but bounds the memory used for a session that owns
+// very many znodes. It passes the changes to the callback in batches of about a thousand, and [DataTree.Changes]
+// returns only the remainder. The callback must not use the tree or keep the slice.
 func (t *DataTree) DeleteEphemeralsFunc(txn *Txn, spill func([]Change)) int {
 	const spillAt = 1000
 	owned := t.ephemeralsByAge(txn.Session)

@@ -16,7 +16,7 @@ const (
 	rowLen        = 73
 )
 
-// bufferLen returns the size of the I/O buffer for a tree with that many znodes. Small trees get small
+// bufferLen returns the size of the I/O buffer for a tree with the given number of znodes. Small trees get small
 // buffers.
 func bufferLen(nodes uint32) int { return 128 * int(min(max(nodes, 1), 512)) }
 

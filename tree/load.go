@@ -25,7 +25,7 @@ func Load(r io.Reader) (*DataTree, error) {
 type loader struct {
 	tree      *DataTree
 	in        *bufio.Reader
-	large     bytes.Buffer // holds a value that is larger than the buffer of in
+	large     bytes.Buffer // holds a value that is larger than the bufio.Reader's buffer
 	acls      []id         // indexed by the ACL's number in the snapshot
 	ancestors []id         // the znodes from the root down to the latest one added
 }
@@ -102,7 +102,8 @@ func (l *loader) loadNode() error {
 	return l.add(n, r.extra)
 }
 
-// add stores the next znode and links it to its parent. Its ACL must already be retained.
+// add stores the next znode and links it to its parent. The caller must already have counted the znode's reference
+// to its ACL.
 func (l *loader) add(n *node, x extra) error {
 	t := l.tree
 	parent, err := l.findParent(n.path())
@@ -140,8 +141,8 @@ func (l *loader) indexAll() error {
 	return nil
 }
 
-// loadACL retains the ACL with the given number. If this is its first use, loadACL reads it from the
-// snapshot.
+// loadACL adds a reference to the ACL with the given number, and returns the ACL's id. If this is the ACL's first
+// use, loadACL reads it from the snapshot.
 func (l *loader) loadACL(number uint32) (id, error) {
 	if number < uint32(len(l.acls)) {
 		l.tree.acls.edit(l.acls[number]).refs++

@@ -30,7 +30,7 @@ func (t *DataTree) Multi(txn *Txn, ops []Op) ([]Result, error) {
 	return results, nil
 }
 
-// An undo holds what is needed to reverse one operation. The ids in it are still valid when it runs, because
+// An undo holds what is needed to reverse one operation. The znode ids in it are still valid when it runs, because
 // undos run in reverse order and a table always reuses the id that it freed last.
 type undo struct {
 	kind       OpKind
@@ -66,7 +66,8 @@ func (t *DataTree) rollBack() {
 			t.endEdit(u.at, n)
 		default: // SetData
 			n := t.beginEdit(u.at)
-			u.node.acl, u.node.extra = n.acl, n.extra // these ids may have changed
+			// Later steps and their undos may have changed the ids of the znode's ACL and extra.
+			u.node.acl, u.node.extra = n.acl, n.extra
 			*n = u.node
 			t.endEdit(u.at, n)
 		}

@@ -19,7 +19,7 @@ const (
 type usage struct{ count, bytes int64 }
 
 // enclosingQuota returns the limits znode and the totals znode of the quota on path, or else on its nearest
-// ancestor that has one. Either is none if it does not exist.
+// ancestor that has a quota. For a znode that does not exist, it returns the id none.
 func (t *DataTree) enclosingQuota(path string) (limits, totals id) {
 	if t.storedExtra(t.nodes.get(t.quotaRoot)).numChildren == 0 {
 		return none, none
@@ -40,9 +40,9 @@ func (t *DataTree) enclosingQuota(path string) (limits, totals id) {
 	return limits, totals
 }
 
-// quotaField returns the value of key in text such as "count=-1,bytes=-1=;countHardLimit=2". It returns unset
-// if the key is missing or its value is not a number.
-func quotaField(text, key string, unset int64) int64 {
+// quotaField returns the value of key in text such as "count=-1,bytes=-1=;countHardLimit=2". If the key is missing
+// or its value is not a number, it returns the given fallback.
+func quotaField(text, key string, fallback int64) int64 {
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 		if value, ok := strings.CutPrefix(field, key+"="); ok {
 			if n, err := strconv.ParseInt(strings.TrimSuffix(value, "="), 10, 64); err == nil {
@@ -50,7 +50,7 @@ func quotaField(text, key string, unset int64) int64 {
 			}
 		}
 	}
-	return unset
+	return fallback
 }
 
 // totalsWith returns the usage that a totals znode records, plus change.

@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// Reapable returns the sorted paths of up to limit znodes that a [Reap] at time now would delete. These are
-// the containers that have had children and now have none, and the childless TTL znodes whose data is older
-// than their TTL. The cost is proportional to the number of paths returned. If more than limit znodes are
-// due, different replicas may return different subsets.
+// Reapable returns the sorted paths of the znodes that a [Reap] would delete at the given time, and returns at
+// most limit paths. These are the containers that have had children and now have none, and the childless TTL
+// znodes whose data is older than their TTL. The cost is proportional to the number of paths returned. If more
+// znodes are due than the limit allows, different replicas may return different subsets.
 func (t *DataTree) Reapable(now int64, limit int) []string {
 	var paths []string
 	// This is a breadth-first search of the heap. If an entry is not due, neither is any entry below it.

@@ -6,6 +6,7 @@ import "slices"
 // were restored at different times. No result may therefore depend on ids or on their order.
 type id uint32
 
+// none is the id that refers to no slot, like a nil pointer.
 const none id = 0
 
 // pageLen is the number of slots in a page. That many nodes take 4,824 bytes, which almost fills the
@@ -15,8 +16,8 @@ const pageLen = 67
 // A table stores values in copy-on-write pages. Millions of znodes are then relatively few objects for
 // the garbage collector, and freezing the table costs one step per page.
 //
-// A write may move a page. A pointer from get is therefore invalid after any call other than get, and a
-// pointer from edit is invalid after add or freeze.
+// A write may move a page. A pointer returned by [table.get] is therefore invalid after a call to any other
+// method. A pointer returned by [table.edit] is invalid after [table.add] or [table.freeze].
 type table[T any] struct {
 	pages []page[T]
 	live  int // the number of slots in use

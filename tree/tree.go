@@ -20,7 +20,7 @@ import (
 	"github.com/zooid/zooid/acl"
 )
 
-// A DataTree is a hierarchy of znodes. Get one from [New] or [Load].
+// A DataTree is a hierarchy of znodes. Get one from [New], [Load] or [Build].
 //
 // Apply, Multi, DeleteEphemerals, DeleteEphemeralsFunc and Freeze need exclusive access.
 // The other methods only read, and may run concurrently with each other.
@@ -105,7 +105,7 @@ func (t *DataTree) find(path string) id {
 	return t.index.find(path, &t.nodes)
 }
 
-// access returns the znode at path, if c has at least one of the permissions in want on it.
+// access returns the znode at path, if c has at least one of the wanted permissions on it.
 func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
 	at := t.find(path)
 	if at == none {
@@ -118,8 +118,8 @@ func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node,
 	return at, n, nil
 }
 
-// validateAndAccess gives the same result as ValidatePath followed by access. It validates only if access
-// fails or path is empty, because the path of an existing znode is known to be valid.
+// validateAndAccess gives the same result as [ValidatePath] followed by [DataTree.access]. It validates only if
+// the lookup fails or the path is empty, because the path of an existing znode is known to be valid.
 func (t *DataTree) validateAndAccess(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
 	at, n, err := t.access(c, path, want)
 	if err != nil || path == "" {

@@ -58,9 +58,9 @@ type Node struct {
 	Mzxid, Pzxid int64
 }
 
-// Missed reports whether a one-shot watch has missed an event, and returns the event's type. since is the
-// last zxid that the watcher has seen, and now is the node's current state. A server uses it when a client
-// restores its watches after reconnecting. For other modes, Missed reports false.
+// Missed reports whether a one-shot watch has missed an event, and returns the event's type. Its arguments are the
+// znode's current state and the last zxid that the watcher has seen. A server uses it when a client restores its
+// watches after reconnecting. For other modes, Missed reports false.
 func (m Mode) Missed(now Node, since int64) (t EventType, missed bool) {
 	switch {
 	case m == Exists:

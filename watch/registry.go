@@ -17,12 +17,12 @@ type Registry[W comparable] struct {
 	watchers map[W]*watcher[W]
 
 	total     int // the number of watches, counting each mode separately
-	recursive int // the number of recursive watches
-	weight    int
+	recursive int // the number of recursive watches; while it is 0, Trigger looks up no ancestors
+	weight    int // see [Registry.Weight]
 	// longestRecursive is the length of the longest path that has ever had a recursive watch. Trigger does not
 	// look up ancestors that are longer.
 	longestRecursive int
-	triggers         uint64 // the number of calls to Trigger
+	triggers         uint64 // numbers the calls to Trigger, for watcher.lastTrigger
 	fired            []W    // the result of the latest Trigger, whose memory the next one reuses
 }
 

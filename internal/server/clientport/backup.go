@@ -26,7 +26,7 @@ func (b *backupStream) end() {
 }
 
 // continueBackup answers req with the next piece of the backup, or with null after the last piece. The first
-// request freezes this node's current state, so a client that wants the latest state syncs first.
+// request freezes this node's current state, so a client that wants the latest state sends a sync request first.
 func (c *conn) continueBackup(req *request) error {
 	if !slices.Contains(c.session.Load().Identities(), acl.Identity{Scheme: acl.Super}) {
 		return tree.ErrNoAuth
@@ -35,7 +35,7 @@ func (c *conn) continueBackup(req *request) error {
 	if c.backup.next == nil {
 		source := backup.Freeze(s.Pipeline, s.Replicator)
 		c.backup.next, c.backup.stop = iter.Pull(func(yield func([]byte) bool) {
-			_ = source.Write(yieldWriter(yield)) // it fails only when the connection has ended
+			_ = source.Write(yieldWriter(yield)) // Write fails only when the connection has ended
 		})
 		s.Logger.Info("sending a backup", "client", c.host, "zxid", source.Zxid)
 	}

@@ -38,8 +38,8 @@ type memoryBudget struct {
 	unread       atomic.Int64        // the sum of outbox.reported over all connections
 	incoming     *semaphore.Weighted // has incomingBudget bytes
 	listingTurn  *semaphore.Weighted // a mutex for waiting listings, whose Acquire a context can cancel
-	waitingConns atomic.Int32
-	wake         chan struct{} // wakes the monitor
+	waitingConns atomic.Int32        // the number of connections between beginWait and endWait
+	wake         chan struct{}       // wakes the monitor
 }
 
 func newMemoryBudget(unreadLimit int64) *memoryBudget {
@@ -68,8 +68,8 @@ func (b *memoryBudget) wakeMonitor() {
 	}
 }
 
-// withFrame reads the next frame, whose size is given, and passes it to use. The frame is valid only during that
-// call. A large frame is charged to the memory budget until use returns.
+// withFrame reads the next frame, whose size is given, and passes it to the callback. The frame is valid only
+// during that call. A large frame is charged to the memory budget until the callback returns.
 func (c *conn) withFrame(size int, use func(frame []byte) error) error {
 	large := size > largeRequestSize
 	if large {
@@ -121,7 +121,8 @@ func (c *conn) submitWithinBudget(call *backend.Call) {
 	session.Submit(c.ctx, call)
 }
 
-// beginWait tells the monitor that the connection is waiting for the memory budget. The flag says for what.
+// beginWait tells the monitor that the connection is waiting for the memory budget. The flag is either
+// c.waitingToReceive or c.waitingToList.
 func (c *conn) beginWait(flag *atomic.Bool) {
 	c.waitStart.Store(int64(time.Since(c.opened)))
 	flag.Store(true)

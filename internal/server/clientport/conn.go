@@ -20,8 +20,8 @@ import (
 // closeTimeout is how long the client of a closing connection has to read its last replies.
 const closeTimeout = time.Second
 
-// A conn is one client's connection. Its reader goroutine runs serve, which reads requests and submits them. Its
-// writer goroutine runs write, which encodes and sends what the pipeline puts in the outbox.
+// A conn is one client's connection. Its reader goroutine runs [conn.serve], which reads requests and submits
+// them. Its writer goroutine runs [conn.write], which encodes and sends what the pipeline puts in the outbox.
 type conn struct {
 	server *Server
 	sock   net.Conn
@@ -34,10 +34,10 @@ type conn struct {
 	stats  stats
 
 	session  atomic.Pointer[pipeline.Session] // nil until the handshake has attached a session
-	attached chan struct{}                    // signalled when the session's state changes
+	attached chan struct{}                    // wakes the handshake when the session's state changes
 
 	// The monitor reads these fields.
-	received, sent   atomic.Int64 // byte counts
+	received, sent   atomic.Int64 // byte counts, for detecting stalls
 	waitStart        atomic.Int64 // when the latest wait for the memory budget began, as a duration since opened
 	receivingLarge   atomic.Bool  // a large request holds part of the memory budget and has not fully arrived
 	waitingToReceive atomic.Bool  // a large request is waiting for the memory budget
@@ -45,7 +45,7 @@ type conn struct {
 
 	// Only the reader goroutine uses these fields.
 	saslNonce string    // the nonce of the unanswered SASL challenge, if there is one
-	readAt    time.Time // when the latest read from the socket returned
+	readAt    time.Time // when the latest socket read returned; a request's latency counts from then
 	backup    backupStream
 }
 
@@ -88,7 +88,7 @@ func (c *conn) serve() {
 	if established {
 		c.frames.Limit = c.server.MaxRequestSize
 		writer.Go(c.write)
-		// read returns nil after a request that ends the connection. In that case the writer closes the
+		// c.read returns nil after a request that ends the connection. In that case the writer closes the
 		// connection, once it has sent the reply.
 		if err = c.read(); err != nil {
 			c.beginClose()
@@ -174,7 +174,8 @@ func (c *conn) Notify(e *backend.Event) {
 func (c *conn) put(o outgoing) {
 	dropped := c.outbox.put(o)
 	if dropped {
-		// Without a lease, the pipeline stops running the session's queued reads, whose replies would be dropped.
+		// The replies to the session's queued reads would be dropped too. Revoking the lease makes the pipeline
+		// fail those reads instead of running them.
 		c.session.Load().RevokeLease()
 		c.beginClose()
 	}

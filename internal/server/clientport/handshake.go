@@ -56,7 +56,7 @@ func (c *conn) handshake() (established bool, err error) {
 	return reply.Timeout > 0, c.sock.SetDeadline(time.Time{})
 }
 
-// attach opens or resumes the session that h asks for, and returns the reply. If answered is false, the
+// attach opens or resumes the session that h asks for, and returns the reply. If the second result is false, the
 // connection must close without a reply, which makes the client try another server.
 func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handshake, answered bool) {
 	p := c.server.Pipeline
@@ -106,8 +106,9 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 	return reply, state.Live() || state == backend.Expired
 }
 
-// awaitLeader reports whether the node has a leader and is up to date enough to judge h. It waits for an
-// election in progress, so that the clients of a failed leader can reconnect at their first attempt.
+// awaitLeader reports whether the node has a leader and is up to date enough to accept or refuse the handshake h.
+// It waits for an election in progress, so that the clients of a failed leader can reconnect at their first
+// attempt.
 func (s *Server) awaitLeader(ctx context.Context, h wire.Handshake) bool {
 	if _, leaderless := s.Pipeline.Linked(); leaderless {
 		return false
@@ -118,8 +119,8 @@ func (s *Server) awaitLeader(ctx context.Context, h wire.Handshake) bool {
 		_, err := s.Replicator.Link(ctx)
 		return err == nil
 	}
-	// This node may simply lag behind the one that the client used before. Without a sync, it could conclude
-	// that data was lost, or that the session has moved to another connection.
+	// This node may simply lag behind the one that the client used before. Unless it first catches up with the
+	// leader, it could wrongly conclude that data was lost, or that the session has moved to another connection.
 	return s.Replicator.Sync(ctx) == nil
 }
 
@@ -140,7 +141,8 @@ func (c *conn) identities() (caller acl.Caller) {
 	return caller.With(withSuper(acl.Identity{Scheme: acl.X509, ID: subject}, c.server.X509SuperUser)...)
 }
 
-// withSuper returns who, followed by the super identity if who is the configured super user.
+// withSuper returns the given identity, followed by the super identity if its id is that of the configured super
+// user.
 func withSuper(who acl.Identity, superUser string) []acl.Identity {
 	if superUser != "" && who.ID == superUser {
 		return []acl.Identity{who, {Scheme: acl.Super}}

@@ -115,8 +115,8 @@ type progress struct {
 	at    time.Time
 }
 
-// update records the connection's byte count, and reports whether it has stalled. A connection that has nothing
-// to transfer is not active, and never counts as stalled.
+// update records the connection's byte count, and reports whether it has stalled. The argument active says whether
+// the connection has anything to transfer. If it does not, it never counts as stalled.
 func (p progressTracker) update(c *conn, active bool, bytes int64) (stalled bool) {
 	if !active {
 		delete(p, c)

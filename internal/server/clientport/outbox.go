@@ -81,8 +81,8 @@ func (b *outbox) fullLocked() bool {
 	return b.unanswered >= maxUnanswered || b.requestBytes >= maxRequestBytes || b.total.unsent >= maxUnsentBytes
 }
 
-// put queues o, unless the outbox is closed. If the outbox holds more than maxHeldBytes, put discards it. put
-// reports whether the outbox has been discarded, in which case the caller must close it.
+// put queues o, unless the outbox is closed. If the outbox holds more than maxHeldBytes, put discards the whole
+// queue instead. It reports whether the queue has been discarded, in which case the caller must close the outbox.
 func (b *outbox) put(o outgoing) (dropped bool) {
 	c := o.cost()
 	b.mu.Lock()
@@ -104,7 +104,7 @@ func (b *outbox) put(o outgoing) (dropped bool) {
 }
 
 // take releases the batch that the writer has sent, and waits for the next batch. It returns an empty batch once
-// the outbox is closed and drained. The slice sent is reused for the queue.
+// the outbox is closed and drained. The outbox reuses the memory of the slice that is passed in.
 func (b *outbox) take(sent []outgoing) []outgoing {
 	freed, requestBytes := resetSent(sent)
 	b.mu.Lock()

@@ -28,7 +28,9 @@ type outgoing struct {
 type cost struct {
 	held   int // memory in use now, not counting what is shared with the tree
 	copied int // further memory that encoding will use, for what it copies from the tree
-	unsent int // held and copied, plus znode data that does not count as copied; this drives backpressure
+	// unsent is the sum of the two fields above and of the data in getData and similar replies, which neither
+	// field counts. The outbox compares it with maxUnsentBytes to apply backpressure.
+	unsent int
 }
 
 func (c *cost) add(other cost) {

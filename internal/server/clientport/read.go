@@ -112,6 +112,7 @@ func (c *conn) prepare(req *request, body *jute.Reader) error {
 	s := c.server
 	switch {
 	case req.WireOpcode == zkops.OpAuth:
+		// An auth request carries its scheme in Op.Path and its credential in Op.Data.
 		identities, err := acl.Authenticate(req.Op.Path, req.Op.Data, s.SuperDigest)
 		req.addIdentities(identities)
 		return err

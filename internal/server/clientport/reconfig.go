@@ -21,8 +21,8 @@ import (
 // anyVersion makes a reconfig unconditional.
 const anyVersion = -1
 
-// A reconfig is a decoded reconfig request. An incremental one adds, replaces and removes members. A
-// non-incremental one lists all the new members in joining.
+// A reconfig is a decoded reconfig request. An incremental request adds, replaces and removes members. A
+// non-incremental request lists all the new members, which are kept in the field joining.
 type reconfig struct {
 	joining    []zab.Member
 	leaving    []int
@@ -146,7 +146,8 @@ func (s *Server) readReconfig(body *jute.Reader) (r reconfig, err error) {
 	case s.Standalone:
 		return r, errors.ErrUnsupported
 	case r.version != anyVersion && r.version < s.Replicator.Members().Version:
-		// A later version is not refused yet, because this node may be lagging. apply makes the exact check.
+		// A later version is not refused yet, because this node may be lagging. [reconfig.apply] makes the exact
+		// check.
 		return r, tree.ErrBadVersion
 	case incremental == r.replaceAll:
 		return r, fmt.Errorf("%w: a reconfig must list either the servers that join and leave, or all the new members",

@@ -60,7 +60,7 @@ func (s *stats) add(batch *counters) {
 		s.sent += batch.sent
 		return
 	}
-	sum := *batch // which has the latest reply
+	sum := *batch // the fields that describe the latest reply come from the batch
 	if s.received > 0 {
 		sum.minLatency = min(sum.minLatency, s.minLatency)
 		sum.maxLatency = max(sum.maxLatency, s.maxLatency)

@@ -40,7 +40,7 @@ func (c *conn) write() {
 type writer struct {
 	*conn
 	buf  []byte // encoded frames that have not been sent
-	zxid int64  // the highest zxid in any reply so far
+	zxid int64  // the highest zxid in any reply so far; later replies are raised to it
 }
 
 // send encodes and sends a batch. It reports whether the connection stays open.

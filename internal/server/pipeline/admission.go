@@ -10,19 +10,21 @@ import (
 )
 
 const (
-	// sessionBudget and nodeBudget are how many bytes of calls may be queued before Submit blocks.
-	// Every later queue, here and on the leader, holds only admitted calls. So the budgets also bound
-	// what a flood from one session can put ahead of another session's write.
+	// sessionBudget and nodeBudget are how many bytes of calls may be queued before Submit blocks. To admit a call
+	// is to charge its size against both budgets. Every later queue, here and on the leader, holds only admitted
+	// calls. So the budgets also bound what a flood from one session can put ahead of another session's write.
 	sessionBudget = nodeBudget / 2
 	nodeBudget    = backend.AdmissionBudget
-	// freeCallSize is the largest call that is admitted without charge if its session's queue is
-	// empty, so that a quiet session does not wait behind those that have filled the node's budget.
+	// freeCallSize is the largest call that is admitted without charge when the budgets are used up, provided that
+	// its session's queue is empty. A quiet session then does not wait behind the sessions that have filled the
+	// node's budget.
 	freeCallSize = 8 << 10
 
-	// creditStep is how much a busy session takes from the budgets at a time.
+	// creditStep is how many bytes a busy session takes from the budgets at a time. It keeps them as credit for
+	// its next calls, so that it seldom has to lock the node's shared budget.
 	creditStep = 32 << 10
-	// busyQueueBytes is how much a session must have queued to count as busy. It keeps the credit that
-	// a session holds unused small compared with what it uses.
+	// busyQueueBytes is roughly how many bytes a session must have queued to count as busy. It is several steps,
+	// so that a session's unused credit is small compared with what its calls use.
 	busyQueueBytes = 4 * creditStep
 )
 
@@ -112,7 +114,8 @@ func (q *callQueue) awaitBudgetsLocked(ctx context.Context, c *backend.Call, cos
 	return nil
 }
 
-// cancelRefusedWaitersLocked must follow each change that makes the queue refuse more calls.
+// cancelRefusedWaitersLocked ends the wait for the budgets of every call that the queue would now refuse. It must
+// be called after each change that makes the queue refuse more calls.
 func (q *callQueue) cancelRefusedWaitersLocked() {
 	for c, cancel := range q.admission.waiters {
 		if err := q.refusalOfLocked(c); err != nil {
@@ -125,8 +128,9 @@ func (q *callQueue) cancelRefusedWaitersLocked() {
 func (q *callQueue) releaseLocked(cost int64) {
 	a := &q.admission
 	a.unreturned += cost
-	// A session may delay returning a quarter of what its queued calls hold at least, up to one
-	// step. With an empty queue that is nothing.
+	// Freed bytes are returned in batches. Each queued call costs at least CallOverhead, so the session keeps back
+	// at most a quarter of what its queue still uses, and less than one creditStep. With an empty queue it keeps
+	// nothing.
 	mayKeep := min(creditStep, int64(q.entries.len())*backend.CallOverhead/4)
 	if a.unreturned >= mayKeep || len(a.waiters) > 0 {
 		q.returnToBudgetsLocked()

@@ -12,16 +12,18 @@ import (
 // a time. A read that arrives meanwhile waits for the next, because the one in flight may have
 // started before a write that the read must see.
 type barrierBatcher struct {
-	onPassed func()
+	onPassed func() // [Pipeline.barrierPassed]
 
 	mu      sync.Mutex
 	link    Link
 	started uint64 // the number of the last barrier that was started
-	// inFlight holds the sessions that wait for that barrier, and next those that wait for the next.
+	// inFlight holds the sessions that wait for the barrier in flight. The field next holds the sessions that wait
+	// for a barrier which has not started yet.
 	inFlight, next []*Session
 	// nextReads counts the reads that wait for the next barrier.
 	nextReads int
-	// shared means that several reads used the last barrier, or that reads arrived while it was in flight.
+	// shared means that several reads used the last barrier, or that reads arrived while it was in flight. The
+	// method launch then yields before it starts the next barrier.
 	shared bool
 	// launching means that a goroutine is about to call launch.
 	launching bool
@@ -83,7 +85,8 @@ func (b *barrierBatcher) finish() (number uint64, sessions []*Session, mustLaunc
 	return b.started, sessions, mustLaunch
 }
 
-// setLink starts a barrier on the new link for all who wait. The one in flight ended with the old link.
+// setLink starts a barrier on the new link for all the waiting sessions. That includes the sessions of the barrier
+// that was in flight, which was lost with the old link.
 func (b *barrierBatcher) setLink(link Link) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -12,12 +12,16 @@ import (
 // them. The store's lock guards its fields.
 type dispatcher struct {
 	p *Pipeline
-	// session is the attachment that the record being applied belongs to, or nil if it is not here.
+	// session is the attachment that the record being applied belongs to, or nil if that attachment is not on this
+	// node.
 	session *Session
 
-	// taken holds calls that have been taken out of that session's queue. Invariant: they belong to
-	// the very next records, in order, and apply will accept each of those. So taken is empty whenever
-	// the store's lock is free, and no other code can find a call missing from its queue.
+	// taken holds writes that were removed from that session's queue together, so that the queue's mutex is locked
+	// once for all of them.
+	//
+	// Invariant: they belong to the very next records, in order, and the state machine will skip none of those
+	// records. So taken is empty whenever the store's lock is free, and no other code can find a call missing from
+	// its queue.
 	taken       []*backend.Call
 	takenBuffer [store.Lookahead]*backend.Call
 	// readFollows means that a queued read waits behind the last call in taken.
@@ -70,7 +74,7 @@ func (d *dispatcher) completeWrite(u *store.Update, opcode zkops.Opcode, outcome
 	d.taken = d.taken[1:]
 
 	if opcode == zkops.OpAuth {
-		stored, _ := u.Machine.Sessions.Find(s.token) // apply has just accepted its record
+		stored, _ := u.Machine.Sessions.Find(s.token) // the session exists, because its record was just applied
 		s.client.Caller = stored.Caller
 	}
 	c.Zxid = u.Machine.Zxid
@@ -115,7 +119,8 @@ func (d *dispatcher) Restored(u *store.Update, previousZxid int64) {
 	}
 }
 
-// catchUp brings the session up to date with the records after the zxid since, which a snapshot has skipped.
+// catchUp brings the session up to date after a snapshot has skipped records. The argument since is the last zxid
+// that was applied before the snapshot.
 func (s *Session) catchUp(u *store.Update, since int64) {
 	stored, present := u.Machine.Sessions.Find(s.token)
 	if present {

@@ -7,10 +7,10 @@
 //
 // # The parts of a session
 //
-// A [Session] is one attachment of a session to this node. It has three parts, each with one guard:
+// A [Session] is one attachment of a session to this node. It has three parts, each with its own lock:
 //
 //   - Its queue holds the calls that are not complete yet, in the order of submission. The queue's
-//     mutex guards it. See queue.go, with admission.go and send.go.
+//     mutex guards it. See queue.go, admission.go and send.go.
 //   - Its lease says until when the session is certain not to have expired, and so decides whether
 //     the session is connected or suspended. The lease's mutex guards it. See lease.go.
 //   - Its watches and identities are a [store.Client]. The store's lock guards them.
@@ -34,10 +34,10 @@
 // store's shared lock, or under its exclusive lock if it sets a watch. Otherwise it is admitted
 // and queued like a write, and runs on the goroutine that applies records when it reaches the head.
 //
-// A linearizable read or a sync is always queued. It also waits for a barrier (barriers.go): a
-// majority confirms that the leader still leads, and this node applies all that was committed by
-// then. A later write of the same session does as well as a barrier, because it was proposed after
-// the read arrived.
+// A linearizable read or a sync request is always queued. It also waits for a barrier (barriers.go): a majority
+// confirms that the leader still leads, and this node applies all that was committed by then. If a later write of
+// the same session commits first, the read runs just before that write and no longer needs its barrier. The write
+// was proposed after the read arrived, so it proves the same.
 //
 // # Invariants
 //
@@ -45,16 +45,16 @@
 // attachment's last sequence number. A call fails with ErrOutcomeUnknown only if its record was
 // sent and this node will not see the outcome.
 //
-// Order. A session's calls complete in the order of submission, except that a call which is refused
-// for lack of a lease or of memory may fail early. A read sees all earlier writes of its session and
-// no later one. A watch event reaches the client before any reply that shows the change, and after
-// the reply to the read that set the watch. No code restores this order afterwards. It holds because
-// replies and events are never buffered here: each is handed to the client at the moment when it
-// comes about, under the store's lock, and the client's side only appends to a queue.
+// Order. A session's calls complete in the order of submission, except that pings bypass the queue, and a call
+// which is refused for lack of a lease or of memory may fail early. A read sees all earlier writes of its session
+// and no later one. A watch event reaches the client before any reply that shows the change, and after the reply
+// to the read that set the watch. This order holds without any sorting, because the package never buffers replies
+// or events. Each is handed to the client as soon as it is produced, under the store's lock, and the client only
+// appends it to a queue.
 //
-// Holders stop first. A read is served, and a write is sent, only while the session has a lease.
-// The lease ends before the leader can expire the session (lease.go says why), and the client's
-// listener hears of that before any other session can take over its ephemerals.
+// The owner of an ephemeral znode stops before another session can take over. A read is served, and a write is
+// sent, only while the session has a lease. The lease ends before the leader can expire the session (lease.go says
+// why), and the client's listener is told before any other session can take over its ephemerals.
 //
 // # Lock order
 //
@@ -63,7 +63,8 @@
 //  3. callQueue.mu of the same session.
 //  4. barrierBatcher.mu, pingBatcher.mu or sessionTable.mu, but never two of these.
 //  5. The replica's mutex, which each method of [Link] takes, or a lock of the client's, which a
-//     Listener, Watcher or Receiver takes. Neither side calls back while it holds such a lock.
+//     Listener, Watcher or Receiver takes. Neither the replica nor the client calls this package
+//     while it holds such a lock.
 //
 // No goroutine waits for the network, a disk or a budget while it holds any of these. [Pipeline.Tick]
 // never takes the store's lock, so a long apply cannot delay a suspension.
@@ -74,8 +75,8 @@
 // and the one that applies records. A session with many writes in flight therefore takes each shared
 // lock once for a batch of writes. With few in flight, every batch is a single write.
 //
-//   - It takes memory from the budgets 32 KiB at a time, and gives it back likewise (admission.go).
-//   - It holds new writes back to propose them together, but only while at least 16 times as many
+//   - The session takes memory from the budgets 32 KiB at a time, and gives it back likewise (admission.go).
+//   - The session holds new writes back to propose them together, but only while at least 16 times as many
 //     are already in flight (send.go).
-//   - The dispatcher takes up to 16 consecutive writes out of its queue at once (dispatch.go).
+//   - The dispatcher takes up to 16 consecutive writes out of the session's queue at once (dispatch.go).
 package pipeline

@@ -1,6 +1,6 @@
 package pipeline
 
-// These calls let embedtest expire a session without waiting for its timeout.
+// The methods in this file let embedtest expire a session without waiting for its timeout.
 
 import (
 	"github.com/zooid/zooid/internal/server/store"
@@ -21,8 +21,8 @@ func (p *Pipeline) Expire(id int64) bool {
 	return false
 }
 
-// ExpireDetached proposes, on the leader, the expiry of a session that is attached to no node.
-// A test calls it until it reports that this node leads and the session is gone.
+// ExpireDetached proposes the expiry of a session that no node is serving. It does nothing unless this node leads.
+// It returns true if this node leads and the session is gone, so a test calls it until then.
 func (p *Pipeline) ExpireDetached(id int64) (gone bool) {
 	p.store.Update(func(u *store.Update) {
 		if p.leader == nil {

@@ -15,8 +15,8 @@ const (
 	// To reap a znode is to delete it because it is an emptied container or its TTL has passed.
 	reapInterval     = time.Second
 	maxReapsPerSweep = 10_000
-	// maxClockStep is the most that the leader's expiry clock advances between two readings. A leader
-	// that was paused, or too busy to receive renewals, then expires no session for that time.
+	// maxClockStep is the most that the leader's expiry clock advances between two readings. Time during which the
+	// leader was paused, or too busy to receive renewals, then does not count against any session's timeout.
 	maxClockStep = 2 * TickInterval
 )
 
@@ -25,10 +25,11 @@ const (
 // resent, because the next leader makes its own decisions. The store's lock guards it.
 type leaderTasks struct {
 	link Link
-	// expiryClock never runs faster than Config.Elapsed, whose last reading was clockReadAt.
+	// expiryClock is the time by which sessions expire. It follows Config.Elapsed, but skips long pauses: see
+	// maxClockStep. clockReadAt is the reading of Config.Elapsed when expiryClock last advanced.
 	expiryClock, clockReadAt time.Duration
 	nextReap                 time.Duration // on the expiry clock
-	reapsInFlight            int
+	reapsInFlight            int           // reaps proposed and not yet applied; the next batch waits for them
 }
 
 func (p *Pipeline) setLeaderTasks(u *store.Update, link Link) {
@@ -71,7 +72,8 @@ func (p *Pipeline) Describe(text string) {
 	})
 }
 
-// Answer is zab.Config.Answer. On the leader, it renews the sessions that a question lists.
+// Answer is the callback for zab.Config.Answer. On the leader, it renews the sessions that a question lists. The
+// top of renew.go gives the formats of the question and the answer.
 func (p *Pipeline) Answer(question []byte) (answer []byte) {
 	p.store.Update(func(u *store.Update) {
 		if p.leader == nil {
@@ -90,8 +92,8 @@ func (p *Pipeline) Answer(question []byte) (answer []byte) {
 	return answer
 }
 
-// Sweep does the periodic work that needs the store. The leader proposes the end of the sessions,
-// containers and TTL znodes whose time is up. A node that is leaderless disconnects its remote clients.
+// Sweep does the periodic work that needs the store. The leader proposes the end of the sessions, containers and
+// TTL znodes whose time is up. A node that has had no leader for [LeaderlessAfter] disconnects its remote clients.
 //
 // Sweep may wait for a long apply, so it must not share a goroutine with Tick.
 func (p *Pipeline) Sweep() {
@@ -112,7 +114,8 @@ func (p *Pipeline) Sweep() {
 	})
 }
 
-// reap proposes to delete the znodes. If there may be more, the next sweep goes on without a pause.
+// reap proposes to delete the znodes. After a full batch more znodes may be due, so the next batch does not wait
+// for reapInterval.
 func (l *leaderTasks) reap(paths []string) {
 	for _, path := range paths {
 		l.propose(zkops.Record{Opcode: zkops.OpDeleteContainer, Op: tree.Op{Kind: tree.Reap, Path: path}})

@@ -10,8 +10,8 @@ import (
 	"github.com/zooid/zooid/internal/client/backend"
 )
 
-// renewalsPerTimeout leaves half a timeout between a renewal and the end of the lease, which is
-// time for an election.
+// renewalsPerTimeout is how often a session is renewed within one timeout. A lease lasts for two thirds of a
+// timeout, so half a timeout of it is left when the next renewal is sent. That is enough for an election.
 const renewalsPerTimeout = 6
 
 // A lease is the time for which a session is certain not to have expired.
@@ -20,16 +20,16 @@ const renewalsPerTimeout = 6
 // that a majority has confirmed. The leader counts a whole timeout from when it received that renewal,
 // which is later. So the session is suspended, and its contexts have ended, before it can expire.
 //
-// The lease decides the session's state. It tells the client's listener of each change first and the
-// queue second, so a caller who sees a call complete also sees the state that explains the result.
-// Methods whose names end in Locked need mu held.
+// The lease decides the session's state. It reports each change to the client's listener before the queue
+// completes any call because of that change. A caller who sees a call complete therefore also sees the state that
+// explains the result. Methods whose names end in Locked need mu held.
 type lease struct {
 	// These never change.
 	queue      *callQueue
 	listener   backend.Listener
 	timeout    time.Duration
-	attachedAt time.Duration
-	remote     bool
+	attachedAt time.Duration // when the attach record was made; the first lease counts from then
+	remote     bool          // see [Hello.Remote]
 
 	// These times are atomic, because reads, the client port and Tick use them without mu.
 	validUntil atomic.Int64 // 0 while there is no lease
@@ -40,11 +40,11 @@ type lease struct {
 	mu          sync.Mutex
 	state       backend.State
 	started     bool          // the attach record has been applied
-	abandoned   bool          // no renewal counts any more: see [Pipeline.Expire]
+	abandoned   bool          // renewals no longer extend the lease: see [Pipeline.Expire]
 	closing     bool          // the listener has been told that the session is closed
 	confirmedAt time.Duration // when the last confirmed renewal was sent
-	renewAt     time.Duration
-	pings       []ping
+	renewAt     time.Duration // when the next renewal is due
+	pings       []ping        // the pings that have not been answered
 }
 
 // A ping is answered once a renewal that was sent after it has been confirmed. The client can then
@@ -80,7 +80,8 @@ func (l *lease) setStateLocked(state backend.State, cause error) {
 	}
 }
 
-// start lets renewals count from now on. It returns when the attach record was made.
+// start lets confirmed renewals extend the lease from now on. It returns the time at which the attach record was
+// made.
 func (l *lease) start() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -138,8 +139,9 @@ func (l *lease) suspendIfEndingLocked(now time.Duration) {
 	l.queue.suspend()
 }
 
-// confirm extends the lease for a renewal that was sent at sentAt and has been confirmed. It answers
-// pings with zxid, and reports whether the session has just become live.
+// confirm extends the lease for a renewal that was sent at sentAt and has been confirmed. It answers the pings
+// that arrived before that renewal, and puts zxid in their replies. It reports whether the session has just become
+// connected or reconnected.
 func (l *lease) confirm(sentAt, now time.Duration, zxid int64) (becameLive bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

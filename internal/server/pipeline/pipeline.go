@@ -36,7 +36,7 @@ type Config struct {
 	Server   uint8
 	Timeouts session.Limits
 	Limits   Limits
-	// SuperDigest is the digest identity that passes every ACL.
+	// SuperDigest is the "user:hash" id of the digest identity that passes every ACL check.
 	SuperDigest string
 	// SkipACL and EnforceQuotas apply to the sessions that are attached here.
 	SkipACL, EnforceQuotas bool
@@ -57,7 +57,7 @@ type Limits struct{ Sessions, Watches, SessionWatches int }
 type Pipeline struct {
 	cfg    Config
 	store  *store.Store
-	budget *semaphore.Weighted // the node's share of admission, in bytes
+	budget *semaphore.Weighted // holds nodeBudget bytes, which all sessions share: see admission.go
 
 	// Each of these has a mutex of its own.
 	sessions sessionTable
@@ -68,15 +68,17 @@ type Pipeline struct {
 
 	// byToken holds the same sessions as the table, for applying records without a second lock.
 	byToken map[uint64]*Session
-	// opening counts the new sessions whose first record has not been applied yet.
+	// opening counts the new sessions whose first record has not been applied yet. They count towards the limit on
+	// sessions.
 	opening int
-	// passedBarrier is the number of the last barrier that has passed.
+	// passedBarrier is the number of the last barrier that has completed. Reads that wait for it, or for an
+	// earlier barrier, may run.
 	passedBarrier uint64
 	leader        *leaderTasks // nil unless this node leads
 	description   string       // what this node puts in /zookeeper/config when it leads
 	hasLeader     bool
-	linkChangedAt time.Duration
-	stopCause     error // not nil once new sessions are refused
+	linkChangedAt time.Duration // when the node last gained or lost a leader
+	stopCause     error         // the error for new sessions, after Drain or Stop
 }
 
 // New returns a pipeline whose store has the state of a new ensemble.
@@ -116,7 +118,8 @@ func (p *Pipeline) SetLink(link Link) {
 	})
 }
 
-// Linked reports whether the node has a leader, and whether it has had none for [LeaderlessAfter].
+// Linked reports whether the node has a leader. The result leaderless is true only once the node has had no leader
+// for [LeaderlessAfter], so both results are false during a short election.
 func (p *Pipeline) Linked() (hasLeader, leaderless bool) {
 	p.store.View(func(v *store.View) {
 		hasLeader = p.hasLeader

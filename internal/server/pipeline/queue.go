@@ -23,7 +23,7 @@ type callQueue struct {
 	entries ring
 	reads   int // how many of the entries are not writes
 
-	// state follows the lease's state. Writes are sent only while it is live.
+	// state is a copy of the lease's state. Writes are sent only while it is Connected or Reconnected.
 	state backend.State
 	// refusal is the error of every new call, once the session is closing or has ended.
 	refusal error
@@ -75,9 +75,9 @@ func (q *callQueue) pushWriteLocked(e entry) {
 	q.sendLocked(&e)
 }
 
-// addRead admits a read of the given size and queues it, or else fails the call. If the read needs
-// a barrier, requestBarrier is called under mu, so that the barrier cannot pass before the read is
-// queued. addRead returns false, and does nothing, if the read has nothing left to wait for.
+// addRead admits a read of the given size and queues it, or else fails the call. If the read needs a barrier,
+// requestBarrier is called under mu, so that the barrier cannot pass before the read is queued. If the read has
+// nothing left to wait for, addRead returns false, and the caller must serve it.
 func (q *callQueue) addRead(ctx context.Context, c *backend.Call, size int, requestBarrier func() uint64) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -151,8 +151,8 @@ func (q *callQueue) serveHeadLocked(read readFunc) {
 	}
 }
 
-// serveReads serves the reads at the head of the queue, up to the first write or the first read
-// that waits for a barrier after passedBarrier.
+// serveReads serves the reads at the head of the queue. It stops at the first write, or at the first read that
+// waits for a barrier with a higher number than passedBarrier.
 func (q *callQueue) serveReads(passedBarrier uint64, read readFunc) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -163,9 +163,10 @@ func (q *callQueue) serveReads(passedBarrier uint64, read readFunc) {
 
 // takeWrites is called when upcoming[0], the session's next write, is about to be applied.
 //
-// It first serves the reads that are ahead of that write, whatever barriers they wait for. Then it
-// removes that write from the queue, with those that follow it directly both in the queue and in
-// upcoming, and appends their calls to dst. It also reports whether a read is now at the head.
+// It first serves the reads that are ahead of that write, even those whose barriers have not passed: see the
+// package comment. Then it removes that write from the queue, along with the writes that follow it directly both
+// in the queue and in the slice upcoming, and appends their calls to dst. It also reports whether a read is now at
+// the head.
 func (q *callQueue) takeWrites(dst []*backend.Call, upcoming []zkops.Record, read readFunc) (calls []*backend.Call, readFollows bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -180,7 +181,7 @@ func (q *callQueue) takeWrites(dst []*backend.Call, upcoming []zkops.Record, rea
 		}
 		dst = append(dst, q.popLocked())
 		if record.Opcode == zkops.OpCloseSession {
-			break // apply will skip any write after this one
+			break // the state machine will skip any write after this one
 		}
 	}
 	return dst, q.headIsReadLocked()

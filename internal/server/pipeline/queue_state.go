@@ -1,7 +1,7 @@
 package pipeline
 
-// This file says what becomes of a queue's calls when the session is suspended, resumes, closes,
-// ends, or is overtaken by a snapshot.
+// This file says what becomes of a queue's calls when the session is suspended, resumes, closes or ends, and when
+// a snapshot skips the session's records.
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func (q *callQueue) suspend() {
 	}
 }
 
-// resume enters a live state, and sends the writes that have waited for it.
+// resume sets the state to Connected or Reconnected, and sends the writes that have waited for a lease.
 func (q *callQueue) resume(state backend.State) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -33,8 +33,9 @@ func (q *callQueue) resume(state backend.State) {
 	q.resendWritesLocked()
 }
 
-// beginClose refuses further calls, calls notify, and then queues the record that ends the session.
-// It returns that record's call. If the session is closing or has ended, it only returns the call.
+// beginClose refuses further calls, runs the function notify, and then queues the record that ends the session. It
+// returns that record's call. If the session is already closing, it only returns the earlier close call. If the
+// attachment has ended, it returns a completed call.
 func (q *callQueue) beginClose(record []byte, notify func()) *backend.Call {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -53,7 +54,7 @@ func (q *callQueue) beginClose(record []byte, notify func()) *backend.Call {
 	return q.closeCall
 }
 
-// end refuses further calls, calls notify, and then completes every queued call.
+// end refuses further calls, runs the function notify, and then completes every queued call.
 func (q *callQueue) end(e ending, notify func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -68,7 +69,7 @@ func (q *callQueue) end(e ending, notify func()) {
 		head := q.entries.head()
 		switch {
 		case head.call == q.closeCall && e.state == backend.Expired:
-			q.completeHeadLocked(nil) // the expiry has done what the close was to do
+			q.completeHeadLocked(nil) // the close succeeds, because the expiry has ended the session
 		case head.isWrite() && head.sequence <= q.sender.sent && !e.seenInLog:
 			q.completeHeadLocked(fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, e.cause))
 		default:
@@ -94,8 +95,8 @@ func (q *callQueue) skipApplied(sequence uint64) {
 	}
 }
 
-// skippedError returns the error of a call that a snapshot has overtaken, or nil if the call has no
-// result to lose.
+// skippedError returns the error for a call that skipApplied completes. It returns nil for a sync or an auth
+// request, which has no result to lose.
 func skippedError(e *entry) error {
 	switch {
 	case e.call.Opcode == zkops.OpSync, e.call.Opcode == zkops.OpAuth:

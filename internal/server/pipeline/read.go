@@ -49,12 +49,12 @@ func (s *Session) readIfIdle(v *store.View, c *backend.Call, read storeRead) boo
 	return true
 }
 
-// readIfLeased fills in the response to a read. It returns false if the session has no lease: it may
-// have expired elsewhere, and the caller must not go on to act as its holder.
+// readIfLeased fills in the response to a read. It returns false if the session has no lease. The session may then
+// have expired, and a successful read could make the client believe that it still holds its locks.
 func (s *Session) readIfLeased(v *store.View, c *backend.Call, read storeRead) bool {
 	c.Zxid = v.Machine.Zxid
 	if c.Err != nil || c.Opcode == zkops.OpSync {
-		return true // these only waited for their turn
+		return true // a failed call or a sync reads nothing, and has only waited for its turn
 	}
 	if !s.HasLease() {
 		return false

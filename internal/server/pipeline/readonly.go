@@ -13,8 +13,9 @@ import (
 	"github.com/zooid/zooid/session"
 )
 
-// attachReadOnly connects the attachment at once. If this node cannot verify a session that the client
-// wants to resume, it refuses the connection. It does not report an expiry, as its state may be stale.
+// attachReadOnly connects the attachment at once. If this node cannot verify a session that the client wants to
+// resume, it refuses the connection. It does not tell the client that the session has expired, because the node's
+// copy of the session table may be stale.
 func (s *Session) attachReadOnly(u *store.Update) error {
 	p := s.p
 	if p.hasLeader {
@@ -22,7 +23,8 @@ func (s *Session) attachReadOnly(u *store.Update) error {
 	}
 	id := s.client.SessionID
 	if id == 0 {
-		// A real id holds the time of its session's start, which is never this small.
+		// The session gets a made-up id with 32 random bits. That cannot equal a real id, whose low 56 bits hold a
+		// timestamp and are therefore far larger.
 		id = int64(p.cfg.Server)<<56 | int64(s.token>>32) | 1
 	} else if known, ok := u.Machine.Sessions.Get(id); !ok || known.Password != session.HashPassword(s.password) {
 		return backend.ErrConnectionLost
@@ -71,6 +73,6 @@ func (s *Session) submitReadOnly(c *backend.Call) {
 		c.Err = backend.ErrReadOnly
 		s.tryReadNow(c)
 	default:
-		s.tryReadNow(c) // it cannot have to wait, since the queue is always empty
+		s.tryReadNow(c) // this always completes the call, because the queue is always empty
 	}
 }

@@ -1,8 +1,8 @@
 package pipeline
 
-// A node renews its sessions with a question to the leader. The question lists their tokens, and the
-// answer has one byte for each token. Renewals are not logged, but zab returns an answer only after
-// a majority has confirmed that its sender still leads.
+// A node renews its sessions with a question to the leader. The question lists the tokens of their attachments,
+// and the answer has one byte for each token. Renewals are not logged, but zab returns an answer only after a
+// majority has confirmed that the node which answered is still the leader.
 
 import (
 	"encoding/binary"
@@ -39,7 +39,7 @@ func (p *Pipeline) renewAll(link Link, sessions []*Session) {
 	p.renew(link, slices.DeleteFunc(slices.Clone(sessions), silent), nil)
 }
 
-// renew asks the leader to renew the sessions. It calls answered, if not nil, after each answer.
+// renew asks the leader to renew the sessions. If the callback answered is not nil, it runs after each answer.
 func (p *Pipeline) renew(link Link, sessions []*Session, answered func()) {
 	if link == nil {
 		return

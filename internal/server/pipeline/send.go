@@ -2,9 +2,9 @@ package pipeline
 
 import "github.com/zooid/zooid/internal/zk/zkops"
 
-// A session with many writes in flight holds its next writes back and proposes them together, so
-// that they share one turn of the replica's mutex and one reading of the clock. That adds no
-// latency, because they would have waited behind the earlier writes anyway.
+// A session with many writes in flight holds its next writes back and proposes them together, so that the replica
+// locks its mutex and reads the clock once for all of them. That adds no latency, because they would have waited
+// behind the earlier writes anyway.
 const (
 	// inFlightPerHeld is how many writes must be in flight for each write that is held back.
 	inFlightPerHeld = 16
@@ -17,18 +17,20 @@ type sender struct {
 	link      Link // nil while the node has no leader, and after the attachment has ended
 	sessionID int64
 
-	// numbered is the sequence number of the last write queued, and sent that of the last write that
-	// may have reached a leader. Invariant: sent <= numbered.
+	// numbered is the sequence number of the last write that was queued. The field sent is the number of the last
+	// write that may have reached a leader, so later writes certainly have not been applied.
+	// Invariant: sent <= numbered.
 	numbered, sent uint64
 
-	// held is the writes that count as sent, but have not been given to the link yet.
+	// held contains the records that are being held back to form a batch. They count as sent, but have not been
+	// given to the link yet.
 	held      [][]byte
 	heldBytes int
 
-	// attachRecord begins the attachment. It is nil once it has been applied.
+	// attachRecord is the record that begins the attachment. It is nil once it has been applied.
 	attachRecord []byte
-	attachSent   bool
-	// expiryRecord is set by [Pipeline.Expire].
+	attachSent   bool // a copy of attachRecord has been proposed, and may still be applied
+	// expiryRecord is a record that expires the session. Only tests set it, through [Pipeline.Expire].
 	expiryRecord []byte
 }
 
@@ -56,7 +58,7 @@ func (q *callQueue) sendAttach(link Link, record []byte) {
 	q.sendSessionRecordLocked()
 }
 
-// attachApplied stops the sending of the attach record, and reports whether this is the first call.
+// attachApplied stops the sending of the attach record, and reports whether that record was still pending.
 func (q *callQueue) attachApplied(sessionID int64) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -76,9 +78,10 @@ func (q *callQueue) sendExpiry(record []byte) {
 
 // sendSessionRecordLocked sends the expiry or the attach record, if either is pending.
 //
-// An attach record has no sequence number, so apply cannot recognise a duplicate. A second copy that
-// arrived after the end of the session would bring its token back to life. So the record is sent
-// again only if it is still pending after a flush, which proves that the first copy was lost.
+// An attach record has no sequence number, so the state machine cannot always recognise a duplicate. A second copy
+// that arrived after the end of the session would bring its token back to life. So before it resends the record,
+// this method calls Link.Flush, which waits until every earlier proposal has been applied or never will be. If the
+// record is still pending then, the first copy was lost.
 func (q *callQueue) sendSessionRecordLocked() {
 	s := &q.sender
 	if s.link == nil {
@@ -116,7 +119,7 @@ func (q *callQueue) sendLocked(e *entry) {
 	q.proposeIfDueLocked()
 }
 
-// resendWritesLocked sends every queued write. Apply skips those that got through before.
+// resendWritesLocked sends every queued write. The state machine skips those that it has already applied.
 func (q *callQueue) resendWritesLocked() {
 	q.sender.clearHeld()
 	for i := range q.entries.len() {

@@ -18,10 +18,10 @@ type Session struct {
 	// These never change.
 	p        *Pipeline
 	kind     clientKind
-	token    uint64 // names the attachment in the log
+	token    uint64 // identifies the attachment in the log
 	password []byte
 
-	// identities holds all that the client has proved, including those whose records have not been
+	// identities holds every identity that the client has proved, including those whose auth records have not been
 	// applied yet. Submit checks requests against it without a lock.
 	identities atomic.Pointer[acl.Caller]
 
@@ -50,7 +50,7 @@ func (s *Session) State() backend.State { return s.lease.currentState() }
 // Password returns the password that a client needs to resume the session.
 func (s *Session) Password() []byte { return s.password }
 
-// Token returns the name of the attachment in the log.
+// Token returns the random number that identifies the attachment in the log.
 func (s *Session) Token() uint64 { return s.token }
 
 // Identities returns the identities that the client has proved.
@@ -59,11 +59,12 @@ func (s *Session) Identities() acl.Caller { return *s.identities.Load() }
 // HasLease reports whether the node would serve a read for the session now.
 func (s *Session) HasLease() bool { return s.lease.validAt(s.p.cfg.Elapsed()) }
 
-// RevokeLease makes the session's reads fail from now on. It takes no lock, so a Receiver or a
-// Watcher may call it. Detach must follow.
+// RevokeLease makes the session's reads fail from now on. It takes no lock, so a Receiver or a Watcher may call
+// it. The caller must call Detach later.
 func (s *Session) RevokeLease() { s.lease.revoke() }
 
-// Touch records that a remote client has sent something.
+// Touch records that a remote client is alive. The node renews a remote client's session only while Touch keeps
+// being called.
 func (s *Session) Touch() {
 	now := s.p.cfg.Elapsed()
 	s.lease.heardAt.Store(int64(now))
@@ -80,9 +81,9 @@ func (s *Session) Unwatch(w backend.Watcher) {
 	})
 }
 
-// BeginClose refuses further calls, tells the listener that the session is closed, and queues the
-// record that ends the session behind its writes. It returns the call of that record. If the call
-// does not complete, the caller must Detach.
+// BeginClose refuses further calls, tells the listener that the session is closed, and queues the record that ends
+// the session after the writes that are already queued. It returns the call of that record. If the call does not
+// complete, the caller must call Detach.
 func (s *Session) BeginClose() *backend.Call {
 	record := zkops.Record{Opcode: zkops.OpCloseSession, Token: s.token}
 	return s.lease.beginClose(record.Encode())

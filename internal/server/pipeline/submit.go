@@ -32,7 +32,8 @@ func (s *Session) submitPing(c *backend.Call) {
 func (s *Session) submitWrite(ctx context.Context, c *backend.Call) {
 	record, err := s.encode(&c.Request)
 	if err != nil {
-		// An invalid write gets no sequence number. It waits for its turn as a read does.
+		// An invalid write gets no sequence number. It is submitted like a read, so that its error is returned in
+		// order with the session's other replies.
 		c.Err = err
 		s.submitRead(ctx, c)
 		return
@@ -65,7 +66,7 @@ func (s *Session) encode(req *backend.Request) ([]byte, error) {
 // Only the identities go into the log, and never the credential.
 func (s *Session) authenticate(req *backend.Request) (added []acl.Identity, err error) {
 	if req.Extras != nil {
-		added = req.Identities // the client port has checked them, by SASL or by a certificate
+		added = req.Identities // the client port has already authenticated them
 	} else {
 		added, err = acl.Authenticate(req.Op.Path, req.Op.Data, s.p.cfg.SuperDigest)
 		if err != nil {

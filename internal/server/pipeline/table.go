@@ -29,7 +29,7 @@ func (t *sessionTable) add(s *Session) Link {
 	return t.link
 }
 
-// remove moves the last session into the place of s.
+// remove takes s out of the list, by moving the last session into its place.
 func (t *sessionTable) remove(s *Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -47,7 +47,7 @@ func (t *sessionTable) all() []*Session {
 	return slices.Clone(t.sessions)
 }
 
-// setLink replaces the link, and returns the sessions, which still have the old one.
+// setLink replaces the link. It returns the sessions, so that the caller can give the new link to their queues.
 func (t *sessionTable) setLink(link Link) []*Session {
 	t.mu.Lock()
 	defer t.mu.Unlock()

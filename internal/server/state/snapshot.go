@@ -9,11 +9,11 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// LatestRules is the highest version of the rules that this release supports. A release that
-// changes what a record does raises it, and keeps the old rule for as long as [Machine].Rules is lower.
+// LatestRules is the highest version of the rules that this release supports. A release that changes what a record
+// does must raise LatestRules. It must also keep the old behaviour, for use while [Machine].Rules is lower.
 const LatestRules = 1
 
-// A snapshot is a header, the sessions and the tree.
+// A header is the first part of a snapshot. The sessions and then the tree follow it.
 type header struct {
 	Rules uint32
 	Zxid  int64
@@ -25,7 +25,7 @@ type view struct {
 	tree     *tree.View
 }
 
-// Freeze returns the state as it is now, to be written while records are applied.
+// Freeze returns a copy of the state as it is now. The copy may be written out while further records are applied.
 func (m *Machine) Freeze() io.WriterTo {
 	return &view{header{uint32(m.Rules), m.Zxid}, m.Sessions.Freeze(), m.Tree.Freeze()}
 }
@@ -37,7 +37,7 @@ type Image struct {
 	Digest uint64
 }
 
-// Image is Freeze with the zxid and digest of the same moment.
+// Image is like [Machine.Freeze], but also returns the zxid and digest of the frozen state.
 func (m *Machine) Image() Image { return Image{m.Freeze(), m.Zxid, m.Digest()} }
 
 func (v *view) WriteTo(w io.Writer) (total int64, err error) {
@@ -55,7 +55,7 @@ func (v *view) WriteTo(w io.Writer) (total int64, err error) {
 	return total, nil
 }
 
-// Load reads what Freeze wrote.
+// Load reads a snapshot that was written from the result of [Machine.Freeze].
 func Load(r io.Reader) (m *Machine, err error) {
 	var h header
 	if err := binary.Read(r, binary.BigEndian, &h); err != nil {

@@ -15,16 +15,16 @@ type Machine struct {
 	Sessions *session.Tracker
 	// Zxid is the zxid of the last record applied.
 	Zxid int64
-	// Rules is the version of the rules in force. The leader raises it, with a control record, once
-	// every member supports more.
+	// Rules is the version of the rules in force. The leader raises it with a log record, once every member
+	// supports a higher version.
 	Rules int
 
 	// The remaining fields are local to a node. They choose what Apply reports, never what it does.
 
 	// Quiet makes Apply skip building results and changes, when nobody would read them.
 	Quiet bool
-	// Spill, if not nil, lets the end of a session with many ephemerals report its changes in parts.
-	// It gets every part but the last, which is in the outcome.
+	// Spill, if not nil, bounds the memory that ending a session with many ephemerals takes. Apply passes the
+	// changes to Spill in batches, and puts only the last batch in the Outcome.
 	Spill func([]tree.Change)
 }
 
@@ -33,17 +33,18 @@ func New() *Machine { return &Machine{Tree: tree.New(), Sessions: session.NewTra
 
 // An Outcome is what a record did.
 type Outcome struct {
-	// Skipped means that the record was a duplicate, followed a lost one, or came
-	// after the end of its attachment. It has no result.
+	// Skipped means that the record had no effect and has no result. It was a duplicate, an earlier write of its
+	// attachment was lost, or its attachment had already ended.
 	Skipped bool
 	Err     error
-	Result  tree.Result
-	Results []tree.Result
-	// Changes is valid until the next record.
+	Result  tree.Result   // for a single operation
+	Results []tree.Result // for a multi
+	// Changes lists what the record did to the tree, for firing watches. It is valid until the next call to Apply.
 	Changes []tree.Change
 }
 
-// Apply runs a decoded record. A write that the tree refuses is an outcome like any other.
+// Apply applies the log entry, whose decoded form is r, and stores the outcome in *out. If the tree refuses a
+// write, the record still counts as applied, and out.Err holds the reason.
 func (m *Machine) Apply(entry *txnlog.Record, r *zkops.Record, out *Outcome) {
 	*out = Outcome{}
 	m.Zxid = int64(entry.Zxid)

@@ -14,10 +14,12 @@ import (
 // are then fetched from memory in parallel rather than one cache miss after another.
 const Lookahead = 16
 
-// An Observer follows the changes of a store. The store calls it with the lock held.
+// An Observer is told of each change to a store, with the store's lock held. It is unrelated to the observer role
+// of a node.
 type Observer interface {
-	// BeforeApply is called before upcoming[0] is applied. The other records follow it directly,
-	// before the lock is released. It reports whether somebody waits for the record's result.
+	// BeforeApply is called before upcoming[0] is applied. The other records in the slice are applied directly
+	// after it, before the lock is released. BeforeApply reports whether somebody waits for the result of
+	// upcoming[0].
 	BeforeApply(u *Update, upcoming []zkops.Record) (wantsResult bool)
 	// AfterApply is called once a record has been applied and its watches have fired. It is not
 	// called for a record that was skipped. The outcome is valid only during the call.
@@ -32,7 +34,8 @@ type applyScratch struct {
 	outcome state.Outcome
 }
 
-// Apply implements zab.StateMachine. It fails only on a record that a later release has made.
+// Apply implements zab.StateMachine. It fails only if it cannot decode a record, which means that a later release
+// wrote that record.
 func (s *Store) Apply(batch []txnlog.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,8 +66,8 @@ func (s *Store) decode(group []txnlog.Record) ([]zkops.Record, error) {
 	return decoded, nil
 }
 
-// applyFirst applies upcoming[0], which is entry decoded. The watches fire before the observer
-// learns of the outcome, so a client always gets an event before any reply that shows the change.
+// applyFirst applies upcoming[0], which is the decoded form of entry. The watches fire before the observer learns
+// of the outcome, so a client always gets an event before any reply that shows the change.
 func (s *Store) applyFirst(entry *txnlog.Record, upcoming []zkops.Record) {
 	u := &s.content
 	record := &upcoming[0]

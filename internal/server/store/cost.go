@@ -7,17 +7,20 @@ import (
 )
 
 const (
-	// bytesPerName is about what each name in a listing takes, apart from its text.
+	// bytesPerName estimates the memory for each name in a listing, not counting the name's text. A listing is a
+	// read that returns or visits many znodes, such as getChildren.
 	bytesPerName = 16
-	// minWalkCost is the least that a walk of a subtree is charged. The subtree may grow before
-	// the read runs, and the reply is too small to cause backpressure.
+	// minWalkCost is the lowest cost of a read that counts descendants or lists ephemerals. The estimate needs a
+	// floor because the tree may grow before the read runs. Backpressure would not slow such reads either, because
+	// their replies can be tiny.
 	minWalkCost = 128 << 10
 )
 
 // ListingCost estimates, in bytes, how much a read would list if it ran now.
 //
-// A read that waits behind a write runs on the goroutine that applies records. It is charged this
-// much at admission, so that short requests cannot claim an unbounded share of that goroutine.
+// A read that waits behind a write runs on the goroutine that applies records. The pipeline charges this cost
+// against its memory budgets when it queues the read, so that short requests cannot claim an unbounded share of
+// that goroutine's time.
 func (v *View) ListingCost(c *backend.Call) int {
 	wholeTree := bytesPerName * v.Machine.Tree.Len()
 	switch c.Opcode {

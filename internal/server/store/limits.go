@@ -11,8 +11,8 @@ import (
 const (
 	defaultMaxNodeWatches    = 8_000_000
 	defaultMaxSessionWatches = 2_000_000
-	// reservedShares sets the share of the node's limit that a session may use even when the node
-	// is full, so that one session with many watches cannot keep others from taking a lock.
+	// Each session may use 1/reservedShares of the node's limit even when the node is full. Taking a lock needs a
+	// watch, so one session with many watches could otherwise keep all others from taking locks.
 	reservedShares = 100_000
 )
 
@@ -27,7 +27,8 @@ func (l WatchLimits) orDefaults() WatchLimits {
 	}
 }
 
-// LimitError returns the error for a quantity that has reached the limit which a setting gives it.
+// LimitError returns the error for a quantity that has reached its limit. The error names the setting that
+// controls the limit.
 func LimitError(quantity string, limit int, setting string) error {
 	return fmt.Errorf("%w: %s is at its limit of %d (%s)", tree.ErrQuotaExceeded, quantity, limit, setting)
 }
@@ -35,8 +36,8 @@ func LimitError(quantity string, limit int, setting string) error {
 // checkWatchLimits returns an error if a subscriber may not watch path. A path that it already
 // watches is never refused.
 //
-// Watches that a client restores after reconnecting are accepted up to twice the node's limit,
-// because the client could answer a refusal only by reconnecting again.
+// Watches that a client restores after reconnecting are accepted up to twice the node's limit. Refusing them
+// closes the connection, and the client would only reconnect and try again.
 func (u *Update) checkWatchLimits(sub subscriber, path string, restoring bool) error {
 	nodeWeight := u.watches.Weight()
 	if restoring {

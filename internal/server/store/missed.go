@@ -1,7 +1,7 @@
 package store
 
-// A watcher misses changes in two cases: its node catches up through a snapshot, which skips
-// records, or its client moves here from another connection. This file makes up for both.
+// A watcher misses changes in two cases: its node catches up through a snapshot, which skips records, or its
+// client moves here from another connection. This file tells the watcher what it has missed in either case.
 
 import (
 	"errors"
@@ -12,8 +12,9 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// CatchUpWatches tells a client's watchers about the changes after the zxid since, which a snapshot
-// has skipped. A one-shot watch fires if its znode has changed. Any other watch reports a gap.
+// CatchUpWatches tells a client's watchers about the changes that a snapshot has skipped. The argument since is
+// the last zxid that was applied before the snapshot. A one-shot watch fires if its znode has changed. Any other
+// watch gets a Gap event, which says that it may have missed changes.
 func (u *Update) CatchUpWatches(client *Client, since int64) {
 	for w := range client.watchers {
 		sub := subscriber{client, w}
@@ -28,10 +29,10 @@ func (u *Update) CatchUpWatches(client *Client, since int64) {
 	}
 }
 
-// restoreWatches sets the watches that a client had on its previous connection, where it had
-// seen the zxid since. A one-shot watch whose znode has changed fires instead.
+// restoreWatches sets the watches that a client had on its previous connection. The argument since is the last
+// zxid that the client saw there. A one-shot watch whose znode has changed after that fires instead.
 func (u *Update) restoreWatches(sub subscriber, watches []backend.Watch, since int64) error {
-	// As in ZooKeeper, such an event does not say which record caused it.
+	// As in ZooKeeper, the event for a missed change does not say which record caused it.
 	const unknownZxid = -1
 	for _, w := range watches {
 		if err := u.checkWatchLimits(sub, w.Path, true); err != nil {
@@ -45,8 +46,8 @@ func (u *Update) restoreWatches(sub subscriber, watches []backend.Watch, since i
 	return nil
 }
 
-// fireIfMissed sends the event that a one-shot watch has missed after the zxid since, and reports
-// whether there was one. The event carries eventZxid.
+// fireIfMissed sends the event that a one-shot watch has missed, if there is one, and reports whether it did. The
+// argument since is the last zxid that the watcher has seen. The event carries eventZxid.
 func (u *Update) fireIfMissed(sub subscriber, w backend.Watch, since, eventZxid int64) bool {
 	_, stat, err := u.Machine.Tree.Get(sub.client.Caller, w.Path)
 	if errors.Is(err, tree.ErrNoAuth) {

@@ -15,8 +15,9 @@ import (
 // superuser passes every ACL. The node uses it for its own reads.
 var superuser = acl.Caller{{Scheme: acl.Super}}
 
-// SkipACL is the identity of every session on a node that is configured to check no ACL. As an
-// identity, the setting travels in the log, so all replicas give the session's writes the same outcome.
+// SkipACL is an identity that every session gets on a node that is configured to check no ACL. The setting is
+// expressed as an identity because identities are logged. All replicas therefore give the session's writes the
+// same outcome, whatever their own settings are.
 var SkipACL = acl.Identity{Scheme: acl.Super, ID: "skipACL"}
 
 // maxMultiReadSize bounds the response to a multiRead. A short request can name one large znode
@@ -66,7 +67,7 @@ func (v *View) readForClientPort(client *Client, c *backend.Call) {
 	case zkops.OpSASL, zkops.OpBackup:
 		// The client port does the work. It submits these only to keep their replies in order.
 	case zkops.OpReconfig:
-		// The client port makes the change, once this has checked the permission.
+		// This only checks the permission. The client port makes the change afterwards.
 		list, _, _ := t.ACL(superuser, tree.ConfigPath)
 		if !list.Allows(client.Caller, acl.Write) {
 			c.Err = tree.ErrNoAuth

@@ -1,9 +1,9 @@
 // Package store holds one node's copy of the replicated state and the watches that are set on it,
 // behind one lock.
 //
-// A [Store] is the state machine that zab drives. It applies committed records, fires the watches
-// that they trigger, and serves reads. It knows nothing of leaders, leases or the order of a
-// session's calls: package pipeline adds those, and follows the records as the store's [Observer].
+// A [Store] is the state machine that zab drives. It applies committed records, fires the watches that they
+// trigger, and serves reads. It knows nothing of leaders, leases or the order of a session's calls. Package
+// pipeline adds those, and learns of each record by being the store's [Observer].
 //
 // The lock makes a read atomic with the watch that it sets, and a record atomic with its events.
 // Only this package touches the lock. Other code runs inside [Store.View] or [Store.Update], and
@@ -55,7 +55,8 @@ type Client struct {
 	// Caller holds the identities that reads and events are checked against.
 	Caller acl.Caller
 
-	// watchers maps each of the client's watchers to the weight of its watches.
+	// watchers maps each of the client's watchers to the weight of its watches, which is what [WatchLimits]
+	// bounds.
 	// Invariant: watchWeight is the sum of those weights.
 	watchers    map[backend.Watcher]int
 	watchWeight int

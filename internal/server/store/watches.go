@@ -16,8 +16,8 @@ type subscriber struct {
 	watcher backend.Watcher
 }
 
-// ReadAndWatch is [View.Read] for any read. If the call has a watcher, it also sets, checks or
-// removes the watches that the call names.
+// ReadAndWatch is like [View.Read]. If the call has a watcher, it also sets, checks or removes the watches that
+// the call names.
 func (u *Update) ReadAndWatch(client *Client, c *backend.Call) {
 	if c.Watcher == nil {
 		u.Read(client, c)
@@ -53,7 +53,7 @@ func (u *Update) readAndAddWatch(sub subscriber, c *backend.Call) {
 	}
 }
 
-// watchSetBy returns the watch that a finished read leaves behind, or 0.
+// watchSetBy returns the mode of the watch to set after a finished read, or 0 if the read sets none.
 func watchSetBy(c *backend.Call) watch.Mode {
 	if c.Opcode == zkops.OpExists && errors.Is(c.Err, tree.ErrNoNode) {
 		return watch.Exists
@@ -73,7 +73,8 @@ func watchSetBy(c *backend.Call) watch.Mode {
 	}
 }
 
-// sendCurrent tells a new persistent or recursive watch of the state that its events start from.
+// sendCurrent sends a new persistent or recursive watch the current state of its znodes. The watch's later events
+// are changes to that state.
 func (u *Update) sendCurrent(sub subscriber, path string, mode watch.Mode) error {
 	t := u.Machine.Tree
 	caller := sub.client.Caller
@@ -122,7 +123,8 @@ func (u *Update) EndWatches(client *Client, cause error) {
 	}
 }
 
-// updateWeight must follow each change to a subscriber's watches.
+// updateWeight copies a subscriber's weight from the registry to its client. It must be called after each change
+// to the subscriber's watches.
 func (u *Update) updateWeight(sub subscriber) {
 	client := sub.client
 	weight := u.watches.WeightOf(sub)

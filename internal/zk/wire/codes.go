@@ -11,8 +11,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Code is one of ZooKeeper's error codes. A code that has no corresponding Go error is used as an error
-// itself.
+// A Code is one of ZooKeeper's error codes. It implements error, so that it can be returned directly when no Go
+// error corresponds to it.
 type Code int32
 
 // The codes that have no corresponding Go error.

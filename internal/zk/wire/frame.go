@@ -39,7 +39,7 @@ type FrameReader struct {
 
 	buf    []byte // buf[taken:] has been read from In, but not yet returned by Next
 	taken  int
-	filled bool // the last read filled the buffer
+	filled bool // the last read filled the buffer, so the buffer may grow
 }
 
 // Peek returns the next n bytes without consuming them.
@@ -56,9 +56,9 @@ func (r *FrameReader) Peek(n int) ([]byte, error) {
 	return r.buf[r.taken : r.taken+n], nil
 }
 
-// prepareBuffer makes space for another read, for a caller that needs want unconsumed bytes. It moves the
-// unconsumed bytes to the front of the buffer, and may resize it. The buffer grows only when it is full, and then
-// at most doubles, so a length prefix alone cannot cause a large allocation.
+// prepareBuffer makes space for another read. The argument want is the number of unconsumed bytes that the caller
+// needs. prepareBuffer moves the unconsumed bytes to the front of the buffer, and may resize it. The buffer grows
+// only when it is full, and then at most doubles, so a length prefix alone cannot cause a large allocation.
 func (r *FrameReader) prepareBuffer(want int) {
 	rest := r.buf[r.taken:]
 	size := cap(r.buf)

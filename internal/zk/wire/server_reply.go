@@ -106,8 +106,8 @@ func (x *Exchange) appendMulti(dst []byte) []byte {
 		} else {
 			c.Path = x.Results[i].Path
 			c.Stat = x.Results[i].Stat
-			// As in ZooKeeper, only a plain OpCreate of a znode that is not a container or TTL znode is
-			// answered without a Stat.
+			// As in ZooKeeper, the result of a create includes a Stat. The exception is a plain OpCreate of a
+			// znode that is neither a container nor a TTL znode.
 			if x.Ops[i].Kind == tree.Create && (step != zkops.OpCreate || x.Ops[i].Mode >= tree.Container) {
 				step = zkops.OpCreate2
 			}
@@ -121,8 +121,9 @@ func (x *Exchange) appendMulti(dst []byte) []byte {
 	return zkops.AppendMultiHeader(dst, zkops.OpError, true, -1)
 }
 
-// appendFailedMulti appends ZooKeeper's results for a multi whose step at index failed has failed. Every step
-// is an error result. The code is 0 for the earlier steps and RuntimeInconsistency for the later ones.
+// appendFailedMulti appends ZooKeeper's results for a multi that has failed, given the index and the code of the
+// failing step. Every step is an error result. The code is 0 for the earlier steps and RuntimeInconsistency for
+// the later ones.
 func (x *Exchange) appendFailedMulti(dst []byte, failed int, code Code) []byte {
 	for i := range x.steps {
 		switch {

@@ -23,16 +23,16 @@ type Exchange struct {
 	// WireOpcode is the opcode that the client sent, which decides the form of the reply. Call.Opcode is the
 	// opcode that the server runs and logs, and may differ. For example, OpCreate runs as OpCreate2.
 	WireOpcode zkops.Opcode
-	// Token is the token of an OpSASL. It holds the client's token at first, and the server's token for the
-	// reply.
+	// Token is the SASL message of an OpSASL, and is unrelated to an attachment's token. It holds the client's
+	// message at first, and then the server's message for the reply.
 	Token []byte
 
 	steps []zkops.Opcode // the opcodes that the client sent for the steps of a multi
 }
 
-// ReadRequest decodes the body of a request whose Xid and WireOpcode are already set. watcher receives the
-// events of any watch that the request sets. Writes, auth and SASL requests share the reader's memory, and
-// reads do not.
+// ReadRequest decodes the body of a request whose Xid and WireOpcode are already set. The watcher receives the
+// events of any watch that the request sets. A decoded write, auth request or SASL request shares memory with r. A
+// decoded read does not.
 func (x *Exchange) ReadRequest(r *jute.Reader, watcher backend.Watcher) error {
 	x.Opcode = x.WireOpcode
 	switch x.WireOpcode {
@@ -73,7 +73,7 @@ func (x *Exchange) ReadRequest(r *jute.Reader, watcher backend.Watcher) error {
 	case zkops.OpSASL:
 		x.Token = r.Buffer()
 	case zkops.OpPing, zkops.OpWhoAmI, zkops.OpCloseSession, zkops.OpBackup:
-	// These have no body.
+		// These have no body.
 	case zkops.OpReconfig:
 		// The client port decodes this body itself.
 	default:
@@ -121,7 +121,9 @@ func readWrite(r *jute.Reader, code zkops.Opcode, op *tree.Op) error {
 	}
 	err := zkops.ReadOp(r, code, op)
 	if code == zkops.OpCreateTTL && op.TTL == 0 {
-		op.TTL = -1 // equally invalid, but 0 would be taken for a create without a TTL
+		// A TTL of 0 is invalid, but zkops.OpcodeOf would take it for a create without a TTL. So it is replaced
+		// by another invalid value.
+		op.TTL = -1
 	}
 	return err
 }

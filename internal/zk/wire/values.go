@@ -9,7 +9,8 @@ import (
 	"github.com/zooid/zooid/watch"
 )
 
-// The reserved xids, which mark events and certain requests. An ordinary xid numbers a request.
+// An xid is the number by which a client matches a reply to its request. These xids are reserved, and mark events
+// and certain requests.
 const (
 	XidEvent      int32 = -1
 	XidPing       int32 = -2

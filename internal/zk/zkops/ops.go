@@ -54,9 +54,9 @@ func SizeOfRequest(op *tree.Op, ops []tree.Op) int {
 	return size
 }
 
-// AppendOp appends the body of an operation. Like ReadOp, it chooses the format by code alone and ignores
-// op.Kind. The result is therefore always readable, which matters because an unreadable record would stop
-// every node.
+// AppendOp appends the body of an operation. Like ReadOp, it chooses the format by the opcode alone and ignores
+// op.Kind. The result is therefore always readable, which matters because an unreadable record would stop every
+// node.
 func AppendOp(dst []byte, code Opcode, op *tree.Op) []byte {
 	dst = jute.AppendString(dst, op.Path)
 	switch code {
@@ -118,8 +118,8 @@ func ReadOp(r *jute.Reader, code Opcode, op *tree.Op) error {
 	return r.Err()
 }
 
-// AppendMultiHeader appends the header that precedes each step of a multi, and each step of its reply. A
-// header with done set ends the list.
+// AppendMultiHeader appends the header that precedes each step of a multi, and each step of its reply. A header
+// whose done flag is set ends the list.
 func AppendMultiHeader(dst []byte, code Opcode, done bool, err int32) []byte {
 	dst = jute.AppendInt(dst, int32(code))
 	dst = jute.AppendBool(dst, done)

@@ -11,9 +11,8 @@ import (
 	"github.com/zooid/zooid/tree"
 )
 
-// A Record is one entry of zooid's log. Its encoding is a header followed by the body of the request. The
-// header has Sequence, Session and Token as 64-bit numbers, one byte of flags, and the opcode as a 32-bit
-// number.
+// A Record is one entry of zooid's log. Its encoding is a header followed by the body of the request. The header
+// has Sequence, Session and Token as 64-bit numbers, EnforceQuotas as one byte, and the opcode as a 32-bit number.
 type Record struct {
 	// Sequence numbers the writes of one attachment, starting at 1. It is 0 in a record that begins an
 	// attachment, and in a record that the leader makes on its own.
@@ -61,8 +60,8 @@ func (r *Record) Encode() []byte {
 }
 
 // EncodeWrite encodes a record that changes the tree, without the cost of building a Record. It leaves the
-// sequence and the session zero, for Number to fill in. For an opcode that is about a session, it returns
-// only the header.
+// sequence and the session zero, for [Number] to fill in. If [Opcode.AboutSession] is true for the opcode, it
+// returns only the header.
 func EncodeWrite(code Opcode, token uint64, enforceQuotas bool, op *tree.Op, ops []tree.Op) []byte {
 	const numbersSize = 16 // the sequence and the session
 	size := headerSize + SizeOfRequest(op, ops)
