@@ -3,8 +3,8 @@ package core
 import "slices"
 
 // recordAddrs runs on each tick of the leader. If the operator has listed a new address for a voter, and a
-// majority has reached the voter there, it proposes a membership with that address. The voters stay the same, so
-// the change needs no joint membership.
+// majority has reached the voter there, the leader proposes a membership with that address. The voters stay the
+// same, so the change needs no joint membership.
 func (c *Core) recordAddrs() {
 	m := c.history.membership()
 	changing := m.Zxid > c.history.committed || m.Outgoing != nil
@@ -30,8 +30,8 @@ func (c *Core) listedAddrToRecord(id int) string {
 	if c.Dynamic && dialable(c.recordedAddr(id)) == "" {
 		return ""
 	}
-	// Hosts may know each other by different names. A listed address that differs from the voter's own is not
-	// recorded.
+	// Hosts may know each other by different names. A listed address that differs from the one that the voter gives
+	// for itself may work only on some hosts, so it is not recorded.
 	if p := c.peer(id); p != nil && p.profile.Self.Addr != "" && p.profile.Self.Addr != addr {
 		return ""
 	}
@@ -54,7 +54,8 @@ func (c *Core) recordAddr(next *Membership, id int, addr string) {
 }
 
 // readdress sets the address of one of members, in place. A member's Note often contains addresses too, so
-// readdress also takes the Note from this node's or that member's configuration, whichever has the new address.
+// readdress replaces the Note as well. It takes the new Note from this node's or that member's configuration,
+// whichever has the new address.
 func (c *Core) readdress(members []Member, id int, addr string) {
 	i := slices.IndexFunc(members, func(member Member) bool { return member.ID == id })
 	if i < 0 {

@@ -44,12 +44,13 @@ func dialable(addr string) string {
 }
 
 // votingMembers iterates over the members that vote in the last membership, and then over those that vote in the
-// committed one, which applies again if the last one is truncated. An id may appear more than once, and its newest
-// entry comes first.
+// committed membership, which would be in effect again if the last were truncated. An id may appear more than once,
+// and its newest entry comes first.
 func (c *Core) votingMembers(yield func(Member) bool) {
 	m := c.history.membership()
 	var committedMembers []Member
-	// During a rebootstrap the committed membership is the parent's, and has the addresses of the original nodes.
+	// During a rebootstrap the committed membership is the parent ensemble's (see lineage.go). It is skipped,
+	// because it has the addresses of the original nodes.
 	if committed := c.history.committedMembership(); committed.Cluster == m.Cluster {
 		committedMembers = committed.Members
 	}
@@ -87,8 +88,8 @@ func (c *Core) ownAddr() string {
 // mayBeStrayCopy reports whether this node may be a copy that runs while the original ensemble is still running.
 // The recorded addresses would then belong to the original nodes, and this node must not dial or trust them.
 //
-// The doubt begins when the disk takes a new id. It ends when the node has served with that id, or is confirmed to
-// be at its recorded address.
+// The doubt begins when the disk takes a new id. It ends when the node has had a link under that id, or is
+// confirmed to be at its recorded address.
 func (c *Core) mayBeStrayCopy() bool {
 	if len(c.identity.Former) == 0 || c.notes.Served == c.identity.Disk {
 		return false

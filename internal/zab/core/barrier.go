@@ -8,7 +8,7 @@ package core
 //  3. When a quorum has echoed the number, the leader answers.
 //
 // Each of those voters still followed this leader after the question arrived. A later leader needs the promise of
-// at least one of them, so none was established when the question was asked. The argument uses no clock.
+// at least one of them, so no later leader was established when the question was asked. The argument uses no clock.
 
 // barrier is the leader's state for heartbeat rounds.
 type barrier struct {
@@ -54,7 +54,8 @@ func (c *Core) Ask(link uint64, q Question) bool {
 
 // onQuestion handles a question on the leader. asker is nil if the leader itself asks.
 func (c *Core) onQuestion(asker *learner, q Question) {
-	// A retiring leader drops proposals, so it must not answer a Flush barrier, which would claim to cover them.
+	// A retiring leader drops proposals. It must not answer a Flush barrier, because the answer would tell the
+	// asker that the dropped proposals had committed.
 	if c.lead.retiring != "" || !c.hasLink() {
 		return
 	}

@@ -37,7 +37,7 @@ const (
 	clockEpochZero = 900_000_000
 	maxClockEpoch  = math.MaxInt32 - 1<<26
 	// clockEpochWait is one second and two ticks. A node runs for that long before it derives an epoch from the
-	// clock, so the epoch is above any that was derived before the node started.
+	// clock, so that its epoch is above any epoch that was derived before the node started.
 	clockEpochWait = uint64(time.Second/TickInterval) + 2
 )
 
@@ -69,8 +69,8 @@ func (c *Core) bootstrapPeers() string {
 }
 
 // bootstrapList returns bootstrapPeers if the node may bootstrap from nothing, and otherwise "". A node that has
-// held data or has heard of an ensemble may not, because to clients that ensemble would seem to have come back
-// empty.
+// held data or has heard of an ensemble must not bootstrap, because clients would see that ensemble come back with
+// an empty tree.
 func (c *Core) bootstrapList() string {
 	if c.history.last != 0 || c.quarantined || c.notes.Cluster != 0 {
 		return ""
@@ -125,8 +125,9 @@ func (c *Core) bootstrapVoters() *Membership {
 	return nil
 }
 
-// listedVoters returns a Voter for each configured voter. The disk is filled in for this node, and for each
-// reachable, confirmed peer that satisfies agrees. The other voters have no disk.
+// listedVoters returns a Voter for each configured voter. The disk is filled in for this node, and for each peer
+// that is reachable, has confirmed its address (see Core.unconfirmed), and is accepted by the function agrees. The
+// other voters have no disk.
 func (c *Core) listedVoters(agrees func(*peer) bool) (voters []Voter) {
 	for _, id := range VoterIDs(c.Members) {
 		voter := Voter{ID: id}
@@ -188,8 +189,8 @@ func (c *Core) mustWaitForEveryVoter() bool {
 }
 
 // peerAhead returns a peer of this ensemble that has a later history and is not a voter in this node's membership,
-// or nil. Such a peer shows that this node is an old copy, and that the ensemble may since have changed its
-// voters.
+// or nil if there is none. Such a peer shows that this node is an old copy, and that the ensemble may since have
+// changed its voters.
 func (c *Core) peerAhead() *peer {
 	for _, p := range c.peers {
 		if !p.reachable() || p.Cluster != c.cluster() || c.history.membership().isConfiguredVoter(p.id) {
@@ -207,7 +208,8 @@ func (c *Core) peerAhead() *peer {
 // that still have their recorded disks form a quorum.
 //
 // It needs every voter, because a copy may be old, and so any one voter could be the only one that still has a
-// committed record. The exception is a voter that never had a disk, which has made no promises.
+// committed record. The exception is a voter whose disk id was never recorded, because it was absent from a start
+// from a backup. Such a voter has made no promises.
 func (c *Core) bootstrapFromCopies() *Membership {
 	old := c.history.membership()
 	if old.IsQuorum(func(v Voter) bool { return c.profileOf(v) != nil }) || c.peerAhead() != nil {
@@ -275,9 +277,9 @@ func (c *Core) proposeBootstrap() {
 	}
 }
 
-// minEpoch returns the lowest epoch that the leader may choose, given the highest that it has heard of. That is
-// normally the next one. An ensemble that starts from a backup or from copies must also get past the epochs that
-// the original ensemble may have used since (see EpochMargin and clockEpochZero).
+// minEpoch returns the lowest epoch that the leader may choose, given the highest epoch that it has heard of. The
+// result is normally highest+1. An ensemble that starts from a backup or from copies must also get past the epochs
+// that the original ensemble may have used since (see EpochMargin and clockEpochZero).
 func (c *Core) minEpoch(highest uint32) int64 {
 	least := int64(highest) + 1
 	current := c.history.membership()

@@ -4,8 +4,8 @@ package core
 type cursor struct {
 	// Invariant: acked <= sent.
 	sent, acked Zxid
-	// window holds the batches in (acked, sent], and windowBytes is their total weight. The leader sends no
-	// more records while windowBytes is at or above Limits.WindowBytes.
+	// window holds the batches in (acked, sent], and windowBytes is their total size, as the function weight counts
+	// it. The leader sends no more records while windowBytes is at or above Limits.WindowBytes.
 	window      []inflightBatch
 	windowBytes int
 	fetching    bool // a Fetch for this learner is in progress
@@ -138,8 +138,8 @@ func (c *Core) logMembership(r Record) error {
 	return c.checkSupported(c.history.membership().InForce, "its ensemble")
 }
 
-// canCommit is like history.canCommit, but also accepts a zxid in a damaged part of the log, where this node
-// cannot check it and trusts the leader.
+// canCommit is like history.canCommit, but also accepts a zxid in a damaged part of the log, because this node
+// cannot check such a zxid and has to trust the leader.
 func (c *Core) canCommit(z Zxid) bool { return c.history.canCommit(z) || c.inGap(z) }
 
 // ack returns the acknowledgement that describes the learner now. NewLeader is acknowledged only once the leader's

@@ -53,7 +53,8 @@ func (c *Core) servingVoter(id int) (who Voter, desired []Member, ok bool) {
 }
 
 // checkCaughtUp returns Absent if a node is not serving under this leader, and Lagging if it has not stored a
-// recent commit point (see leadership.pastCommits). Otherwise it returns Proposed.
+// recent commit point (see leadership.pastCommits). Otherwise it returns Proposed, which here means only that the
+// check has passed.
 func (c *Core) checkCaughtUp(id int) Decision {
 	if _, _, ok := c.servingVoter(id); !ok {
 		return Absent
@@ -129,8 +130,9 @@ func sameVoters(a, b []Member) bool {
 	}
 }
 
-// adoptDesiredMembers starts a change to the desired membership of some voter, if a majority of the old voters and
-// a majority of the new voters are all configured with the same voters.
+// adoptDesiredMembers looks for a voter whose desired membership has other voters than the current one. It starts a
+// change to that membership if a majority of the old voters and a majority of the new voters all desire the same
+// set of voters.
 func (c *Core) adoptDesiredMembers() {
 	m := c.history.membership()
 	for _, v := range m.Voters {
@@ -168,7 +170,8 @@ func (c *Core) withRecordedAddrs(members []Member) []Member {
 	return members
 }
 
-// isNewVoterOrAddr reports whether a member is a voter that the membership lacks, or has at another address.
+// isNewVoterOrAddr reports whether a member is a voter that is missing from the membership, or is recorded there
+// with another address.
 func (c *Core) isNewVoterOrAddr(member Member) bool {
 	if member.Observer {
 		return false

@@ -25,11 +25,11 @@ type Decision byte
 const (
 	Proposed        Decision = iota // the leader has accepted the request
 	VersionConflict                 // the membership has another version, or another change is in progress
-	NoQuorum                        // the new voters that serve, or those that the successor hears, are too few
+	NoQuorum                        // too few voters are serving, or the successor hears too few of them
 	Static                          // the leader's membership is not dynamic
 	Absent                          // a new voter, or the successor, is not serving under the leader
-	Lagging                         // that node is serving, but has not caught up yet
-	Unreached                       // too few voters have dialled that node at its address so far
+	Lagging                         // the new voter or successor is serving, but has not caught up yet
+	Unreached                       // too few voters have dialled the new voter at its address so far
 )
 
 func (r Reply) encode() []byte { return []byte{byte(r.Decision), byte(r.Node)} }

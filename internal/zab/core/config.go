@@ -6,7 +6,8 @@ import "math"
 type Config struct {
 	ID int
 	// Members lists the configured members, by ascending id. A new ensemble starts with them. Once a membership
-	// is stored, that membership decides every quorum, and Members is only this node's desired membership.
+	// is stored, that membership decides every quorum, and Members is only the desired membership: the one that
+	// this node wants the leader to change to.
 	Members []Member
 	// Peers holds the addresses that the operator has listed, by id. It is empty for a standalone node.
 	Peers map[int]string
@@ -33,13 +34,13 @@ type Limits struct {
 	WindowBytes int
 	// CacheBytes bounds the durable records that are kept in memory for lagging learners and the application.
 	CacheBytes int
-	// PinBytes is how much log the driver may keep on disk for learners that are synchronising, however small
-	// the state is.
+	// PinBytes bounds the log that the driver keeps on disk for learners that are synchronising (see [Core.Pin]).
+	// The driver raises the bound if the snapshots are large.
 	PinBytes int64
 	// ListenTicks is how long a node waits to be dialled by an existing ensemble. It waits before it bootstraps
 	// alone, before it bootstraps from a backup with some voters missing, and when it restarts after yielding to a
-	// rival. The wait must be longer than a peer's dial that was already in progress plus the pause before that
-	// peer's next dial.
+	// rival. The wait must leave a peer time to finish a dial that was already in progress, to pause, and to dial
+	// again.
 	ListenTicks uint64
 }
 

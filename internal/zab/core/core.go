@@ -39,7 +39,8 @@ type Core struct {
 	succession   succession
 	rivalry      rivalry
 
-	// addrConfirmed means that this process has bound its own address, or that a peer has dialled it.
+	// addrConfirmed means that this process has bound its own address, or that a peer has dialled it. Either shows
+	// that the process is not a clone on another host (see Core.unconfirmed).
 	addrConfirmed  bool
 	listening      bool   // the driver has bound an address
 	listeningSince uint64 // the tick at which it did so
@@ -61,7 +62,7 @@ type Core struct {
 }
 
 // New returns the core of a node that has recovered its log. The driver must already have restored the newest
-// snapshot, and passes that snapshot's membership and digest.
+// snapshot, and members and digest must come from that snapshot.
 func New(cfg Config, stored txnlog.Recovered, damage txnlog.Damage, members Membership, digest uint64) (*Core, error) {
 	c := &Core{Config: cfg, quarantined: stored.Quarantined, epochs: stored.Epochs}
 	if err := c.history.recover(stored, members); err != nil {
@@ -157,7 +158,8 @@ func (c *Core) fromLeader(m Message) {
 		c.delivery.addAnswer(*body)
 	case *Dismiss:
 		// A leader that dismisses a serving learner has probably stepped down, and the heartbeat that says so may
-		// be just behind this message. Assume that it has, instead of following it again at once.
+		// be just behind this message. Mark that leader as looking, so that this node does not follow it again at
+		// once.
 		if c.hasLink() {
 			c.follow.leader.Role = Looking
 		}

@@ -16,7 +16,7 @@ type Link struct {
 // declaration, and reports progress with [Core.Applied] and [Core.Respond].
 type Delivery struct {
 	Notices []Notice
-	// Membership, if not nil, is a new membership whose change has been completely applied.
+	// Membership, if not nil, is a new membership that has been applied. A joint membership is never delivered.
 	Membership *Membership
 	// LinkChanged means that Link differs from that of the previous delivery.
 	LinkChanged bool
@@ -32,7 +32,7 @@ type Delivery struct {
 	// and the driver must read a prefix of (After, Upto] from the log.
 	Records     []Record
 	After, Upto Zxid
-	// Snapshot asks the driver to take a snapshot of the state, at the zxid Applied or later.
+	// Snapshot asks the driver to take a snapshot of the state, at or after the zxid in the field Applied.
 	Snapshot bool
 	Applied  Zxid
 }

@@ -23,8 +23,8 @@ func IsCheckpoint(z Zxid) bool { return z.Counter()%(1<<16) == 0 }
 // digestCheck holds this node's digests and the result of comparing them.
 type digestCheck struct {
 	checkpoints [2]Checkpoint // the latest checkpoint, and the digest of the current state
-	// disputedAt is a zxid at which a voter had a different digest, or 0. It is cleared when a quorum agrees
-	// with this node at that zxid or a later one.
+	// disputedAt is a zxid at which a voter had a different digest, or 0. While it is set, the node sends no
+	// snapshots. It is cleared when a quorum agrees with this node at that zxid or a later one.
 	disputedAt Zxid
 }
 
@@ -65,7 +65,8 @@ func (c *Core) compareDigests() {
 	}
 }
 
-// quorumHasDigest reports whether a quorum has the checkpoint want. own is this node's checkpoint at the same zxid.
+// quorumHasDigest reports whether a quorum has a checkpoint equal to the argument want. The argument own is this
+// node's checkpoint at the same zxid.
 func (c *Core) quorumHasDigest(want, own Checkpoint) bool {
 	return c.history.membership().IsQuorum(func(v Voter) bool {
 		if v == c.self() && own == want {

@@ -56,8 +56,9 @@ func (c *Core) advanceDiscovery() bool {
 		return false
 	}
 	for l := range c.learners {
-		// Observers are invited only once the leader is established. An observer that had promised the epoch of a
-		// failed attempt could force the next leader to step down.
+		// Observers are invited only once the leader is established. Otherwise an observer could promise the epoch
+		// of an attempt that then fails. If the next leader chose a lower epoch, that promise would force it to
+		// step down.
 		if l.phase == introduced && (lead.established || c.quorumConfig().isConfiguredVoter(l.who.ID)) {
 			l.phase = invited
 			l.send(&LeaderInfo{Epoch: lead.epoch})
@@ -118,7 +119,7 @@ func (c *Core) onAckEpoch(l *learner, ack *AckEpoch) {
 			return
 		}
 		// Two candidates can choose the same epoch, and this voter may have promised it to the other one. The next
-		// attempt will choose a higher epoch.
+		// attempt to lead will choose a higher epoch.
 		if !ack.Fresh {
 			c.stopLeading(fmt.Sprintf("node %d had promised the epoch before", l.who.ID))
 			return

@@ -29,11 +29,16 @@
 //   - A member is an entry of the configuration: an id, an address and a role. A voter is a node id together with
 //     a disk id. A node is configured as a voter if the membership has a voter with its node id, and is an active
 //     voter if the disk id matches too. Only active voters count towards a quorum.
+//   - A node's history is its snapshot together with the log that follows it. A node is empty if it has no history,
+//     and restored if its history comes from a backup from which no ensemble has started yet.
+//   - A node hears a peer while that peer is connected and is not suspected of having failed.
 //   - A learner is any node that follows a leader. An observer is a learner that does not vote.
 //   - A [Link] is the period from catching up with a leader until losing it. A node serves clients only while it
 //     has a link. The channel between two nodes is always called a connection.
 //   - A question is a request that a node sends to the leader without logging it. A barrier is a question without
 //     data, which Raft calls a read-index request.
+//   - The application is the state machine to which the driver applies committed records.
+//   - A disk sync is an fsync. A sync attempt, described below, is unrelated: it synchronises a learner's log.
 //
 // # The phases
 //

@@ -12,8 +12,9 @@ import (
 // its vote in every step:
 //
 //  1. If it hears a leader that it can follow, it follows that leader and does not vote.
-//  2. It becomes a candidate if it hears a quorum of idle nodes, none of which has a later history.
-//  3. It votes for the candidate with the greatest position, and breaks ties by the greatest id.
+//  2. It becomes a candidate if it hears a quorum of idle nodes (see NodeState.Idle), none of which has a later
+//     history.
+//  3. It votes for the candidate with the greatest Position, and breaks ties by the greatest id.
 //  4. It starts to lead if a quorum votes for it.
 //
 // Votes are never relayed: a node votes only for a candidate that it hears directly. A partial partition therefore
@@ -80,7 +81,7 @@ func (c *Core) mustListenForRival() bool {
 }
 
 // leaderListsAsObserver reports whether the node hears a serving leader whose membership does not have it as a
-// voter. The node's own log may be too old to show that.
+// voter. The node's own log may be too old to show that it is no longer a voter.
 func (c *Core) leaderListsAsObserver() bool {
 	p := c.leaderToFollow()
 	return p != nil && p.Serving && p.Supports.Protocol >= 2 && !slices.Contains(p.profile.Voters, c.ID)
@@ -94,7 +95,8 @@ func (c *Core) elect() {
 	b.bootstrap = nil
 	for _, p := range c.peers {
 		// This node's history may have changed since the peer's last heartbeat, so p.foreign may be out of date.
-		// If there is an error, the peer's next heartbeat gives it again and ends the connection.
+		// An error can be ignored here, because the peer's next heartbeat causes the same error, which ends the
+		// connection.
 		_ = c.checkCluster(p)
 	}
 	if !c.storageIdle() || c.err != nil || c.reasonToStayOut() != "" {
@@ -133,8 +135,8 @@ func (c *Core) mayStand() bool {
 // eligible reports whether the membership allows this node to lead.
 //
 // A voter stays eligible until it knows that its removal has committed. The other voters may lack the record that
-// removes it, and then they still need its vote. It never votes for a shorter log than its own, so if it could not
-// stand itself, nobody could win.
+// removes it, and then they cannot form a quorum without its vote. But it never votes for a candidate with a
+// shorter log than its own. So if it could not be a candidate itself, nobody could win.
 func (c *Core) eligible() bool {
 	return c.quorumConfig().isActiveVoter(c.self()) || c.history.committedMembership().isActiveVoter(c.self())
 }
@@ -191,7 +193,8 @@ func (c *Core) allVotersIdle() bool {
 	return true
 }
 
-// peerQuorum reports whether this node and the reachable peers that satisfy match form a quorum.
+// peerQuorum reports whether this node and the reachable peers for which the function match returns true form a
+// quorum.
 func (c *Core) peerQuorum(match func(*peer) bool) bool {
 	return c.quorumConfig().IsQuorum(func(v Voter) bool {
 		if v == c.self() {

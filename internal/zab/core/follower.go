@@ -14,12 +14,12 @@ type following struct {
 	leader  *peer
 	attempt uint64
 	phase   phase
-	epoch   uint32 // from LeaderInfo
-	fresh   bool   // this attempt was the first to promise epoch
+	epoch   uint32 // the leader's epoch, from LeaderInfo
+	fresh   bool   // the node had not promised that epoch before this attempt
 	heardAt uint64 // the tick of the leader's last message in this attempt
 
-	target  Zxid   // the end of the leader's history, from NewLeader
-	serveAt Zxid   // the leader's commit point, from UpToDate
+	target  Zxid   // NewLeader.Last, which the node must store before it adopts the epoch
+	serveAt Zxid   // UpToDate.Commit, which the node must apply before it opens its link
 	round   uint64 // the latest heartbeat round, from Proposal
 	acked   Ack    // the last acknowledgement that was sent
 
@@ -86,8 +86,8 @@ func (c *Core) notifyIfVotingChanged() {
 	}
 }
 
-// expect returns valid, which says whether the leader's message fits the state of the sync attempt. If it does
-// not, expect ends the attempt.
+// expect ends the sync attempt if valid is false, which means that the leader's message does not fit the state of
+// the attempt. It returns its argument.
 func (c *Core) expect(valid bool) bool {
 	if !valid {
 		c.stopFollowing("the leader sent an unexpected message")

@@ -16,8 +16,8 @@ func (c *Core) ForceLeading() {
 		return
 	}
 	// Bootstrap is the only case in which safety depends on who leads. The leader must be one of the new voters.
-	// Once it has stored the first record it is no longer empty, so the same voters cannot bootstrap a second
-	// time.
+	// Once that leader has stored the first record it is no longer empty, so the same voters cannot bootstrap a
+	// second time.
 	c.ballot.bootstrap = c.bootstrapMembership()
 	mustBootstrap := c.ballot.bootstrap != nil || !c.history.membership().bootstrapped()
 	if mustBootstrap && (c.lead != nil || c.follow != nil || !c.eligible()) {

@@ -2,15 +2,17 @@ package core
 
 import "slices"
 
-// In a hand-over the leader retires, waits for the voters to store its whole log, and steps down. It then does not
-// stand for election for a while, so that another voter wins. If it has chosen a successor, its heartbeats name
-// that voter, and the other voters that hear the successor do not stand either.
+// In a hand-over the leader retires, which means that it accepts no more proposals. It waits for the voters to
+// store its whole log, and steps down. It then does not stand for election for a while, so that another voter wins.
+// If it has chosen a successor, its heartbeats name that voter, and the other voters that hear the successor do not
+// stand either.
 
 // The timeouts of a hand-over, in ticks.
 const (
 	// handOverTimeout is how long a retiring leader waits for the voters to catch up.
 	handOverTimeout = 10
-	// successorTimeout is how much longer the chosen successor has to win the election.
+	// successorTimeout is how long after handOverTimeout the other voters still wait for the chosen successor to
+	// win the election.
 	successorTimeout = 10
 	// abstainTicks is how long after handOverTimeout the old leader waits before it may be a candidate again.
 	abstainTicks = 20

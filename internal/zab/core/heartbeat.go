@@ -106,10 +106,11 @@ type NodeState struct {
 	Role          Role
 	// Vote is the id of the node's leader or, while the node is looking, of the candidate that it votes for.
 	Vote int
-	// Position is set only while the node is Idle, or is a leader that is not yet established.
+	// Position summarises the history, for peers that choose whom to vote for or follow. It is set only while the
+	// node is Idle, or is a leader that is not yet established.
 	Position Position
 	// Idle means that the node takes part in the election: it is looking, every write of its previous role is
-	// durable, and it has no reason to stay out.
+	// durable, and Core.reasonToStayOut returns no reason.
 	Idle bool
 	// Candidate means that the node stands for election.
 	Candidate bool
@@ -131,9 +132,10 @@ type NodeState struct {
 	// of the same name in its [Notes]. Both are set only if BootstrapPeers is.
 	WaitedForEnsemble bool
 	StartedBackup     uint64
-	// Unconfirmed means that the node does not know yet whether it is the process at its own address.
+	// Unconfirmed means that the node does not know yet whether it is the process that answers at its own address.
+	// It could be a clone, so it does not vote.
 	Unconfirmed bool
-	// Rebootstrapping means that the node stands or leads in order to start a new ensemble from copies.
+	// Rebootstrapping means that the node is a candidate or a leader in order to start a new ensemble from copies.
 	Rebootstrapping bool
 	// Successor is the id of the voter that this node is handing leadership over to, or 0.
 	Successor int

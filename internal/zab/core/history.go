@@ -10,25 +10,26 @@ import (
 // history is the core's in-memory view of its log. It knows which zxids the whole log contains, and it caches the
 // newest records.
 type history struct {
-	// The log holds the records in (base, last], and each can be read from the cache or the disk. snapshot is
-	// the zxid of the newest snapshot, and committed is the greatest zxid known to be committed.
+	// The log holds the records in (base, last], and each can be read from the cache or the disk. The field
+	// snapshot is the zxid of the newest snapshot, and committed is the greatest zxid known to be committed.
 	//
 	// Invariant: base <= snapshot <= committed <= last. While the log is damaged, the invariant may not hold
 	// and some records may be unreadable (see repair.go).
 	base, snapshot, committed, last Zxid
-	// The records up to queued have been put in a Job, those up to durable are on the disk, and those up to
-	// applied are in the application's state.
+	// These three zxids mark how far the records have got: queued is the last record that has been put in a Job,
+	// durable is the last on the disk, and applied is the last in the application's state.
 	//
-	// Invariant: applied <= durable <= queued <= last. applied is below base while an installed snapshot waits
-	// to be restored. A node acknowledges durable, never last: otherwise a power cut could erase a write that
-	// a client saw succeed.
+	// Invariant: applied <= durable <= queued <= last. The field applied is below base while an installed snapshot
+	// waits to be restored. A node acknowledges only the records that are on its disk, because otherwise a power
+	// cut could erase a write that a client saw succeed.
 	applied, durable, queued Zxid
 
-	// priorSnapshot is the zxid of the snapshot before the newest, if this node took both.
+	// priorSnapshot is the zxid of the snapshot before the newest, if this node took both. A learner that is behind
+	// it gets a snapshot instead of records (see startSync).
 	priorSnapshot Zxid
 
-	// epochEnds holds the last zxid of each epoch after base, except the epoch of last. The counters of an
-	// epoch are consecutive, so these zxids and last determine the zxid of every record.
+	// epochEnds holds the last zxid of each epoch in the log, except the newest epoch. The counters of an epoch are
+	// consecutive, so these zxids and the field last determine the zxid of every record.
 	epochEnds []Zxid
 
 	// cache holds the records in (cacheBase, last]. The driver's workers read slices of it without holding the
@@ -41,8 +42,8 @@ type history struct {
 	// evictedBytes is the weight of the evicted records that the cache's backing array may still keep alive.
 	evictedBytes int
 
-	// memberships holds the membership as of snapshot, followed by all later ones. The last one decides every
-	// quorum from the moment that it is appended, even before it commits.
+	// memberships holds the membership as of the newest snapshot, followed by all later ones. The last one decides
+	// every quorum from the moment that it is appended, even before it commits.
 	memberships []Membership
 }
 
@@ -50,7 +51,7 @@ const (
 	// recordOverhead is added to the size of each record, so that small records also count against byte limits.
 	recordOverhead = 64
 	// These two values keep the cache from being copied too often. A full cache grows by at least minCacheSpace
-	// records, and its array may keep maxEvictedBytes of evicted records alive however small the cache is.
+	// records. Its array may keep maxEvictedBytes of evicted records alive, however small the cache is.
 	minCacheSpace   = 1024
 	maxEvictedBytes = 256 << 10
 )
@@ -80,7 +81,7 @@ func (h *history) recover(stored txnlog.Recovered, members Membership) error {
 	return nil
 }
 
-// reset replaces the whole history with the snapshot at z. It keeps applied, because the application has not
+// reset replaces the whole history with the snapshot at z. It keeps h.applied, because the application has not
 // restored that snapshot yet.
 func (h *history) reset(z Zxid, members Membership) {
 	*h = history{
@@ -190,7 +191,7 @@ func (h *history) compact(snapshot, base Zxid) {
 }
 
 // cached returns a prefix of the records in (after, upto], and its weight. The prefix ends with the record that
-// reaches limit. after must not be below cacheBase.
+// brings its weight to limit or beyond. The caller must ensure that after >= h.cacheBase.
 func (h *history) cached(after, upto Zxid, limit int) (records []Record, bytes int) {
 	from := sort.Search(len(h.cache), func(i int) bool { return h.cache[i].Zxid > after })
 	to := from
@@ -201,8 +202,8 @@ func (h *history) cached(after, upto Zxid, limit int) (records []Record, bytes i
 	return h.cache[from:to:to], bytes
 }
 
-// evict drops the records up to unwanted from the cache, and then further records while the cache weighs more than
-// limit. It never drops a record that is not yet durable.
+// evict drops the records up to the zxid unwanted from the cache, and then further records while the cache weighs
+// more than limit. It never drops a record that is not yet durable.
 func (h *history) evict(unwanted Zxid, limit int) {
 	for len(h.cache) > 0 {
 		r := &h.cache[0]

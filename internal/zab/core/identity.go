@@ -32,11 +32,12 @@ type Identity struct {
 	Disk uint64
 	// Node, if not zero, is the only node id that may start on a restored directory. The first start clears it.
 	Node int
-	// AddrHash is a hash of the address that the node last ran at, or 0.
+	// AddrHash is a hash of the address that the node last ran at, or 0. It lets the next start detect a move.
 	AddrHash uint64
 	// Former holds the ids that the disk had before, newest first.
 	Former []FormerDisk
 	// Starts counts the node's starts on this disk. Runs holds the Config.Run of the latest starts, newest first.
+	// Peers use both to detect a rollback (see rollback.go).
 	Starts uint64
 	Runs   []uint64
 }
@@ -83,7 +84,7 @@ func (id *Identity) movedFrom(disk uint64) bool {
 }
 
 // withDiskID returns a copy of the identity that has the given disk id, and has the current id as its newest
-// former one. copied says whether the current id is given up because the files may be a copy.
+// former one. The argument copied says whether the current id is given up because the files may be a copy.
 func (id Identity) withDiskID(disk uint64, copied bool) Identity {
 	former := []FormerDisk{{Disk: id.Disk, AddrHash: id.AddrHash, Copied: copied}}
 	for _, f := range id.Former {

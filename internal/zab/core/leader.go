@@ -19,7 +19,9 @@ type leadership struct {
 
 	discovered  bool // a quorum has promised the epoch, and none of that quorum has a later history
 	established bool // a quorum has stored the leader's initial history
-	// serveAt is the last zxid of the initial history. The leader opens its link once it has applied serveAt.
+	// serveAt is the last zxid of the initial history, which is the history that the leader was elected with. In a
+	// new ensemble it moves on to the zxid of the first membership. The leader opens its link once it has applied
+	// serveAt.
 	serveAt Zxid
 
 	// retiring, if not "", is why the leader is about to step down. It accepts no more proposals or questions.
@@ -94,9 +96,9 @@ func (c *Core) reasonToStepDown() string {
 // leads.
 //
 // Just after an election, a peer's latest heartbeat may predate the result. So for one timeout a new leader also
-// counts a peer that is still looking, or that is a competing leader of lower rank. If it stepped down on such an
-// old heartbeat, the peer would in turn react to this node's out-of-date state, and the two could step down and be
-// re-elected for ever.
+// counts a peer that is still looking, or that is a competing leader which would lose an election against it. If
+// the new leader stepped down on such an old heartbeat, the peer would in turn react to this node's out-of-date
+// state, and the two could step down and be re-elected for ever.
 func (c *Core) backsThisLeader(p *peer) bool {
 	if p.Vote == c.ID {
 		return true

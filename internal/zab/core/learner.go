@@ -20,9 +20,9 @@ type learner struct {
 	who      Voter  // the learner's id and disk, whether or not the membership has that voter
 	attempt  uint64 // the learner's number for this sync attempt
 	phase    phase
-	accepted uint32   // from FollowerInfo
-	desired  []Member // from FollowerInfo
-	position Position // from AckEpoch
+	accepted uint32   // the learner's accepted epoch, which the leader's new epoch must exceed
+	desired  []Member // the membership that the learner is configured with (see adoptDesiredMembers)
+	position Position // the end of the learner's history, from which startSync chooses the mode
 	transfer transfer
 	cursor
 }
@@ -47,8 +47,8 @@ func (c *Core) dismiss(l *learner) {
 	l.peer.learner = nil
 }
 
-// quorumValue returns the greatest value that a quorum has reached. The leader's value is own. A learner's value
-// is given by reached, or is 0 if the learner is in an earlier phase than from.
+// quorumValue returns the greatest value that a quorum has reached. The argument own is the leader's value, and the
+// function reached returns a learner's value. A learner that is not yet in the given phase has the value 0.
 func (c *Core) quorumValue(own int64, from phase, reached func(*learner) int64) int64 {
 	return c.quorumConfig().quorumValue(func(v Voter) int64 {
 		if v == c.self() {

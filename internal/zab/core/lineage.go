@@ -76,8 +76,8 @@ func (c *Core) checkCluster(p *peer) error {
 		"a node joins another ensemble only with an empty directory", p.id, p.Cluster, ours)
 }
 
-// mayJoinChild reports whether this node may join a child of its ensemble. It may if it took part in the child's
-// bootstrap, if it is only a restored backup, or if it trusts one of the child's nodes. Without this check, an
+// mayJoinChild reports whether this node may join a child of its ensemble. It may join if it took part in the
+// child's bootstrap, if it is a restored node, or if it trusts one of the child's nodes. Without this check, an
 // ensemble of copies could take over an original node just by dialling it.
 func (c *Core) mayJoinChild(child *NodeState) bool {
 	tookPart := c.epochs.Current >= child.Lineage.Epoch

@@ -73,8 +73,8 @@ type Membership struct {
 	InForce Versions
 	Lineage Lineage
 
-	// required, if set, replaces the majority rule: a quorum needs every one of these voters. Only a bootstrap
-	// membership that has not been proposed yet can have it. It is never stored.
+	// The field required, if set, replaces the majority rule: a quorum needs every one of these voters. Only a
+	// bootstrap membership that has not been proposed yet can have it. It is never stored.
 	required []Voter
 }
 
@@ -142,8 +142,8 @@ func (m *Membership) quorumValue(reached func(Voter) int64) int64 {
 	return agreed
 }
 
-// reachedByAllBut returns the greatest value that all the voters have reached, apart from at most spared of them.
-// It returns 0 if there are no voters.
+// reachedByAllBut returns the greatest value that at least len(voters)-spared of the voters have reached. The
+// function reached returns a voter's value. It returns 0 if there are no voters.
 func reachedByAllBut(spared int, voters []Voter, reached func(Voter) int64) int64 {
 	if len(voters) == 0 {
 		return 0
@@ -156,7 +156,7 @@ func reachedByAllBut(spared int, voters []Voter, reached func(Voter) int64) int6
 	return values[spared]
 }
 
-// IsQuorum reports whether the voters that satisfy match form a quorum.
+// IsQuorum reports whether the voters for which the function match returns true form a quorum.
 func (m *Membership) IsQuorum(match func(Voter) bool) bool {
 	return m.quorumValue(func(v Voter) int64 {
 		if match(v) {
@@ -240,8 +240,9 @@ func ParseMembership(r Record) (m Membership, err error) {
 
 func (c *Core) self() Voter { return Voter{c.ID, c.identity.Disk} }
 
-// admitted reports whether the committed membership has this node and disk as a voter. If that membership is
-// joint, both of its halves must. The result therefore holds whether or not the uncommitted records commit.
+// admitted reports whether the committed membership has this node and disk as a voter. If that membership is joint,
+// both Voters and Outgoing must include them. The result therefore holds whether or not the uncommitted records
+// commit.
 func (c *Core) admitted() bool {
 	m := c.history.committedMembership()
 	return slices.Contains(m.Voters, c.self()) && (m.Outgoing == nil || slices.Contains(m.Outgoing, c.self()))

@@ -136,26 +136,27 @@ type NewLeader struct {
 	Last Zxid
 }
 
-// Proposal carries the records that follow Prev, the leader's commit point and its latest heartbeat round (see
-// barrier.go). It has no records if only the commit point or the round has advanced.
+// Proposal carries the records that follow the zxid Prev. It also carries the leader's commit point and its latest
+// heartbeat round (see barrier.go). It has no records if only the commit point or the round has advanced.
 type Proposal struct {
 	Prev   Zxid
 	Commit Zxid
 	Round  uint64
 }
 
-// Ack reports a learner's progress. All its fields are cumulative, so acknowledgements cannot be reordered.
+// Ack reports a learner's progress. All its fields are cumulative, so each Ack includes everything that the earlier
+// ones said.
 type Ack struct {
 	// Durable is the last zxid on the learner's disk.
 	Durable Zxid
-	// Synced acknowledges NewLeader. An Ack without it only frees space in the learner's window, and does not
-	// count towards a commit.
+	// Synced acknowledges NewLeader. An Ack in which it is false only frees space in the learner's window, and does
+	// not count towards a commit.
 	Synced bool
 	// Round echoes the latest heartbeat round that the learner has received.
 	Round uint64
 }
 
-// UpToDate lets a learner serve once it has applied Commit.
+// UpToDate lets a learner serve once it has applied the zxid in Commit.
 type UpToDate struct{ Commit Zxid }
 
 // Forward carries a learner's proposals to the leader, in the message's Records.
@@ -177,7 +178,8 @@ type Question struct {
 	Successor int
 }
 
-// An Answer responds to the Question with the same ID. The asking node delivers it once it has applied After.
+// An Answer responds to the Question with the same ID. The asking node delivers the answer once it has applied the
+// zxid in After.
 type Answer struct {
 	ID    uint64
 	Data  []byte

@@ -43,9 +43,9 @@ func (c *Core) obstacles(nodes []NodeReport) []string {
 	return nil
 }
 
-// bootstrapObstacle explains why an empty or restored node cannot start an ensemble, or returns "". inactive lists
-// the configured voters that are reachable but cannot take part, and missing means that some voter is not
-// reachable.
+// bootstrapObstacle explains why an empty or restored node cannot start an ensemble, or returns "". The argument
+// inactive lists the configured voters that are reachable but cannot take part. The argument missing means that
+// some voter is not reachable.
 func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 	restored := c.history.membership().restored()
 	switch {
@@ -75,8 +75,8 @@ func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 	return ""
 }
 
-// voterObstacles explains why voters of an existing ensemble do not count towards a quorum. inactive lists the
-// peers that are configured as voters and reachable, but are not active.
+// voterObstacles explains why voters of an existing ensemble do not count towards a quorum. The argument inactive
+// lists the peers that are configured as voters and reachable, but are not active.
 func (c *Core) voterObstacles(inactive []int) (reasons []string) {
 	m := c.history.membership()
 	var copies, lost []int

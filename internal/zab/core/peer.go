@@ -8,7 +8,7 @@ import "slices"
 const (
 	// baseTimeout is the timeout before the round trip and the back-off are added.
 	baseTimeout = 6
-	// maxRoundTrip bounds the measured round trip, which is added twice.
+	// maxRoundTrip bounds the measured round trip. The timeout includes twice that round trip.
 	maxRoundTrip = 20
 	// falseAlarmCost is added to the back-off each time that a suspected peer is heard again.
 	falseAlarmCost = 2
@@ -43,7 +43,7 @@ type peer struct {
 	contestedBy uint64   // the Run of another process that has answered a probe at one of the peer's addresses
 	displaced   bool     // another process has a better claim to the id, so the connection must be closed
 
-	// rolledBack means that the peer's disk has been further along before (see rollback.go).
+	// rolledBack means that the peer's disk now reports less progress than it once did (see rollback.go).
 	rolledBack bool
 	// foreign means that the peer has another cluster id, and this node must not work with it (see lineage.go).
 	foreign bool

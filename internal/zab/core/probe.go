@@ -11,9 +11,10 @@ import (
 // this node probes the peer's addresses: it dials each one, and checks whether the process that answers has the
 // same Config.Run as the process on the connection.
 //
-// Probes have three effects. They show this node where a peer really is, and it shares that in its profile, so
-// that the leader can tell when a majority has reached a new voter. They decide which of two processes with one id
-// keeps the connection. And they confirm to the probed node that it is the process at its address.
+// Probes have three effects. First, they show this node where a peer really is. The node shares those addresses in
+// its profile, so that the leader can tell when a majority has reached a new voter. Second, they decide which of
+// two processes with one id keeps the connection. Third, they confirm to the probed node that it is the process at
+// its address.
 
 // banTicks is how long this node refuses a process that has been displaced by another with the same id.
 const banTicks = 40
@@ -27,7 +28,8 @@ type Contact struct {
 	Trusted bool
 }
 
-// A ban keeps a displaced process from reconnecting, which would end the connection to the rightful one.
+// A ban keeps a displaced process from reconnecting, because its new connection would replace that of the rightful
+// process.
 type ban struct {
 	id    int
 	run   uint64 // the Config.Run of the banned process
@@ -147,8 +149,8 @@ func (c *Core) Probed(id int, addr string, answer NodeState) {
 		p.displaced = true // the connected process has gone, and the node has restarted
 		return
 	}
-	// Wait for a second answer from the same process. The first may have been sent just before a restart, and
-	// then the connected process is the newer one.
+	// Wait for a second answer from the same process. That process may have answered just before the node
+	// restarted, in which case the connected process is its rightful replacement.
 	if p.contestedBy != answer.Run {
 		p.contestedBy = answer.Run
 		return
@@ -188,8 +190,8 @@ func (c *Core) contacts() (contacts []Contact) {
 	return contacts
 }
 
-// reachedByMajority reports whether a majority of the probers have dialled the current process of node id at addr.
-// That node itself is left out of the probers. If addr is empty or a wildcard, each prober may have used any
+// reachedByMajority reports whether a majority of the probers have dialled the current process of the given node at
+// addr. That node itself is left out of the probers. If addr is empty or a wildcard, each prober may have used any
 // address that it trusts. The result is always true under protocol 1, which has no probes.
 func (c *Core) reachedByMajority(probers []Voter, id int, addr string) bool {
 	if c.inForce().Protocol < 2 {

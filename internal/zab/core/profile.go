@@ -15,7 +15,8 @@ type Profile struct {
 	Addresses []Address
 	// Contacts says where the sender has dialled its peers.
 	Contacts []Contact
-	// Voters holds the ids of the voters in the sender's membership, and Hears holds those that the sender hears.
+	// Voters holds the ids of the voters in the sender's membership, and Hears holds those that the sender hears. A
+	// leader uses Hears to check that a successor can win an election.
 	Voters, Hears []int
 	// MembersToProbe is set by a leader. It holds the members of a change request whose addresses the voters
 	// should probe.
@@ -33,7 +34,7 @@ func (p *Profile) equal(q *Profile) bool {
 		slices.Equal(p.MembersToProbe, q.MembersToProbe)
 }
 
-// published holds the results of the last call of publish: the profile for the peers, and the routes for the
+// published holds the results of the last call of Core.publish: the profile for the peers, and the routes for the
 // driver. Each version number increases when its value changes.
 type published struct {
 	profile        Profile
@@ -43,8 +44,8 @@ type published struct {
 	inputs         publishInputs
 }
 
-// publishInputs summarises the inputs of publish that can change without a call of refresh. Tick compares them
-// with their previous values, and skips the refresh if they are the same.
+// publishInputs summarises the inputs of Core.publish that can change without a call of Core.refresh. Tick compares
+// them with their previous values, and skips the refresh if they are the same.
 type publishInputs struct {
 	link              Link
 	logged, committed Zxid // the zxids of the last membership and of the last committed one
@@ -74,8 +75,8 @@ func (c *Core) publishInputs() publishInputs {
 	return in
 }
 
-// refresh runs step and then publish, which is too slow to run after every message. It is called when a connection
-// changes, or when a peer reports something that the profile or the routes depend on.
+// refresh calls Core.step and then Core.publish. Publishing is too slow to do after every message, so refresh is
+// called only when a connection changes, or when a peer reports something that the profile or the routes depend on.
 func (c *Core) refresh() {
 	c.step()
 	if c.publish() {

@@ -31,11 +31,12 @@ type repair struct {
 	txnlog.Damage
 	// badSnapshot means that the newest snapshot turned out to be damaged when it was read for a peer.
 	badSnapshot bool
-	// wantedByPeer means that a peer needs a snapshot at this zxid or a later one.
+	// wantedByPeer is the lowest zxid at which a snapshot would help a peer that is waiting for one. If the newest
+	// snapshot is older, snapshotDue asks the driver for another.
 	wantedByPeer Zxid
 	snapshotAt   uint64 // the first tick at which the driver may be asked for another snapshot
 	// committedByRepair is the greatest commit point that was learnt from a repair, and not from a leader. The
-	// node's leader may be an old one that lacks it (see onNewLeader).
+	// node's leader may be out of date and lack that record (see onNewLeader).
 	committedByRepair Zxid
 
 	requests uint64         // the ID of the latest request
@@ -64,8 +65,8 @@ func (c *Core) SetDamage(d txnlog.Damage) {
 	c.step()
 }
 
-// unreadableAfter reports whether damage blocks the application, and if so returns the last zxid that it can
-// reach. A gap in the log does not block it if the cache or the newest snapshot covers the gap.
+// unreadableAfter reports whether damage blocks the application, and if so returns the last zxid that the
+// application can reach. A gap in the log is no obstacle if the cache or the newest snapshot covers the gap.
 func (c *Core) unreadableAfter() (z Zxid, blocked bool) {
 	h := &c.history
 	if c.repair.NoState > h.applied {
@@ -104,7 +105,7 @@ func (c *Core) inGap(z Zxid) bool {
 	})
 }
 
-// snapshotDue reports whether the driver should take a snapshot now, because one of the current state would
+// snapshotDue reports whether the driver should take a snapshot now, because a snapshot of the current state would
 // replace damaged files, or would give a peer the snapshot that it needs.
 func (c *Core) snapshotDue() bool {
 	r, h := &c.repair, &c.history

@@ -36,8 +36,8 @@ func (c *Core) onRepairRequest(p *peer, request *RepairRequest) {
 }
 
 // sharedUpto returns the greatest zxid up to which this node's durable log is sure to match any log that contains
-// z, or 0. That needs a record of the same epoch as z. If this log has only earlier epochs, it may end in records
-// that the other log has truncated.
+// z, or 0. The logs are sure to match only if this log has a record of the same epoch as z. If this log has only
+// earlier epochs, it may end in records that the other log has truncated.
 func (c *Core) sharedUpto(z Zxid) Zxid {
 	h := &c.history
 	if z < h.base {

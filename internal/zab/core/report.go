@@ -66,9 +66,10 @@ type NodeReport struct {
 	Heard   bool
 	Leader  int // the id of the node's leader, or 0 if the node is not serving
 	Applied Zxid
-	// Echoed is the last of the reporting node's ticks that the node is known to have heard.
+	// Echoed is the last of the reporting node's ticks that the described node is known to have heard. It shows
+	// that the node was alive after that tick.
 	Echoed uint64
-	// Unheard lists the voters that the node reports it does not hear.
+	// Unheard lists the voters that the described node does not hear, according to its profile.
 	Unheard []int
 }
 

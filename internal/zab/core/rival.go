@@ -23,12 +23,14 @@ type rivalry struct {
 	heardAt uint64 // the tick at which this node last heard the rival directly
 	// yielded explains why the node has stopped serving, or is "" if it has not.
 	yielded string
-	// lastAtStart is the last zxid that the log had when this process started.
+	// lastAtStart is the last zxid that the log had when this process started. It helps to tell whether the node
+	// was started on old directories after their copies had become a new ensemble.
 	lastAtStart Zxid
 }
 
 // ranBefore reports whether a process that started at the given time was already running when the nodes that
-// bootstrapped this ensemble started. Those nodes ran for at least a second before Born (see clockEpochWait).
+// bootstrapped this ensemble started. Those nodes started at least a second before the time in l.Born (see
+// clockEpochWait).
 func (l Lineage) ranBefore(startedAt int64) bool {
 	return startedAt < l.Born-time.Second.Milliseconds()
 }
@@ -43,7 +45,8 @@ func (c *Core) checkPeerForRival(p *peer) {
 	m := c.history.membership()
 	older := m.restored() || p.Lineage.Born < m.Lineage.Born
 	if p.Cluster == m.Lineage.Parent {
-		// A parent is always bootstrapped first, so what matters is whether it has kept running since.
+		// A parent is always bootstrapped before its child, so it counts as older only if it has kept running since
+		// before the child's bootstrap.
 		older = m.Lineage.ranBefore(p.profile.StartedAt)
 	}
 	own := dialable(c.ownAddr())
@@ -97,8 +100,8 @@ func (c *Core) recentRival() uint64 {
 	return c.rivalry.cluster
 }
 
-// yield makes the node stop serving until it is restarted. what describes the rival, as the predicate of a
-// sentence.
+// yield makes the node stop serving until it is restarted. The argument what describes the rival, and completes a
+// sentence that begins "another ensemble".
 //
 // The other nodes of the ensemble yield too when they see NodeState.Rival, because a majority of them could
 // otherwise keep granting locks. A restored node has never served, so it needs no restart: it waits only for as

@@ -44,8 +44,8 @@ func (c *Core) promise() Promise {
 	return p
 }
 
-// checkDiskProgress returns false if a peer's disk has been further along before. Otherwise it records the disk's
-// progress in the notes.
+// checkDiskProgress returns false if a peer's disk reports less progress than it once did. Otherwise it records the
+// disk's progress in the notes.
 func (c *Core) checkDiskProgress(p *peer) bool {
 	id := &p.profile.Identity
 	if len(id.Runs) == 0 { // a node of protocol 1 sends no identity
@@ -78,8 +78,8 @@ func (c *Core) checkDiskProgress(p *peer) bool {
 }
 
 // includesRun reports whether the disk's start with the given number had the given Config.Run. It also returns
-// true if that start is too old to be in Runs. Counting starts is not enough, since a rolled-back disk can reach
-// the same count again.
+// true if that start is too old to be in Runs. Comparing the number of starts would not be enough, since a
+// rolled-back disk can reach the same count again.
 func (id *Identity) includesRun(start, run uint64) bool {
 	if start > id.Starts {
 		return false

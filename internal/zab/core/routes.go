@@ -32,7 +32,7 @@ type Dial struct {
 // Routes returns the current routes, and a version number that changes whenever they do.
 func (c *Core) Routes() (Routes, uint64) { return c.published.routes, c.published.routesVersion }
 
-// planRoutes computes the routes. known is the result of knownAddresses.
+// planRoutes computes the routes. The argument known is the result of knownAddresses.
 func (c *Core) planRoutes(known []Address) Routes {
 	routes := Routes{Listen: c.ownAddr(), Protocol: c.inForce().Protocol}
 	// A restored node checks whether the ensemble that it was rescued from is still serving (see rival.go).

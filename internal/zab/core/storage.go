@@ -6,8 +6,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// backlogParts is how many parts a long backlog of records is divided into. A part is also at least this many
-// times Limits.BatchBytes.
+// backlogParts is how many parts a long backlog of records is divided into. No part is made smaller than
+// backlogParts * Limits.BatchBytes.
 const backlogParts = 4
 
 // JobKind is a kind of [Job].
@@ -35,12 +35,12 @@ type Job struct {
 
 // storage tracks the jobs that are queued or in progress.
 type storage struct {
-	// queue holds the jobs that must run before the records after history.queued. Those records are put in a
-	// job only when the driver asks for one, so that they form the largest possible batch.
+	// queue holds the jobs that must run before any record beyond history.queued is written. Those records are put
+	// in a job only when the driver asks for one, so that they form the largest possible batch.
 	queue     []Job
 	busy      bool   // a job is in progress
 	busySince uint64 // the tick at which it started
-	slow      bool   // the last job took more than a tick
+	slow      bool   // the last job took more than a tick, so a backlog is not split
 
 	truncations    int  // the number of Truncate jobs that are queued or in progress
 	savingIdentity bool // a SaveIdentity job is queued or in progress
@@ -79,7 +79,7 @@ func (c *Core) saveEpochs(e txnlog.Epochs) {
 	c.storage.queue = append(c.storage.queue, Job{Kind: SaveEpochs, Epochs: e})
 }
 
-// truncate drops the records after last from the history at once, and queues the same change to the log.
+// truncate drops the records after the given zxid from the history at once, and queues the same change to the log.
 func (c *Core) truncate(last Zxid) {
 	c.history.truncate(last)
 	c.endRepairRequest()
@@ -134,7 +134,8 @@ func (c *Core) JobDone(job Job) {
 const NoPin = Zxid(math.MaxInt64)
 
 // Pin returns the zxid after which a purge must keep the log, because a learner that is synchronising still needs
-// those records. A learner that falls behind after it has synchronised pins nothing, and gets a snapshot instead.
+// those records. Such a learner is said to pin the log. A learner that falls behind after it has synchronised pins
+// nothing, and gets a snapshot instead.
 func (c *Core) Pin() Zxid {
 	pin := NoPin
 	for l := range c.learners {

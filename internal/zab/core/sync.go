@@ -83,8 +83,8 @@ func (c *Core) startSync(l *learner) {
 		readable = max(readable, fork+1)
 		c.repair.wantedByPeer = max(c.repair.wantedByPeer, fork+1)
 	}
-	// A learner that is behind the previous snapshot also gets a snapshot, because the records between two
-	// snapshots are larger than the state itself.
+	// A learner that is behind the previous snapshot also gets a snapshot, because the log between two snapshots is
+	// normally larger than a snapshot, and so would take longer to send.
 	if learnerLast < max(readable, h.priorSnapshot) {
 		// If the newest snapshot is too old or damaged, snapshotDue asks the driver for a new one.
 		if h.snapshot >= readable && !c.repair.badSnapshot {
@@ -92,8 +92,10 @@ func (c *Core) startSync(l *learner) {
 		}
 		return
 	}
-	// The learner's log is sure to contain common. An epoch has records only once its leader is established,
-	// and every later leader has that leader's initial history.
+	// The learner's log is sure to contain the zxid chosen here. If that zxid is in the epoch of the learner's last
+	// record, the learner has it because an epoch's counters have no gaps. Otherwise it is the end of the history
+	// with which that epoch began. The learner stored that history before any record of the epoch, and every later
+	// leader has it too, because an epoch has records only once its leader is established.
 	common := h.floor(learnerLast)
 	switch common {
 	case learnerLast:
@@ -111,9 +113,9 @@ func (c *Core) sendNewLeader(l *learner, mode SyncMode, common Zxid) {
 	l.send(&NewLeader{Mode: mode, Common: common, Last: c.sendLimit(l)})
 }
 
-// onNewLeader truncates the learner's log to the common zxid. It never truncates a committed record. If a repair
-// has shown that record to be committed, the leader is merely out of date, and the attempt ends. Otherwise the
-// ensemble has lost a committed write, and the node halts to preserve its copy.
+// onNewLeader truncates the learner's log to the common zxid. It refuses if that would drop a committed record. If
+// this node learnt from a repair that the record is committed, the leader is merely out of date, and the attempt
+// ends. Otherwise the ensemble has lost a committed write, and the node halts to preserve its copy.
 func (c *Core) onNewLeader(m *NewLeader) {
 	f, h := c.follow, &c.history
 	if !c.expect(f.phase == promised) {

@@ -23,8 +23,8 @@ func (c *Core) startTransfer(l *learner) {
 	l.transfer = transfer{zxid: z, membership: c.history.membershipAt(z)}
 }
 
-// chunkDue reports whether the next chunk may be sent to a learner. A leader whose digest is disputed sends none,
-// so that it cannot spread a diverged state.
+// chunkDue reports whether the next chunk may be sent to a learner. A leader whose digest differs from a voter's
+// (see digest.go) sends none, so that it cannot spread a diverged state.
 func (c *Core) chunkDue(l *learner) bool {
 	hasMore := l.phase == transferring && !l.transfer.sentAll
 	return hasMore && l.transfer.unacked < chunksInFlight && c.digests.disputedAt == 0

@@ -41,8 +41,8 @@ func (c *Core) supports() Versions { return Versions{Protocol, c.MachineVersion}
 // inForce returns the versions of the committed membership.
 func (c *Core) inForce() Versions { return c.history.committedMembership().InForce.OrFirst() }
 
-// checkSupported returns an error if this node does not support the given versions. user names what uses those
-// versions, for the error's text.
+// checkSupported returns an error if this node does not support the given versions. The argument user says what
+// uses those versions, such as "its ensemble", for the error's text.
 func (c *Core) checkSupported(used Versions, user string) error {
 	if c.supports().Covers(used) {
 		return nil
@@ -52,8 +52,8 @@ func (c *Core) checkSupported(used Versions, user string) error {
 }
 
 // checkPeerVersions returns an error if this node or the peer is too old for the other. If this node is too old it
-// also halts, but only for a peer that is in its own ensemble or that it dialled. An unrelated node therefore
-// cannot stop it by connecting.
+// also halts, but only if the peer is in the same ensemble or this node dialled the peer. An unrelated node
+// therefore cannot stop this one by connecting to it.
 func (c *Core) checkPeerVersions(p *peer) error {
 	if !p.Supports.Covers(c.inForce()) {
 		return fmt.Errorf("node %d is too old: it supports %v, and the ensemble uses %v",

@@ -26,8 +26,8 @@ type Hooks struct {
 	Kill func()
 	// Expire starts the expiry of a session that is attached to this node, and reports whether it is attached.
 	Expire func(session int64) bool
-	// ExpireDetached proposes the end of any session. It reports whether this node is the leader and the session has
-	// ended.
+	// ExpireDetached makes a leader propose the expiry of a session that need not be attached to it. A test calls
+	// it until it returns true, which means that this node leads and the session has ended.
 	ExpireDetached func(session int64) bool
 
 	powerCut atomic.Bool
@@ -35,7 +35,8 @@ type Hooks struct {
 	resumed  chan struct{} // nil unless paused; closed by Resume
 }
 
-// Of returns t if it is a Hooks, and otherwise new Hooks that no test controls.
+// Of returns t if t is a *Hooks. Otherwise it returns a new Hooks that no test controls, so the node needs no
+// special case for production.
 func Of(t transport.Transport) *Hooks {
 	if h, ok := t.(*Hooks); ok {
 		return h
