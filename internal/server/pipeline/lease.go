@@ -134,9 +134,10 @@ func (l *lease) suspendIfEndingLocked(now time.Duration) {
 	if !l.state.Live() || l.validAt(now+TickInterval) {
 		return
 	}
-	l.revoke()
-	l.setStateLocked(backend.Suspended, backend.ErrSuspended)
-	l.queue.suspend()
+	l.queue.suspend(func() {
+		l.revoke()
+		l.setStateLocked(backend.Suspended, backend.ErrSuspended)
+	})
 }
 
 // confirm extends the lease for a renewal that was sent at sentAt and has been confirmed. It answers the pings

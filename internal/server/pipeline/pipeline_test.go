@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"runtime"
 	"testing"
 	"time"
 
@@ -259,4 +260,30 @@ func TestOpenIsSentAgainOnlyIfItWasLost(t *testing.T) {
 		require.Equal(t, backend.Connected, a.state)
 		require.EqualValues(t, 1, e.zxid, "one record in all")
 	}
+}
+
+// The listener runs while the session's queue is locked, so a write from another goroutine can only follow it.
+func TestWriteThatRacesWithTheNewsOfASuspensionIsNotSent(t *testing.T) {
+	e := newEnsemble(t)
+	var s *pipeline.Session
+	submitted := make(chan struct{})
+	s, err := e.nodes[0].Attach(pipeline.Hello{Listener: func(state backend.State, _ error) {
+		if state != backend.Suspended {
+			return
+		}
+		go func() {
+			defer close(submitted)
+			s.Submit(t.Context(), &backend.Call{Request: create("/a", 0)})
+		}()
+		for range 1000 {
+			runtime.Gosched() // lets the write overtake, if it can
+		}
+	}})
+	require.NoError(t, err)
+	e.commit()
+
+	e.now = backend.LeaseDuration(timeout)
+	e.nodes[0].Tick()
+	<-submitted
+	require.Empty(t, e.proposed)
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/zooid/zooid/internal/zk/zkops"
 )
 
-// suspend fails the queued reads. Writes and syncs stay, in order, until the session resumes or ends.
-func (q *callQueue) suspend() {
+// suspend calls notify and then fails the queued reads. Writes and syncs stay, in order, until the session resumes
+// or ends. Because notify runs under mu, no new write is sent once the listener has been told of the suspension.
+func (q *callQueue) suspend(notify func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.state = backend.Suspended
+	notify()
 	q.cancelRefusedWaitersLocked()
 	for range q.entries.len() {
 		if q.entries.head().call.WaitsForResume() {
