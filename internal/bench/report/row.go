@@ -60,7 +60,7 @@ func (r row) label() string {
 		harness.Local:     "Local reads",
 		harness.Lock:      "Lock hand-offs",
 		harness.ColdStart: "Cold start to first write",
-		harness.Failover:  "Leader killed to next write",
+		harness.Failover:  "Leader's sockets closed to next write",
 		harness.Heap:      "Memory per replica",
 	}[r.Workload]
 	if r.ValueBytes > 0 {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/wire"
 	"github.com/zooid/zooid/internal/zk/zkops"
@@ -71,10 +72,7 @@ func (c *Conn) keepConnected() {
 func (c *Conn) backOff(delay time.Duration) time.Duration {
 	_, timeout := c.Negotiated()
 	wait := max(min(delay, timeout/8), minBackOff)
-	select {
-	case <-time.After(wait/2 + rand.N(wait/2)):
-	case <-c.ctx.Done():
-	}
+	sleep.For(c.ctx, wait/2+rand.N(wait/2))
 	return min(2*delay, maxBackOff)
 }
 

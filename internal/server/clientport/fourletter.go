@@ -103,7 +103,7 @@ func (s *Server) mode() string {
 	case zab.Observing:
 		return "observer"
 	}
-	if _, leaderless := s.Pipeline.Linked(); leaderless && s.ReadOnlyMode {
+	if _, leaderless := s.Pipeline.LeaderState(); leaderless && s.ReadOnlyMode {
 		return readOnlyMode
 	}
 	return ""

@@ -110,7 +110,7 @@ func (c *conn) attach(ctx context.Context, h wire.Handshake) (reply wire.Handsha
 // It waits for an election in progress, so that the clients of a failed leader can reconnect at their first
 // attempt.
 func (s *Server) awaitLeader(ctx context.Context, h wire.Handshake) bool {
-	if _, leaderless := s.Pipeline.Linked(); leaderless {
+	if _, leaderless := s.Pipeline.LeaderState(); leaderless {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, pipeline.LeaderlessAfter)

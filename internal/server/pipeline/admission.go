@@ -19,22 +19,11 @@ const (
 	// its session's queue is empty. A quiet session then does not wait behind the sessions that have filled the
 	// node's budget.
 	freeCallSize = 8 << 10
-
-	// creditStep is how many bytes a busy session takes from the budgets at a time. It keeps them as credit for
-	// its next calls, so that it seldom has to lock the node's shared budget.
-	creditStep = 32 << 10
-	// busyQueueBytes is roughly how many bytes a session must have queued to count as busy. It is several steps,
-	// so that a session's unused credit is small compared with what its calls use.
-	busyQueueBytes = 4 * creditStep
 )
 
 // admission is the part of a callQueue that charges calls against the two budgets.
 type admission struct {
 	session, node *semaphore.Weighted
-
-	// Invariant: both are 0 while the queue is empty, so an idle session holds none of the budgets.
-	credit     int64 // taken from the budgets, and not yet used by a call
-	unreturned int64 // freed by completed calls, and not yet returned to the budgets
 
 	// waiters holds the calls that wait for the budgets, each with the function that ends its wait.
 	waiters map[*backend.Call]context.CancelCauseFunc
@@ -47,16 +36,7 @@ func (q *callQueue) admitLocked(ctx context.Context, c *backend.Call, size int) 
 		return 0, err
 	}
 	cost = min(int64(size)+backend.CallOverhead, sessionBudget)
-	a := &q.admission
-	busy := cost < creditStep && int64(q.entries.len())*cost >= busyQueueBytes
-	if busy && a.credit < cost && a.tryAcquire(creditStep) {
-		a.credit += creditStep
-	}
-	if a.credit >= cost {
-		a.credit -= cost
-		return cost, nil
-	}
-	if a.tryAcquire(cost) {
+	if q.admission.tryAcquire(cost) {
 		return cost, nil
 	}
 	if cost <= freeCallSize && q.entries.len() == 0 {
@@ -97,7 +77,6 @@ func (q *callQueue) awaitBudgetsLocked(ctx context.Context, c *backend.Call, cos
 		a.waiters = map[*backend.Call]context.CancelCauseFunc{}
 	}
 	a.waiters[c] = cancel
-	q.returnToBudgetsLocked()
 
 	q.mu.Unlock()
 	err := a.acquire(waitCtx, cost)
@@ -108,7 +87,7 @@ func (q *callQueue) awaitBudgetsLocked(ctx context.Context, c *backend.Call, cos
 		return cmp.Or(ctx.Err(), context.Cause(waitCtx))
 	}
 	if err := q.refusalOfLocked(c); err != nil {
-		q.releaseLocked(cost)
+		a.release(cost)
 		return err
 	}
 	return nil
@@ -124,28 +103,8 @@ func (q *callQueue) cancelRefusedWaitersLocked() {
 	}
 }
 
-// releaseLocked frees the charge of a call that is no longer queued.
-func (q *callQueue) releaseLocked(cost int64) {
-	a := &q.admission
-	a.unreturned += cost
-	// Freed bytes are returned in batches. Each queued call costs at least CallOverhead, so the session keeps back
-	// at most a quarter of what its queue still uses, and less than one creditStep. With an empty queue it keeps
-	// nothing.
-	mayKeep := min(creditStep, int64(q.entries.len())*backend.CallOverhead/4)
-	if a.unreturned >= mayKeep || len(a.waiters) > 0 {
-		q.returnToBudgetsLocked()
-	}
-}
-
-// returnToBudgetsLocked returns what completed calls have freed. It also returns the unused credit,
-// if the queue is empty or a call is waiting.
-func (q *callQueue) returnToBudgetsLocked() {
-	a := &q.admission
-	if q.entries.len() == 0 || len(a.waiters) > 0 {
-		a.unreturned += a.credit
-		a.credit = 0
-	}
-	a.node.Release(a.unreturned)
-	a.session.Release(a.unreturned)
-	a.unreturned = 0
+// release returns the charge of a call that is no longer queued.
+func (a *admission) release(cost int64) {
+	a.node.Release(cost)
+	a.session.Release(cost)
 }

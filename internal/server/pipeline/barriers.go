@@ -46,7 +46,8 @@ func (b *barrierBatcher) request(s *Session) (number uint64, mustLaunch bool) {
 }
 
 // launch starts the next barrier. If the last one was shared, it first lets other goroutines run: the
-// readers that have just been answered are about to read again, and one barrier can serve them all.
+// readers that have just been answered are about to read again, and one barrier can serve them all. Without
+// that, 64 readers have about 15% less throughput.
 func (b *barrierBatcher) launch() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

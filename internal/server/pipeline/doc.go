@@ -45,16 +45,17 @@
 // attachment's last sequence number. A call fails with ErrOutcomeUnknown only if its record was
 // sent and this node will not see the outcome.
 //
-// Order. A session's calls complete in the order of submission, except that pings bypass the queue, and a call
-// which is refused for lack of a lease or of memory may fail early. A read sees all earlier writes of its session
-// and no later one. A watch event reaches the client before any reply that shows the change, and after the reply
-// to the read that set the watch. This order holds without any sorting, because the package never buffers replies
-// or events. Each is handed to the client as soon as it is produced, under the store's lock, and the client only
-// appends it to a queue.
+// Order. A session's calls complete in the order of submission. The exceptions are pings, which bypass the queue,
+// and calls that fail early because the session is suspended, closing or out of memory. A read sees all earlier
+// writes of its session and no later one. The event for a change reaches the client after the reply to the read
+// that set the watch, and before any reply that shows the change. This order holds without any sorting, because
+// the package never buffers a result or an event. Each is handed to the client as soon as it is produced, under the
+// store's lock, and the client only appends it to a queue.
 //
-// The owner of an ephemeral znode stops before another session can take over. A read is served, and a write is
-// sent, only while the session has a lease. The lease ends before the leader can expire the session (lease.go says
-// why), and the client's listener is told before any other session can take over its ephemerals.
+// The owner of an ephemeral znode stops before another session can take over. A read is served only while the
+// session has a lease, and no new write is sent while it is suspended. The lease ends before the leader can expire
+// the session (lease.go says why), and the client's listener is told before any other session can take over its
+// ephemerals.
 //
 // # Lock order
 //
@@ -67,7 +68,7 @@
 //     while it holds such a lock.
 //
 // No goroutine waits for the network, a disk or a budget while it holds any of these. [Pipeline.Tick]
-// never takes the store's lock, so a long apply cannot delay a suspension.
+// never takes the store's lock, so a long batch of records does not delay a suspension.
 //
 // # Batching
 //
@@ -75,8 +76,10 @@
 // and the one that applies records. A session with many writes in flight therefore takes each shared
 // lock once for a batch of writes. With few in flight, every batch is a single write.
 //
-//   - The session takes memory from the budgets 32 KiB at a time, and gives it back likewise (admission.go).
 //   - The session holds new writes back to propose them together, but only while at least 16 times as many
-//     are already in flight (send.go).
-//   - The dispatcher takes up to 16 consecutive writes out of the session's queue at once (dispatch.go).
+//     are already in flight (send.go). The simple form proposes each write as it is queued.
+//   - The dispatcher takes up to 16 consecutive writes out of the session's queue at once (dispatch.go). The
+//     simple form takes one for each record.
+//
+// With both simple forms, a session with 4,096 writes in flight has about a fifth less throughput on two cores.
 package pipeline

@@ -118,9 +118,9 @@ func (p *Pipeline) SetLink(link Link) {
 	})
 }
 
-// Linked reports whether the node has a leader. The result leaderless is true only once the node has had no leader
+// LeaderState reports whether the node has a leader. The result leaderless is true only once the node has had no leader
 // for [LeaderlessAfter], so both results are false during a short election.
-func (p *Pipeline) Linked() (hasLeader, leaderless bool) {
+func (p *Pipeline) LeaderState() (hasLeader, leaderless bool) {
 	p.store.View(func(v *store.View) {
 		hasLeader = p.hasLeader
 		leaderless = p.leaderless(v)

@@ -90,7 +90,7 @@ func (q *callQueue) addRead(ctx context.Context, c *backend.Call, size int, requ
 	if needsBarrier(c) {
 		e.barrier = requestBarrier()
 	} else if q.entries.len() == 0 {
-		q.releaseLocked(cost)
+		q.admission.release(cost)
 		return false
 	}
 	q.entries.push(e)
@@ -123,7 +123,7 @@ func (q *callQueue) popLocked() *backend.Call {
 	if !e.isWrite() {
 		q.reads--
 	}
-	q.releaseLocked(e.cost)
+	q.admission.release(e.cost)
 	q.proposeIfDueLocked()
 	return e.call
 }

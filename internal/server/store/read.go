@@ -38,7 +38,7 @@ func (v *View) Read(client *Client, c *backend.Call) {
 	case zkops.OpGetACL:
 		c.ACL, c.Stat, c.Err = t.ACL(client.Caller, path)
 	case zkops.OpAddWatch:
-		// The watch has been cancelled while the call was queued, so there is nothing to do.
+		// This call reads nothing. [Update.ReadAndWatch] sets its watch.
 	default:
 		v.readForClientPort(client, c)
 	}

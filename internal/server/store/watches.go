@@ -40,7 +40,8 @@ func (u *Update) ReadAndWatch(client *Client, c *backend.Call) {
 }
 
 func (u *Update) readAndAddWatch(sub subscriber, c *backend.Call) {
-	if c.Err = u.checkWatchLimits(sub, c.Op.Path, false); c.Err != nil {
+	c.Err = u.checkWatchLimits(sub, c.Op.Path, false)
+	if c.Err != nil {
 		return
 	}
 	if c.Opcode == zkops.OpAddWatch && c.WantCurrent {
