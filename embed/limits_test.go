@@ -73,7 +73,7 @@ func TestAuthEntriesCountAsTheIdentitiesTheyExpandTo(t *testing.T) {
 		wantRefusal(t, err, client.ErrTooLarge, "MaxACLEntries")
 		create := client.CreateOp("/n", nil, client.Sequential, client.WithACL(mine))
 		_, err = c.Multi(ctx, slices.Repeat([]client.Op{create}, 200)...)
-		wantRefusal(t, err, client.ErrTooLarge, "auth entries")
+		wantRefusal(t, err, client.ErrTooLarge, "auth ACL entries")
 	})
 }
 
