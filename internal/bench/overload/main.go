@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -46,6 +47,7 @@ func main() {
 	flag.DurationVar(&o.span, "flood", 10*time.Second, "length of a flood of writes")
 	dir := flag.String("dir", "", rig.DirUsage)
 	slowCfg := flag.String(slowDiskFlag, "", "internal: run a server with this `zoo.cfg` on a slow disk")
+	hostCfg := flag.String(hostFlag, "", "internal: run a server with this `zoo.cfg` and a client in its process")
 	flag.Parse()
 
 	var err error
@@ -59,6 +61,8 @@ func main() {
 		err = fmt.Errorf("unknown scenario %q: choose from %v", o.only[unknown], known)
 	case *slowCfg != "":
 		err = serveOnSlowDisk(*slowCfg)
+	case *hostCfg != "":
+		err = serveAsHost(context.Background(), *hostCfg)
 	default:
 		err = rig.Run(*dir, o.run)
 	}
@@ -68,6 +72,10 @@ func main() {
 }
 
 func (o *options) run(ctx context.Context, zooid ensemble.Command, work string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	var rows [][]string
 	var failed []string
 	for _, s := range scenarios() {
@@ -75,7 +83,11 @@ func (o *options) run(ctx context.Context, zooid ensemble.Command, work string) 
 			continue
 		}
 		t := &trial{options: o, scenario: s}
-		err := t.run(ctx, zooid, work)
+		server := zooid
+		if s.hosted {
+			server = ensemble.Command{self, "-" + hostFlag}
+		}
+		err := t.run(ctx, server, work)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -23,13 +23,17 @@ const (
 type loadFunc func(context.Context, *trial) (outcome string, err error)
 
 type scenario struct {
-	name       string
+	name string
+	// prepare, if set, runs before the healthy client starts, so its load is not measured.
+	prepare    func(context.Context, *trial) error
 	load       loadFunc
 	promisedMB float64 // if not zero, a stricter cap on memory than the -memory flag
 	slowDisk   bool    // one follower runs on a slow disk
+	hosted     bool    // each server has a client in its own process: see serveAsHost
 }
 
 func scenarios() []scenario {
+	const million = 1_000_000
 	return []scenario{
 		{name: "unread", load: unread(1), promisedMB: 150},
 		{name: "unread-50", load: unread(50)},
@@ -41,7 +45,12 @@ func scenarios() []scenario {
 		{name: "flood-large", load: writes(large)},
 		{name: "slow-disk", load: outrunFollower, slowDisk: true},
 		{name: "expiry", load: expireTogether},
-		{name: "ephemerals", load: closeWithEphemerals},
+		{name: "quiet", prepare: onEachChild(raw.Create, million), load: stayQuiet},
+		{name: "list", prepare: onEachChild(raw.Create, million), load: listChildren},
+		{name: "recursive-watch", prepare: onEachChild(raw.Create, million), load: watchRecursively, hosted: true},
+		{name: "ephemerals", prepare: onEachChild(raw.CreateEphemeral, million/2), load: closeNeighbour("zooid_znodes", million/2)},
+		{name: "watches", prepare: onEachChild(raw.AddWatch, million), load: closeNeighbour("zooid_watches", million)},
+		{name: "quota", prepare: onEachChild(raw.Create, million/10), load: recountQuota},
 	}
 }
 
@@ -167,28 +176,4 @@ func expireTogether(ctx context.Context, t *trial) (string, error) {
 	}
 	err := rig.Await(ctx, "zooid_sessions", 1, t.Servers...) // the healthy client's session remains
 	return fmt.Sprintf("all gone %.1f s after their timeout", time.Since(moment).Seconds()), err
-}
-
-func closeWithEphemerals(ctx context.Context, t *trial) (string, error) {
-	const ephemerals, batch = 1_000_000, 1000
-	before, err := rig.Metrics(ctx, t.target)
-	if err != nil {
-		return "", err
-	}
-	s, err := t.dial()
-	if err != nil {
-		return "", err
-	}
-	for i := 1; i <= ephemerals; i++ {
-		s.Send(raw.CreateEphemeral, fmt.Appendf(nil, "/ephemeral-%d", i), nil)
-		if i%batch == 0 {
-			if err := s.Drain(raw.Ignore); err != nil {
-				return "", err
-			}
-		}
-	}
-	began := time.Now()
-	s.Close()
-	err = rig.Await(ctx, "zooid_znodes", before["zooid_znodes"], t.Servers...)
-	return fmt.Sprintf("all gone %.1f s after the close", time.Since(began).Seconds()), err
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zooid/zooid/internal/bench/raw"
 	"github.com/zooid/zooid/internal/bench/rig"
 	"github.com/zooid/zooid/internal/compat/ensemble"
 )
@@ -19,8 +20,9 @@ type trial struct {
 	*options
 	scenario
 	*ensemble.Ensemble
-	target *ensemble.Server // serves both the overload and the healthy client
-	slow   *ensemble.Server // the follower with the slow disk, if any
+	target    *ensemble.Server // serves both the overload and the healthy client
+	slow      *ensemble.Server // the follower with the slow disk, if any
+	neighbour *raw.Session     // the session that the scenario's preparation has opened, if any
 	connSet
 
 	healthyClient      healthyClient
@@ -86,6 +88,11 @@ func (t *trial) assignRoles(ctx context.Context) error {
 }
 
 func (t *trial) measure(ctx context.Context) error {
+	if t.prepare != nil {
+		if err := t.prepare(ctx, t); err != nil {
+			return err
+		}
+	}
 	before, err := rig.Metrics(ctx, t.target)
 	if err != nil {
 		return err

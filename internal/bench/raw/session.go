@@ -17,13 +17,14 @@ type Op int32
 
 // The requests, by their opcodes. AddWatch sets a persistent watch.
 const (
-	Create   Op = 1
-	Delete   Op = 2
-	Exists   Op = 3
-	GetData  Op = 4
-	SetData  Op = 5
-	Sync     Op = 9
-	AddWatch Op = 106
+	Create      Op = 1
+	Delete      Op = 2
+	Exists      Op = 3
+	GetData     Op = 4
+	SetData     Op = 5
+	GetChildren Op = 8
+	Sync        Op = 9
+	AddWatch    Op = 106
 	// CreateEphemeral is sent as a Create with the ephemeral flag.
 	CreateEphemeral Op = -Create
 
@@ -98,7 +99,7 @@ func (s *Session) Send(op Op, path, data []byte) {
 		s.ints(anyVersion)
 	case Delete:
 		s.ints(anyVersion)
-	case GetData, Exists:
+	case GetData, Exists, GetChildren:
 		s.out = append(s.out, 0) // no watch
 	case AddWatch:
 		s.ints(persistent)
@@ -121,7 +122,7 @@ func (s *Session) ReadFrame() error {
 		return err
 	}
 	n := int(binary.BigEndian.Uint32(head))
-	if n < replyHeader || n > 4<<20 {
+	if n < replyHeader || n > 64<<20 {
 		return fmt.Errorf("invalid frame length %d", n)
 	}
 	if 4+n > s.In.Size() {

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/zk/zoocfg"
+	"github.com/zooid/zooid/tree"
+)
+
+// hostFlag makes this program a server with a client in its own process, which the zooid command does not have.
+const hostFlag = "serve-as-host"
+
+// watchRequestPath returns the znode whose creation asks the host with the given process id to start a recursive
+// watch. The host deletes the znode once it has the watch's first event.
+func watchRequestPath(pid int) string { return fmt.Sprintf("/watch-%d", pid) }
+
+func serveAsHost(ctx context.Context, zooCfg string) error {
+	settings, err := zoocfg.Load(zooCfg, "")
+	if err != nil {
+		return err
+	}
+	node, err := embed.Start(settings.Config)
+	if err != nil {
+		return err
+	}
+	if err := node.Ready(ctx); err != nil {
+		return err
+	}
+	c, err := node.Connect(ctx)
+	for err == nil {
+		err = serveWatchRequest(ctx, c)
+	}
+	return err
+}
+
+func serveWatchRequest(ctx context.Context, c *client.Client) error {
+	request := watchRequestPath(os.Getpid())
+	if err := awaitPresence(ctx, c, request, true); err != nil {
+		return err
+	}
+	for _, err := range c.Watch(ctx, parent, client.Recursive) {
+		if err != nil {
+			return err
+		}
+		break
+	}
+	return c.Delete(ctx, request, tree.AnyVersion)
+}
+
+// awaitPresence waits until a znode exists, or until it does not.
+func awaitPresence(ctx context.Context, c *client.Client, path string, exists bool) error {
+	for event, err := range c.Watch(ctx, path) {
+		if err != nil || event.Exists == exists {
+			return err
+		}
+	}
+	return nil
+}
