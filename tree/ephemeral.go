@@ -17,6 +17,9 @@ func (t *DataTree) Ephemerals(session int64) []string {
 	return paths
 }
 
+// EphemeralCountOf returns the number of znodes that a session owns.
+func (t *DataTree) EphemeralCountOf(session int64) int { return len(t.ephemerals[session]) }
+
 // EphemeralCount returns the number of ephemeral znodes of all sessions.
 func (t *DataTree) EphemeralCount() (n int) {
 	for _, owned := range t.ephemerals {

@@ -134,6 +134,19 @@ func (s *store) fillStat(n *node, stat *Stat) {
 	}
 }
 
+// children yields the children of parent, oldest first.
+func (s *store) children(parent *node) iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for at := s.storedExtra(parent).firstChild; at != none; {
+			child := s.nodes.get(at)
+			if !yield(child) {
+				return
+			}
+			at = child.next
+		}
+	}
+}
+
 // subtree yields top and its descendants depth first, with parents before children and older siblings first.
 func (s *store) subtree(top *node) iter.Seq[*node] {
 	return func(yield func(*node) bool) {

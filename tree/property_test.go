@@ -31,10 +31,14 @@ func runHistory(t *rapid.T) {
 		"closeOrReap":  m.closeOrReap,
 		"freeze":       m.freeze,
 		"read":         m.read,
+		"readLater":    m.readLater,
 		"":             m.check,
 	})
 	for _, f := range m.frozen {
 		require.Equal(t, f.snapshot, snapshotOf(t, f.view), "a view changed")
+	}
+	for _, read := range m.laterReads {
+		read(t)
 	}
 }
 
@@ -48,6 +52,8 @@ type machine struct {
 	model     model
 	zxid, now int64
 	frozen    []frozenView
+	// laterReads read views at the end of the history, and compare them with the model at the time of the freeze.
+	laterReads []func(*rapid.T)
 }
 
 type frozenView struct {
@@ -227,6 +233,36 @@ func (m *machine) read(t *rapid.T) {
 	}
 	list, stat, err := m.tree.ACL(c, path)
 	require.Equal(t, []any{want.acl, want.stat, wantErr}, []any{list, stat, err})
+}
+
+func (m *machine) readLater(t *rapid.T) {
+	c, path := anyCaller.Draw(t, "caller"), drawPath(t, m.model)
+	limit := rapid.IntRange(0, 10).Draw(t, "limit")
+	want, wantErr := m.model.access(c, path, acl.Read)
+	wantChildren := slices.Clone(want.children)
+	wantWalk := slices.Collect(m.tree.Walk(c, path))
+	wantSize := len(slices.Collect(m.tree.Walk(super, path)))
+	wantOwned := m.model.ephemerals(1)
+	require.Len(t, wantOwned, m.tree.EphemeralCountOf(1))
+	view := m.tree.Freeze()
+	cursor := m.tree.Lookup(path).In(view)
+
+	m.laterReads = append(m.laterReads, func(t *rapid.T) {
+		data, stat, err := cursor.Get(c)
+		require.Equal(t, []any{want.data, want.stat, wantErr}, []any{data, stat, err})
+		names, _, err := cursor.Children(c)
+		require.Equal(t, wantErr, err)
+		requireSameItems(t, wantChildren, names)
+		requireSameItems(t, wantWalk, slices.Collect(cursor.Walk(c)))
+		require.Equal(t, min(wantSize, limit), cursor.Size(limit))
+		var owned []string
+		for owner, path := range view.Ephemerals() {
+			if owner == 1 {
+				owned = append(owned, path)
+			}
+		}
+		require.ElementsMatch(t, wantOwned, owned)
+	})
 }
 
 func (m *machine) check(t *rapid.T) {

@@ -3,7 +3,6 @@ package tree
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/zooid/zooid/acl"
 )
@@ -38,19 +37,7 @@ func (t *DataTree) Exists(c acl.Caller, path string) (Stat, error) {
 
 // Children returns the names of a znode's children, oldest first. It requires [acl.Read].
 func (t *DataTree) Children(c acl.Caller, path string) ([]string, Stat, error) {
-	_, n, err := t.access(c, path, acl.Read)
-	if err != nil {
-		return nil, Stat{}, err
-	}
-	parentExtra := t.extraOf(n)
-	nameStart := len(strings.TrimSuffix(path, "/")) + len("/")
-	names := make([]string, 0, parentExtra.numChildren)
-	for at := parentExtra.firstChild; at != none; {
-		child := t.nodes.get(at)
-		names = append(names, child.path()[nameStart:])
-		at = child.next
-	}
-	return names, t.stat(n), nil
+	return t.Lookup(path).Children(c)
 }
 
 // ACL returns a copy of a znode's ACL. It requires [acl.Read] or [acl.Admin]. A caller without Admin gets the
@@ -70,33 +57,12 @@ func (t *DataTree) ACL(c acl.Caller, path string) (acl.List, Stat, error) {
 // CountDescendants returns the number of znodes at all depths below path. It requires [acl.Read] only on the
 // znode at path. It visits every descendant, unless path is the root.
 func (t *DataTree) CountDescendants(c acl.Caller, path string) (int, error) {
-	at, top, err := t.access(c, path, acl.Read)
-	if err != nil {
-		return 0, err
-	}
-	if at == rootID {
-		return t.Len() - 1, nil
-	}
-	count := 0
-	for n := range t.subtree(top) {
-		count += int(t.extraOf(n).numChildren)
-	}
-	return count, nil
+	return t.Lookup(path).CountDescendants(c)
 }
 
 // Walk yields the znode at path, if it exists, and its descendants. The order is depth first, with parents
 // before children and older siblings first. Like a recursive watch, Walk skips a znode that c may not read,
 // but still visits its descendants. The tree must not change during the iteration.
 func (t *DataTree) Walk(c acl.Caller, path string) iter.Seq[Node] {
-	return func(yield func(Node) bool) {
-		top := t.find(path)
-		if top == none {
-			return
-		}
-		for n := range t.subtree(t.nodes.get(top)) {
-			if t.aclOf(n).Allows(c, acl.Read) && !yield(Node{n.path(), n.data(), t.stat(n)}) {
-				return
-			}
-		}
-	}
+	return func(yield func(Node) bool) { t.Lookup(path).Walk(c)(yield) }
 }

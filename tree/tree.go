@@ -22,8 +22,8 @@ import (
 
 // A DataTree is a hierarchy of znodes. Get one from [New], [Load] or [Build].
 //
-// Apply, Multi, DeleteEphemerals, DeleteEphemeralsFunc and Freeze need exclusive access.
-// The other methods only read, and may run concurrently with each other.
+// Apply, Multi, DeleteEphemerals and DeleteEphemeralsFunc need exclusive access. The other methods may run
+// concurrently with each other, except that two calls of Freeze may not.
 type DataTree struct {
 	store
 
@@ -108,14 +108,20 @@ func (t *DataTree) find(path string) id {
 // access returns the znode at path, if c has at least one of the wanted permissions on it.
 func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
 	at := t.find(path)
+	n, err := t.permitted(c, at, want)
+	return at, n, err
+}
+
+// permitted is like [DataTree.access] for a path that has already been looked up.
+func (s *store) permitted(c acl.Caller, at id, want acl.Perms) (*node, error) {
 	if at == none {
-		return none, nil, ErrNoNode
+		return nil, ErrNoNode
 	}
-	n := t.nodes.get(at)
-	if !t.aclOf(n).Allows(c, want) {
-		return none, nil, ErrNoAuth
+	n := s.nodes.get(at)
+	if !s.aclOf(n).Allows(c, want) {
+		return nil, ErrNoAuth
 	}
-	return at, n, nil
+	return n, nil
 }
 
 // validateAndAccess gives the same result as [ValidatePath] followed by [DataTree.access]. It validates only if

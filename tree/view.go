@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"iter"
 )
 
 // A View is a read-only copy of a tree at one moment. Any goroutine may use it while the tree continues to
@@ -11,9 +12,22 @@ import (
 type View struct{ store }
 
 // Freeze returns a view of the tree as it is now. It copies no znodes. Instead, the first later write to each
-// page of znodes copies that page.
+// page of znodes copies that page. Freeze changes nothing that a read uses, so reads may run meanwhile.
 func (t *DataTree) Freeze() *View {
 	return &View{store{t.nodes.freeze(), t.extras.freeze(), t.acls.freeze(), t.digest}}
+}
+
+// Ephemerals yields the owner and the path of every ephemeral znode, in the order of [DataTree.Walk]. A view has no
+// index, so this visits every znode.
+func (v *View) Ephemerals() iter.Seq2[int64, string] {
+	return func(yield func(int64, string) bool) {
+		for n := range v.subtree(v.nodes.get(rootID)) {
+			x := v.storedExtra(n)
+			if x.lifetime == untilSessionEnds && !yield(x.ownerOrTTL, n.path()) {
+				return
+			}
+		}
+	}
 }
 
 // WriteTo streams the view as a snapshot that [Load] reads. It buffers its writes.
