@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/zooid/zooid/internal/base/descriptors"
 	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/server/clientport"
 	"github.com/zooid/zooid/session"
@@ -20,7 +21,7 @@ import (
 // opened.
 func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, error) {
 	if cfg.ClientAddr != "" {
-		l, err := net.Listen("tcp", cfg.ClientAddr)
+		l, err := listenTCP(cfg.ClientAddr)
 		if err != nil {
 			return listeners, setting.Errorf("ClientAddr", "listening for clients: %w", err)
 		}
@@ -30,14 +31,18 @@ func (n *Node) listen(cfg *Config, listeners []net.Listener) ([]net.Listener, er
 		n.clientAddr = listeners[len(listeners)-1].Addr()
 	}
 	if p := &cfg.ClientPort; p.SecureAddr != "" {
-		l, err := tls.Listen("tcp", p.SecureAddr, p.TLS.Clone())
+		l, err := listenTCP(p.SecureAddr)
 		if err != nil {
 			return listeners, setting.Errorf("ClientPort.SecureAddr", "listening for TLS clients: %w", err)
 		}
-		listeners = append(listeners, l)
+		listeners = append(listeners, tls.NewListener(l, p.TLS.Clone()))
 		n.secureClientAddr = l.Addr()
 	}
 	return listeners, nil
+}
+
+func listenTCP(addr string) (net.Listener, error) {
+	return descriptors.Get(descriptors.AtStart, func() (net.Listener, error) { return net.Listen("tcp", addr) })
 }
 
 // startPort starts serving the client protocol on the listeners.

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/base/descriptors"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/server/clientport"
@@ -61,7 +62,7 @@ func Start(cfg Config) (n *Node, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	if err := cfg.checkDir(); err != nil {
+	if err := descriptors.Retry(descriptors.AtStart, cfg.checkDir); err != nil {
 		return nil, err
 	}
 	n = &Node{pipeline: newPipeline(&cfg, timeouts), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}

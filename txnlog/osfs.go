@@ -40,7 +40,11 @@ func (o osFS) MkdirAll(dir string) error {
 	if err := os.MkdirAll(dir, dirMode); err != nil {
 		return err
 	}
-	return o.SyncDir(parent)
+	if err := o.SyncDir(parent); err != nil {
+		_ = os.Remove(dir) // otherwise a second attempt would find the directory, and skip the sync
+		return err
+	}
+	return nil
 }
 
 func (osFS) Lock(path string) (io.Closer, error) {

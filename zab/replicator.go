@@ -50,6 +50,8 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
 	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	shortage := newDescriptorWait(cfg.Logger)
+	r.cfg.FS = shortage.wrap(cfg.FS)
 	r.replica, err = replica.Open(r.replicaConfig(machine))
 	if err != nil {
 		return nil, err
@@ -57,6 +59,7 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err := r.connect(); err != nil {
 		return nil, errors.Join(err, r.replica.Close())
 	}
+	shortage.replica.Store(r.replica)
 	r.hooks.Kill = func() { r.replica.Stop(ErrStopped) }
 	go r.run()
 	return r, nil

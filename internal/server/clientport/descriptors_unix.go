@@ -5,8 +5,8 @@ package clientport
 import "syscall"
 
 // DefaultMaxConns returns the default for [Settings.MaxConns]. It leaves a quarter of the process's file
-// descriptors for the rest of the program and for the transaction log. The node would stop if the log could
-// not open a file.
+// descriptors for the rest of the program and for the transaction log. Writes have to wait while the log
+// cannot open a file.
 func DefaultMaxConns() int {
 	limit := syscall.Rlimit{Cur: defaultMaxConnsCap}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only on bad arguments

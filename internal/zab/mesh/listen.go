@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/zooid/zooid/internal/base/descriptors"
 	"github.com/zooid/zooid/internal/base/setting"
 	"github.com/zooid/zooid/internal/base/sleep"
 )
@@ -16,20 +17,21 @@ type port struct {
 	close context.CancelFunc
 }
 
-func isDNSError(err error) bool {
-	_, ok := errors.AsType[*net.DNSError](err)
-	return ok
+// isTemporary reports whether a failure to listen may pass by itself. The host name may not resolve yet, which is
+// common for a Kubernetes pod that has just started, or the process may have no free descriptor.
+func isTemporary(err error) bool {
+	_, unresolved := errors.AsType[*net.DNSError](err)
+	return unresolved || descriptors.Exhausted(err)
 }
 
-// openFirstPort listens at the address that the node starts with. A failure is fatal, unless the host name does not
-// resolve yet, which is common for a Kubernetes pod that has just started. In that case it keeps trying in the
-// background.
+// openFirstPort listens at the address that the node starts with. A failure is fatal, unless it is temporary. In that
+// case it keeps trying in the background.
 func (m *Mesh) openFirstPort(addr string) error {
 	if addr == "" {
 		return nil
 	}
 	listener, err := m.listen(addr)
-	if err != nil && !isDNSError(err) {
+	if err != nil && !isTemporary(err) {
 		return m.listenSettingError(err)
 	}
 	m.startPort(addr, listener, true)
@@ -64,7 +66,7 @@ func (m *Mesh) movePort(addr string) {
 }
 
 // startPort accepts connections in the background. If listener is nil, it first keeps trying to listen at addr. If
-// addr is the address that the node started with, a failure to listen stops the replica, unless it is a DNS error.
+// addr is the address that the node started with, a failure to listen stops the replica, unless it is temporary.
 func (m *Mesh) startPort(addr string, listener net.Listener, initial bool) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.port = port{addr, cancel}
@@ -74,7 +76,7 @@ func (m *Mesh) startPort(addr string, listener net.Listener, initial bool) {
 			if listener, err = m.listen(addr); err == nil {
 				break
 			}
-			if initial && !isDNSError(err) {
+			if initial && !isTemporary(err) {
 				m.replica.Stop(m.listenSettingError(err))
 				return
 			}
