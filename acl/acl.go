@@ -63,12 +63,15 @@ func (l List) Allows(c Caller, want Perms) bool {
 		if e.Perms&want == 0 {
 			continue
 		}
-		matchesAnyone := e.Scheme == World && e.ID == anyone
-		if matchesAnyone || slices.ContainsFunc(c, e.matches) {
+		if e.grantsAnyone(want) || slices.ContainsFunc(c, e.matches) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(c, func(who Identity) bool { return who.Scheme == Super })
+}
+
+func (e *Entry) grantsAnyone(want Perms) bool {
+	return e.Perms&want != 0 && e.Scheme == World && e.ID == anyone
 }
 
 func (e *Entry) matches(who Identity) bool {

@@ -1,0 +1,74 @@
+package acl
+
+import "slices"
+
+// A Checker gives the same answers as [List.Allows], for one caller and a long series of checks. It examines each
+// list only once for each set of permissions, and in a time that does not grow with the number of the caller's
+// digest, SASL and X509 identities.
+//
+// A Checker recognises a list by its address, so the lists must not be modified. It keeps them in memory until it
+// is dropped. It is not safe for concurrent use.
+type Checker struct {
+	caller Caller
+	// A caller with many identities is split into those that match only an entry with the same id, and the rest.
+	exact map[Identity]bool
+	rest  Caller
+
+	// The latest answer is kept outside the map, so that a series of checks of one list allocates nothing.
+	latest  question
+	allowed bool
+	earlier map[question]bool
+}
+
+type question struct {
+	first   *Entry
+	entries int
+	want    Perms
+}
+
+// NewChecker returns a Checker for c.
+func NewChecker(c Caller) Checker { return Checker{caller: c, rest: c} }
+
+// Allows reports whether l grants the caller at least one of the wanted permissions.
+func (k *Checker) Allows(l List, want Perms) bool {
+	if len(l) == 0 || l[0].grantsAnyone(want) {
+		return l.Allows(k.caller, want)
+	}
+	q := question{&l[0], len(l), want}
+	if q == k.latest {
+		return k.allowed
+	}
+	if allowed, known := k.earlier[q]; known {
+		return allowed
+	}
+	if k.latest.first != nil {
+		if k.earlier == nil {
+			k.earlier = map[question]bool{}
+		}
+		k.earlier[k.latest] = k.allowed
+	}
+	k.latest = q
+	k.allowed = k.examine(l, want)
+	return k.allowed
+}
+
+func (k *Checker) examine(l List, want Perms) bool {
+	const few = 8
+	if len(k.rest) > few && len(l) > few && k.exact == nil {
+		k.splitCaller()
+	}
+	matchesExactly := func(e Entry) bool { return e.Perms&want != 0 && k.exact[Identity{e.Scheme, e.ID}] }
+	return l.Allows(k.rest, want) || slices.ContainsFunc(l, matchesExactly)
+}
+
+func (k *Checker) splitCaller() {
+	k.exact = make(map[Identity]bool, len(k.caller))
+	k.rest = nil
+	for _, who := range k.caller {
+		if who.authenticated() && who != (Identity{SASL, saslSuper}) {
+			k.exact[who] = true
+		} else {
+			k.rest = append(k.rest, who)
+		}
+	}
+}
