@@ -5,7 +5,7 @@
 // replicated.
 //
 // [Registry.Weight] and [Registry.WeightOf] are optional. They exist for a server that limits the memory that
-// watches use.
+// watches use. [Registry.Covers] and [Registry.WatchedChildren] are optional too.
 package watch
 
 // EventType is a kind of change. The values are those of ZooKeeper's protocol.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
-	"strings"
 )
 
 // A Registry holds watches. W identifies a watcher, such as a connection. The zero value is an empty registry.
@@ -14,25 +13,30 @@ import (
 // with respect to writes, and that lock should also guard the registry.
 type Registry[W comparable] struct {
 	paths    map[string]*watchedPath[W]
+	children map[string][]*watchedPath[W] // the values of paths, by the path of their parent
 	watchers map[W]*watcher[W]
 
 	total     int // the number of watches, counting each mode separately
 	recursive int // the number of recursive watches; while it is 0, Trigger looks up no ancestors
 	weight    int // see [Registry.Weight]
-	// longestRecursive is the length of the longest path that has ever had a recursive watch. Trigger does not
-	// look up ancestors that are longer.
-	longestRecursive int
-	triggers         uint64 // numbers the calls to Trigger, for watcher.lastTrigger
-	fired            []W    // the result of the latest Trigger, whose memory the next one reuses
+	// recursiveByLength counts the recursive watches by the length of their path. Trigger looks up only the
+	// ancestors that have one of those lengths.
+	recursiveByLength []int32
+	triggers          uint64 // numbers the calls to Trigger, for watcher.lastTrigger
+	fired             []W    // the result of the latest Trigger, whose memory the next one reuses
 }
 
 // A watchedPath holds the watches on one path, with one entry for each watcher.
 type watchedPath[W comparable] struct {
 	// path is the string that was passed to Add. The path of an event must not be stored instead, because it may
 	// share memory with a large value.
-	path      string
-	entries   []entry[W]
-	recursive int // the number of entries that include Recursive
+	path     string
+	entries  []entry[W]
+	position int32 // the index of this path among its siblings in Registry.children
+
+	persistent, recursive int32 // the number of entries that include each of these modes
+	// oneShot includes every one-shot mode that an entry has. It may also include modes that were removed.
+	oneShot Mode
 }
 
 // An entry is one watcher's modes on one path.
@@ -60,6 +64,7 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 	}
 	if r.paths == nil {
 		r.paths = map[string]*watchedPath[W]{}
+		r.children = map[string][]*watchedPath[W]{}
 		r.watchers = map[W]*watcher[W]{}
 	}
 	w := r.watchers[id]
@@ -69,11 +74,10 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 	}
 	p := r.paths[path]
 	if p == nil {
-		p = &watchedPath[W]{path: path}
-		r.paths[path] = p
+		p = r.addPath(path)
 	}
-	if modes&Recursive != 0 {
-		r.longestRecursive = max(r.longestRecursive, len(path))
+	if missing := len(path) + 1 - len(r.recursiveByLength); missing > 0 && modes&Recursive != 0 {
+		r.recursiveByLength = append(r.recursiveByLength, make([]int32, missing)...)
 	}
 	i, ok := w.indexes[path]
 	if !ok {
@@ -90,9 +94,13 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 func (r *Registry[W]) setModes(p *watchedPath[W], i int, modes Mode) {
 	e := &p.entries[i]
 	r.total += countModes(modes) - countModes(e.modes)
-	recursiveDelta := countModes(modes&Recursive) - countModes(e.modes&Recursive)
-	r.recursive += recursiveDelta
-	p.recursive += recursiveDelta
+	if delta := countModes(modes&Recursive) - countModes(e.modes&Recursive); delta != 0 {
+		r.recursive += delta
+		r.recursiveByLength[len(p.path)] += int32(delta)
+		p.recursive += int32(delta)
+	}
+	p.persistent += int32(countModes(modes&Persistent) - countModes(e.modes&Persistent))
+	p.oneShot |= modes & OneShot
 	e.modes = modes
 	if modes == 0 {
 		r.removeEntry(p, i)
@@ -116,7 +124,7 @@ func (r *Registry[W]) removeEntry(p *watchedPath[W], i int) {
 		delete(r.watchers, w.id)
 	}
 	if len(p.entries) == 0 {
-		delete(r.paths, p.path)
+		r.removePath(p)
 	}
 }
 
@@ -207,19 +215,26 @@ func (r *Registry[W]) Trigger(t EventType, path string, mayRead func(W) bool) []
 	if p := r.paths[path]; p != nil {
 		r.fire(p, t.fires(), mayRead)
 	}
-	for r.recursive > 0 && t != ChildrenChanged && len(path) > 1 {
-		// Move up to the nearest ancestor that is short enough to have a recursive watch.
-		prefix := path[:min(len(path), r.longestRecursive+1)]
-		path = path[:max(strings.LastIndexByte(prefix, '/'), 1)]
-		if p := r.paths[path]; p != nil && p.recursive > 0 {
+	if t != ChildrenChanged {
+		for p := range r.recursiveAbove(path) {
 			r.fire(p, Recursive, mayRead)
 		}
 	}
 	return r.fired
 }
 
+// mayHave returns false only if no entry has any of the modes. It keeps a series of events from scanning the entries
+// again and again for watches that they cannot fire.
+func (p *watchedPath[W]) mayHave(modes Mode) bool {
+	return p.oneShot&modes != 0 || (modes&Persistent != 0 && p.persistent > 0) || (modes&Recursive != 0 && p.recursive > 0)
+}
+
 // fire fires the watches on p that have one of the given modes, and adds their watchers to r.fired.
 func (r *Registry[W]) fire(p *watchedPath[W], modes Mode, mayRead func(W) bool) {
+	if !p.mayHave(modes) {
+		return
+	}
+	p.oneShot &^= modes
 	// The loop runs backwards, because removing an entry moves the last entry into its place.
 	for i, e := range slices.Backward(p.entries) {
 		if e.modes&modes == 0 {
