@@ -12,7 +12,7 @@ type sharedACL struct {
 	list    acl.List // immutable; its strings are substrings of encoded
 	encoded string
 	sum     uint32 // checksum(encoded)
-	refs    uint32 // the number of znodes that have this ACL
+	refs    uint32 // the number of znodes and undos that have this ACL
 }
 
 func (s *store) aclOf(n *node) acl.List { return s.acls.get(n.acl).list }
@@ -26,6 +26,11 @@ func (t *DataTree) retainACL(list acl.List) id {
 		at = t.acls.add(&sharedACL{list: decodeACL(encoded), encoded: encoded, sum: checksum(encoded)})
 		t.aclIDs[encoded] = at
 	}
+	return t.retainShared(at)
+}
+
+// retainShared adds a reference to a shared ACL, and returns its argument.
+func (t *DataTree) retainShared(at id) id {
 	t.acls.edit(at).refs++
 	return at
 }
@@ -40,11 +45,11 @@ func (t *DataTree) releaseACL(at id) {
 	}
 }
 
-// replaceACL sets the ACL and the ACL version of n, which must come from beginEdit.
-func (t *DataTree) replaceACL(n *node, list acl.List, aversion int32) {
-	old := n.acl
-	n.acl = t.retainACL(list)
-	t.releaseACL(old)
+// replaceACL sets the ACL and the ACL version of n, which must come from beginEdit. The znode takes over the
+// caller's reference to the new ACL.
+func (t *DataTree) replaceACL(n *node, shared id, aversion int32) {
+	t.releaseACL(n.acl)
+	n.acl = shared
 	t.editExtra(n).aversion = aversion
 }
 

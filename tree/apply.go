@@ -9,9 +9,16 @@ import (
 
 // Apply performs one operation. If it fails, the tree is unchanged.
 func (t *DataTree) Apply(txn *Txn, op *Op) (result Result, err error) {
-	t.changes = recycle(t.changes)
+	t.beginWrite(txn, 1)
 	err = t.apply(txn, op, &result)
 	return result, err
+}
+
+// beginWrite prepares for a transaction with the given number of operations.
+func (t *DataTree) beginWrite(txn *Txn, ops int) {
+	t.changes = recycle(t.changes)
+	t.checker = acl.NewChecker(txn.Caller)
+	t.Reclaim(reclaimPerOp * ops)
 }
 
 // apply performs op, and fills in result if it succeeds. Each operation makes all its checks before its first
@@ -50,11 +57,11 @@ func (t *DataTree) create(txn *Txn, op *Op, result *Result) error {
 	if err != nil {
 		return err
 	}
-	parent, p, err := t.access(txn.Caller, parentOf(op.Path), acl.Create)
+	parent, p, err := t.accessToWrite(parentOf(op.Path), acl.Create)
 	if err != nil {
 		return err
 	}
-	history := t.extraOf(p).childHistory
+	history := t.historyOf(p)
 	path := op.Path
 	if op.Mode.Sequential() {
 		path = op.Path + string(appendSequence(make([]byte, 0, 16), history.created))
@@ -93,7 +100,8 @@ func (t *DataTree) createLeaf(txn *Txn, op *Op, path string, list acl.List, pare
 	if x.lifetime == untilSessionEnds {
 		x.ownerOrTTL = txn.Session
 	}
-	at := t.insert(parent, none, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
+	at := t.insert(parent, place{}, &n, x, childHistory{pzxid: txn.Zxid, created: history.created + 1})
+	t.parseQuota(at)
 	t.recordUndo(Create, at, parent, history)
 	return at
 }
@@ -105,7 +113,7 @@ func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
 	if slices.Contains(builtinPaths[:], op.Path) {
 		return fmt.Errorf("%w: a built-in znode cannot be deleted", ErrBadArguments)
 	}
-	parent, _, err := t.access(txn.Caller, parentOf(op.Path), acl.Delete)
+	parent, _, err := t.accessToWrite(parentOf(op.Path), acl.Delete)
 	if err != nil {
 		return err
 	}
@@ -128,7 +136,7 @@ func (t *DataTree) delete(txn *Txn, op *Op, result *Result) error {
 // deleteLeaf deletes a childless znode without any checks. It records the undo, reports the changes and
 // updates the quota.
 func (t *DataTree) deleteLeaf(txn *Txn, parent, at id) {
-	history := t.extraOf(t.nodes.get(parent)).childHistory
+	history := t.historyOf(t.nodes.get(parent))
 	t.recordUndo(Delete, at, parent, history)
 	t.report(txn, Deleted, at, nil)
 	n := t.nodes.get(at)
@@ -139,7 +147,7 @@ func (t *DataTree) deleteLeaf(txn *Txn, parent, at id) {
 }
 
 func (t *DataTree) setData(txn *Txn, op *Op, result *Result) error {
-	at, n, err := t.validateAndAccess(txn.Caller, op.Path, acl.Write)
+	at, n, err := t.validateAndAccess(op.Path, acl.Write)
 	if err != nil {
 		return err
 	}
@@ -160,11 +168,13 @@ func (t *DataTree) setData(txn *Txn, op *Op, result *Result) error {
 func (t *DataTree) replaceData(txn *Txn, at id, data []byte, version int32, result *Result) {
 	t.recordUndo(SetData, at, none, childHistory{})
 	n := t.beginEdit(at)
+	t.resize(n, len(data))
 	n.setContent(n.path(), data)
 	n.mzxid = txn.Zxid
 	n.mtime = txn.Time
 	n.version = version
 	t.endEdit(at, n)
+	t.parseQuota(at)
 	t.report(txn, DataChanged, at, result)
 }
 
@@ -176,7 +186,7 @@ func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
 	if err != nil {
 		return err
 	}
-	at, n, err := t.access(txn.Caller, op.Path, acl.Admin)
+	at, n, err := t.accessToWrite(op.Path, acl.Admin)
 	if err != nil {
 		return err
 	}
@@ -187,14 +197,14 @@ func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
 
 	t.recordUndo(SetACL, at, none, childHistory{})
 	n = t.beginEdit(at)
-	t.replaceACL(n, list, nextVersion(aversion))
+	t.replaceACL(n, t.retainACL(list), nextVersion(aversion))
 	t.endEdit(at, n)
 	*result = Result{n.path(), t.stat(n)}
 	return nil
 }
 
 func (t *DataTree) check(txn *Txn, op *Op, result *Result) error {
-	_, n, err := t.validateAndAccess(txn.Caller, op.Path, acl.Read)
+	_, n, err := t.validateAndAccess(op.Path, acl.Read)
 	if err != nil {
 		return err
 	}

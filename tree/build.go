@@ -61,10 +61,11 @@ func (l *loader) addStored(s *Stored) error {
 	}
 	n.setContent(s.Path, s.Data)
 	x := extra{
-		childHistory: childHistory{pzxid: s.Stat.Pzxid, created: s.Sequence},
-		ownerOrTTL:   s.TTL,
-		aversion:     s.Stat.Aversion,
-		lifetime:     s.Mode.lifetime(),
+		pzxid:      s.Stat.Pzxid,
+		created:    s.Sequence,
+		ownerOrTTL: s.TTL,
+		aversion:   s.Stat.Aversion,
+		lifetime:   s.Mode.lifetime(),
 	}
 	if x.lifetime == untilSessionEnds {
 		x.ownerOrTTL = s.Stat.EphemeralOwner

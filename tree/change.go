@@ -28,6 +28,9 @@ type Change struct {
 // the change.
 func (ch *Change) Readable(c acl.Caller) bool { return ch.acl.Allows(c, acl.Read) }
 
+// ReadableWith is like [Change.Readable] for the caller of a checker. It is faster for a long series of changes.
+func (ch *Change) ReadableWith(k *acl.Checker) bool { return k.Allows(ch.acl, acl.Read) }
+
 // Changes returns the effects of the latest Apply, Multi or DeleteEphemerals, in the order of ZooKeeper's
 // watch events. The result is empty after a failure. The next write reuses the slice, but a Change that was
 // copied from it stays valid.

@@ -58,7 +58,7 @@ func (c Cursor) CountDescendants(caller acl.Caller) (int, error) {
 	if _, err := c.readable(caller); err != nil {
 		return 0, err
 	}
-	return c.Size(c.store.nodes.live) - 1, nil
+	return c.Size(c.store.len()) - 1, nil
 }
 
 // Size returns the number of znodes in the subtree, including its top, or limit if there are more. It visits no
@@ -68,7 +68,7 @@ func (c Cursor) Size(limit int) int {
 	case none:
 		return 0
 	case rootID:
-		return min(c.store.nodes.live, limit)
+		return min(c.store.len(), limit)
 	}
 	size := 1
 	for n := range c.store.subtree(c.store.nodes.get(c.at)) {

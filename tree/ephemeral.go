@@ -2,89 +2,102 @@ package tree
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
 // Ephemerals returns the paths of the znodes that a session owns, sorted.
 func (t *DataTree) Ephemerals(session int64) []string {
-	owned := t.ephemerals[session]
-	paths := make([]string, 0, len(owned))
-	for at := range owned {
-		paths = append(paths, t.nodes.get(at).path())
+	paths := make([]string, 0, t.EphemeralCountOf(session))
+	for g := range t.groupsOf(session) {
+		for at := range t.membersOf(t.groups.get(g)) {
+			paths = append(paths, t.nodes.get(at).path())
+		}
 	}
 	slices.Sort(paths)
 	return paths
 }
 
 // EphemeralCountOf returns the number of znodes that a session owns.
-func (t *DataTree) EphemeralCountOf(session int64) int { return len(t.ephemerals[session]) }
+func (t *DataTree) EphemeralCountOf(session int64) int { return int(t.owners[session].count) }
 
 // EphemeralCount returns the number of ephemeral znodes of all sessions.
 func (t *DataTree) EphemeralCount() (n int) {
-	for _, owned := range t.ephemerals {
-		n += len(owned)
+	for _, o := range t.owners {
+		n += int(o.count)
 	}
 	return n
 }
 
 // DeleteEphemerals deletes the znodes that txn.Session owns, regardless of their ACLs, and returns how many
 // it deleted. It deletes them in order of Czxid, and then of path.
-func (t *DataTree) DeleteEphemerals(txn *Txn) int { return t.DeleteEphemeralsFunc(txn, nil) }
+//
+// Its cost grows with the number of their parents and the number of changes that it reports, but not with the number
+// of znodes. Their memory is freed later: see [DataTree.Reclaim].
+func (t *DataTree) DeleteEphemerals(txn *Txn) int { return t.DeleteEphemeralsFiltered(txn, nil, nil) }
 
 // DeleteEphemeralsFunc is like [DataTree.DeleteEphemerals], but bounds the memory used for a session that owns
 // very many znodes. It passes the changes to the callback in batches of about a thousand, and [DataTree.Changes]
 // returns only the remainder. The callback must not use the tree or keep the slice.
 func (t *DataTree) DeleteEphemeralsFunc(txn *Txn, spill func([]Change)) int {
-	const spillAt = 1000
-	owned := t.ephemeralsByAge(txn.Session)
-	delete(t.ephemerals, txn.Session)
+	return t.DeleteEphemeralsFiltered(txn, nil, spill)
+}
+
+// DeleteEphemeralsFiltered is like [DataTree.DeleteEphemeralsFunc], but may leave out the changes that the filter
+// does not select. Either function may be nil.
+func (t *DataTree) DeleteEphemeralsFiltered(txn *Txn, filter Filter, spill func([]Change)) int {
 	t.changes = recycle(t.changes)
-	for group := range slices.Chunk(owned, prefetchGroup) {
-		if spill != nil && len(t.changes) >= spillAt {
-			spill(t.changes)
-			t.changes = recycle(t.changes)
+	o, ok := t.owners[txn.Session]
+	switch {
+	case !ok:
+	case o.underQuotas > 0:
+		t.deleteInOrder(txn, spill)
+	default:
+		t.reportDeletions(txn, filter, spill)
+		t.refundQuotas(txn.Session)
+		for g := range t.groupsOf(txn.Session) {
+			t.endGroup(txn, t.groups.edit(g))
 		}
-		var paths [prefetchGroup]string
-		for i, at := range group {
-			paths[i] = t.nodes.get(at).path()
-		}
-		t.Prefetch(paths[:len(group)])
-		for i, at := range group {
-			t.deleteLeaf(txn, t.find(parentOf(paths[i])), at)
-		}
+		delete(t.owners, txn.Session)
+		t.ended = append(t.ended, o.firstGroup)
+		t.Reclaim(reclaimAtOnce)
 	}
-	return len(owned)
+	return int(o.count)
 }
 
-// ephemeralsByAge returns a session's znodes in order of czxid, and then of path. It first sorts by id, which
-// is cheap and mostly gives the order of creation and of memory. The second sort has to load the znodes, and
-// is much faster on nearly sorted input.
-func (t *DataTree) ephemeralsByAge(session int64) []id {
-	owned := slices.Sorted(maps.Keys(t.ephemerals[session]))
-	slices.SortFunc(owned, func(a, b id) int {
-		x, y := t.nodes.get(a), t.nodes.get(b)
-		if x.czxid != y.czxid {
-			return cmp.Compare(x.czxid, y.czxid)
-		}
-		return cmp.Compare(x.path(), y.path())
-	})
-	return owned
+// endGroup marks a group as dead, and gives its parent and the tree's sums the values that they would have if each
+// member had been deleted.
+func (t *DataTree) endGroup(txn *Txn, g *group) {
+	g.dead = true
+	t.dead += int(g.count)
+	t.digest -= g.fingerprints
+	t.bytes -= g.pathBytes + g.dataBytes
+
+	p := t.nodes.get(g.parent) // only its extra changes
+	t.exclude(p)
+	parentExtra := t.extras.edit(p.extra)
+	parentExtra.pzxid = txn.Zxid
+	parentExtra.numChildren -= g.count
+	t.endEdit(g.parent, p)
+	t.addUsage(parentExtra.groupOrBranch, g.usage().negated())
 }
 
-func (t *DataTree) addEphemeral(session int64, at id) {
-	owned := t.ephemerals[session]
-	if owned == nil {
-		owned = map[id]struct{}{}
-		t.ephemerals[session] = owned
+func (g *group) usage() usage { return usage{int64(g.count), g.dataBytes} }
+
+// deleteInOrder deletes a session's znodes one at a time. It is for a session that owns a znode under quotaPath.
+// Deleting that znode can change which quota counts the later deletions, so the outcome does not follow from the
+// groups' sums.
+func (t *DataTree) deleteInOrder(txn *Txn, spill func([]Change)) {
+	for _, d := range t.selectDeletions(txn.Session, nil) {
+		t.spillIfFull(spill)
+		t.deleteLeaf(txn, d.parent, d.at)
 	}
-	owned[at] = struct{}{}
 }
 
-func (t *DataTree) removeEphemeral(session int64, at id) {
-	owned := t.ephemerals[session]
-	delete(owned, at)
-	if len(owned) == 0 {
-		delete(t.ephemerals, session)
+// compareAge orders znodes by czxid, and then by path.
+func (t *DataTree) compareAge(a, b id) int {
+	x, y := t.nodes.get(a), t.nodes.get(b)
+	if x.czxid != y.czxid {
+		return cmp.Compare(x.czxid, y.czxid)
 	}
+	return cmp.Compare(x.path(), y.path())
 }

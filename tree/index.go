@@ -28,11 +28,19 @@ func (x *pathIndex) hash(path string) uint32 { return uint32(maphash.String(x.se
 // wrap reduces i modulo the size of the table.
 func (x *pathIndex) wrap(i uint32) uint32 { return i & uint32(len(x.entries)-1) }
 
-func (x *pathIndex) find(path string, nodes *table[node]) id {
+// find returns the znode at path that is not dead, or none.
+func (x *pathIndex) find(path string, s *store) id {
 	hash := x.hash(path)
 	for i := x.wrap(hash); ; i = x.wrap(i + 1) {
 		e := x.entries[i]
-		if e.node == none || (e.hash == hash && nodes.get(e.node).path() == path) {
+		if e.node == none {
+			return none
+		}
+		if e.hash != hash {
+			continue
+		}
+		n := s.nodes.get(e.node)
+		if n.path() == path && !s.isDead(n) {
 			return e.node
 		}
 	}
@@ -48,7 +56,7 @@ func (x *pathIndex) findByHash(hash uint32) id {
 	}
 }
 
-// add inserts a path, which must not be in the index.
+// add inserts a path. Any other znode with that path must be dead.
 func (x *pathIndex) add(path string, at id) {
 	x.used++
 	x.reserve(x.used)

@@ -59,10 +59,14 @@ func (l *loader) checkBuiltins() error {
 	for _, path := range builtinPaths {
 		at := l.tree.find(path)
 		if at == none || l.tree.lifetimeOf(l.tree.nodes.get(at)) != untilDeleted {
-			return fmt.Errorf("the built-in znode %q is missing or not persistent", path)
+			return notBuiltin(path)
 		}
 	}
 	return nil
+}
+
+func notBuiltin(path string) error {
+	return fmt.Errorf("the built-in znode %q is missing or not persistent", path)
 }
 
 func readHeader(r io.Reader) (count uint32, digest uint64, err error) {
@@ -110,6 +114,9 @@ func (l *loader) add(n *node, x extra) error {
 	if err != nil {
 		return fmt.Errorf("%.200q: %w", n.path(), err)
 	}
+	if parent == none && x.lifetime == untilSessionEnds {
+		return notBuiltin("/")
+	}
 	at := t.add(n, x)
 	l.ancestors = append(l.ancestors, at)
 	if parent != none {
@@ -124,6 +131,7 @@ func (l *loader) add(n *node, x extra) error {
 func (l *loader) indexAll() error {
 	t := l.tree
 	t.index.reserve(t.Len())
+	parent := none
 	for first := 1; first <= t.Len(); first += prefetchGroup {
 		var group [prefetchGroup]string
 		paths := group[:min(prefetchGroup, t.Len()-first+1)]
@@ -135,7 +143,12 @@ func (l *loader) indexAll() error {
 			if t.find(path) != none {
 				return fmt.Errorf("%.200q: the path appears twice", path)
 			}
-			t.addToIndexes(id(first + i))
+			// Most znodes have the same parent as the one before them.
+			if parent == none || t.nodes.get(parent).path() != parentOf(path) {
+				parent = t.find(parentOf(path))
+			}
+			t.addToIndexes(parent, id(first+i), none)
+			t.parseQuota(id(first + i))
 		}
 	}
 	return nil

@@ -30,18 +30,34 @@ type node struct {
 // An extra holds the remaining fields of a znode. Most znodes are persistent, have never had a child, and have
 // never had their ACL changed. They store no extra, because [node.impliedExtra] can compute it.
 type extra struct {
-	childHistory
+	pzxid       int64 // see childHistory
 	ownerOrTTL  int64 // the session of an ephemeral znode, or the TTL of a TTL znode
+	created     int32 // see childHistory
 	aversion    int32
-	numChildren int32
-	firstChild  id
-	lifetime    lifetime
+	numChildren int32 // does not count dead children
+	firstChild  id    // may be dead
+	// groupOrBranch is the [group] of an ephemeral znode, or the [branch] of a znode that has had a child.
+	groupOrBranch id
+	lifetime      lifetime
+	// orphaned is set if the znode was deleted while it had dead children. The extra then stays, as the start of
+	// their list, until the last of them is reclaimed.
+	orphaned bool
 }
 
 // A childHistory is the part of a znode's state that depends on all its children, including deleted ones.
 type childHistory struct {
 	pzxid   int64 // the zxid of the latest creation or deletion of a child
 	created int32 // the number of children ever created; it wraps around, as in ZooKeeper
+}
+
+func (x *extra) setHistory(h childHistory) {
+	x.pzxid = h.pzxid
+	x.created = h.created
+}
+
+func (s *store) historyOf(n *node) childHistory {
+	x := s.extraOf(n)
+	return childHistory{x.pzxid, x.created}
 }
 
 func (n *node) content() string { return unsafe.String(n.bytes, int(n.pathLen)+int(max(n.dataLen, 0))) }
@@ -67,7 +83,7 @@ func (n *node) setContent(path string, data []byte) {
 }
 
 // impliedExtra returns the extra of a znode that stores none.
-func (n *node) impliedExtra() extra { return extra{childHistory: childHistory{pzxid: n.czxid}} }
+func (n *node) impliedExtra() extra { return extra{pzxid: n.czxid} }
 
 // extraOf returns a copy of the stored or implied extra of n.
 func (s *store) extraOf(n *node) extra {
@@ -137,12 +153,12 @@ func (s *store) fillStat(n *node, stat *Stat) {
 // children yields the children of parent, oldest first.
 func (s *store) children(parent *node) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
-		for at := s.storedExtra(parent).firstChild; at != none; {
+		for at := s.firstChild(parent); at != none; {
 			child := s.nodes.get(at)
 			if !yield(child) {
 				return
 			}
-			at = child.next
+			at = s.skipDead(child.next)
 		}
 	}
 }
@@ -152,10 +168,12 @@ func (s *store) subtree(top *node) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
 		var resume []id // the next sibling of each ancestor that has one
 		for n := top; yield(n); {
-			if n != top && n.next != none {
-				resume = append(resume, n.next)
+			if n != top {
+				if next := s.skipDead(n.next); next != none {
+					resume = append(resume, next)
+				}
 			}
-			at := s.extraOf(n).firstChild
+			at := s.firstChild(n)
 			if at == none {
 				last := len(resume) - 1
 				if last < 0 {

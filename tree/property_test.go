@@ -29,6 +29,8 @@ func runHistory(t *rapid.T) {
 		"failingMulti": m.failingMulti,
 		"burst":        m.burst,
 		"closeOrReap":  m.closeOrReap,
+		"crowd":        m.crowd,
+		"reclaim":      m.reclaim,
 		"freeze":       m.freeze,
 		"read":         m.read,
 		"readLater":    m.readLater,
@@ -46,8 +48,8 @@ func runHistory(t *rapid.T) {
 // compares them.
 type machine struct {
 	tree *DataTree
-	// replica applies only the writes that succeed. It is never frozen, rolled back or reloaded, and must
-	// still have the same digest and snapshot as tree.
+	// replica applies only the writes that succeed. It is never frozen, rolled back or reloaded, and never
+	// has dead znodes. It must still have the same digest and snapshot as tree.
 	replica   *DataTree
 	model     model
 	zxid, now int64
@@ -147,6 +149,25 @@ func (m *machine) burst(t *rapid.T) {
 	m.run(t, m.txn(t), append(slices.Repeat([]Op{op}, pageLen), drawOp(t, m.model)))
 }
 
+// crowd ends a session that has more znodes than are reclaimed at once. Those under its newest parent are reclaimed
+// first, so the ones that it created earlier stay dead for the next operations to meet.
+func (m *machine) crowd(t *rapid.T) {
+	txn := m.txn(t)
+	txn.Caller = super
+	parent := Op{Kind: Create, Path: "/crowd", ACL: acl.Open(), Mode: PersistentSequential}
+	result, err := m.tree.Apply(txn, &parent)
+	m.compare(t, txn, []Op{parent}, []Result{result}, err)
+	op := Op{Kind: Create, Path: result.Path + "/n", ACL: acl.Open(), Mode: EphemeralSequential}
+	m.run(t, txn, slices.Repeat([]Op{op}, reclaimAtOnce+rapid.IntRange(0, 40).Draw(t, "extra")))
+	m.close(t, txn)
+}
+
+func (m *machine) reclaim(t *rapid.T) {
+	limit := rapid.IntRange(0, 50).Draw(t, "limit")
+	want := max(m.tree.dead-limit, 0)
+	require.Equal(t, want, m.tree.Reclaim(limit))
+}
+
 func (m *machine) run(t *rapid.T, txn *Txn, ops []Op) {
 	results, err := m.tree.Multi(txn, ops)
 	m.compare(t, txn, ops, results, err)
@@ -180,6 +201,10 @@ func (m *machine) closeOrReap(t *rapid.T) {
 		m.run(t, txn, ops)
 		return
 	}
+	m.close(t, txn)
+}
+
+func (m *machine) close(t *rapid.T, txn *Txn) {
 	paths := m.model.ephemerals(txn.Session)
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(m.model[a].stat.Czxid, m.model[b].stat.Czxid) })
 	var want []Change
@@ -188,7 +213,7 @@ func (m *machine) closeOrReap(t *rapid.T) {
 	}
 	require.Equal(t, len(paths), m.tree.DeleteEphemerals(txn))
 	requireSameItems(t, want, m.tree.Changes())
-	m.replica.DeleteEphemerals(txn)
+	m.replica.deleteInOrder(txn, nil)
 }
 
 func (m *machine) due() []string {
@@ -273,28 +298,8 @@ func (m *machine) check(t *rapid.T) {
 	for _, session := range []int64{1, 2, -3} {
 		requireSameItems(t, m.model.ephemerals(session), m.tree.Ephemerals(session))
 	}
+	require.Equal(t, m.replica.Bytes(), m.tree.Bytes())
 	requireNoLeaks(t, m.tree)
-}
-
-// requireNoLeaks checks that the other tables and indexes hold exactly what the znodes need.
-func requireNoLeaks(t require.TestingT, tree *DataTree) {
-	users, owners := map[id]uint32{}, map[int64]bool{}
-	extras := 0
-	for n := range tree.subtree(tree.nodes.get(rootID)) {
-		users[n.acl]++
-		if n.extra != none {
-			extras++
-		}
-		if tree.lifetimeOf(n) == untilSessionEnds {
-			owners[tree.extraOf(n).ownerOrTTL] = true
-		}
-	}
-	for at, count := range users {
-		require.Equal(t, count, tree.acls.get(at).refs)
-	}
-	require.Equal(t,
-		[]int{len(users), len(users), extras, len(owners), tree.Len()},
-		[]int{tree.acls.live, len(tree.aclIDs), tree.extras.live, len(tree.ephemerals), tree.index.used})
 }
 
 // requireSameItems is require.Equal, except that it treats nil and empty slices as equal.

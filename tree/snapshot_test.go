@@ -90,10 +90,10 @@ func TestLoadRefusesAnImpossibleTreeWithTheRightDigest(t *testing.T) {
 		{"/zookeeper/quota", "built-in", func(_ *store, n *node) { n.setContent("/zookeeper/other", nil) }},
 	} {
 		tree := sampleTree(t)
-		at := tree.find(c.path)
-		n := tree.beginEdit(at)
+		n := tree.nodes.edit(tree.find(c.path))
+		tree.digest -= tree.fingerprint(n)
 		c.damage(&tree.store, n)
-		tree.endEdit(at, n)
+		tree.digest += tree.fingerprint(n)
 		_, err := Load(bytes.NewReader(snapshotOf(t, tree.Freeze())))
 		require.ErrorContains(t, err, c.want)
 	}

@@ -10,8 +10,9 @@
 // The tree copies everything that it keeps. The paths and [Data] that it returns share a znode's storage. Clone a
 // path that you keep for a long time, or it will also keep that znode's data in memory.
 //
-// [DataTree.GetInto], [DataTree.Prefetch], [DataTree.DeleteEphemeralsFunc] and [Txn.Quiet] are optional tuning. They
-// save time or memory in a busy server, and an application works correctly without them.
+// [DataTree.GetInto], [DataTree.Prefetch], [DataTree.DeleteEphemeralsFunc], [DataTree.DeleteEphemeralsFiltered],
+// [DataTree.Reclaim] and [Txn.Quiet] are optional tuning. They save time or memory in a busy server, and an
+// application works correctly without them.
 package tree
 
 import (
@@ -22,23 +23,31 @@ import (
 
 // A DataTree is a hierarchy of znodes. Get one from [New], [Load] or [Build].
 //
-// Apply, Multi, DeleteEphemerals and DeleteEphemeralsFunc need exclusive access. The other methods may run
+// Apply, Multi, Reclaim and the DeleteEphemerals methods need exclusive access. The other methods may run
 // concurrently with each other, except that two calls of Freeze may not.
 type DataTree struct {
 	store
 
 	// These fields are derived from the store, so a snapshot does not include them.
-	index      pathIndex
-	aclIDs     map[string]id             // the shared ACLs, by their encoding
-	ephemerals map[int64]map[id]struct{} // the ephemeral znodes, by session
-	reapQueue  reapQueue
-	quotaRoot  id    // the znode at quotaPath
-	bytes      int64 // the total length of all paths and data
+	index       pathIndex
+	aclIDs      map[string]id // the shared ACLs, by their encoding
+	branches    table[branch] // never frozen
+	reapQueue   reapQueue
+	quotaRoot   id           // the znode at quotaPath
+	quotaValues map[id]usage // the numbers in each limits znode and each totals znode
+	bytes       int64        // the total length of all paths and data
 
-	changes    []Change // the effects of the latest write
-	journal    []undo   // how to roll back the Multi in progress
-	journaling bool     // a Multi is in progress
-	aclScratch []byte   // a reusable buffer for retainACL
+	owners   map[int64]owner // by session
+	groupIDs map[groupKey]id
+	members  []memberLinks // indexed by the id of an ephemeral znode's extra
+	ended    []id          // the first group of each ended session that still has dead znodes
+
+	checker     acl.Checker // for the caller of the write in progress
+	changes     []Change    // the effects of the latest write
+	journal     []undo      // how to roll back the Multi in progress
+	journaling  bool        // a Multi is in progress
+	aclScratch  []byte      // a reusable buffer for retainACL
+	pathScratch []byte      // a reusable buffer for quotaDirectory
 }
 
 // A store is the state that a snapshot contains and that a [View] freezes.
@@ -51,6 +60,8 @@ type store struct {
 	nodes  table[node]
 	extras table[extra]
 	acls   table[sharedACL]
+	groups table[group]
+	dead   int // the number of znodes that are deleted but not yet reclaimed: see reclaim.go
 	digest uint64
 }
 
@@ -77,21 +88,23 @@ func New() *DataTree {
 		}
 		n.setContent(path, []byte{})
 		n.acl = t.retainACL(list)
-		t.insert(t.find(parentOf(path)), none, &n, x, childHistory{})
+		t.insert(t.find(parentOf(path)), place{}, &n, x, childHistory{})
 	}
 	return t
 }
 
 func newEmpty() *DataTree {
 	return &DataTree{
-		index:      newPathIndex(),
-		aclIDs:     map[string]id{},
-		ephemerals: map[int64]map[id]struct{}{},
+		index:       newPathIndex(),
+		aclIDs:      map[string]id{},
+		quotaValues: map[id]usage{},
+		owners:      map[int64]owner{},
+		groupIDs:    map[groupKey]id{},
 	}
 }
 
 // Len returns the number of znodes, the four built-in ones included.
-func (t *DataTree) Len() int { return t.nodes.live }
+func (t *DataTree) Len() int { return t.len() }
 
 // Bytes returns the total length of the znodes' paths and data.
 func (t *DataTree) Bytes() int64 { return t.bytes }
@@ -102,7 +115,7 @@ func (t *DataTree) find(path string) id {
 	if path == "" {
 		path = "/"
 	}
-	return t.index.find(path, &t.nodes)
+	return t.index.find(path, &t.store)
 }
 
 // access returns the znode at path, if c has at least one of the wanted permissions on it.
@@ -124,10 +137,24 @@ func (s *store) permitted(c acl.Caller, at id, want acl.Perms) (*node, error) {
 	return n, nil
 }
 
-// validateAndAccess gives the same result as [ValidatePath] followed by [DataTree.access]. It validates only if
-// the lookup fails or the path is empty, because the path of an existing znode is known to be valid.
-func (t *DataTree) validateAndAccess(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
-	at, n, err := t.access(c, path, want)
+// accessToWrite is like [DataTree.access] for the caller of the write in progress. A multi examines each ACL only
+// once, however many of its operations meet that ACL.
+func (t *DataTree) accessToWrite(path string, want acl.Perms) (id, *node, error) {
+	at := t.find(path)
+	if at == none {
+		return none, nil, ErrNoNode
+	}
+	n := t.nodes.get(at)
+	if !t.checker.Allows(t.aclOf(n), want) {
+		return none, nil, ErrNoAuth
+	}
+	return at, n, nil
+}
+
+// validateAndAccess gives the same result as [ValidatePath] followed by [DataTree.accessToWrite]. It validates only
+// if the lookup fails or the path is empty, because the path of an existing znode is known to be valid.
+func (t *DataTree) validateAndAccess(path string, want acl.Perms) (id, *node, error) {
+	at, n, err := t.accessToWrite(path, want)
 	if err != nil || path == "" {
 		return none, nil, cmp.Or(ValidatePath(path), err)
 	}

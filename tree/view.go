@@ -14,7 +14,7 @@ type View struct{ store }
 // Freeze returns a view of the tree as it is now. It copies no znodes. Instead, the first later write to each
 // page of znodes copies that page. Freeze changes nothing that a read uses, so reads may run meanwhile.
 func (t *DataTree) Freeze() *View {
-	return &View{store{t.nodes.freeze(), t.extras.freeze(), t.acls.freeze(), t.digest}}
+	return &View{store{t.nodes.freeze(), t.extras.freeze(), t.acls.freeze(), t.groups.freeze(), t.dead, t.digest}}
 }
 
 // Ephemerals yields the owner and the path of every ephemeral znode, in the order of [DataTree.Walk]. A view has no
@@ -32,14 +32,14 @@ func (v *View) Ephemerals() iter.Seq2[int64, string] {
 
 // WriteTo streams the view as a snapshot that [Load] reads. It buffers its writes.
 func (v *View) WriteTo(w io.Writer) (int64, error) {
-	flushAt := bufferLen(uint32(v.nodes.live))
+	flushAt := bufferLen(uint32(v.len()))
 	b := append(make([]byte, 0, flushAt+flushAt/4), magic...)
 	b = binary.LittleEndian.AppendUint32(b, formatVersion)
-	b = binary.LittleEndian.AppendUint32(b, uint32(v.nodes.live))
+	b = binary.LittleEndian.AppendUint32(b, uint32(v.len()))
 	b = binary.LittleEndian.AppendUint64(b, v.digest)
 
 	var written int64
-	left := v.nodes.live
+	left := v.len()
 	aclNumbers := map[id]uint32{}
 	for n := range v.subtree(v.nodes.get(rootID)) {
 		b = v.appendNode(b, n, aclNumbers)

@@ -26,6 +26,8 @@ type Machine struct {
 	// Spill, if not nil, bounds the memory that ending a session with many ephemerals takes. Apply passes the
 	// changes to Spill in batches, and puts only the last batch in the Outcome.
 	Spill func([]tree.Change)
+	// Filter, if not nil, lets Apply leave out the changes of a session's end that nobody would read.
+	Filter tree.Filter
 }
 
 // New returns the state of a new ensemble.
@@ -39,6 +41,8 @@ type Outcome struct {
 	Err     error
 	Result  tree.Result   // for a single operation
 	Results []tree.Result // for a multi
+	// Ephemerals is the number of znodes that the end of a session deleted.
+	Ephemerals int
 	// Changes lists what the record did to the tree, for firing watches. It is valid until the next call to Apply.
 	Changes []tree.Change
 }
@@ -98,7 +102,7 @@ func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
 		out.Skipped = true
 		return
 	}
-	m.Tree.DeleteEphemeralsFunc(txn, m.Spill)
+	out.Ephemerals = m.Tree.DeleteEphemeralsFiltered(txn, m.Filter, m.Spill)
 	out.Changes = m.Tree.Changes()
 }
 
@@ -107,7 +111,7 @@ func (m *Machine) endSession(txn *tree.Txn, token uint64, out *Outcome) {
 func (m *Machine) Restart(zxid int64) {
 	m.Zxid = zxid
 	for s := range m.Sessions.All() {
-		m.endSession(&tree.Txn{Zxid: zxid, Session: s.ID}, s.Token, new(Outcome))
+		m.endSession(&tree.Txn{Zxid: zxid, Session: s.ID, Quiet: true}, s.Token, new(Outcome))
 	}
 }
 

@@ -24,10 +24,10 @@ import (
 type Store struct {
 	observer Observer
 
-	// mu guards the fields below, and every [Client].
+	// mu guards content, and every [Client].
 	mu      sync.RWMutex
 	content Update
-	scratch applyScratch
+	scratch applyScratch // used only by the goroutine that calls Apply
 }
 
 // A View gives read access to a store. It is valid only during the call that it is passed to.
@@ -45,6 +45,8 @@ type Update struct {
 	// event and triggered are reused from change to change, so that firing allocates nothing.
 	event     backend.Event
 	triggered []subscriber
+	// checkers is nil except while the many changes of one record fire. It then remembers what each client may read.
+	checkers map[*Client]*acl.Checker
 }
 
 // A Client is what the store knows of one attached session: who it is, and what it watches.
@@ -72,6 +74,7 @@ func New(limits WatchLimits, observer Observer) *Store {
 
 func (u *Update) setMachine(m *state.Machine) {
 	m.Spill = u.fire
+	m.Filter = u.selectWatched
 	u.Machine = m
 }
 

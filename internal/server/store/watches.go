@@ -2,8 +2,10 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
@@ -139,9 +141,37 @@ func (u *Update) updateWeight(sub subscriber) {
 
 // fire sends an event for each change to the watchers that it triggers.
 func (u *Update) fire(changes []tree.Change) {
+	const few = 8
+	if len(changes) > few {
+		u.checkers = map[*Client]*acl.Checker{}
+	}
 	for i := 0; i < len(changes) && u.watches.Len() > 0; i++ {
 		u.fireOne(&changes[i])
 	}
+	u.checkers = nil
+}
+
+// mayRead reports whether a client may be told about a change.
+func (u *Update) mayRead(client *Client, change *tree.Change) bool {
+	if u.checkers == nil {
+		return change.Readable(client.Caller)
+	}
+	checker := u.checkers[client]
+	if checker == nil {
+		checker = new(acl.NewChecker(client.Caller))
+		u.checkers[client] = checker
+	}
+	return change.ReadableWith(checker)
+}
+
+// selectWatched is the store's [tree.Filter]. It selects the changes that can fire a watch. Where more children are
+// watched than deleted, it is cheaper to select them all.
+func (u *Update) selectWatched(parent string, owned int) tree.Selection {
+	count, paths := u.watches.WatchedChildren(parent)
+	if count >= owned || u.watches.Covers(parent) {
+		return tree.Selection{All: true}
+	}
+	return tree.Selection{First: u.watches.Watched(parent), Paths: slices.Collect(paths)}
 }
 
 func (u *Update) fireOne(change *tree.Change) {
@@ -149,7 +179,7 @@ func (u *Update) fireOne(change *tree.Change) {
 	weightBefore := u.watches.Weight()
 	permitted := u.watches.Trigger(eventType, change.Path, func(sub subscriber) bool {
 		u.triggered = append(u.triggered, sub)
-		return change.Readable(sub.client.Caller)
+		return u.mayRead(sub.client, change)
 	})
 	if len(permitted) > 0 {
 		u.event = backend.Event{Type: eventType, Zxid: u.Machine.Zxid}
