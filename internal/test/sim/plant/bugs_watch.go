@@ -62,8 +62,8 @@ var watchBugs = []bug{
 		check: simulator,
 		edits: []edit{{
 			file: "watch/registry.go",
-			old:  "r.recursive > 0 && t != ChildrenChanged &&",
-			new:  "r.recursive > 0 &&",
+			old:  "if t != ChildrenChanged {",
+			new:  "if true {",
 		}},
 	},
 }
