@@ -25,6 +25,7 @@ import (
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/client/lease"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
 )
@@ -70,6 +71,7 @@ func WithDefaultACL(list acl.List) Option {
 // A Client is one session. It is safe for concurrent use.
 type Client struct {
 	conn    backend.Conn
+	clock   backend.Clock
 	acl     acl.List        // the default ACL of new nodes
 	watcher *defaultWatcher // nil without WithWatcher
 	calls   sync.Pool       // reusable *backend.Call values, so that a blocking call allocates none
@@ -77,13 +79,15 @@ type Client struct {
 	// call need not take mu.
 	finalErr atomic.Pointer[error]
 
+	// These are atomic, so that neither a holder's checks nor a renewal waits for mu.
+	lease      atomic.Pointer[lease.Lease] // replaced under mu at each change of state; ended unless that state is live
+	validUntil atomic.Int64                // the deadline from the latest renewal, on clock
+
 	// mu guards the fields below.
-	mu               sync.Mutex
-	state            State
-	cause            error           // why the state is not live
-	sessionCtx       context.Context // what Context returns; replaced at each change of state
-	cancelSessionCtx context.CancelCauseFunc
-	observers        map[stateObserver]struct{}
+	mu        sync.Mutex
+	state     State
+	cause     error // why the state is not live
+	observers map[stateObserver]struct{}
 }
 
 func applyOptions(opts []Option) options {
@@ -99,21 +103,22 @@ func applyOptions(opts []Option) options {
 }
 
 // open starts a session by calling dial. It returns the client once the session has connected and has its credentials.
-func open(ctx context.Context, dial backend.Dialer, o options) (*Client, error) {
+func open(ctx context.Context, clock backend.Clock, dial backend.Dialer, o options) (*Client, error) {
 	if o.hasNil {
 		return nil, errUnknownOption
 	}
 	if o.timeout <= 0 {
 		return nil, fmt.Errorf("%w: the session timeout is %v, and must be positive", ErrBadArguments, o.timeout)
 	}
-	c := &Client{acl: o.acl, observers: map[stateObserver]struct{}{}}
+	c := &Client{acl: o.acl, clock: clock, observers: map[stateObserver]struct{}{}}
+	c.lease.Store(lease.New(clock, 0)) // There is no lease before the first renewal.
 	c.calls.New = func() any { return backend.NewReusableCall() }
 	if o.watcher != nil {
 		c.watcher = newDefaultWatcher()
 		c.observe(c.watcher)
 	}
 	var err error
-	if c.conn, err = dial(o.timeout, c.setState); err != nil {
+	if c.conn, err = dial(o.timeout, c.setState, c.renewed); err != nil {
 		return nil, err
 	}
 	if err := c.connect(ctx, o.credentials); err != nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/clock"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/client/remote"
 )
@@ -81,10 +82,11 @@ func Dial(ctx context.Context, servers string, opts ...Option) (*Client, error) 
 		return nil, fmt.Errorf("%w: dial %q: %w", ErrBadArguments, servers, err)
 	}
 	var conn *remote.Conn
-	c, err := open(ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
-		conn = remote.Start(cfg, timeout, l)
+	dial := func(timeout time.Duration, l backend.Listener, r backend.RenewalListener) (backend.Conn, error) {
+		conn = remote.Start(cfg, timeout, l, r)
 		return conn, nil
-	}, o)
+	}
+	c, err := open(ctx, cfg.Clock, dial, o)
 	if err != nil && conn != nil {
 		return nil, conn.Explain(err)
 	}
@@ -105,7 +107,7 @@ func (o networkOptions) config(servers string) (cfg remote.Config, err error) {
 		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 		o.hosts = &remote.Ring{Addrs: addrs}
 	}
-	return remote.Config{Hosts: o.hosts, Chroot: chroot, Dial: o.connect}, nil
+	return remote.Config{Hosts: o.hosts, Chroot: chroot, Dial: o.connect, Clock: clock.New().Elapsed}, nil
 }
 
 // connect opens a connection to one server.

@@ -49,10 +49,10 @@ func _() {
 func init() { backend.RegisterClient(openOnBackend) }
 
 // openOnBackend implements [backend.OpenClient].
-func openOnBackend(ctx context.Context, dial backend.Dialer, opts []Option) (*Client, error) {
+func openOnBackend(ctx context.Context, clock backend.Clock, dial backend.Dialer, opts []Option) (*Client, error) {
 	o := applyOptions(opts)
 	if o.network.isSet {
 		return nil, fmt.Errorf("%w: WithTLS, WithDialer and WithHostProvider are for Dial", ErrBadArguments)
 	}
-	return open(ctx, dial, o)
+	return open(ctx, clock, dial, o)
 }

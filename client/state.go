@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/zooid/zooid/internal/client/backend"
+	"github.com/zooid/zooid/internal/client/lease"
 )
 
 // State is the state of a session.
@@ -50,6 +52,7 @@ type stateObserver interface{ stateChanged(s State, cause error) }
 func (c *Client) observe(o stateObserver) (stop func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.suspendIfLapsedLocked()
 	c.observers[o] = struct{}{}
 	o.stateChanged(c.state, c.cause)
 	return func() {
@@ -63,28 +66,47 @@ func (c *Client) observe(o stateObserver) (stop func()) {
 func (c *Client) setState(s backend.State, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.state.Final() {
+	c.setStateLocked(State(s), cause)
+}
+
+func (c *Client) setStateLocked(s State, cause error) {
+	// The states are equal if the client has noticed a suspension before its backend did.
+	if c.state.Final() || c.state == s {
 		return
 	}
-	if s.Final() {
-		c.finalErr.Store(new(cause))
-	}
-	if c.cancelSessionCtx != nil {
-		c.cancelSessionCtx(cause)
-	}
-	c.state, c.cause = State(s), cause
-	c.sessionCtx, c.cancelSessionCtx = context.WithCancelCause(context.Background())
+	next := lease.New(c.clock, time.Duration(c.validUntil.Load()))
 	if !s.Live() {
-		c.cancelSessionCtx(cause)
+		c.lease.Load().End(cause)
+		next.End(cause)
 	}
+	c.lease.Store(next)
+	if s.Final() {
+		c.finalErr.Store(new(cause)) // A call that fails with this must find the same cause in Context.
+	}
+	c.state, c.cause = s, cause
 	for o := range c.observers {
 		o.stateChanged(c.state, cause)
+	}
+}
+
+// renewed is the client's backend.RenewalListener.
+func (c *Client) renewed(validUntil time.Duration) (unbroken bool) {
+	c.validUntil.Store(int64(validUntil))
+	return c.lease.Load().Renew(validUntil)
+}
+
+// suspendIfLapsedLocked keeps the state from being live after the session's context has ended. In a busy process the
+// backend can be much slower than the lease to notice the time.
+func (c *Client) suspendIfLapsedLocked() {
+	if c.state.Live() && c.lease.Load().Err() != nil {
+		c.setStateLocked(Suspended, ErrSuspended)
 	}
 }
 
 func (c *Client) status() (s State, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.suspendIfLapsedLocked()
 	return c.state, c.cause
 }
 
@@ -97,10 +119,16 @@ func (c *Client) State() State {
 // Context returns a context that ends when the session is suspended or ends. That happens before the ensemble can
 // expire the session and delete its ephemeral nodes. [context.Cause] gives the reason. After the session has resumed,
 // Context returns a new context.
-func (c *Client) Context() context.Context {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sessionCtx
+//
+// The context's Err and Done methods read a clock that also counts the time for which the machine was suspended, so
+// they are right however busy the process is. A child that package context derives is cancelled by a timer instead,
+// which can be late if the process is starved. [Client.DeriveContext] makes a child that reads the clock itself.
+func (c *Client) Context() context.Context { return c.lease.Load().Context() }
+
+// DeriveContext returns a child of parent that also ends with the context that [Client.Context] returns now, and that
+// reads the clock in the same way. Call cancel as soon as the child is no longer needed.
+func (c *Client) DeriveContext(parent context.Context) (ctx context.Context, cancel context.CancelCauseFunc) {
+	return c.lease.Load().Derive(parent)
 }
 
 // States yields the present state and then each change, until a final state or the end of ctx. If the caller's loop

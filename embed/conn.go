@@ -46,3 +46,12 @@ func (n *Node) closeSessions(sessions ...*pipeline.Session) (err error) {
 	}
 	return err
 }
+
+// clientClock is the clock of the node's in-process clients. While a test has paused the node it reads zero, so that
+// their contexts do not end: see embedtest.Cluster.Pause.
+func (n *Node) clientClock() time.Duration {
+	if n.hooks.Paused() {
+		return 0
+	}
+	return n.clock.Elapsed()
+}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/base/clock"
 	"github.com/zooid/zooid/internal/base/descriptors"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/client/backend"
@@ -36,6 +37,7 @@ var ErrStopped = zab.ErrStopped
 type Node struct {
 	replicator *zab.Replicator
 	pipeline   *pipeline.Pipeline
+	clock      *clock.Clock
 	hooks      *hooks.Hooks
 	port       *clientport.Server
 	done       chan struct{}
@@ -65,7 +67,8 @@ func Start(cfg Config) (n *Node, err error) {
 	if err := descriptors.Retry(descriptors.AtStart, cfg.checkDir); err != nil {
 		return nil, err
 	}
-	n = &Node{pipeline: newPipeline(&cfg, timeouts), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	n = &Node{clock: clock.New(), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	n.pipeline = newPipeline(&cfg, timeouts, n.clock.Elapsed)
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err
 	}
@@ -79,8 +82,7 @@ func Start(cfg Config) (n *Node, err error) {
 	return n, nil
 }
 
-func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
-	began := time.Now()
+func newPipeline(cfg *Config, timeouts session.Limits, elapsed func() time.Duration) *pipeline.Pipeline {
 	return pipeline.New(pipeline.Config{
 		Server:   uint8(cmp.Or(cfg.ID, 1)),
 		Timeouts: timeouts,
@@ -92,7 +94,7 @@ func newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 		SuperDigest:   cfg.SuperDigest,
 		SkipACL:       cfg.SkipACL,
 		EnforceQuotas: cfg.EnforceQuotas,
-		Elapsed:       func() time.Duration { return time.Since(began) },
+		Elapsed:       elapsed,
 		Now:           func() int64 { return time.Now().UnixMilli() },
 		Random:        func(b []byte) { rand.Read(b) },
 	})
@@ -176,10 +178,11 @@ func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Clie
 	if _, err := n.replicator.Link(ctx); err != nil {
 		return nil, err
 	}
-	return backend.OpenClient[*client.Client](ctx, func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
-		s, err := n.pipeline.Attach(pipeline.Hello{Timeout: timeout, Listener: l})
+	dial := func(timeout time.Duration, l backend.Listener, r backend.RenewalListener) (backend.Conn, error) {
+		s, err := n.pipeline.Attach(pipeline.Hello{Timeout: timeout, Listener: l, Renewed: r})
 		return localConn{s, n}, err
-	}, opts...)
+	}
+	return backend.OpenClient[*client.Client](ctx, n.clientClock, dial, opts...)
 }
 
 // Done returns a channel that is closed when the node has stopped, because of Close or of a fault. The node's clients

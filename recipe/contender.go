@@ -20,6 +20,8 @@ type contender struct {
 	maxPredecessors int
 	// noWait makes the contender fail with ErrLocked instead of waiting.
 	noWait bool
+	// scoped makes the hold's context a child of the context that is passed to acquire.
+	scoped bool
 }
 
 // acquire creates the contender's node and waits for its turn. It leaves no node behind if it fails.
@@ -44,6 +46,10 @@ func (con contender) acquire(ctx context.Context) (*Hold, error) {
 // has deleted node.
 func (con contender) waitForTurn(ctx context.Context, node *ephemeral) (held lease, err error) {
 	own, _ := parseSequenceNode(node.name)
+	parent := context.Background()
+	if con.scoped {
+		parent = ctx
+	}
 	err = waitUntil(ctx, con.c, func(change *client.OneShot) (bool, error) {
 		for {
 			// Get the session's context before listing the predecessors. If the session is suspended at any time
@@ -54,7 +60,7 @@ func (con contender) waitForTurn(ctx context.Context, node *ephemeral) (held lea
 			case err != nil:
 				return false, err
 			case count <= con.maxPredecessors:
-				held, err = startLease(ctx, sessionCtx, node)
+				held, err = startLease(ctx, parent, sessionCtx, node)
 				return true, err
 			case con.noWait:
 				return false, ErrLocked

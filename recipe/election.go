@@ -17,7 +17,7 @@ import (
 // as f returns, and returns f's result. Lead also returns if ctx or the session ends while it waits to be elected.
 func Lead(ctx context.Context, c *client.Client, path string, me []byte, f func(context.Context, Token) error) error {
 	for {
-		hold, err := contender{c: c, dir: path, kind: electionKind, data: me}.acquire(ctx)
+		hold, err := contender{c: c, dir: path, kind: electionKind, data: me, scoped: true}.acquire(ctx)
 		if err != nil {
 			return err
 		}
@@ -37,25 +37,10 @@ func runTerm(ctx context.Context, hold *Hold, f func(context.Context, Token) err
 			err = errors.Join(err, releaseErr)
 		}
 	}()
-	stop := context.AfterFunc(ctx, func() { hold.lease.end(context.Cause(ctx)) })
-	defer stop()
-	err = f(withValues{hold.Context(), ctx}, hold.Token)
+	err = f(hold.Context(), hold.Token)
 	// A read or a fenced write can detect the loss of the leadership just before the hold's context ends.
 	inDoubt := hold.Context().Err() != nil || errors.Is(err, client.ErrSuspended) || errors.Is(err, ErrNotHeld)
 	return inDoubt && ctx.Err() == nil, err
-}
-
-// withValues is a context that also carries the values of a second context.
-type withValues struct {
-	context.Context
-	values context.Context
-}
-
-func (c withValues) Value(key any) any {
-	if v := c.Context.Value(key); v != nil {
-		return v
-	}
-	return c.values.Value(key)
 }
 
 // A Leader describes the current leader of an election, which is the candidate that has waited longest.

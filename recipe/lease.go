@@ -20,22 +20,23 @@ type lease struct {
 }
 
 // startLease checks that node still exists, and starts a lease on it that ends no later than sessionCtx, which must
-// come from Client.Context. It fails with ErrNotHeld if somebody has deleted the node.
-func startLease(ctx, sessionCtx context.Context, node *ephemeral) (lease, error) {
+// come from Client.Context. The lease's context is a child of parent. startLease fails with ErrNotHeld if somebody has
+// deleted the node.
+func startLease(ctx, parent, sessionCtx context.Context, node *ephemeral) (lease, error) {
 	change := new(client.OneShot)
 	ours, err := node.isOurs(ctx, change)
 	if !ours {
 		change.Stop()
 		return lease{}, cmp.Or(err, ErrNotHeld)
 	}
+	l := lease{node: node}
+	l.ctx, l.end = node.c.DeriveContext(parent)
+	// If sessionCtx is still live after that call, the session has not been suspended in between.
 	if sessionCtx.Err() != nil {
+		l.end(client.ErrSuspended)
 		change.Stop()
 		return lease{}, client.ErrSuspended
 	}
-	// A child context is cancelled synchronously with its parent, so no goroutine has to run for a suspension to end
-	// the lease.
-	l := lease{node: node}
-	l.ctx, l.end = context.WithCancelCause(sessionCtx)
 	var watchCtx context.Context
 	watchCtx, l.stopWatching = context.WithCancel(l.ctx)
 	go l.endOnDeletion(watchCtx, change)

@@ -23,7 +23,7 @@ type Hold struct {
 
 // Context returns a context that ends when the hold is released or the session is suspended, which is before anybody
 // else can acquire the lock. The context also ends soon after somebody deletes the hold's node. It stays ended if the
-// session resumes.
+// session resumes. Like [client.Client.Context], it reads the clock whenever it is checked.
 func (h *Hold) Context() context.Context { return h.lease.ctx }
 
 // Release ends the hold's context and lets the next contender acquire the lock. While the session is suspended, Release

@@ -175,7 +175,7 @@ func (q *Queue) claim(ctx context.Context, name string, data []byte) (*Item, err
 	}
 	item := &Item{Data: data, path: childPath(q.itemsDir, name)}
 	err = retry(ctx, q.c, func() (err error) {
-		item.lease, err = startLease(ctx, q.c.Context(), node)
+		item.lease, err = startLease(ctx, context.Background(), q.c.Context(), node)
 		return err
 	})
 	if err != nil {

@@ -15,7 +15,8 @@ type Connector func(context.Context, ...client.Option) (*client.Client, error)
 // a suspension, because a suspension cancels the context of a [Hold], and work that uses that context then returns this
 // error. In every other case Supervise returns f's result, or the error of the Connector.
 //
-// f's context ends when ctx or the session ends, and survives a suspension. Supervise closes the session when f
+// f's context ends when ctx or the session ends, and survives a suspension. It therefore does not show that f still owns
+// its ephemeral nodes: for that, use the context of a [Hold] or of the client. Supervise closes the session when f
 // returns, so the ephemeral nodes of one run can block the next only until they are deleted or expire.
 func Supervise(
 	ctx context.Context, connect Connector, f func(context.Context, *client.Client) error, opts ...client.Option,

@@ -28,8 +28,8 @@ var (
 )
 
 // A Dialer starts a session. It may return before the session has connected: the listener l is told of every change of
-// state.
-type Dialer func(timeout time.Duration, l Listener) (Conn, error)
+// state, and r of every renewal.
+type Dialer func(timeout time.Duration, l Listener, r RenewalListener) (Conn, error)
 
 // A Conn is one session. It is safe for concurrent use.
 type Conn interface {
@@ -70,6 +70,18 @@ func (s State) Final() bool { return s >= AuthFailed }
 // A Listener is called for each change of state, in order. cause is nil if the new state is live. A Listener must not
 // block or call the Conn.
 type Listener func(s State, cause error)
+
+// A Clock returns the time since some fixed moment. A client and its backend measure the session's lease with the same
+// Clock, because a deadline stays true while the goroutine that carries it is delayed, and a remaining time does not.
+type Clock func() time.Duration
+
+// A RenewalListener is told when the session's lease will run out, as a reading of the [Clock]. It is called for each
+// confirmed renewal, before the [Listener] hears that the renewal has made the session live, and never at the same
+// time as the Listener. It must not block or call the Conn.
+//
+// It returns false if the client has seen the previous lease end. A backend that still regards the session as live must
+// then suspend it before it resumes it, so that the client gets a new context.
+type RenewalListener func(validUntil time.Duration) (unbroken bool)
 
 // A Watcher receives events in order, and receives each event before any reply that reflects the change. A Watcher must
 // be comparable. Notify must not block, call the Conn, or keep the pointer e after it returns.

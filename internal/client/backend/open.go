@@ -9,7 +9,7 @@ import "context"
 var clientConstructor any
 
 // RegisterClient stores the constructor that [OpenClient] calls. Only package client calls it, from its init function.
-func RegisterClient[Client, Option any](open func(context.Context, Dialer, []Option) (Client, error)) {
+func RegisterClient[Client, Option any](open func(context.Context, Clock, Dialer, []Option) (Client, error)) {
 	if clientConstructor != nil {
 		panic("backend: a client constructor is already registered")
 	}
@@ -17,8 +17,8 @@ func RegisterClient[Client, Option any](open func(context.Context, Dialer, []Opt
 }
 
 // OpenClient starts a session with dial, waits until it has connected, and returns a client for it. Client must be
-// *client.Client, and Option must be client.Option.
-func OpenClient[Client, Option any](ctx context.Context, dial Dialer, opts ...Option) (Client, error) {
-	open := clientConstructor.(func(context.Context, Dialer, []Option) (Client, error))
-	return open(ctx, dial, opts)
+// *client.Client, and Option must be client.Option. The backend must measure the session's lease with clock.
+func OpenClient[Client, Option any](ctx context.Context, clock Clock, dial Dialer, opts ...Option) (Client, error) {
+	open := clientConstructor.(func(context.Context, Clock, Dialer, []Option) (Client, error))
+	return open(ctx, clock, dial, opts)
 }

@@ -114,7 +114,7 @@ func (c *Conn) connect(addr string, hello wire.Handshake) (*serverConn, error) {
 	}
 	sc := newServerConn(addr, sock)
 	stopInterrupt := context.AfterFunc(ctx, sc.interrupt)
-	sentAt := time.Now()
+	sentAt := c.cfg.Clock()
 	reply, err := sc.handshake(hello)
 	if inTime := stopInterrupt(); !inTime {
 		err = fmt.Errorf("%w to the handshake in %v", errNoAnswer, timeout.Round(time.Millisecond))
@@ -149,7 +149,7 @@ func (sc *serverConn) handshake(hello wire.Handshake) (wire.Handshake, error) {
 
 // adopt checks the reply to the handshake, and makes sc the current connection. It queues the credentials and then the
 // watches ahead of any request that has been waiting, because those requests may depend on both.
-func (c *Conn) adopt(sc *serverConn, reply wire.Handshake, sentAt time.Time) error {
+func (c *Conn) adopt(sc *serverConn, reply wire.Handshake, sentAt time.Duration) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	isNewSession := c.id == 0

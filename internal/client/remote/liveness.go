@@ -25,11 +25,11 @@ var (
 	errPingUnanswered = errors.New("the server does not answer pings")
 )
 
-// liveness holds the times from which the deadlines are counted.
+// liveness holds the times from which the deadlines are counted. They are readings of Config.Clock.
 type liveness struct {
-	renewedAt  time.Time // when the last answered ping or handshake was sent
-	pingedAt   time.Time // when the last ping was scheduled, or the last handshake sent
-	receivedAt time.Time // roughly when any server last sent anything
+	renewedAt  time.Duration // when the last answered ping or handshake was sent
+	pingedAt   time.Duration // when the last ping was scheduled, or the last handshake sent
+	receivedAt time.Duration // roughly when any server last sent anything
 	ticker     *time.Ticker
 }
 
@@ -39,12 +39,16 @@ func checkInterval(timeout time.Duration) time.Duration {
 
 // hasLease reports whether the lease will still be valid at the next check, so that a suspension is never late.
 func (c *Conn) hasLease() bool {
-	return time.Since(c.liveness.renewedAt) < backend.LeaseDuration(c.timeout)-checkInterval(c.timeout)
+	return c.cfg.Clock()+checkInterval(c.timeout) < c.leaseEnd()
+}
+
+func (c *Conn) leaseEnd() time.Duration {
+	return c.liveness.renewedAt + backend.LeaseDuration(c.timeout)
 }
 
 // renewLease records the answer to a ping or handshake that was sent at sentAt. timeout is the session timeout that the
 // server has granted.
-func (c *Conn) renewLease(sentAt time.Time, timeout time.Duration) {
+func (c *Conn) renewLease(sentAt, timeout time.Duration) {
 	// If this process was paused, the lease may have expired without a check noticing. The renewal must not hide that.
 	if !c.hasLease() {
 		c.suspend()
@@ -55,9 +59,10 @@ func (c *Conn) renewLease(sentAt time.Time, timeout time.Duration) {
 		live.ticker.Reset(checkInterval(timeout))
 	}
 	live.renewedAt = sentAt
-	live.receivedAt = time.Now()
-	if live.pingedAt.Before(sentAt) {
-		live.pingedAt = sentAt
+	live.receivedAt = c.cfg.Clock()
+	live.pingedAt = max(live.pingedAt, sentAt)
+	if !c.renewed(c.leaseEnd()) {
+		c.suspend() // The client's lease has run out since the check above.
 	}
 	switch {
 	case !c.hasLease(): // The answer came too late to be of use.
@@ -103,7 +108,7 @@ func (c *Conn) livenessLoop() {
 func (c *Conn) checkLiveness() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := time.Now()
+	now := c.cfg.Clock()
 	if !c.hasLease() {
 		c.suspend()
 	}
@@ -115,9 +120,9 @@ func (c *Conn) checkLiveness() {
 }
 
 // checkExpiry ends a session that has been without a server for so long that the ensemble has probably expired it.
-func (c *Conn) checkExpiry(now time.Time) {
+func (c *Conn) checkExpiry(now time.Duration) {
 	limit := c.timeout * 4 / 3
-	if now.Sub(c.liveness.receivedAt) <= limit {
+	if now-c.liveness.receivedAt <= limit {
 		return
 	}
 	reason := c.lastErrors.appendTo(fmt.Errorf("no server has answered for %v", limit.Round(time.Millisecond)))
@@ -127,16 +132,16 @@ func (c *Conn) checkExpiry(now time.Time) {
 }
 
 // checkConnection drops the connection if it has failed, and otherwise schedules a ping if one is due.
-func (c *Conn) checkConnection(sc *serverConn, now time.Time) {
+func (c *Conn) checkConnection(sc *serverConn, now time.Duration) {
 	live := &c.liveness
 	if sc.received.Swap(false) {
 		live.receivedAt = now
 	}
 	var pingAge time.Duration // the age of the oldest unanswered ping, or 0 if there is none
 	if len(sc.pings) > 0 {
-		pingAge = now.Sub(sc.pings[0])
+		pingAge = now - sc.pings[0]
 	}
-	silenceSincePing := min(pingAge, now.Sub(live.receivedAt))
+	silenceSincePing := min(pingAge, now-live.receivedAt)
 	switch {
 	case sc.writeErr != nil:
 		c.failConnection(sc.writeErr)
@@ -144,7 +149,7 @@ func (c *Conn) checkConnection(sc *serverConn, now time.Time) {
 		c.failConnection(errPingUnanswered)
 	case silenceSincePing > c.timeout/3:
 		c.failConnection(errSilent)
-	case !sc.pingDue && now.Sub(live.pingedAt) >= c.timeout/6:
+	case !sc.pingDue && now-live.pingedAt >= c.timeout/6:
 		live.pingedAt = now
 		sc.pings = append(sc.pings, now)
 		sc.pingDue = true

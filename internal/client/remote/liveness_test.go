@@ -204,3 +204,36 @@ func TestWatchRestartsWhenTheSessionResumesOnTheSameConnection(t *testing.T) {
 		require.Equal(m, client.Current, <-events)
 	})
 }
+
+func TestTimeForWhichTheMachineWasSuspendedCountsAgainstTheLease(t *testing.T) {
+	onMock(t, func(m *mock) {
+		c, p := m.connect()
+		first := c.Context()
+		p.ignorePings.Store(true)
+		m.slept.Add(int64(timeout * 2 / 3))
+		time.Sleep(time.Millisecond)
+		require.ErrorIs(m, context.Cause(first), client.ErrSuspended)
+		require.Equal(m, client.Suspended, c.State())
+
+		time.Sleep(checkInterval)
+		require.ErrorIs(m, errOf(m, c.GetAsync(m.ctx, "/")), client.ErrSuspended)
+		p.send(wire.EndFrame(wire.ReplyHeader{Xid: wire.XidPing}.Append(nil), 0))
+		m.timeUntil(c, client.Reconnected)
+		require.NoError(m, c.Context().Err())
+	})
+}
+
+func TestAnswerToAPingFromBeforeTheMachineWasSuspendedRenewsNothing(t *testing.T) {
+	onMock(t, func(m *mock) {
+		c, p := m.connect()
+		p.ignorePings.Store(true)
+		time.Sleep(timeout/6 + checkInterval/2)
+		require.EqualValues(m, 1, p.pings.Load())
+
+		m.slept.Add(int64(timeout))
+		p.send(wire.EndFrame(wire.ReplyHeader{Xid: wire.XidPing}.Append(nil), 0))
+		synctest.Wait()
+		require.ErrorIs(m, errOf(m, c.GetAsync(m.ctx, "/")), client.ErrSuspended)
+		require.Error(m, c.Context().Err())
+	})
+}

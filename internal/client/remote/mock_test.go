@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/internal/base/clock"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/client/remote"
 	"github.com/zooid/zooid/internal/zk/jute"
@@ -36,6 +37,8 @@ type mock struct {
 	network  *transport.Network
 	listener net.Listener
 	conn     *remote.Conn
+	// slept is the time for which the client's machine has been suspended, which its timers do not count.
+	slept atomic.Int64
 }
 
 // onMock runs a test against a mock, on fake time.
@@ -60,12 +63,13 @@ func (m *mock) listen() {
 func (m *mock) connect() (*client.Client, *peer) {
 	var p *peer
 	cfg := remote.Config{Hosts: &remote.Ring{Addrs: []string{"server:2181"}}, Dial: m.network.Host("client").Dial}
-	dial := func(timeout time.Duration, l backend.Listener) (backend.Conn, error) {
-		m.conn = remote.Start(cfg, timeout, l)
+	cfg.Clock = clock.NewWithSuspensions(func() time.Duration { return time.Duration(m.slept.Load()) }).Elapsed
+	dial := func(timeout time.Duration, l backend.Listener, r backend.RenewalListener) (backend.Conn, error) {
+		m.conn = remote.Start(cfg, timeout, l, r)
 		p = m.accept()
 		return m.conn, nil
 	}
-	c, err := backend.OpenClient[*client.Client](m.ctx, dial, client.WithSessionTimeout(timeout))
+	c, err := backend.OpenClient[*client.Client](m.ctx, cfg.Clock, dial, client.WithSessionTimeout(timeout))
 	require.NoError(m, err)
 	m.Cleanup(func() { c.Close() })
 	return c, p

@@ -37,12 +37,15 @@ type Config struct {
 	Hosts  Hosts
 	Chroot Chroot
 	Dial   func(ctx context.Context, addr string) (net.Conn, error)
+	// Clock measures the session's lease and the other deadlines in liveness.go.
+	Clock backend.Clock
 }
 
 // A Conn is one session, which moves to a new connection whenever its current one breaks. It implements [backend.Conn].
 type Conn struct {
 	cfg      Config
 	listener backend.Listener
+	renewed  backend.RenewalListener
 	budget   *semaphore.Weighted // limits the bytes of unanswered requests to backend.AdmissionBudget
 	ctx      context.Context     // ends with the session
 	cancel   context.CancelFunc
@@ -84,12 +87,13 @@ type Conn struct {
 }
 
 // Start starts to connect in the background, and returns at once. It keeps trying until Close is called.
-func Start(cfg Config, timeout time.Duration, l backend.Listener) *Conn {
+func Start(cfg Config, timeout time.Duration, l backend.Listener, r backend.RenewalListener) *Conn {
 	// Until a server has granted a timeout, the requested one sets the timing of the attempts, so keep it in a sane range.
 	timeout = min(max(timeout, 100*time.Millisecond), math.MaxInt32*time.Millisecond)
 	c := &Conn{
 		cfg:             cfg,
 		listener:        l,
+		renewed:         r,
 		budget:          semaphore.NewWeighted(backend.AdmissionBudget),
 		timeout:         timeout,
 		writeGate:       newGate(),

@@ -33,7 +33,7 @@ type serverConn struct {
 	// once, so that the replies already in flight can still complete their calls.
 	writeErr error
 	// pings holds the time at which each unanswered ping was scheduled, which is no later than it was sent.
-	pings   []time.Time
+	pings   []time.Duration
 	pingDue bool // whether the last ping in pings has yet to be sent
 	// persistent holds the persistent and recursive watches that the server has, as of the last request sent.
 	persistent map[string]watch.Mode

@@ -28,6 +28,8 @@ type Hello struct {
 	Timeout  time.Duration
 	Caller   acl.Caller
 	Listener backend.Listener
+	// Renewed may be nil. Its times are readings of [Config.Elapsed].
+	Renewed backend.RenewalListener
 	// Remote means that the client is in another process, and can move to another node. Its session
 	// is renewed only as long as [Session.Touch] keeps reporting that the client is active. Its
 	// attachment ends if the node stays without a leader or catches up through a snapshot. The

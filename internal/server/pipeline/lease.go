@@ -18,7 +18,8 @@ const renewalsPerTimeout = 6
 //
 // It lasts for two thirds of the session's timeout, counted from when this node sent the last renewal
 // that a majority has confirmed. The leader counts a whole timeout from when it received that renewal,
-// which is later. So the session is suspended, and its contexts have ended, before it can expire.
+// which is later. So the session is suspended, and its contexts have ended, before it can expire. A client
+// in this process is told the deadline, and ends its contexts by itself if this node is too starved to do so in time.
 //
 // The lease decides the session's state. It reports each change to the client's listener before the queue
 // completes any call because of that change. A caller who sees a call complete therefore also sees the state that
@@ -27,6 +28,7 @@ type lease struct {
 	// These never change.
 	queue      *callQueue
 	listener   backend.Listener
+	renewed    backend.RenewalListener // nil if the client counts its own lease
 	timeout    time.Duration
 	attachedAt time.Duration // when the attach record was made; the first lease counts from then
 	remote     bool          // see [Hello.Remote]
@@ -57,6 +59,7 @@ type ping struct {
 func (l *lease) init(queue *callQueue, h *Hello, timeout, now time.Duration) {
 	l.queue = queue
 	l.listener = h.Listener
+	l.renewed = h.Renewed
 	l.timeout = timeout
 	l.attachedAt = now
 	l.remote = h.Remote
@@ -131,7 +134,14 @@ func (l *lease) clientSilentLocked() bool {
 }
 
 func (l *lease) suspendIfEndingLocked(now time.Duration) {
-	if !l.state.Live() || l.validAt(now+TickInterval) {
+	if !l.validAt(now + TickInterval) {
+		l.suspendLocked()
+	}
+}
+
+// suspendLocked suspends the session if it is live.
+func (l *lease) suspendLocked() {
+	if !l.state.Live() {
 		return
 	}
 	l.queue.suspend(func() {
@@ -157,7 +167,7 @@ func (l *lease) confirm(sentAt, now time.Duration, zxid int64) (becameLive bool)
 	if until <= now+TickInterval {
 		return false
 	}
-	l.validUntil.Store(max(int64(until), l.validUntil.Load()))
+	l.extendLocked(until)
 	l.confirmedAt = max(sentAt, l.confirmedAt)
 	l.answerPingsLocked(sentAt, zxid)
 	switch l.state {
@@ -170,6 +180,15 @@ func (l *lease) confirm(sentAt, now time.Duration, zxid int64) (becameLive bool)
 	}
 	l.queue.resume(l.state)
 	return true
+}
+
+// extendLocked makes the lease last at least until the given time, and tells the client.
+func (l *lease) extendLocked(until time.Duration) {
+	until = max(until, time.Duration(l.validUntil.Load()))
+	if l.renewed != nil && !l.renewed(until) {
+		l.suspendLocked() // The client's lease has run out since this goroutine read the clock.
+	}
+	l.validUntil.Store(int64(until))
 }
 
 // addPing keeps a ping until a renewal answers it. If the attachment has ended, it fails the call
@@ -205,7 +224,7 @@ func (l *lease) abandon() {
 	defer l.mu.Unlock()
 	l.abandoned = true
 	l.revoke()
-	l.suspendIfEndingLocked(0)
+	l.suspendLocked()
 }
 
 // beginClose implements [Session.BeginClose].

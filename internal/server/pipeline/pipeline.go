@@ -41,7 +41,9 @@ type Config struct {
 	// SkipACL and EnforceQuotas apply to the sessions that are attached here.
 	SkipACL, EnforceQuotas bool
 
-	// Elapsed reads a monotonic clock. Every time in this package is one of its readings.
+	// Elapsed reads a monotonic clock. Every time in this package is one of its readings. The clock must keep running
+	// while the machine is suspended, or a lease could outlast its session. It must never jump ahead of real time, as a
+	// wall clock can, or the leader could expire a session early.
 	Elapsed func() time.Duration
 	// Now reads the wall clock, in milliseconds. Only TTL znodes use it.
 	Now func() int64

@@ -31,8 +31,9 @@ type Hooks struct {
 	ExpireDetached func(session int64) bool
 
 	powerCut atomic.Bool
+	paused   atomic.Bool
 	mu       sync.Mutex
-	resumed  chan struct{} // nil unless paused; closed by Resume
+	resumed  chan struct{} // nil unless paused or starved; closed by Resume
 }
 
 // Of returns t if t is a *Hooks. Otherwise it returns a new Hooks that no test controls, so the node needs no
@@ -44,8 +45,14 @@ func Of(t transport.Transport) *Hooks {
 	return &Hooks{}
 }
 
-// Pause blocks the node's ticks, network I/O and disk operations until Resume is called.
+// Pause is like Starve, and also keeps the contexts of the node's clients from ending.
 func (h *Hooks) Pause() {
+	h.paused.Store(true)
+	h.Starve()
+}
+
+// Starve blocks the node's ticks, network I/O and disk operations until Resume is called.
+func (h *Hooks) Starve() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.resumed == nil {
@@ -53,8 +60,9 @@ func (h *Hooks) Pause() {
 	}
 }
 
-// Resume undoes Pause.
+// Resume undoes Pause and Starve.
 func (h *Hooks) Resume() {
+	h.paused.Store(false)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.resumed != nil {
@@ -63,7 +71,10 @@ func (h *Hooks) Resume() {
 	}
 }
 
-// Hold blocks while the node is paused.
+// Paused reports whether Pause is in effect. It takes no lock.
+func (h *Hooks) Paused() bool { return h.paused.Load() }
+
+// Hold blocks while the node is paused or starved.
 func (h *Hooks) Hold() {
 	h.mu.Lock()
 	resumed := h.resumed
