@@ -1,7 +1,7 @@
 package client
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/tree"
@@ -78,9 +78,25 @@ func fullEvent(t EventType, e *backend.Event) Event {
 		Data:   e.Data.Bytes(),
 		Stat:   e.Stat,
 	}
-	event.Descendants = slices.Grow(event.Descendants, len(e.Descendants))
-	for _, n := range e.Descendants {
-		event.Descendants = append(event.Descendants, Node{n.Path, n.Data.Bytes(), n.Stat})
+	if e.Descendants != nil {
+		event.Descendants = copyNodes(e.Descendants)
 	}
 	return event
+}
+
+// copyNodes copies znodes and their data. It counts them first, because the runtime cannot interrupt the move of a
+// large slice that grows, and a garbage collection would then stop the whole process until the move ends.
+func copyNodes(nodes iter.Seq[tree.Node]) []Node {
+	count := 0
+	for range nodes {
+		count++
+	}
+	if count == 0 {
+		return nil
+	}
+	copies := make([]Node, 0, count)
+	for n := range nodes {
+		copies = append(copies, Node{n.Path, n.Data.Bytes(), n.Stat})
+	}
+	return copies
 }

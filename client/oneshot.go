@@ -58,7 +58,8 @@ func (o *OneShot) doneLocked() chan struct{} {
 	return o.done
 }
 
-// Done returns a channel that is closed when a watch has fired, or when a watch's session has ended.
+// Done returns a channel that is closed when a watch has fired, or when a watch's session has ended. If more
+// than a thousand OneShots were waiting in that session, some of them learn of its end a moment later.
 func (o *OneShot) Done() <-chan struct{} {
 	o.mu.Lock()
 	defer o.mu.Unlock()

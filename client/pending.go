@@ -77,6 +77,7 @@ func (c *Client) submit(ctx context.Context, call *backend.Call, argErr error) {
 func waitForResult[T any](ctx context.Context, call *backend.Call, result resultFunc[T]) (value T, err error) {
 	switch {
 	case call.Wait(ctx):
+		call.Deferred.Finish()
 		value, err = result(call)
 	case call.Opcode.IsWrite(), call.Opcode == zkops.OpReconfig:
 		err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, ctx.Err())

@@ -41,10 +41,15 @@ func (t *Tracker) Freeze() *View {
 	return v
 }
 
+// Sessions returns the sessions in order of id.
+func (v *View) Sessions() []Session {
+	return slices.SortedFunc(slices.Values(v.table.Sessions), compareByID)
+}
+
 // WriteTo writes the view in the form that [Load] reads.
 func (v *View) WriteTo(w io.Writer) (int64, error) {
 	sorted := v.table
-	sorted.Sessions = slices.SortedFunc(slices.Values(sorted.Sessions), compareByID)
+	sorted.Sessions = v.Sessions()
 	encoded := new(msgpack.Codec).Append(make([]byte, 8), &sorted)
 	binary.BigEndian.PutUint64(encoded, uint64(len(encoded)-8))
 	n, err := w.Write(encoded)

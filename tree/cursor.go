@@ -55,29 +55,18 @@ func (c Cursor) Children(caller acl.Caller) ([]string, Stat, error) {
 
 // CountDescendants is like [DataTree.CountDescendants].
 func (c Cursor) CountDescendants(caller acl.Caller) (int, error) {
-	if _, err := c.readable(caller); err != nil {
+	top, err := c.readable(caller)
+	if err != nil {
 		return 0, err
 	}
-	return c.Size(c.store.len()) - 1, nil
-}
-
-// Size returns the number of znodes in the subtree, including its top, or limit if there are more. It visits no
-// more znodes than that, so a caller can cheaply find out whether a read would be long. It checks no ACL.
-func (c Cursor) Size(limit int) int {
-	switch c.at {
-	case none:
-		return 0
-	case rootID:
-		return min(c.store.len(), limit)
+	if c.at == rootID {
+		return c.store.len() - 1, nil
 	}
-	size := 1
-	for n := range c.store.subtree(c.store.nodes.get(c.at)) {
-		size += int(c.store.storedExtra(n).numChildren)
-		if size >= limit {
-			return limit
-		}
+	count := 0
+	for n := range c.store.subtree(top) {
+		count += int(c.store.storedExtra(n).numChildren)
 	}
-	return size
+	return count, nil
 }
 
 // Walk is like [DataTree.Walk].
@@ -93,4 +82,40 @@ func (c Cursor) Walk(caller acl.Caller) iter.Seq[Node] {
 			}
 		}
 	}
+}
+
+// ChildrenCost returns the number of znodes that [Cursor.Children] would visit, or limit if there are more. That
+// includes deleted znodes that have not been reclaimed: see [DataTree.Reclaim]. ChildrenCost itself visits no more
+// than limit znodes, so a caller can cheaply find out whether the read would be long. It checks no ACL.
+func (c Cursor) ChildrenCost(limit int) int {
+	if c.at == none {
+		return 0
+	}
+	return c.store.childrenCost(c.store.nodes.get(c.at), limit)
+}
+
+// WalkCost is like [Cursor.ChildrenCost] for [Cursor.Walk] and [Cursor.CountDescendants]. It does not count the
+// znode at the cursor.
+func (c Cursor) WalkCost(limit int) (cost int) {
+	if c.at == none {
+		return 0
+	}
+	for n := range c.store.subtree(c.store.nodes.get(c.at)) {
+		cost += c.store.childrenCost(n, limit-cost)
+		if cost == limit {
+			break
+		}
+	}
+	return cost
+}
+
+func (s *store) childrenCost(parent *node, limit int) (cost int) {
+	x := s.storedExtra(parent)
+	if s.dead == 0 || x.numChildren == 0 {
+		return min(int(x.numChildren), limit)
+	}
+	for at := x.firstChild; at != none && cost < limit; at = s.nodes.get(at).next {
+		cost++
+	}
+	return cost
 }

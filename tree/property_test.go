@@ -279,7 +279,10 @@ func (m *machine) readLater(t *rapid.T) {
 		require.Equal(t, wantErr, err)
 		requireSameItems(t, wantChildren, names)
 		requireSameItems(t, wantWalk, slices.Collect(cursor.Walk(c)))
-		require.Equal(t, min(wantSize, limit), cursor.Size(limit))
+		if view.dead == 0 {
+			require.Equal(t, min(max(wantSize-1, 0), limit), cursor.WalkCost(limit))
+		}
+		require.GreaterOrEqual(t, cursor.ChildrenCost(limit), min(len(wantChildren), limit))
 		var owned []string
 		for owner, path := range view.Ephemerals() {
 			if owner == 1 {

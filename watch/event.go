@@ -5,7 +5,8 @@
 // replicated.
 //
 // [Registry.Weight] and [Registry.WeightOf] are optional. They exist for a server that limits the memory that
-// watches use. [Registry.Covers] and [Registry.WatchedChildren] are optional too.
+// watches use. So are [Registry.Covers], [Registry.WatchedChildren], [Registry.Detach], [Registry.Sweep] and
+// [Registry.Paths], which let a server with millions of nodes and watches hold its lock only briefly.
 package watch
 
 // EventType is a kind of change. The values are those of ZooKeeper's protocol.

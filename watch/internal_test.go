@@ -9,6 +9,11 @@ import (
 func TestRemovedWatchesLeaveNoState(t *testing.T) {
 	for name, drop := range map[string]func(r *Registry[int], id int){
 		"RemoveAll": (*Registry[int]).RemoveAll,
+		"Detach and Sweep": func(r *Registry[int], id int) {
+			r.Detach(id)
+			require.True(t, r.Sweep(1))
+			require.False(t, r.Sweep(1))
+		},
 		"Remove while listing": func(r *Registry[int], id int) {
 			for path, mode := range r.Watches(id) {
 				r.Remove(id, path, mode)
@@ -31,7 +36,7 @@ func TestRemovedWatchesLeaveNoState(t *testing.T) {
 		}
 		require.Empty(t, r.paths, name)
 		require.Empty(t, r.watchers, name)
-		require.Zero(t, r.total, name)
-		require.Zero(t, r.recursive, name)
+		require.Empty(t, r.unswept, name)
+		require.Zero(t, r.counts, name)
 	}
 }

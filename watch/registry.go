@@ -15,15 +15,35 @@ type Registry[W comparable] struct {
 	paths    map[string]*watchedPath[W]
 	children map[string][]*watchedPath[W] // the values of paths, by the path of their parent
 	watchers map[W]*watcher[W]
+	unswept  []*watcher[W] // the detached watchers that may still have entries, oldest first
 
-	total     int // the number of watches, counting each mode separately
-	recursive int // the number of recursive watches; while it is 0, Trigger looks up no ancestors
-	weight    int // see [Registry.Weight]
+	counts // the sum over watchers
 	// recursiveByLength counts the recursive watches by the length of their path. Trigger looks up only the
 	// ancestors that have one of those lengths.
 	recursiveByLength []int32
 	triggers          uint64 // numbers the calls to Trigger, for watcher.lastTrigger
 	fired             []W    // the result of the latest Trigger, whose memory the next one reuses
+}
+
+// counts says how many watches a watcher or a registry has.
+type counts struct {
+	total     int // the number of watches, counting each mode separately
+	recursive int // the number of recursive watches; while a registry has none, Trigger looks up no ancestors
+	weight    int // see [Registry.Weight]
+}
+
+func (c *counts) add(change counts) {
+	c.total += change.total
+	c.recursive += change.recursive
+	c.weight += change.weight
+}
+
+// account records a change to a watcher's counts. A detached watcher counts for nothing.
+func (r *Registry[W]) account(w *watcher[W], change counts) {
+	if !w.detached {
+		w.add(change)
+		r.add(change)
+	}
 }
 
 // A watchedPath holds the watches on one path, with one entry for each watcher.
@@ -50,7 +70,9 @@ type watcher[W comparable] struct {
 	id W
 	// Invariant: Registry.paths[p].entries[indexes[p]] is this watcher's entry for the path p.
 	indexes map[string]int
-	weight  int
+	counts
+	// detached means that the watcher is no longer in Registry.watchers, and that its entries are to be ignored.
+	detached bool
 	// lastTrigger is the number of the last Trigger that matched this watcher. It keeps one Trigger from returning
 	// the watcher twice.
 	lastTrigger uint64
@@ -84,8 +106,7 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 		i = len(p.entries)
 		p.entries = append(p.entries, entry[W]{watcher: w})
 		w.indexes[p.path] = i
-		w.weight += weightOf(path)
-		r.weight += weightOf(path)
+		r.account(w, counts{weight: weightOf(path)})
 	}
 	r.setModes(p, i, p.entries[i].modes|modes)
 }
@@ -93,11 +114,14 @@ func (r *Registry[W]) Add(id W, path string, modes Mode) {
 // setModes sets the modes of p.entries[i]. If modes is 0, it removes the entry.
 func (r *Registry[W]) setModes(p *watchedPath[W], i int, modes Mode) {
 	e := &p.entries[i]
-	r.total += countModes(modes) - countModes(e.modes)
-	if delta := countModes(modes&Recursive) - countModes(e.modes&Recursive); delta != 0 {
-		r.recursive += delta
-		r.recursiveByLength[len(p.path)] += int32(delta)
-		p.recursive += int32(delta)
+	change := counts{
+		total:     countModes(modes) - countModes(e.modes),
+		recursive: countModes(modes&Recursive) - countModes(e.modes&Recursive),
+	}
+	r.account(e.watcher, change)
+	if change.recursive != 0 {
+		r.recursiveByLength[len(p.path)] += int32(change.recursive)
+		p.recursive += int32(change.recursive)
 	}
 	p.persistent += int32(countModes(modes&Persistent) - countModes(e.modes&Persistent))
 	p.oneShot |= modes & OneShot
@@ -111,8 +135,7 @@ func (r *Registry[W]) setModes(p *watchedPath[W], i int, modes Mode) {
 // that has no entry left.
 func (r *Registry[W]) removeEntry(p *watchedPath[W], i int) {
 	w := p.entries[i].watcher
-	w.weight -= weightOf(p.path)
-	r.weight -= weightOf(p.path)
+	r.account(w, counts{weight: -weightOf(p.path)})
 	last := len(p.entries) - 1
 	if i != last {
 		p.entries[i] = p.entries[last]
@@ -120,7 +143,7 @@ func (r *Registry[W]) removeEntry(p *watchedPath[W], i int) {
 	}
 	p.entries = slices.Delete(p.entries, last, last+1)
 	delete(w.indexes, p.path)
-	if len(w.indexes) == 0 {
+	if len(w.indexes) == 0 && !w.detached {
 		delete(r.watchers, w.id)
 	}
 	if len(p.entries) == 0 {
@@ -151,19 +174,11 @@ func (r *Registry[W]) Remove(id W, path string, modes Mode) bool {
 	return true
 }
 
-// RemoveAll drops every watch of a watcher.
-func (r *Registry[W]) RemoveAll(id W) {
-	if w := r.watchers[id]; w != nil {
-		indexes := w.indexes
-		w.indexes = nil // so that removeEntry does not have to delete each key
-		for path, i := range indexes {
-			r.setModes(r.paths[path], i, 0)
-		}
-	}
-}
-
 // Watched reports whether any watcher has a watch on exactly this path.
-func (r *Registry[W]) Watched(path string) bool { return r.paths[path] != nil }
+func (r *Registry[W]) Watched(path string) bool {
+	p := r.paths[path]
+	return p != nil && slices.ContainsFunc(p.entries, func(e entry[W]) bool { return !e.detached })
+}
 
 // Watchers yields every watcher that has a watch, in no particular order. The loop body may remove watches.
 func (r *Registry[W]) Watchers() iter.Seq[W] { return maps.Keys(r.watchers) }
@@ -185,8 +200,33 @@ func (r *Registry[W]) Watches(id W) iter.Seq2[string, Mode] {
 	}
 }
 
+// Paths yields each path that a watcher watches, with all its modes there, in no particular order. Unlike
+// [Registry.Watches], it takes constant time for each path. The registry may change between two paths, so the loop
+// body may release the caller's lock. A watch that is added or removed meanwhile may or may not be yielded.
+func (r *Registry[W]) Paths(id W) iter.Seq2[string, Mode] {
+	return func(yield func(string, Mode) bool) {
+		w := r.watchers[id]
+		if w == nil {
+			return
+		}
+		for path, i := range w.indexes {
+			if w.detached || !yield(path, r.paths[path].entries[i].modes) {
+				return
+			}
+		}
+	}
+}
+
 // Len returns the number of watches.
 func (r *Registry[W]) Len() int { return r.total }
+
+// LenOf returns the number of watches that one watcher has.
+func (r *Registry[W]) LenOf(id W) int {
+	if w := r.watchers[id]; w != nil {
+		return w.total
+	}
+	return 0
+}
 
 // Weight lets a server enforce a quota on watches: it estimates the memory that all watches take. Each path of each
 // watcher counts once, and once more for every 256 bytes of the path.
@@ -237,6 +277,10 @@ func (r *Registry[W]) fire(p *watchedPath[W], modes Mode, mayRead func(W) bool) 
 	p.oneShot &^= modes
 	// The loop runs backwards, because removing an entry moves the last entry into its place.
 	for i, e := range slices.Backward(p.entries) {
+		if e.detached {
+			r.setModes(p, i, 0) // so that later events do not pay for it
+			continue
+		}
 		if e.modes&modes == 0 {
 			continue
 		}

@@ -139,13 +139,26 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 			},
 			"remove all": func(t *rapid.T) {
 				w := watchers.Draw(t, "watcher")
-				r.RemoveAll(w)
+				if rapid.Bool().Draw(t, "detach") {
+					r.Detach(w)
+				} else {
+					r.RemoveAll(w)
+				}
 				require.NotContains(t, slices.Collect(r.Watchers()), w)
 				for h := range model {
 					if h.watcher == w {
 						delete(model, h)
 					}
 				}
+			},
+			"sweep": func(t *rapid.T) { r.Sweep(rapid.IntRange(0, 3).Draw(t, "limit")) },
+			"watched": func(t *rapid.T) {
+				path := paths.Draw(t, "path")
+				want := false
+				for h := range model {
+					want = want || h.path == path
+				}
+				require.Equal(t, want, r.Watched(path))
 			},
 			"trigger": func(t *rapid.T) {
 				event, path := rapid.SampledFrom(everyEvent).Draw(t, "event"), paths.Draw(t, "path")
@@ -168,13 +181,19 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				got := map[modelWatch]bool{}
+				total, weight := 0, 0
 				for _, w := range names {
+					total += r.LenOf(w)
+					for path, modes := range r.Paths(w) {
+						require.Equal(t, r.Modes(w, path), modes)
+						weight++
+					}
 					for path, mode := range r.Watches(w) {
 						got[modelWatch{w, path, mode}] = true
 					}
 				}
 				require.Equal(t, model, got)
-				require.Equal(t, len(model), r.Len())
+				require.Equal(t, []int{len(model), len(model), weight}, []int{r.Len(), total, r.Weight()})
 			},
 		})
 	})

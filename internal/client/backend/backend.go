@@ -7,6 +7,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/zooid/zooid/internal/base/sentinel"
@@ -95,9 +96,11 @@ type Event struct {
 	Zxid   int64
 	Exists bool
 	// Merged means that the node was read after the change, and may also reflect later changes.
-	Merged      bool
-	Descendants []tree.Node // set for the Current event of a recursive watch
-	Err         error       // set for an End
+	Merged bool
+	// Descendants may be set for the Current event of a recursive watch. It can be used more than once, and after
+	// Notify has returned. Notify itself must not use it, because it may walk a large frozen tree.
+	Descendants iter.Seq[tree.Node]
+	Err         error // set for an End
 }
 
 // EventKind is a kind of [Event].

@@ -63,4 +63,6 @@ type Response struct {
 	// Zxid is the last zxid that the server had applied when it answered.
 	Zxid int64
 	Err  error
+	// Deferred is set for a long read. The consumer must call its Finish method before it uses any other field.
+	Deferred *Deferred
 }

@@ -150,16 +150,18 @@ func (s *subscription) listChildren(dir string) {
 // sendCurrent sends the state that the crawl has found, and completes the caller's call.
 func (s *subscription) sendCurrent() {
 	e := backend.Event{Kind: backend.Current, Node: tree.Node{Path: s.root}, Zxid: s.zxid}
+	var descendants []tree.Node
 	for _, nodePath := range slices.Sorted(maps.Keys(s.known)) { // Sorting by path puts parents first.
 		node := s.known[nodePath]
 		if nodePath == s.root {
 			e.Node = node
 			e.Exists = true
 		} else {
-			e.Descendants = append(e.Descendants, node)
+			descendants = append(descendants, node)
 		}
 		s.known[nodePath] = tree.Node{Stat: node.Stat}
 	}
+	e.Descendants = slices.Values(descendants)
 	s.watcher.Notify(&e)
 	s.call.Complete()
 	s.call = nil

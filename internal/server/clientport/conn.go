@@ -33,6 +33,8 @@ type conn struct {
 	outbox outbox
 	stats  stats
 
+	finisher sync.WaitGroup // the goroutine that runs [conn.finishReads], while there is one
+
 	session  atomic.Pointer[pipeline.Session] // nil until the handshake has attached a session
 	attached chan struct{}                    // wakes the handshake when the session's state changes
 
@@ -78,6 +80,7 @@ func (c *keepAliveReader) Read(p []byte) (int, error) {
 
 // serve runs the connection from its handshake until it has closed.
 func (c *conn) serve() {
+	defer c.finisher.Wait()
 	defer c.abort()
 	defer c.outbox.discard()
 	established, err := c.handshake()
@@ -172,11 +175,18 @@ func (c *conn) Notify(e *backend.Event) {
 
 // put queues a reply or an event for the writer. It closes the connection if the outbox has been discarded.
 func (c *conn) put(o outgoing) {
-	dropped := c.outbox.put(o)
+	dropped, mustFinish := c.outbox.put(o)
 	if dropped {
-		// The replies to the session's queued reads would be dropped too. Revoking the lease makes the pipeline
-		// fail those reads instead of running them.
-		c.session.Load().RevokeLease()
-		c.beginClose()
+		c.closeDiscarded()
 	}
+	if mustFinish {
+		c.finisher.Go(c.finishReads)
+	}
+}
+
+// closeDiscarded closes a connection whose outbox has been discarded. The replies to the session's queued reads would
+// be dropped too. Revoking the lease makes the pipeline fail those reads instead of running them.
+func (c *conn) closeDiscarded() {
+	c.session.Load().RevokeLease()
+	c.beginClose()
 }

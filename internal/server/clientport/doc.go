@@ -16,5 +16,6 @@
 //
 // Each connection has two goroutines. The reader (read.go) decodes requests and submits them to the session. The
 // pipeline puts completed requests and watch events into the connection's outbox, without blocking. The writer
-// (write.go) takes them from the outbox in order, encodes them and sends them.
+// (write.go) takes them from the outbox in order, encodes them and sends them. A long read, such as a listing of a
+// million children, is finished by a third goroutine before the writer takes it (longread.go).
 package clientport

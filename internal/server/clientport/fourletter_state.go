@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/zooid/zooid/internal/server/store"
+	"github.com/zooid/zooid/session"
+	"github.com/zooid/zooid/tree"
 	"github.com/zooid/zooid/watch"
 	"github.com/zooid/zooid/zab"
 )
@@ -65,16 +68,22 @@ func (s *Server) hash(out *bytes.Buffer) {
 
 // dump lists the sessions and their ephemeral znodes, in the format that a ZooKeeper follower uses.
 func (s *Server) dump(out *bytes.Buffer) {
-	owned := map[string][]string{}
+	var sessions *session.View
+	var znodes *tree.View
 	s.Pipeline.Store().View(func(v *store.View) {
-		fmt.Fprintf(out, "SessionTracker dump:\nGlobal Sessions(%d):\n", v.Machine.Sessions.Len())
-		for session := range v.Machine.Sessions.All() {
-			fmt.Fprintf(out, "%s\t%dms\n", sessionName(session.ID), session.Timeout.Milliseconds())
-			if paths := v.Machine.Tree.Ephemerals(session.ID); len(paths) > 0 {
-				owned[sessionName(session.ID)+":"] = paths
-			}
-		}
+		sessions = v.Machine.Sessions.Freeze()
+		znodes = v.FrozenTree()
 	})
+	sorted := sessions.Sessions()
+	fmt.Fprintf(out, "SessionTracker dump:\nGlobal Sessions(%d):\n", len(sorted))
+	for _, stored := range sorted {
+		fmt.Fprintf(out, "%s\t%dms\n", sessionName(stored.ID), stored.Timeout.Milliseconds())
+	}
+	owned := map[string][]string{}
+	for owner, path := range znodes.Ephemerals() {
+		name := sessionName(owner) + ":"
+		owned[name] = append(owned[name], path)
+	}
 	fmt.Fprintf(out, "ephemeral nodes dump:\nSessions with Ephemerals (%d):\n", len(owned))
 	writeGroups(out, owned)
 }
@@ -85,12 +94,9 @@ func sessionName(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 // of watches. Like ZooKeeper's four-letter words, it leaves out child watches.
 func (s *Server) dataWatches() (bySession, byPath map[string][]string, total int) {
 	bySession, byPath = map[string][]string{}, map[string][]string{}
-	s.Pipeline.Store().View(func(v *store.View) {
-		for id, w := range v.Watches() {
-			if w.Mode == watch.Children {
-				continue
-			}
-			name := sessionName(id)
+	s.Pipeline.Store().EachWatchedPath(func(w store.WatchedPath) {
+		name := sessionName(w.Session)
+		for range bits.OnesCount8(uint8(w.Modes &^ watch.Children)) {
 			bySession[name] = append(bySession[name], w.Path)
 			byPath[w.Path] = append(byPath[w.Path], name)
 			total++

@@ -81,7 +81,7 @@ func (s *Server) dropSlowConsumers(conns []*conn, consumers progressTracker) {
 	var total int64
 	for _, c := range conns {
 		bytes := int64(c.outbox.reportedBytes())
-		stalled := consumers.update(c, bytes > 0, c.sent.Load())
+		stalled := consumers.update(c, bytes > 0 && !c.outbox.isFinishing(), c.sent.Load())
 		if bytes > 0 {
 			backlogs = append(backlogs, backlog{c, bytes, stalled})
 			total += bytes

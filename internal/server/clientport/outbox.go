@@ -36,6 +36,11 @@ type outbox struct {
 	items       []outgoing
 	spare       []*request // zeroed, for reuse
 
+	// unfinished holds the long reads among items that [conn.finishReads] has not begun. While that method runs,
+	// finishing is true and the writer takes nothing. See longread.go.
+	unfinished []*request
+	finishing  bool
+
 	unanswered   int  // the number of requests whose replies have not been sent
 	requestBytes int  // the total frame size of the unanswered requests
 	total        cost // the cost of items, and of the batch that the writer is sending
@@ -83,24 +88,30 @@ func (b *outbox) fullLocked() bool {
 
 // put queues o, unless the outbox is closed. If the outbox holds more than maxHeldBytes, put discards the whole
 // queue instead. It reports whether the queue has been discarded, in which case the caller must close the outbox.
-func (b *outbox) put(o outgoing) (dropped bool) {
+// It also reports whether the caller must start [conn.finishReads].
+func (b *outbox) put(o outgoing) (dropped, mustFinish bool) {
 	c := o.cost()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.discardIfFullLocked()
+	if b.discarded || b.closed {
+		return b.discarded, false
+	}
+	b.items = append(b.items, o)
+	b.total.add(c)
+	b.reportLocked()
+	if o.request != nil && o.request.Deferred != nil {
+		return false, b.addUnfinishedLocked(o.request)
+	}
+	b.hasItems.Signal()
+	return false, false
+}
+
+func (b *outbox) discardIfFullLocked() {
 	if !b.discarded && b.total.held > maxHeldBytes {
 		b.overflowed = true
 		b.discardLocked()
 	}
-	if b.discarded {
-		return true
-	}
-	if !b.closed {
-		b.items = append(b.items, o)
-		b.total.add(c)
-		b.reportLocked()
-		b.hasItems.Signal()
-	}
-	return false
 }
 
 // take releases the batch that the writer has sent, and waits for the next batch. It returns an empty batch once
@@ -126,7 +137,7 @@ func (b *outbox) take(sent []outgoing) []outgoing {
 		sent = nil // do not keep a slice that a burst of events has enlarged
 	}
 
-	for len(b.items) == 0 && !b.closed {
+	for b.finishing || (len(b.items) == 0 && !b.closed) {
 		b.hasItems.Wait()
 		// The goroutine that put the first item is usually about to put more. Yielding to it lets one write to
 		// the socket carry them all. Without this, pipelined reads have about 15% less throughput.
@@ -184,6 +195,7 @@ func (b *outbox) discardLocked() {
 	b.budget.addUnread(-b.reported)
 	b.reported = 0
 	b.items = nil
+	b.unfinished = nil
 	b.discarded = true
 }
 

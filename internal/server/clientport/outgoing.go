@@ -7,7 +7,7 @@ import (
 
 // Estimates of memory use, in bytes.
 const (
-	// itemOverhead is charged for each outgoing, and for each ACL entry, watch or read that a request lists.
+	// itemOverhead is charged for each outgoing, and for each ACL entry or read that a request lists.
 	itemOverhead = 96
 	// requestOverhead is charged for each request and each step of a multiRead. A step of a multi costs half.
 	requestOverhead = 400
@@ -45,7 +45,8 @@ func (c *cost) subtract(other cost) {
 	c.unsent -= other.unsent
 }
 
-// cost must return the same result when o leaves the outbox as when it entered.
+// cost must return the same result when o leaves the outbox as when it entered. The one exception is a long read,
+// for which [outbox.recharge] makes up the difference.
 func (o *outgoing) cost() cost {
 	c := cost{held: itemOverhead + len(o.path)}
 	req := o.request
@@ -56,11 +57,15 @@ func (o *outgoing) cost() cost {
 		c.addLists(&req.Response)
 	}
 	if req != nil && req.Extras != nil {
-		c.held += req.frameSize + itemOverhead*(len(req.Watches)+len(req.Reads)) + requestOverhead*len(req.Answers)
+		c.held += req.frameSize + itemOverhead*len(req.Reads) + requestOverhead*len(req.Answers)
 		for i := range req.Answers {
 			c.copied += req.Answers[i].Data.Len()
 			c.addLists(&req.Answers[i])
 		}
+	}
+	if req != nil && req.Deferred != nil {
+		c.copied += req.Deferred.Size()
+		c.unsent += maxUnsentBytes // the reader waits until a long read's reply has been sent
 	}
 	c.unsent += c.held + c.copied
 	return c

@@ -106,8 +106,8 @@ func endsConnection(err error) bool {
 	return errors.Is(err, wire.ErrUnknownOpcode) || errors.Is(err, acl.ErrAuthFailed) || errors.Is(err, wire.AuthRequired)
 }
 
-// prepare does the client port's part of a request before it is submitted. It handles authentication, reconfig
-// and backups, and applies the port's settings. It returns the error to reply with, if any.
+// prepare does the client port's part of a request before it is submitted. It handles authentication, reconfig,
+// backups and setWatches, and applies the port's settings. It returns the error to reply with, if any.
 func (c *conn) prepare(req *request, body *jute.Reader) error {
 	s := c.server
 	switch {
@@ -124,6 +124,8 @@ func (c *conn) prepare(req *request, body *jute.Reader) error {
 		return c.reconfigure(req, body)
 	case req.WireOpcode == zkops.OpBackup:
 		return c.continueBackup(req)
+	case req.Opcode == zkops.OpSetWatches:
+		return c.restoreWatches(req)
 	case s.DisableTTL && hasTTL(req.Op):
 		return errors.ErrUnsupported
 	case s.DisableTTL && slices.ContainsFunc(req.Ops, hasTTL):

@@ -34,6 +34,9 @@
 // store's shared lock, or under its exclusive lock if it sets a watch. Otherwise it is admitted
 // and queued like a write, and runs on the goroutine that applies records when it reaches the head.
 //
+// A long read, such as a listing of a million children, only freezes the tree at that point. It completes in its
+// turn, and whoever consumes the response does the rest without any lock: see [backend.Deferred].
+//
 // A linearizable read or a sync request is always queued. It also waits for a barrier (barriers.go): a majority
 // confirms that the leader still leads, and this node applies all that was committed by then. If a later write of
 // the same session commits first, the read runs just before that write and no longer needs its barrier. The write

@@ -94,10 +94,11 @@ func (p *Pipeline) Answer(question []byte) (answer []byte) {
 
 // Sweep does the periodic work that needs the store. The leader proposes the end of the sessions, containers and
 // TTL znodes whose time is up. A node that has had no leader for [LeaderlessAfter] disconnects its remote clients.
-// Every node frees some of the ephemerals of sessions that have ended.
+// Every node frees some of the watches that have been removed, and of the ephemerals of sessions that have ended.
 //
 // Sweep may wait for a long apply, so it must not share a goroutine with Tick.
 func (p *Pipeline) Sweep() {
+	defer p.store.SweepWatches()
 	p.store.Update(func(u *store.Update) {
 		u.ReclaimZnodes()
 		if p.leaderless(&u.View) {

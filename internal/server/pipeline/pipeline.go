@@ -156,6 +156,7 @@ func (p *Pipeline) Stop(cause error) {
 		for _, s := range p.sessions.all() {
 			s.end(u, closedBy(cause))
 		}
+		u.TellEndedWatchers()
 	})
 }
 

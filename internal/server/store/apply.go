@@ -120,7 +120,7 @@ func (s *Store) applyFirst(entry *txnlog.Record, upcoming []zkops.Record) {
 	outcome := &s.scratch.outcome
 
 	wantsResult := s.observer.BeforeApply(u, upcoming)
-	u.Machine.Quiet = !wantsResult && u.watches.Len() == 0
+	u.Machine.Quiet = !wantsResult && u.usage.watches == 0
 	u.Machine.Apply(entry, record, outcome)
 	if outcome.Skipped {
 		return

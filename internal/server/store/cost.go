@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// bytesPerName estimates the memory for each name in a listing, not counting the name's text. A listing is a
-	// read that returns or visits many znodes, such as getChildren.
+	// bytesPerName estimates the memory for each name in a listing, not counting the name's text.
 	bytesPerName = 16
 	// minWalkCost is the lowest cost of a read that counts descendants or lists ephemerals. The estimate needs a
 	// floor because the tree may grow before the read runs. Backpressure would not slow such reads either, because
@@ -18,9 +17,9 @@ const (
 
 // ListingCost estimates, in bytes, how much a read would list if it ran now.
 //
-// A read that waits behind a write runs on the goroutine that applies records. The pipeline charges this cost
+// A read that waits behind a write starts on the goroutine that applies records. The pipeline charges this cost
 // against its memory budgets when it queues the read, so that short requests cannot claim an unbounded share of
-// that goroutine's time.
+// that goroutine's time, or freeze the tree without limit.
 func (v *View) ListingCost(c *backend.Call) int {
 	wholeTree := bytesPerName * v.Machine.Tree.Len()
 	switch c.Opcode {
@@ -47,6 +46,5 @@ func (v *View) ListingCost(c *backend.Call) int {
 }
 
 func (v *View) childrenCost(path string) int {
-	stat, _ := v.Machine.Tree.Exists(superuser, path) // a missing znode has no children
-	return bytesPerName * int(stat.NumChildren)
+	return bytesPerName * childCount(v.Machine.Tree.Lookup(path))
 }

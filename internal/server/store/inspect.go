@@ -1,10 +1,6 @@
 package store
 
-import (
-	"iter"
-
-	"github.com/zooid/zooid/internal/client/backend"
-)
+import "github.com/zooid/zooid/watch"
 
 // Zxid returns the zxid of the last record applied.
 func (s *Store) Zxid() (zxid int64) {
@@ -25,20 +21,43 @@ type Counts struct{ Znodes, Sessions, Watches int }
 // Counts returns the present counts.
 func (s *Store) Counts() (counts Counts) {
 	s.View(func(v *View) {
-		counts = Counts{Znodes: v.Machine.Tree.Len(), Sessions: v.Machine.Sessions.Len(), Watches: v.watches.Len()}
+		counts = Counts{Znodes: v.Machine.Tree.Len(), Sessions: v.Machine.Sessions.Len(), Watches: v.usage.watches}
 	})
 	return counts
 }
 
-// Watches yields each watch on this node, with the id of its session.
-func (v *View) Watches() iter.Seq2[int64, backend.Watch] {
-	return func(yield func(int64, backend.Watch) bool) {
-		for sub := range v.watches.Watchers() {
-			for path, mode := range v.watches.Watches(sub) {
-				if !yield(sub.client.SessionID, backend.Watch{Path: path, Mode: mode}) {
-					return
-				}
+// A WatchedPath is the watches that one watcher of a session has on one path.
+type WatchedPath struct {
+	Session int64
+	Path    string
+	Modes   watch.Mode
+}
+
+// EachWatchedPath calls f for all the watches on this node, without the store's lock. It takes the lock for one
+// slice of them at a time, so a watch that is set or removed meanwhile may or may not be reported.
+func (s *Store) EachWatchedPath(f func(WatchedPath)) {
+	slice := make([]WatchedPath, 0, sliceSize)
+	held := s.mu.RLock()
+	unlockAndReport := func() {
+		held.RUnlock()
+		for _, w := range slice {
+			f(w)
+		}
+		slice = slice[:0]
+	}
+	visited := 0
+	watches := &s.content.watches
+	for sub := range watches.Watchers() {
+		for path, modes := range watches.Paths(sub) {
+			if sub.client.endCause == nil {
+				slice = append(slice, WatchedPath{sub.client.SessionID, path, modes})
+			}
+			visited++
+			if visited%sliceSize == 0 {
+				unlockAndReport()
+				held = s.mu.RLock()
 			}
 		}
 	}
+	unlockAndReport()
 }

@@ -27,6 +27,13 @@ func (l WatchLimits) orDefaults() WatchLimits {
 	}
 }
 
+// A usage is a number of watches and their weight.
+type usage struct{ watches, weight int }
+
+func (a usage) plus(b usage) usage { return usage{a.watches + b.watches, a.weight + b.weight} }
+
+func (a usage) minus(b usage) usage { return usage{a.watches - b.watches, a.weight - b.weight} }
+
 // LimitError returns the error for a quantity that has reached its limit. The error names the setting that
 // controls the limit.
 func LimitError(quantity string, limit int, setting string) error {
@@ -39,11 +46,11 @@ func LimitError(quantity string, limit int, setting string) error {
 // Watches that a client restores after reconnecting are accepted up to twice the node's limit. Refusing them
 // closes the connection, and the client would only reconnect and try again.
 func (u *Update) checkWatchLimits(sub subscriber, path string, restoring bool) error {
-	nodeWeight := u.watches.Weight()
+	nodeWeight := u.usage.weight
 	if restoring {
 		nodeWeight /= 2
 	}
-	sessionWeight := sub.client.watchWeight
+	sessionWeight := sub.client.usage.weight
 	sessionFull := sessionWeight >= u.limits.Session
 	nodeFull := nodeWeight >= u.limits.Node && sessionWeight >= u.limits.Node/reservedShares
 	switch {

@@ -25,7 +25,7 @@ func (u *Update) CatchUpWatches(client *Client, since int64) {
 				u.watches.Remove(sub, path, mode)
 			}
 		}
-		u.updateWeight(sub)
+		u.updateUsage(sub)
 	}
 }
 

@@ -3,8 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/client/backend"
@@ -20,11 +18,8 @@ var superuser = acl.Caller{{Scheme: acl.Super}}
 // same outcome, whatever their own settings are.
 var SkipACL = acl.Identity{Scheme: acl.Super, ID: "skipACL"}
 
-// maxMultiReadSize bounds the response to a multiRead. A short request can name one large znode
-// many times, and the response is encoded whole.
-const maxMultiReadSize = 64 << 20
-
-// Read fills in the response to a read. It ignores the call's watcher: see [Update.ReadAndWatch].
+// Read fills in the response to a read, or leaves part of that to the response's Deferred. It ignores the call's
+// watcher: see [Update.ReadAndWatch].
 func (v *View) Read(client *Client, c *backend.Call) {
 	t := v.Machine.Tree
 	path := c.Op.Path
@@ -34,7 +29,7 @@ func (v *View) Read(client *Client, c *backend.Call) {
 	case zkops.OpExists:
 		c.Stat, c.Err = t.Exists(client.Caller, path)
 	case zkops.OpGetChildren, zkops.OpGetChildren2:
-		c.Children, c.Stat, c.Err = t.Children(client.Caller, path)
+		v.listChildren(client.Caller, c)
 	case zkops.OpGetACL:
 		c.ACL, c.Stat, c.Err = t.ACL(client.Caller, path)
 	case zkops.OpAddWatch:
@@ -46,18 +41,13 @@ func (v *View) Read(client *Client, c *backend.Call) {
 
 // readForClientPort serves the reads that only ZooKeeper's protocol has.
 func (v *View) readForClientPort(client *Client, c *backend.Call) {
-	t := v.Machine.Tree
-	path := c.Op.Path
 	switch c.Opcode {
 	case zkops.OpMultiRead:
-		v.multiRead(client, c)
+		v.multiRead(client.Caller, c)
 	case zkops.OpGetAllChildrenNumber:
-		var count int
-		count, c.Err = t.CountDescendants(client.Caller, path)
-		c.Stat.NumChildren = int32(count)
+		v.countDescendants(client.Caller, c)
 	case zkops.OpGetEphemerals:
-		lacksPrefix := func(p string) bool { return !strings.HasPrefix(p, path) }
-		c.Children = slices.DeleteFunc(t.Ephemerals(client.SessionID), lacksPrefix)
+		v.listEphemerals(client.SessionID, c)
 	case zkops.OpWhoAmI:
 		for _, identity := range client.Caller {
 			if identity != SkipACL {
@@ -68,31 +58,12 @@ func (v *View) readForClientPort(client *Client, c *backend.Call) {
 		// The client port does the work. It submits these only to keep their replies in order.
 	case zkops.OpReconfig:
 		// This only checks the permission. The client port makes the change afterwards.
-		list, _, _ := t.ACL(superuser, tree.ConfigPath)
+		list, _, _ := v.Machine.Tree.ACL(superuser, tree.ConfigPath)
 		if !list.Allows(client.Caller, acl.Write) {
 			c.Err = tree.ErrNoAuth
 		}
 	default:
 		c.Err = fmt.Errorf("%w: opcode %d", errors.ErrUnsupported, c.Opcode)
-	}
-}
-
-func (v *View) multiRead(client *Client, c *backend.Call) {
-	size := 0
-	c.Answers = make([]backend.Response, 0, len(c.Reads))
-	for _, read := range c.Reads {
-		step := backend.Call{Request: backend.Request{Opcode: read.Opcode, Op: tree.Op{Path: read.Path}}}
-		v.Read(client, &step)
-		c.Answers = append(c.Answers, step.Response)
-		size += step.Data.Len()
-		for _, name := range step.Children {
-			size += bytesPerName + len(name)
-		}
-		if size > maxMultiReadSize {
-			c.Answers = nil
-			c.Err = fmt.Errorf("%w: the answer is over %d bytes", backend.ErrTooLarge, maxMultiReadSize)
-			return
-		}
 	}
 }
 

@@ -8,13 +8,16 @@
 // The lock makes a read atomic with the watch that it sets, and a record atomic with its events.
 // Only this package touches the lock. Other code runs inside [Store.View] or [Store.Update], and
 // a function that takes a *View or an *Update can only be called with the lock held.
+//
+// Work that grows with what one client has asked for is kept out of the lock. A long read runs on a frozen tree
+// (listing.go), and many watches are removed in slices (unwatch.go).
 package store
 
 import (
 	"io"
-	"sync"
 
 	"github.com/zooid/zooid/acl"
+	"github.com/zooid/zooid/internal/base/rwlock"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/server/state"
 	"github.com/zooid/zooid/watch"
@@ -25,7 +28,7 @@ type Store struct {
 	observer Observer
 
 	// mu guards content, and every [Client].
-	mu      sync.RWMutex
+	mu      *rwlock.Lock
 	content Update
 	scratch applyScratch // used only by the goroutine that calls Apply
 }
@@ -34,13 +37,20 @@ type Store struct {
 type View struct {
 	// Machine is the replicated state. Only [Store.Apply] changes its replicated parts.
 	Machine *state.Machine
+	freezer *freezer
 	watches watch.Registry[subscriber]
+	// usage is the sum over the clients that have not ended. The registry may hold more: see [Update.ended].
+	usage usage
 }
 
 // An Update gives exclusive access to a store. It is valid only during the call that it is passed to.
 type Update struct {
 	View
 	limits WatchLimits
+
+	// ended holds the clients that have ended, but that still have watchers in the registry.
+	ended           []*Client
+	addedSinceSweep int // the weight of the watches that have been set since the last slice of sweeping
 
 	// event and triggered are reused from change to change, so that firing allocates nothing.
 	event     backend.Event
@@ -57,16 +67,17 @@ type Client struct {
 	// Caller holds the identities that reads and events are checked against.
 	Caller acl.Caller
 
-	// watchers maps each of the client's watchers to the weight of its watches, which is what [WatchLimits]
-	// bounds.
-	// Invariant: watchWeight is the sum of those weights.
-	watchers    map[backend.Watcher]int
-	watchWeight int
+	// watchers holds each of the client's watchers that has a watch.
+	// Invariant: until the client ends, usage is the sum over watchers.
+	watchers map[backend.Watcher]usage
+	usage    usage
+	// endCause is set once the client has ended. From then on, watchers holds those that have yet to be told.
+	endCause error
 }
 
 // New returns a store with the state of a new ensemble.
 func New(limits WatchLimits, observer Observer) *Store {
-	s := &Store{observer: observer}
+	s := &Store{observer: observer, mu: rwlock.New()}
 	s.content.limits = limits.orDefaults()
 	s.content.setMachine(state.New())
 	return s
@@ -76,12 +87,13 @@ func (u *Update) setMachine(m *state.Machine) {
 	m.Spill = u.fire
 	m.Filter = u.selectWatched
 	u.Machine = m
+	u.freezer = new(freezer)
 }
 
 // View calls f while no record is being applied. Several views may be open at once.
 func (s *Store) View(f func(*View)) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+	held := s.mu.RLock()
+	defer held.RUnlock()
 	f(&s.content.View)
 }
 

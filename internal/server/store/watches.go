@@ -34,7 +34,7 @@ func (u *Update) ReadAndWatch(client *Client, c *backend.Call) {
 			c.Err = backend.ErrNoWatcher
 		} else if c.Opcode == zkops.OpRemoveWatches {
 			u.watches.Remove(sub, c.Op.Path, c.Mode)
-			u.updateWeight(sub)
+			u.updateUsage(sub)
 		}
 	default:
 		u.readAndAddWatch(sub, c)
@@ -79,9 +79,9 @@ func watchSetBy(c *backend.Call) watch.Mode {
 // sendCurrent sends a new persistent or recursive watch the current state of its znodes. The watch's later events
 // are changes to that state.
 func (u *Update) sendCurrent(sub subscriber, path string, mode watch.Mode) error {
-	t := u.Machine.Tree
+	top := u.Machine.Tree.Lookup(path)
 	caller := sub.client.Caller
-	data, stat, err := t.Get(caller, path)
+	data, stat, err := top.Get(caller)
 	if err != nil && !errors.Is(err, tree.ErrNoNode) {
 		return err
 	}
@@ -92,12 +92,7 @@ func (u *Update) sendCurrent(sub subscriber, path string, mode watch.Mode) error
 		Exists: err == nil,
 	}
 	if event.Exists && mode == watch.Recursive {
-		count, _ := t.CountDescendants(caller, path) // Get has just passed the same checks
-		nodes := make([]tree.Node, 0, 1+count)
-		for node := range t.Walk(caller, path) {
-			nodes = append(nodes, node)
-		}
-		event.Descendants = nodes[1:]
+		event.Descendants = u.descendants(caller, top)
 	}
 	sub.watcher.Notify(&event)
 	return nil
@@ -105,35 +100,27 @@ func (u *Update) sendCurrent(sub subscriber, path string, mode watch.Mode) error
 
 func (u *Update) addWatch(sub subscriber, path string, mode watch.Mode) {
 	if sub.client.watchers == nil {
-		sub.client.watchers = map[backend.Watcher]int{}
+		sub.client.watchers = map[backend.Watcher]usage{}
 	}
+	weightBefore := u.usage.weight
 	u.watches.Add(sub, path, mode)
-	u.updateWeight(sub)
+	u.updateUsage(sub)
+	u.sweepAfterAdding(u.usage.weight - weightBefore)
 }
 
-// Unwatch removes all the watches of one of a client's watchers.
-func (u *Update) Unwatch(client *Client, w backend.Watcher) {
-	sub := subscriber{client, w}
-	u.watches.RemoveAll(sub)
-	u.updateWeight(sub)
-}
-
-// EndWatches removes all of a client's watches, and tells each of its watchers why.
-func (u *Update) EndWatches(client *Client, cause error) {
-	for w := range client.watchers {
-		u.Unwatch(client, w)
-		w.Notify(&backend.Event{Kind: backend.End, Err: cause})
-	}
-}
-
-// updateWeight copies a subscriber's weight from the registry to its client. It must be called after each change
-// to the subscriber's watches.
-func (u *Update) updateWeight(sub subscriber) {
+// updateUsage copies a subscriber's usage from the registry to its client and to the store. It must be called after
+// each change to the subscriber's watches.
+func (u *Update) updateUsage(sub subscriber) {
 	client := sub.client
-	weight := u.watches.WeightOf(sub)
-	client.watchWeight += weight - client.watchers[sub.watcher]
-	if weight > 0 {
-		client.watchers[sub.watcher] = weight
+	if client.endCause != nil {
+		return
+	}
+	now := usage{u.watches.LenOf(sub), u.watches.WeightOf(sub)}
+	change := now.minus(client.watchers[sub.watcher])
+	client.usage = client.usage.plus(change)
+	u.usage = u.usage.plus(change)
+	if now.watches > 0 {
+		client.watchers[sub.watcher] = now
 	} else {
 		delete(client.watchers, sub.watcher)
 	}
@@ -145,7 +132,7 @@ func (u *Update) fire(changes []tree.Change) {
 	if len(changes) > few {
 		u.checkers = map[*Client]*acl.Checker{}
 	}
-	for i := 0; i < len(changes) && u.watches.Len() > 0; i++ {
+	for i := 0; i < len(changes) && u.usage.watches > 0; i++ {
 		u.fireOne(&changes[i])
 	}
 	u.checkers = nil
@@ -176,10 +163,10 @@ func (u *Update) selectWatched(parent string, owned int) tree.Selection {
 
 func (u *Update) fireOne(change *tree.Change) {
 	eventType := watch.EventType(change.Kind)
-	weightBefore := u.watches.Weight()
+	lenBefore := u.watches.Len()
 	permitted := u.watches.Trigger(eventType, change.Path, func(sub subscriber) bool {
 		u.triggered = append(u.triggered, sub)
-		return u.mayRead(sub.client, change)
+		return sub.client.endCause == nil && u.mayRead(sub.client, change)
 	})
 	if len(permitted) > 0 {
 		u.event = backend.Event{Type: eventType, Zxid: u.Machine.Zxid}
@@ -195,9 +182,9 @@ func (u *Update) fireOne(change *tree.Change) {
 		sub.watcher.Notify(&u.event)
 	}
 	// One-shot watches are used up even if their client may not read the znode.
-	if u.watches.Weight() != weightBefore {
+	if u.watches.Len() != lenBefore {
 		for _, sub := range u.triggered {
-			u.updateWeight(sub)
+			u.updateUsage(sub)
 		}
 	}
 	clear(u.triggered)

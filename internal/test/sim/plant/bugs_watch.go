@@ -7,7 +7,7 @@ var watchBugs = []bug{
 		check: simulator,
 		edits: []edit{{
 			file: "internal/server/store/apply.go",
-			old:  "u.Machine.Quiet = !wantsResult && u.watches.Len() == 0",
+			old:  "u.Machine.Quiet = !wantsResult && u.usage.watches == 0",
 			new:  "u.Machine.Quiet = !wantsResult",
 		}},
 	},
