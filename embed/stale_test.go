@@ -1,6 +1,7 @@
 package embed_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -185,7 +186,11 @@ func TestOldVolumesThatAreMountedAgainYieldToTheEnsembleThatMovedFromThem(t *tes
 		s.start(n1, n2)
 		time.Sleep(longWait)
 		s.wantNoService(n1, n2)
-		n1.wantReason("was started from copies", "has node 3")
+		// Either node may hear node 3 first. The other then yields because that one has.
+		reasons := errors.Join(n1.Ready(s.within(shortWait)), n2.Ready(s.within(shortWait)))
+		require.ErrorContains(s, reasons, "was started from copies of this ensemble's directories, and has node 3")
+		n1.wantReason("another ensemble")
+		n2.wantReason("another ensemble")
 		s.start(n1, n2)
 		time.Sleep(longWait)
 		s.wantNoService(n1, n2)

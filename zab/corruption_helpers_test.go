@@ -2,11 +2,13 @@ package zab_test
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
 )
 
@@ -123,7 +125,8 @@ var corruptions = map[string]func(e *ensemble, n *node){
 
 // awaitScrub lets enough time pass for every node to read all of its files again.
 func (e *ensemble) awaitScrub() {
-	time.Sleep(5*time.Minute + 30*time.Second)
+	pause := cmp.Or(time.Duration(e.scrubPause)*core.TickInterval, 5*time.Minute)
+	time.Sleep(pause + 30*time.Second)
 	e.settle()
 }
 

@@ -135,6 +135,7 @@ type ensemble struct {
 	peers         map[int]string
 	nodes         map[int]*node
 	limits        core.Limits
+	scrubPause    int // in ticks; 0 is the default
 	snapshotEvery int
 	answerPadding int               // extra bytes in each answer to a question
 	configure     func(*zab.Config) // if set, edits the configuration at each start
@@ -186,7 +187,7 @@ func (e *ensemble) tryStart(id int, diskHooks ...diskHook) (*node, error) {
 	if old := e.nodes[id]; old != nil {
 		n.disk = old.disk
 	}
-	n.hooks = &hooks.Hooks{Transport: e.network.Host(host(id)), Limits: e.limits}
+	n.hooks = &hooks.Hooks{Transport: e.network.Host(host(id)), Limits: e.limits, ScrubPause: e.scrubPause}
 	fs := faultfs.Wrap(n.disk, func(op faultfs.Op, path string) error {
 		if hook := n.hook.Load(); hook != nil {
 			if err := (*hook)(op, path); err != nil {

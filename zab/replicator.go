@@ -83,7 +83,7 @@ func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
 		Dir:           cfg.Dir,
 		Log:           txnlog.Options{FS: cfg.FS},
 		SnapshotEvery: cfg.SnapshotEvery,
-		ScrubPause:    replica.DefaultScrubPause,
+		ScrubPause:    cmp.Or(r.hooks.ScrubPause, replica.DefaultScrubPause),
 		Machine:       machine,
 		Answer:        cfg.Answer,
 		OnVersion:     cfg.OnVersion,

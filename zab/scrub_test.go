@@ -17,7 +17,7 @@ func onEachRole(t *testing.T, test func(e *ensemble, subject *node, entries []st
 					subject = e.followers()[0]
 				}
 				test(e, subject, entries)
-			}, snapshotEvery(10))
+			}, snapshotEvery(10), func(e *ensemble) { e.scrubPause = 100 })
 		})
 	}
 }

@@ -222,6 +222,7 @@ func TestChangesOfStateDoNotPileUpForReadersThatAreStuck(t *testing.T) {
 		}
 		p.Close()
 		m.acceptHandshake().grant(0)
+		synctest.Wait() // every reader must have been told of the expiry before one of them goes on
 
 		drain := func(next func() client.State) {
 			var seen []client.State

@@ -3,6 +3,7 @@ package newdir_test
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -98,7 +99,7 @@ func put(t *testing.T, dir string, names ...string) {
 	}
 }
 
-// contents returns the mode and data of dir and of everything below it.
+// contents returns the mode, size and checksum of dir and of everything below it.
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -109,7 +110,7 @@ func contents(t *testing.T, dir string) map[string]string {
 		if !entry.IsDir() {
 			data, err = os.ReadFile(filepath.Join(dir, name))
 		}
-		files[name] = fmt.Sprintf("%v %q", info.Mode(), data)
+		files[name] = fmt.Sprintf("%v %d %x", info.Mode(), len(data), crc32.ChecksumIEEE(data))
 		return err
 	})
 	require.NoError(t, err)

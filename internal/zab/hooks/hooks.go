@@ -19,6 +19,8 @@ type Hooks struct {
 	transport.Transport
 	// Limits, if not zero, replaces the protocol's default limits.
 	Limits core.Limits
+	// ScrubPause, if not zero, replaces the default number of ticks between two scrubs.
+	ScrubPause int
 
 	// The node sets the following functions while it starts.
 	//
