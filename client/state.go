@@ -92,7 +92,8 @@ func (c *Client) setStateLocked(s State, cause error) {
 // renewed is the client's backend.RenewalListener.
 func (c *Client) renewed(validUntil time.Duration) (unbroken bool) {
 	c.validUntil.Store(int64(validUntil))
-	return c.lease.Load().Renew(validUntil)
+	// A client that is closing needs no new context, and a suspension would fail the reads that it has queued.
+	return c.lease.Load().Renew(validUntil) || c.finalErr.Load() != nil
 }
 
 // suspendIfLapsedLocked keeps the state from being live after the session's context has ended. In a busy process the

@@ -40,6 +40,23 @@ func TestCloseEndsEverythingAfterTheWritesInFlight(t *testing.T) {
 	})
 }
 
+func TestDerivedContextEndsWithItsParentOrItsSession(t *testing.T) {
+	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
+		c := server.Connect()
+		parent, cancelParent := context.WithCancel(ctx)
+		first, cancel := c.DeriveContext(parent)
+		defer cancel(nil)
+		second, cancel := c.DeriveContext(ctx)
+		defer cancel(nil)
+
+		cancelParent()
+		require.Equal(t, context.Canceled, context.Cause(first))
+		require.NoError(t, second.Err())
+		require.NoError(t, c.Close())
+		require.ErrorIs(t, context.Cause(second), client.ErrClosed)
+	})
+}
+
 func TestIdleSessionStaysConnectedAndStatesEndsWithItsContext(t *testing.T) {
 	testserver.Run(t, func(t *testing.T, ctx context.Context, server *testserver.Server) {
 		c := server.Connect(client.WithSessionTimeout(4 * time.Second))

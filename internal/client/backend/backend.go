@@ -80,8 +80,8 @@ type Clock func() time.Duration
 // confirmed renewal, before the [Listener] hears that the renewal has made the session live, and never at the same
 // time as the Listener. It must not block or call the Conn.
 //
-// It returns false if the client has seen the previous lease end. A backend that still regards the session as live must
-// then suspend it before it resumes it, so that the client gets a new context.
+// It returns false if the client has seen the previous lease end, and needs a new context. A backend that still regards
+// the session as live must then suspend it before it resumes it.
 type RenewalListener func(validUntil time.Duration) (unbroken bool)
 
 // A Watcher receives events in order, and receives each event before any reply that reflects the change. A Watcher must

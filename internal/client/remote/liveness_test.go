@@ -237,3 +237,18 @@ func TestAnswerToAPingFromBeforeTheMachineWasSuspendedRenewsNothing(t *testing.T
 		require.Error(m, c.Context().Err())
 	})
 }
+
+func TestRenewalDuringCloseFailsNoQueuedRead(t *testing.T) {
+	onMock(t, func(m *mock) {
+		c, p := m.connect()
+		p.Close()
+		p = m.acceptHandshake()
+		read := c.GetAsync(m.ctx, "/")
+		closed := inBackground(c.Close)
+
+		p.grant(timeout).serve(zkops.OpGetData)
+		p.serve(zkops.OpCloseSession)
+		require.NoError(m, errOf(m, read))
+		require.NoError(m, closed())
+	})
+}

@@ -38,6 +38,8 @@ type attachment struct {
 	seen int64
 	// synced is the last zxid that had committed when the latest Sync was submitted. Later reads must reflect it.
 	synced int64
+	// validUntil is when a client's contexts end by themselves, even if its node never reports a suspension.
+	validUntil time.Duration
 
 	watches
 	connection *connection // nil for an in-process client
@@ -117,12 +119,18 @@ func (c *client) attach(p *process, h pipeline.Hello, seen int64) bool {
 func (c *client) beginAttachment(p *process, h pipeline.Hello, seen int64) *attachment {
 	a := &attachment{process: p, seen: seen}
 	h.Listener = a.stateChanged
+	h.Renewed = a.renewed
 	var err error
 	a.session, err = p.pipeline.Attach(h)
 	must(err)
 	c.attachments = append(c.attachments, a)
 	c.after(0, p, func() {}) // an empty event, so that afterStep runs in the process
 	return a
+}
+
+func (a *attachment) renewed(validUntil time.Duration) (unbroken bool) {
+	a.validUntil = validUntil
+	return true
 }
 
 func (a *attachment) stateChanged(s backend.State, cause error) {

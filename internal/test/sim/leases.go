@@ -81,7 +81,8 @@ func (a *attachment) checkNotRevived() {
 
 // checkNoLease checks that the node holds no valid lease for the attachment, and has suspended it. Both must be
 // true from the moment that the session's expiry commits. The exception is a process that was paused, which may
-// wait until its first tick after the pause to suspend the attachment.
+// wait until its first tick after the pause to suspend the attachment. Even then, the deadline that the client was
+// given must have passed.
 func (a *attachment) checkNoLease() {
 	p := a.process
 	if p.ended || a.state.Final() {
@@ -89,6 +90,9 @@ func (a *attachment) checkNoLease() {
 	}
 	if a.session.HasLease() {
 		p.failf(13, "attachment %x expires while node %d serves its reads", a.session.Token(), p.id)
+	}
+	if a.state.Live() && p.now < a.validUntil {
+		p.failf(13, "attachment %x expires, but its client's contexts last until %v", a.session.Token(), a.validUntil)
 	}
 	if a.state.Live() && p.now > p.nextTickBy {
 		p.failf(13, "attachment %x expires before node %d has suspended it", a.session.Token(), p.id)

@@ -68,6 +68,15 @@ var sessionBugs = []bug{
 		}},
 	},
 	{
+		name:  "a client is given a later deadline than its lease has",
+		check: simulator,
+		edits: []edit{{
+			file: "internal/server/pipeline/lease.go",
+			old:  "!l.renewed(until)",
+			new:  "!l.renewed(until+l.timeout)",
+		}},
+	},
+	{
 		name:  "a ping is answered by a renewal that was sent before it",
 		check: simulator,
 		edits: []edit{{
