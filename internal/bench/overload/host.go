@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
+	"net/http"
 	"os"
+	"time"
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/embed"
@@ -27,6 +30,7 @@ func serveAsHost(ctx context.Context, zooCfg string) error {
 	if err != nil {
 		return err
 	}
+	go serveEpoch(settings.HTTPAddr, node)
 	if err := node.Ready(ctx); err != nil {
 		return err
 	}
@@ -35,6 +39,15 @@ func serveAsHost(ctx context.Context, zooCfg string) error {
 		err = serveWatchRequest(ctx, c)
 	}
 	return err
+}
+
+// serveEpoch serves the one metric that a trial needs from a host.
+func serveEpoch(addr string, node *embed.Node) {
+	server := http.Server{Addr: addr, ReadHeaderTimeout: time.Second}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "zooid_epoch", node.Status().Epoch)
+	})
+	log.Fatal(server.ListenAndServe())
 }
 
 func serveWatchRequest(ctx context.Context, c *client.Client) error {
