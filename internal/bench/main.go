@@ -63,7 +63,7 @@ func parseFlags() *comparison {
 
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	rowFlags := []string{"workloads", "sizes", "callers", "window", "readers", "spinners", "contenders"}
+	rowFlags := []string{"workloads", "sizes", "callers", "window", "busy", "readers", "spinners", "contenders"}
 	picked := slices.ContainsFunc(rowFlags, func(name string) bool { return given[name] })
 	c.turns = targetTurns()
 	if picked {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,11 +15,11 @@ func targetTurns() (all [][]string) {
 	group := map[string]string{
 		harness.Write: harness.Write, harness.Pipelined: harness.Write,
 		harness.Linear: harness.Linear, harness.Local: harness.Linear,
-		harness.ColdStart: harness.Elect,
+		harness.ColdStart: harness.Elect, harness.Busy: harness.Busy,
 	}
 	countFlags := map[string]string{
 		harness.Write: "-callers", harness.Pipelined: "-window",
-		harness.Linear: "-readers", harness.Local: "-spinners",
+		harness.Linear: "-readers", harness.Local: "-spinners", harness.Busy: "-busy",
 	}
 	cases := slices.DeleteFunc(report.Targeted(), func(c harness.Case) bool { return group[c.Workload] == "" })
 	for len(cases) > 0 {
@@ -30,7 +31,7 @@ func targetTurns() (all [][]string) {
 				return false
 			}
 			workloads = append(workloads, c.Workload)
-			counts[c.Workload] = append(counts[c.Workload], c.InFlight)
+			counts[c.Workload] = append(counts[c.Workload], cmp.Or(c.Busy, c.InFlight))
 			return true
 		})
 		if group[head.Workload] == harness.Elect {
@@ -59,6 +60,7 @@ func turns(o *harness.Options) (all [][]string) {
 	for _, size := range o.Sizes {
 		add(harness.Names{harness.Write, harness.Pipelined}, "-sizes", fmt.Sprint(size))
 	}
+	add(harness.Names{harness.Busy})
 	add(harness.Names{harness.Linear, harness.Local})
 	for _, n := range o.Contenders {
 		add(harness.Names{harness.Lock}, "-contenders", fmt.Sprint(n))

@@ -15,6 +15,7 @@ import (
 const (
 	Write     = "write"
 	Pipelined = "async"
+	Busy      = "busy"
 	Linear    = "linear"
 	Local     = "local"
 	Lock      = "lock"
@@ -35,6 +36,7 @@ type Options struct {
 	Workloads               Names
 	Sizes, Callers, Readers Counts
 	Spinners, Contenders    Counts
+	Busy                    Counts
 	Window, Keys, HeapKeys  int
 	Nodes, Trials           int
 	Time, Warm, Timeout     time.Duration
@@ -42,7 +44,7 @@ type Options struct {
 	Port, BallastMiB        int
 }
 
-func workloads() Names { return Names{Write, Pipelined, Linear, Local, Lock, Elect, Heap} }
+func workloads() Names { return Names{Write, Pipelined, Busy, Linear, Local, Lock, Elect, Heap} }
 
 // Flags defines a flag for each option, and returns the Options that receive the values.
 func Flags(fs *flag.FlagSet) *Options {
@@ -51,6 +53,7 @@ func Flags(fs *flag.FlagSet) *Options {
 		Sizes:      Counts{100, 1024, 16384},
 		Callers:    Counts{1, 64, 1024},
 		Readers:    Counts{1, 64},
+		Busy:       Counts{8, 20, 50},
 		Contenders: Counts{1, 10, 1000},
 		// Spinners are the callers of the local workload. They never block, so having more of them than cores would
 		// only starve the heartbeats.
@@ -59,6 +62,7 @@ func Flags(fs *flag.FlagSet) *Options {
 	fs.Var(&o.Workloads, "workloads", "`list` of workloads; elect is a cold start and then a failover")
 	fs.Var(&o.Sizes, "sizes", "`list` of value sizes in bytes, for write and async")
 	fs.Var(&o.Callers, "callers", "`list` of numbers of blocking callers, for write")
+	fs.Var(&o.Busy, "busy", "`list` of numbers of goroutines that compute beside the replicas, for busy")
 	fs.Var(&o.Readers, "readers", "`list` of numbers of callers, for linear")
 	fs.Var(&o.Spinners, "spinners", "`list` of numbers of callers, for local")
 	fs.Var(&o.Contenders, "contenders", "`list` of numbers of sessions, for lock")

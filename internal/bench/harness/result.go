@@ -11,6 +11,7 @@ type Case struct {
 	Workload   string `json:"workload"`
 	ValueBytes int    `json:"value_bytes,omitzero"`
 	InFlight   int    `json:"in_flight,omitzero"` // the number of callers, lock contenders or pipelined writes
+	Busy       int    `json:"busy,omitzero"`      // the number of goroutines that compute beside the replicas
 	Znodes     int    `json:"znodes,omitzero"`    // set if the figure depends on the size of the tree
 }
 

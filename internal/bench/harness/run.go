@@ -60,7 +60,7 @@ func (b *bench) run() error {
 	defer runtime.KeepAlive(ballast)
 
 	// The heap workload runs first. Otherwise the memory of an earlier ensemble could be freed while it measures.
-	for _, part := range []func() error{b.heap, b.writes, b.reads, b.locks, b.elect} {
+	for _, part := range []func() error{b.heap, b.writes, b.busy, b.reads, b.locks, b.elect} {
 		if err := part(); err != nil {
 			return err
 		}

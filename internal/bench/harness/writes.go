@@ -48,6 +48,10 @@ func (w writer) report(c Case, callers int, caller func(int, *tally) error) erro
 	if err != nil {
 		return err
 	}
+	return w.verifyAndEmit(c, r)
+}
+
+func (w writer) verifyAndEmit(c Case, r Result) error {
 	began := time.Now()
 	if err := w.data.verify(w.ensemble, noDeadNode); err != nil {
 		return err

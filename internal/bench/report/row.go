@@ -56,6 +56,7 @@ func (r row) label() string {
 	label := map[string]string{
 		harness.Write:     "Blocking writes",
 		harness.Pipelined: "Pipelined writes",
+		harness.Busy:      "Blocking writes",
 		harness.Linear:    "Linearizable reads",
 		harness.Local:     "Local reads",
 		harness.Lock:      "Lock hand-offs",
@@ -68,6 +69,9 @@ func (r row) label() string {
 	}
 	if r.InFlight > 0 {
 		label += ", " + harness.Grouped(float64(r.InFlight)) + " at a time"
+	}
+	if r.Busy > 0 {
+		label += ", beside " + harness.Grouped(float64(r.Busy)) + " busy goroutines"
 	}
 	return label
 }

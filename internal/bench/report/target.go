@@ -32,6 +32,9 @@ func targets() []target {
 	of := func(workload string, size, inFlight int) harness.Case {
 		return harness.Case{Workload: workload, ValueBytes: size, InFlight: inFlight}
 	}
+	busy := func(goroutines int) harness.Case {
+		return harness.Case{Workload: harness.Busy, ValueBytes: 100, InFlight: harness.BusyCallers, Busy: goroutines}
+	}
 	full := func(workload string) harness.Case {
 		return harness.Case{Workload: workload, ValueBytes: 100, Znodes: 200_000}
 	}
@@ -44,6 +47,9 @@ func targets() []target {
 		{of(harness.Write, 1024, 1024), embedded, 2, 0},
 		{of(harness.Pipelined, 1024, 4096), pipelined, 2, 0},
 		{of(harness.Write, 16384, 1024), embedded, 1, 0},
+		{busy(8), embedded, 2, 0},
+		{busy(20), embedded, 2, 0},
+		{busy(50), embedded, 2, 0},
 		{of(harness.Linear, 100, 1), linear, 2, 0},
 		{of(harness.Linear, 100, 64), linear, 2, 0},
 		{of(harness.Local, 100, 1), etcd, 25, 0},
