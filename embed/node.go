@@ -20,6 +20,7 @@ import (
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/internal/base/clock"
 	"github.com/zooid/zooid/internal/base/descriptors"
+	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/server/clientport"
@@ -37,6 +38,7 @@ var ErrStopped = zab.ErrStopped
 type Node struct {
 	replicator *zab.Replicator
 	pipeline   *pipeline.Pipeline
+	scheduler  *runqueue.Monitor
 	clock      *clock.Clock
 	hooks      *hooks.Hooks
 	port       *clientport.Server
@@ -68,7 +70,8 @@ func Start(cfg Config) (n *Node, err error) {
 		return nil, err
 	}
 	n = &Node{clock: clock.New(), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
-	n.pipeline = newPipeline(&cfg, timeouts, n.clock.Elapsed)
+	n.scheduler = runqueue.NewMonitor()
+	n.pipeline = n.newPipeline(&cfg, timeouts)
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err
 	}
@@ -82,7 +85,7 @@ func Start(cfg Config) (n *Node, err error) {
 	return n, nil
 }
 
-func newPipeline(cfg *Config, timeouts session.Limits, elapsed func() time.Duration) *pipeline.Pipeline {
+func (n *Node) newPipeline(cfg *Config, timeouts session.Limits) *pipeline.Pipeline {
 	return pipeline.New(pipeline.Config{
 		Server:   uint8(cmp.Or(cfg.ID, 1)),
 		Timeouts: timeouts,
@@ -94,7 +97,8 @@ func newPipeline(cfg *Config, timeouts session.Limits, elapsed func() time.Durat
 		SuperDigest:   cfg.SuperDigest,
 		SkipACL:       cfg.SkipACL,
 		EnforceQuotas: cfg.EnforceQuotas,
-		Elapsed:       elapsed,
+		Elapsed:       n.clock.Elapsed,
+		Yield:         n.scheduler.Yield,
 		Now:           func() int64 { return time.Now().UnixMilli() },
 		Random:        func(b []byte) { rand.Read(b) },
 	})
@@ -136,6 +140,7 @@ func (n *Node) run() {
 	n.onEachTick(n.pipeline.Tick)
 	n.port.Close()
 	n.pipeline.Stop(n.replicator.Err())
+	n.scheduler.Close()
 	sweeper.Wait()
 }
 

@@ -69,6 +69,7 @@ func (t TCP) Listen(addr string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("transport: address %q: %w", addr, err)
 	}
+	l = socketListener{l}
 	if config == nil {
 		return l, nil
 	}
@@ -82,10 +83,11 @@ func (t TCP) Dial(ctx context.Context, addr string) (net.Conn, error) {
 		return nil, err
 	}
 	dialer := net.Dialer{Control: t.permit}
-	socket, err := dialer.DialContext(ctx, "tcp", addr)
+	conn, err := dialer.DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("transport: address %q: %w", addr, err)
 	}
+	socket := newSocket(conn)
 	// The key is derived only after connecting, so that repeatedly dialling a dead peer is cheap.
 	c, err := t.secure(ctx, socket, addr)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/zab/core"
@@ -30,12 +31,13 @@ const (
 
 // A Replicator is one node of an ensemble. It is safe for concurrent use.
 type Replicator struct {
-	cfg      Config
-	replica  *replica.Replica
-	mesh     *mesh.Mesh
-	hooks    *hooks.Hooks
-	done     chan struct{}
-	closeErr error // set before done is closed
+	cfg       Config
+	replica   *replica.Replica
+	mesh      *mesh.Mesh
+	hooks     *hooks.Hooks
+	scheduler *runqueue.Monitor
+	done      chan struct{}
+	closeErr  error // set before done is closed
 
 	// link wraps the replica's current link, and is nil while there is none. Each link is wrapped once, so
 	// Config.OnLink and Replicator.Link hand out the same pointer.
@@ -49,7 +51,7 @@ func Start(cfg Config, machine StateMachine) (*Replicator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
+	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), scheduler: runqueue.NewMonitor(), done: make(chan struct{})}
 	shortage := newDescriptorWait(cfg.Logger)
 	r.cfg.FS = shortage.wrap(cfg.FS)
 	r.replica, err = replica.Open(r.replicaConfig(machine))
@@ -93,6 +95,7 @@ func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
 				cfg.OnMembers(cfg.membershipOf(m))
 			}
 		},
+		Scheduler: r.scheduler,
 		// A snapshot yields by sleeping. runtime.Gosched would not be enough, because Go's scheduler polls the network
 		// promptly only when no goroutine can run.
 		// Without this pause, the p99 latency of writes during a snapshot is about a third higher.
@@ -120,10 +123,11 @@ func (r *Replicator) connect() (err error) {
 		return err
 	}
 	r.mesh, err = mesh.Start(mesh.Config{
-		ID:         r.cfg.ID,
-		ListenAddr: r.cfg.ListenAddr,
-		Transport:  r.cfg.Transport,
-		Logger:     r.cfg.Logger,
+		ID:              r.cfg.ID,
+		ListenAddr:      r.cfg.ListenAddr,
+		Transport:       r.cfg.Transport,
+		SchedulingDelay: r.scheduler.Delay,
+		Logger:          r.cfg.Logger,
 	}, r.replica)
 	return err
 }
@@ -137,8 +141,10 @@ func (r *Replicator) run() {
 	}
 	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
 		r.hooks.Hold()
+		r.scheduler.Measure()
 		r.replica.Tick()
 	})
+	r.scheduler.Close()
 	r.mesh.Close()
 	workers.Wait()
 	r.closeErr = r.replica.Close()

@@ -24,6 +24,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/watch"
@@ -43,13 +44,14 @@ type Config struct {
 
 // A Conn is one session, which moves to a new connection whenever its current one breaks. It implements [backend.Conn].
 type Conn struct {
-	cfg      Config
-	listener backend.Listener
-	renewed  backend.RenewalListener
-	budget   *semaphore.Weighted // limits the bytes of unanswered requests to backend.AdmissionBudget
-	ctx      context.Context     // ends with the session
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
+	cfg       Config
+	listener  backend.Listener
+	renewed   backend.RenewalListener
+	budget    *semaphore.Weighted // limits the bytes of unanswered requests to backend.AdmissionBudget
+	scheduler *runqueue.Monitor
+	ctx       context.Context // ends with the session
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
 
 	// mu guards all the fields below.
 	mu       sync.Mutex
@@ -95,6 +97,7 @@ func Start(cfg Config, timeout time.Duration, l backend.Listener, r backend.Rene
 		listener:        l,
 		renewed:         r,
 		budget:          semaphore.NewWeighted(backend.AdmissionBudget),
+		scheduler:       runqueue.NewMonitor(),
 		timeout:         timeout,
 		writeGate:       newGate(),
 		readGate:        newGate(),
@@ -104,7 +107,10 @@ func Start(cfg Config, timeout time.Duration, l backend.Listener, r backend.Rene
 	}
 	c.sendable.L = &c.mu
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.workers.Go(c.keepConnected)
+	c.workers.Go(func() {
+		defer c.scheduler.Close()
+		c.keepConnected()
+	})
 	return c
 }
 

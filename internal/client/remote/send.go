@@ -2,7 +2,6 @@ package remote
 
 import (
 	"math"
-	"runtime"
 
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/wire"
@@ -41,7 +40,7 @@ func (c *Conn) nextBatch(sc *serverConn, buf []byte) []byte {
 		// The goroutine that queued the first request is usually about to queue more. Yield so that they share a write.
 		// Without this, pipelined calls take about a quarter longer.
 		c.mu.Unlock()
-		runtime.Gosched()
+		c.scheduler.Yield()
 		c.mu.Lock()
 	}
 	if c.server != sc {

@@ -61,7 +61,7 @@ func newConn(s *Server, sock net.Conn) *conn {
 	}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	c.frames = wire.FrameReader{In: (*keepAliveReader)(c), Limit: min(s.MaxRequestSize, maxHandshakeSize)}
-	c.outbox.init(s.budget)
+	c.outbox.init(s.budget, s.scheduler.Yield)
 	return c
 }
 

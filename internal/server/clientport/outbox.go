@@ -1,7 +1,6 @@
 package clientport
 
 import (
-	"runtime"
 	"sync"
 )
 
@@ -28,6 +27,8 @@ const (
 // connection's reader instead, which calls awaitCapacity before each request. If the queue still grows past
 // maxHeldBytes, the outbox discards it and the connection is closed.
 type outbox struct {
+	yield func() // lets other goroutines run
+
 	budget *memoryBudget
 
 	mu          sync.Mutex
@@ -53,7 +54,8 @@ type outbox struct {
 	overflowed bool // exceeding maxHeldBytes caused the discard
 }
 
-func (b *outbox) init(budget *memoryBudget) {
+func (b *outbox) init(budget *memoryBudget, yield func()) {
+	b.yield = yield
 	b.budget = budget
 	b.hasItems.L = &b.mu
 	b.hasCapacity.L = &b.mu
@@ -142,7 +144,7 @@ func (b *outbox) take(sent []outgoing) []outgoing {
 		// The goroutine that put the first item is usually about to put more. Yielding to it lets one write to
 		// the socket carry them all. Without this, pipelined reads have about 15% less throughput.
 		b.mu.Unlock()
-		runtime.Gosched()
+		b.yield()
 		b.mu.Lock()
 	}
 	batch := b.items

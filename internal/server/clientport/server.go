@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/zooid/zooid/internal/base/ratelog"
+	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/server/pipeline"
 	"github.com/zooid/zooid/zab"
@@ -60,13 +61,14 @@ type Config struct {
 // A Server is the client port of one node.
 type Server struct {
 	Config
-	ctx      context.Context // ends at Close
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
-	started  time.Time
-	stats    stats
-	budget   *memoryBudget
-	warnings *ratelog.Logger
+	ctx       context.Context // ends at Close
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
+	started   time.Time
+	stats     stats
+	budget    *memoryBudget
+	warnings  *ratelog.Logger
+	scheduler *runqueue.Monitor
 
 	mu      sync.Mutex
 	conns   map[*conn]struct{}
@@ -76,11 +78,12 @@ type Server struct {
 // Start begins to accept connections.
 func Start(cfg Config) *Server {
 	s := &Server{
-		Config:  cfg,
-		started: time.Now(),
-		budget:  newMemoryBudget(cfg.MaxUnreadBytes),
-		conns:   map[*conn]struct{}{},
-		perAddr: map[string]int{},
+		Config:    cfg,
+		started:   time.Now(),
+		scheduler: runqueue.NewMonitor(),
+		budget:    newMemoryBudget(cfg.MaxUnreadBytes),
+		conns:     map[*conn]struct{}{},
+		perAddr:   map[string]int{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.warnings = ratelog.New(s.ctx, cfg.Logger, warningInterval)
@@ -102,6 +105,7 @@ func (s *Server) Close() {
 		c.abort()
 	}
 	s.workers.Wait()
+	s.scheduler.Close()
 }
 
 // connections returns the open connections, oldest first.

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"runtime"
 	"slices"
 	"sync"
 
@@ -13,6 +12,7 @@ import (
 // started before a write that the read must see.
 type barrierBatcher struct {
 	onPassed func() // [Pipeline.barrierPassed]
+	yield    func() // see Config.Yield
 
 	mu      sync.Mutex
 	link    Link
@@ -51,9 +51,9 @@ func (b *barrierBatcher) request(s *Session) (number uint64, mustLaunch bool) {
 func (b *barrierBatcher) launch() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.shared {
+	if b.shared && b.yield != nil {
 		b.mu.Unlock()
-		runtime.Gosched()
+		b.yield()
 		b.mu.Lock()
 	}
 	b.launching = false

@@ -49,6 +49,8 @@ type Config struct {
 	Now func() int64
 	// Random fills a slice with unpredictable bytes.
 	Random func([]byte)
+	// Yield, if not nil, lets other goroutines run, so that more reads can share a barrier.
+	Yield func()
 }
 
 // Limits holds MaxSessions, MaxWatches and MaxSessionWatches of embed.Config, which documents
@@ -94,6 +96,7 @@ func New(cfg Config) *Pipeline {
 	watchLimits := store.WatchLimits{Node: cfg.Limits.Watches, Session: cfg.Limits.SessionWatches}
 	p.store = store.New(watchLimits, &dispatcher{p: p})
 	p.barriers.onPassed = p.barrierPassed
+	p.barriers.yield = cfg.Yield
 	p.pings.renew = p.renew
 	return p
 }

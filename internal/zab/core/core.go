@@ -30,6 +30,7 @@ type Core struct {
 	history     history
 	peers       []*peer // the connected peers, by ascending id
 	ticks       uint64  // the number of calls of Tick, which is the core's clock
+	delayPeak   delayPeak
 
 	// At most one of lead and follow is set. If neither is, the node is looking.
 	lead         *leadership
@@ -89,7 +90,7 @@ func New(cfg Config, stored txnlog.Recovered, damage txnlog.Damage, members Memb
 func (c *Core) Tick() (dead []int) {
 	c.ticks++
 	for _, p := range c.peers {
-		if p.tick(c.ticks) || p.displaced {
+		if p.tick(c.ticks, c.timeoutOf(p)) || p.displaced {
 			dead = append(dead, p.id)
 		}
 	}

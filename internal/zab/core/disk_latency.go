@@ -42,6 +42,8 @@ func (c *Core) syncLatency() uint64 {
 // include a quorum whose disks are much faster.
 func (c *Core) diskLagsQuorum(limit uint64) bool {
 	wait := c.diskWait()
+	// In a busy process, the log worker also waits for the scheduler before and after the sync.
+	limit += queueTrips * c.schedulingDelay()
 	return wait > limit && c.history.membership().IsQuorum(func(v Voter) bool {
 		p := c.reachablePeer(v.ID)
 		return p != nil && p.voter() == v && p.syncLatency < wait/muchFaster

@@ -14,6 +14,7 @@ func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
 	p.checkpoints = s.Checkpoints
 	p.lastTick = s.Tick
 	p.syncLatency = s.SyncTicks
+	p.schedulingDelay = min(s.SchedulingDelay, maxSchedulingDelay)
 	p.promise = s.Promise
 	if s.Profile != nil {
 		p.profile = *s.Profile
@@ -80,6 +81,7 @@ func (c *Core) sendHeartbeatTo(p *peer) {
 		Promise:     c.promise(),
 		SyncTicks:   c.syncLatency(),
 	}
+	s.SchedulingDelay = c.schedulingDelay()
 	if p.rolledBack {
 		s.RolledBackDisk = p.Disk
 	}

@@ -103,7 +103,7 @@ func (c *Core) backsThisLeader(p *peer) bool {
 	if p.Vote == c.ID {
 		return true
 	}
-	justElected := !c.lead.established && c.ticks <= c.lead.since+uint64(p.timeout())
+	justElected := !c.lead.established && c.ticks <= c.lead.since+uint64(c.timeoutOf(p))
 	competing := p.Role == Leading && !p.Established
 	outranked := competing && cmp.Or(p.Position.compare(c.position()), cmp.Compare(p.id, c.ID)) < 0
 	return justElected && (p.Role == Looking || outranked)

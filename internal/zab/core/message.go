@@ -95,6 +95,8 @@ type Heartbeat struct {
 	SyncTicks uint64 // the sync latency of the sender's disk, in ticks
 	// RolledBackDisk is the receiver's disk id if the sender knows that disk to be rolled back, and otherwise 0.
 	RolledBackDisk uint64
+	// SchedulingDelay is how many ticks a runnable goroutine waits in the sender's process.
+	SchedulingDelay uint64
 }
 
 // FollowerInfo is a learner's first message of a sync attempt.

@@ -3,7 +3,8 @@ package core
 import "slices"
 
 // A node suspects a peer that has been silent for longer than the peer's timeout. The timeout adapts: it grows
-// with the measured round trip, and with a back-off for each suspected peer that turns out to be alive. All these
+// with the measured round trip, and with a back-off for each suspected peer that turns out to be alive. It also
+// stretches in a busy process (see scheduling_delay.go). All these
 // values are in ticks.
 const (
 	// baseTimeout is the timeout before the round trip and the back-off are added.
@@ -35,6 +36,8 @@ type peer struct {
 	promise     Promise
 	syncLatency uint64
 	profile     Profile
+	// schedulingDelay is how many ticks a runnable goroutine waits in the peer's process.
+	schedulingDelay uint64
 
 	sentProfileVersion uint64 // the version of this node's profile that was last sent to the peer
 
@@ -78,17 +81,14 @@ func (p *peer) markHeard() {
 }
 
 // tick advances the failure detector, and reports whether the connection should be closed.
-func (p *peer) tick(now uint64) bool {
+func (p *peer) tick(now uint64, timeout int) bool {
 	if p.backoff > 0 && now%backoffDecay == 0 {
 		p.backoff--
 	}
 	p.silence++
-	p.suspected = p.silence > p.timeout()
-	return p.silence > p.timeout()+closeAfter
+	p.suspected = p.silence > timeout
+	return p.silence > timeout+closeAfter
 }
-
-// timeout returns how many ticks the peer may be silent before it is suspected.
-func (p *peer) timeout() int { return baseTimeout + 2*p.roundTrip + p.backoff }
 
 // measure updates the round trip, given the age of an echoed tick. The estimate moves by only one tick at a time,
 // so that a single late heartbeat has little effect.

@@ -97,7 +97,7 @@ func (m *Mesh) connectAndServe(ctx context.Context, d core.Dial) error {
 
 // dial connects to a peer and completes the handshake.
 func (m *Mesh) dial(ctx context.Context, d core.Dial) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, m.stretch(dialTimeout))
 	defer cancel()
 	conn, err := m.cfg.Transport.Dial(ctx, d.Addr)
 	if err != nil {
@@ -152,4 +152,14 @@ func (m *Mesh) answerProbe(c *connection) error {
 	answer := core.Message{Body: &core.Heartbeat{NodeState: m.replica.AnswerProbe()}}
 	_, err := c.Write(appendFrame(nil, new(msgpack.Codec), answer))
 	return err
+}
+
+// stretch lengthens the timeout of a dial or a handshake in a busy process. With TLS, either takes several round
+// trips, and each of those waits in the run queue at both ends.
+func (m *Mesh) stretch(timeout time.Duration) time.Duration {
+	const queueTrips = 10
+	if m.cfg.SchedulingDelay == nil {
+		return timeout
+	}
+	return timeout + queueTrips*m.cfg.SchedulingDelay()
 }

@@ -90,7 +90,7 @@ func (g greeting) check(self, expected int) error {
 // handshakeAsDialler sends this node's greeting, and checks the reply. Unless c is for a probe, it first registers c
 // with [Mesh.claim].
 func (m *Mesh) handshakeAsDialler(c *connection, probe bool) error {
-	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(m.stretch(handshakeTimeout))); err != nil {
 		return err
 	}
 	if !probe {
@@ -111,7 +111,7 @@ func (m *Mesh) handshakeAsDialler(c *connection, probe bool) error {
 // handshakeAsListener checks the dialler's greeting, and replies. It reports whether the connection is for a probe.
 // If it is not, a successful handshake has registered c with [Mesh.claim].
 func (m *Mesh) handshakeAsListener(c *connection) (probe bool, err error) {
-	if err := c.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(m.stretch(handshakeTimeout))); err != nil {
 		return false, err
 	}
 	theirs, err := readGreeting(c)

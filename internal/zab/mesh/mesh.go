@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/zooid/zooid/internal/base/connlimit"
 	"github.com/zooid/zooid/internal/base/ratelog"
@@ -32,6 +33,8 @@ type Config struct {
 	ListenAddr string
 	Transport  transport.Transport
 	Logger     *slog.Logger
+	// SchedulingDelay, if not nil, returns how long a runnable goroutine has to wait in this process.
+	SchedulingDelay func() time.Duration
 }
 
 // A Mesh manages the peer connections of one replica.

@@ -67,6 +67,9 @@ func (r *Replica) Tick() {
 		r.syncs = syncs
 		r.core.DiskProgressed()
 	}
+	if r.cfg.Scheduler != nil {
+		r.core.ObserveSchedulingDelay(uint64(r.cfg.Scheduler.Delay() / core.TickInterval))
+	}
 	r.checks.tick()
 	for _, peer := range r.core.Tick() {
 		r.closeEndpointTo(peer)
@@ -124,7 +127,7 @@ func (e *Endpoint) Await(dst []core.Message) []core.Message {
 		if r.core.HasMessages(e.peer) {
 			return r.core.TakeMessages(dst, e.peer)
 		}
-		e.wait()
+		r.wait(&e.condition)
 	}
 	return dst
 }

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/txnlog"
@@ -31,6 +32,12 @@ type StateMachine interface {
 	Digest() uint64
 }
 
+// Scheduler is the part of runqueue.Monitor that a replica uses.
+type Scheduler interface {
+	Delay() time.Duration
+	Yield()
+}
+
 // Config describes one replica. Only the fields marked optional may be zero.
 type Config struct {
 	Core      core.Config
@@ -45,6 +52,8 @@ type Config struct {
 	SnapshotEvery int
 	// Yield, if not nil, is called at intervals while a snapshot is written, to let other work run.
 	Yield func()
+	// Scheduler, if not nil, measures how busy the process is.
+	Scheduler Scheduler
 	// ScrubPause is the number of ticks from the end of one scrub to the start of the next.
 	ScrubPause int
 	// Now returns the wall clock in milliseconds.

@@ -80,7 +80,7 @@ func (r *Replica) Run(worker Worker) {
 	defer r.unlock()
 	for r.err == nil {
 		if !r.hasTask(worker) {
-			r.workers[worker].wait()
+			r.wait(&r.workers[worker])
 			continue
 		}
 		task := r.nextTask(worker)

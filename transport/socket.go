@@ -1,0 +1,63 @@
+package transport
+
+import (
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/zooid/zooid/internal/base/runqueue"
+)
+
+const (
+	// measureInterval is how often a socket that is being read checks whether the scheduler is saturated.
+	measureInterval = 200 * time.Millisecond
+	// firstPollPause is long enough for the node's other goroutines to run between two polls. The pause doubles up
+	// to maxPollPause, so that the readers of many quiet sockets cannot occupy a core between them.
+	firstPollPause = 100 * time.Microsecond
+	maxPollPause   = 2 * time.Millisecond
+)
+
+// A socket is a TCP connection whose reader does not wait in the run queue of a saturated process.
+//
+// Go's network poller puts a goroutine at the back of the run queue when its data arrives, behind every busy
+// goroutine of the host. A timer puts it at the front. So while the scheduler is saturated, Read sleeps on a timer
+// until there is data. The cores are busy then anyway, and no thread has to be woken for the timer. Beside 20
+// busy goroutines on two cores, an ensemble then takes several times as many writes.
+type socket struct {
+	*net.TCPConn
+	scheduler  *runqueue.Monitor
+	measuredAt atomic.Int64 // in Unix nanoseconds
+}
+
+// newSocket wraps a connection of the network "tcp".
+func newSocket(conn net.Conn) *socket {
+	return &socket{TCPConn: conn.(*net.TCPConn), scheduler: runqueue.NewMonitor()}
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	now := time.Now().UnixNano()
+	if time.Duration(now-s.measuredAt.Load()).Abs() >= measureInterval {
+		s.measuredAt.Store(now)
+		s.scheduler.Measure()
+	}
+	for pause := firstPollPause; s.scheduler.Saturated() && readWouldBlock(s.TCPConn); pause = min(2*pause, maxPollPause) {
+		time.Sleep(pause)
+	}
+	return s.TCPConn.Read(p)
+}
+
+func (s *socket) Close() error {
+	defer s.scheduler.Close()
+	return s.TCPConn.Close()
+}
+
+// A socketListener wraps the connections that it accepts as sockets.
+type socketListener struct{ net.Listener }
+
+func (l socketListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return newSocket(conn), nil
+}

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package transport
+
+import "net"
+
+// readWouldBlock cannot tell on this system, so reads always wait in the network poller.
+func readWouldBlock(*net.TCPConn) bool { return false }
