@@ -121,7 +121,7 @@ func BenchmarkMultiOfTen(b *testing.B) {
 	}
 }
 
-func BenchmarkDeleteMillionEphemerals(b *testing.B) {
+func BenchmarkReportMillionEphemerals(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		tree, _ := filledTree(b, 1_000_000, Ephemeral)
@@ -147,9 +147,11 @@ func BenchmarkHeapPerZnode(b *testing.B) {
 		return float64(stats.HeapAlloc)
 	}
 	for b.Loop() {
-		before := liveHeap()
-		tree := withPaths(b, paths, Persistent)
-		b.ReportMetric((liveHeap()-before)/float64(tree.Len()), "B/znode")
+		for unit, mode := range map[string]Mode{"B/znode": Persistent, "B/ephemeral": Ephemeral} {
+			before := liveHeap()
+			tree := withPaths(b, paths, mode)
+			b.ReportMetric((liveHeap()-before)/float64(tree.Len()), unit)
+		}
 	}
 	runtime.KeepAlive(paths)
 }
