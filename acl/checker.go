@@ -31,7 +31,7 @@ func NewChecker(c Caller) Checker { return Checker{caller: c, rest: c} }
 
 // Allows reports whether l grants the caller at least one of the wanted permissions.
 func (k *Checker) Allows(l List, want Perms) bool {
-	if len(l) == 0 || l[0].grantsAnyone(want) {
+	if len(l) == 0 || l[0].grantsAnyone(want) { // nothing is worth remembering
 		return l.Allows(k.caller, want)
 	}
 	q := question{&l[0], len(l), want}
@@ -53,7 +53,7 @@ func (k *Checker) Allows(l List, want Perms) bool {
 }
 
 func (k *Checker) examine(l List, want Perms) bool {
-	const few = 8
+	const few = 8 // comparing so few with each other is cheaper than hashing them
 	if len(k.rest) > few && len(l) > few && k.exact == nil {
 		k.splitCaller()
 	}

@@ -6,7 +6,8 @@ import (
 )
 
 // The methods in this file say which watches a change to the children of a node can fire. A server that deletes very
-// many children at once uses them to build only the events that somebody will receive.
+// many children at once uses them to build only the events that somebody will receive. Their answers may include
+// detached watches that have not been swept yet.
 
 // parentOf returns the parent of a path. The root is its own parent.
 func parentOf(path string) string {
@@ -58,7 +59,7 @@ func (r *Registry[W]) WatchedChildren(parent string) (count int, paths iter.Seq[
 // Covers reports whether the creation or deletion of every child of parent fires a watch that then stays in place:
 // a persistent watch on parent, or a recursive watch on parent or on one of its ancestors.
 func (r *Registry[W]) Covers(parent string) bool {
-	if p := r.paths[parent]; p != nil && p.persistent+p.recursive > 0 {
+	if p := r.paths[parent]; p != nil && p.ends[persistentSection] > 0 {
 		return true
 	}
 	for range r.recursiveAbove(parent) {
@@ -76,7 +77,7 @@ func (r *Registry[W]) recursiveAbove(path string) iter.Seq[*watchedPath[W]] {
 			if len(path) >= len(r.recursiveByLength) || r.recursiveByLength[len(path)] == 0 {
 				continue
 			}
-			if p := r.paths[path]; p != nil && p.recursive > 0 && !yield(p) {
+			if p := r.paths[path]; p != nil && p.ends[recursiveSection] > 0 && !yield(p) {
 				return
 			}
 		}

@@ -35,8 +35,22 @@ func TestRemovedWatchesLeaveNoState(t *testing.T) {
 			drop(&r, id)
 		}
 		require.Empty(t, r.paths, name)
+		require.Empty(t, r.children, name)
 		require.Empty(t, r.watchers, name)
 		require.Empty(t, r.unswept, name)
 		require.Zero(t, r.counts, name)
 	}
+}
+
+func TestEventsDoNotRescanWatchesThatTheyCannotFire(t *testing.T) {
+	var r Registry[int]
+	for id := range 100 {
+		r.Add(id, "/a", Data)
+	}
+	r.Add(100, "/a", Persistent)
+	r.Add(101, "/a", Recursive)
+	r.Add(102, "/a", Children)
+	require.ElementsMatch(t, []int{100, 102}, r.Trigger(ChildrenChanged, "/a", func(int) bool { return true }))
+	require.Len(t, r.paths["/a"].candidates(ChildrenChanged.fires()), 2)
+	require.Len(t, r.paths["/a"].candidates(Recursive), 1)
 }

@@ -54,7 +54,7 @@ type watchedPath[W comparable] struct {
 	entries  []entry[W]
 	position int32 // the index of this path among its siblings in Registry.children
 
-	persistent, recursive int32 // the number of entries that include each of these modes
+	ends [2]int32 // where the first two sections of entries end: see order.go
 	// oneShot includes every one-shot mode that an entry has. It may also include modes that were removed.
 	oneShot Mode
 }
@@ -121,11 +121,10 @@ func (r *Registry[W]) setModes(p *watchedPath[W], i int, modes Mode) {
 	r.account(e.watcher, change)
 	if change.recursive != 0 {
 		r.recursiveByLength[len(p.path)] += int32(change.recursive)
-		p.recursive += int32(change.recursive)
 	}
-	p.persistent += int32(countModes(modes&Persistent) - countModes(e.modes&Persistent))
+	i = p.move(i, sectionOf(e.modes), sectionOf(modes))
+	p.entries[i].modes = modes
 	p.oneShot |= modes & OneShot
-	e.modes = modes
 	if modes == 0 {
 		r.removeEntry(p, i)
 	}
@@ -263,20 +262,12 @@ func (r *Registry[W]) Trigger(t EventType, path string, mayRead func(W) bool) []
 	return r.fired
 }
 
-// mayHave returns false only if no entry has any of the modes. It keeps a series of events from scanning the entries
-// again and again for watches that they cannot fire.
-func (p *watchedPath[W]) mayHave(modes Mode) bool {
-	return p.oneShot&modes != 0 || (modes&Persistent != 0 && p.persistent > 0) || (modes&Recursive != 0 && p.recursive > 0)
-}
-
 // fire fires the watches on p that have one of the given modes, and adds their watchers to r.fired.
 func (r *Registry[W]) fire(p *watchedPath[W], modes Mode, mayRead func(W) bool) {
-	if !p.mayHave(modes) {
-		return
-	}
+	candidates := p.candidates(modes)
 	p.oneShot &^= modes
-	// The loop runs backwards, because removing an entry moves the last entry into its place.
-	for i, e := range slices.Backward(p.entries) {
+	// The loop runs backwards, because removing an entry moves a later entry into its place.
+	for i, e := range slices.Backward(candidates) {
 		if e.detached {
 			r.setModes(p, i, 0) // so that later events do not pay for it
 			continue

@@ -2,6 +2,9 @@ package watch_test
 
 import (
 	"fmt"
+	"maps"
+	"math"
+	pathpkg "path"
 	"slices"
 	"strings"
 	"testing"
@@ -160,6 +163,23 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 				}
 				require.Equal(t, want, r.Watched(path))
 			},
+			"children": func(t *rapid.T) {
+				r.Sweep(math.MaxInt) // until then, the answers may include detached watches
+				parent := paths.Draw(t, "parent")
+				wantCovered := false
+				wantChildren := map[string]bool{}
+				for h := range model {
+					persistent := h.mode == watch.Persistent && h.path == parent
+					wantCovered = wantCovered || persistent || (h.mode == watch.Recursive && fires(h.mode, h.path, watch.Deleted, parent))
+					if pathpkg.Dir(h.path) == parent {
+						wantChildren[h.path] = true
+					}
+				}
+				require.Equal(t, wantCovered, r.Covers(parent))
+				count, children := r.WatchedChildren(parent)
+				require.Len(t, wantChildren, count)
+				require.ElementsMatch(t, slices.Collect(maps.Keys(wantChildren)), slices.Collect(children))
+			},
 			"trigger": func(t *rapid.T) {
 				event, path := rapid.SampledFrom(everyEvent).Draw(t, "event"), paths.Draw(t, "path")
 				denied := watchers.Draw(t, "denied")
@@ -197,4 +217,24 @@ func TestRegistryMatchesASetOfWatches(t *testing.T) {
 			},
 		})
 	})
+}
+
+// BenchmarkDeepEvents fires the events of a 4 MiB multi whose paths have 1,024 components. Each ancestor has the same
+// length as an unrelated recursive watch, so each has to be looked up.
+func BenchmarkDeepEvents(b *testing.B) {
+	const depth = 1024
+	for _, nameLen := range []int{1, 63} {
+		b.Run(fmt.Sprint(nameLen), func(b *testing.B) {
+			var r watch.Registry[string]
+			for i := range depth {
+				r.Add("w", strings.Repeat("/"+strings.Repeat("x", nameLen), i+1), watch.Recursive)
+			}
+			path := strings.Repeat("/"+strings.Repeat("y", nameLen), depth)
+			for b.Loop() {
+				for range (4 << 20) / len(path) {
+					r.Trigger(watch.DataChanged, path, anyone)
+				}
+			}
+		})
+	}
 }

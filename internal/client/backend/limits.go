@@ -21,16 +21,18 @@ const (
 	MaxACLEntries   = 1 << 10
 	MaxIdentities   = 128
 	MaxIdentitySize = 4 << 10
-	// maxAuthExpansion limits the total size of the identities that replace the "auth" ACL entries of one request.
+	// These two limit the total size and the number of the identities that replace the "auth" ACL entries of one
+	// request.
 	maxAuthExpansion = 64 << 20
+	maxAuthEntries   = 512 << 10
 )
 
 func tooLarge(what string, has int, unit string, limit int, setting string) error {
 	return fmt.Errorf("%w: %s has %d %s, and the limit is %d (%s)", ErrTooLarge, what, has, unit, limit, setting)
 }
 
-// CheckSize applies all the limits that do not depend on the caller's identities. Like every check in this file, it
-// returns nil or an error that wraps [ErrTooLarge].
+// CheckSize applies all the limits that do not depend on the caller's identities. The error for an exceeded limit
+// wraps [ErrTooLarge], here and in the rest of this file.
 func (r *Request) CheckSize() error { return cmp.Or(r.CheckBytes(), r.CheckShape(nil)) }
 
 // CheckBytes applies MaxDataSize and MaxRequestSize. A client port may replace these two limits with its own.
@@ -51,20 +53,31 @@ func (r *Request) CheckBytes() error {
 
 // CheckShape refuses a write that would cost far more to apply than its size suggests: one with too many operations or
 // ACL entries, too long or deep a path, or "auth" ACL entries that expand to too many of the caller's identities.
+// It also refuses an ephemeral znode among the quotas, with an error that wraps [tree.ErrBadArguments].
 func (r *Request) CheckShape(caller acl.Caller) error {
 	if err := CheckSteps(len(r.Ops)); err != nil {
 		return err
 	}
-	expansion, err := checkOp(&r.Op, caller)
+	var auth expansion
+	err := checkOp(&r.Op, caller, &auth)
 	for i := 0; i < len(r.Ops) && err == nil; i++ {
-		var more int
-		more, err = checkOp(&r.Ops[i], caller)
-		expansion += more
-	}
-	if err == nil && expansion > maxAuthExpansion {
-		return tooLarge("the expansion of the auth ACL entries", expansion, "bytes", maxAuthExpansion, "not a setting")
+		err = checkOp(&r.Ops[i], caller, &auth)
 	}
 	return err
+}
+
+// An expansion counts the identities that replace "auth" ACL entries.
+type expansion struct{ entries, bytes int }
+
+func (x *expansion) check() error {
+	const what = "the expansion of the auth ACL entries"
+	switch {
+	case x.bytes > maxAuthExpansion:
+		return tooLarge(what, x.bytes, "bytes or more", maxAuthExpansion, "not a setting")
+	case x.entries > maxAuthEntries:
+		return tooLarge(what, x.entries, "entries or more", maxAuthEntries, "not a setting")
+	}
+	return nil
 }
 
 // CheckSteps checks the number of operations in a multi.
@@ -75,9 +88,9 @@ func CheckSteps(steps int) error {
 	return nil
 }
 
-// checkOp checks the ACL and the path of one operation. It returns the total size of the identities that replace the
-// operation's "auth" ACL entries.
-func checkOp(op *tree.Op, caller acl.Caller) (expansion int, err error) {
+// checkOp checks the ACL and the path of one operation. It adds the identities that replace the operation's "auth" ACL
+// entries to auth.
+func checkOp(op *tree.Op, caller acl.Caller, auth *expansion) error {
 	entries := len(op.ACL)
 	for _, e := range op.ACL {
 		if e.Scheme != acl.Auth {
@@ -88,18 +101,35 @@ func checkOp(op *tree.Op, caller acl.Caller) (expansion int, err error) {
 			if i > 0 { // The first identity takes the place of the auth entry itself.
 				entries++
 			}
-			expansion += len(caller[i].ID)
+			auth.entries++
+			auth.bytes += len(caller[i].ID)
 		}
 	}
-	switch {
-	case entries > MaxACLEntries:
-		return 0, tooLarge("the ACL", entries, "entries or more", MaxACLEntries, "MaxACLEntries")
-	case op.Kind == tree.Create && op.Mode.Sequential():
-		return expansion, checkPath(op.Path, len("0000000000"))
-	case op.Kind == tree.Create:
-		return expansion, CheckPath(op.Path)
+	if entries > MaxACLEntries {
+		return tooLarge("the ACL", entries, "entries or more", MaxACLEntries, "MaxACLEntries")
 	}
-	return expansion, nil
+	if op.Kind == tree.Create {
+		return cmp.Or(checkCreate(op), auth.check())
+	}
+	return auth.check()
+}
+
+const quotaPath = "/zookeeper/quota"
+
+// A session that owns a znode among the quotas has to delete all its znodes one by one when it ends, because deleting
+// that znode may change which quota counts the others.
+var errEphemeralQuota = fmt.Errorf("%w: a znode under %s cannot be ephemeral", tree.ErrBadArguments, quotaPath)
+
+func checkCreate(op *tree.Op) error {
+	ephemeral := op.Mode == tree.Ephemeral || op.Mode == tree.EphemeralSequential
+	switch {
+	case ephemeral && strings.HasPrefix(op.Path, quotaPath+"/"):
+		return errEphemeralQuota
+	case op.Mode.Sequential():
+		return checkPath(op.Path, len("0000000000"))
+	default:
+		return CheckPath(op.Path)
+	}
 }
 
 // CheckPath checks a path that the server will store: the path of a new znode or of a watch.

@@ -3,12 +3,14 @@ package pipeline_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/zkops"
 	"github.com/zooid/zooid/tree"
@@ -132,6 +134,26 @@ func TestMultiPastTheLimitIsRefusedWhateverItsBytes(t *testing.T) {
 	require.ErrorContains(t, req.CheckShape(nil), "MaxMultiOps")
 	req.Ops = req.Ops[1:]
 	require.NoError(t, req.CheckShape(nil))
+}
+
+func TestAuthExpansionIsLimitedEvenIfTheIdentitiesAreShort(t *testing.T) {
+	caller := slices.Repeat(acl.Caller{{Scheme: acl.SASL, ID: "u"}}, backend.MaxIdentities)
+	op := tree.Op{Kind: tree.SetACL, Path: "/", ACL: acl.CreatorAll()}
+	req := backend.Request{Opcode: zkops.OpMulti, Ops: slices.Repeat([]tree.Op{op}, 4097)}
+	require.ErrorIs(t, req.CheckShape(caller), backend.ErrTooLarge)
+	req.Ops = req.Ops[1:]
+	require.NoError(t, req.CheckShape(caller))
+}
+
+func TestEphemeralAmongTheQuotasIsRefused(t *testing.T) {
+	check := func(path string, mode tree.Mode) error {
+		req := backend.Request{Opcode: zkops.OpCreate2, Op: tree.Op{Kind: tree.Create, Path: path, Mode: mode}}
+		return req.CheckShape(nil)
+	}
+	require.ErrorIs(t, check("/zookeeper/quota/a", tree.Ephemeral), tree.ErrBadArguments)
+	require.ErrorIs(t, check("/zookeeper/quota/", tree.EphemeralSequential), tree.ErrBadArguments)
+	require.NoError(t, check("/zookeeper/quota/a", tree.Persistent))
+	require.NoError(t, check("/zookeeper/quotas", tree.Ephemeral))
 }
 
 // A revoker revokes its session's lease when its call completes, as a full connection does.

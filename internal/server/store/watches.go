@@ -128,7 +128,7 @@ func (u *Update) updateUsage(sub subscriber) {
 
 // fire sends an event for each change to the watchers that it triggers.
 func (u *Update) fire(changes []tree.Change) {
-	const few = 8
+	const few = 8 // checking so few changes directly is cheaper than setting up the checkers
 	if len(changes) > few {
 		u.checkers = map[*Client]*acl.Checker{}
 	}

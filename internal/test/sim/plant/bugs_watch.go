@@ -21,6 +21,15 @@ var watchBugs = []bug{
 		}},
 	},
 	{
+		name:  "the end of a session fires no persistent or recursive watch",
+		check: simulator,
+		edits: []edit{{
+			file: "internal/server/store/watches.go",
+			old:  "count >= owned || u.watches.Covers(parent)",
+			new:  "count >= owned",
+		}},
+	},
+	{
 		name:  "a watch reports no gap after a snapshot",
 		check: simulator,
 		edits: []edit{{
