@@ -35,7 +35,7 @@ func (t *DataTree) apply(txn *Txn, op *Op, result *Result) error {
 	case SetACL:
 		return t.setACL(txn, op, result)
 	case Check:
-		return t.check(txn, op, result)
+		return t.check(op, result)
 	case Reap:
 		return t.reap(txn, op, result)
 	case Describe:
@@ -203,7 +203,7 @@ func (t *DataTree) setACL(txn *Txn, op *Op, result *Result) error {
 	return nil
 }
 
-func (t *DataTree) check(txn *Txn, op *Op, result *Result) error {
+func (t *DataTree) check(op *Op, result *Result) error {
 	_, n, err := t.validateAndAccess(op.Path, acl.Read)
 	if err != nil {
 		return err

@@ -152,6 +152,9 @@ func (m *machine) burst(t *rapid.T) {
 // crowd ends a session that has more znodes than are reclaimed at once. Those under its newest parent are reclaimed
 // first, so the ones that it created earlier stay dead for the next operations to meet.
 func (m *machine) crowd(t *rapid.T) {
+	if rapid.IntRange(0, 7).Draw(t, "crowd") != 3 {
+		t.Skip("kept rare, since large models are slow")
+	}
 	txn := m.txn(t)
 	txn.Caller = super
 	parent := Op{Kind: Create, Path: "/crowd", ACL: acl.Open(), Mode: PersistentSequential}

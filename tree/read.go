@@ -17,7 +17,7 @@ func (t *DataTree) Get(c acl.Caller, path string) (data Data, stat Stat, err err
 
 // GetInto is like [DataTree.Get], but stores the Stat in *stat. It is faster, because the Stat is not copied.
 func (t *DataTree) GetInto(c acl.Caller, path string, stat *Stat) (Data, error) {
-	_, n, err := t.access(c, path, acl.Read)
+	n, err := t.access(c, path, acl.Read)
 	if err != nil {
 		return Data{}, err
 	}
@@ -43,7 +43,7 @@ func (t *DataTree) Children(c acl.Caller, path string) ([]string, Stat, error) {
 // ACL returns a copy of a znode's ACL. It requires [acl.Read] or [acl.Admin]. A caller without Admin gets the
 // list as [acl.List.Masked] returns it.
 func (t *DataTree) ACL(c acl.Caller, path string) (acl.List, Stat, error) {
-	_, n, err := t.access(c, path, acl.Read|acl.Admin)
+	n, err := t.access(c, path, acl.Read|acl.Admin)
 	if err != nil {
 		return nil, Stat{}, err
 	}

@@ -119,10 +119,8 @@ func (t *DataTree) find(path string) id {
 }
 
 // access returns the znode at path, if c has at least one of the wanted permissions on it.
-func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (id, *node, error) {
-	at := t.find(path)
-	n, err := t.permitted(c, at, want)
-	return at, n, err
+func (t *DataTree) access(c acl.Caller, path string, want acl.Perms) (*node, error) {
+	return t.permitted(c, t.find(path), want)
 }
 
 // permitted is like [DataTree.access] for a path that has already been looked up.
