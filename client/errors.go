@@ -23,6 +23,10 @@ var (
 	ErrBadPath                 = tree.ErrBadPath
 	// ErrQuotaExceeded means that a hard quota, or the server's limit on sessions or watches, has been reached.
 	ErrQuotaExceeded = tree.ErrQuotaExceeded
+	// ErrNoSpace means that the write would grow the tree, and that a voter is short of memory or disk space. Reads,
+	// deletes and locks still work. It wraps ErrQuotaExceeded. ZooKeeper's protocol has one code for both, so a client
+	// from [Dial] gets only ErrQuotaExceeded.
+	ErrNoSpace = errNoSpace
 	// ErrTooLarge means that a request exceeds a limit, such as [MaxDataSize] or [MaxPathSize].
 	ErrTooLarge = errTooLarge
 )

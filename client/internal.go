@@ -13,6 +13,7 @@ import (
 // The exported errors are initialised from these variables, so each is the same value that the internal packages return.
 var (
 	errTooLarge           = backend.ErrTooLarge
+	errNoSpace            = backend.ErrNoSpace
 	errSuspended          = backend.ErrSuspended
 	errConnectionLost     = backend.ErrConnectionLost
 	errSessionExpired     = backend.ErrSessionExpired

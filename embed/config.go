@@ -69,6 +69,11 @@ type Config struct {
 	// watch counts once more for every 256 bytes of its path. A read that would set a watch beyond either limit fails
 	// with client.ErrQuotaExceeded. The defaults are 8 million and 2 million.
 	MaxWatches, MaxSessionWatches int
+	// MaxTreeBytes is the size of the largest tree that this node's memory is to hold, as [Status].TreeBytes measures
+	// it. Once the tree has reached the limit of any voter, writes that grow it fail with client.ErrNoSpace. The
+	// default is about a third of GOMEMLIMIT, or else a fifth of the container's or the machine's memory. Free disk
+	// space limits the tree too, whatever this setting is.
+	MaxTreeBytes int64
 	// SuperDigest is a digest identity that passes every ACL check for the clients of this node. Set it to
 	// acl.DigestIdentity("user:password").ID.
 	SuperDigest string
@@ -111,6 +116,7 @@ func (c *Config) check() (session.Limits, error) {
 		setting.NotNegative("MaxSessions", c.MaxSessions),
 		setting.NotNegative("MaxWatches", c.MaxWatches),
 		setting.NotNegative("MaxSessionWatches", c.MaxSessionWatches),
+		setting.NotNegative("MaxTreeBytes", c.MaxTreeBytes),
 		c.ClientPort.check(),
 	)
 }

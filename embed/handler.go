@@ -104,6 +104,9 @@ type statusJSON struct {
 	Znodes    int        `json:"znodes"`
 	Sessions  int        `json:"sessions"`
 	Watches   int        `json:"watches"`
+	TreeBytes int64      `json:"treeBytes"`
+	TreeLimit int64      `json:"treeLimit"`
+	Full      string     `json:"full,omitempty"` // the limit that the tree has reached
 	Nodes     []nodeJSON `json:"nodes"`
 }
 
@@ -132,6 +135,11 @@ func toJSON(s Status) statusJSON {
 		Znodes:    s.Znodes,
 		Sessions:  s.Sessions,
 		Watches:   s.Watches,
+		TreeBytes: s.TreeBytes,
+		TreeLimit: s.StateLimit.Bytes,
+	}
+	if s.Full {
+		j.Full = s.StateLimit.String()
 	}
 	for _, n := range s.Nodes {
 		node := nodeJSON{ID: n.ID, Addr: n.Addr, Role: n.Role, Seated: n.Seated, Voter: n.Voter}

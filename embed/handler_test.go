@@ -91,9 +91,10 @@ func TestStatusHasTheFiguresAndNoDataOrSecret(t *testing.T) {
 		assert.JSONEq(t, fmt.Sprintf(`{
 			"id": 1, "role": "leading", "leader": 1, "epoch": %d, "quorum": true, "version": 2, "damaged": false,
 			"applied": "%[2]v", "committed": "%[2]v", "logged": "%[2]v",
-			"znodes": %d, "sessions": 1, "watches": 0,
-			"nodes": [{"id": 1, "addr": %q, "role": "leading", "seated": true, "voter": true, "applied": "%[2]v", "lag": 0}]
-		}`, s.Epoch, s.Applied, s.Znodes, s.Nodes[0].Addr), strings.TrimPrefix(get(cluster.Node(1).Handler(), "/status"), "200 "))
+			"znodes": %d, "sessions": 1, "watches": 0, "treeBytes": %[5]d, "treeLimit": %[6]d,
+			"nodes": [{"id": 1, "addr": %[4]q, "role": "leading", "seated": true, "voter": true, "applied": "%[2]v", "lag": 0}]
+		}`, s.Epoch, s.Applied, s.Znodes, s.Nodes[0].Addr, s.TreeBytes, s.StateLimit.Bytes),
+			strings.TrimPrefix(get(cluster.Node(1).Handler(), "/status"), "200 "))
 	})
 }
 

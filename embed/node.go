@@ -40,6 +40,7 @@ type Node struct {
 	pipeline   *pipeline.Pipeline
 	scheduler  *runqueue.Monitor
 	clock      *clock.Clock
+	space      *spaceKeeper
 	hooks      *hooks.Hooks
 	port       *clientport.Server
 	done       chan struct{}
@@ -78,6 +79,7 @@ func Start(cfg Config) (n *Node, err error) {
 	if n.replicator, err = startReplicator(&cfg, n.pipeline); err != nil {
 		return nil, err
 	}
+	n.space = newSpaceKeeper(&cfg, n.replicator, n.pipeline.Store())
 	n.hooks.Expire = n.pipeline.Expire
 	n.hooks.ExpireDetached = n.pipeline.ExpireDetached
 	n.port = n.startPort(&cfg, timeouts, listeners)
@@ -115,6 +117,7 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 		Dir:               cfg.Dir,
 		FS:                cfg.FS,
 		SnapshotEvery:     cfg.SnapshotEvery,
+		StateSize:         p.Store().TreeSize,
 		Logger:            cfg.Logger,
 		DynamicMembership: cfg.DynamicMembership,
 		Founders:          cfg.listedMembers(),
@@ -136,12 +139,17 @@ func startReplicator(cfg *Config, p *pipeline.Pipeline) (*zab.Replicator, error)
 func (n *Node) run() {
 	defer close(n.done)
 	var sweeper sync.WaitGroup // Sweep has its own goroutine, because it may wait for a long apply and Tick must not
-	sweeper.Go(func() { n.onEachTick(n.pipeline.Sweep) })
+	sweeper.Go(func() { n.onEachTick(n.sweep) })
 	n.onEachTick(n.pipeline.Tick)
 	n.port.Close()
 	n.pipeline.Stop(n.replicator.Err())
 	n.scheduler.Close()
 	sweeper.Wait()
+}
+
+func (n *Node) sweep() {
+	n.space.tick()
+	n.pipeline.Sweep()
 }
 
 // onEachTick calls f at every tick until the replicator stops.

@@ -10,12 +10,19 @@ type Status struct {
 	zab.Status
 	// Znodes and Sessions are the counts for the whole ensemble. Watches counts only the watches on this node.
 	Znodes, Sessions, Watches int
+	// TreeBytes estimates the memory that the tree takes. Full reports whether it has reached StateLimit, so that
+	// writes that grow the tree are refused.
+	TreeBytes int64
+	Full      bool
 }
 
 // Status returns the node's current status. It works without a quorum.
 func (n *Node) Status() Status {
 	counts := n.pipeline.Store().Counts()
-	return Status{n.replicator.Status(), counts.Znodes, counts.Sessions, counts.Watches}
+	s := Status{Status: n.replicator.Status(), Znodes: counts.Znodes, Sessions: counts.Sessions, Watches: counts.Watches}
+	s.TreeBytes = n.pipeline.Store().TreeSize()
+	s.Full = isFull(s.TreeBytes, s.StateLimit)
+	return s
 }
 
 // Lag returns the number of committed writes that a node from s.Nodes has not yet applied. It also reports whether

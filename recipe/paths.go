@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"errors"
+	"path"
 
 	"github.com/zooid/zooid/client"
 )
@@ -29,7 +30,7 @@ func withParent(ctx context.Context, c *client.Client, dir string, try func() er
 		if err := try(); !errors.Is(err, client.ErrNoNode) {
 			return err
 		}
-		_, err := c.Create(ctx, dir, nil, client.Container, client.Parents)
+		err := createContainer(ctx, c, dir)
 		if ignore(err, client.ErrNodeExists, client.ErrNoNode) != nil {
 			return err
 		}
@@ -38,6 +39,21 @@ func withParent(ctx context.Context, c *client.Client, dir string, try func() er
 			return &client.Error{Op: "create", Path: "/", Err: client.ErrNoNode}
 		}
 	}
+}
+
+// createContainer creates a container with persistent ancestors. A full tree accepts no more persistent nodes, so the
+// ancestors then become containers too.
+func createContainer(ctx context.Context, c *client.Client, dir string) error {
+	_, err := c.Create(ctx, dir, nil, client.Container, client.Parents)
+	if !errors.Is(err, client.ErrQuotaExceeded) || path.Dir(dir) == "/" {
+		return err
+	}
+	err = createContainer(ctx, c, path.Dir(dir))
+	if ignore(err, client.ErrNodeExists) != nil {
+		return err
+	}
+	_, err = c.Create(ctx, dir, nil, client.Container)
+	return err
 }
 
 // waitDeleted waits until there is no node at path.

@@ -25,6 +25,7 @@ func (t *DataTree) retainACL(list acl.List) id {
 		encoded := string(t.aclScratch)
 		at = t.acls.add(&sharedACL{list: decodeACL(encoded), encoded: encoded, sum: checksum(encoded)})
 		t.aclIDs[encoded] = at
+		t.aclBytes += aclFootprint(list)
 	}
 	return t.retainShared(at)
 }
@@ -41,6 +42,7 @@ func (t *DataTree) releaseACL(at id) {
 	shared.refs--
 	if shared.refs == 0 {
 		delete(t.aclIDs, shared.encoded)
+		t.aclBytes -= aclFootprint(shared.list)
 		t.acls.remove(at)
 	}
 }

@@ -116,6 +116,7 @@ func (t *DataTree) endEdit(at id, n *node) {
 
 // addToSums adds n to the sums if sign is 1, and subtracts it if sign is -1.
 func (t *DataTree) addToSums(n *node, sign int64) {
+	t.countTransient(n, sign)
 	fingerprint := uint64(sign) * t.fingerprint(n)
 	pathBytes := sign * int64(n.pathLen)
 	dataBytes := sign * n.usage().bytes

@@ -71,6 +71,8 @@ func (t *DataTree) endGroup(txn *Txn, g *group) {
 	t.dead += int(g.count)
 	t.digest -= g.fingerprints
 	t.bytes -= g.pathBytes + g.dataBytes
+	t.transients.count -= int64(g.count)
+	t.transients.bytes -= g.pathBytes + g.dataBytes
 
 	p := t.nodes.get(g.parent) // only its extra changes
 	t.exclude(p)

@@ -18,6 +18,7 @@ func storedZnodes(tree *DataTree) (ids []id) {
 
 // requireNoLeaks checks that the other tables and indexes hold exactly what the znodes need.
 func requireNoLeaks(t require.TestingT, tree *DataTree) {
+	requireExactFootprint(t, tree)
 	users, owners := map[id]uint32{}, map[int64]bool{}
 	extras, groups := map[id]bool{}, map[id]bool{}
 	var dead, branches, quotaParts int

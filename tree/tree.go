@@ -36,6 +36,8 @@ type DataTree struct {
 	quotaRoot   id           // the znode at quotaPath
 	quotaValues map[id]usage // the numbers in each limits znode and each totals znode
 	bytes       int64        // the total length of all paths and data
+	transients  usage        // the ephemeral znodes and containers, with their paths; see Footprint
+	aclBytes    int64        // the footprint of the shared ACLs
 
 	owners   map[int64]owner // by session
 	groupIDs map[groupKey]id

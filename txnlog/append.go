@@ -10,6 +10,9 @@ const maxIdleBuffer = 16 << 20
 //
 // The argument committed is the commit hint: the zxid up to which the caller knows records to be committed. The
 // next Open returns it in [Recovered]. It is capped at the last record, and is stored even if there are no records.
+//
+// After [ErrDiskFull], the log writer's next call must be the same Append or Close. If the process crashes instead,
+// the next Open may or may not find the records.
 func (l *Log) Append(records []Record, committed Zxid) error {
 	if err := l.failure(); err != nil {
 		return err
@@ -35,7 +38,7 @@ func (l *Log) Append(records []Record, committed Zxid) error {
 		l.buffer = b
 	}
 	if err := l.countSync(l.writeBatch(b, records[0].Zxid)); err != nil {
-		return l.fail(err)
+		return l.failUnlessFull(err)
 	}
 	start := position{l.meta.Tail.End, previous}
 	l.meta.Tail.End += int64(len(b))
@@ -98,6 +101,8 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	if !fits || !l.meta.TailPrepared {
 		if spare := l.takeSpare(); spare != "" || !fits {
 			if err := l.startSegment(spare, first, size); err != nil {
+				// The old tail's file is closed by now, so a second attempt must start a segment too.
+				l.meta.seal(l.meta.Tail)
 				return err
 			}
 		}
@@ -106,8 +111,10 @@ func (l *Log) writeBatch(b batch, first Zxid) error {
 	if l.appender == nil {
 		l.appender = newAppender(l.tailFile, &l.directBuffer)
 	}
-	if _, err := l.appender.WriteAt(b, l.meta.Tail.End); err != nil {
-		return err
+	_, err := l.appender.WriteAt(b, l.meta.Tail.End)
+	l.partialBatch = err != nil
+	if err != nil {
+		return markIfFull(err)
 	}
 	return l.tailFile.Sync()
 }
@@ -129,10 +136,13 @@ func (l *Log) startSegment(spare string, first Zxid, batchSize int64) error {
 	s.path = l.path(s.name())
 	s.size = max(l.segmentSize, s.End+batchSize)
 	if err := l.createTailFile(s, spare); err != nil {
-		return err
+		return markIfFull(err)
 	}
 	h := segmentHeader{Salt: s.Salt, BlockSize: s.BlockSize, Previous: previous}
-	if err := l.countSync(writeAndSync(l.tailFile, h.encode(), 0)); err != nil {
+	if _, err := l.tailFile.WriteAt(h.encode(), 0); err != nil {
+		return markIfFull(err)
+	}
+	if err := l.countSync(l.tailFile.Sync()); err != nil {
 		return err
 	}
 	if err := l.syncCounted(); err != nil {

@@ -10,6 +10,8 @@ var (
 	ErrPurged = errors.New("txnlog: purged")
 	// ErrLocked means that another Log has the directory open.
 	ErrLocked = errors.New("directory is in use")
+	// ErrDiskFull means that a write has found no space. Unlike other failures, it leaves the log usable.
+	ErrDiskFull = errors.New("the disk is full")
 
 	errClosed   = errors.New("txnlog: log is closed")
 	errFinished = errors.New("txnlog: snapshot is already finished")

@@ -88,6 +88,11 @@ func (l *Log) createMarker() error {
 	number := l.lastMarker + 1
 	path := l.path(fileName{kind: markerFile, number: number})
 	f, err := l.fs.Create(path)
+	if errors.Is(markIfFull(err), ErrDiskFull) {
+		// The log must open and close on a full disk. The identities of meta and the tail still reveal most copies.
+		l.meta.Files.Marker = FileID{}
+		return l.syncCounted()
+	}
 	if err != nil {
 		return err
 	}

@@ -13,14 +13,15 @@ import (
 //
 //   - The log writer makes one call at a time of Append, Truncate, SetEpochs and SetIdentity.
 //   - The background worker makes one call at a time of CreateSnapshot, the methods of [SnapshotWriter],
-//     Purge, Prepare and SaveNotes.
+//     Purge, Prepare, RemoveSpares and SaveNotes.
 //   - Any number of readers call Read, OpenSnapshot, WantsPrepare, Recovered, CheckPresent, Written, Syncs,
-//     Damage and RepairGap. Scrub is a reader too, but only one call of it may run at a time.
+//     Space, Damage and RepairGap. Scrub is a reader too, but only one call of it may run at a time.
 //
 // No caller waits for another's disk operations, with one exception: while there is damage, any of them may
 // save meta, and those saves are serialised.
 type Log struct {
 	directory
+	meter       Meter // nil if the FS is not one
 	segmentSize int64
 	blockSize   uint32
 	rand        func() uint64
@@ -39,6 +40,7 @@ type Log struct {
 	appender     appender      // writes to tailFile; nil until the first batch
 	directBuffer alignedBuffer // shared by successive appenders
 	buffer       []byte        // reused to encode batches
+	partialBatch bool          // a batch that did not fit on the disk may lie beyond the end of the tail
 	lastMarker   uint64        // the highest number that a marker file is known to have had
 
 	pass scrubPass // used only by Scrub, so it needs no lock

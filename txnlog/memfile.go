@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"slices"
-	"sync"
+	"syscall"
 )
 
 // An inode is a file of a MemFS. It holds the current content, the content at the last sync, and the changes
@@ -53,6 +53,7 @@ func (n *inode) sync() {
 	}
 	n.synced.pages = slices.Replace(n.synced.pages, int(unchanged), len(n.synced.pages), n.pages[unchanged:]...)
 	n.synced.size = n.size
+	n.synced.allocated = n.allocated
 	clear(n.unsynced)
 	n.unsynced = n.unsynced[:0]
 }
@@ -94,14 +95,14 @@ func (im *image) tear(p []byte, offset int64, r *rand.Rand) {
 
 // A memFile is an open file of a MemFS.
 type memFile struct {
-	mu    *sync.Mutex // the lock of the MemFS
-	inode *inode      // nil once closed
+	fs    *MemFS
+	inode *inode // nil once closed
 }
 
 // use calls the given function under the lock, if the file is open and offset is valid.
 func (f *memFile) use(offset int64, do func(*inode)) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.fs.mu.Lock()
+	defer f.fs.mu.Unlock()
 	if f.inode == nil {
 		return fs.ErrClosed
 	}
@@ -125,11 +126,14 @@ func (f *memFile) ReadAt(p []byte, offset int64) (count int, err error) {
 
 func (f *memFile) WriteAt(p []byte, offset int64) (count int, err error) {
 	err = f.use(offset, func(n *inode) {
-		count = len(p)
+		count = int(max(f.fs.reachable(n, offset+int64(len(p)))-offset, 0))
 		if count > 0 {
-			n.write(p, offset)
+			n.write(p[:count], offset)
 		}
 	})
+	if err == nil && count < len(p) {
+		err = syscall.ENOSPC
+	}
 	return count, err
 }
 
@@ -148,7 +152,16 @@ func (f *memFile) Truncate(size int64) error {
 }
 
 func (f *memFile) Preallocate(size int64) error {
-	return f.use(size, func(n *inode) { n.truncate(max(size, n.size)) })
+	var reached int64
+	err := f.use(size, func(n *inode) {
+		reached = f.fs.reachable(n, size)
+		n.truncate(max(reached, n.size))
+		n.allocated = max(n.allocated, reached)
+	})
+	if err == nil && reached < size {
+		err = syscall.ENOSPC
+	}
+	return err
 }
 
 func (f *memFile) Sync() error { return f.use(0, (*inode).sync) }

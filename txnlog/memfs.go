@@ -24,6 +24,8 @@ type MemFS struct {
 	// ids is the last inode number issued. Every MemFS derived by Copy or AfterCrash shares it, so that
 	// unrelated files never have the same identity.
 	ids *atomic.Uint64
+	// capacity is 0 if there is no limit.
+	capacity int64
 }
 
 // A move is an unsynced creation (from == ""), removal (to == "") or rename of a file.
@@ -89,11 +91,12 @@ func (m *MemFS) Copy() *MemFS {
 
 func (m *MemFS) withFiles(files map[string]*inode) *MemFS {
 	return &MemFS{
-		dirs:    maps.Clone(m.dirs),
-		locks:   map[string]bool{},
-		files:   files,
-		durable: maps.Clone(files),
-		ids:     m.ids,
+		dirs:     maps.Clone(m.dirs),
+		locks:    map[string]bool{},
+		files:    files,
+		durable:  maps.Clone(files),
+		ids:      m.ids,
+		capacity: m.capacity,
 	}
 }
 
@@ -183,7 +186,7 @@ func (m *MemFS) Create(path string) (File, error) {
 		m.files[path] = file
 		m.moves = append(m.moves, move{file: file, to: path})
 	}
-	return &memFile{mu: &m.mu, inode: file}, nil
+	return &memFile{fs: m, inode: file}, nil
 }
 
 // Open implements [FS].
@@ -194,7 +197,7 @@ func (m *MemFS) Open(path string) (File, error) {
 	if file == nil {
 		return nil, notExist("open", path)
 	}
-	return &memFile{mu: &m.mu, inode: file}, nil
+	return &memFile{fs: m, inode: file}, nil
 }
 
 // Rename implements [FS].

@@ -13,9 +13,11 @@ type image struct {
 	// them: a write replaces the page.
 	pages [][]byte
 	size  int64
+	// allocated is the disk space that the file takes. The rest of it is a hole.
+	allocated int64
 }
 
-func (im *image) clone() image { return image{slices.Clone(im.pages), im.size} }
+func (im *image) clone() image { return image{slices.Clone(im.pages), im.size, im.allocated} }
 
 func (im *image) page(i int64) []byte {
 	if i >= int64(len(im.pages)) {
@@ -63,10 +65,12 @@ func (im *image) put(p []byte, offset int64) {
 		offset += int64(n)
 	}
 	im.size = max(im.size, offset)
+	im.allocated = max(im.allocated, offset)
 }
 
 func (im *image) resize(size int64) {
 	im.size = size
+	im.allocated = min(im.allocated, size)
 	last := size / pageSize
 	if last >= int64(len(im.pages)) {
 		return

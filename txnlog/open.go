@@ -25,6 +25,7 @@ func Open(dir string, o Options) (*Log, error) {
 		return nil, wrap(err)
 	}
 	l := &Log{directory: d, segmentSize: o.SegmentSize, blockSize: uint32(o.BlockSize), rand: o.Rand, lock: lock}
+	l.meter, _ = o.FS.(Meter)
 	if err := l.recover(o.Salvage); err != nil {
 		_ = l.release() // the recovery error is more useful
 		return nil, wrap(err)
@@ -64,7 +65,7 @@ func (l *Log) markClosed() error {
 	if err := l.checkFiles(nil); err != nil {
 		return err
 	}
-	if l.tailIsDamaged() {
+	if l.tailIsDamaged() || l.partialBatch {
 		l.meta.seal(l.meta.Tail)
 	} else if l.meta.TailState == tailOpen {
 		l.meta.TailState = tailClosed

@@ -22,7 +22,7 @@ const (
 //
 // A sync is fdatasync on Linux, and [os.File.Sync] elsewhere, which on macOS is F_FULLFSYNC. On Windows,
 // directories are not synced, and a new file inherits its access rights from its directory. On Linux, macOS
-// and Windows, the returned FS is also an [Identifier].
+// and Windows, the returned FS is also an [Identifier] and a [Meter].
 func OS() FS { return osFS{} }
 
 type osFS struct{}

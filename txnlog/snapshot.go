@@ -52,7 +52,8 @@ func (l *Log) newestSnapshot() Zxid {
 }
 
 // A SnapshotWriter streams a snapshot to disk. The snapshot has no effect until Commit or Install. A call of
-// Commit, Install or Abort finishes the writer, even if the call fails.
+// Commit, Install or Abort finishes the writer, even if the call fails, and so does a Write that fails. After
+// [ErrDiskFull] the snapshot is discarded, and the log is as it was.
 type SnapshotWriter struct {
 	log  *Log
 	zxid Zxid
@@ -73,7 +74,7 @@ func (w *syncingWriter) Write(p []byte) (int, error) {
 	n, err := w.file.WriteAt(p, w.offset)
 	w.offset += int64(n)
 	if err != nil || w.offset-w.synced < snapshotSyncInterval {
-		return n, err
+		return n, markIfFull(err)
 	}
 	w.synced = w.offset
 	return n, w.file.Sync()
@@ -87,14 +88,14 @@ func (l *Log) CreateSnapshot(z Zxid) (*SnapshotWriter, error) {
 	path := l.scratchPath(incompleteFile)
 	f, err := l.fs.Create(path)
 	if err != nil {
-		return nil, l.fail(err)
+		return nil, l.failUnlessFull(markIfFull(err))
 	}
 	h := &snapshotHeader{Zxid: z}
 	w := &SnapshotWriter{log: l, zxid: z, path: path, file: f}
 	w.chunks = chunk.NewWriter(&syncingWriter{file: f, offset: headerSize(h)}, 0)
 	if _, err := f.WriteAt(encodeHeader(h), 0); err != nil {
 		w.Abort()
-		return nil, l.fail(err)
+		return nil, l.failUnlessFull(markIfFull(err))
 	}
 	return w, nil
 }
@@ -112,7 +113,10 @@ func (w *SnapshotWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := w.chunks.Write(p)
-	return n, w.log.fail(err)
+	if err != nil {
+		w.Abort()
+	}
+	return n, w.log.failUnlessFull(err)
 }
 
 // Commit durably adds the snapshot to the log. Its zxid must be the log's base, or a record that the log
@@ -142,7 +146,7 @@ func (w *SnapshotWriter) Commit() error {
 	}
 	s, err := w.finish(l.meta.Installs)
 	if err != nil {
-		return l.fail(err)
+		return l.failUnlessFull(err)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -166,7 +170,7 @@ func (w *SnapshotWriter) Install() error {
 	}
 	s, err := w.finish(l.meta.Installs + 1)
 	if err != nil {
-		return l.fail(err)
+		return l.failUnlessFull(err)
 	}
 	l.meta.Installs++
 	l.meta.seal(extent{Last: w.zxid})
@@ -210,7 +214,7 @@ func (w *SnapshotWriter) finish(installs uint64) (*snapshot, error) {
 	w.log.retired = slices.DeleteFunc(w.log.retired, func(f *sharedFile) bool { return f.path == s.path })
 	w.log.mu.Unlock()
 	if err := w.log.fs.Rename(w.path, s.path); err != nil {
-		return nil, err
+		return nil, markIfFull(err)
 	}
 	w.path = ""
 	return s, w.log.sync()

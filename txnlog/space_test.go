@@ -1,7 +1,9 @@
 package txnlog_test
 
 import (
-	"io"
+	"errors"
+	"math"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,124 +12,114 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-func TestASpareIsUsedAtOnceAndTheNextIsWantedAtHalfFull(t *testing.T) {
-	onEachFS(t, func(t *testing.T, f *fixture) {
-		f.add(recordRange(1, 1, 1))
-		require.True(t, f.WantsPrepare())
-		f.prepare()
-		require.Len(t, f.files("spare"), 1)
+// leaveFree makes the disk so small that only the given number of bytes are free.
+func (f *fixture) leaveFree(bytes int64) { f.mem.SetCapacity(f.mem.Used() + bytes) }
 
-		f.add(recordRange(1, 2, 3))
-		require.Empty(t, f.files("spare"))
-		require.False(t, f.WantsPrepare())
-		f.reopen()
-		require.False(t, f.WantsPrepare())
+// atEachFullDisk runs a test for every amount of free space in which the last of the given records does not fit. That
+// record is the third of a segment in some runs, and the first in the others.
+func atEachFullDisk(t *testing.T, test func(f *fixture, records []txnlog.Record)) {
+	for count, needed := range map[uint32]int64{3: batchSize, 7: firstBatch + batchSize} {
+		for free := int64(0); free < needed; free += 16 {
+			f := inMemory(t)
+			records := recordRange(1, 1, count)
+			f.add(records[:count-1])
+			f.leaveFree(free)
+			require.ErrorIs(t, f.Append(records[count-1:], 0), txnlog.ErrDiskFull)
+			test(f, records)
+		}
+	}
+}
 
-		f.add(recordRange(1, 4, 4))
-		require.True(t, f.WantsPrepare())
-		f.prepare()
-		f.reopen()
-		require.False(t, f.WantsPrepare())
-		f.add(recordRange(1, 5, 7))
-		require.Len(t, f.files("log"), 2)
+func TestAppendThatFindsTheDiskFullCanBeRepeated(t *testing.T) {
+	atEachFullDisk(t, func(f *fixture, records []txnlog.Record) {
+		last := records[len(records)-1:]
+		require.ErrorIs(t, f.Append(last, 0), syscall.ENOSPC)
+		f.mem.SetCapacity(0)
+		f.add(last)
+		require.Equal(t, records, f.crashed().open().read(0, last[0].Zxid))
 	})
 }
 
-func TestAFailedPrepareCleansUpAndWaitsForTheNextSegment(t *testing.T) {
-	f := unopened(t, txnlog.NewMemFS())
-	f.options.SegmentSize = 0
-	f.open().add(recordRange(1, 1, 2))
-	more, err := f.Prepare()
-	require.NoError(t, err)
-	require.True(t, more)
-
-	f.failOnce(faultfs.Preallocate)
-	more, err = f.Prepare()
-	require.ErrorIs(t, err, errInjected)
-	require.False(t, more)
-	require.Empty(t, f.files("spare"))
-	f.add(recordRange(1, 3, 3))
-	require.False(t, f.WantsPrepare())
-
-	require.NoError(t, f.Truncate(zxid(1, 2)))
-	f.add(recordRange(2, 1, 1))
-	require.True(t, f.WantsPrepare())
-}
-
-func TestRestartsAndTruncationsLeaveNoEmptySpaceBehind(t *testing.T) {
-	const limit = 64 << 20
-	f := unopened(t, txnlog.NewMemFS())
-	for epoch := uint32(1); epoch <= 10; epoch++ {
-		f.options.SegmentSize = 0
-		f.open().add(recordRange(epoch, 1, 1))
-		f.prepare()
-		f.add(recordRange(epoch, 2, 3))
-		require.NoError(t, f.Truncate(zxid(epoch, 2)))
-		f.prepare()
-		f.add(recordRange(epoch, 3, 3))
-		f = f.crashed()
-	}
-	var total int64
-	for _, path := range f.files("") {
-		total += f.size(path)
-	}
-	require.Less(t, total, int64(limit+30<<10))
-}
-
-func TestPurgeKeepsWhatSnapshotsAndThePinNeed(t *testing.T) {
-	onEachFS(t, func(t *testing.T, f *fixture) {
-		f.add(recordRange(1, 1, 40))
-		f.snapshot(zxid(1, 14))
-		require.Zero(t, f.purge(2, noPin), "with fewer snapshots than keep, the whole log stays")
-		f.snapshot(zxid(1, 26))
-		require.Equal(t, zxid(1, 6), f.purge(2, zxid(1, 11)))
-		require.Equal(t, zxid(1, 12), f.purge(2, noPin))
-		f.snapshot(zxid(1, 40))
-
-		reader, err := f.OpenSnapshot(zxid(1, 14))
-		require.NoError(t, err)
-		require.Equal(t, zxid(1, 12), f.purge(1, noPin))
-		data, err := io.ReadAll(reader)
-		require.NoError(t, err)
-		require.Equal(t, state(zxid(1, 14)), data)
-		require.NoError(t, reader.Close())
-		require.NoError(t, reader.Close())
-
-		require.Equal(t, zxid(1, 36), f.purge(1, noPin))
-		require.Equal(t, recordRange(1, 37, 40), f.read(zxid(1, 36), noPin))
-		_, err = f.Read(zxid(1, 35), noPin, 1)
-		require.ErrorIs(t, err, txnlog.ErrPurged)
-		_, err = f.OpenSnapshot(zxid(1, 14))
-		require.ErrorIs(t, err, txnlog.ErrPurged)
-		require.Len(t, f.files("snapshot"), 1)
-		require.Len(t, f.files("log"), 1)
-		require.Len(t, f.files("spare"), 2)
+func TestLogClosesAndOpensOnAFullDiskWithoutTheRefusedBatch(t *testing.T) {
+	atEachFullDisk(t, func(f *fixture, records []txnlog.Record) {
+		stored := records[len(records)-2].Zxid
+		require.Equal(t, stored, lastOf(f.reopen()))
+		require.Equal(t, stored, lastOf(f.crashed().open().Recovered()), "the batch must not come back later")
 	})
 }
 
-func TestPurgeCountsOnlyGoodSnapshots(t *testing.T) {
+func TestLogOpensWhenNoFileCanBeCreated(t *testing.T) {
 	f := inMemory(t)
-	f.add(recordRange(1, 1, 30))
-	for _, counter := range []uint32{8, 16, 24} {
-		f.snapshot(zxid(1, counter))
+	f.add(recordRange(1, 1, 3))
+	f.before = func(op faultfs.Op, _ string) error {
+		if op == faultfs.Create {
+			return syscall.ENOSPC
+		}
+		return nil
 	}
-	f.flip(f.files("snapshot")[1], 30)
-	f.reopen()
-	f.purge(2, noPin)
-
-	require.Len(t, f.files("snapshot"), 2)
-	f.flip(f.files("snapshot")[1], 30)
-	require.Equal(t, zxid(1, 8), f.reopen().Snapshot)
+	require.False(t, f.reopen().Copied)
+	f.before = nil
+	require.False(t, f.reopen().Copied)
+	require.Equal(t, recordRange(1, 1, 3), f.read(0, zxid(1, 3)))
 }
 
-func TestStaleBatchesInARecycledSegmentNeverVerify(t *testing.T) {
-	f := unopened(t, txnlog.NewMemFS())
-	f.options.Rand = func() uint64 { return 7 } // every segment gets the same salt
-	f.open().add(recordRange(1, 1, 12))
-	require.NoError(t, f.Truncate(zxid(1, 6)))
-	require.Len(t, f.files("spare"), 1)
-	f.add(recordRange(1, 7, 7)) // the stale record 1.8 directly follows it in the file
-	require.Empty(t, f.files("spare"))
+func TestSnapshotThatDoesNotFitIsDiscardedAndTheLogGoesOn(t *testing.T) {
+	f := inMemory(t)
+	f.add(recordRange(1, 1, 2))
+	f.leaveFree(2 * batchSize)
+	require.ErrorIs(t, f.writeSnapshot(zxid(1, 2), randomBytes(1000)).Commit(), txnlog.ErrDiskFull)
+	require.ErrorIs(t, f.writeSnapshot(zxid(2, 1), randomBytes(1000)).Install(), txnlog.ErrDiskFull)
+	require.Empty(t, f.files("incomplete"))
+	f.add(recordRange(1, 3, 3))
+	require.Equal(t, recordRange(1, 1, 3), f.crashed().open().read(0, zxid(1, 3)))
+}
 
-	require.Equal(t, recordRange(1, 1, 7), f.crashed().open().read(0, noPin))
+func TestSyncThatFindsTheDiskFullStillFailsTheLog(t *testing.T) {
+	f := inMemory(t)
+	f.add(recordRange(1, 1, 1))
+	f.before = func(op faultfs.Op, _ string) error {
+		if op == faultfs.Sync {
+			return syscall.ENOSPC
+		}
+		return nil
+	}
+	err := f.Append(recordRange(1, 2, 2), 0)
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	require.NotErrorIs(t, err, txnlog.ErrDiskFull)
+	f.before = nil
+	require.Equal(t, err, f.Append(recordRange(1, 2, 2), 0))
+}
+
+func TestSpaceSaysWhatAPurgeAndASnapshotWouldFree(t *testing.T) {
+	f := inMemory(t)
+	_, err := f.Space()
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+
+	f.add(recordRange(1, 1, 19))
+	f.snapshot(zxid(1, 12))
+	f.prepare()
+	f.leaveFree(1000)
+	before, err := f.Space()
+	require.NoError(t, err)
+	require.EqualValues(t, 2*segmentSize, before.Superseded)
+	require.Greater(t, before.Current, int64(segmentSize))
+	require.EqualValues(t, firstBatch+batchSize, before.Tail)
+
+	f.purge(1, math.MaxInt64)
+	require.NoError(t, f.RemoveSpares())
+	require.Empty(t, f.files("spare"))
+	require.False(t, f.WantsPrepare())
+	after, err := f.Space()
+	require.NoError(t, err)
+	require.Equal(t, before.Free+before.Superseded, after.Free)
+	require.Zero(t, after.Superseded)
+}
+
+func TestRealDiskIsMeasured(t *testing.T) {
+	f := onDisk(t, segmentSize)
+	f.add(recordRange(1, 1, 1))
+	space, err := f.Space()
+	require.NoError(t, err)
+	require.Positive(t, space.Free)
+	require.Positive(t, space.Tail)
 }

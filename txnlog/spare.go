@@ -137,6 +137,9 @@ func (l *Log) recycleOrRemove(f *sharedFile) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // the file is gone, but nothing needs it any more
 	}
+	if errors.Is(markIfFull(err), ErrDiskFull) {
+		return l.fs.Remove(f.path) // even a new name can need space
+	}
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,10 @@ type Config struct {
 	// SnapshotEvery is the number of records between snapshots. If it is zero, the node takes a snapshot whenever the
 	// log has grown large relative to the state.
 	SnapshotEvery int
+	// StateSize returns the size of the state in bytes, which should be at least the size of its snapshot. It may be
+	// called at any time from any goroutine, and must not block. The node uses it to keep room on its disk for the
+	// next snapshot. If it is nil, the node assumes that the state is as large as its last snapshot.
+	StateSize func() int64
 
 	// MachineVersion is the highest version of its own rules that the state machine supports. Zero means 1. The
 	// leader raises the version in force once every member supports a higher one. A node that does not support the

@@ -2,6 +2,7 @@ package zab
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"sync/atomic"
@@ -92,4 +93,13 @@ type waitingIdentifier struct {
 
 func (w waitingIdentifier) Identify(path string) (txnlog.FileID, error) {
 	return descriptors.Get(w.policy, func() (txnlog.FileID, error) { return w.identifier.Identify(path) })
+}
+
+// Usage implements [txnlog.Meter]. It does not wait for a descriptor, because the node can use its last measurement.
+func (w waitingFS) Usage(dir string) (txnlog.Usage, error) {
+	meter, ok := w.fs.(txnlog.Meter)
+	if !ok {
+		return txnlog.Usage{}, errors.ErrUnsupported
+	}
+	return meter.Usage(dir)
 }

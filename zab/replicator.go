@@ -86,6 +86,7 @@ func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
 		Log:           txnlog.Options{FS: cfg.FS},
 		SnapshotEvery: cfg.SnapshotEvery,
 		ScrubPause:    cmp.Or(r.hooks.ScrubPause, replica.DefaultScrubPause),
+		StateSize:     cfg.StateSize,
 		Machine:       machine,
 		Answer:        cfg.Answer,
 		OnVersion:     cfg.OnVersion,

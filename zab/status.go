@@ -44,6 +44,8 @@ type Status struct {
 	Changing bool
 	// Damaged reports whether this node has found damage in its files that is not yet repaired.
 	Damaged bool
+	// StateLimit is the result of [Replicator.StateLimit].
+	StateLimit StateLimit
 	// Version is the version of the peer protocol that is in force, and MachineVersion is the version of the state
 	// machine's rules. Each rises once every member supports a higher one.
 	Version, MachineVersion int
@@ -77,6 +79,7 @@ func (r *Replicator) Status() Status {
 		Quorum:         report.Quorum,
 		Changing:       changing(&report),
 		Damaged:        report.Damaged,
+		StateLimit:     r.StateLimit(),
 		Version:        inForce.Protocol,
 		MachineVersion: inForce.Machine,
 		LastSync:       report.LastSync.String(),

@@ -101,6 +101,20 @@ func (c *Cluster) Wipe(id int) {
 	m.disk = txnlog.NewMemFS()
 }
 
+// LimitDisk gives a node's disk a capacity, which lasts until the next Wipe. Zero means no limit. The node measures
+// its disk twice a second.
+func (c *Cluster) LimitDisk(id int, bytes int64) {
+	c.t.Helper()
+	c.member(id).disk.SetCapacity(bytes)
+}
+
+// FillDisk leaves only the given number of bytes free on a node's disk, as another program might. The node can still
+// reuse the space of its own files. [Cluster.LimitDisk] undoes it.
+func (c *Cluster) FillDisk(id int, free int64) {
+	c.t.Helper()
+	c.LimitDisk(id, c.member(id).disk.Used()+free)
+}
+
 // Restart starts a node again on its disk. If the node is running, Restart crashes it first. It does not wait for the
 // node to be ready.
 func (c *Cluster) Restart(id int) {

@@ -21,19 +21,22 @@ func NewCollector(node *embed.Node) prometheus.Collector {
 		return prometheus.NewDesc("zooid_"+name, help, labels, nil)
 	}
 	return &collector{
-		node:     node,
-		running:  desc("running", "Whether the node is running, and has not been closed or stopped by a fault."),
-		role:     desc("role", "1 for the node's current role, and 0 for the others.", "role"),
-		leader:   desc("leader_id", "The id of the node's leader, or 0 if it has none."),
-		epoch:    desc("epoch", "The node's epoch, which grows with each new leader."),
-		writes:   desc("writes_total", "Writes of the latest epoch that the node has applied. It restarts in each epoch."),
-		znodes:   desc("znodes", "Znodes in the tree."),
-		sessions: desc("sessions", "Sessions in the ensemble."),
-		watches:  desc("watches", "Watches on this node."),
-		voters:   desc("voters", "Members that are configured as voters."),
-		counted:  desc("voters_counted", "Voters that this node hears from and whose votes count, itself included."),
-		up:       desc("member_up", "Whether this node hears from a member.", "member"),
-		lag:      desc("member_lag_writes", "Writes that a member had yet to apply at its last heartbeat.", "member"),
+		node:      node,
+		running:   desc("running", "Whether the node is running, and has not been closed or stopped by a fault."),
+		role:      desc("role", "1 for the node's current role, and 0 for the others.", "role"),
+		leader:    desc("leader_id", "The id of the node's leader, or 0 if it has none."),
+		epoch:     desc("epoch", "The node's epoch, which grows with each new leader."),
+		writes:    desc("writes_total", "Writes of the latest epoch that the node has applied. It restarts in each epoch."),
+		znodes:    desc("znodes", "Znodes in the tree."),
+		treeBytes: desc("tree_bytes", "Estimated memory that the tree takes."),
+		treeLimit: desc("tree_limit_bytes", "The largest tree that every voter has room for, or 0 if no limit is known."),
+		treeFull:  desc("tree_full", "Whether a voter's lack of a resource stops the tree from growing.", "resource"),
+		sessions:  desc("sessions", "Sessions in the ensemble."),
+		watches:   desc("watches", "Watches on this node."),
+		voters:    desc("voters", "Members that are configured as voters."),
+		counted:   desc("voters_counted", "Voters that this node hears from and whose votes count, itself included."),
+		up:        desc("member_up", "Whether this node hears from a member.", "member"),
+		lag:       desc("member_lag_writes", "Writes that a member had yet to apply at its last heartbeat.", "member"),
 	}
 }
 
@@ -41,6 +44,8 @@ type collector struct {
 	node *embed.Node
 
 	running, role, leader, epoch, writes, znodes, sessions, watches, voters, counted, up, lag *prometheus.Desc
+
+	treeBytes, treeLimit, treeFull *prometheus.Desc
 }
 
 // Describe derives the descriptors from a scrape. That finds all of them, because a node's status always lists at
@@ -60,6 +65,11 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	gauge(c.epoch, int64(s.Epoch))
 	metrics <- prometheus.MustNewConstMetric(c.writes, prometheus.CounterValue, float64(s.Applied.Counter()))
 	gauge(c.znodes, int64(s.Znodes))
+	gauge(c.treeBytes, s.TreeBytes)
+	gauge(c.treeLimit, s.StateLimit.Bytes)
+	for _, resource := range []zab.Resource{zab.Memory, zab.Disk} {
+		gauge(c.treeFull, oneIf(s.Full && s.StateLimit.Resource == resource), string(resource))
+	}
 	gauge(c.sessions, int64(s.Sessions))
 	gauge(c.watches, int64(s.Watches))
 

@@ -7,6 +7,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -26,6 +27,7 @@ var (
 	ErrReadOnly       = errors.New("the server is in read-only mode")
 	ErrNoWatcher      = errors.New("there is no such watch")
 	ErrTooLarge       = errors.New("too large")
+	ErrNoSpace        = fmt.Errorf("%w: the tree is full", tree.ErrQuotaExceeded)
 )
 
 // A Dialer starts a session. It may return before the session has connected: the listener l is told of every change of

@@ -18,7 +18,7 @@
 // # The stages of a write
 //
 //  1. Encode. The caller's goroutine checks the request and encodes it as a log record. The same
-//     bytes go to the leader and into every node's log.
+//     bytes go to the leader and into every node's log. A write that would grow a full tree ends here.
 //  2. Admit. The write is charged against the memory budgets of its session and of the node. This
 //     is the only stage at which a caller waits.
 //  3. Number. The write joins the queue with the session's next sequence number.

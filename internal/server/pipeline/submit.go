@@ -32,7 +32,7 @@ func (s *Session) submitPing(c *backend.Call) {
 func (s *Session) submitWrite(ctx context.Context, c *backend.Call) {
 	record, err := s.encode(&c.Request)
 	if err != nil {
-		// An invalid write gets no sequence number. It is submitted like a read, so that its error is returned in
+		// An invalid or refused write gets no sequence number. It is submitted like a read, so that its error is returned in
 		// order with the session's other replies.
 		c.Err = err
 		s.submitRead(ctx, c)
@@ -56,7 +56,11 @@ func (s *Session) encode(req *backend.Request) ([]byte, error) {
 		record := zkops.Record{Opcode: zkops.OpAuth, Token: s.token, Identities: identities}
 		return record.Encode(), nil
 	}
-	if err := req.CheckShape(s.Identities()); err != nil {
+	caller := s.Identities()
+	if err := req.CheckShape(caller); err != nil {
+		return nil, err
+	}
+	if err := s.p.store.CheckRoom(req, &s.client, caller); err != nil {
 		return nil, err
 	}
 	return zkops.EncodeWrite(req.Opcode, s.token, s.p.cfg.EnforceQuotas, &req.Op, req.Ops), nil

@@ -62,6 +62,7 @@ func (s *Store) applyTurn(batch []txnlog.Record) (applied int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.clearOutcome()
+	defer s.publishSize()
 	for work := 0; err == nil; {
 		work += s.applyGroup(batch[applied:], group)
 		applied += len(group)

@@ -26,6 +26,7 @@ import (
 // A Store is the state and the watches of one node. It is safe for concurrent use.
 type Store struct {
 	observer Observer
+	space    space
 
 	// mu guards content, and every [Client].
 	mu      *rwlock.Lock
@@ -80,6 +81,7 @@ func New(limits WatchLimits, observer Observer) *Store {
 	s := &Store{observer: observer, mu: rwlock.New()}
 	s.content.limits = limits.orDefaults()
 	s.content.setMachine(state.New())
+	s.publishSize()
 	return s
 }
 
@@ -131,6 +133,7 @@ func (s *Store) Restore(r io.Reader) error {
 	s.Update(func(u *Update) {
 		previous := u.Machine.Zxid
 		u.setMachine(machine)
+		s.publishSize()
 		s.observer.Restored(u, previous)
 	})
 	return nil

@@ -3,6 +3,7 @@
 package faultfs
 
 import (
+	"errors"
 	"io"
 
 	"github.com/zooid/zooid/txnlog"
@@ -86,6 +87,15 @@ func (w wrapped) Lock(path string) (io.Closer, error) {
 
 func (w wrapped) List(dir string) ([]string, error) {
 	return get(w.before, List, dir, func() ([]string, error) { return w.fs.List(dir) })
+}
+
+// Usage implements [txnlog.Meter]. It has no Op, because a measurement changes nothing and may fail harmlessly.
+func (w wrapped) Usage(dir string) (txnlog.Usage, error) {
+	meter, ok := w.fs.(txnlog.Meter)
+	if !ok {
+		return txnlog.Usage{}, errors.ErrUnsupported
+	}
+	return meter.Usage(dir)
 }
 
 func (w wrapped) Create(path string) (txnlog.File, error) { return w.open(Create, path, w.fs.Create) }

@@ -29,6 +29,9 @@ const (
 	votersChanged
 	leaderRemoved
 	diskFault
+	logWaitedForSpace
+	snapshotDidNotFit
+	growthRefused
 	resend
 	lateWrite
 	resultSkipped
@@ -79,6 +82,9 @@ var pathNames = [pathCount]string{
 	votersChanged:          "voters changed",
 	leaderRemoved:          "leader removed",
 	diskFault:              "stop on a disk error",
+	logWaitedForSpace:      "log waited for disk space",
+	snapshotDidNotFit:      "snapshot abandoned on a full disk",
+	growthRefused:          "growth of a full tree refused",
 	resend:                 "resent write skipped",
 	lateWrite:              "old attachment's write skipped",
 	resultSkipped:          "result skipped by SNAP",
@@ -196,6 +202,8 @@ var loggedPaths = []struct {
 	{string(core.Changing), votersChanged},
 	{"no longer a voter", leaderRemoved},
 	{"disk has stalled", stalledDisk},
+	{"log can be written again", logWaitedForSpace},
+	{"no room for a snapshot", snapshotDidNotFit},
 	{"unfinished write", tornTail},
 	{"damaged data", repair},
 	{string(core.NewDiskID), diskRenewed},

@@ -22,7 +22,7 @@ const (
 var (
 	errPowerCut = errors.New("power cut")
 	errSync     = errors.New("input/output error")
-	errDiskFull = errors.New("no space left on device")
+	errWrite    = errors.New("read-only file system")
 )
 
 // A durableState is what a disk must still hold after a power cut: the node's epochs, and its last record.
@@ -61,6 +61,7 @@ type disk struct {
 	failure      error // the fault that has taken effect
 	// opSucceeded and opFailed record whether any file operation of the current task has succeeded, or failed.
 	opSucceeded, opFailed bool
+	foundFull             bool      // a write of the current task has found no space
 	failedIn              *core.Job // the log job during which the fault took effect
 }
 
@@ -77,7 +78,7 @@ func (d *disk) atRisk() bool { return d.corrupt || d.headerFlipped || d.needsNew
 
 func newDisk(n *node) *disk { return &disk{node: n, mem: txnlog.NewMemFS()} }
 
-func (d *disk) fs() txnlog.FS { return faultfs.Wrap(d.mem, d.beforeOp) }
+func (d *disk) fs() txnlog.FS { return faultfs.Wrap(watchedFS{d.mem, d}, d.beforeOp) }
 
 // explainsDamage reports whether err is about damaged files, and the simulator has indeed corrupted this disk.
 func (d *disk) explainsDamage(err error) bool {
@@ -96,19 +97,19 @@ func (d *disk) beforeOp(op faultfs.Op, path string) error {
 	return err
 }
 
-// fault returns the error to inject into an operation, or nil. A power cut and a full disk last until the node
+// fault returns the error to inject into an operation, or nil. A power cut and a write error last until the node
 // stops. A sync error happens only once: a retried sync succeeds, as it does on Linux.
 func (d *disk) fault(op faultfs.Op, path string) error {
 	affects := func(fault error) bool {
 		switch {
 		case errors.Is(fault, errSync):
 			return op == faultfs.Sync || op == faultfs.SyncDir
-		case errors.Is(fault, errDiskFull):
+		case errors.Is(fault, errWrite):
 			return op == faultfs.Write || op == faultfs.Create || op == faultfs.Preallocate
 		}
 		return fault != nil
 	}
-	if errors.Is(d.failure, errPowerCut) || errors.Is(d.failure, errDiskFull) && affects(d.failure) {
+	if errors.Is(d.failure, errPowerCut) || errors.Is(d.failure, errWrite) && affects(d.failure) {
 		return d.failure
 	}
 	if !affects(d.armed) {
@@ -148,7 +149,7 @@ func (d *disk) run(task replica.Task) replica.Finish {
 		return task.Run()
 	}
 	next := d.node.oracle.checkTask(d, task)
-	d.opSucceeded, d.opFailed = false, false
+	d.opSucceeded, d.opFailed, d.foundFull = false, false, false
 	finish := task.Run()
 	if job := task.Job; job != nil && job.Kind == core.SaveIdentity && d.opSucceeded && !d.opFailed {
 		d.noteNewID(job.Identity.Disk)
@@ -156,12 +157,16 @@ func (d *disk) run(task replica.Task) replica.Finish {
 	if next == d.durableState {
 		return finish
 	}
-	// Neither case applies if the task made no file operation at all. The log has then refused the task because of
+	// No case applies if the task made no file operation at all. The log has then refused the task because of
 	// an earlier fault, and nothing has changed.
 	switch {
 	case d.opFailed:
 		d.possiblyDurable = &next
 		d.failedIn = task.Job
+	case d.foundFull:
+		if task.Job != nil { // only the batch's padding may be missing
+			d.possiblyDurable = &next
+		}
 	case d.opSucceeded:
 		d.durableState = next
 		d.node.oracle.checkElectable()

@@ -16,7 +16,7 @@ const (
 	powerCut
 	powerCutInWrite
 	blackout
-	failedSync
+	diskError
 	fullDisk
 	diskStall
 	bitFlip
@@ -52,7 +52,7 @@ var faultNames = [faultKinds]string{
 	powerCut:          "power cut",
 	powerCutInWrite:   "power cut during a write",
 	blackout:          "power cut of all nodes",
-	failedSync:        "failed sync",
+	diskError:         "failed sync or write",
 	fullDisk:          "full disk",
 	diskStall:         "disk stall",
 	bitFlip:           "bit flip",
@@ -136,10 +136,10 @@ func (w *world) inject(f fault, n *node) bool {
 		for _, n := range w.nodes {
 			n.stop(powerOff)
 		}
-	case failedSync:
-		n.disk.failSoon(errSync)
+	case diskError:
+		n.disk.failSoon(pick(w, errSync, errWrite))
 	case fullDisk:
-		n.disk.failSoon(errDiskFull)
+		n.disk.fill()
 	case diskStall:
 		stall := pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second)
 		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+stall)

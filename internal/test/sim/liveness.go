@@ -51,6 +51,7 @@ func (w *world) stopFaults() (faultsEnd time.Duration) {
 	faultsEnd = w.now
 	for _, n := range w.machines {
 		n.disk.armed = nil
+		n.disk.mem.SetCapacity(0)
 		if n.disk.failure != nil {
 			n.diskFailed()
 		}

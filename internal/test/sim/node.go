@@ -133,7 +133,7 @@ func (n *node) cannotStart(err error) {
 	onlyItself := len(n.configured) == 1 && n.configured[0].ID == n.id
 	if n.disk.explainsDamage(err) && onlyItself {
 		n.disk.wipe()
-	} else if !n.upgradeIfTooOld(err) {
+	} else if !n.disk.explainsNoSpace(err) && !n.upgradeIfTooOld(err) {
 		n.failf(9, "node %d cannot start without an operator's help: %v", n.id, err)
 	}
 	n.stop(killed)

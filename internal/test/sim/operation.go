@@ -55,26 +55,38 @@ func (a *attachment) submit(req backend.Request) *operation {
 		if req.Opcode == zkops.OpMulti {
 			op.Ops[0].Data = data
 		}
-		for _, earlier := range a.pending {
-			if earlier.next == nil {
-				earlier.next = op
-			}
-		}
-		a.newest = op
 	case req.Linearizable:
 		op.floor = int64(w.oracle.committed)
 	case req.Opcode == zkops.OpSync:
 		a.synced = int64(w.oracle.committed)
 	}
+	earlier := a.pending
 	a.pending = append(a.pending, op)
 	a.session.Submit(context.Background(), &op.Call)
+	if errors.Is(op.Err, backend.ErrNoSpace) {
+		w.cover(growthRefused)
+		op.refused = true
+	} else if req.Opcode.IsWrite() {
+		a.addToOrder(op, earlier)
+	}
 	return op
+}
+
+// addToOrder makes a write the attachment's newest, and the next write of the earlier calls that have none yet.
+func (a *attachment) addToOrder(write *operation, earlier []*operation) {
+	for _, op := range earlier {
+		if op.next == nil {
+			op.next = write
+		}
+	}
+	a.newest = write
 }
 
 // checkWrite compares the result of a write with its outcome in the model.
 func (a *attachment) checkWrite(op *operation) {
 	w := a.process.world
 	switch {
+	case errors.Is(op.Err, backend.ErrNoSpace): // the model fails the run if the write is ever applied
 	case errors.Is(op.Err, backend.ErrOutcomeUnknown):
 		// While the attachment lasts, an outcome may be unknown for only one reason: the node has installed a snapshot
 		// that includes the write, and so never applied the record itself.

@@ -63,7 +63,8 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 		},
 		Dir: dataDir, Log: n.logOptions(fs), Machine: machine,
 		SnapshotEvery: n.plan.snapshotEvery, ScrubPause: scrubPause,
-		Answer: p.pipeline.Answer, Now: n.wallClock, Logger: logger,
+		StateSize: p.pipeline.Store().TreeSize,
+		Answer:    p.pipeline.Answer, Now: n.wallClock, Logger: logger,
 		OnVersion: func(version int) { checked.version = version },
 		OnLink: func(link *replica.Link) {
 			if link == nil {
@@ -79,6 +80,7 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 func (p *process) tick() {
 	p.replica.Tick()
 	p.pipeline.Tick()
+	p.limitTree()
 	p.pipeline.Sweep()
 	p.after(core.TickInterval, p, p.tick)
 }

@@ -54,6 +54,7 @@ type Core struct {
 	delivery       delivery
 	digests        digestCheck
 	repair         repair
+	capacities     capacities
 
 	announced NodeState // the state in the latest heartbeats
 	lastSync  SyncMode  // how this node last synchronised with a leader

@@ -24,6 +24,8 @@ func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
 		return err
 	}
 	p.stateKnown = true
+	p.stateLimit = s.StateLimit
+	c.capacities.set(p.id, s.Capacity)
 	p.rolledBack = !c.checkDiskProgress(p)
 	if s.Echo != 0 && s.Echo <= c.ticks {
 		p.echoed = s.Echo
@@ -79,6 +81,8 @@ func (c *Core) sendHeartbeatTo(p *peer) {
 		Tick:        c.ticks,
 		Echo:        p.lastTick,
 		Promise:     c.promise(),
+		Capacity:    c.capacities.of(c.ID),
+		StateLimit:  c.smallestCapacity(),
 		SyncTicks:   c.syncLatency(),
 	}
 	s.SchedulingDelay = c.schedulingDelay()

@@ -97,6 +97,9 @@ type Heartbeat struct {
 	RolledBackDisk uint64
 	// SchedulingDelay is how many ticks a runnable goroutine waits in the sender's process.
 	SchedulingDelay uint64
+	// Capacity is the sender's own, and StateLimit is the smallest among the voters that the sender has heard.
+	Capacity   Capacity
+	StateLimit StateLimit
 }
 
 // FollowerInfo is a learner's first message of a sync attempt.

@@ -35,6 +35,7 @@ type peer struct {
 	echoed      uint64 // the last of this node's ticks that the peer has heard
 	promise     Promise
 	syncLatency uint64
+	stateLimit  StateLimit
 	profile     Profile
 	// schedulingDelay is how many ticks a runnable goroutine waits in the peer's process.
 	schedulingDelay uint64

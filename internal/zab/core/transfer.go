@@ -124,3 +124,17 @@ func (c *Core) ChunkDone(chunk Chunk) {
 	}
 	c.step()
 }
+
+// ChunkFailed completes the chunk from NextChunk if the driver has had to discard the snapshot, and has left the log
+// as it was. The sync attempt or the repair request ends, and a later one starts again from the first chunk.
+func (c *Core) ChunkFailed(chunk Chunk, reason string) {
+	c.incoming.busy = false
+	c.incoming.installing = false
+	if request := c.repair.request; chunk.Repair && request != nil && request.ID == chunk.request {
+		c.endRepairRequest()
+	}
+	if f := c.follow; f != nil && f.attempt == chunk.attempt {
+		c.stopFollowing(reason)
+	}
+	c.step()
+}

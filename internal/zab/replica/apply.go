@@ -17,7 +17,7 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 	for _, a := range d.Answers {
 		callbacks = append(callbacks, r.link.takeCallback(a.ID))
 	}
-	snapshotUnderWay := r.snapshot != nil
+	maySnapshot := r.snapshot == nil && r.space.maySnapshot()
 	return func() Finish {
 		for _, n := range d.Notices {
 			r.logNotice(n)
@@ -47,18 +47,18 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 		case applied == 0 && !d.Snapshot:
 			return nothingToReport
 		}
-		return r.finishApply(cmp.Or(applied, d.Applied), d.Snapshot, snapshotUnderWay)
+		return r.finishApply(cmp.Or(applied, d.Applied), d.Snapshot, maySnapshot)
 	}
 }
 
 // finishApply takes the state's digest, and freezes the state if a snapshot is due. It runs on the apply worker
 // without the lock, and returns a Finish that reports both.
-func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, snapshotUnderWay bool) Finish {
+func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, maySnapshot bool) Finish {
 	digest := r.cfg.Machine.Digest()
 	written := r.log.Written()
 	due := snapshotWanted || r.volume.snapshotDue(r.cfg.SnapshotEvery, r.cfg.Core.ID, written)
 	var snapshot *localSnapshot
-	if due && !snapshotUnderWay {
+	if due && maySnapshot {
 		snapshot = &localSnapshot{zxid: applied, state: r.cfg.Machine.Snapshot(), logBytes: r.volume.size(written)}
 		r.volume.restart(written)
 	}

@@ -27,16 +27,24 @@ func (c *checks) tick() {
 
 func (c *checks) due() bool { return c.sinceCheck >= ticksPerCheck }
 
-// checkTask checks that the directory still exists, and performs one step of the scrub if one is in progress.
+// checkTask checks that the directory still exists, measures the disk, and performs one step of the scrub if one is in
+// progress. A check that comes early, because the disk is filling quickly, does not scrub.
 func (r *Replica) checkTask() func() Finish {
-	r.checks.sinceCheck = 0
-	scrub := r.checks.untilScrub == 0
+	r.space.measureDue = false
+	scrub := r.checks.due() && r.checks.untilScrub == 0
+	if r.checks.due() {
+		r.checks.sinceCheck = 0
+	}
 	return func() Finish {
 		if err := r.log.CheckPresent(); err != nil {
 			return failed(fmt.Errorf("checking the directory: %w", err))
 		}
+		reportSpace := r.measure()
 		if !scrub {
-			return nothingToReport
+			return func() error {
+				reportSpace()
+				return nil
+			}
 		}
 		finished, err := r.log.Scrub(scrubStep)
 		if err != nil {
@@ -46,6 +54,7 @@ func (r *Replica) checkTask() func() Finish {
 			if finished || err != nil {
 				r.checks.untilScrub = r.cfg.ScrubPause
 			}
+			reportSpace()
 			r.reportDamage()
 			return nil
 		}

@@ -71,6 +71,7 @@ func (r *Replica) Tick() {
 		r.core.ObserveSchedulingDelay(uint64(r.cfg.Scheduler.Delay() / core.TickInterval))
 	}
 	r.checks.tick()
+	r.space.tick()
 	for _, peer := range r.core.Tick() {
 		r.closeEndpointTo(peer)
 	}

@@ -98,6 +98,8 @@ func (r *Replica) recover() (err error) {
 	if err != nil {
 		return err
 	}
+	reportSpace := r.measure()
+	reportSpace()
 	return saveIdentity(r.log, new(r.core.Identity()))
 }
 

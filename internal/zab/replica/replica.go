@@ -50,6 +50,8 @@ type Config struct {
 	Answer    func(question []byte) []byte // optional
 	// SnapshotEvery is the number of records between snapshots. If it is zero, the size of the log decides.
 	SnapshotEvery int
+	// StateSize, if not nil, estimates the size of the next snapshot. Otherwise the size of the last one is used.
+	StateSize func() int64
 	// Yield, if not nil, is called at intervals while a snapshot is written, to let other work run.
 	Yield func()
 	// Scheduler, if not nil, measures how busy the process is.
@@ -78,7 +80,10 @@ type Replica struct {
 	snapshot    *localSnapshot // the snapshot that is queued or being written, if any
 	err         error          // why the replica has stopped, or nil
 	checks      checks
+	space       diskSpace
 	syncs       uint64 // the log's count of disk syncs at the last tick; a rise shows that the disk is not hung
+
+	memoryCapacity int64 // see SetMemoryCapacity; guarded by mu
 
 	routesChanged chan struct{} // receives a value when the core's routes have changed
 	routesVersion uint64        // the version of the routes at the last such signal; guarded by mu

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -41,8 +42,16 @@ func (s *localSnapshot) writeTo(w io.Writer) (int64, error) {
 
 // snapshotTask writes a local snapshot, and then purges the snapshots and the log that it makes unnecessary.
 func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
+	diskLow := r.space.low()
 	return func() Finish {
-		if err := r.saveSnapshot(s); err != nil {
+		if diskLow {
+			r.removeSpares() // the snapshot may need their space
+		}
+		err := r.saveSnapshot(s)
+		if errors.Is(err, txnlog.ErrDiskFull) {
+			return r.abandonSnapshot(err, func() { r.snapshot = nil })
+		}
+		if err != nil {
 			return failed(fmt.Errorf("writing snapshot %v: %w", s.zxid, err))
 		}
 		// Tell the core about the new snapshot before the purge, so that it does not offer a learner a snapshot that
@@ -50,8 +59,9 @@ func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 		r.mu.Lock()
 		r.core.Compacted(s.zxid, 0)
 		pin := r.limitedPin(s)
+		keep := r.space.snapshotsToKeep()
 		r.unlock()
-		base, err := r.purge(pin)
+		base, err := r.purge(keep, pin)
 		if err != nil {
 			return failed(err)
 		}
@@ -59,6 +69,7 @@ func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 			r.core.Compacted(s.zxid, base)
 			r.reportDamage()
 			r.snapshot = nil
+			r.space.measureDue = r.space.low()
 			return nil
 		}
 	}
@@ -66,8 +77,8 @@ func (r *Replica) snapshotTask(s *localSnapshot) func() Finish {
 
 // purge deletes old snapshots and log segments, but keeps the records after pin. It returns the zxid after which the
 // log now begins.
-func (r *Replica) purge(pin txnlog.Zxid) (base txnlog.Zxid, err error) {
-	if base, err = r.log.Purge(snapshotsKept, pin); err != nil {
+func (r *Replica) purge(keep int, pin txnlog.Zxid) (base txnlog.Zxid, err error) {
+	if base, err = r.log.Purge(keep, pin); err != nil {
 		return 0, fmt.Errorf("purging the log: %w", err)
 	}
 	return base, nil

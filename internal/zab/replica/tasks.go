@@ -8,8 +8,8 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
-// logTask performs one job of the log worker. Any error stops the replica, since the state of the log is then
-// unknown.
+// logTask performs one job of the log worker. Any error but a full disk stops the replica, since the state of the log
+// is then unknown.
 func (r *Replica) logTask(job *core.Job) func() Finish {
 	return func() Finish {
 		var err error
@@ -22,6 +22,10 @@ func (r *Replica) logTask(job *core.Job) func() Finish {
 			err = r.log.SetEpochs(job.Epochs)
 		case core.SaveIdentity:
 			err = saveIdentity(r.log, job.Identity)
+		}
+		r.logFullDisk(err)
+		if errors.Is(err, txnlog.ErrDiskFull) {
+			return r.retryJob(job)
 		}
 		if err != nil {
 			return failed(fmt.Errorf("writing the log: %w", err))
@@ -85,13 +89,16 @@ func (r *Replica) fetch(f core.Fetch) (Finish, error) {
 	}
 }
 
-// storeTask picks the store worker's most urgent work: the notes, then a chunk of a peer's snapshot, then a local
-// snapshot, and last the preallocation of log space.
+// storeTask picks the store worker's most urgent work: the freeing of disk space, then the notes, then a chunk of a
+// peer's snapshot, then a local snapshot, and last the preallocation of log space.
 func (r *Replica) storeTask() Task {
+	if r.space.reclaimDue {
+		return Task{Run: r.reclaimTask()}
+	}
 	if r.core.NotesDue() {
 		return Task{Run: r.notesTask(r.core.TakeNotes())}
 	}
-	if r.core.HasChunk() {
+	if r.hasChunk() {
 		chunk := r.core.NextChunk()
 		task := Task{Run: r.chunkTask(chunk)}
 		if chunk.Last && !chunk.Repair {

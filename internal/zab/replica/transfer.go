@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -39,17 +40,25 @@ func (r *Replica) closeOutgoing(reader core.Reader) {
 	}
 }
 
+// hasChunk reports whether there is a chunk to store now. After a snapshot has not fitted on the disk, the chunks of
+// the next attempt wait. The caller holds mu.
+func (r *Replica) hasChunk() bool { return r.core.HasChunk() && r.space.snapshotPause == 0 }
+
 // chunkTask stores one chunk of a snapshot that a peer is sending. After the last chunk of a repair, it purges the
 // damaged files that the snapshot replaces.
 func (r *Replica) chunkTask(chunk core.Chunk) func() Finish {
 	return func() Finish {
-		if err := r.storeChunk(chunk); err != nil {
+		err := r.storeChunk(chunk)
+		if errors.Is(err, txnlog.ErrDiskFull) {
+			r.abortIncoming()
+			return r.abandonSnapshot(err, func() { r.core.ChunkFailed(chunk, "its disk has no room for the snapshot") })
+		}
+		if err != nil {
 			return failed(fmt.Errorf("storing a peer's snapshot %v: %w", chunk.Zxid, err))
 		}
 		var base txnlog.Zxid
 		if chunk.Last && chunk.Repair {
-			var err error
-			if base, err = r.purge(core.NoPin); err != nil {
+			if base, err = r.purge(snapshotsKept, core.NoPin); err != nil {
 				return failed(err)
 			}
 		}

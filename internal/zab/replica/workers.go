@@ -15,7 +15,7 @@ const (
 	ApplyWorker               // makes every call to the state machine and to the application's callbacks
 	FetchWorker               // reads the disk for learners that are behind, and for repairs
 	StoreWorker               // writes snapshots and notes, purges the log, and preallocates space
-	CheckWorker               // checks that the directory still exists, and scrubs its files
+	CheckWorker               // checks that the directory still exists, measures the disk, and scrubs its files
 	WorkerCount
 )
 
@@ -46,25 +46,25 @@ func nothingToReport() error { return nil }
 func (r *Replica) hasTask(worker Worker) bool {
 	switch worker {
 	case LogWorker:
-		return r.core.HasJob()
+		return r.hasLogJob()
 	case ApplyWorker:
-		return r.core.HasDelivery()
+		return r.core.HasDelivery() || r.space.snapshotDue
 	case FetchWorker:
 		return r.core.HasFetch()
 	case CheckWorker:
-		return r.checks.due()
+		return r.checks.due() || r.space.measureDue || r.space.outdated(r.log.Written())
 	default:
-		return r.core.NotesDue() || r.core.HasChunk() || r.snapshot != nil || r.log.WantsPrepare()
+		return r.space.reclaimDue || r.core.NotesDue() || r.hasChunk() || r.snapshot != nil || r.log.WantsPrepare()
 	}
 }
 
 func (r *Replica) nextTask(worker Worker) Task {
 	switch worker {
 	case LogWorker:
-		job := r.core.NextJob()
-		return Task{Run: r.logTask(&job), Job: &job}
+		job := r.nextLogJob()
+		return Task{Run: r.logTask(job), Job: job}
 	case ApplyWorker:
-		return Task{Run: r.applyTask(r.core.NextDelivery())}
+		return Task{Run: r.applyTask(r.nextDelivery())}
 	case FetchWorker:
 		return Task{Run: r.fetchTask(r.core.NextFetch())}
 	case CheckWorker:

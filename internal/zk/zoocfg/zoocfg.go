@@ -83,6 +83,7 @@ func (f *file) readLimits(cfg *embed.Config) {
 	cfg.MaxSessions = count("zooid.maxSessions")
 	cfg.MaxWatches = count("zooid.maxWatches")
 	cfg.MaxSessionWatches = count("zooid.maxSessionWatches")
+	cfg.MaxTreeBytes = f.takeInt("zooid.maxTreeBytes", 0, 1, math.MaxInt64)
 	cfg.ClientPort.MaxUnreadBytes = f.takeInt("zooid.maxUnreadBytes", 0, 1, math.MaxInt64)
 }
 

@@ -12,6 +12,15 @@ var storageBugs = []bug{
 		}},
 	},
 	{
+		name:  "a batch that did not fit on the disk is acknowledged",
+		check: simulator,
+		edits: []edit{{
+			file: "internal/zab/replica/space.go",
+			old:  "r.space.refusedJob = job",
+			new:  "r.core.JobDone(*job)",
+		}},
+	},
+	{
 		name:  "a snapshot is not synced",
 		check: simulator,
 		edits: []edit{{

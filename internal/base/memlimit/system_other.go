@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package memlimit
+
+func systemLimit() (int64, error) { return 0, nil }
