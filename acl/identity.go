@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"crypto/fips140"
 	"crypto/sha1"
 	"crypto/subtle"
 	"encoding/base64"
@@ -12,6 +13,9 @@ import (
 
 // ErrAuthFailed is wrapped by the errors of [Authenticate].
 var ErrAuthFailed = errors.New("authentication failed")
+
+// noDigestInFIPS also serves as an invalid digest id, so it must not contain a colon.
+const noDigestInFIPS = "the digest scheme needs SHA-1, which GODEBUG=fips140=only forbids"
 
 // An Identity is one thing that a client has proved about itself.
 type Identity struct{ Scheme, ID string }
@@ -32,7 +36,13 @@ func (c Caller) With(identities ...Identity) Caller {
 
 // DigestIdentity returns the identity that the credential "user:password" proves. Use its ID in a [Digest]
 // entry.
+//
+// The digest scheme needs SHA-1, which GODEBUG=fips140=only forbids. In that mode the returned ID is not a valid one,
+// so an ACL or a setting that holds it is refused.
 func DigestIdentity(credential string) Identity {
+	if fips140.Enforced() {
+		return Identity{Digest, noDigestInFIPS}
+	}
 	user, _, _ := strings.Cut(credential, ":")
 	hash := sha1.Sum([]byte(credential)) // ZooKeeper uses SHA-1, and stored ACLs depend on it
 	return Identity{Digest, user + ":" + base64.StdEncoding.EncodeToString(hash[:])}
@@ -43,12 +53,15 @@ func DigestIdentity(credential string) Identity {
 // Every non-nil [Digest] credential succeeds. A wrong password just gives an identity that matches no entry.
 // If the identity's id equals superDigest, the client also gains a [Super] identity. The [IP] scheme succeeds
 // and adds nothing, because a connection has its IP identity from the start. Every other scheme fails.
+// So does the digest scheme under GODEBUG=fips140=only.
 func Authenticate(scheme string, credential []byte, superDigest string) ([]Identity, error) {
 	switch {
 	case scheme == IP:
 		return nil, nil
 	case scheme != Digest:
 		return nil, fmt.Errorf("%w: the scheme must be %q or %q", ErrAuthFailed, Digest, IP)
+	case fips140.Enforced():
+		return nil, fmt.Errorf("%w: %s", ErrAuthFailed, noDigestInFIPS)
 	case credential == nil:
 		return nil, fmt.Errorf("%w: the digest credential is null", ErrAuthFailed)
 	}

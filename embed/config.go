@@ -2,6 +2,7 @@ package embed
 
 import (
 	"cmp"
+	"crypto/fips140"
 	"crypto/sha1"
 	"encoding/base64"
 	"log/slog"
@@ -82,7 +83,8 @@ type Config struct {
 	// EnforceQuotas refuses a write from a client of this node if the write would exceed a hard quota.
 	EnforceQuotas bool
 
-	// Logger receives a line for each change of role and each fault. Nil means slog.Default().
+	// Logger receives a line for each change of role and each fault. Nil means slog.Default(). It is called on
+	// a goroutine of its own, and lines are dropped if it falls far behind: see [Status].DroppedLogLines.
 	Logger *slog.Logger
 }
 
@@ -108,6 +110,8 @@ func (c *Config) check() (session.Limits, error) {
 		return limits, setting.Errorf("MaxSessionTimeout", "must be at most %v, but is %v", highestSessionTimeout, limits.Max)
 	case limits.Min > limits.Max:
 		return limits, setting.Errorf("MinSessionTimeout", "%v is above MaxSessionTimeout %v", limits.Min, limits.Max)
+	case c.SuperDigest != "" && fips140.Enforced():
+		return limits, setting.Errorf("SuperDigest", "the digest scheme needs SHA-1, which GODEBUG=fips140=only forbids")
 	case c.SuperDigest != "" && !isDigestID(c.SuperDigest):
 		return limits, setting.Errorf("SuperDigest", `must be "user:hash", where hash is the SHA-1 of "user:password" in base64`).
 			WithHint(`use acl.DigestIdentity("user:password").ID`)

@@ -26,7 +26,7 @@ const pagePolicy = "default-src 'none'; connect-src 'self'; img-src data:; " +
 //
 //	PREFIX/              a page of members, roles, lag, sessions and the rate of writes
 //	PREFIX/status        the same status as JSON
-//	PREFIX/live          checks that the node has not stopped
+//	PREFIX/live          checks that the node has neither stopped nor hung
 //	PREFIX/ready         checks that [Node.Ready] would return at once
 //	PREFIX/safe-to-stop  checks [Node.SafeToStop]
 //
@@ -57,7 +57,7 @@ func (n *Node) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		header.Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(toJSON(n.Status()))
 	case "live":
-		answerHealthCheck(w, n.Err())
+		answerHealthCheck(w, n.live())
 	case "ready":
 		answerHealthCheck(w, n.readyNow())
 	case "safe-to-stop":
@@ -67,6 +67,17 @@ func (n *Node) serveHTTP(w http.ResponseWriter, r *http.Request) {
 			"and the status page is at the path that ends with a slash"
 		http.Error(w, help, http.StatusNotFound)
 	}
+}
+
+// live returns an error if the node has stopped or hung, which are the faults that a restart may cure.
+func (n *Node) live() error {
+	if err := n.Err(); err != nil {
+		return err
+	}
+	if s := n.replicator.Status(); s.Hung != "" {
+		return fmt.Errorf("node %d makes no progress: %s", s.ID, s.Hung)
+	}
+	return nil
 }
 
 // readyNow is like Ready, but does not wait. Like every health check it uses only the replicator, because the
@@ -108,6 +119,9 @@ type statusJSON struct {
 	TreeLimit int64      `json:"treeLimit"`
 	Full      string     `json:"full,omitempty"` // the limit that the tree has reached
 	Nodes     []nodeJSON `json:"nodes"`
+
+	Hung            string `json:"hung,omitempty"`
+	DroppedLogLines uint64 `json:"droppedLogLines,omitempty"`
 }
 
 type nodeJSON struct {
@@ -137,6 +151,9 @@ func toJSON(s Status) statusJSON {
 		Watches:   s.Watches,
 		TreeBytes: s.TreeBytes,
 		TreeLimit: s.StateLimit.Bytes,
+
+		Hung:            s.Hung,
+		DroppedLogLines: s.DroppedLogLines,
 	}
 	if s.Full {
 		j.Full = s.StateLimit.String()

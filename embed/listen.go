@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net"
 	"slices"
@@ -65,7 +64,8 @@ func (n *Node) startPort(cfg *Config, timeouts session.Limits, listeners []net.L
 		Replicator: n.replicator,
 		Standalone: len(cfg.Peers) == 0,
 		Conf:       conf,
-		Logger:     cmp.Or(cfg.Logger, slog.Default()).With("node", id),
+		Logger:     n.logger,
+		Failed:     n.fail,
 		Settings: clientport.Settings{
 			MaxConns:          cmp.Or(p.MaxConns, clientport.DefaultMaxConns()),
 			MaxConnsPerAddr:   p.MaxConnsPerAddr,

@@ -12,14 +12,19 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zooid/zooid/client"
 	"github.com/zooid/zooid/internal/base/clock"
 	"github.com/zooid/zooid/internal/base/descriptors"
+	"github.com/zooid/zooid/internal/base/guard"
+	"github.com/zooid/zooid/internal/base/logqueue"
 	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/ticker"
 	"github.com/zooid/zooid/internal/client/backend"
@@ -44,6 +49,13 @@ type Node struct {
 	hooks      *hooks.Hooks
 	port       *clientport.Server
 	done       chan struct{}
+	logger     *slog.Logger
+	logs       *logqueue.Queue
+
+	// beginClosingPort starts closing the client port, once. The channel is closed when that is done.
+	beginClosingPort func() <-chan struct{}
+	// portFault is the panic in the client port that has stopped the node, if any.
+	portFault atomic.Pointer[error]
 
 	clientAddr, secureClientAddr net.Addr
 }
@@ -67,12 +79,15 @@ func Start(cfg Config) (n *Node, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	if err := descriptors.Retry(descriptors.AtStart, cfg.checkDir); err != nil {
+	if err := guard.Call(func() error { return descriptors.Retry(descriptors.AtStart, cfg.checkDir) }); err != nil {
 		return nil, err
 	}
 	n = &Node{clock: clock.New(), hooks: hooks.Of(cfg.Transport), done: make(chan struct{})}
 	n.scheduler = runqueue.NewMonitor()
 	n.pipeline = n.newPipeline(&cfg, timeouts)
+	cfg.Logger, n.logs = logqueue.Wrap(cfg.Logger) // the replicator shares this queue
+	n.logger = cfg.Logger.With("node", cmp.Or(cfg.ID, 1))
+	n.beginClosingPort = sync.OnceValue(func() <-chan struct{} { return guard.Go(n.port.Close, n.fail) })
 	if listeners, err = n.listen(&cfg, listeners); err != nil {
 		return nil, err
 	}
@@ -141,10 +156,28 @@ func (n *Node) run() {
 	var sweeper sync.WaitGroup // Sweep has its own goroutine, because it may wait for a long apply and Tick must not
 	sweeper.Go(func() { n.onEachTick(n.sweep) })
 	n.onEachTick(n.pipeline.Tick)
-	n.port.Close()
-	n.pipeline.Stop(n.replicator.Err())
+	_ = n.closePort() // Close returns the error
+	n.pipeline.Stop(n.Err())
 	n.scheduler.Close()
 	sweeper.Wait()
+	n.logs.Flush()
+}
+
+// closePort closes the client port. It gives up on a listener or a connection that hangs.
+func (n *Node) closePort() error {
+	if !guard.Await(n.beginClosingPort(), guard.Patience) {
+		return errors.New("a call to the client listener or to one of its connections has not returned")
+	}
+	return nil
+}
+
+// fail stops the node because of a panic in the client port.
+func (n *Node) fail(err error) {
+	err = fmt.Errorf("serving clients: %w", err)
+	if n.replicator.Err() == nil && n.portFault.CompareAndSwap(nil, &err) {
+		n.logger.Error("stopped by a fault", "error", err, guard.StackOf(err))
+		go func() { _ = n.replicator.Close() }() // Node.Close returns the same error
+	}
 }
 
 func (n *Node) sweep() {
@@ -160,7 +193,7 @@ func (n *Node) onEachTick(f func()) {
 	})
 }
 
-// Ready waits until the node has a leader, has caught up with it, and has a disk that responds. A voter is ready only
+// Ready waits until the node has a leader, has caught up with it, and has not hung. A voter is ready only
 // once its vote counts, so during a rolling restart or a replacement of disks, Ready tells when it is safe to stop the
 // next node. If ctx ends first, the error says what is missing.
 func (n *Node) Ready(ctx context.Context) error { return n.replicator.Ready(ctx) }
@@ -203,7 +236,12 @@ func (n *Node) Connect(ctx context.Context, opts ...client.Option) (*client.Clie
 func (n *Node) Done() <-chan struct{} { return n.done }
 
 // Err returns nil while the node is running. After that it returns [ErrStopped], or the fault that stopped the node.
-func (n *Node) Err() error { return n.replicator.Err() }
+func (n *Node) Err() error {
+	if fault := n.portFault.Load(); fault != nil {
+		return *fault
+	}
+	return n.replicator.Err()
+}
 
 // Close shuts the node down. It disconnects network clients, whose sessions remain valid on other nodes. It ends the
 // contexts of in-process clients, and then their sessions. Finally it hands over leadership if another node can take
@@ -211,10 +249,13 @@ func (n *Node) Err() error { return n.replicator.Err() }
 //
 // Without a quorum, Close still returns within seconds, and the sessions expire instead. All of the node's goroutines
 // have ended when it returns. It may be called more than once.
+//
+// If a call to the transport, the client listener or the file system hangs, Close gives up on it after some seconds,
+// and returns an error that says so. If the file system has hung, the directory stays locked until that call returns.
 func (n *Node) Close() error {
-	n.port.Close()
+	portErr := n.closePort()
 	_ = n.closeSessions(n.pipeline.Drain(ErrStopped)...) // if this fails, the sessions expire instead
 	err := n.replicator.Close()
 	<-n.done
-	return err
+	return errors.Join(portErr, err)
 }

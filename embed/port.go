@@ -2,6 +2,7 @@ package embed
 
 import (
 	"cmp"
+	"crypto/fips140"
 	"crypto/tls"
 	"slices"
 
@@ -64,6 +65,9 @@ const (
 func (p *ClientPort) check() error {
 	if err := cmp.Or(p.checkTLS(), p.checkLimits()); err != nil {
 		return err
+	}
+	if len(p.SASLUsers) > 0 && fips140.Enforced() {
+		return setting.Errorf("ClientPort.SASLUsers", "SASL DIGEST-MD5 needs MD5, which GODEBUG=fips140=only forbids")
 	}
 	for _, scheme := range p.RequireAuth {
 		if !slices.Contains([]string{acl.Digest, acl.SASL, acl.X509, acl.IP}, scheme) {

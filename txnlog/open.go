@@ -40,9 +40,9 @@ func (d directory) createAndLock() (io.Closer, error) {
 	return d.fs.Lock(d.join(lockName))
 }
 
-// Close marks the log as cleanly closed, unless it has failed, and unlocks the directory. No other call may
-// be in progress. Calling Close again does nothing.
-func (l *Log) Close() error {
+// Close marks the log as cleanly closed, unless it has failed, and unlocks the directory. Only a reader's
+// call may be in progress, and it may then fail. Calling Close again does nothing.
+func (l *Log) Close() (err error) {
 	l.mu.Lock()
 	closed := l.closed
 	failed := l.err != nil
@@ -52,11 +52,18 @@ func (l *Log) Close() error {
 	if closed {
 		return nil
 	}
-	var err error
-	if !failed {
-		err = l.markClosed()
+	defer func() { err = wrap(errors.Join(err, l.release())) }()
+	if failed {
+		return nil
 	}
-	return wrap(errors.Join(err, l.release()))
+	return l.markClosed()
+}
+
+// Abort is like [Log.Close], but writes nothing, so the next Open recovers as after a crash. Use it when a call to the
+// log has panicked. After Close it does nothing.
+func (l *Log) Abort() {
+	_ = l.fail(errClosed) // Close does not mark a failed log as cleanly closed
+	_ = l.Close()         // nothing is written, so an error loses nothing
 }
 
 // markClosed records a clean close in meta, and replaces the marker file.
@@ -86,6 +93,8 @@ func (l *Log) markClosed() error {
 
 // release closes the open files and unlocks the directory.
 func (l *Log) release() error {
+	l.metaFile.mu.Lock() // a reader that has found damage may be saving meta
+	defer l.metaFile.mu.Unlock()
 	err := l.closeTail()
 	if l.metaFile.file != nil {
 		err = closeAfter(l.metaFile.file, err)

@@ -70,7 +70,8 @@ type Config struct {
 	// [MaxRecordSize] bytes, the leader logs an error and sends an empty answer.
 	Answer func(question []byte) (answer []byte)
 
-	// Logger receives a line for each change of role and each fault. Nil means slog.Default().
+	// Logger receives a line for each change of role and each fault. Nil means slog.Default(). It is called on
+	// a goroutine of its own, and lines are dropped if it falls far behind: see [Status].DroppedLogLines.
 	Logger *slog.Logger
 }
 
@@ -100,9 +101,6 @@ func (c Config) complete() (Config, error) {
 	}
 	if c.Transport == nil {
 		c.Transport = transport.TCP{}
-	}
-	if c.Logger == nil {
-		c.Logger = slog.Default()
 	}
 	c.Logger = c.Logger.With("node", c.ID)
 	return c, nil

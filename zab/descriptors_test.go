@@ -54,8 +54,8 @@ func TestNodesWaitForADescriptor(t *testing.T) {
 
 				e.wantEverywhere(entries...)
 				for _, n := range e.nodes {
-					require.NoError(t, n.Ready(e.within(time.Second)))
-					require.False(t, n.Status().Damaged)
+					require.NoError(e, n.Ready(e.within(time.Second)))
+					require.False(e, n.Status().Damaged)
 				}
 			}, snapshotEvery(5))
 		})
@@ -68,9 +68,9 @@ func TestNodeClosesWhileItWaitsForADescriptor(t *testing.T) {
 		n.onDisk(shortage(syscall.EMFILE, time.Hour, opsThatNeedADescriptor...))
 		e.commit(n, "a", "b")
 		time.Sleep(time.Minute)
-		require.NoError(t, n.Err())
+		require.NoError(e, n.Err())
 
-		require.NoError(t, n.Close())
+		require.NoError(e, n.Close())
 		e.start(n.id)
 		e.wantEverywhere("a", "b")
 	}, snapshotEvery(2))
@@ -82,8 +82,8 @@ func TestStartGivesUpOnALastingShortageAndKeepsTheData(t *testing.T) {
 		n := e.followers()[0]
 		e.crash(n)
 		_, err := e.tryStart(n.id, shortage(syscall.EMFILE, time.Hour, faultfs.Open))
-		require.ErrorIs(t, err, syscall.EMFILE)
-		require.True(t, e.start(n.id).Status().Voter)
+		require.ErrorIs(e, err, syscall.EMFILE)
+		require.True(e, e.start(n.id).Status().Voter)
 	})
 }
 

@@ -137,8 +137,9 @@ type ensemble struct {
 	limits        core.Limits
 	scrubPause    int // in ticks; 0 is the default
 	snapshotEvery int
-	answerPadding int               // extra bytes in each answer to a question
-	configure     func(*zab.Config) // if set, edits the configuration at each start
+	wrap          func(id int, machine zab.StateMachine) zab.StateMachine // if set, wraps the state machine at each start
+	answerPadding int                                                     // extra bytes in each answer to a question
+	configure     func(*zab.Config)                                       // if set, edits the configuration at each start
 }
 
 func newEnsemble(t *testing.T, voters int) *ensemble {
@@ -210,8 +211,12 @@ func (e *ensemble) tryStart(id int, diskHooks ...diskHook) (*node, error) {
 	if e.configure != nil {
 		e.configure(&cfg)
 	}
+	var machine zab.StateMachine = n.journal
+	if e.wrap != nil {
+		machine = e.wrap(id, machine)
+	}
 	var err error
-	n.Replicator, err = zab.Start(cfg, n.journal)
+	n.Replicator, err = zab.Start(cfg, machine)
 	if err == nil {
 		e.nodes[id] = n
 	}

@@ -10,6 +10,10 @@ import (
 //
 // Its methods, the functions in [Config] and the callbacks given to a [Link] are all called one at a time. They may
 // call the methods of a Link, but must not wait for the Replicator.
+//
+// A panic in any of them stops the node with an error. If one takes more than two seconds on the leader, and another
+// voter is much faster, the leader hands over. After ten seconds a node is no longer ready. For Restore, these times
+// count from its last read.
 type StateMachine interface {
 	// Apply applies committed records in order. Its effect must depend only on the records and the current state. It
 	// must not modify a record's data, and should copy any data that it keeps, because that data shares memory with

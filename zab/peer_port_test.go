@@ -26,6 +26,7 @@ func (w warningLog) Write(line []byte) (int, error) {
 }
 
 func (w warningLog) drain() (lines []string) {
+	synctest.Wait() // a node writes its log in the background
 	for len(w) > 0 {
 		lines = append(lines, <-w)
 	}

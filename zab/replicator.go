@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/guard"
+	"github.com/zooid/zooid/internal/base/logqueue"
 	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/sleep"
 	"github.com/zooid/zooid/internal/base/ticker"
@@ -38,6 +39,10 @@ type Replicator struct {
 	scheduler *runqueue.Monitor
 	done      chan struct{}
 	closeErr  error // set before done is closed
+	logs      *logqueue.Queue
+
+	// snapshotHung means that the node has stopped, and has given up on the WriteTo method of a snapshot.
+	snapshotHung atomic.Bool
 
 	// link wraps the replica's current link, and is nil while there is none. Each link is wrapped once, so
 	// Config.OnLink and Replicator.Link hand out the same pointer.
@@ -46,24 +51,40 @@ type Replicator struct {
 
 // Start recovers the node's directory, restores the state machine from the newest snapshot, and connects to the
 // ensemble. It does not wait for a quorum. The state machine must be in its initial state.
-func Start(cfg Config, machine StateMachine) (*Replicator, error) {
+func Start(cfg Config, machine StateMachine) (r *Replicator, err error) {
+	var logs *logqueue.Queue
+	cfg.Logger, logs = logqueue.Wrap(cfg.Logger)
+	err = guard.Call(func() (err error) {
+		r, err = open(cfg, machine, logs)
+		return err
+	})
+	if err != nil {
+		logs.Flush()
+		return nil, err
+	}
+	go r.run()
+	return r, nil
+}
+
+// open recovers the directory, and starts the peer connections.
+func open(cfg Config, machine StateMachine, logs *logqueue.Queue) (*Replicator, error) {
 	cfg, err := cfg.complete()
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
 	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), scheduler: runqueue.NewMonitor(), done: make(chan struct{})}
+	r.logs = logs
 	shortage := newDescriptorWait(cfg.Logger)
 	r.cfg.FS = shortage.wrap(cfg.FS)
-	r.replica, err = replica.Open(r.replicaConfig(machine))
+	r.replica, err = replica.Open(r.replicaConfig(guardedMachine{machine, r}))
 	if err != nil {
 		return nil, err
 	}
-	if err := r.connect(); err != nil {
+	if err := guard.Call(r.connect); err != nil {
 		return nil, errors.Join(err, r.replica.Close())
 	}
 	shortage.replica.Store(r.replica)
 	r.hooks.Kill = func() { r.replica.Stop(ErrStopped) }
-	go r.run()
 	return r, nil
 }
 
@@ -136,22 +157,19 @@ func (r *Replicator) connect() (err error) {
 // run drives the replica's workers and clock until the replica stops, and then shuts the node down.
 func (r *Replicator) run() {
 	defer close(r.done)
-	var workers sync.WaitGroup
-	for worker := range replica.WorkerCount {
-		workers.Go(func() { r.replica.Run(worker) })
-	}
+	workers := startWorkers(r.replica)
 	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
 		r.hooks.Hold()
 		r.scheduler.Measure()
+		workers.watch()
 		r.replica.Tick()
 	})
 	r.scheduler.Close()
-	r.mesh.Close()
-	workers.Wait()
-	r.closeErr = r.replica.Close()
+	r.closeErr = r.shutDown(workers)
 	if err := r.replica.Err(); !errors.Is(err, ErrStopped) {
-		r.cfg.Logger.Error("stopped by a fault", "error", err)
+		r.cfg.Logger.Error("stopped by a fault", "error", err, guard.StackOf(err))
 	}
+	r.logs.Flush()
 }
 
 // Link waits until the node has a leader and has caught up with it, and returns the link to that leader. If ctx ends
@@ -182,7 +200,7 @@ func (r *Replicator) awaitLink(ctx context.Context, acceptable func(*Link) bool)
 	}
 }
 
-// Ready waits until the node has a link, its disk is not stalled and, if it is configured as a voter, its vote
+// Ready waits until the node has a link, nothing in it has hung and, if it is configured as a voter, its vote
 // counts. Until then, stopping another voter may cost the ensemble its quorum.
 func (r *Replicator) Ready(ctx context.Context) error {
 	for {
@@ -192,6 +210,8 @@ func (r *Replicator) Ready(ctx context.Context) error {
 		report := r.replica.Report()
 		var reason string
 		switch {
+		case report.Hung != "":
+			reason = fmt.Sprintf("node %d makes no progress: %s", r.cfg.ID, report.Hung)
 		case report.Link.ID == 0:
 			reason = r.whyNoLink()
 		case len(report.Obstacles) > 0:
@@ -256,6 +276,10 @@ func (r *Replicator) awaitBarrier(ctx context.Context, barrier func(*Link, func(
 
 // Close hands over leadership if another node can take it, and stops the node. All of the node's goroutines have
 // ended when it returns. It may be called more than once.
+//
+// If a call to the state machine, a callback, the transport or the file system hangs, Close gives up on it after some
+// seconds, leaves its goroutine behind, and returns an error that says so. The directory is unlocked unless the file
+// system has hung, in which case it is unlocked as soon as that call returns.
 func (r *Replicator) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()

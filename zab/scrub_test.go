@@ -2,6 +2,7 @@ package zab_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -31,8 +32,8 @@ func TestCorruptionOnAnIdleNodeIsFoundAndRepairedWithoutAnElection(t *testing.T)
 
 				corrupt(e, victim)
 				release := e.stall(victim, "incomplete-") // a repair writes a snapshot
-				e.awaitScrub()
-				require.True(e, victim.Status().Damaged)
+				// Stop waiting once the damage is found, because a leader whose snapshot hangs for a minute hands over.
+				require.Eventually(e, func() bool { return victim.Status().Damaged }, 6*time.Minute, time.Second)
 
 				release(nil)
 				e.settle()

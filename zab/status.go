@@ -46,6 +46,11 @@ type Status struct {
 	Damaged bool
 	// StateLimit is the result of [Replicator.StateLimit].
 	StateLimit StateLimit
+	// Hung is usually empty. Otherwise it says what has made no progress: the state machine or a callback for ten
+	// seconds, or the file system or the writing of a snapshot for a minute.
+	Hung string
+	// DroppedLogLines counts the lines that were lost because the logger blocked, failed or panicked.
+	DroppedLogLines uint64
 	// Version is the version of the peer protocol that is in force, and MachineVersion is the version of the state
 	// machine's rules. Each rises once every member supports a higher one.
 	Version, MachineVersion int
@@ -83,6 +88,9 @@ func (r *Replicator) Status() Status {
 		Version:        inForce.Protocol,
 		MachineVersion: inForce.Machine,
 		LastSync:       report.LastSync.String(),
+
+		Hung:            report.Hung,
+		DroppedLogLines: r.logs.Dropped(),
 	}
 	for _, n := range report.Nodes {
 		s.Nodes = append(s.Nodes, NodeStatus{
@@ -126,6 +134,9 @@ func changing(report *core.Report) bool {
 func (r *Replicator) whyNoLink() string {
 	report := r.replica.Report()
 	reasons := report.Obstacles
+	if report.Slow != "" {
+		reasons = append(reasons, report.Slow)
+	}
 	if err := r.mesh.LastError(r.cfg.ID); err != nil {
 		reasons = append(reasons, err.Error())
 	}

@@ -43,7 +43,7 @@ func execute(root *cobra.Command) int {
 		err = usageError("%w; see \"%s --help\"", err, cmd.CommandPath())
 	}
 	if message := err.Error(); message != "" {
-		fmt.Fprintln(os.Stderr, "zooid:", printable(message, '\n', '\t'))
+		fmt.Fprintln(cmd.ErrOrStderr(), "zooid:", printable(message, '\n', '\t'))
 	}
 	return exitStatus(err)
 }

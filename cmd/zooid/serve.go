@@ -1,15 +1,22 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/internal/base/guard"
+	"github.com/zooid/zooid/internal/base/logqueue"
 	"github.com/zooid/zooid/internal/datadir"
 	"github.com/zooid/zooid/internal/zk/zoocfg"
 	"github.com/zooid/zooid/txnlog"
@@ -34,7 +41,12 @@ With ` + zoocfg.HTTPAddrKey + `=HOST:PORT in the file, it serves a status page a
 and /live, /ready, /safe-to-stop, /status and /metrics.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			// Whatever becomes of standard error, the server must keep serving, and must be able to exit.
+			signal.Ignore(syscall.SIGPIPE)
+			stderr := cmd.ErrOrStderr()
+			cmd.SetErr(impatientWriter{stderr})
+			logger, logs := logqueue.Wrap(slog.New(slog.NewTextHandler(stderr, nil)))
+			defer logs.Flush()
 			settings, err := configure(args, logger)
 			if err != nil {
 				return err
@@ -44,6 +56,22 @@ and /live, /ready, /safe-to-stop, /status and /metrics.`,
 			return serve(ctx, settings)
 		},
 	}
+}
+
+// An impatientWriter gives up on a write that blocks, so that the process can exit without its last message.
+type impatientWriter struct{ out io.Writer }
+
+func (w impatientWriter) Write(p []byte) (int, error) {
+	message := bytes.Clone(p)
+	var err error
+	written := guard.Go(func() { _, err = w.out.Write(message) }, func(failure error) { err = failure })
+	if !guard.Await(written, time.Second) {
+		return 0, os.ErrDeadlineExceeded
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // configure loads the zoo.cfg named in args, or returns the defaults for a standalone server if args is

@@ -37,6 +37,9 @@ func NewCollector(node *embed.Node) prometheus.Collector {
 		counted:   desc("voters_counted", "Voters that this node hears from and whose votes count, itself included."),
 		up:        desc("member_up", "Whether this node hears from a member.", "member"),
 		lag:       desc("member_lag_writes", "Writes that a member had yet to apply at its last heartbeat.", "member"),
+
+		hung:    desc("hung", "Whether the node's state machine or file system has hung."),
+		dropped: desc("log_lines_dropped_total", "Log lines that were lost because the logger blocked or failed."),
 	}
 }
 
@@ -46,6 +49,7 @@ type collector struct {
 	running, role, leader, epoch, writes, znodes, sessions, watches, voters, counted, up, lag *prometheus.Desc
 
 	treeBytes, treeLimit, treeFull *prometheus.Desc
+	hung, dropped                  *prometheus.Desc
 }
 
 // Describe derives the descriptors from a scrape. That finds all of them, because a node's status always lists at
@@ -64,6 +68,8 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	gauge(c.leader, int64(s.Leader))
 	gauge(c.epoch, int64(s.Epoch))
 	metrics <- prometheus.MustNewConstMetric(c.writes, prometheus.CounterValue, float64(s.Applied.Counter()))
+	gauge(c.hung, oneIf(s.Hung != ""))
+	metrics <- prometheus.MustNewConstMetric(c.dropped, prometheus.CounterValue, float64(s.DroppedLogLines))
 	gauge(c.znodes, int64(s.Znodes))
 	gauge(c.treeBytes, s.TreeBytes)
 	gauge(c.treeLimit, s.StateLimit.Bytes)

@@ -24,6 +24,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/zooid/zooid/internal/base/guard"
 	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/zk/zkops"
@@ -138,7 +139,9 @@ func (c *Conn) Close() error {
 	c.mu.Lock()
 	c.end(backend.Closed, backend.ErrClosed)
 	c.mu.Unlock()
-	c.workers.Wait()
+	if !guard.Await(guard.Go(c.workers.Wait, nil), guard.Patience) {
+		return errors.New("a call to the dialer or to its connection has not returned")
+	}
 	if closing.Err != nil && !errors.Is(closing.Err, backend.ErrSessionExpired) {
 		return fmt.Errorf("no server confirmed the end of the session, which will expire instead: %w", closing.Err)
 	}

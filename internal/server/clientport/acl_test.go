@@ -1,6 +1,7 @@
 package clientport_test
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -75,7 +76,7 @@ func TestResumedSessionHasToProveItsIdentitiesAgain(t *testing.T) {
 }
 
 func TestFourLetterWordsAndLogsRevealNoCredentialOrData(t *testing.T) {
-	var shown strings.Builder
+	var shown logBuffer
 	var sessionPassword []byte
 	super := acl.DigestIdentity("root:hunter2").ID
 	runEnsemble(t, 1, func(c *embed.Config) {
@@ -98,7 +99,7 @@ func TestFourLetterWordsAndLogsRevealNoCredentialOrData(t *testing.T) {
 			answers += e.word("a", word)
 		}
 		require.NoError(e, e.nodes["a"].Close())
-		shown.WriteString(answers)
+		fmt.Fprint(&shown, answers)
 	})
 	require.Contains(t, shown.String(), "failed SASL authentication")
 	superHash := strings.TrimPrefix(super, "root:")

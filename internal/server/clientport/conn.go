@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/guard"
 	"github.com/zooid/zooid/internal/base/netaddr"
 	"github.com/zooid/zooid/internal/client/backend"
 	"github.com/zooid/zooid/internal/server/pipeline"
@@ -87,7 +88,7 @@ func (c *conn) serve() {
 	if s := c.session.Load(); s != nil {
 		defer s.Detach()
 	}
-	var writer sync.WaitGroup
+	writer := guard.Group{Failed: c.server.Failed}
 	if established {
 		c.frames.Limit = c.server.MaxRequestSize
 		writer.Go(c.write)

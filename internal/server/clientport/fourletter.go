@@ -25,7 +25,7 @@ type wordHandler func(s *Server, out *bytes.Buffer)
 func handlerFor(name string) (handler wordHandler, needsServing bool) {
 	switch name {
 	case "ruok":
-		return func(_ *Server, out *bytes.Buffer) { out.WriteString("imok") }, false
+		return (*Server).ruok, false
 	case "isro":
 		return (*Server).isro, false
 	case "envi":
@@ -107,6 +107,13 @@ func (s *Server) mode() string {
 		return readOnlyMode
 	}
 	return ""
+}
+
+// ruok is the usual probe of a server's liveness. As in ZooKeeper, an unhealthy server answers nothing.
+func (s *Server) ruok(out *bytes.Buffer) {
+	if s.Replicator.Status().Hung == "" {
+		out.WriteString("imok")
+	}
 }
 
 // isro tells whether the node is read-only.

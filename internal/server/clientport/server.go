@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zooid/zooid/internal/base/guard"
 	"github.com/zooid/zooid/internal/base/ratelog"
 	"github.com/zooid/zooid/internal/base/runqueue"
 	"github.com/zooid/zooid/internal/base/sleep"
@@ -56,6 +57,8 @@ type Config struct {
 	// Conf holds the "key=value" lines that the four-letter word conf prints.
 	Conf   []string
 	Logger *slog.Logger
+	// Failed is told of a panic, such as one in a listener or a connection. It must not block.
+	Failed func(error)
 }
 
 // A Server is the client port of one node.
@@ -63,7 +66,7 @@ type Server struct {
 	Config
 	ctx       context.Context // ends at Close
 	cancel    context.CancelFunc
-	workers   sync.WaitGroup
+	workers   guard.Group
 	started   time.Time
 	stats     stats
 	budget    *memoryBudget
@@ -84,6 +87,7 @@ func Start(cfg Config) *Server {
 		budget:    newMemoryBudget(cfg.MaxUnreadBytes),
 		conns:     map[*conn]struct{}{},
 		perAddr:   map[string]int{},
+		workers:   guard.Group{Failed: cfg.Failed},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.warnings = ratelog.New(s.ctx, cfg.Logger, warningInterval)

@@ -23,6 +23,7 @@ const (
 	rollover
 	handOver
 	stalledDisk
+	hungLeader
 	tornTail
 	repair
 	admission
@@ -76,6 +77,7 @@ var pathNames = [pathCount]string{
 	rollover:               "counter rollover",
 	handOver:               "hand-over",
 	stalledDisk:            "role given up for a stalled disk",
+	hungLeader:             "hand-over for a hung state machine",
 	tornTail:               "torn tail cut",
 	repair:                 "damaged files quarantined",
 	admission:              "new disk admitted",
@@ -204,6 +206,7 @@ var loggedPaths = []struct {
 	{"disk has stalled", stalledDisk},
 	{"log can be written again", logWaitedForSpace},
 	{"no room for a snapshot", snapshotDidNotFit},
+	{"callback has hung", hungLeader},
 	{"unfinished write", tornTail},
 	{"damaged data", repair},
 	{string(core.NewDiskID), diskRenewed},

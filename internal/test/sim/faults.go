@@ -54,7 +54,7 @@ var faultNames = [faultKinds]string{
 	blackout:          "power cut of all nodes",
 	diskError:         "failed sync or write",
 	fullDisk:          "full disk",
-	diskStall:         "disk stall",
+	diskStall:         "stall of a disk or a state machine",
 	bitFlip:           "bit flip",
 	wipe:              "wipe",
 	isolation:         "isolation",
@@ -142,7 +142,11 @@ func (w *world) inject(f fault, n *node) bool {
 		n.disk.fill()
 	case diskStall:
 		stall := pick(w, 300*time.Millisecond, time.Second, 3*time.Second, 11*time.Second)
-		n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+stall)
+		if w.plan.machinesHang {
+			p.hungUntil = max(p.hungUntil, w.now+stall)
+		} else {
+			n.disk.stalledUntil = max(n.disk.stalledUntil, w.now+stall)
+		}
 	case bitFlip:
 		return w.corruptDisk(n)
 	case wipe:

@@ -41,6 +41,26 @@ func (w *world) checkLiveness() {
 			w.failf(10, "%q has outlived its session", node.Path)
 		}
 	}
+	if w.plan.machinesHang {
+		w.checkHungLeaderIsReplaced()
+	}
+}
+
+// checkHungLeaderIsReplaced hangs the leader's state machine for good. Another voter must take over, unless it has
+// been slow recently too.
+func (w *world) checkHungLeaderIsReplaced() {
+	i := slices.IndexFunc(w.nodes, (*node).leads)
+	if i < 0 {
+		return
+	}
+	leader := w.nodes[i]
+	leader.process.hungUntil = w.now + time.Hour
+	neverHung := func(id int) bool { return w.nodes[id-1].process.hungUntil == 0 }
+	if !slices.ContainsFunc(w.operator.wanted, neverHung) {
+		return
+	}
+	writer := w.newWriter()
+	w.await("replace a hung leader", w.now, func() bool { return writer.hasWritten() && !leader.leads() })
 }
 
 // stopFaults ends the fault phase. It returns the time at which the last stall, pause or isolation will be over.
@@ -60,7 +80,7 @@ func (w *world) stopFaults() (faultsEnd time.Duration) {
 			faultsEnd = max(faultsEnd, n.isolatedUntil)
 		}
 		if n.process != nil {
-			faultsEnd = max(faultsEnd, n.process.pausedUntil)
+			faultsEnd = max(faultsEnd, n.process.pausedUntil, n.process.hungUntil)
 		}
 	}
 	return faultsEnd
@@ -139,7 +159,7 @@ func (c *client) hasWritten() bool {
 	switch {
 	case a == nil || a.state.Final():
 		n := pick(c.world, c.nodes...)
-		if n.process != nil && n.process.replica.Report().Link.ID != 0 {
+		if n.process != nil && n.process.hungUntil <= c.now && n.process.replica.Report().Link.ID != 0 {
 			c.attach(n.process, pipeline.Hello{}, 0)
 		}
 	case a.newest == nil:

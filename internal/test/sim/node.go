@@ -167,6 +167,7 @@ func (n *node) stop(how stopMode) {
 		}
 		p.replica.Stop(replica.ErrStopped)
 		p.pipeline.Stop(replica.ErrStopped)
+		p.replica.EndLink()
 		_ = p.replica.Close() // an error is expected if the disk has failed
 		for _, c := range n.clients {
 			c.collect(p)

@@ -134,7 +134,7 @@ func (d *disk) checkCrashRecovery() {
 	}
 	d.checkDurableState(found)
 	for task, ok := p.replica.Take(replica.ApplyWorker); ok; task, ok = p.replica.Take(replica.ApplyWorker) {
-		p.replica.Finish(task.Run())
+		p.replica.Finish(replica.ApplyWorker, task.Run())
 	}
 	if err := p.replica.Err(); err != nil {
 		n.failf(9, "a copy of node %d's disk does not replay: %v", n.id, err)

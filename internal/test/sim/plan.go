@@ -31,6 +31,8 @@ type plan struct {
 	faults        []fault       // the kinds to draw from; a repeated kind is drawn more often
 	// recoveryFaultChance is the probability that a start, or a step of recovery, is followed by another fault.
 	recoveryFaultChance float64
+	// machinesHang means that a stall hits a state machine instead of a disk, and that the run ends with a hung leader.
+	machinesHang bool
 }
 
 func (w *world) drawPlan() plan {
@@ -73,6 +75,7 @@ func (w *world) drawPlan() plan {
 	p.thinkTime = time.Duration(p.clients) * pick(w, 10*ms, 20*ms)
 	p.clientLatency = pick(w, ms/10, ms, 10*ms)
 	p.faults = w.drawFaultKinds()
+	p.machinesHang = w.seed%4 == 3
 	return p
 }
 

@@ -20,6 +20,7 @@ type process struct {
 	startedWith []core.Member // the members in the process's configuration
 	ended       bool
 
+	hungUntil   time.Duration // the state machine finishes no new task until then
 	pausedUntil time.Duration
 	// nextTickBy is the time by which the first tick after the latest pause will have run. Until then the process
 	// need not have noticed that a lease ran out during the pause.
@@ -78,6 +79,7 @@ func (n *node) open(fs txnlog.FS, logger *slog.Logger) (*process, error) {
 }
 
 func (p *process) tick() {
+	p.replica.Watch()
 	p.replica.Tick()
 	p.pipeline.Tick()
 	p.limitTree()
@@ -149,7 +151,7 @@ func (p *process) startTask(worker replica.Worker) {
 	takes := p.around(p.plan.diskTime)
 	switch worker {
 	case replica.ApplyWorker:
-		takes = p.around(p.plan.cpuTime)
+		takes = max(p.around(p.plan.cpuTime), p.hungUntil-p.now)
 	case replica.FetchWorker:
 		p.cover(fedFromDisk)
 	case replica.CheckWorker: // this worker only reads, and a disk stall delays only writes
@@ -163,7 +165,7 @@ func (p *process) startTask(worker replica.Worker) {
 		}
 		p.after(p.around(p.plan.cpuTime), p, func() {
 			p.busy[worker] = false
-			p.replica.Finish(finish)
+			p.replica.Finish(worker, finish)
 			jobFailed := task.Job != nil && p.disk.failure != nil && p.disk.failedIn == task.Job
 			if jobFailed && p.replica.Err() == nil {
 				p.failf(8, "node %d keeps running after its log has failed", p.id)

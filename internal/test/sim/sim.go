@@ -18,7 +18,7 @@ type Result struct {
 
 // Run simulates one seed. If trace is not nil, Run writes a line to it for every message, disk write and fault.
 func Run(seed uint64, trace io.Writer) (result Result) {
-	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), trace: trace}
+	w := &world{seed: seed, rand: rand.New(rand.NewPCG(seed, 0)), trace: trace}
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -38,6 +38,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 
 // A world holds all the state of one run. Most other types embed it, to reach the clock and the random draws.
 type world struct {
+	seed   uint64
 	rand   *rand.Rand
 	trace  io.Writer
 	result Result

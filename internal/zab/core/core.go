@@ -55,6 +55,7 @@ type Core struct {
 	digests        digestCheck
 	repair         repair
 	capacities     capacities
+	workers        workerWaits
 
 	announced NodeState // the state in the latest heartbeats
 	lastSync  SyncMode  // how this node last synchronised with a leader

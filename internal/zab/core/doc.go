@@ -101,6 +101,7 @@
 //	follower.go        a learner's side of a sync attempt
 //	handover.go        voluntary changes of leader
 //	disk_latency.go    giving up a role because of a slow disk
+//	hung_worker.go     handing over because of a hung state machine
 //	force.go           imposed election results, for tests
 //
 // Membership:

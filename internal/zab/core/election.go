@@ -52,6 +52,7 @@ type ballot struct {
 	bootstrap    *Membership // the membership that the node would bootstrap if it won, or nil
 	wonAt        uint64      // one more than the tick at which a quorum first voted for the node, or 0
 	abstainUntil uint64      // after a hand-over, the first tick at which the node may be a candidate again
+	deferUntil   uint64      // the same for a node with a hung worker, or 0 (see Core.defersToFasterVoter)
 }
 
 func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }
@@ -107,7 +108,7 @@ func (c *Core) elect() {
 		return
 	}
 	b.bootstrap = c.bootstrapMembership()
-	b.candidate = c.mayStand()
+	b.candidate = c.mayStand() && !c.defersToFasterVoter()
 	// Every node votes, even one that is not a voter in its own membership: the candidate's membership decides
 	// which votes count.
 	b.vote = c.bestCandidate()

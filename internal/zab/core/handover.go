@@ -51,14 +51,24 @@ func (c *Core) handOverTo(id int) Reply {
 	if !c.answeredSinceAsked(c.peer(id)) {
 		return Reply{Decision: Lagging, Node: id}
 	}
-	hears := c.peer(id).profile.Hears
-	if !c.history.membership().IsQuorum(func(v Voter) bool { return v.ID == id || slices.Contains(hears, v.ID) }) {
+	if !c.hearsQuorum(c.peer(id)) {
 		return Reply{Decision: NoQuorum, Node: id}
 	}
-	c.succession = succession{id: id, until: c.ticks + handOverTimeout + successorTimeout}
-	c.sendHeartbeats() // the voters must know the successor before they lose their leader
+	c.nameSuccessor(id)
 	c.resign()
 	return Reply{Decision: Proposed}
+}
+
+func (c *Core) nameSuccessor(id int) {
+	c.succession = succession{id: id, until: c.ticks + handOverTimeout + successorTimeout}
+	c.sendHeartbeats() // the voters must know the successor before they lose their leader
+}
+
+// hearsQuorum reports whether a peer and the voters that it hears form a quorum.
+func (c *Core) hearsQuorum(p *peer) bool {
+	return c.history.membership().IsQuorum(func(v Voter) bool {
+		return v.ID == p.id || slices.Contains(p.profile.Hears, v.ID)
+	})
 }
 
 // answeredSinceAsked reports whether a peer has echoed a heartbeat that was sent after the first request to hand

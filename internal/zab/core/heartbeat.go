@@ -16,6 +16,7 @@ func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
 	p.syncLatency = s.SyncTicks
 	p.schedulingDelay = min(s.SchedulingDelay, maxSchedulingDelay)
 	p.promise = s.Promise
+	p.workerLatency = s.WorkerTicks
 	if s.Profile != nil {
 		p.profile = *s.Profile
 	}
@@ -84,6 +85,7 @@ func (c *Core) sendHeartbeatTo(p *peer) {
 		Capacity:    c.capacities.of(c.ID),
 		StateLimit:  c.smallestCapacity(),
 		SyncTicks:   c.syncLatency(),
+		WorkerTicks: c.workers.latency,
 	}
 	s.SchedulingDelay = c.schedulingDelay()
 	if p.rolledBack {

@@ -68,6 +68,7 @@ func (c *Core) advanceLeadership() {
 	c.advanceSync()
 	if c.lead.established {
 		c.advanceCommit()
+		c.handOverIfHung()
 	}
 	if c.hasLink() {
 		c.advanceMembership()

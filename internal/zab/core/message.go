@@ -93,6 +93,8 @@ type Heartbeat struct {
 	Profile   *Profile // nil if it has not changed since it was last sent on this connection
 	Promise   Promise
 	SyncTicks uint64 // the sync latency of the sender's disk, in ticks
+	// WorkerTicks is the longest that one of the sender's workers has recently gone without progress.
+	WorkerTicks uint64
 	// RolledBackDisk is the receiver's disk id if the sender knows that disk to be rolled back, and otherwise 0.
 	RolledBackDisk uint64
 	// SchedulingDelay is how many ticks a runnable goroutine waits in the sender's process.

@@ -39,6 +39,8 @@ type peer struct {
 	profile     Profile
 	// schedulingDelay is how many ticks a runnable goroutine waits in the peer's process.
 	schedulingDelay uint64
+	// workerLatency is the longest that one of the peer's workers has recently gone without progress, in ticks.
+	workerLatency uint64
 
 	sentProfileVersion uint64 // the version of this node's profile that was last sent to the peer
 

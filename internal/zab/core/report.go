@@ -46,6 +46,9 @@ type Report struct {
 	// DiskStalled means that the disk sync in progress has taken over ten seconds. Damaged means that some file
 	// has yet to be repaired.
 	DiskStalled, Damaged bool
+	// Slow says which work has made no progress for so long that a leader considers handing over. Hung says the same
+	// once the node counts as unhealthy. Both are usually "".
+	Slow, Hung string
 	// Active is false for an observer, and for a configured voter whose disk has not been admitted.
 	Active bool
 	// Quarantined means that the node has set damaged data aside at some time.
@@ -87,6 +90,8 @@ func (c *Core) Report() Report {
 		CommittedMembership: *h.committedMembership(),
 		CompleteMembership:  h.completeMembership(),
 		DiskStalled:         c.diskWait() > stalledDisk,
+		Slow:                c.hungWorkerReason(slowWorker),
+		Hung:                c.hungWorkerReason(hungWorker),
 		Damaged:             c.hasDamage(),
 		Active:              c.admitted(),
 		Quarantined:         c.quarantined,

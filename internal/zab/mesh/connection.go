@@ -42,7 +42,7 @@ func (m *Mesh) newConnection(conn net.Conn) *connection {
 	c := &connection{Conn: conn, disconnect: disconnect, closed: make(chan struct{}), ended: make(chan struct{})}
 	context.AfterFunc(ctx, func() {
 		defer close(c.closed)
-		_ = conn.Close() // the connection is unusable either way
+		m.closeQuietly(conn)
 	})
 	return c
 }

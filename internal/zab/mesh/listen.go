@@ -105,13 +105,12 @@ func (m *Mesh) accept(ctx context.Context, listener net.Listener) {
 	closed := make(chan struct{})
 	context.AfterFunc(ctx, func() {
 		defer close(closed)
-		_ = listener.Close() // the listener is unusable either way
+		m.closeQuietly(listener)
 	})
-	defer func() { <-closed }()
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
-			return
+			break
 		}
 		if err != nil {
 			m.warn(unknownPeer, "cannot accept a peer connection", err)
@@ -124,6 +123,7 @@ func (m *Mesh) accept(ctx context.Context, listener net.Listener) {
 		}
 		m.workers.Go(func() { m.handleAccepted(c) })
 	}
+	<-closed
 }
 
 // handleAccepted runs the handshake on an accepted connection, and then answers the probe or serves the peer.

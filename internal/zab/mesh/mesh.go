@@ -7,12 +7,14 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/zooid/zooid/internal/base/connlimit"
+	"github.com/zooid/zooid/internal/base/guard"
 	"github.com/zooid/zooid/internal/base/ratelog"
 	"github.com/zooid/zooid/internal/zab/core"
 	"github.com/zooid/zooid/internal/zab/replica"
@@ -43,7 +45,7 @@ type Mesh struct {
 	replica *replica.Replica
 	ctx     context.Context
 	cancel  context.CancelFunc
-	workers sync.WaitGroup
+	workers guard.Group // a panic, such as in the transport, stops the replica
 
 	handshakes connlimit.Limiter // holds the accepted connections whose handshake has not completed
 	warnings   *ratelog.Logger
@@ -66,6 +68,7 @@ func Start(cfg Config, r *replica.Replica) (*Mesh, error) {
 		replica:    r,
 		ctx:        ctx,
 		cancel:     cancel,
+		workers:    guard.Group{Failed: r.Stop},
 		handshakes: connlimit.Limiter{Limit: maxHandshakes},
 		warnings:   ratelog.New(ctx, cfg.Logger, warningInterval),
 		diallers:   map[core.Dial]context.CancelFunc{},
@@ -109,6 +112,11 @@ func (m *Mesh) Addr(id int) string {
 		return m.routes.Dials[i].Addr
 	}
 	return ""
+}
+
+// closeQuietly closes a connection or a listener, which is unusable afterwards even if that fails.
+func (m *Mesh) closeQuietly(c io.Closer) {
+	guard.Run(func() { _ = c.Close() }, m.workers.Failed)
 }
 
 // protocol returns the version of the peer protocol that is in force.

@@ -23,7 +23,7 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 			r.logNotice(n)
 		}
 		if d.Membership != nil && r.cfg.OnMembers != nil {
-			r.cfg.OnMembers(d.Membership)
+			r.callApplication(func() { r.cfg.OnMembers(d.Membership) })
 		}
 		if d.LinkChanged {
 			r.setLink(d.Link)
@@ -32,7 +32,7 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 			r.respond(e)
 		}
 		for i, done := range callbacks {
-			done(d.Answers[i].Data)
+			r.callApplication(func() { done(d.Answers[i].Data) })
 		}
 		applied, err := r.advance(d)
 		switch {
@@ -54,12 +54,14 @@ func (r *Replica) applyTask(d core.Delivery) func() Finish {
 // finishApply takes the state's digest, and freezes the state if a snapshot is due. It runs on the apply worker
 // without the lock, and returns a Finish that reports both.
 func (r *Replica) finishApply(applied txnlog.Zxid, snapshotWanted, maySnapshot bool) Finish {
-	digest := r.cfg.Machine.Digest()
+	var digest uint64
+	r.callApplication(func() { digest = r.cfg.Machine.Digest() })
 	written := r.log.Written()
 	due := snapshotWanted || r.volume.snapshotDue(r.cfg.SnapshotEvery, r.cfg.Core.ID, written)
 	var snapshot *localSnapshot
 	if due && maySnapshot {
-		snapshot = &localSnapshot{zxid: applied, state: r.cfg.Machine.Snapshot(), logBytes: r.volume.size(written)}
+		snapshot = &localSnapshot{zxid: applied, logBytes: r.volume.size(written)}
+		r.callApplication(func() { snapshot.state = r.cfg.Machine.Snapshot() })
 		r.volume.restart(written)
 	}
 	return func() error {
@@ -123,7 +125,9 @@ func (r *Replica) apply(records []txnlog.Record) error {
 			r.volume.add(len(records[n].Data))
 		}
 		if n > 0 {
-			if err := r.cfg.Machine.Apply(records[:n:n]); err != nil {
+			var err error
+			r.callApplication(func() { err = r.cfg.Machine.Apply(records[:n:n]) })
+			if err != nil {
 				return fmt.Errorf("applying records %v to %v: %w", records[0].Zxid, records[n-1].Zxid, err)
 			}
 		}
@@ -144,7 +148,7 @@ func (r *Replica) apply(records []txnlog.Record) error {
 func (r *Replica) setMachineVersion(m *core.Membership) {
 	version := m.InForce.OrFirst().Machine
 	if version != r.machineVersion && r.cfg.OnVersion != nil {
-		r.cfg.OnVersion(version)
+		r.callApplication(func() { r.cfg.OnVersion(version) })
 	}
 	r.machineVersion = version
 }
@@ -153,7 +157,7 @@ func (r *Replica) setMachineVersion(m *core.Membership) {
 func (r *Replica) respond(e core.PendingQuestion) {
 	var answer []byte
 	if r.cfg.Answer != nil {
-		answer = r.cfg.Answer(e.Data)
+		r.callApplication(func() { answer = r.cfg.Answer(e.Data) })
 	}
 	if err := checkSize(answer); err != nil {
 		r.cfg.Logger.Error("an answer is too large, so an empty one is sent instead", "error", err)

@@ -66,6 +66,7 @@ func (r *Replica) Tick() {
 	if syncs := r.log.Syncs(); syncs != r.syncs {
 		r.syncs = syncs
 		r.core.DiskProgressed()
+		r.progress(LogWorker)
 	}
 	if r.cfg.Scheduler != nil {
 		r.core.ObserveSchedulingDelay(uint64(r.cfg.Scheduler.Delay() / core.TickInterval))

@@ -3,6 +3,7 @@ package replica
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/zooid/zooid/internal/zab/core"
 )
@@ -18,6 +19,7 @@ type Link struct {
 	replica *Replica
 	link    core.Link
 	done    chan struct{}
+	ending  sync.Once // closes done
 
 	// Guarded by the replica's lock.
 	questions uint64                         // the id of the latest question
@@ -32,6 +34,8 @@ func (l *Link) Leader() int { return l.link.Leader }
 
 // Done returns a channel that is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.done }
+
+func (l *Link) end() { l.ending.Do(func() { close(l.done) }) }
 
 // Propose submits a record.
 func (l *Link) Propose(data []byte) error { return l.ProposeAll([][]byte{data}) }
@@ -132,23 +136,26 @@ func (r *Replica) Link() (link *Link, changed <-chan struct{}) {
 }
 
 // setLink ends the current link, if any, and starts a new one unless its argument is zero. It runs only on the apply
-// worker or in Close. Nothing else writes r.link, so setLink can read it without the lock.
+// worker. Nothing else writes r.link, so setLink can read it without the lock.
 func (r *Replica) setLink(to core.Link) {
 	if r.link != nil {
-		ended := r.link
-		r.publishLink(nil)
-		close(ended.done)
+		r.endLink()
 	}
 	if to.ID != 0 {
 		r.publishLink(&Link{replica: r, link: to, done: make(chan struct{}), callbacks: map[uint64]func([]byte){}})
 	}
 }
 
+func (r *Replica) endLink() {
+	defer r.link.end() // even if OnLink panics
+	r.publishLink(nil)
+}
+
 // publishLink calls OnLink before it updates r.link, so the application learns of a link before any caller of
 // [Replica.Link] can use it.
 func (r *Replica) publishLink(link *Link) {
 	if r.cfg.OnLink != nil {
-		r.cfg.OnLink(link)
+		r.callApplication(func() { r.cfg.OnLink(link) })
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

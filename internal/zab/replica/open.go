@@ -10,11 +10,16 @@ import (
 )
 
 // Open recovers a replica from its directory and restores its newest snapshot.
-func Open(cfg Config) (*Replica, error) {
+func Open(cfg Config) (opened *Replica, err error) {
 	log, err := openLog(cfg)
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if opened == nil {
+			log.Abort() // the directory must be unlocked even if the state machine panics
+		}
+	}()
 	r := &Replica{
 		cfg:           cfg,
 		log:           log,

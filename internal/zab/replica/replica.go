@@ -59,7 +59,8 @@ type Config struct {
 	// ScrubPause is the number of ticks from the end of one scrub to the start of the next.
 	ScrubPause int
 	// Now returns the wall clock in milliseconds.
-	Now    func() int64
+	Now func() int64
+	// Logger must not block.
 	Logger *slog.Logger
 }
 
@@ -81,6 +82,8 @@ type Replica struct {
 	err         error          // why the replica has stopped, or nil
 	checks      checks
 	space       diskSpace
+	interrupted bool // a panic has cut short a task that may have been writing to the log
+	activities  [WorkerCount]activity
 	syncs       uint64 // the log's count of disk syncs at the last tick; a rise shows that the disk is not hung
 
 	memoryCapacity int64 // see SetMemoryCapacity; guarded by mu
@@ -88,8 +91,9 @@ type Replica struct {
 	routesChanged chan struct{} // receives a value when the core's routes have changed
 	routesVersion uint64        // the version of the routes at the last such signal; guarded by mu
 
-	stopping atomic.Bool   // mirrors err != nil, so that snapshot I/O can check it without mu
-	stopped  chan struct{} // closed when err is set
+	stopping  atomic.Bool   // mirrors err != nil, so that snapshot I/O can check it without mu
+	stopped   chan struct{} // closed when err is set
+	abandoned atomic.Bool   // see AbandonApplyWorker
 
 	// Each of these fields is used by one worker only, and needs no lock.
 	volume         volume                                 // apply worker
@@ -125,10 +129,15 @@ func (r *Replica) Err() error {
 	return r.err
 }
 
-// Close ends the current link and releases the files. The replica must have stopped, and its workers must have
-// returned.
+// EndLink ends the current link of a replica that has stopped. It is the last work of the apply worker.
+func (r *Replica) EndLink() { r.setLink(core.Link{}) }
+
+// Close releases the files. The replica must have stopped, and its workers must have returned or been abandoned.
 func (r *Replica) Close() error {
-	r.setLink(core.Link{})
+	defer r.log.Abort() // the log must be released even if the file system panics
+	if r.interrupted {
+		return nil
+	}
 	r.abortIncoming()
 	for reader := range r.outgoing {
 		r.closeOutgoing(reader)

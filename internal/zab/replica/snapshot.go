@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 
 	"github.com/zooid/zooid/internal/base/msgpack"
 	"github.com/zooid/zooid/internal/zab/core"
@@ -140,11 +139,12 @@ func (r *Replica) restore(z txnlog.Zxid) (header snapshotHeader, err error) {
 		return header, err
 	}
 	defer file.Close()
-	header, err = readSnapshot(stoppableReader{file, &r.stopping}, func(state io.Reader) (uint64, error) {
-		if err := r.cfg.Machine.Restore(state); err != nil {
-			return 0, err
+	header, err = readSnapshot(stoppableReader{file, r}, func(state io.Reader) (digest uint64, err error) {
+		r.callApplication(func() { err = r.cfg.Machine.Restore(state) })
+		if err == nil {
+			r.callApplication(func() { digest = r.cfg.Machine.Digest() })
 		}
-		return r.cfg.Machine.Digest(), nil
+		return digest, err
 	})
 	if err != nil {
 		return header, err
@@ -196,6 +196,7 @@ func (w *yieldingWriter) Write(p []byte) (int, error) {
 	if w.replica.stopping.Load() {
 		return 0, ErrStopped
 	}
+	w.replica.progress(StoreWorker)
 	w.piece += len(p)
 	if w.piece >= pieceSize && w.replica.cfg.Yield != nil {
 		w.piece = 0
@@ -205,15 +206,16 @@ func (w *yieldingWriter) Write(p []byte) (int, error) {
 }
 
 // A stoppableReader fails once the replica has stopped, so that Close does not wait for a large snapshot to be
-// restored.
+// restored. Each read also shows that a long restore has not hung.
 type stoppableReader struct {
 	io.Reader
-	stopping *atomic.Bool
+	replica *Replica
 }
 
 func (r stoppableReader) Read(p []byte) (int, error) {
-	if r.stopping.Load() {
+	if r.replica.stopping.Load() {
 		return 0, ErrStopped
 	}
+	r.replica.progress(ApplyWorker)
 	return r.Reader.Read(p)
 }

@@ -59,6 +59,8 @@ func (r *Replica) hasTask(worker Worker) bool {
 }
 
 func (r *Replica) nextTask(worker Worker) Task {
+	r.activities[worker].busy = true
+	r.progress(worker)
 	switch worker {
 	case LogWorker:
 		job := r.nextLogJob()
@@ -84,11 +86,20 @@ func (r *Replica) Run(worker Worker) {
 			continue
 		}
 		task := r.nextTask(worker)
-		r.mu.Unlock()
-		finish := task.Run()
-		r.mu.Lock()
-		r.finish(finish)
+		r.finish(worker, r.runUnlocked(worker, task))
 	}
+}
+
+// runUnlocked releases mu while the task runs. It takes mu again even if the task panics.
+func (r *Replica) runUnlocked(worker Worker, task Task) (finish Finish) {
+	r.mu.Unlock()
+	defer func() {
+		r.mu.Lock()
+		if finish == nil && worker != ApplyWorker {
+			r.interrupted = true
+		}
+	}()
+	return task.Run()
 }
 
 // Take returns a worker's next task, if it has one. The simulator, which has only one goroutine, uses Take and Finish
@@ -103,13 +114,14 @@ func (r *Replica) Take(worker Worker) (task Task, ok bool) {
 }
 
 // Finish completes a task that Take returned.
-func (r *Replica) Finish(finish Finish) {
+func (r *Replica) Finish(worker Worker, finish Finish) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.finish(finish)
+	r.finish(worker, finish)
 }
 
-func (r *Replica) finish(finish Finish) {
+func (r *Replica) finish(worker Worker, finish Finish) {
+	r.activities[worker].busy = false
 	if err := finish(); err != nil {
 		r.stop(err)
 	}

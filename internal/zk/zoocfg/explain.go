@@ -18,6 +18,7 @@ var sourceOfField = map[string]string{
 	"ClientAddr":             "clientPort",
 	"ClientPort.SecureAddr":  "secureClientPort",
 	"ClientPort.RequireAuth": "enforce.auth.schemes",
+	"ClientPort.SASLUsers":   jaasKey,
 	"SuperDigest":            "DigestAuthenticationProvider.superDigest",
 	"transport.TCP.Secret":   "zooid.secretFile or $" + SecretVariable,
 }

@@ -3,6 +3,7 @@ package zoocfg
 import (
 	"bytes"
 	"cmp"
+	"crypto/fips140"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/zooid/zooid/internal/base/guard"
 )
 
 // A store holds the undecoded content of a Java key store or trust store.
@@ -48,7 +51,12 @@ func loadStore[T any](f *file, name string, read func(store) (T, error)) (conten
 		f.failf("%s.location: %w", name, err)
 		return content
 	}
-	if content, err = read(s); err != nil {
+	// The decoder of PKCS12 panics if a store needs an algorithm that FIPS mode forbids.
+	err = guard.Call(func() (err error) {
+		content, err = read(s)
+		return err
+	})
+	if err != nil {
 		f.failf("%s.location: %q: %w", name, path, err)
 	}
 	return content
@@ -60,6 +68,9 @@ func (s store) unknownFormat() error {
 
 func (s store) openJKS() (keystore.KeyStore, error) {
 	ks := keystore.New(keystore.WithOrderedAliases())
+	if fips140.Enforced() {
+		return ks, errors.New("JKS needs SHA-1, which is not allowed in FIPS 140-only mode: use PEM or PKCS12")
+	}
 	if err := ks.Load(bytes.NewReader(s.data), []byte(s.password)); err != nil {
 		return ks, fmt.Errorf("the password is wrong, or it is not JKS (%w): "+
 			"since Java 9, keytool writes PKCS12 whatever the file's name, and then the store's type must be PKCS12", err)

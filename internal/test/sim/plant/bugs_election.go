@@ -3,6 +3,15 @@ package main
 // electionBugs break the rules of elections, discovery and the adoption of an epoch.
 var electionBugs = []bug{
 	{
+		name:  "a leader whose state machine has hung keeps leading",
+		check: simulator.onlyInvariant("12"),
+		edits: []edit{{
+			file: "internal/zab/core/hung_worker.go",
+			old:  "if l.phase >= synced && c.wouldLeadBetter(l.peer) {",
+			new:  "if l.phase >= synced && false {",
+		}},
+	},
+	{
 		name:  "a follower stores its current epoch before the leader's history",
 		check: simulator,
 		edits: []edit{{
