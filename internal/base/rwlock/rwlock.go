@@ -56,12 +56,11 @@ func New() *Lock {
 func (l *Lock) RLock() *sync.RWMutex {
 	s := l.local.Get().(*shard)
 	l.local.Put(s)
-	if s.mu.TryRLock() {
-		if l.open.Load()&s.bit != 0 {
-			return &s.mu
-		}
-		s.mu.RUnlock()
+	s.mu.RLock()
+	if l.open.Load()&s.bit != 0 {
+		return &s.mu
 	}
+	s.mu.RUnlock()
 	l.main.RLock()
 	l.open.Or(s.bit)
 	return &l.main
