@@ -58,6 +58,21 @@ func BenchmarkGet(b *testing.B) {
 	})
 }
 
+// BenchmarkGetParallel shares one client among all the processors. Run it with -cpu 1,2 to see how reads scale.
+func BenchmarkGetParallel(b *testing.B) {
+	bench(b, func(b *testing.B, ctx context.Context, c *client.Client) {
+		b.ResetTimer()
+		b.RunParallel(func(pb *testing.PB) {
+			for pb.Next() {
+				if err := errOfRead(c.Get(ctx, "/a")); err != nil {
+					b.Error(err)
+					return
+				}
+			}
+		})
+	})
+}
+
 func BenchmarkGetLinearizable(b *testing.B) {
 	bench(b, func(b *testing.B, ctx context.Context, c *client.Client) {
 		for b.Loop() {
