@@ -4,7 +4,8 @@
 // A call that returns nil has made its change durable. After a crash at any moment, [Open] recovers
 // everything that was acknowledged, with no manual step. If files are corrupt or missing, Open returns a
 // [DamageError] and never a shorter history, unless it is told to salvage what is readable. The first
-// failed write or sync fails the log permanently: every later change returns the same error.
+// failed write or sync fails the log permanently: every later change returns the same error. The exception is
+// [ErrDiskFull], after which the call can be repeated.
 //
 // A block that holds an acknowledged record is never written again. The log therefore survives a power
 // cut that corrupts every block being written (see [Options].BlockSize). There is one limit: corruption
