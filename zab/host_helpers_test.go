@@ -61,6 +61,10 @@ func withTraps() (*traps, func(*ensemble)) {
 			pass := func(call string) { t.pass(cfg.ID, call) }
 			cfg.OnLink = func(*zab.Link) { pass("OnLink") }
 			cfg.OnMembers = func(zab.Membership) { pass("OnMembers") }
+			cfg.StateSize = func() int64 {
+				pass("StateSize")
+				return 0
+			}
 			cfg.Answer = func([]byte) []byte {
 				pass("Answer")
 				return nil

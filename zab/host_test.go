@@ -14,7 +14,7 @@ import (
 )
 
 // callsOnALeader lists the calls that [ensemble.exercise] causes on a leader that takes a snapshot after each record.
-var callsOnALeader = []string{"Apply", "Digest", "Snapshot", "WriteTo", "Answer", "done"}
+var callsOnALeader = []string{"Apply", "Digest", "Snapshot", "WriteTo", "StateSize", "Answer", "done"}
 
 // exercise makes a leader apply a record, and answer a question of its own.
 func (e *ensemble) exercise(leader *node, traps *traps) {
@@ -50,7 +50,7 @@ func TestLeaderThatHangsHandsOverAndCloses(t *testing.T) {
 				release := traps.hang(e, call, hung.id)
 				e.exercise(hung, traps)
 				time.Sleep(3 * time.Second)
-				if call != "WriteTo" { // the node can serve without a snapshot, so it waits longer
+				if call != "WriteTo" && call != "StateSize" { // the node can serve without these, so it waits longer
 					require.NotEqual(e, hung, e.leader())
 					require.ErrorContains(e, hung.Ready(e.within(time.Second)), "has hung")
 				}

@@ -41,8 +41,8 @@ type Replicator struct {
 	closeErr  error // set before done is closed
 	logs      *logqueue.Queue
 
-	// snapshotHung means that the node has stopped, and has given up on the WriteTo method of a snapshot.
-	snapshotHung atomic.Bool
+	// detachedCallHung means that the node has stopped, and callDetached has given up on a call.
+	detachedCallHung atomic.Bool
 
 	// link wraps the replica's current link, and is nil while there is none. Each link is wrapped once, so
 	// Config.OnLink and Replicator.Link hand out the same pointer.
@@ -72,8 +72,13 @@ func open(cfg Config, machine StateMachine, logs *logqueue.Queue) (*Replicator, 
 	if err != nil {
 		return nil, fmt.Errorf("bad configuration: %w", err)
 	}
-	r := &Replicator{cfg: cfg, hooks: hooks.Of(cfg.Transport), scheduler: runqueue.NewMonitor(), done: make(chan struct{})}
-	r.logs = logs
+	r := &Replicator{
+		cfg:       cfg,
+		hooks:     hooks.Of(cfg.Transport),
+		scheduler: runqueue.NewMonitor(),
+		done:      make(chan struct{}),
+		logs:      logs,
+	}
 	shortage := newDescriptorWait(cfg.Logger)
 	r.cfg.FS = shortage.wrap(cfg.FS)
 	r.replica, err = replica.Open(r.replicaConfig(guardedMachine{machine, r}))
@@ -107,7 +112,7 @@ func (r *Replicator) replicaConfig(machine StateMachine) replica.Config {
 		Log:           txnlog.Options{FS: cfg.FS},
 		SnapshotEvery: cfg.SnapshotEvery,
 		ScrubPause:    cmp.Or(r.hooks.ScrubPause, replica.DefaultScrubPause),
-		StateSize:     cfg.StateSize,
+		StateSize:     r.detachedStateSize(),
 		Machine:       machine,
 		Answer:        cfg.Answer,
 		OnVersion:     cfg.OnVersion,

@@ -12,7 +12,7 @@ const diskPatience = 2 * guard.Patience
 // Close returns these errors when it has given up on a call, and left its goroutine behind.
 var (
 	errMachineHung   = errors.New("the state machine or a callback has not returned")
-	errSnapshotHung  = errors.New("the WriteTo method of a snapshot has not returned")
+	errDetachedHung  = errors.New("StateSize or the WriteTo method of a snapshot has not returned")
 	errTransportHung = errors.New("a call to the transport has not returned")
 	errDiskHung      = errors.New("a call to the file system has not returned, so the directory stays locked until it does")
 )
@@ -29,8 +29,8 @@ func (r *Replicator) shutDown(w *workers) error {
 		errs = append(errs, errTransportHung)
 	}
 	errs = append(errs, r.closeFiles(w))
-	if r.snapshotHung.Load() {
-		errs = append(errs, errSnapshotHung)
+	if r.detachedCallHung.Load() {
+		errs = append(errs, errDetachedHung)
 	}
 	return errors.Join(errs...)
 }

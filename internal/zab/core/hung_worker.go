@@ -54,7 +54,7 @@ func (c *Core) hungWorkerReason(limit uint64) string {
 	case c.workers.apply > limit:
 		return "its state machine or a callback has hung"
 	case c.workers.disk > limit:
-		return "its file system or the writing of a snapshot has hung"
+		return "its file system, or the writing or sizing of a snapshot, has hung"
 	}
 	return ""
 }
