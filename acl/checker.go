@@ -6,8 +6,8 @@ import "slices"
 // list only once for each set of permissions, and in a time that does not grow with the number of the caller's
 // digest, SASL and X509 identities.
 //
-// A Checker recognises a list by its address, so the lists must not be modified. It keeps them in memory until it
-// is dropped. It is not safe for concurrent use.
+// A Checker recognises a list by its address, so the lists must not be modified. It keeps them in memory until the
+// next Reset. The zero value is for the anonymous caller. A Checker is not safe for concurrent use.
 type Checker struct {
 	caller Caller
 	// A caller with many identities is split into those that match only an entry with the same id, and the rest.
@@ -26,8 +26,14 @@ type question struct {
 	want    Perms
 }
 
-// NewChecker returns a Checker for c.
-func NewChecker(c Caller) Checker { return Checker{caller: c, rest: c} }
+// Reset makes k a checker for c, and forgets the lists that it has examined.
+func (k *Checker) Reset(c Caller) {
+	k.caller = c
+	k.rest = c
+	k.exact = nil
+	k.latest = question{}
+	k.earlier = nil
+}
 
 // Allows reports whether l grants the caller at least one of the wanted permissions.
 func (k *Checker) Allows(l List, want Perms) bool {

@@ -22,11 +22,12 @@ func TestCheckerAgreesWithAllows(t *testing.T) {
 		who := anyIdentity.Draw(t, "who")
 		return Entry{who.Scheme, who.ID, anyPerms.Draw(t, "perms")}
 	})
+	var checker Checker
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.SampledFrom([]int{12, 0, 2}).Draw(t, "identities")
 		caller := Caller(rapid.SliceOfN(anyIdentity, size, size).Draw(t, "caller"))
 		lists := rapid.SliceOfN(rapid.SliceOfN(anyEntry, 12, 12), 3, 3).Draw(t, "lists")
-		checker := NewChecker(caller)
+		checker.Reset(caller)
 		for range 40 {
 			list := List(rapid.SampledFrom(lists).Draw(t, "list"))
 			list = list[:rapid.SampledFrom([]int{12, 1, 0}).Draw(t, "entries")]

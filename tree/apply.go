@@ -17,7 +17,7 @@ func (t *DataTree) Apply(txn *Txn, op *Op) (result Result, err error) {
 // beginWrite prepares for a transaction with the given number of operations.
 func (t *DataTree) beginWrite(txn *Txn, ops int) {
 	t.changes = recycle(t.changes)
-	t.checker = acl.NewChecker(txn.Caller)
+	t.checker.Reset(txn.Caller)
 	t.Reclaim(reclaimPerOp * ops)
 }
 

@@ -145,7 +145,8 @@ func (u *Update) mayRead(client *Client, change *tree.Change) bool {
 	}
 	checker := u.checkers[client]
 	if checker == nil {
-		checker = new(acl.NewChecker(client.Caller))
+		checker = new(acl.Checker)
+		checker.Reset(client.Caller)
 		u.checkers[client] = checker
 	}
 	return change.ReadableWith(checker)
