@@ -40,6 +40,33 @@ func TestEndOfALargeSessionLeavesItsZnodesForLater(t *testing.T) {
 	requireNoLeaks(t, tree)
 }
 
+func TestRollbackRestoresAParentWhoseChildrenAreDead(t *testing.T) {
+	tree, paths := filledTree(t, 500, Ephemeral)
+	tree.DeleteEphemerals(&Txn{Session: 1})
+	before := snapshotOf(t, tree.Freeze())
+	_, err := tree.Multi(&Txn{Session: 1}, []Op{
+		createOp(paths[499], Ephemeral), deleteOp(paths[499]), deleteOp("/bench"),
+		createOp("/bench", Persistent), createOp(paths[499], Ephemeral), checkOp("/missing"),
+	})
+	require.Equal(t, &MultiError{5, ErrNoNode}, err)
+	require.Equal(t, before, snapshotOf(t, tree.Freeze()))
+	requireNoLeaks(t, tree)
+	tree.Reclaim(len(paths))
+	require.Equal(t, before, snapshotOf(t, tree.Freeze()))
+	requireNoLeaks(t, tree)
+}
+
+func TestSessionIDMayBeReusedBeforeItsZnodesAreReclaimed(t *testing.T) {
+	tree, paths := filledTree(t, 500, Ephemeral)
+	txn := &Txn{Session: 1}
+	tree.DeleteEphemerals(txn)
+	mustApply(t, tree, txn, new(createOp(paths[499], Ephemeral)))
+	tree.Reclaim(len(paths))
+	requireNoLeaks(t, tree)
+	require.Equal(t, paths[499:], tree.Ephemerals(1))
+	require.Equal(t, 1, tree.DeleteEphemerals(txn))
+}
+
 func TestDeadZnodesDoNotPileUpWithoutCallsToReclaim(t *testing.T) {
 	const count = 500
 	tree := New()

@@ -74,6 +74,7 @@ func requireRightSums(t require.TestingT, tree *DataTree) {
 	for session := range tree.owners {
 		for at := range tree.groupsOf(session) {
 			g := tree.groups.get(at)
+			require.Equal(t, at, tree.groupIDs[groupKey{session, g.siblings}])
 			members := slices.Collect(tree.membersOf(g))
 			require.Equal(t, slices.MinFunc(members, tree.compareAge), tree.oldestMember(g))
 		}
