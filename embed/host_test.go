@@ -78,8 +78,10 @@ func TestBlockedCallbacksOfAClientStopNothing(t *testing.T) {
 		c := cluster.Connect(1, client.WithWatcher(func(client.Event) { block() }))
 		mustCreate(t, ctx, c, "/a")
 		go func() {
-			for range c.Watch(ctx, "/a") {
-				block()
+			for _, err := range c.Watch(ctx, "/a") {
+				if err == nil {
+					block()
+				}
 			}
 		}()
 		go func() {
