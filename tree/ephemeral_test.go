@@ -53,6 +53,7 @@ func TestRollbackRestoresAParentWhoseChildrenAreDead(t *testing.T) {
 	requireNoLeaks(t, tree)
 	tree.Reclaim(len(paths))
 	require.Equal(t, before, snapshotOf(t, tree.Freeze()))
+	require.Equal(t, none, tree.storedExtra(tree.nodes.get(tree.find("/bench"))).firstChild)
 	requireNoLeaks(t, tree)
 }
 
