@@ -11,10 +11,10 @@ import (
 const (
 	// measureInterval is how often a socket that is being read checks whether the scheduler is saturated.
 	measureInterval = 200 * time.Millisecond
-	// firstPollPause is long enough for the node's other goroutines to run between two polls. The pause doubles up
-	// to maxPollPause, so that the readers of many quiet sockets cannot occupy a core between them.
-	firstPollPause = 100 * time.Microsecond
-	maxPollPause   = 2 * time.Millisecond
+	// minPollPause is long enough for the node's other goroutines to run between two polls. The pause doubles while
+	// polls follow each other closely, so that the readers of many quiet sockets cannot keep the host off a core.
+	minPollPause = 50 * time.Microsecond
+	maxPollPause = 2 * time.Millisecond
 )
 
 // A socket is a TCP connection whose reader does not wait in the run queue of a saturated process.
@@ -40,10 +40,22 @@ func (s *socket) Read(p []byte) (int, error) {
 		s.measuredAt.Store(now)
 		s.scheduler.Measure()
 	}
-	for pause := firstPollPause; s.scheduler.Saturated() && readWouldBlock(s.TCPConn); pause = min(2*pause, maxPollPause) {
-		time.Sleep(pause)
-	}
+	s.pollWhileSaturated()
 	return s.TCPConn.Read(p)
+}
+
+// pollWhileSaturated returns once a Read would not block, or the scheduler is no longer saturated.
+func (s *socket) pollWhileSaturated() {
+	pause := minPollPause
+	for s.scheduler.Saturated() && readWouldBlock(s.TCPConn) {
+		began := time.Now()
+		time.Sleep(pause)
+		if time.Since(began) > maxPollPause {
+			pause = minPollPause // the host's goroutines have run in between
+		} else {
+			pause = min(2*pause, maxPollPause)
+		}
+	}
 }
 
 func (s *socket) Close() error {

@@ -163,7 +163,7 @@ func (r *Replicator) connect() (err error) {
 func (r *Replicator) run() {
 	defer close(r.done)
 	workers := startWorkers(r.replica)
-	ticker.Every(core.TickInterval, r.replica.Stopped(), func() {
+	ticker.EveryUrgent(core.TickInterval, r.replica.Stopped(), func() {
 		r.hooks.Hold()
 		r.scheduler.Measure()
 		workers.watch()

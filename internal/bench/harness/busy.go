@@ -15,6 +15,10 @@ func (b *bench) busy() error {
 	if !b.Wants(Busy) {
 		return nil
 	}
+	// Writes come in bursts here, so a stable figure takes longer than in the other workloads.
+	options := *b.Options
+	options.Time *= 2
+	longer := bench{Options: &options}
 	for _, n := range b.Busy {
 		d := newDataset(b.Options, BusyCallers, smallValue)
 		err := b.withEnsemble(func(e Ensemble, _ time.Time) error {
@@ -25,7 +29,7 @@ func (b *bench) busy() error {
 			d.retries.Store(0)
 			stop := Compute(n)
 			caller := func(c int, t *tally) error { return w.writeBlocking(c, BusyCallers, t) }
-			r, err := b.measure(BusyCallers, BusyCallers, caller)
+			r, err := longer.measure(BusyCallers, BusyCallers, caller)
 			stop()
 			if err != nil {
 				return err

@@ -129,7 +129,7 @@ func (e *Endpoint) Await(dst []core.Message) []core.Message {
 		if r.core.HasMessages(e.peer) {
 			return r.core.TakeMessages(dst, e.peer)
 		}
-		r.wait(&e.condition)
+		e.wait()
 	}
 	return dst
 }

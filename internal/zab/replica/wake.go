@@ -10,11 +10,16 @@ type condition struct {
 	waiting bool
 }
 
-// wait blocks until c.wake is called, and then yields the processor once. The goroutine that produced the work is
-// usually about to produce more, so yielding makes batches larger, which gains about a fifth under heavy writing.
-func (r *Replica) wait(c *condition) {
+func (c *condition) wait() {
 	c.waiting = true
 	c.Wait()
+}
+
+// awaitTask blocks until the worker is woken, and then yields the processor once. The goroutine that produced the work
+// is usually about to produce more, so yielding makes batches larger, which gains about a tenth under heavy writing.
+// Senders never yield, because a heartbeat would wait behind all of the host's goroutines when a load begins.
+func (r *Replica) awaitTask(worker Worker) {
+	r.workers[worker].wait()
 	if r.cfg.Scheduler != nil {
 		r.mu.Unlock()
 		r.cfg.Scheduler.Yield()

@@ -82,7 +82,7 @@ func (r *Replica) Run(worker Worker) {
 	defer r.unlock()
 	for r.err == nil {
 		if !r.hasTask(worker) {
-			r.wait(&r.workers[worker])
+			r.awaitTask(worker)
 			continue
 		}
 		task := r.nextTask(worker)
