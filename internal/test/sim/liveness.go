@@ -61,6 +61,7 @@ func (w *world) checkHungLeaderIsReplaced() {
 	}
 	writer := w.newWriter()
 	w.await("replace a hung leader", w.now, func() bool { return writer.hasWritten() && !leader.leads() })
+	w.runUntil(w.now + core.TickInterval) // the hung node logs its hand-over at its next tick
 }
 
 // stopFaults ends the fault phase. It returns the time at which the last stall, pause or isolation will be over.
