@@ -66,6 +66,24 @@ func TestBackupRestoredOnEveryHostGivesOneEnsemble(t *testing.T) {
 	}
 }
 
+func TestRestoredHostThatHasHeardOfTheNewEnsembleDoesNotStartAlone(t *testing.T) {
+	onSite(t, false, func(s *site) {
+		backup, all := s.lostEnsemble()
+		for _, m := range all {
+			m.restore(backup, embed.RestoreOptions{ID: m.id})
+		}
+		s.start(all[0], all[1])
+		all[0].write("/since")
+		// Node 3 hears only a node that has no leader, so it cannot join.
+		all[1].stop()
+		s.wantNoService(all[0], all[2].startWith(listOf("a", 3)))
+		all[0].stop()
+
+		s.wantNoService(all[2].start())
+		all[2].wantReason("already started an ensemble from the same backup")
+	})
+}
+
 func TestHostThatIsRestoredLateJoinsTheOthers(t *testing.T) {
 	onBothSites(t, func(s *site) {
 		backup, all := s.lostEnsemble()

@@ -147,20 +147,25 @@ func (n *node) decommission() {
 	n.disk.wipe()
 	original.disk.former = append(original.disk.former, n.disk.former...)
 	if original.mayBeReplaced {
-		n.operator.restoreVoter(original)
+		// Until the leader notices that the clone is gone, it may still admit the clone.
+		n.operator.restoreVoter(original, n.now+cloneForgottenAfter)
 	}
 }
 
+// cloneForgottenAfter is longer than a leader usually takes to notice that a node has lost power.
+const cloneForgottenAfter = time.Second
+
 // restoreVoter makes n a voter at its own address again, in case a clone has replaced it in the membership. It
-// retries until that has committed.
-func (o *operator) restoreVoter(n *node) {
+// retries until that has committed, and at least until the time notBefore.
+func (o *operator) restoreVoter(n *node, notBefore time.Duration) {
 	if o.plan.dynamic {
 		o.startRequesting()
 	} else {
 		o.reconfigure(o.nodes)
 	}
-	if !o.done() || !slices.Contains(o.oracle.membership.Voters, core.Voter{ID: n.id, Disk: n.disk.id}) {
-		o.after(100*time.Millisecond, nil, func() { o.restoreVoter(n) })
+	isVoter := slices.Contains(o.oracle.membership.Voters, core.Voter{ID: n.id, Disk: n.disk.id})
+	if o.now < notBefore || !o.done() || !isVoter {
+		o.after(100*time.Millisecond, nil, func() { o.restoreVoter(n, notBefore) })
 		return
 	}
 	n.mayBeReplaced = false

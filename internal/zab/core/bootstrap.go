@@ -167,6 +167,9 @@ func (c *Core) bootstrapFromBackup() *Membership {
 	voters := c.listedVoters(func(p *peer) bool { return p.BootstrapPeers == list })
 	m := &Membership{Voters: voters, Members: c.Members}
 	if !slices.ContainsFunc(voters, func(v Voter) bool { return !hasDisk(v) }) {
+		if c.allHeardOfStartedBackup() {
+			return nil
+		}
 		m.required = voters
 		return m
 	}
@@ -180,6 +183,15 @@ func (c *Core) bootstrapFromBackup() *Membership {
 		return nil
 	}
 	return m
+}
+
+// allHeardOfStartedBackup reports whether every listed voter has heard of an ensemble that started from this node's
+// backup. None of them has been restored again since, so that ensemble consists of other nodes, and a start would
+// create its rival. This happens if a host that missed the start is then configured as the only voter.
+func (c *Core) allHeardOfStartedBackup() bool {
+	backup := c.cluster()
+	heard := c.listedVoters(func(p *peer) bool { return p.StartedBackup == backup })
+	return c.notes.StartedBackup == backup && !slices.ContainsFunc(heard, func(v Voter) bool { return !hasDisk(v) })
 }
 
 // mustWaitForEveryVoter reports whether a restored node knows of an ensemble that the missing voters may still

@@ -10,6 +10,8 @@ func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
 		s.NodeState.Unconfirmed != p.Unconfirmed ||
 		s.NodeState.Rebootstrapping != p.Rebootstrapping ||
 		s.NodeState.Cluster != p.Cluster
+	// A rolled-back disk may catch up from a leader that lacks the evidence, and then look sound. It must still be told.
+	stillRolledBack := p.rolledBack && p.Disk == s.NodeState.Disk
 	p.NodeState = s.NodeState
 	p.checkpoints = s.Checkpoints
 	p.lastTick = s.Tick
@@ -27,7 +29,7 @@ func (c *Core) onHeartbeat(p *peer, s *Heartbeat) error {
 	p.stateKnown = true
 	p.stateLimit = s.StateLimit
 	c.capacities.set(p.id, s.Capacity)
-	p.rolledBack = !c.checkDiskProgress(p)
+	p.rolledBack = stillRolledBack || !c.checkDiskProgress(p)
 	if s.Echo != 0 && s.Echo <= c.ticks {
 		p.echoed = s.Echo
 		p.measure(c.ticks - s.Echo)

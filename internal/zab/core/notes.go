@@ -40,7 +40,8 @@ type ListedPeer struct {
 	Addr string
 	// Edited means that the operator added or changed this entry when the node already had data. Overrides is the
 	// address that the membership recorded at that time. An edited entry takes precedence over that recorded
-	// address, but not over one that is recorded later.
+	// address, but not over one that is recorded later. If the node's log had no address for the peer yet, Overrides
+	// becomes the first one that the node learns of, which may well be older than the edit.
 	Edited    bool
 	Overrides string
 }
@@ -96,6 +97,11 @@ func setNote[T comparable](n *trackedNotes, field *T, value T) {
 // updateNotes sets the notes that derive from the membership and the link.
 func (c *Core) updateNotes() {
 	n := &c.notes
+	for i := range n.Listed {
+		if l := &n.Listed[i]; l.Edited && l.Overrides == "" {
+			setNote(n, &l.Overrides, c.recordedAddr(l.ID))
+		}
+	}
 	if c.bootstrapCommitted() && !c.blockedByDamage() {
 		m := c.history.committedMembership()
 		setNote(n, &n.Cluster, m.Cluster)

@@ -51,6 +51,9 @@ func (c *Core) bootstrapObstacle(inactive []int, missing bool) string {
 	switch {
 	case c.follow != nil || c.lead != nil:
 		return ""
+	case restored && c.allHeardOfStartedBackup():
+		return "this node was restored, and other nodes have already started an ensemble from the same backup. " +
+			"List them in Peers to join it or, if it is gone, restore the backup again"
 	case restored && c.mustWaitForEveryVoter():
 		return "this node was restored, and has heard of an ensemble that may have later data, " +
 			"so it starts only when every node in Peers is empty or restored from the same backup"

@@ -92,8 +92,8 @@ var identityBugs = []bug{
 		check: simulator.onlyInvariant("17"),
 		edits: []edit{{
 			file: "internal/zab/core/heartbeat.go",
-			old:  "p.rolledBack = !c.checkDiskProgress(p)",
-			new:  "c.checkDiskProgress(p)",
+			old:  "p.rolledBack = stillRolledBack || !c.checkDiskProgress(p)",
+			new:  "_ = stillRolledBack || c.checkDiskProgress(p)",
 		}},
 	},
 	{
