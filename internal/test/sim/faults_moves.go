@@ -33,6 +33,14 @@ func (w *world) relocate(first *node) bool {
 	if !w.healthy() || slices.ContainsFunc(w.nodes, behind) {
 		return false
 	}
+	// A leader that has just been removed may hold uncommitted records that no voter has. Copies of the voters cannot
+	// tell those from acknowledged writes that they have lost, so they rightly wait for an operator.
+	removedLeader := func(n *node) bool {
+		return !slices.Contains(w.operator.wanted, n.id) && (n.leads() || n.disk.last > w.oracle.committed)
+	}
+	if slices.ContainsFunc(w.nodes, removedLeader) {
+		return false
+	}
 	share := pick(w, 0, 0, 0.5, 1)
 	movers := slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n != first && !w.chance(share) })
 	volume, address := w.chance(0.6), w.chance(0.6)
