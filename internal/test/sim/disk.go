@@ -51,6 +51,7 @@ type disk struct {
 	needsNewID    bool // the disk has been copied or moved, so the node must take a new disk id
 	rolledBack    bool // needsNewID is set, and the disk has also lost its newest data
 	looksOriginal bool // needsNewID is set, but nothing on the machine reveals the copy, so only peers can detect it
+	wasReplaced   bool // a clone has at some time replaced this disk in the membership
 	// moved means that the node's address has changed. That permits a new disk id but does not require one,
 	// because an observer may not notice its move until it becomes a member.
 	moved bool

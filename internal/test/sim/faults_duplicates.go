@@ -164,6 +164,7 @@ func (o *operator) restoreVoter(n *node, notBefore time.Duration) {
 		o.reconfigure(o.nodes)
 	}
 	isVoter := slices.Contains(o.oracle.membership.Voters, core.Voter{ID: n.id, Disk: n.disk.id})
+	n.disk.wasReplaced = n.disk.wasReplaced || !isVoter
 	if o.now < notBefore || !o.done() || !isVoter {
 		o.after(100*time.Millisecond, nil, func() { o.restoreVoter(n, notBefore) })
 		return

@@ -200,7 +200,10 @@ func (n *node) hasRecovered() bool {
 	}
 	n.disk.checkRepaired()
 	r := n.process.replica.Report()
-	faultRemains := n.disk.corrupt || n.disk.needsNewID || n.mayBeReplaced
+	// Once a clone has replaced a rolled-back disk, the peers forget that disk's progress. It may keep its id, because
+	// it is admitted again only after it has caught up.
+	needsNewID := n.disk.needsNewID && (!n.disk.looksOriginal || !n.disk.wasReplaced)
+	faultRemains := n.disk.corrupt || needsNewID || n.mayBeReplaced
 	caughtUp := r.Link.ID != 0 && r.Applied == n.oracle.committed
 	if faultRemains || !caughtUp || r.Active != slices.Contains(n.operator.wanted, n.id) {
 		return false
