@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"path"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/zooid/zooid/acl"
 	"github.com/zooid/zooid/client"
+	"github.com/zooid/zooid/embed"
+	"github.com/zooid/zooid/embed/embedtest"
 	"github.com/zooid/zooid/internal/test/testserver"
 	"github.com/zooid/zooid/recipe"
 	"github.com/zooid/zooid/tree"
@@ -306,5 +309,20 @@ func TestAContenderWithADuplicateSequenceNumberFailsAndLeavesNoNode(t *testing.T
 		_, err := recipe.Lock(ctx, c, "/l")
 		require.ErrorContains(t, err, "have the same sequence number")
 		awaitChildren(t, ctx, c, "/l", 1)
+	})
+}
+
+func TestLockOverAHardQuotaNamesTheQuotaWhateverTheAncestorsAllow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		enforce := embedtest.WithConfig(func(cfg *embed.Config) { cfg.EnforceQuotas = true })
+		c := embedtest.NewCluster(t, 1, quiet(), enforce).Connect(1)
+		create(t, ctx, c, "/tenant", "")
+		create(t, ctx, c, "/zookeeper/quota/tenant/zookeeper_limits", "countHardLimit=1", client.Parents)
+		create(t, ctx, c, "/zookeeper/quota/tenant/zookeeper_stats", "")
+		got(c.SetACL(ctx, "/", acl.ReadOnly(), tree.AnyVersion)).must(t)
+
+		_, err := recipe.Lock(ctx, c, "/tenant/lock")
+		require.ErrorIs(t, err, client.ErrQuotaExceeded)
 	})
 }

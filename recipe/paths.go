@@ -45,10 +45,20 @@ func withParent(ctx context.Context, c *client.Client, dir string, try func() er
 // ancestors then become containers too.
 func createContainer(ctx context.Context, c *client.Client, dir string) error {
 	_, err := c.Create(ctx, dir, nil, client.Container, client.Parents)
-	if !errors.Is(err, client.ErrQuotaExceeded) || path.Dir(dir) == "/" {
+	if errors.Is(err, client.ErrQuotaExceeded) {
+		return createNestedContainers(ctx, c, dir)
+	}
+	return err
+}
+
+// createNestedContainers creates dir and its missing ancestors, all as containers. It does not try to create an
+// ancestor that exists, because the caller may lack the permission, and that error would hide the real cause.
+func createNestedContainers(ctx context.Context, c *client.Client, dir string) error {
+	_, err := c.Create(ctx, dir, nil, client.Container)
+	if !errors.Is(err, client.ErrNoNode) || path.Dir(dir) == "/" {
 		return err
 	}
-	err = createContainer(ctx, c, path.Dir(dir))
+	err = createNestedContainers(ctx, c, path.Dir(dir))
 	if ignore(err, client.ErrNodeExists) != nil {
 		return err
 	}
