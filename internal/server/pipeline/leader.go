@@ -99,8 +99,8 @@ func (p *Pipeline) Answer(question []byte) (answer []byte) {
 // Sweep may wait for a long apply, so it must not share a goroutine with Tick.
 func (p *Pipeline) Sweep() {
 	defer p.store.SweepWatches()
+	defer p.store.ReclaimZnodes()
 	p.store.Update(func(u *store.Update) {
-		u.ReclaimZnodes()
 		if p.leaderless(&u.View) {
 			p.disconnect(u, func(s *Session) bool { return s.kind == remote })
 		}

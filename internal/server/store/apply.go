@@ -138,7 +138,10 @@ func (s *Store) clearOutcome() {
 
 // ReclaimZnodes frees the memory of some znodes that the end of their session has deleted. Writes do that too, but an
 // idle node depends on regular calls of this method. Each takes a few milliseconds at most.
-func (u *Update) ReclaimZnodes() {
+func (s *Store) ReclaimZnodes() {
 	const limit = 8192
-	u.Machine.Tree.Reclaim(limit)
+	s.Update(func(u *Update) {
+		u.Machine.Tree.Reclaim(limit)
+		s.publishSize()
+	})
 }

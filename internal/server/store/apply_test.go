@@ -126,7 +126,7 @@ func TestEndOfASessionBuildsOnlyTheChangesThatAreWatched(t *testing.T) {
 	require.Len(t, w.events, 2)
 	require.Equal(t, []string{"/p", "/p/77"}, []string{w.events[0].Path, w.events[1].Path})
 	require.Positive(t, h.content.Machine.Tree.Reclaim(0))
-	h.Update((*Update).ReclaimZnodes)
+	h.ReclaimZnodes()
 	require.Zero(t, h.content.Machine.Tree.Reclaim(0))
 }
 
@@ -182,4 +182,20 @@ func TestManyEventsOfOneRecordReachOnlyThoseWhoMayRead(t *testing.T) {
 	h.flush(t)
 	require.Len(t, forAlice.events, 20)
 	require.Len(t, forOthers.events, 10)
+}
+
+func TestTreeSizeFallsWhenAnIdleNodeReclaimsZnodes(t *testing.T) {
+	h := newHistory(t, 1)
+	empty := h.TreeSize()
+	for i := range 200 {
+		list := acl.List{{Scheme: acl.Digest, ID: fmt.Sprint("user:", i), Perms: acl.All}}
+		op := tree.Op{Kind: tree.Create, Path: "/e", Mode: tree.EphemeralSequential, ACL: list}
+		h.add(zkops.Record{Opcode: zkops.OpCreate2, Token: 1, Sequence: uint64(i + 1), Op: op})
+	}
+	h.expire(1)
+	h.flush(t)
+	require.Greater(t, h.TreeSize(), empty, "the deleted znodes still hold their ACLs")
+
+	h.ReclaimZnodes()
+	require.Equal(t, empty, h.TreeSize())
 }

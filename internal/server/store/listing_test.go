@@ -77,7 +77,7 @@ func TestListingThatMustSkipManyDeletedEphemeralsIsLong(t *testing.T) {
 	children := f.read(new(Client), request(zkops.OpGetChildren, "/p"))
 	number := f.read(new(Client), request(zkops.OpGetAllChildrenNumber, "/p"))
 
-	f.Update((*Update).ReclaimZnodes)
+	f.ReclaimZnodes()
 	for _, c := range []*backend.Call{children, number} {
 		require.NotNil(t, c.Deferred)
 		c.Deferred.Finish()
