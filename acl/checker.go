@@ -10,7 +10,8 @@ import "slices"
 // next Reset. The zero value is for the anonymous caller. A Checker is not safe for concurrent use.
 type Checker struct {
 	caller Caller
-	// A caller with many identities is split into those that match only an entry with the same id, and the rest.
+	// If the caller has many identities, exact holds those that match only an entry with the same id, and rest holds
+	// the others. Until that split is made, exact is nil and rest is the whole caller.
 	exact map[Identity]bool
 	rest  Caller
 

@@ -20,8 +20,8 @@ type contender struct {
 	maxPredecessors int
 	// noWait makes the contender fail with ErrLocked instead of waiting.
 	noWait bool
-	// scoped makes the hold's context a child of the context that is passed to acquire.
-	scoped bool
+	// endsWithCaller makes the hold's context a child of the context that is passed to acquire.
+	endsWithCaller bool
 }
 
 // acquire creates the contender's node and waits for its turn. It leaves no node behind if it fails.
@@ -47,7 +47,7 @@ func (con contender) acquire(ctx context.Context) (*Hold, error) {
 func (con contender) waitForTurn(ctx context.Context, node *ephemeral) (held lease, err error) {
 	own, _ := parseSequenceNode(node.name)
 	parent := context.Background()
-	if con.scoped {
+	if con.endsWithCaller {
 		parent = ctx
 	}
 	err = waitUntil(ctx, con.c, func(change *client.OneShot) (bool, error) {

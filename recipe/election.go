@@ -17,7 +17,7 @@ import (
 // as f returns, and returns f's result. Lead also returns if ctx or the session ends while it waits to be elected.
 func Lead(ctx context.Context, c *client.Client, path string, me []byte, f func(context.Context, Token) error) error {
 	for {
-		hold, err := contender{c: c, dir: path, kind: electionKind, data: me, scoped: true}.acquire(ctx)
+		hold, err := contender{c: c, dir: path, kind: electionKind, data: me, endsWithCaller: true}.acquire(ctx)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (t *DataTree) DeleteEphemeralsFiltered(txn *Txn, filter Filter, spill func(
 	t.changes = recycle(t.changes)
 	o, ok := t.owners[txn.Session]
 	switch {
-	case !ok:
+	case !ok: // the session owns no znode
 	case o.underQuotas > 0:
 		t.deleteInOrder(txn, spill)
 	default:

@@ -2,7 +2,7 @@ package clientport
 
 // A long read completes before its names have been listed: see [backend.Deferred]. Until then it holds a frozen
 // tree, which keeps every page alive that later writes replace. The listing therefore does not wait for the writer,
-// which a client can block for as long as it likes. A third goroutine does it at once, and exists only meanwhile.
+// which a client can block for as long as it likes. A third goroutine does it at once, and then exits.
 //
 // The memory stays bounded as follows. A long read is charged an estimate when it enters the outbox, and its true
 // cost once it is finished. The connection reads no further request until the reply has been sent.

@@ -32,8 +32,8 @@ func (s *Session) submitPing(c *backend.Call) {
 func (s *Session) submitWrite(ctx context.Context, c *backend.Call) {
 	record, err := s.encode(&c.Request)
 	if err != nil {
-		// An invalid or refused write gets no sequence number. It is submitted like a read, so that its error is returned in
-		// order with the session's other replies.
+		// An invalid or refused write gets no sequence number. It is submitted like a read, so that its error is
+		// returned in order with the session's other replies.
 		c.Err = err
 		s.submitRead(ctx, c)
 		return

@@ -25,7 +25,7 @@ const (
 	// Freezing a tree takes about as long as listing 1/freezeShare of its znodes. A smaller listing is never long,
 	// so repeated freezes cannot hold the lock for much longer than the listings would.
 	freezeShare = 128
-	// znodesPerFrozenByte estimates the memory that a frozen tree takes for its list of pages.
+	// A frozen tree has its own list of pages, which takes about one byte for every znodesPerFrozenByte znodes.
 	znodesPerFrozenByte = 2
 	// stepWeight is how many listed names take as long as one step of a multiRead.
 	stepWeight = 8

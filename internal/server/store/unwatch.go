@@ -11,8 +11,8 @@ const (
 	sliceSize = 1024
 	// slicesPerSweep bounds the time that one call of [Store.SweepWatches] takes.
 	slicesPerSweep = 16
-	// sweptAtEnd is how many watches are freed when a session ends, which for most sessions is all of them. They
-	// then do not make [Update.selectWatched] select the deletions of the session's own ephemerals.
+	// sweptAtEnd is how many watches are freed when a session ends, which for most sessions is all of them. A watch
+	// that has not been freed makes [Update.selectWatched] ask for changes that nobody will receive.
 	sweptAtEnd = 64
 )
 

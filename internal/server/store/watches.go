@@ -152,8 +152,8 @@ func (u *Update) mayRead(client *Client, change *tree.Change) bool {
 	return change.ReadableWith(checker)
 }
 
-// selectWatched is the store's [tree.Filter]. It selects the changes that can fire a watch. Where more children are
-// watched than deleted, it is cheaper to select them all.
+// selectWatched is the store's [tree.Filter]. It selects the changes that can fire a watch. If the parent has at least
+// as many watched children as the session owns there, it is cheaper to select all the changes.
 func (u *Update) selectWatched(parent string, owned int) tree.Selection {
 	count, paths := u.watches.WatchedChildren(parent)
 	if count >= owned || u.watches.Covers(parent) {
