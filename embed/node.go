@@ -94,7 +94,7 @@ func Start(cfg Config) (n *Node, err error) {
 	if n.replicator, err = startReplicator(&cfg, n.pipeline); err != nil {
 		return nil, err
 	}
-	n.space = newSpaceKeeper(&cfg, n.replicator, n.pipeline.Store())
+	n.space = n.newSpaceKeeper(cfg.MaxTreeBytes)
 	n.hooks.Expire = n.pipeline.Expire
 	n.hooks.ExpireDetached = n.pipeline.ExpireDetached
 	n.port = n.startPort(&cfg, timeouts, listeners)

@@ -1,7 +1,6 @@
 package embed
 
 import (
-	"cmp"
 	"log/slog"
 	"time"
 
@@ -33,8 +32,8 @@ func memoryCapacity(runtime memlimit.Runtime, system int64) int64 {
 	return usable(system) * 100 / (300 + 2*runtime.GCPercent)
 }
 
-// A spaceKeeper tells the ensemble how large a tree this node's memory can hold, and tells the store the limit that
-// all the voters can bear.
+// A spaceKeeper tells the ensemble how large a tree this node's memory can hold, and tells the store how large a tree
+// every voter has room for.
 type spaceKeeper struct {
 	replicator   *zab.Replicator
 	store        *store.Store
@@ -48,9 +47,8 @@ type spaceKeeper struct {
 	loggedAt     time.Time
 }
 
-func newSpaceKeeper(cfg *Config, r *zab.Replicator, s *store.Store) *spaceKeeper {
-	logger := cmp.Or(cfg.Logger, slog.Default()).With("node", cmp.Or(cfg.ID, 1))
-	k := &spaceKeeper{replicator: r, store: s, logger: logger, maxTreeBytes: cfg.MaxTreeBytes}
+func (n *Node) newSpaceKeeper(maxTreeBytes int64) *spaceKeeper {
+	k := &spaceKeeper{replicator: n.replicator, store: n.pipeline.Store(), logger: n.logger, maxTreeBytes: maxTreeBytes}
 	k.tick()
 	return k
 }

@@ -11,7 +11,7 @@ const maxIdleBuffer = 16 << 20
 // The argument committed is the commit hint: the zxid up to which the caller knows records to be committed. The
 // next Open returns it in [Recovered]. It is capped at the last record, and is stored even if there are no records.
 //
-// After [ErrDiskFull], the log writer's next call must be the same Append or Close. If the process crashes instead,
+// After [ErrDiskFull], the log writer must either repeat the Append or call Close. If the process crashes instead,
 // the next Open may or may not find the records.
 func (l *Log) Append(records []Record, committed Zxid) error {
 	if err := l.failure(); err != nil {

@@ -88,11 +88,13 @@
 //
 // Peers:
 //
-//	message.go         the messages
-//	peer.go            connections and failure detection
-//	heartbeat.go       NodeState, and sending and receiving heartbeats
-//	profile.go         the part of a heartbeat that seldom changes
-//	versions.go        protocol versions and rolling upgrades
+//	message.go           the messages
+//	peer.go              connections and failure detection
+//	scheduling_delay.go  longer timeouts in a busy process
+//	heartbeat.go         NodeState, and sending and receiving heartbeats
+//	capacity.go          how large a state every voter has room for
+//	profile.go           the part of a heartbeat that seldom changes
+//	versions.go          protocol versions and rolling upgrades
 //
 // Roles, in addition to the files of the four phases:
 //

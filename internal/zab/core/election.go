@@ -52,7 +52,7 @@ type ballot struct {
 	bootstrap    *Membership // the membership that the node would bootstrap if it won, or nil
 	wonAt        uint64      // one more than the tick at which a quorum first voted for the node, or 0
 	abstainUntil uint64      // after a hand-over, the first tick at which the node may be a candidate again
-	deferUntil   uint64      // the same for a node with a hung worker, or 0 (see Core.defersToFasterVoter)
+	deferUntil   uint64      // the first tick at which a node with a slow worker stops deferring to others, or 0
 }
 
 func (c *Core) position() Position { return Position{c.epochs.Current, c.history.durable} }

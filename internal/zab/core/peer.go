@@ -4,8 +4,7 @@ import "slices"
 
 // A node suspects a peer that has been silent for longer than the peer's timeout. The timeout adapts: it grows
 // with the measured round trip, and with a back-off for each suspected peer that turns out to be alive. It also
-// stretches in a busy process (see scheduling_delay.go). All these
-// values are in ticks.
+// stretches in a busy process (see scheduling_delay.go). All these values are in ticks.
 const (
 	// baseTimeout is the timeout before the round trip and the back-off are added.
 	baseTimeout = 6

@@ -105,6 +105,12 @@ func (c *Core) inGap(z Zxid) bool {
 	})
 }
 
+// HasState reports whether the application has a state that a snapshot may be taken of. It has none if its state is
+// empty, or is waiting for a snapshot to replace it, as it is after a failed restore.
+func (c *Core) HasState() bool {
+	return c.history.applied >= max(c.history.snapshot, c.repair.NoState, 1)
+}
+
 // snapshotDue reports whether the driver should take a snapshot now, because a snapshot of the current state would
 // replace damaged files, or would give a peer the snapshot that it needs.
 func (c *Core) snapshotDue() bool {
@@ -113,8 +119,7 @@ func (c *Core) snapshotDue() bool {
 	if !needed || c.ticks < r.snapshotAt {
 		return false
 	}
-	// The state is empty, or is waiting for a snapshot to replace it.
-	if h.applied < max(h.snapshot, r.NoState, 1) {
+	if !c.HasState() {
 		return false
 	}
 	coversAllDamage := r.Upto != 0 && r.Upto <= h.applied

@@ -119,7 +119,11 @@ func (r *Replica) saveSnapshot(s *localSnapshot) error {
 		return err
 	}
 	defer w.Abort()
-	size, err := s.writeTo(&yieldingWriter{Writer: w, replica: r})
+	out := &yieldingWriter{Writer: w, replica: r}
+	size, err := s.writeTo(out)
+	if out.err != nil {
+		return out.err // the application's WriteTo may have ignored this error, or replaced it with its own
+	}
 	if err != nil {
 		return err
 	}
@@ -188,10 +192,18 @@ func ReadSnapshot(file io.Reader, load func(io.Reader) (uint64, error)) (core.Me
 type yieldingWriter struct {
 	io.Writer
 	replica *Replica
-	piece   int // bytes written since the last yield
+	piece   int   // bytes written since the last yield
+	err     error // the first failure, which every later Write returns too
 }
 
-func (w *yieldingWriter) Write(p []byte) (int, error) {
+func (w *yieldingWriter) Write(p []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.write(p)
+	}
+	return n, w.err
+}
+
+func (w *yieldingWriter) write(p []byte) (int, error) {
 	const pieceSize = 512 << 10
 	if w.replica.stopping.Load() {
 		return 0, ErrStopped

@@ -111,10 +111,14 @@ func (r *Replica) logYieldsToSnapshot() bool {
 	return left < s.state+s.SegmentSize && (r.snapshot != nil || r.needsSnapshot())
 }
 
-// needsSnapshot reports whether the disk is low, and a snapshot would fit and free space. The caller holds mu.
+// needsSnapshot reports whether the disk is low, and a snapshot can be taken now and would free space. It is false for
+// a while after a snapshot has not fitted, so that the log can use what room is left. The caller holds mu.
 func (r *Replica) needsSnapshot() bool {
 	s := &r.space
-	return s.low() && s.snapshotFits() && s.snapshotFreesSpace() && r.core.Progress().Applied > s.Snapshot
+	if !s.low() || !s.maySnapshot() || !s.snapshotFreesSpace() {
+		return false
+	}
+	return r.core.HasState() && r.core.Progress().Applied > s.Snapshot
 }
 
 // nextLogJob returns the job that hasLogJob has announced. The caller holds mu.
@@ -180,7 +184,7 @@ func (r *Replica) measure() (report func()) {
 		s := &r.space
 		s.measurement = m
 		s.reclaimDue = s.reclaimDue || m.low() && m.Superseded > 0
-		s.snapshotDue = r.needsSnapshot() && s.snapshotPause == 0 && r.snapshot == nil
+		s.snapshotDue = r.needsSnapshot() && r.snapshot == nil
 		r.reportCapacity()
 	}
 }
@@ -199,7 +203,7 @@ func (r *Replica) logLowDisk(m *measurement) {
 // caller holds mu.
 func (r *Replica) nextDelivery() core.Delivery {
 	d := r.core.NextDelivery()
-	if r.space.snapshotDue {
+	if r.space.snapshotDue && r.core.HasState() { // a restore may have failed since the request
 		d.Snapshot = true
 		d.Applied = r.core.Progress().Applied
 	}
