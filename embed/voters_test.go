@@ -67,8 +67,10 @@ func TestNewVoterGetsNoVoteBeforeItHasCaughtUp(t *testing.T) {
 		edited := listOf("a", 1, 2, 4)
 		n4 := s.machine(4, edited)
 		stalled := n4.stallWrites()
+		s.network.Isolate("a4") // or it could catch up before its disk stalls
 		n4.start()
 		stalled.Store(true)
+		s.network.Heal()
 		n3.write("/missed")
 
 		if s.dynamic {

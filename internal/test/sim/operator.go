@@ -191,6 +191,12 @@ func (o *operator) fixConfigurations() {
 // isStranded reports whether a running node has no way to connect to the voters with its current configuration.
 func (o *operator) isStranded(n *node) bool {
 	voters := o.oracle.membership.Members
+	// A node can tell a voter from its clone only if it knows the voter's address.
+	for _, duplicate := range o.duplicates() {
+		if core.FindMember(voters, duplicate.id).ID != 0 && core.FindMember(n.configured, duplicate.id).ID == 0 {
+			return true
+		}
+	}
 	if core.FindMember(voters, n.id).ID != 0 && n.process.listening {
 		return false // the other voters dial it
 	}

@@ -224,6 +224,11 @@ func (c *Core) peerAhead() *peer {
 // from a backup. Such a voter has made no promises.
 func (c *Core) bootstrapFromCopies() *Membership {
 	old := c.history.membership()
+	// A removed voter must not stand. Only the voters that have missed its removal would trust it, and a rebootstrap
+	// needs all of them to vote for one candidate.
+	if !old.isConfiguredVoter(c.ID) {
+		return nil
+	}
 	if old.IsQuorum(func(v Voter) bool { return c.profileOf(v) != nil }) || c.peerAhead() != nil {
 		return nil
 	}

@@ -78,8 +78,12 @@ func (c *Core) startSync(l *learner) {
 	readable := c.readableAfter()
 	// An empty learner must not replay the history of a parent ensemble, because it would then believe itself
 	// to be a member of the parent. It needs a snapshot from after the fork.
+	//
+	// No such snapshot can be taken until the leader knows that the first record has committed, or is established. It
+	// may need this learner for that, and then sends the parent's history, as the ensemble's first leader does.
 	fork := h.membership().Lineage.Fork
-	if learnerLast == 0 && fork != 0 && c.lead.bootstrap == nil {
+	pastBootstrap := c.lead.bootstrap == nil && (c.lead.established || c.bootstrapCommitted())
+	if learnerLast == 0 && fork != 0 && pastBootstrap {
 		readable = max(readable, fork+1)
 		c.repair.wantedByPeer = max(c.repair.wantedByPeer, fork+1)
 	}

@@ -127,8 +127,8 @@ var bootstrapBugs = []bug{
 		check: simulator.onlyInvariant("16"),
 		edits: []edit{{
 			file: "internal/zab/core/sync.go",
-			old:  "if learnerLast == 0 && fork != 0 && c.lead.bootstrap == nil {",
-			new:  "if false {",
+			old:  "if learnerLast == 0 && fork != 0 && pastBootstrap {",
+			new:  "if false && pastBootstrap {",
 		}},
 	},
 }
