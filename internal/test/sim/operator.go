@@ -193,7 +193,8 @@ func (o *operator) isStranded(n *node) bool {
 	voters := o.oracle.membership.Members
 	// A node can tell a voter from its clone only if it knows the voter's address.
 	for _, duplicate := range o.duplicates() {
-		if core.FindMember(voters, duplicate.id).ID != 0 && core.FindMember(n.configured, duplicate.id).ID == 0 {
+		listsOriginal := core.FindMember(n.configured, duplicate.id).Addr == o.nodes[duplicate.id-1].addr
+		if core.FindMember(voters, duplicate.id).ID != 0 && !listsOriginal {
 			return true
 		}
 	}
