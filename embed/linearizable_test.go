@@ -116,7 +116,11 @@ func (r *historyRecorder) work(ctx context.Context, slot *atomic.Pointer[embed.N
 }
 
 func TestConcurrentHistoriesAreLinearizableUnderFaults(t *testing.T) {
-	for seed := range uint64(12) {
+	seeds := uint64(12)
+	if testing.Short() {
+		seeds = 3
+	}
+	for seed := range seeds {
 		var history []porcupine.Operation
 		synctest.Test(t, func(t *testing.T) { history = recordHistory(t, seed) })
 		require.Greater(t, len(history), 200)

@@ -44,8 +44,12 @@ func onSite(t *testing.T, dynamic bool, test func(*site)) {
 
 // onBothSites runs test once with static and once with dynamic membership.
 func onBothSites(t *testing.T, test func(*site)) {
-	t.Run("static", func(t *testing.T) { onSite(t, false, test) })
-	t.Run("dynamic", func(t *testing.T) { onSite(t, true, test) })
+	for i, name := range []string{"static", "dynamic"} {
+		// With -short, each test runs on one of the two, and the length of its name decides which.
+		if !testing.Short() || len(t.Name())%2 == i {
+			t.Run(name, func(t *testing.T) { onSite(t, name == "dynamic", test) })
+		}
+	}
 }
 
 // listOf returns Peers such as {1: "a1", 2: "a2"}.

@@ -75,7 +75,11 @@ func atEachStepOfCatchUp(
 ) {
 	for mode, fallBehind := range waysToLag {
 		t.Run(mode, func(t *testing.T) {
-			for step, reached := int32(1), true; reached; step++ {
+			stride := int32(1)
+			if testing.Short() {
+				stride = 5
+			}
+			for step, reached := int32(1), true; reached; step += stride {
 				scenario(t, 3, func(e *ensemble) {
 					n, committed := fallBehind(e)
 					leader, other := e.leader(), e.followers()[0]

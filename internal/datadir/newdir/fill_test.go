@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -125,11 +126,14 @@ func startOn(dir string) (*embed.Node, error) {
 func requireRestored(t *testing.T, dir string) {
 	t.Helper()
 	require.NoDirExists(t, filepath.Join(dir, "restore.tmp"))
-	node, err := startOn(dir)
-	require.NoError(t, err)
-	defer node.Close()
-	require.NoError(t, node.Ready(t.Context()))
-	require.Greater(t, node.Status().Epoch, uint32(lastEpoch+margin))
+	// A restored node waits for over a second before it starts, which takes no real time in a bubble.
+	synctest.Test(t, func(t *testing.T) {
+		node, err := startOn(dir)
+		require.NoError(t, err)
+		defer node.Close()
+		require.NoError(t, node.Ready(t.Context()))
+		require.Greater(t, node.Status().Epoch, uint32(lastEpoch+margin))
+	})
 }
 
 func TestOtherFilesAndTheModeAreKept(t *testing.T) {

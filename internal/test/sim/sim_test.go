@@ -10,7 +10,11 @@ import (
 )
 
 func TestInvariantsHoldOnAFixedSetOfSeeds(t *testing.T) {
-	total := sim.RunMany(0, 200, nil)
+	seeds := 200
+	if testing.Short() {
+		seeds = 20
+	}
+	total := sim.RunMany(0, seeds, nil)
 	require.NoError(t, total.Err, "replay it with: go run ./internal/test/sim/simulate -replay SEED")
 	t.Log(total)
 	require.Greater(t, total.Commits, 500*total.Seeds)
