@@ -2,6 +2,7 @@ package embed_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -16,7 +17,13 @@ import (
 	"github.com/zooid/zooid/embed/embedtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		longWait /= 2
+	}
+	goleak.VerifyTestMain(m)
+}
 
 const timeout = client.DefaultSessionTimeout
 

@@ -22,9 +22,11 @@ import (
 	"github.com/zooid/zooid/txnlog"
 )
 
+// longWait is far longer than any election, admission or redial takes.
+// TestMain reduces it for -short.
+var longWait = 30 * time.Second
+
 const (
-	// longWait is far longer than any election, admission or redial takes.
-	longWait = 30 * time.Second
 	// shortWait is long enough for a change to reach every node.
 	shortWait = 2 * time.Second
 )

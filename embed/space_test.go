@@ -205,7 +205,11 @@ func TestFollowerWaitsForRoomForTheLeadersSnapshot(t *testing.T) {
 	onCluster(t, 3, func(t *testing.T, ctx context.Context, cluster *embedtest.Cluster) {
 		leader, follower, _ := roles(cluster)
 		cluster.Stop(follower)
-		require.NoError(t, addZnodes(ctx, cluster.Connect(leader), 20, kib))
+		c := cluster.Connect(leader)
+		for range 4 {
+			require.NoError(t, addZnodes(ctx, c, 5, kib))
+			cluster.Settle() // lets each snapshot finish, so that the leader purges the log that the follower lacks
+		}
 		cluster.LimitDisk(follower, 1)
 		cluster.Restart(follower)
 		time.Sleep(10 * time.Second)

@@ -28,14 +28,17 @@ func (c *Cluster) leader() int {
 		if !candidate.active() || candidate.node.Status().Role != zab.Leading {
 			continue
 		}
-		voters := len(core.VoterIDs(candidate.node.Members().Members))
+		voters := core.VoterIDs(candidate.node.Members().Members)
+		if len(voters) > 0 && !slices.Contains(voters, candidate.id) {
+			continue // it has just been removed, and is about to hand over
+		}
 		supporters := 0
 		for _, m := range c.reachableFrom(candidate) {
 			if s := m.node.Status(); s.Leader == candidate.id && s.Voter {
 				supporters++
 			}
 		}
-		if supporters > voters/2 {
+		if supporters > len(voters)/2 {
 			return candidate.id
 		}
 	}
