@@ -79,8 +79,8 @@ type Client struct {
 	// call need not take mu.
 	finalErr atomic.Pointer[error]
 
-	// These are atomic, so that neither a holder's checks nor a renewal waits for mu.
-	lease      atomic.Pointer[lease.Lease] // replaced under mu at each change of state; ended unless that state is live
+	// These are atomic, so that neither checking the lease nor renewing it waits for mu.
+	lease      atomic.Pointer[lease.Lease] // replaced under mu at each change of state; has ended if the state is not live
 	validUntil atomic.Int64                // the deadline from the latest renewal, on clock
 
 	// mu guards the fields below.

@@ -92,7 +92,8 @@ func (l *Log) Verify() error {
 	return errors.Join(all...)
 }
 
-// verifySegment returns the first damage in s that ends above the floor.
+// verifySegment returns the first damage in s that ends above the floor, the zxid up to which Purge has
+// discarded records.
 func (l *Log) verifySegment(s *segment) error {
 	c := s.scan(nil)
 	return l.withCursorFile(&c, func() error {

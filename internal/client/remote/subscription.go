@@ -65,8 +65,8 @@ type pendingEvent struct {
 func readCost(nodePath string) int { return backend.CallOverhead + len(nodePath) }
 
 // subscribe starts a subscription for an OpAddWatch call, in place of any that the call's watcher already has. The
-// argument cost is the call's share of the budget, which is released when the server answers, even if the caller gives
-// up sooner.
+// argument cost is the call's share of [backend.AdmissionBudget]. That share is released when the server answers, even
+// if the caller gives up sooner.
 func (c *Conn) subscribe(call *backend.Call, cost int64) {
 	c.unwatch(call.Watcher)
 	s := &subscription{

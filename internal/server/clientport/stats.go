@@ -46,8 +46,8 @@ func (c *counters) meanMillis() float64 {
 	return c.totalLatency.Seconds() * 1000 / float64(max(c.received, 1))
 }
 
-// stats holds counters that are safe for concurrent use. A writer counts a whole batch on its own and then calls
-// add, so it takes the lock once per batch.
+// stats holds counters that are safe for concurrent use. A writer counts a whole batch of frames in counters of its
+// own and then passes them to add, so it takes the lock once per batch.
 type stats struct {
 	mu sync.Mutex
 	counters

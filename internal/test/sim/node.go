@@ -26,7 +26,7 @@ type node struct {
 	bindsWildcard  bool
 	machineVersion int // the highest state machine version that the node's release supports
 
-	slot          int           // the index of this machine's bit in the field blocked of every node
+	slot          int           // which bit stands for this machine in every node's blocked set
 	blocked       uint64        // a bit set of the machines that this one cannot send to
 	isolatedUntil time.Duration // the node is cut off until then, even if the network heals
 

@@ -11,7 +11,7 @@ import (
 //
 //   - The listed address is the one in Config.Peers, which the operator wrote.
 //   - The recorded address is the one in the membership.
-//   - Other nodes mention the addresses that they know in their profiles.
+//   - Other nodes mention the addresses that they know in their heartbeats (see [Profile]).
 //
 // Listed and recorded addresses are trusted: a process that answers at one is accepted as that peer, and its disk
 // may be admitted. An address that another node mentions is not trusted, and is only dialled to find other nodes.
@@ -103,8 +103,8 @@ func (c *Core) mayBeStrayCopy() bool {
 // superseded.
 //
 // In a dynamic membership, addresses change by request and the lists go out of date, so the recorded address
-// supersedes the listed one. The exceptions are an entry that the operator edited after that address was recorded,
-// and a node that may be a stray copy.
+// supersedes the listed one. The listed address still applies if the operator edited it after the other was
+// recorded, or if this node may be a stray copy.
 func (c *Core) listedAddr(id int) string {
 	recorded := c.recordedAddr(id)
 	edited := slices.ContainsFunc(c.notes.Listed, func(l ListedPeer) bool {
